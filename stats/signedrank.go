@@ -1,0 +1,116 @@
+package stats
+
+import (
+	"math"
+	"slices"
+	"sort"
+	"sync"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// shift estimates the centre of the differences ds (Hodges-Lehmann), with an
+// interval and the p-value of a zero centre (Wilcoxon's signed ranks).
+//
+// Ranks cannot reach an alpha below 2/2ⁿ. There the interval is Student's,
+// widened to hold every difference, so one outlier prevents a verdict rather
+// than causing one.
+func shift(ds []float64, alpha float64) (Interval, float64) {
+	w := walsh(slices.Sorted(slices.Values(ds)))
+	n, count := len(w), w.count()
+	center := (w.nth((count-1)/2) + w.nth(count/2)) / 2
+	if n < MinRounds {
+		return unbounded(center), math.NaN()
+	}
+	cdf := signedRankCDF(n)
+	drop := sort.Search(count/2, func(k int) bool { return 2*cdf(k) > alpha }) - 1
+	if drop < 0 {
+		mean, p := meanInterval(ds, alpha)
+		return Interval{center, min(mean.Lo, w[0]), max(mean.Hi, w[n-1])}, p
+	}
+	// Averages equal to zero count against the difference on both sides.
+	atMostZero, atLeastZero := w.atMost(0), count-w.atMost(-math.SmallestNonzeroFloat64)
+	p := min(1, 2*cdf(min(atMostZero, atLeastZero)))
+	return Interval{center, w.nth(drop), w.nth(count - 1 - drop)}, p
+}
+
+// walsh is a sorted sample standing for the averages of all its pairs, each
+// value with itself included. They are too many to list.
+type walsh []float64
+
+func (w walsh) count() int { return len(w) * (len(w) + 1) / 2 }
+
+// atMost counts the averages that do not exceed x.
+func (w walsh) atMost(x float64) int {
+	count, _, _ := w.split(x)
+	return count
+}
+
+// split also returns the averages nearest to x on either side.
+func (w walsh) split(x float64) (count int, below, above float64) {
+	below, above = math.Inf(-1), math.Inf(1)
+	j := len(w) - 1
+	for i := 0; i < len(w); i++ {
+		for j >= i && (w[i]+w[j])/2 > x {
+			j--
+		}
+		if next := max(j+1, i); next < len(w) {
+			above = min(above, (w[i]+w[next])/2)
+		}
+		if j < i {
+			break
+		}
+		count += j - i + 1
+		below = max(below, (w[i]+w[j])/2)
+	}
+	return count, below, above
+}
+
+// nth returns the average of rank k, from 0.
+func (w walsh) nth(k int) float64 {
+	lo, hi := w[0], w[len(w)-1]
+	for lo < hi {
+		mid := min(lo+(hi-lo)/2, math.Nextafter(hi, lo))
+		if count, below, above := w.split(mid); count > k {
+			hi = below
+		} else {
+			lo = above
+		}
+	}
+	return lo
+}
+
+// Past this size the normal approximation serves; its tails are the heavier.
+const maxExactRanks = 100
+
+var exactRanks sync.Map // sample size to []float64
+
+// signedRankCDF gives P(W ≤ k) for the signed-rank statistic of n values that
+// are symmetric about zero.
+func signedRankCDF(n int) func(k int) float64 {
+	total := n * (n + 1) / 2
+	if n > maxExactRanks {
+		normal := distuv.Normal{Mu: float64(total) / 2, Sigma: math.Sqrt(float64(total) * float64(2*n+1) / 12)}
+		return func(k int) float64 { return normal.CDF(float64(k) + 0.5) }
+	}
+	cached, ok := exactRanks.Load(n)
+	if !ok {
+		cached, _ = exactRanks.LoadOrStore(n, exactSignedRanks(n, total))
+	}
+	table := cached.([]float64)
+	return func(k int) float64 { return table[k] }
+}
+
+func exactSignedRanks(n, total int) []float64 {
+	p := make([]float64, total+1)
+	p[0] = math.Ldexp(1, -n)
+	for rank := 1; rank <= n; rank++ {
+		for sum := total; sum >= rank; sum-- {
+			p[sum] += p[sum-rank]
+		}
+	}
+	for sum := 1; sum <= total; sum++ {
+		p[sum] += p[sum-1]
+	}
+	return p
+}
