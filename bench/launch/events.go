@@ -1,0 +1,173 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/optbench/optbench/internal/cpulist"
+	"github.com/optbench/optbench/internal/suggest"
+)
+
+const pmuRoot = "/sys/bus/event_source/devices"
+
+// An Event is something that perf_event_open can count.
+type Event struct {
+	Name     string
+	Type     uint32
+	Config   [3]uint64 // config, config1 and config2
+	UserOnly bool
+}
+
+// DefaultEvents names what is counted unless the user chooses.
+var DefaultEvents = []string{
+	"cycles", "instructions", "branches", "branch-misses", "cache-misses", "L1-icache-load-misses", "iTLB-load-misses",
+}
+
+// ErrNoPMU marks a well-formed event whose PMU this machine lacks.
+var ErrNoPMU = errors.New("this machine has no such PMU")
+
+// genericEvents holds the events that perf knows on any CPU, by its names.
+func genericEvents() map[string]Event {
+	events := map[string]Event{}
+	// Each list is in the order of its enum in linux/perf_event.h.
+	for kind, list := range map[uint32]string{
+		unix.PERF_TYPE_HARDWARE: "cycles|cpu-cycles instructions cache-references cache-misses branches|branch-instructions " +
+			"branch-misses bus-cycles stalled-cycles-frontend stalled-cycles-backend ref-cycles",
+		unix.PERF_TYPE_SOFTWARE: "cpu-clock task-clock page-faults|faults context-switches|cs cpu-migrations|migrations " +
+			"minor-faults major-faults alignment-faults emulation-faults",
+	} {
+		for id, names := range strings.Fields(list) {
+			for name := range strings.SplitSeq(names, "|") {
+				events[name] = Event{Type: kind, Config: [3]uint64{uint64(id)}}
+			}
+		}
+	}
+	for id, cache := range strings.Fields("L1-dcache L1-icache LLC dTLB iTLB branch node") {
+		for op, names := range [][2]string{{"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}} {
+			for miss, name := range names {
+				events[cache+"-"+name] = Event{Type: unix.PERF_TYPE_HW_CACHE, Config: [3]uint64{uint64(id | op<<8 | miss<<16)}}
+			}
+		}
+	}
+	return events
+}
+
+// ParseEvent reads an event as perf spells it: "cycles", "r01c4", "msr/tsc/"
+// or "cpu/event=0xc4,umask=0x20/", with ":u" for user space alone. On a hybrid
+// processor, cpu chooses the kind of core.
+func ParseEvent(name string, cpu int) (Event, error) { return parseEvent(pmuRoot, name, cpu) }
+
+func parseEvent(root, name string, cpu int) (Event, error) {
+	text, userOnly := strings.CutSuffix(name, ":u")
+	if strings.HasSuffix(text, "/u") {
+		text, userOnly = strings.TrimSuffix(text, "u"), true
+	}
+	e, err := lookUpEvent(root, text, cpu)
+	e.Name, e.UserOnly = name, userOnly
+	return e, err
+}
+
+func lookUpEvent(root, text string, cpu int) (Event, error) {
+	if pmu, terms, ok := strings.Cut(text, "/"); ok {
+		return pmuEvent(filepath.Join(root, pmu), strings.TrimSuffix(terms, "/"))
+	}
+	hybrid := hybridType(root, cpu)
+	generic := genericEvents()
+	if e, ok := generic[text]; ok {
+		if e.Type != unix.PERF_TYPE_SOFTWARE {
+			e.Config[0] |= uint64(hybrid) << 32
+		}
+		return e, nil
+	}
+	if digits, ok := strings.CutPrefix(text, "r"); ok {
+		if config, err := strconv.ParseUint(strings.TrimPrefix(digits, "0x"), 16, 64); err == nil {
+			return Event{Type: max(hybrid, unix.PERF_TYPE_RAW), Config: [3]uint64{config}}, nil
+		}
+	}
+	if found, _ := filepath.Glob(filepath.Join(root, "*", "events", text)); len(found) == 1 {
+		return pmuEvent(filepath.Dir(filepath.Dir(found[0])), text)
+	}
+	return Event{}, fmt.Errorf("%s; give a CPU's own events by number, as rNNNN or cpu/event=N,umask=N/",
+		suggest.Unknown("event", text, slices.Sorted(maps.Keys(generic))))
+}
+
+// corePMUs lists the folders of the PMUs that count cycles and instructions.
+func corePMUs(root string) []string {
+	intel, _ := filepath.Glob(filepath.Join(root, "cpu*"))
+	arm, _ := filepath.Glob(filepath.Join(root, "armv*"))
+	return append(intel, arm...)
+}
+
+// hybridType is the PMU type of cpu where cores differ, and otherwise 0.
+func hybridType(root string, cpu int) uint32 {
+	if pmus := corePMUs(root); len(pmus) > 1 {
+		for _, dir := range pmus {
+			if cpus, _ := cpulist.Parse(readLine(dir, "cpus")); slices.Contains(cpus, cpu) {
+				kind, _ := strconv.ParseUint(readLine(dir, "type"), 10, 32)
+				return uint32(kind)
+			}
+		}
+	}
+	return 0
+}
+
+// pmuEvent assembles an event from the terms that the PMU in dir describes.
+func pmuEvent(dir, terms string) (Event, error) {
+	kind, err := strconv.ParseUint(readLine(dir, "type"), 10, 32)
+	if err != nil {
+		return Event{}, fmt.Errorf("%w: %s; `perf list` shows what it counts", ErrNoPMU, filepath.Base(dir))
+	}
+	e := Event{Type: uint32(kind)}
+	for queue := strings.Split(terms, ","); len(queue) > 0; queue = queue[1:] {
+		term, value, hasValue := strings.Cut(queue[0], "=")
+		if alias := readLine(dir, "events", term); alias != "" && !hasValue {
+			queue = append(queue, strings.Split(alias, ",")...)
+			continue
+		}
+		if !hasValue {
+			value = "1"
+		}
+		if err := e.setTerm(dir, term, value); err != nil {
+			return Event{}, fmt.Errorf("event %s/%s/: %w", filepath.Base(dir), terms, err)
+		}
+	}
+	return e, nil
+}
+
+// setTerm spreads a value over the bits that its format gives, such as
+// "config:0-7,32-35".
+func (e *Event) setTerm(dir, term, text string) error {
+	words := []string{"config", "config1", "config2"}
+	format := readLine(dir, "format", term)
+	if slices.Contains(words, term) {
+		format = term + ":0-63"
+	}
+	word, ranges, _ := strings.Cut(format, ":")
+	index := slices.Index(words, word)
+	bits, err := cpulist.Parse(ranges)
+	if index < 0 || err != nil {
+		return fmt.Errorf("the PMU has no event or term %q", term)
+	}
+	value, err := strconv.ParseUint(text, 0, len(bits))
+	if err != nil {
+		return fmt.Errorf("%s takes a number of %d bits, not %q", term, len(bits), text)
+	}
+	for i, bit := range bits {
+		e.Config[index] |= (value >> i & 1) << bit
+	}
+	return nil
+}
+
+// readLine gives a sysfs file's value, or "" if there is none.
+func readLine(path ...string) string {
+	text, _ := os.ReadFile(filepath.Join(path...))
+	return strings.TrimSpace(string(text))
+}

@@ -1,0 +1,160 @@
+// Package launch runs one process at a time and measures it: pinned, timed,
+// counted, and with every descendant killed when it ends.
+//
+// A [Launcher] is a second copy of the running program (see serve.go). It
+// adopts orphans, so it can end a whole process tree, and it does so when its
+// parent dies, however that happens.
+package launch
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// MaxOutput is the most that one execution may write to stdout or stderr.
+const MaxOutput = 4 << 30
+
+// A Spec describes one execution.
+type Spec struct {
+	// Args[0] is looked up on Env's PATH unless it has a slash.
+	Args, Env []string
+	Dir       string
+	// Stdin is a file to read; without one, input is empty. Stdout and Stderr
+	// are files to replace, and may be the same.
+	Stdin, Stdout, Stderr string
+	// CPUs is where the process may run. Empty means wherever we may.
+	CPUs    []int
+	Timeout time.Duration // 0 is none
+	Events  []Event
+	// Census asks how many CPUs the process could use. It disturbs the timing.
+	Census bool
+}
+
+// An End says why a process stopped.
+type End int
+
+// The ways to end.
+const (
+	Exited End = iota
+	TimedOut
+	Flooded // it wrote more than MaxOutput
+)
+
+// A Result is what one execution cost. It covers the process and the
+// descendants that it waited for.
+type Result struct {
+	End             End
+	Status          syscall.WaitStatus
+	Wall, User, Sys time.Duration
+	// PeakRSS is in bytes, of the largest single process.
+	PeakRSS              int64
+	PageFaults, Switches int64
+	// Counts follows Spec.Events. An event that was not counted is NaN.
+	Counts []float64
+	// Parallelism is how many threads were ready to run at once, from a census.
+	Parallelism int
+	// Orphans says that processes were still running when the first one ended.
+	Orphans bool
+}
+
+// Err describes an execution that did not end with status 0.
+func (r Result) Err() error {
+	switch {
+	case r.End == TimedOut:
+		return ErrTimeout
+	case r.End == Flooded:
+		return fmt.Errorf("wrote more than %d GiB of output", MaxOutput>>30)
+	case r.Status.Signaled():
+		return fmt.Errorf("killed by %s (%v)", unix.SignalName(r.Status.Signal()), r.Status.Signal())
+	case r.Status.ExitStatus() != 0:
+		return fmt.Errorf("exit status %d", r.Status.ExitStatus())
+	}
+	return nil
+}
+
+// ErrTimeout is the [Result.Err] of an execution that outlasted its timeout.
+var ErrTimeout = errors.New("timed out")
+
+type reply struct {
+	Result Result
+	Err    string
+}
+
+// A Launcher runs processes one after another. The zero value is ready for
+// use; it is not safe for concurrent use.
+type Launcher struct {
+	server   *exec.Cmd
+	requests io.Closer
+	enc      *gob.Encoder
+	dec      *gob.Decoder
+}
+
+func (l *Launcher) start() error {
+	// In a session of its own, Ctrl-C cannot end it before it has cleaned up.
+	server := &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{serverName}, Stderr: os.Stderr,
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	requests, err := server.StdinPipe()
+	if err != nil {
+		return err
+	}
+	replies, err := server.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := server.Start(); err != nil {
+		return fmt.Errorf("starting the launcher: %w", err)
+	}
+	*l = Launcher{server, requests, gob.NewEncoder(requests), gob.NewDecoder(replies)}
+	return nil
+}
+
+// Run executes spec. An error means that it could not be started or that ctx
+// ended; a process that fails has a Result. No descendant outlives the call.
+func (l *Launcher) Run(ctx context.Context, spec Spec) (Result, error) {
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
+	}
+	if l.server == nil {
+		if err := l.start(); err != nil {
+			return Result{}, err
+		}
+	}
+	requests := l.requests
+	stop := context.AfterFunc(ctx, func() { _ = requests.Close() })
+	var r reply
+	err := l.enc.Encode(spec)
+	if err == nil {
+		err = l.dec.Decode(&r)
+	}
+	switch {
+	case !stop():
+		l.Close()
+		return Result{}, ctx.Err()
+	case err != nil:
+		l.Close()
+		return Result{}, fmt.Errorf("the launcher died: %w", err)
+	case r.Err != "":
+		return Result{}, errors.New(r.Err)
+	}
+	return r.Result, nil
+}
+
+// Close ends the launcher's process. A later Run starts another.
+func (l *Launcher) Close() {
+	if l.server != nil {
+		_ = l.requests.Close()
+		_ = l.server.Wait()
+		*l = Launcher{}
+	}
+}

@@ -1,0 +1,203 @@
+package launch
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/interp"
+)
+
+const serverName = "optbench-launcher"
+
+// Taking over in init lets any program that imports this package, tests
+// included, be its own launcher.
+func init() {
+	if len(os.Args) == 1 && os.Args[0] == serverName {
+		if err := serve(); err != nil {
+			fmt.Fprintf(os.Stderr, "%s: %v\n", serverName, err)
+			syscall.Exit(1)
+		}
+		syscall.Exit(0)
+	}
+}
+
+// A server is the far end of a Launcher.
+type server struct {
+	allowed unix.CPUSet
+	// hangup is closed when the client has gone or we are told to stop.
+	hangup chan struct{}
+}
+
+func serve() error {
+	// Children inherit their affinity and counters from the forking thread.
+	runtime.LockOSThread()
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	// Go raises the open-file limit at start-up and restores it for an exec,
+	// even one that fails. Programs should get the user's limit.
+	_ = syscall.Exec("", nil, nil)
+	s := server{hangup: make(chan struct{})}
+	if err := unix.SchedGetaffinity(0, &s.allowed); err != nil {
+		return err
+	}
+	specs := make(chan Spec)
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
+	go func() {
+		<-stop
+		close(s.hangup)
+	}()
+	go func() {
+		for dec := gob.NewDecoder(os.Stdin); ; {
+			var spec Spec
+			if dec.Decode(&spec) != nil {
+				stop <- unix.SIGHUP
+				return
+			}
+			specs <- spec
+		}
+	}()
+	for enc := gob.NewEncoder(os.Stdout); ; {
+		select {
+		case <-s.hangup:
+			return nil
+		case spec := <-specs:
+			result, err := s.run(spec)
+			r := reply{Result: result}
+			if err != nil {
+				r.Err = err.Error()
+			}
+			if err := enc.Encode(r); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (s *server) run(spec Spec) (Result, error) {
+	path, err := interp.LookPathDir(spec.Dir, expand.ListEnviron(spec.Env...), spec.Args[0])
+	if err != nil {
+		return Result{}, err
+	}
+	files, err := openStreams(spec)
+	defer func() {
+		for _, f := range files {
+			_ = f.Close()
+		}
+	}()
+	if err != nil {
+		return Result{}, err
+	}
+	if err := s.pin(spec.CPUs); err != nil {
+		return Result{}, err
+	}
+	counters := openCounters(spec.Events)
+	defer counters.close()
+
+	done := make(chan struct{})
+	watched := make(chan Result, 1)
+	go func() { watched <- s.watch(spec, files[1:], done) }()
+	timing, err := spawn(path, spec, files)
+	close(done)
+	result := <-watched
+	result.Orphans = reapAll()
+	if err != nil && result.End == Exited {
+		return Result{}, err
+	}
+	timing.describe(&result)
+	result.Counts = counters.read()
+	return result, nil
+}
+
+func (s *server) pin(cpus []int) error {
+	set := s.allowed
+	if len(cpus) > 0 {
+		set.Zero()
+		for _, cpu := range cpus {
+			set.Set(cpu)
+		}
+	}
+	if err := unix.SchedSetaffinity(0, &set); err != nil {
+		return fmt.Errorf("pinning to CPUs %v: %w", cpus, err)
+	}
+	return nil
+}
+
+// openStreams returns stdin, stdout and stderr, or those that it opened
+// before an error.
+func openStreams(spec Spec) ([]*os.File, error) {
+	if spec.Stdin == "" {
+		spec.Stdin = os.DevNull
+	}
+	stdin, err := os.Open(spec.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	files := []*os.File{stdin}
+	// Truncating in place would make ext4 flush the file as the process exits.
+	for _, name := range []string{spec.Stdout, spec.Stderr} {
+		if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return files, err
+		}
+	}
+	for _, name := range []string{spec.Stdout, spec.Stderr} {
+		f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err != nil {
+			return files, err
+		}
+		files = append(files, f)
+	}
+	return files, nil
+}
+
+// watch enforces the limits on an execution until done is closed. It fills in
+// the result's End and Parallelism.
+func (s *server) watch(spec Spec, outputs []*os.File, done <-chan struct{}) (result Result) {
+	var deadline, poll <-chan time.Time
+	if spec.Timeout > 0 {
+		deadline = time.After(spec.Timeout)
+	}
+	var threads census
+	if spec.Census {
+		poll = time.Tick(censusPeriod)
+	}
+	sizeCheck := time.Tick(time.Second)
+	for stop := false; !stop; {
+		select {
+		case <-done:
+			result.Parallelism = threads.parallelism()
+			return result
+		case <-poll:
+			threads.count()
+		case <-s.hangup:
+			stop = true
+		case <-deadline:
+			result.End, stop = TimedOut, true
+		case <-sizeCheck:
+			for _, f := range outputs {
+				if info, err := f.Stat(); err == nil && info.Size() > MaxOutput {
+					result.End, stop = Flooded, true
+				}
+			}
+		}
+	}
+	// Repeat, since the process may not have been forked yet.
+	for {
+		killDescendants()
+		select {
+		case <-done:
+			return result
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
