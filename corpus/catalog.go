@@ -6,8 +6,8 @@ var borrowed = map[string][]string{
 	"lto-hot": {"lto-tiny/arith.c", "lto-tiny/arith.h"},
 }
 
-// catalog is sorted by name. Run is sized to take 20 to 200 ms at gcc -O2 on
-// any current host, and Train about half as long.
+// catalog is sorted by name. Except in lto-tiny, Run is sized for 20 to 200 ms
+// at gcc -O2, and Train for about half as long.
 var catalog = []Workload{
 	{
 		Name:    "bubble-sort",
@@ -18,11 +18,43 @@ var catalog = []Workload{
 		Usage:   "COUNT SEED",
 	},
 	{
+		Name:    "compressor",
+		Summary: "LZ77 and Huffman round trip: byte and bit loops",
+		Sources: []string{"main.c", "lz77.c", "huffman.c"},
+		Run:     "$BIN 1400000 1",
+		Train:   "$BIN 700000 2",
+		Usage:   "BYTES SEED",
+	},
+	{
+		Name:    "hash-table",
+		Summary: "Open-addressing inserts, look-ups and deletes",
+		Sources: []string{"main.c", "table.c"},
+		Run:     "$BIN 1400000 1",
+		Train:   "$BIN 700000 2",
+		Usage:   "OPERATIONS SEED",
+	},
+	{
+		Name:    "interpreter",
+		Summary: "Bytecode machine running four programs: switch dispatch",
+		Sources: []string{"main.c", "assembler.c", "vm.c"},
+		Run:     "$BIN 500 1",
+		Train:   "$BIN 250 2",
+		Usage:   "ROUNDS SEED",
+	},
+	{
+		Name:    "json-parser",
+		Summary: "JSON tokeniser and parser: short calls, many branches",
+		Sources: []string{"main.c", "lexer.c", "parser.c"},
+		Run:     "$BIN 1200 1",
+		Train:   "$BIN 600 2",
+		Usage:   "RECORDS SEED",
+	},
+	{
 		Name:    "lto-hot",
 		Summary: "The cross-file calls of lto-tiny in a hot loop",
 		Sources: []string{"main.c", "arith.c"},
-		Run:     "$BIN 800000 1",
-		Train:   "$BIN 400000 2",
+		Run:     "$BIN 1600000 1",
+		Train:   "$BIN 800000 2",
 		Usage:   "ITERATIONS SEED",
 	},
 	{
@@ -32,5 +64,37 @@ var catalog = []Workload{
 		Run:     "$BIN < input.txt",
 		Train:   "$BIN < train.txt",
 		Usage:   "< FILE",
+	},
+	{
+		Name:    "regex",
+		Summary: "Backtracking regular expression search: recursion",
+		Sources: []string{"main.c", "matcher.c"},
+		Run:     "$BIN 2400 1",
+		Train:   "$BIN 1200 2",
+		Usage:   "LINES SEED",
+	},
+	{
+		Name:    "saxpy",
+		Summary: "y = a*x + y on float vectors: vectorisation",
+		Sources: []string{"main.c"},
+		Run:     "$BIN 3000 1",
+		Train:   "$BIN 1500 2",
+		Usage:   "LENGTH SEED",
+	},
+	{
+		Name:    "shortest-path",
+		Summary: "Dijkstra with a binary heap: scattered memory reads",
+		Sources: []string{"main.c"},
+		Run:     "$BIN 36000 1",
+		Train:   "$BIN 19000 2",
+		Usage:   "NODES SEED",
+	},
+	{
+		Name:    "virtual-dispatch",
+		Summary: "C++ virtual calls across files, 80% to one class",
+		Sources: []string{"main.cpp", "circles.cpp", "polygons.cpp"},
+		Run:     "$BIN 1200 1",
+		Train:   "$BIN 600 2",
+		Usage:   "POINTS SEED",
 	},
 }
