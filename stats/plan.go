@@ -44,3 +44,9 @@ func (p Plan) alpha(n int) float64 {
 	}
 	return alpha
 }
+
+// NextLook is the first round count above n at which a sequential run may stop.
+func NextLook(n int) int {
+	k, _ := slices.BinarySearch(looks, n+1)
+	return looks[min(k, len(looks)-1)]
+}

@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -25,6 +26,11 @@ func Unknown(kind, word string, valid []string) string {
 		return fmt.Sprintf("%s (choose from %s)", message, strings.Join(valid, ", "))
 	}
 	return fmt.Sprintf("%s (did you mean %q?)", message, nearest)
+}
+
+// IsTypo reports whether word is a slip or two away from a valid one.
+func IsTypo(word string, valid []string) bool {
+	return slices.ContainsFunc(valid, func(candidate string) bool { return distance(word, candidate) <= 2 })
 }
 
 // distance counts two swapped neighbours as one slip.

@@ -1,0 +1,36 @@
+export CGO_ENABLED := 0
+export PATH := $(CURDIR)/bin:$(PATH)
+
+LINT_VERSION := v2.15.0
+LINT := bin/golangci-lint-$(LINT_VERSION)
+
+.PHONY: build run test lint tools bench clean
+
+build:
+	go build -trimpath -o bin/optbench ./cmd/optbench
+
+# Measure matrix.yaml. For example: make run ARGS='--only regex -o report.md'
+run: build
+	bin/optbench run $(ARGS)
+
+test:
+	go test ./...
+
+lint: $(LINT)
+	go vet ./...
+	$(LINT) run
+
+$(LINT):
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv bin/golangci-lint $@
+
+# Install the other toolchains, and what the tests compare against.
+tools: $(LINT)
+	scripts/install-tools
+
+# Time optbench beside its peers. The machine should be otherwise idle.
+bench: build
+	scripts/bench
+
+clean:
+	rm -rf bin

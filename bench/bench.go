@@ -1,0 +1,214 @@
+// Package bench carries out a matrix: it builds the cells, then measures each
+// workload's variants in shuffled rounds until they are decided.
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/bench/host"
+	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/git"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/stats"
+)
+
+// Progress hears what a run is doing. It is never called during a timed execution.
+type Progress interface {
+	// Log reports something that is worth a line of its own.
+	Log(line string)
+	// Status replaces the last one. Left is an estimate, or 0 if there is none.
+	Status(text string, done, total int, left time.Duration)
+}
+
+// Options say where and how a run is made.
+type Options struct {
+	Store *cache.Store
+	// Results is the folder of stored runs.
+	Results string
+	// Omit holds paths that are no part of any workload's files.
+	Omit []string
+	// Jobs is how many build tools may run at once; 0 is one for each CPU.
+	Jobs     int
+	Seed     uint64
+	Version  string
+	Progress Progress
+}
+
+// A Run is a matrix that has been checked against this host.
+type Run struct {
+	Options
+	matrix  *matrix.Matrix
+	cells   []matrix.Cell
+	machine *host.Machine
+	tables  []*table
+
+	recorder *results.Recorder
+	builder  *build.Builder
+	secrets  redactor
+}
+
+// A table is one row of a workload, under all of its variants.
+type table struct {
+	workload *matrix.Workload
+	row      matrix.Row
+	record   *results.Workload
+	entrants []*entrant
+}
+
+// An entrant is one variant in a table.
+type entrant struct {
+	cell     matrix.Cell
+	record   *results.Cell
+	product  build.Product
+	baseline *entrant
+}
+
+func (e *entrant) ok() bool { return e.record.Status == results.OK }
+
+// Prepare checks that cells can be measured here as the matrix asks. It
+// changes nothing, and its errors are the user's to fix.
+func Prepare(m *matrix.Matrix, cells []matrix.Cell) (*Run, error) {
+	machine, err := host.This()
+	if err != nil {
+		return nil, err
+	}
+	r := &Run{matrix: m, cells: cells, machine: machine}
+	tables := map[string]*table{}
+	for _, cell := range cells {
+		for _, row := range cell.Rows {
+			if tables[row.Name] == nil {
+				tables[row.Name] = &table{workload: cell.Workload, row: row}
+				r.tables = append(r.tables, tables[row.Name])
+			}
+			tables[row.Name].entrants = append(tables[row.Name].entrants, &entrant{cell: cell})
+		}
+	}
+	var errs []error
+	for _, t := range r.tables {
+		byVariant := map[matrix.Variant]*entrant{}
+		for _, e := range t.entrants {
+			byVariant[e.cell.Variant] = e
+		}
+		for _, e := range t.entrants {
+			e.baseline = byVariant[e.cell.Baseline]
+		}
+		_, errCPUs := machine.Usable(t.workload.Measure.Pin, t.workload.Measure.CPUs)
+		for _, err := range []error{errCPUs, checkCounters(t.workload.Measure.Counters)} {
+			if err != nil && !slices.ContainsFunc(errs, func(e error) bool { return e.Error() == err.Error() }) {
+				errs = append(errs, err)
+			}
+		}
+	}
+	return r, errors.Join(errs...)
+}
+
+// Do builds and measures, and returns the path of the stored run. The path is
+// set, and the file holds every finished round, even if ctx ends first.
+func (r *Run) Do(ctx context.Context, o Options) (path string, err error) {
+	r.Options = o
+	if r.Jobs == 0 {
+		r.Jobs = len(r.machine.Allowed)
+	}
+	workspace, err := r.Store.NewWorkspace()
+	if err != nil {
+		return "", fmt.Errorf("cannot use the cache: %w", err)
+	}
+	defer func() { _ = workspace.Remove() }()
+	r.builder = build.New(build.Options{Store: r.Store, Workspace: workspace.Dir, Jobs: r.Jobs, Matrix: r.matrix, Omit: r.Omit})
+	r.secrets = newRedactor(r.matrix)
+	if err := r.begin(ctx); err != nil {
+		return "", fmt.Errorf("cannot store results: %w", err)
+	}
+	err = r.locked(ctx, host.Building, r.buildAll)
+	if err == nil {
+		err = r.locked(ctx, host.Measuring, r.measureAll)
+	}
+	if err == nil {
+		r.recorder.Finish()
+	}
+	if errStore := r.recorder.Close(); errStore != nil {
+		err = fmt.Errorf("cannot store results: %w", errStore)
+	}
+	return r.recorder.Path, err
+}
+
+func (r *Run) locked(ctx context.Context, a host.Activity, do func(context.Context) error) error {
+	unlock, err := host.Lock(ctx, a, func() { r.Progress.Log("waiting for another optbench on this host") })
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return do(ctx)
+}
+
+// begin stores the header and declares every cell, so that the file shows what
+// an interrupted run never reached.
+func (r *Run) begin(ctx context.Context) (err error) {
+	comparisons := 0
+	for _, t := range r.tables {
+		for _, e := range t.entrants {
+			if e.baseline != e {
+				comparisons++
+			}
+		}
+	}
+	plan := func(m matrix.Measure) stats.Plan {
+		return stats.Plan{Margin: m.Margin, Confidence: m.Confidence, Comparisons: comparisons, Sequential: m.Rounds == 0}
+	}
+	now := time.Now()
+	h := results.Header{
+		ID: results.NewID(now), Started: now.UTC().Truncate(time.Second), Version: r.Version, Matrix: r.matrix.Path,
+		Seed: r.Seed, Host: r.machine.Describe(), Plan: plan(r.matrix.Measure),
+	}
+	h.Commit, h.Dirty = git.Head(ctx, r.matrix.Dir)
+	for _, c := range r.matrix.Compilers {
+		if !slices.ContainsFunc(r.cells, func(cell matrix.Cell) bool { return cell.Compiler == c }) {
+			continue
+		}
+		if tc, err := r.builder.Toolchain(ctx, c); err == nil {
+			h.Compilers = append(h.Compilers, tc.Describe(ctx))
+		}
+	}
+	if r.recorder, err = results.Create(r.Results, h); err != nil {
+		return err
+	}
+	for _, t := range r.tables {
+		t.record = &results.Workload{Name: t.row.Name, Command: t.row.Command.String(), Plan: plan(t.workload.Measure)}
+		if t.row.Command.NeedsShell() {
+			t.record.Notes = append(t.record.Notes, "the command runs through /bin/sh, whose start-up is part of the time")
+		}
+		r.recorder.Workload(t.record)
+		for _, e := range t.entrants {
+			e.record = &results.Cell{
+				Workload: t.row.Name, Variant: e.cell.Variant.String(), Baseline: e.cell.Baseline.String(),
+				Status: results.Skipped, Reason: "the run ended before it was built",
+			}
+			r.recorder.Cell(e.record)
+		}
+	}
+	return nil
+}
+
+func (r *Run) measureAll(ctx context.Context) error {
+	var launcher launch.Launcher
+	defer launcher.Close()
+	start := time.Now()
+	for i, t := range r.tables {
+		m := &measurement{Run: r, table: t, launcher: &launcher, index: i}
+		if i > 0 {
+			m.typical = time.Since(start) / time.Duration(i)
+		}
+		m.do(ctx)
+		if err := errors.Join(ctx.Err(), r.recorder.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

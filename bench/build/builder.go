@@ -1,0 +1,145 @@
+// Package build turns a cell into a binary, and proves that each of its
+// optimisation stages applied.
+package build
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+)
+
+// Options set up a Builder.
+type Options struct {
+	Store *cache.Store
+	// Workspace is a private folder in the store.
+	Workspace string
+	// Jobs is how many tools may run at once.
+	Jobs int
+	// Matrix is the matrix, whose own file is no input to training.
+	Matrix *matrix.Matrix
+	// Omit holds paths to leave out of the copies of workloads' folders.
+	Omit []string
+}
+
+// A Builder builds the cells of one run. It is safe for concurrent use.
+type Builder struct {
+	Options
+	launchers chan *launch.Launcher
+
+	toolchains  memo[*matrix.Compiler, *Toolchain]
+	trees       memo[string, *workload.Tree]
+	treeDigests memo[*workload.Tree, cache.Key]
+	libraries   memo[string, []string]
+	tools       memo[[2]string, string]
+	locks       memo[string, *sync.Mutex]
+}
+
+// A memo computes each value once.
+type memo[K comparable, V any] struct{ values sync.Map }
+
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	once, _ := m.values.LoadOrStore(key, sync.OnceValues(compute))
+	return once.(func() (V, error))()
+}
+
+// New returns a Builder, to be closed when the builds are done.
+func New(o Options) *Builder {
+	b := &Builder{Options: o, launchers: make(chan *launch.Launcher, o.Jobs)}
+	for range o.Jobs {
+		b.launchers <- new(launch.Launcher)
+	}
+	return b
+}
+
+// Close ends the builder's processes. Its trees and binaries stay.
+func (b *Builder) Close() {
+	for range b.Jobs {
+		l := <-b.launchers
+		l.Close()
+		b.launchers <- l
+	}
+}
+
+// borrow waits for one of the job slots.
+func (b *Builder) borrow() (l *launch.Launcher, release func()) {
+	l = <-b.launchers
+	return l, func() { b.launchers <- l }
+}
+
+// lock takes the mutex of a name.
+func (b *Builder) lock(name string) (unlock func()) {
+	mu, _ := b.locks.get(name, func() (*sync.Mutex, error) { return new(sync.Mutex), nil })
+	mu.Lock()
+	return mu.Unlock
+}
+
+// Toolchain finds a compiler, once.
+func (b *Builder) Toolchain(ctx context.Context, c *matrix.Compiler) (*Toolchain, error) {
+	return b.toolchains.get(c, func() (*Toolchain, error) { return FindToolchain(ctx, c) })
+}
+
+// Tree gives the run's snapshot of a workload's folder, so that all variants
+// see the same files whatever the user edits meanwhile.
+func (b *Builder) Tree(ctx context.Context, w *matrix.Workload) (*workload.Tree, error) {
+	key := w.Dir
+	if w.Files != nil {
+		key = w.Name
+	}
+	return b.trees.get(key, func() (*workload.Tree, error) {
+		root, err := os.MkdirTemp(b.Workspace, "tree")
+		if err != nil {
+			return nil, err
+		}
+		return workload.Snapshot(ctx, w, root, append(b.Store.Folders(), b.Omit...))
+	})
+}
+
+func (b *Builder) treeDigest(t *workload.Tree) (cache.Key, error) {
+	return b.treeDigests.get(t, func() (cache.Key, error) {
+		dir, _ := filepath.EvalSymlinks(b.Matrix.Dir)
+		return t.Digest(b.Store, filepath.Join(dir, filepath.Base(b.Matrix.Path)))
+	})
+}
+
+// A Product is a built cell. After a failure it holds what is known.
+type Product struct {
+	Program workload.Program
+	Info    elfinfo.Info
+	Stages  []results.Stage
+	// Commands are those that make it, to be run in the workload's folder.
+	Commands []string
+	Notes    []string
+	// Cached says that nothing had to be compiled, linked or trained.
+	Cached bool
+	// Cost is the time that its steps took, when they ran, added up.
+	Cost time.Duration
+}
+
+// Build makes a cell's binary. Errors convert with [workload.AsFailure].
+func (b *Builder) Build(ctx context.Context, cell matrix.Cell) (Product, error) {
+	j := &job{Builder: b, cell: cell}
+	var err error
+	if j.tree, err = b.Tree(ctx, cell.Workload); err != nil {
+		return Product{}, fmt.Errorf("copying the workload: %w", err)
+	}
+	err = j.do(ctx)
+	j.product.Cached = err == nil && !j.worked
+	return j.product, err
+}
+
+// Plan lists the commands that Build would run, and runs none of them.
+func (b *Builder) Plan(ctx context.Context, cell matrix.Cell) (Product, error) {
+	j := &job{Builder: b, cell: cell, dry: true, tree: &workload.Tree{Root: "$COPY", Dir: cell.Workload.Dir}}
+	err := j.do(ctx)
+	return j.product, err
+}

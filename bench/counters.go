@@ -1,0 +1,69 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+)
+
+// eventNames expands "auto", and drops repeats.
+func eventNames(counters []string) (names []string) {
+	for _, counter := range counters {
+		expanded := []string{counter}
+		if counter == matrix.AutoCounters {
+			expanded = launch.DefaultEvents
+		}
+		for _, name := range expanded {
+			if !slices.ContainsFunc(names, func(n string) bool { return results.CounterUnit(n) == results.CounterUnit(name) }) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// checkCounters refuses a name that is no event on any machine.
+func checkCounters(counters []string) error {
+	for _, name := range eventNames(counters) {
+		if _, err := launch.ParseEvent(name, 0); err != nil && !errors.Is(err, launch.ErrNoPMU) {
+			return fmt.Errorf("counters: %w", err)
+		}
+	}
+	return nil
+}
+
+// ProbeCounters tries each event on a CPU. It returns a record of all of them,
+// and those that can be counted.
+func ProbeCounters(counters []string, cpu int) (records []results.Counter, events []launch.Event) {
+	for _, name := range eventNames(counters) {
+		event, err := launch.ParseEvent(name, cpu)
+		if err == nil {
+			event, err = event.Probe()
+		}
+		record := results.Counter{Unit: results.CounterUnit(name)}
+		if err != nil {
+			record.Unavailable = err.Error()
+		} else {
+			record.UserOnly, events = event.UserOnly, append(events, event)
+		}
+		records = append(records, record)
+	}
+	return records, events
+}
+
+// Units lists all that the run could measure.
+func (r *Run) Units() []results.Unit {
+	units := slices.Clone(results.StandardUnits)
+	for _, t := range r.tables {
+		for _, name := range eventNames(t.workload.Measure.Counters) {
+			if unit := results.CounterUnit(name); !slices.Contains(units, unit) {
+				units = append(units, unit)
+			}
+		}
+	}
+	return units
+}

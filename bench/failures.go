@@ -1,0 +1,97 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+)
+
+// How much of a log a stored run keeps.
+const (
+	tailLines = 12
+	tailWidth = 400
+)
+
+// fail records that a cell is out of the run.
+func (r *Run) fail(e *entrant, err error) {
+	f, c := workload.AsFailure(err), e.record
+	c.Status, c.Reason = f.Status, r.secrets.hide(f.Reason)
+	log := r.secrets.hide(f.Log)
+	lines := strings.Split(log, "\n")
+	tail := slices.Clone(lines[max(0, len(lines)-tailLines):])
+	for i, line := range tail {
+		if len(line) > tailWidth {
+			tail[i] = line[:tailWidth] + "…"
+		}
+	}
+	if c.Log = strings.Join(tail, "\n"); c.Log != log {
+		dir := r.Store.LogDir(r.recorder.Run.ID)
+		path := filepath.Join(dir, url.PathEscape(strings.ReplaceAll(c.Workload+"/"+c.Variant, "/", ","))+".log")
+		if os.MkdirAll(dir, 0o700) == nil && os.WriteFile(path, []byte(log+"\n"), 0o600) == nil {
+			c.LogFile = path
+		}
+	}
+	r.recorder.Cell(c)
+	if c.Status != results.Skipped {
+		r.Progress.Log(fmt.Sprintf("%s on %s: %s: %s", c.Variant, c.Workload, c.Status, c.Reason))
+	}
+}
+
+// A redactor puts $NAME in place of the environment's values, which commands
+// and logs may repeat.
+type redactor struct{ *strings.Replacer }
+
+var (
+	// publicVariable matches variables whose values are ordinary words.
+	publicVariable = regexp.MustCompile(`^(_|TERM.*|COLORTERM|LANG.*|LC_.*|USER|LOGNAME|HOSTNAME|XDG_SESSION.*)$`)
+	secretVariable = regexp.MustCompile(`(?i)secret|token|passw|credential|(^|_)(key|pass|pin)($|_)`)
+)
+
+func newRedactor(m *matrix.Matrix) redactor {
+	env := os.Environ()
+	for _, w := range m.Workloads {
+		env = append(env, w.Env...)
+	}
+	var found [][2]string
+	for _, setting := range env {
+		name, value, _ := strings.Cut(setting, "=")
+		// A short value would match by chance, and a path is needed to act on a message.
+		shortest := 8
+		if secretVariable.MatchString(name) {
+			shortest = 4
+		}
+		if _, err := os.Stat(value); err == nil && filepath.IsAbs(value) || publicVariable.MatchString(name) {
+			continue
+		}
+		for part := range strings.Lines(value) {
+			if part = strings.TrimSpace(part); len(part) >= shortest {
+				found = append(found, [2]string{part, "$" + name})
+			}
+		}
+	}
+	// The first match wins, so a value goes before its own prefix.
+	slices.SortStableFunc(found, func(a, b [2]string) int { return cmp.Compare(len(b[0]), len(a[0])) })
+	var pairs []string
+	for _, pair := range found {
+		pairs = append(pairs, pair[:]...)
+	}
+	return redactor{strings.NewReplacer(pairs...)}
+}
+
+func (r redactor) hide(text string) string { return r.Replace(text) }
+
+func (r redactor) hideAll(texts []string) (hidden []string) {
+	for _, text := range texts {
+		hidden = append(hidden, r.hide(text))
+	}
+	return hidden
+}

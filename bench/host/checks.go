@@ -1,0 +1,84 @@
+package host
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/optbench/optbench/internal/cpulist"
+)
+
+// A Finding is the state of one thing that bears on measurement.
+type Finding struct {
+	Subject, State string
+	// Remedy is empty when all is well.
+	Remedy string
+}
+
+// Examine reports on the machine's settings and on its load, as [Machine.Busy]
+// gives it. It changes nothing.
+func (m *Machine) Examine(busy map[int]float64) []Finding {
+	return []Finding{m.examineCPUs(), m.examineGovernor(), m.examineTurbo(), m.examineSMT(), m.examineLoad(busy)}
+}
+
+func (m *Machine) examineCPUs() Finding {
+	f := Finding{Subject: "CPUs", State: fmt.Sprintf("%s, %d allowed (%s)", m.model(), len(m.Allowed), cpulist.Format(m.Allowed))}
+	if len(m.Allowed) == 1 {
+		f.Remedy = "allow a second CPU, so that other work need not share the measured one"
+	}
+	return f
+}
+
+const hiddenSetting = "on a VM the host decides; paired rounds cancel its drift, and bare metal removes it"
+
+func (m *Machine) examineGovernor() Finding {
+	switch name := m.governor(); name {
+	case "":
+		return Finding{"governor", "not exposed", hiddenSetting}
+	case "performance":
+		return Finding{"governor", name, ""}
+	default:
+		return Finding{"governor", name, "sudo cpupower frequency-set --governor performance"}
+	}
+}
+
+func (m *Machine) examineTurbo() Finding {
+	for _, knob := range []struct{ path, off string }{{"intel_pstate/no_turbo", "1"}, {"cpufreq/boost", "0"}} {
+		switch m.read(cpuRoot + knob.path) {
+		case "":
+		case knob.off:
+			return Finding{"turbo", "off", ""}
+		default:
+			return Finding{"turbo", "on", fmt.Sprintf("echo %s | sudo tee /%s%s", knob.off, cpuRoot, knob.path)}
+		}
+	}
+	return Finding{"turbo", "not exposed", hiddenSetting}
+}
+
+func (m *Machine) examineSMT() Finding {
+	switch m.read(cpuRoot + "smt/active") {
+	case "":
+		return Finding{"SMT", "not exposed", hiddenSetting}
+	case "0":
+		return Finding{"SMT", "off", ""}
+	}
+	return Finding{"SMT", "on", "keep the measured core's other thread idle, or: echo off | sudo tee /" + cpuRoot + "smt/control"}
+}
+
+func (m *Machine) examineLoad(busy map[int]float64) Finding {
+	share := 0.0
+	for _, cpu := range m.Allowed {
+		share += busy[cpu] / float64(len(m.Allowed))
+	}
+	average, _, _ := strings.Cut(m.read("proc/loadavg"), " ")
+	f := Finding{Subject: "load", State: fmt.Sprintf("%.0f%% busy now, load average %s", 100*share, average)}
+	if share > 0.15 {
+		f.Remedy = "stop other work, or name idle CPUs with --pin; noise costs rounds"
+	}
+	return f
+}
+
+// NewFinding splits a message of the form "state; remedy".
+func NewFinding(subject, message string) Finding {
+	state, remedy, _ := strings.Cut(message, "; ")
+	return Finding{subject, state, remedy}
+}

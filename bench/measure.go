@@ -1,0 +1,185 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/results/compare"
+)
+
+// A measurement takes one table from its sandbox to its last round.
+type measurement struct {
+	*Run
+	*table
+	launcher *launch.Launcher
+	// index is the table's place in the run, and typical what earlier ones took.
+	index   int
+	typical time.Duration
+
+	sandbox    *workload.Sandbox
+	references map[*entrant]reference
+	// costs holds what one execution of each entrant takes, hooks included.
+	costs map[*entrant]time.Duration
+}
+
+func (m *measurement) do(ctx context.Context) {
+	m.references, m.costs = map[*entrant]reference{}, map[*entrant]time.Duration{}
+	defer func() {
+		if m.sandbox != nil {
+			m.sandbox.Close()
+		}
+	}()
+	m.Progress.Status(m.row.Name+": warming up", m.index, len(m.tables), m.typical*time.Duration(len(m.tables)-m.index))
+	if !m.setUp(ctx) {
+		return
+	}
+	wanted := m.warmUp(ctx)
+	if len(m.alive()) == 0 || ctx.Err() != nil {
+		return
+	}
+	m.chooseCPUs(wanted)
+	var events []launch.Event
+	m.record.Counters, events = ProbeCounters(m.workload.Measure.Counters, m.record.CPUs[0])
+	sets := launch.Schedule(events, m.record.CPUs)
+	m.recorder.Workload(m.record)
+
+	m.machine.Vacate(m.record.CPUs)
+	defer m.machine.Vacate(nil)
+	m.rounds(ctx, sets)
+	if ctx.Err() == nil {
+		m.noteUncounted()
+	}
+	m.recorder.Workload(m.record)
+}
+
+// alive lists the entrants that have not failed, baselines first.
+func (m *measurement) alive() []*entrant {
+	var baselines, others []*entrant
+	for _, e := range m.entrants {
+		switch {
+		case !e.ok():
+		case e.baseline == e:
+			baselines = append(baselines, e)
+		default:
+			others = append(others, e)
+		}
+	}
+	return append(baselines, others...)
+}
+
+func (m *measurement) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(m.record.Notes, text) {
+		m.record.Notes = append(m.record.Notes, text)
+	}
+}
+
+// setUp makes the sandbox. Setup sees the first baseline that built as $BIN.
+func (m *measurement) setUp(ctx context.Context) bool {
+	alive := m.alive()
+	if len(alive) == 0 {
+		return false
+	}
+	tree, err := m.builder.Tree(ctx, m.workload)
+	if err == nil {
+		m.sandbox, err = workload.NewSandbox(ctx, m.builder.Workspace, tree, m.workload, m.launcher, alive[0].product.Program)
+	}
+	if err != nil && ctx.Err() == nil {
+		for _, e := range alive {
+			m.fail(e, err)
+		}
+	}
+	return err == nil
+}
+
+// warmUp executes each variant once, checks its output, and gives the most
+// CPUs that any could use.
+func (m *measurement) warmUp(ctx context.Context) (wanted int) {
+	if m.workload.Measure.CPUs > 0 {
+		m.chooseCPUs(0)
+	}
+	for _, e := range m.alive() {
+		if !e.ok() {
+			continue
+		}
+		// With no count given, the program is free within the CPUs that it may have.
+		cpus := m.record.CPUs
+		if cpus == nil {
+			cpus = m.workload.Measure.Pin
+		}
+		if result, ok := m.execute(ctx, e, workload.Options{CPUs: cpus, Inspect: true}); ok {
+			// The slack absorbs the coarse accounting of short executions.
+			used := math.Ceil((result.User+result.Sys-time.Millisecond).Seconds()/result.Wall.Seconds() - 0.1)
+			wanted = max(wanted, result.Parallelism, int(used))
+		}
+	}
+	if file := m.sandbox.Altered(); file != "" && len(m.workload.Prepare) == 0 {
+		m.note("the program alters %s, so executions may not start alike; restore it with prepare", file)
+	}
+	return wanted
+}
+
+// chooseCPUs pins the table, given how many threads its program can keep busy.
+func (m *measurement) chooseCPUs(wanted int) {
+	if m.record.CPUs == nil {
+		// Prepare has checked these.
+		usable, _ := m.machine.Usable(m.workload.Measure.Pin, m.workload.Measure.CPUs)
+		count := m.workload.Measure.CPUs
+		if count == 0 {
+			count = max(1, wanted)
+		}
+		var busy map[int]float64
+		if count < len(usable) {
+			busy = m.machine.Busy(30 * time.Millisecond)
+		}
+		m.record.CPUs = m.machine.Choose(usable, count, busy)
+	}
+	if have := len(m.record.CPUs); wanted > have {
+		m.note("the program keeps %d threads busy, and they share %s", wanted, compare.Plural(have, "CPU"))
+	}
+}
+
+// execute runs an entrant once and checks its output. A failure is recorded.
+func (m *measurement) execute(ctx context.Context, e *entrant, o workload.Options) (launch.Result, bool) {
+	start := time.Now()
+	result, err := m.sandbox.Execute(ctx, e.product.Program, m.row.Command, o)
+	if err == nil {
+		err = m.checkOutput(ctx, e, o)
+	}
+	m.costs[e] = time.Since(start)
+	if ctx.Err() != nil {
+		return result, false
+	}
+	if result.Orphans {
+		m.note("the command leaves processes running; they are killed, and their work is not timed")
+	}
+	if unstable, ok := errors.AsType[*unstableOutput](err); ok {
+		for _, other := range m.alive() {
+			if other.baseline == e.baseline {
+				m.fail(other, unstable)
+			}
+		}
+	} else if err != nil {
+		if !o.Inspect {
+			err = fmt.Errorf("in round %d: %w", m.record.Rounds+1, err)
+		}
+		m.fail(e, err)
+	}
+	return result, err == nil
+}
+
+// noteUncounted marks the events that opened and then never gave a count.
+func (m *measurement) noteUncounted() {
+	for i, counter := range m.record.Counters {
+		counted := slices.ContainsFunc(m.entrants, func(e *entrant) bool { return len(e.record.Samples[counter.Unit]) > 0 })
+		if !counted && counter.Unavailable == "" && m.record.Rounds > 0 {
+			m.record.Counters[i].Unavailable = "it never had a hardware counter to itself; stop other profilers, " +
+				"set kernel.nmi_watchdog=0, or measure more rounds"
+		}
+	}
+}

@@ -1,0 +1,170 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/stats"
+)
+
+const (
+	// padVariable changes length each round, and with it where the stack starts.
+	padVariable = "OPTBENCH_PAD"
+	maxPadding  = 4096
+	// soloRounds is the most that a cell gets when it has nothing to compare with.
+	soloRounds = 27
+)
+
+// rounds measures until every variant is decided, or the count or the budget
+// runs out. Rounds take turns at the sets of events.
+func (m *measurement) rounds(ctx context.Context, eventSets [][]launch.Event) {
+	measure := m.workload.Measure
+	random := rand.New(rand.NewPCG(m.Seed, uint64(m.index)))
+	field := slices.DeleteFunc(slices.Clone(m.entrants), func(e *entrant) bool { return !e.ok() })
+	m.warnOfBudget(field)
+	start := time.Now()
+	for len(field) > 0 && m.recorder.Err() == nil {
+		n := m.record.Rounds
+		if n > 0 && time.Since(start)+m.cost(field) > measure.Budget {
+			m.note("the budget of %v ran out after %s; raise it with --budget", measure.Budget, compare.Plural(n, "round"))
+			break
+		}
+		m.showRound(field, measure.Budget-time.Since(start))
+		o := workload.Options{CPUs: m.record.CPUs, Env: []string{padVariable + "=" + strings.Repeat("x", random.IntN(maxPadding))}}
+		if len(eventSets) > 0 {
+			o.Events = eventSets[n%len(eventSets)]
+		}
+		if m.round(ctx, field, random.Perm(len(field)), o); ctx.Err() != nil {
+			return
+		}
+		field = m.remaining(field)
+	}
+	m.Progress.Log(fmt.Sprintf("%s: %s in %.1fs", m.row.Name, compare.Plural(m.record.Rounds, "round"), time.Since(start).Seconds()))
+}
+
+// round executes the field in the given order, and records those that passed.
+func (m *measurement) round(ctx context.Context, field []*entrant, order []int, o workload.Options) {
+	values := make([][]results.Value, len(field))
+	for _, i := range order {
+		if !field[i].ok() {
+			continue
+		}
+		if result, ok := m.execute(ctx, field[i], o); ok {
+			values[i] = valuesOf(result, o.Events)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+	}
+	var samples []results.Sample
+	line := map[int]int{}
+	for i, e := range field {
+		if e.ok() {
+			line[i], samples = len(samples), append(samples, results.Sample{Cell: e.record, Values: values[i]})
+		}
+	}
+	var executed []int
+	for _, i := range order {
+		if field[i].ok() {
+			executed = append(executed, line[i])
+		}
+	}
+	if len(samples) > 0 {
+		m.recorder.Round(m.record, samples, executed)
+	}
+}
+
+func valuesOf(r launch.Result, events []launch.Event) []results.Value {
+	values := []results.Value{
+		{Unit: results.Time, Value: r.Wall.Seconds()},
+		{Unit: results.UserTime, Value: r.User.Seconds()},
+		{Unit: results.SysTime, Value: r.Sys.Seconds()},
+		{Unit: results.PeakRSS, Value: float64(r.PeakRSS)},
+		{Unit: results.PageFaults, Value: float64(r.PageFaults)},
+		{Unit: results.Switches, Value: float64(r.Switches)},
+	}
+	for i, count := range r.Counts {
+		if !math.IsNaN(count) {
+			values = append(values, results.Value{Unit: results.CounterUnit(events[i].Name), Value: count})
+		}
+	}
+	return values
+}
+
+// remaining gives those of the field that go on to the next round. A decided
+// variant drops out, and a baseline stays while any of its variants does.
+func (m *measurement) remaining(field []*entrant) []*entrant {
+	field = slices.DeleteFunc(field, func(e *entrant) bool { return !e.ok() })
+	n, fixed := m.record.Rounds, m.workload.Measure.Rounds
+	switch {
+	case n == fixed:
+		return nil
+	case fixed > 0 || !stats.IsLook(n):
+		return field
+	}
+	stay := map[*entrant]bool{}
+	for _, e := range field {
+		if change := compare.Against(m.record, e.record, results.Time); change != nil {
+			if !m.record.Plan.Settled(change.Comparison) {
+				stay[e], stay[e.baseline] = true, true
+			}
+		} else if !slices.ContainsFunc(m.entrants, func(v *entrant) bool { return v != e && v.baseline == e && v.ok() }) {
+			median := stats.Median(e.record.Samples[results.Time], m.record.Plan.Confidence)
+			stay[e] = n < soloRounds && !(median.Spread() <= m.record.Plan.Margin)
+		}
+	}
+	field = slices.DeleteFunc(field, func(e *entrant) bool { return !stay[e] })
+	if len(field) > 0 && n == stats.MaxRounds {
+		m.note("stopped at the limit of %d rounds; a quieter host or a wider margin would decide more", n)
+		return nil
+	}
+	return field
+}
+
+// cost is about how long a round of the field takes.
+func (m *measurement) cost(field []*entrant) (total time.Duration) {
+	for _, e := range field {
+		total += m.costs[e]
+	}
+	return total
+}
+
+// target is the next round count at which the table could be finished.
+func (m *measurement) target() int {
+	if fixed := m.workload.Measure.Rounds; fixed > 0 {
+		return fixed
+	}
+	return stats.NextLook(m.record.Rounds)
+}
+
+// warnOfBudget says at once if the warm-up shows that no verdict will fit.
+func (m *measurement) warnOfBudget(field []*entrant) {
+	measure := m.workload.Measure
+	if measure.Rounds > 0 && measure.Rounds < stats.MinRounds {
+		m.note("a verdict needs at least %d rounds", stats.MinRounds)
+	} else if cost := m.cost(field); stats.MinRounds*cost > measure.Budget {
+		enough := (time.Duration(m.target()) * cost * 5 / 4).Truncate(time.Second) + time.Second
+		m.note("no verdict fits the budget of %v: a round takes %v; use --budget %v, or a smaller input",
+			measure.Budget, cost.Round(time.Millisecond), enough)
+		m.Progress.Log(m.row.Name + ": " + m.record.Notes[len(m.record.Notes)-1])
+	}
+}
+
+func (m *measurement) showRound(field []*entrant, budget time.Duration) {
+	cost := m.cost(field)
+	typical := m.typical
+	if typical == 0 {
+		typical = cost * time.Duration(m.target())
+	}
+	left := min(cost*time.Duration(m.target()-m.record.Rounds), budget) + typical*time.Duration(len(m.tables)-m.index-1)
+	m.Progress.Status(fmt.Sprintf("%s: round %d, %s", m.row.Name, m.record.Rounds+1, compare.Plural(len(field), "variant")), m.index, len(m.tables), left)
+}

@@ -1,0 +1,66 @@
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/results"
+)
+
+// A Failure is an error that gives a cell its status.
+type Failure struct {
+	Status results.Status
+	Reason string
+	// Log is the end of what the failed step printed.
+	Log string
+}
+
+func (f *Failure) Error() string { return f.Reason }
+
+// AsFailure gives any error a status. Its reason keeps the words that were
+// wrapped around it.
+func AsFailure(err error) Failure {
+	failure := Failure{Status: results.Failed}
+	if f, ok := errors.AsType[*Failure](err); ok {
+		failure = *f
+	}
+	failure.Reason = err.Error()
+	return failure
+}
+
+// maxLog is the most that is kept of a log.
+const maxLog = 1 << 20
+
+// Outcome is nil for a process that succeeded, and otherwise a [*Failure]
+// with what it printed.
+func Outcome(spec launch.Spec, result launch.Result) error {
+	err := result.Err()
+	if err == nil {
+		return nil
+	}
+	f := &Failure{Status: results.Failed, Reason: err.Error(), Log: tail(spec.Stderr)}
+	if f.Log == "" {
+		f.Log = tail(spec.Stdout)
+	}
+	if errors.Is(err, launch.ErrTimeout) {
+		f.Status, f.Reason = results.Timeout, fmt.Sprintf("timed out after %v", spec.Timeout.Round(time.Millisecond))
+	}
+	return f
+}
+
+func tail(path string) string {
+	f, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	// A shorter file stays at its start.
+	_, _ = f.Seek(-maxLog, io.SeekEnd)
+	text, _ := io.ReadAll(f)
+	return strings.TrimRight(string(text), " \t\r\n")
+}

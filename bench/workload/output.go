@@ -1,0 +1,84 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/results"
+)
+
+// A Reference is the output of an earlier execution, kept for comparison.
+type Reference struct {
+	dir string
+	// Empty says that there was no output, so any silent program would match.
+	Empty bool
+}
+
+// An output is stdout, or a file that the program writes.
+type output struct{ name, path string }
+
+func (s *Sandbox) outputs() []output {
+	outputs := []output{{"stdout", s.path("stdout")}}
+	for _, name := range s.w.Output.Files {
+		outputs = append(outputs, output{name, s.tree.Path(name)})
+	}
+	return outputs
+}
+
+func (r *Reference) path(i int) string { return filepath.Join(r.dir, strconv.Itoa(i)) }
+
+// Keep makes a reference of the last execution's output.
+func (s *Sandbox) Keep() (*Reference, error) {
+	dir, err := os.MkdirTemp(s.dir, "reference")
+	if err != nil {
+		return nil, err
+	}
+	r := &Reference{dir: dir, Empty: s.w.Output.Check.IsZero()}
+	for i, o := range s.outputs() {
+		info, err := os.Stat(o.path)
+		if err != nil {
+			return nil, &Failure{Status: results.WrongOutput, Reason: "the program did not write " + o.name}
+		}
+		if err := CopyFile(o.path, r.path(i)); err != nil {
+			return nil, err
+		}
+		r.Empty = r.Empty && info.Size() == 0
+	}
+	return r, nil
+}
+
+// Verify checks the last execution, of p, against r. A wrong answer is a
+// [*Failure] with the status wrong-output.
+func (s *Sandbox) Verify(ctx context.Context, p Program, r *Reference) error {
+	if check := s.w.Output.Check; !check.IsZero() {
+		err := s.hooks(ctx, "check", []cmdline.Command{check}, p, "OUTPUT="+s.path("stdout"), "EXPECTED="+r.path(0))
+		if f, ok := errors.AsType[*Failure](err); ok && f.Status == results.Failed {
+			f.Status = results.WrongOutput
+		}
+		return err
+	}
+	for i, o := range s.outputs() {
+		if _, err := os.Stat(o.path); err != nil {
+			return &Failure{Status: results.WrongOutput, Reason: "the program did not write " + o.name}
+		}
+		d, err := firstDifference(o.path, r.path(i), s.w.Output)
+		if err != nil {
+			return err
+		}
+		if d != nil {
+			return &Failure{
+				Status: results.WrongOutput, Reason: fmt.Sprintf("%s differs at line %d", o.name, d.line),
+				Log: fmt.Sprintf("expected: %s\n     got: %s", d.want, d.got),
+			}
+		}
+	}
+	return nil
+}
+
+// IsWrongOutput reports whether err is a wrong answer.
+func IsWrongOutput(err error) bool { return err != nil && AsFailure(err).Status == results.WrongOutput }

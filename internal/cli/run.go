@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/optbench/optbench/bench"
+	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/reporters"
+	"github.com/optbench/optbench/results/compare"
+)
+
+const defaultMatrix = "matrix.yaml"
+
+type runFlags struct {
+	outputFlags
+	only   []string
+	dryRun bool
+	cache  string
+	jobs   uint
+	seed   uint64
+}
+
+func runCommand() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "run [MATRIX]",
+		Short: "Build, measure, store and print a matrix",
+		Example: "  optbench run\n  optbench run --only gcc/pgo,sort --rounds 30 -o report.md\n" +
+			"  optbench run nightly.yaml --dry-run",
+		Args: cobra.MaximumNArgs(1),
+		RunE: flags.run,
+	}
+	flags.register(cmd)
+	f := cmd.Flags()
+	f.StringArrayVar(&flags.only, "only", nil, "measure only the workloads, compilers or flag sets in `filter`, with their baselines")
+	f.BoolVar(&flags.dryRun, "dry-run", false, "print the cells and their commands, and build nothing")
+	f.StringVar(&flags.cache, "cache", "", "`folder` of cached builds (default: optbench in the user's cache folder)")
+	f.UintVarP(&flags.jobs, "jobs", "j", 0, "`count` of build tools to run at once (default: one for each CPU)")
+	f.Uint64Var(&flags.seed, "seed", 0, "`seed` of the order of rounds (default: random)")
+	for _, s := range matrix.Settings {
+		f.String(s.Key, "", s.Help)
+	}
+	return cmd
+}
+
+func (flags *runFlags) run(cmd *cobra.Command, args []string) error {
+	m, err := loadMatrix(cmd, args)
+	if err := errors.Join(err, flags.check()); err != nil {
+		return err
+	}
+	cells, err := m.Cells(flags.only)
+	if err != nil {
+		return err
+	}
+	run, err := bench.Prepare(m, cells)
+	if err != nil {
+		return err
+	}
+	if _, err := flags.detailed(run.Units()); err != nil {
+		return err
+	}
+	if flags.dryRun {
+		return failed(printPlan(cmd.OutOrStdout(), run.Plan(cmd.Context())))
+	}
+	store, err := openCache(flags.cache)
+	if err != nil {
+		return err
+	}
+	if !cmd.Flags().Changed("seed") {
+		// Small enough for any JSON reader to keep exactly.
+		flags.seed = uint64(rand.Uint32())
+	}
+	progress := newProgress(cmd.ErrOrStderr())
+	path, err := run.Do(cmd.Context(), bench.Options{
+		Store: store, Results: flags.results, Jobs: int(flags.jobs), Seed: flags.seed, Version: version(), Progress: progress,
+		// Our own streams may be redirected into a workload's folder.
+		Omit: append(slices.Clip(flags.files), "/proc/self/fd/1", "/proc/self/fd/2"),
+	})
+	if path == "" {
+		return failed(err)
+	}
+	progress.Log("stored " + path + "\n")
+	if err != nil {
+		// An unfinished run must not replace a report.
+		flags.files = nil
+	}
+	return errors.Join(failed(err), flags.show(cmd.OutOrStdout(), path))
+}
+
+func loadMatrix(cmd *cobra.Command, args []string) (*matrix.Matrix, error) {
+	options := matrix.Options{Stages: build.StageNames(), CheckFlags: build.CheckFlags, Measure: map[string]string{}}
+	for _, key := range matrix.MeasureKeys() {
+		if flag := cmd.Flags().Lookup(key); flag.Changed {
+			options.Measure[key] = flag.Value.String()
+		}
+	}
+	path := defaultMatrix
+	if len(args) > 0 {
+		path = args[0]
+	}
+	return matrix.Load(path, options)
+}
+
+func openCache(dir string) (*cache.Store, error) {
+	if dir == "" {
+		base, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fmt.Errorf("no cache folder: %w; name one with --cache", err)
+		}
+		dir = filepath.Join(base, "optbench")
+	}
+	return cache.Open(dir)
+}
+
+func printPlan(w io.Writer, cells []bench.PlannedCell) error {
+	var text strings.Builder
+	item := func(label, value string) { fmt.Fprintf(&text, "  %-8s %s\n", label, value) }
+	commands := func(label string, list ...cmdline.Command) {
+		for _, command := range list {
+			if !command.IsZero() {
+				item(label, command.String())
+			}
+		}
+	}
+	for _, c := range cells {
+		if c.Baseline == c.Variant {
+			fmt.Fprintf(&text, "%s, the baseline\n", c.Cell)
+		} else {
+			fmt.Fprintf(&text, "%s, against %s\n", c.Cell, c.Baseline)
+		}
+		if c.Failure != nil {
+			item(string(c.Failure.Status), c.Failure.Reason+"\n")
+			continue
+		}
+		for _, command := range c.Commands {
+			item("build", command)
+		}
+		commands("setup", c.Workload.Setup...)
+		commands("prepare", c.Workload.Prepare...)
+		for _, row := range c.Rows {
+			line := row.Command.String()
+			if row.Name != c.Workload.Name {
+				line += "  # " + row.Name
+			}
+			item("run", line)
+		}
+		commands("check", c.Workload.Output.Check)
+		for _, note := range c.Notes {
+			item("note", note)
+		}
+		text.WriteString("\n")
+	}
+	fmt.Fprintf(&text, "%s. Commands run in a private copy of the workload's folder.\n", compare.Plural(len(cells), "cell"))
+	_, err := io.WriteString(w, reporters.Printable(text.String()))
+	return err
+}

@@ -1,0 +1,231 @@
+// Package cmdline reads command lines and flag strings as a POSIX shell would,
+// so that simple ones can run without one.
+package cmdline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// pathVariables hold paths that we choose, so they stay one word unquoted.
+var pathVariables = []string{"BIN", "BUILD", "OUTPUT", "EXPECTED"}
+
+// shellOnly lists the built-ins that have no program of their own.
+var shellOnly = strings.Fields(". : alias cd command eval exec exit export read set source trap type ulimit umask unset wait")
+
+func parse(text string) (*syntax.File, error) {
+	file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(text), "")
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %q as a shell would: %w", text, err)
+	}
+	return file, nil
+}
+
+// A Command is a valid command line. The zero value is no command.
+type Command struct {
+	text  string
+	shell bool
+}
+
+// Parse checks a command line.
+func Parse(text string) (Command, error) {
+	file, err := parse(text)
+	if err != nil {
+		return Command{}, err
+	}
+	if len(file.Stmts) == 0 {
+		return Command{}, errors.New("the command is empty")
+	}
+	return Command{strings.TrimSpace(text), !isSimple(file)}, nil
+}
+
+// String is the command as written.
+func (c Command) String() string { return c.text }
+
+// IsZero reports whether there is no command.
+func (c Command) IsZero() bool { return c.text == "" }
+
+// NeedsShell reports whether c is more than a program with its variables,
+// arguments and "< file".
+func (c Command) NeedsShell() bool { return c.shell }
+
+func isSimple(file *syntax.File) bool {
+	stmt := file.Stmts[0]
+	call, ok := stmt.Cmd.(*syntax.CallExpr)
+	if !ok || len(file.Stmts) > 1 || stmt.Negated || stmt.Background || len(call.Args) == 0 || slices.Contains(shellOnly, call.Args[0].Lit()) {
+		return false
+	}
+	simple := true
+	syntax.Walk(stmt, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.CmdSubst:
+			simple = false
+		case *syntax.Redirect:
+			simple = simple && node.Op == syntax.RdrIn && node.N == nil
+		}
+		return simple
+	})
+	return simple
+}
+
+// A Call is a command ready to execute.
+type Call struct {
+	Args []string
+	// Env is what the command line itself sets.
+	Env []string
+	// Stdin is the file that it redirects from, if it needs no shell.
+	Stdin string
+	// Words holds each word of the line that can be known beforehand, and so
+	// every file that it names.
+	Words []string
+}
+
+// Expand resolves c's variables and patterns in dir. Wherever $BIN is the
+// program, emulator goes before it.
+func (c Command) Expand(dir string, env, emulator []string) (Call, error) {
+	file, err := parse(c.text)
+	if err != nil {
+		return Call{}, err
+	}
+	adapt(file, emulator)
+	config := &expand.Config{
+		Env: expand.ListEnviron(append(slices.Clip(env), "PWD="+dir)...), ReadDir2: os.ReadDir, NoUnset: !c.shell,
+	}
+	var call Call
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if word, ok := node.(*syntax.Word); ok {
+			fields, _ := expand.Fields(config, word)
+			call.Words = append(call.Words, fields...)
+		}
+		return true
+	})
+	if c.shell {
+		var script strings.Builder
+		err = syntax.NewPrinter().Print(&script, file)
+		call.Args = []string{"/bin/sh", "-c", strings.TrimSpace(script.String())}
+	} else {
+		err = call.fill(config, file.Stmts[0])
+	}
+	if err != nil {
+		return Call{}, fmt.Errorf("%s: %w", c.text, err)
+	}
+	return call, nil
+}
+
+func (call *Call) fill(config *expand.Config, stmt *syntax.Stmt) (err error) {
+	simple := stmt.Cmd.(*syntax.CallExpr)
+	for _, assign := range simple.Assigns {
+		value, err := expand.Literal(config, assign.Value)
+		if err != nil {
+			return err
+		}
+		call.Env = append(call.Env, assign.Name.Value+"="+value)
+	}
+	for _, redirect := range stmt.Redirs {
+		if call.Stdin, err = expand.Literal(config, redirect.Word); err != nil {
+			return err
+		}
+	}
+	if call.Args, err = expand.Fields(config, simple.Args...); err == nil && len(call.Args) == 0 {
+		return errors.New("the command expands to nothing")
+	}
+	return err
+}
+
+// adapt quotes our path variables and inserts the emulator.
+func adapt(file *syntax.File, emulator []string) {
+	syntax.Walk(file, func(node syntax.Node) bool {
+		call, ok := node.(*syntax.CallExpr)
+		if !ok || len(call.Args) == 0 {
+			return true
+		}
+		for _, word := range call.Args {
+			for i, part := range word.Parts {
+				if slices.Contains(pathVariables, variable(part)) {
+					word.Parts[i] = &syntax.DblQuoted{Left: part.Pos(), Right: part.End(), Parts: []syntax.WordPart{part}}
+				}
+			}
+		}
+		if quoted, ok := call.Args[0].Parts[0].(*syntax.DblQuoted); ok && len(quoted.Parts) == 1 && variable(quoted.Parts[0]) == "BIN" {
+			for _, word := range slices.Backward(emulator) {
+				literal := &syntax.SglQuoted{Left: quoted.Pos(), Right: quoted.Pos(), Value: word}
+				call.Args = slices.Insert(call.Args, 0, &syntax.Word{Parts: []syntax.WordPart{literal}})
+			}
+		}
+		return true
+	})
+}
+
+// variable names the variable that part expands, if any.
+func variable(part syntax.WordPart) string {
+	if param, ok := part.(*syntax.ParamExp); ok && param.Param != nil {
+		return param.Param.Value
+	}
+	return ""
+}
+
+// Split divides flags into words. It expands variables, and runs $(commands)
+// in dir.
+func Split(text, dir string) ([]string, error) {
+	var words []*syntax.Word
+	for word, err := range syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).WordsSeq(strings.NewReader(text)) {
+		if err != nil {
+			return nil, fmt.Errorf("cannot split %q into words: %w", text, err)
+		}
+		words = append(words, word)
+	}
+	fields, err := expand.Fields(&expand.Config{
+		Env: expand.ListEnviron(os.Environ()...), NoUnset: true,
+		CmdSubst: func(out io.Writer, subst *syntax.CmdSubst) error { return substitute(out, subst, dir) },
+	}, words...)
+	if unset, ok := errors.AsType[expand.UnsetParameterError](err); ok {
+		return nil, fmt.Errorf("$%s is not set; to pass it on as text, put it in single quotes", unset.Node.Param.Value)
+	}
+	return fields, err
+}
+
+func substitute(out io.Writer, subst *syntax.CmdSubst, dir string) error {
+	var script, stderr strings.Builder
+	if err := syntax.NewPrinter().Print(&script, &syntax.File{Stmts: subst.Stmts}); err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(context.Background(), "/bin/sh", "-c", script.String())
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, out, &stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("$(%s) failed: %s", strings.TrimSpace(script.String()), cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
+	}
+	return nil
+}
+
+// Interpolate replaces the variables of env in text, as in a here-document.
+func Interpolate(text string, env []string) (string, error) {
+	word, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Document(strings.NewReader(text))
+	if err != nil {
+		return "", err
+	}
+	return expand.Document(&expand.Config{Env: expand.ListEnviron(env...)}, word)
+}
+
+// Join spells args so that a shell would read them back.
+func Join(args []string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		words[i] = arg
+		// Quote would also quote the "=" of most compiler flags.
+		plain := strings.ReplaceAll(arg, "=", "-")
+		if quoted, _ := syntax.Quote(plain, syntax.LangBash); quoted != plain {
+			words[i], _ = syntax.Quote(arg, syntax.LangBash)
+		}
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,88 @@
+// Package elfinfo gives facts about executables and objects.
+package elfinfo
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"debug/elf"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+)
+
+// An Info describes an ELF file.
+type Info struct {
+	// TextSize is the bytes of machine code, and FileSize those of the file.
+	TextSize, FileSize int64
+	// Image digests what the file loads into memory. Symbols, debug
+	// information and the build ID are no part of it.
+	Image string
+	// Sections gives each section's size by name.
+	Sections map[string]int64
+}
+
+// Read describes the ELF file at path.
+func Read(path string) (Info, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return Info{}, err
+	}
+	f, err := elf.NewFile(bytes.NewReader(data))
+	if err != nil {
+		return Info{}, fmt.Errorf("not an ELF file: %w", err)
+	}
+	info := Info{FileSize: int64(len(data)), Sections: map[string]int64{}}
+	blank := func(offset, size uint64) {
+		clear(data[min(offset, uint64(len(data))):min(offset+size, uint64(len(data)))])
+	}
+	for _, s := range f.Sections {
+		info.Sections[s.Name] += int64(s.Size)
+		if s.Flags&elf.SHF_EXECINSTR != 0 {
+			info.TextSize += int64(s.Size)
+		}
+		if s.Name == ".note.gnu.build-id" {
+			blank(s.Offset, s.Size)
+		}
+	}
+	// The file header is loaded too, and says where the section table is.
+	blank(0, map[elf.Class]uint64{elf.ELFCLASS32: 52, elf.ELFCLASS64: 64}[f.Class])
+	h := sha256.New()
+	fmt.Fprint(h, f.FileHeader)
+	for _, p := range f.Progs {
+		fmt.Fprint(h, p.ProgHeader)
+		if p.Type == elf.PT_LOAD {
+			if _, err := io.Copy(h, p.Open()); err != nil {
+				return Info{}, err
+			}
+		}
+	}
+	info.Image = hex.EncodeToString(h.Sum(nil))
+	return info, nil
+}
+
+// HasSection reports whether any section's name starts with prefix.
+func (info Info) HasSection(prefix string) bool {
+	for name := range info.Sections {
+		if strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsBitcode reports whether the file at path is LLVM bitcode.
+func IsBitcode(path string) bool { return HasPrefix(path, "BC\xc0\xde") }
+
+// HasPrefix reports whether the file at path starts with magic.
+func HasPrefix(path, magic string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	head := make([]byte, len(magic))
+	_, err = io.ReadFull(f, head)
+	return err == nil && string(head) == magic
+}

@@ -1,0 +1,198 @@
+package matrix
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/internal/suggest"
+)
+
+// An axis is one of the three things that a cell is made of.
+type axis string
+
+const (
+	workloadAxis axis = "workload"
+	compilerAxis axis = "compiler"
+	flagsAxis    axis = "flags"
+	// variantAxis names a compiler and a flag set at once.
+	variantAxis axis = "variant"
+)
+
+var axes = []axis{workloadAxis, compilerAxis, flagsAxis, variantAxis}
+
+// A selector picks the cells that have one of its names on each of its axes.
+// Its workload names are those of rows.
+type selector map[axis]map[string]bool
+
+func (s selector) matches(v Variant, row string) bool {
+	has := func(a axis, name string) bool { return s[a] == nil || s[a][name] }
+	return has(workloadAxis, row) && has(compilerAxis, v.Compiler.Name) && has(flagsAxis, v.FlagSet.Name) &&
+		(s[variantAxis] == nil || s[variantAxis][v.String()])
+}
+
+func (m *Matrix) names(a axis) (names []string) {
+	switch a {
+	case workloadAxis:
+		for _, w := range m.Workloads {
+			for _, row := range w.Rows {
+				names = append(names, row.Name)
+			}
+		}
+	case compilerAxis:
+		for _, c := range m.Compilers {
+			names = append(names, c.Name)
+		}
+	case flagsAxis:
+		for _, f := range m.FlagSets {
+			names = append(names, f.Name)
+		}
+	case variantAxis:
+		for _, v := range m.variants() {
+			names = append(names, v.String())
+		}
+	}
+	return names
+}
+
+func (m *Matrix) variants() (variants []Variant) {
+	for _, c := range m.Compilers {
+		for _, f := range m.FlagSets {
+			variants = append(variants, Variant{c, f})
+		}
+	}
+	return variants
+}
+
+// include adds to s the names that pattern matches on the first of the axes
+// where it matches any.
+func (m *Matrix) include(s selector, pattern string, on ...axis) error {
+	var all []string
+	for _, a := range on {
+		found := false
+		for _, name := range m.names(a) {
+			all = append(all, name)
+			workload, _, _ := strings.Cut(name, "/")
+			if matches(pattern, name) || a == workloadAxis && matches(pattern, workload) || a == flagsAxis && name == deriveName(pattern) {
+				if found = true; s[a] == nil {
+					s[a] = map[string]bool{}
+				}
+				s[a][name] = true
+			}
+		}
+		if found {
+			return nil
+		}
+	}
+	kind := "name"
+	if len(on) == 1 {
+		kind = string(on[0])
+	}
+	return errors.New(suggest.Unknown(kind, pattern, all))
+}
+
+func matches(pattern, name string) bool {
+	ok, _ := path.Match(pattern, name)
+	return ok || pattern == name
+}
+
+func (l *loader) readExcludes(n node) {
+	for _, item := range n.items() {
+		s, valid := selector{}, true
+		for key, value := range item.fields(string(workloadAxis), string(compilerAxis), string(flagsAxis), string(variantAxis)) {
+			for _, pattern := range value.items() {
+				valid = pattern.check(l.include(s, pattern.text(), axis(key))) && valid
+			}
+		}
+		if valid && len(s) > 0 {
+			l.excludes = append(l.excludes, s)
+		}
+	}
+	if len(l.excludes) > 0 && len(n.d.problems) == 0 {
+		_, err := l.Cells(nil)
+		n.check(err)
+	}
+}
+
+// Cells expands the matrix, by workload, then compiler, then flag set.
+//
+// Each filter is a comma-separated list of names or patterns, perhaps after
+// "axis=". Names on one axis are alternatives, and all axes must match. The
+// baseline of a chosen cell is always kept.
+func (m *Matrix) Cells(filters []string) ([]Cell, error) {
+	only := selector{}
+	for _, filter := range filters {
+		if err := m.addFilter(only, filter); err != nil {
+			return nil, fmt.Errorf("--only %s matches nothing: %w", filter, err)
+		}
+	}
+	var cells []Cell
+	variants := m.variants()
+	for _, w := range m.Workloads {
+		rows := map[Variant][]Row{}
+		for _, row := range w.Rows {
+			chosen, err := m.choose(variants, row.Name, only)
+			if err != nil {
+				return nil, err
+			}
+			for v := range chosen {
+				rows[v] = append(rows[v], row)
+			}
+		}
+		for _, v := range variants {
+			if rows[v] != nil {
+				cells = append(cells, Cell{w, v, m.baselineOf(v), rows[v]})
+			}
+		}
+	}
+	switch {
+	case len(cells) > 0:
+		return cells, nil
+	case len(filters) > 0:
+		return nil, fmt.Errorf("--only %s matches nothing: no cell has all of these", strings.Join(filters, ","))
+	}
+	return nil, errors.New("no cell is left")
+}
+
+func (m *Matrix) addFilter(only selector, filter string) error {
+	// A derived name may itself hold a comma or an equals sign.
+	if m.include(only, filter, axes...) == nil {
+		return nil
+	}
+	for term := range strings.SplitSeq(filter, ",") {
+		on, term := axes, strings.TrimSpace(term)
+		if key, pattern, ok := strings.Cut(term, "="); ok && slices.Contains(axes, axis(key)) {
+			on, term = []axis{axis(key)}, pattern
+		}
+		if err := m.include(only, term, on...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// choose gives the variants that measure a row.
+func (m *Matrix) choose(variants []Variant, row string, only selector) (map[Variant]bool, error) {
+	excluded := func(v Variant) bool {
+		return slices.ContainsFunc(m.excludes, func(s selector) bool { return s.matches(v, row) })
+	}
+	chosen := map[Variant]bool{}
+	for _, v := range variants {
+		if excluded(v) || !only.matches(v, row) {
+			continue
+		}
+		baseline := m.baselineOf(v)
+		if excluded(baseline) {
+			return nil, fmt.Errorf("%s is the baseline of %s on %s; exclude both, or neither", baseline, v, row)
+		}
+		chosen[v], chosen[baseline] = true, true
+	}
+	return chosen, nil
+}
+
+func (m *Matrix) baselineOf(v Variant) Variant {
+	return Variant{cmp.Or(m.baseline.Compiler, v.Compiler), m.baseline.FlagSet}
+}

@@ -1,0 +1,165 @@
+package matrix
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/optbench/optbench/internal/suggest"
+)
+
+// Limits on a matrix, far above real use.
+const (
+	maxFileSize = 4 << 20
+	maxCells    = 1_000_000
+)
+
+// Options is what a matrix needs from its caller.
+type Options struct {
+	// Stages names the valid +words, without their plus.
+	Stages []string
+	// CheckFlags refuses a flag set that no compiler could build.
+	CheckFlags func(*FlagSet) error
+	// Measure overrides keys of measure, for every workload.
+	Measure map[string]string
+}
+
+// A loader fills in a Matrix.
+type loader struct {
+	Matrix
+	Options
+	compilers map[string]*Compiler
+	flagSets  map[string]*FlagSet
+	workloads map[string]*Workload
+}
+
+// Load reads and validates a matrix file. Its mistakes come as an [*Error].
+func Load(path string, options Options) (*Matrix, error) {
+	document, err := readDocument(path)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	l := loader{
+		Matrix: Matrix{Path: path, Dir: dir, Measure: DefaultMeasure}, Options: options,
+		compilers: map[string]*Compiler{}, flagSets: map[string]*FlagSet{}, workloads: map[string]*Workload{},
+	}
+	root := node{Node: document, d: new(decoder)}
+	l.read(root)
+	if err := root.d.err(path); err != nil {
+		return nil, err
+	}
+	measures := []*Measure{&l.Matrix.Measure}
+	for _, w := range l.Workloads {
+		measures = append(measures, &w.Measure)
+	}
+	for _, m := range measures {
+		if err := m.Override(options.Measure); err != nil {
+			return nil, err
+		}
+	}
+	return &l.Matrix, nil
+}
+
+var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+
+func readDocument(path string) (*yaml.Node, error) {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s does not exist; `optbench init` writes a first matrix", path)
+	} else if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	fail := func(line int, message string) error { return &Error{path, []Problem{{line, message}}} }
+	if len(data) > maxFileSize {
+		return nil, fail(0, fmt.Sprintf("a matrix may hold at most %d MiB", maxFileSize>>20))
+	}
+	var root *yaml.Node
+	for dec := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		switch err := dec.Decode(&document); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, fail(0, "the file is empty; `optbench init` writes a first matrix")
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, fail(explainSyntax(err))
+		case document.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, fail(document.Line, "a second YAML document starts here; a matrix is one")
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+func explainSyntax(err error) (line int, message string) {
+	message = err.Error()
+	if match := yamlError.FindStringSubmatch(message); match != nil {
+		line, _ = strconv.Atoi(match[1])
+		message = message[len(match[0]):]
+	}
+	for symptom, remedy := range map[string]string{
+		"cannot start any token": "indent with spaces, not tabs, and quote a value that starts with @ or %",
+		"tab character":          "indent with spaces",
+		"alphabetic or numeric":  `quote a value that starts with * or &, as in "*.c"`,
+		"mapping values are not": `check the indentation, and quote a value that holds ": "`,
+		"UTF-8":                  "save the file as UTF-8",
+	} {
+		if strings.Contains(message, symptom) {
+			return line, message + "; " + remedy
+		}
+	}
+	return line, message
+}
+
+func (l *loader) read(root node) {
+	keys := []string{"compilers", "flags", "baseline", "workloads", "exclude", "measure", "claims"}
+	// Other keys may only hold anchors.
+	pairs := slices.DeleteFunc(root.pairs(), func(p pair) bool {
+		key := p.key.Value
+		return !slices.Contains(keys, key) && (strings.HasPrefix(key, "x-") || strings.HasPrefix(key, ".") || holdsAnchors(p, keys))
+	})
+	f := root.pick(pairs, keys)
+	l.Matrix.Measure.read(f["measure"])
+	l.readCompilers(f["compilers"])
+	l.readFlagSets(f["flags"])
+	l.readWorkloads(f["workloads"])
+	if len(l.Workloads) == 0 && len(root.d.problems) == 0 {
+		root.errorf("no workloads; for a first one, add \"workloads: {sort: corpus:bubble-sort}\"")
+	}
+	if cells := len(l.Compilers) * len(l.FlagSets) * len(l.Workloads); cells > maxCells {
+		root.errorf("the matrix has %d cells, and the limit is %d", cells, maxCells)
+		return
+	}
+	l.readBaseline(f["baseline"])
+	l.readExcludes(f["exclude"])
+	for _, item := range f["claims"].items() {
+		l.Claims = append(l.Claims, l.readClaim(item))
+	}
+}
+
+// holdsAnchors reports whether an unknown key is there to define anchors,
+// rather than a misspelling of one of keys.
+func holdsAnchors(p pair, keys []string) bool {
+	anchored := p.value.Anchor != "" || slices.ContainsFunc(p.value.Content, func(y *yaml.Node) bool { return y.Anchor != "" })
+	return anchored && !suggest.IsTypo(p.key.Value, keys)
+}

@@ -1,0 +1,127 @@
+// Package matrix reads a matrix file and expands it into cells.
+package matrix
+
+import (
+	"io/fs"
+	"path"
+	"regexp"
+
+	"github.com/optbench/optbench/internal/cmdline"
+)
+
+// A Matrix is a validated matrix file. Its lists are in declared order.
+type Matrix struct {
+	// Path is the file as the user named it, and Dir its absolute folder.
+	Path, Dir string
+	Compilers []*Compiler
+	FlagSets  []*FlagSet
+	Workloads []*Workload
+	Measure   Measure
+	Claims    []Claim
+
+	// A baseline with no compiler stands for each compiler's own.
+	baseline Variant
+	excludes []selector
+}
+
+// A Compiler is a C and C++ toolchain as the user named it.
+type Compiler struct {
+	Name string
+	// CC is a path or a name on PATH. CXX is empty unless the user gave it.
+	CC, CXX string
+	Flags   []string
+	// Exec is the emulator that runs its programs, if any.
+	Exec []string
+}
+
+// ProjectFlags names the flag set that leaves a workload's own flags alone.
+const ProjectFlags = "project"
+
+// A FlagSet is one way to build.
+type FlagSet struct {
+	Name  string
+	Flags []string
+	// Stages holds the +words, without their plus.
+	Stages []string
+	// Project keeps the workload's own LTO and profile flags in force.
+	Project bool
+}
+
+// A Workload is a program and the ways to run it.
+type Workload struct {
+	Name string
+	// Its files are in Dir, which is absolute, or else embedded in Files.
+	Dir   string
+	Files fs.FS
+	// Sources has its patterns expanded. Paths are relative to the folder.
+	Sources                []string
+	CFlags, CXXFlags, Libs []string
+
+	Rows []Row
+	// Train is empty if the rows' commands serve for training.
+	Train []cmdline.Command
+	// Stdin is a file, for commands that name none.
+	Stdin string
+	// Env holds NAME=VALUE, with variables not yet expanded.
+	Env []string
+	// Setup runs once in a fresh copy of the folder, Prepare before each execution.
+	Setup, Prepare []cmdline.Command
+	Output         Output
+	Measure        Measure
+}
+
+// A Row is a command that gets a row in the tables.
+type Row struct {
+	// Name is the workload's, or "workload/command" for a named command.
+	Name    string
+	Command cmdline.Command
+}
+
+// Output says when two executions gave the same answer.
+type Output struct {
+	// Ignore matches text to drop from each line.
+	Ignore []*regexp.Regexp
+	// Tolerance is the relative difference that numbers may have.
+	Tolerance float64
+	// Files are compared as well as stdout.
+	Files []string
+	// Check, if set, judges an execution in place of the comparison.
+	Check cmdline.Command
+}
+
+// A Variant is a compiler with a flag set: a column of a table.
+type Variant struct {
+	Compiler *Compiler
+	FlagSet  *FlagSet
+}
+
+func (v Variant) String() string { return v.Compiler.Name + "/" + v.FlagSet.Name }
+
+// A Cell is one build: a variant of a workload.
+type Cell struct {
+	Workload *Workload
+	Variant
+	Baseline Variant
+	// Rows are those of the workload that were selected.
+	Rows []Row
+}
+
+func (c Cell) String() string { return c.Variant.String() + " on " + c.Workload.Name }
+
+// A Language is what a source file is written in.
+type Language int
+
+// The languages. NotSource is that of any other file.
+const (
+	NotSource Language = iota
+	C
+	CXX
+	Assembly
+)
+
+var languages = map[string]Language{
+	".c": C, ".cc": CXX, ".cpp": CXX, ".cxx": CXX, ".c++": CXX, ".C": CXX, ".CPP": CXX, ".s": Assembly, ".S": Assembly,
+}
+
+// LanguageOf tells a file's language by its name, as compilers do.
+func LanguageOf(file string) Language { return languages[path.Ext(file)] }

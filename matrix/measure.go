@@ -1,0 +1,167 @@
+package matrix
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/optbench/optbench/internal/cpulist"
+)
+
+// Measure says how a workload is measured and judged.
+type Measure struct {
+	Margin, Confidence float64
+	// Rounds is 0 to stop when decided.
+	Rounds int
+	// Budget is for all rounds of one row, Timeout for one execution.
+	Budget, Timeout time.Duration
+	// CPUs is 0 for as many as the program uses.
+	CPUs int
+	// Pin holds the CPUs to choose from, or nil for all that are allowed.
+	Pin []int
+	// Counters holds perf events, where AutoCounters stands for the usual ones.
+	Counters []string
+}
+
+// AutoCounters is the entry of [Measure.Counters] for the usual events.
+const AutoCounters = "auto"
+
+// DefaultMeasure applies where a matrix is silent.
+var DefaultMeasure = Measure{
+	Margin: 0.02, Confidence: 0.95, Budget: 10 * time.Minute, Timeout: 5 * time.Minute, Counters: []string{AutoCounters},
+}
+
+// A Setting is a key of measure, which is also a command-line flag.
+type Setting struct {
+	Key, Help string
+	set       func(m *Measure, text string) error
+}
+
+// Settings lists the keys of measure.
+var Settings = []Setting{
+	{"margin", "largest `change` that counts as none (default 2%)", func(m *Measure, text string) (err error) {
+		m.Margin, err = parseFraction(text, 0, 0.5)
+		return err
+	}},
+	{"confidence", "`chance` that all of a table's intervals hold (default 95%)", func(m *Measure, text string) (err error) {
+		m.Confidence, err = parseFraction(text, 0.5, 1)
+		return err
+	}},
+	{"rounds", "a fixed `count` of rounds, or auto to stop when decided (default auto)", func(m *Measure, text string) (err error) {
+		m.Rounds, err = parseCount(text)
+		return err
+	}},
+	{"budget", "measuring `time` per workload (default 10m)", func(m *Measure, text string) (err error) {
+		m.Budget, err = parseDuration(text)
+		return err
+	}},
+	{"timeout", "longest `time` for one execution (default 5m)", func(m *Measure, text string) (err error) {
+		m.Timeout, err = parseDuration(text)
+		return err
+	}},
+	{"cpus", "`count` of CPUs for the program, or auto for as many as it uses (default auto)", func(m *Measure, text string) (err error) {
+		m.CPUs, err = parseCount(text)
+		return err
+	}},
+	{"pin", "`list` of CPUs to choose from, such as 2-3,6 (default: all allowed)", func(m *Measure, text string) (err error) {
+		if m.Pin = nil; text != "auto" {
+			m.Pin, err = cpulist.Parse(text)
+		}
+		return err
+	}},
+	{"counters", "`list` of perf events, auto or none (default auto)", func(m *Measure, text string) error {
+		m.Counters = splitEvents(text)
+		return nil
+	}},
+}
+
+// MeasureKeys lists the keys of [Settings].
+func MeasureKeys() (keys []string) {
+	for _, s := range Settings {
+		keys = append(keys, s.Key)
+	}
+	return keys
+}
+
+func (m *Measure) set(key, text string) error {
+	return Settings[slices.Index(MeasureKeys(), key)].set(m, strings.TrimSpace(text))
+}
+
+// Override applies values given on the command line, by key.
+func (m *Measure) Override(values map[string]string) error {
+	for _, key := range MeasureKeys() {
+		if text, ok := values[key]; ok {
+			if err := m.set(key, text); err != nil {
+				return fmt.Errorf("--%s: %w", key, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (m *Measure) read(n node) {
+	for key, value := range n.fields(MeasureKeys()...) {
+		if value.absent() {
+			continue
+		}
+		var texts []string
+		for _, item := range value.items() {
+			texts = append(texts, item.text())
+		}
+		value.check(m.set(key, strings.Join(texts, ",")))
+	}
+}
+
+// parseFraction reads "2%" or "0.02", which must lie strictly between the bounds.
+func parseFraction(text string, above, below float64) (float64, error) {
+	digits, isPercent := strings.CutSuffix(text, "%")
+	if digits = strings.TrimSpace(digits); isPercent {
+		digits += "e-2"
+	}
+	x, err := strconv.ParseFloat(digits, 64)
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf("%q is not a percentage, such as 2%% or 0.5%%", text)
+	case x > above && x < below:
+		return x, nil
+	case !isPercent && x/100 > above && x/100 < below:
+		return 0, fmt.Errorf("%s is out of range (did you mean %s%%?)", text, text)
+	}
+	return 0, fmt.Errorf("%s must be above %g%% and below %g%%", text, 100*above, 100*below)
+}
+
+// parseCount gives 0 for "auto".
+func parseCount(text string) (int, error) {
+	if strings.EqualFold(text, "auto") {
+		return 0, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("want auto or a count of at least 1, not %q", text)
+	}
+	return n, nil
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	d, err := time.ParseDuration(strings.NewReplacer(" ", "", "min", "m", "sec", "s").Replace(text))
+	if err != nil || d <= 0 {
+		return 0, fmt.Errorf("want a time with its unit, such as 30s or 10m, not %q", text)
+	}
+	return d, nil
+}
+
+// splitEvents divides a list at commas, but for those inside "pmu/a=1,b=2/".
+func splitEvents(text string) (events []string) {
+	inside := false
+	for _, event := range strings.FieldsFunc(text, func(r rune) bool {
+		inside = inside != (r == '/')
+		return !inside && (r == ',' || r == ' ')
+	}) {
+		if !slices.Contains([]string{"none", "off", "false"}, event) {
+			events = append(events, event)
+		}
+	}
+	return events
+}

@@ -1,0 +1,256 @@
+package matrix
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/internal/suggest"
+)
+
+// maxVisits bounds the work that aliases and merges can ask for.
+const maxVisits = 1_000_000
+
+// A Problem is one mistake in a matrix.
+type Problem struct {
+	// Line is 0 for a mistake of the whole file.
+	Line    int
+	Message string
+}
+
+// An Error lists every mistake found in a matrix.
+type Error struct {
+	Path     string
+	Problems []Problem
+}
+
+func (e *Error) Error() string {
+	lines := make([]string, len(e.Problems))
+	for i, p := range e.Problems {
+		if lines[i] = fmt.Sprintf("%s:%d: %s", e.Path, p.Line, p.Message); p.Line == 0 {
+			lines[i] = e.Path + ": " + p.Message
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// A decoder collects mistakes rather than stopping at the first.
+type decoder struct {
+	problems []Problem
+	visits   int
+}
+
+func (d *decoder) err(path string) error {
+	if d.visits > maxVisits {
+		d.problems = []Problem{{0, fmt.Sprintf("its aliases expand to more than %d values", maxVisits)}}
+	}
+	if len(d.problems) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(d.problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	return &Error{path, slices.Compact(d.problems)}
+}
+
+// A node is a YAML value that knows how to name itself in an error. Reading a
+// node of the wrong shape reports that, and yields nothing.
+type node struct {
+	*yaml.Node
+	d     *decoder
+	where string
+}
+
+func (n node) errorf(format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	if n.where != "" {
+		message = n.where + ": " + message
+	}
+	n.d.problems = append(n.d.problems, Problem{n.Line, message})
+}
+
+// check reports err, if any, and returns whether there was none.
+func (n node) check(err error) bool {
+	if err != nil {
+		n.errorf("%v", err)
+	}
+	return err == nil
+}
+
+func (n node) child(y *yaml.Node) node {
+	if n.d.visits++; n.d.visits > maxVisits {
+		y = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
+	}
+	if y.Kind == yaml.AliasNode {
+		y = y.Alias
+	}
+	return node{y, n.d, n.where}
+}
+
+// within extends the node's name.
+func (n node) within(name string) node {
+	n.where = strings.TrimPrefix(n.where+": "+name, ": ")
+	return n
+}
+
+// named names the node after an entry of a list, such as `workload "app"`.
+func (n node) named(kind, name string) node {
+	n.where = fmt.Sprintf("%s %q", kind, name)
+	return n
+}
+
+func (n node) absent() bool { return n.Node == nil || n.Tag == "!!null" }
+func (n node) isMap() bool  { return n.Node != nil && n.Kind == yaml.MappingNode }
+func (n node) isList() bool { return n.Node != nil && n.Kind == yaml.SequenceNode }
+
+// text gives a single value as it was written, whatever type YAML saw in it.
+func (n node) text() string {
+	switch {
+	case n.absent():
+		return ""
+	case n.isMap():
+		n.errorf("want one value, not a map; if the value holds \": \", put it in quotes")
+	case n.isList():
+		n.errorf("want one value, not a list")
+	}
+	return strings.TrimSpace(n.Value)
+}
+
+// name gives a value that will name a compiler, flag set, workload or command.
+func (n node) name() string {
+	name := n.text()
+	if name == "" || len(name) > 200 || strings.ContainsFunc(name, func(r rune) bool { return r == '/' || unicode.IsControl(r) }) {
+		n.errorf("%q cannot be a name: use 1 to 200 characters on one line, with no slash", name)
+	}
+	return name
+}
+
+// items gives a list's values, with lists within it flattened. A lone value
+// is a list of one.
+func (n node) items() []node { return n.flatten(nil) }
+
+func (n node) flatten(open []*yaml.Node) (items []node) {
+	switch {
+	case n.absent():
+		return nil
+	case !n.isList():
+		return []node{n}
+	case slices.Contains(open, n.Node):
+		n.errorf("the list contains itself")
+		return nil
+	}
+	for _, y := range n.Content {
+		items = append(items, n.child(y).flatten(append(open, n.Node))...)
+	}
+	return items
+}
+
+// words splits each of the node's values as a shell would, in dir.
+func (n node) words(dir string) (words []string) {
+	for _, item := range n.items() {
+		split, err := cmdline.Split(item.text(), dir)
+		item.check(err)
+		words = append(words, split...)
+	}
+	return words
+}
+
+func (n node) command() cmdline.Command {
+	text := n.text()
+	if n.isMap() || n.isList() {
+		return cmdline.Command{}
+	}
+	command, err := cmdline.Parse(text)
+	n.check(err)
+	return command
+}
+
+func (n node) commands() (commands []cmdline.Command) {
+	for _, item := range n.items() {
+		commands = append(commands, item.command())
+	}
+	return commands
+}
+
+type pair struct{ key, value node }
+
+// pairs gives a map's entries in order, with merge keys resolved.
+func (n node) pairs() []pair { return n.merge(nil) }
+
+func (n node) merge(open []*yaml.Node) (pairs []pair) {
+	switch {
+	case n.absent():
+		return nil
+	case !n.isMap():
+		n.errorf("want a map of \"key: value\"")
+		return nil
+	case slices.Contains(open, n.Node):
+		n.errorf("the map merges itself")
+		return nil
+	}
+	lines := map[string]int{}
+	for i := 0; i < len(n.Content); i += 2 {
+		key := n.child(n.Content[i])
+		if first, repeated := lines[key.Value]; repeated && key.Tag != "!!merge" {
+			key.errorf("%q is already given on line %d", key.Value, first)
+		}
+		lines[key.Value] = key.Line
+	}
+	for i := 0; i < len(n.Content); i += 2 {
+		p := pair{n.child(n.Content[i]), n.child(n.Content[i+1])}
+		if p.key.Tag != "!!merge" {
+			pairs = append(pairs, p)
+			continue
+		}
+		for _, source := range p.value.items() {
+			for _, merged := range source.merge(append(open, n.Node)) {
+				if _, overridden := lines[merged.key.Value]; !overridden {
+					lines[merged.key.Value] = merged.key.Line
+					pairs = append(pairs, merged)
+				}
+			}
+		}
+	}
+	return pairs
+}
+
+// fields gives the values of a map that may have only the named keys. A key
+// that is not there has an absent value.
+func (n node) fields(keys ...string) map[string]node { return n.pick(n.pairs(), keys) }
+
+func (n node) pick(pairs []pair, keys []string) map[string]node {
+	fields := map[string]node{}
+	for _, p := range pairs {
+		key := p.key.text()
+		switch {
+		case slices.Contains(keys, key):
+			fields[key] = p.value.within(key)
+		case slices.Contains(keys, "measure") && slices.Contains(MeasureKeys(), key):
+			p.key.errorf("%q belongs under measure, as in \"measure: {%s: %s}\"", key, key, p.value.Value)
+		default:
+			p.key.errorf("%s", suggest.Unknown("key", key, keys))
+		}
+	}
+	return fields
+}
+
+// lookUp finds the entry that the node names, or reports the nearest name.
+func lookUp[T any](n node, kind, name string, byName map[string]*T) *T {
+	if byName[name] == nil {
+		n.errorf("%s", suggest.Unknown(kind, name, slices.Sorted(maps.Keys(byName))))
+	}
+	return byName[name]
+}
+
+// declare adds an entry to a list and its index, unless its name is taken.
+func declare[T any](n node, name string, entry *T, list *[]*T, byName map[string]*T) {
+	if byName[name] != nil {
+		n.errorf("the name %q is taken by an earlier entry", name)
+		return
+	}
+	byName[name], *list = entry, append(*list, entry)
+}

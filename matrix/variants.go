@@ -1,0 +1,151 @@
+package matrix
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/internal/suggest"
+)
+
+func (l *loader) readCompilers(n node) {
+	add := func(n node, c *Compiler) { declare(n, c.Name, c, &l.Compilers, l.compilers) }
+	for _, item := range n.items() {
+		if !item.isMap() {
+			add(item, &Compiler{Name: filepath.Base(item.text()), CC: l.program(item)})
+			continue
+		}
+		for _, p := range item.pairs() {
+			add(p.key, l.readCompiler(p.key.name(), p.value))
+		}
+	}
+	if len(l.Compilers) == 0 {
+		add(n, &Compiler{Name: "gcc", CC: "gcc"})
+	}
+}
+
+func (l *loader) readCompiler(name string, n node) *Compiler {
+	n = n.named("compiler", name)
+	if !n.isMap() {
+		return &Compiler{Name: name, CC: cmp.Or(l.program(n), name)}
+	}
+	f := n.fields("cc", "cxx", "flags", "exec")
+	return &Compiler{
+		Name: name, CC: cmp.Or(l.program(f["cc"]), name), CXX: l.program(f["cxx"]),
+		Flags: f["flags"].words(l.Dir), Exec: f["exec"].words(l.Dir),
+	}
+}
+
+// program reads a name to find on PATH, or a path.
+func (l *loader) program(n node) string {
+	text := n.text()
+	if strings.Contains(text, "/") {
+		return l.path(text)
+	}
+	if strings.ContainsAny(text, " ,") {
+		n.errorf("%q is not one program; write several as [gcc, clang], and options as {cc: gcc, flags: -m32}", text)
+	}
+	return text
+}
+
+// path makes a path that is relative to the matrix file, or to ~, absolute.
+func (l *loader) path(text string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(text+"/", "~/") {
+		return filepath.Join(home, text[1:])
+	}
+	if filepath.IsAbs(text) {
+		return filepath.Clean(text)
+	}
+	return filepath.Join(l.Dir, text)
+}
+
+func (l *loader) readFlagSets(n node) {
+	for _, item := range n.items() {
+		if !item.isMap() {
+			l.readFlagSet(deriveName(item.text()), item)
+			continue
+		}
+		for _, p := range item.pairs() {
+			l.readFlagSet(p.key.name(), p.value)
+		}
+	}
+	if len(l.FlagSets) == 0 {
+		declare(n, ProjectFlags, &FlagSet{Name: ProjectFlags, Project: true}, &l.FlagSets, l.flagSets)
+	}
+}
+
+// deriveName turns "-O2 -flto +pgo" into "O2-flto+pgo".
+func deriveName(flags string) string {
+	name := strings.NewReplacer(" -", "-", " +", "+", " ", "-", "/", "_").Replace(strings.Join(strings.Fields(flags), " "))
+	return cmp.Or(strings.TrimLeft(name, "-+"), ProjectFlags)
+}
+
+// bareLevel matches an -O level that lost its dash.
+var bareLevel = regexp.MustCompile(`^[O0o]([0-3sgz]|fast)$`)
+
+func (l *loader) readFlagSet(name string, n node) {
+	n = n.named("flags", name)
+	set := &FlagSet{Name: name, Project: name == ProjectFlags}
+	words := n.words(l.Dir)
+	if len(words) > 0 && words[0] == ProjectFlags {
+		set.Project, words = true, words[1:]
+	}
+	for i, word := range words {
+		stage, isStage := strings.CutPrefix(word, "+")
+		switch {
+		case isStage && slices.Contains(l.Stages, stage):
+			set.Stages = append(set.Stages, stage)
+		case isStage:
+			n.errorf("%s", suggest.Unknown("stage", word, strings.Fields("+"+strings.Join(l.Stages, " +"))))
+		case slices.Contains(l.Stages, word):
+			n.errorf("%q is no flag (did you mean \"+%s\"?)", word, word)
+		case bareLevel.MatchString(strings.TrimLeft(word, "-–—")) && !strings.HasPrefix(word, "-O"):
+			n.errorf("%q is no flag (did you mean \"-O%s\"?)", word, strings.TrimLeft(word, "-–—")[1:])
+		case i == 0 && !strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "@"):
+			n.errorf("%q is no flag: flags start with - and stages with +", word)
+		default:
+			set.Flags = append(set.Flags, word)
+		}
+	}
+	if l.CheckFlags != nil {
+		n.check(l.CheckFlags(set))
+	}
+	declare(n, name, set, &l.FlagSets, l.flagSets)
+}
+
+func (l *loader) readBaseline(n node) {
+	l.baseline = Variant{FlagSet: l.FlagSets[0]}
+	if !n.absent() {
+		l.baseline = l.variant(n)
+	}
+	switch {
+	case l.baseline.FlagSet == nil:
+		l.baseline.FlagSet = l.FlagSets[0]
+	case l.baseline.Compiler == nil && len(l.FlagSets) == 1:
+		// With one flag set, only the compilers can be compared.
+		l.baseline.Compiler = l.Compilers[0]
+	}
+}
+
+// variant reads "O2", "gcc" or "gcc/O2". What it leaves out is nil.
+func (l *loader) variant(n node) Variant {
+	text := n.text()
+	if compiler, flags, ok := strings.Cut(text, "/"); ok {
+		return Variant{lookUp(n, "compiler", compiler, l.compilers), l.flagSet(n, flags)}
+	}
+	if c := l.compilers[text]; c != nil && l.flagSets[text] == nil {
+		return Variant{Compiler: c}
+	}
+	return Variant{FlagSet: l.flagSet(n, text)}
+}
+
+// flagSet finds a flag set by name, or by the flags that its name came from.
+func (l *loader) flagSet(n node, text string) *FlagSet {
+	if set := l.flagSets[deriveName(text)]; set != nil && l.flagSets[text] == nil {
+		return set
+	}
+	return lookUp(n, "flag set", text, l.flagSets)
+}

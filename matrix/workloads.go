@@ -1,0 +1,229 @@
+package matrix
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/optbench/optbench/corpus"
+	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/internal/suggest"
+)
+
+var workloadKeys = []string{
+	"corpus", "dir", "sources", "cflags", "cxxflags", "libs", "run", "train", "stdin", "env", "setup", "prepare",
+	"timeout", "ignore", "tolerance", "outputs", "check", "measure",
+}
+
+func (l *loader) readWorkloads(n node) {
+	for _, item := range n.items() {
+		if !item.isMap() {
+			l.readWorkload("", item)
+			continue
+		}
+		for _, p := range item.pairs() {
+			name := p.key.name()
+			l.readWorkload(name, p.value.named("workload", name))
+		}
+	}
+}
+
+// readWorkload declares the workloads of one entry: several for "corpus:all".
+// Without a name, a workload takes the corpus's.
+func (l *loader) readWorkload(name string, n node) {
+	var f map[string]node
+	program, source := "", n
+	if n.isMap() {
+		f = n.fields(workloadKeys...)
+		program, source = f["corpus"].text(), f["corpus"]
+	} else {
+		var ok bool
+		if program, ok = strings.CutPrefix(n.text(), "corpus:"); !ok {
+			n.errorf("want \"corpus:NAME\", or a name with settings, as in \"app: {sources: src/*.c}\"")
+			return
+		}
+	}
+	if n.isMap() && source.absent() {
+		w := &Workload{Name: name}
+		l.readFiles(w, n, f)
+		l.readSettings(w, n, f, "$BIN")
+		return
+	}
+	for _, key := range []string{"dir", "sources"} {
+		if !f[key].absent() {
+			f[key].errorf("a corpus workload brings its own files")
+		}
+	}
+	programs := findPrograms(source, strings.TrimSpace(program))
+	for _, p := range programs {
+		w := &Workload{Name: name, Files: p.Files(), Sources: p.Sources, Libs: strings.Fields(p.Libs)}
+		if name == "" || len(programs) > 1 {
+			w.Name = p.Name
+		}
+		train, err := cmdline.Parse(p.Train)
+		n.check(err)
+		w.Train = []cmdline.Command{train}
+		l.readSettings(w, n, f, p.Run)
+	}
+}
+
+func findPrograms(n node, name string) []corpus.Workload {
+	if name == "all" {
+		return corpus.All()
+	}
+	if p, ok := corpus.Find(name); ok {
+		return []corpus.Workload{p}
+	}
+	names := []string{"all"}
+	for _, p := range corpus.All() {
+		names = append(names, p.Name)
+	}
+	n.errorf("%s", suggest.Unknown("corpus workload", name, names))
+	return nil
+}
+
+func (l *loader) readFiles(w *Workload, n node, f map[string]node) {
+	var err error
+	if w.Dir, err = filepath.EvalSymlinks(l.path(f["dir"].text())); err != nil || !isDir(w.Dir) {
+		f["dir"].errorf("%s is not a folder", l.path(f["dir"].text()))
+		return
+	}
+	if len(f["sources"].items()) == 0 {
+		n.errorf("no sources; name its files, as in \"sources: [src/*.c]\"")
+	}
+	seen := map[string]bool{}
+	for _, item := range f["sources"].items() {
+		files, err := findSources(w.Dir, item.text())
+		// "a.c b.c" is two files, unless one has that name.
+		if words := strings.Fields(item.Value); err != nil && len(words) > 1 {
+			files, err = findSources(w.Dir, words...)
+		}
+		item.check(err)
+		for _, file := range files {
+			if !seen[file] {
+				seen[file], w.Sources = true, append(w.Sources, file)
+			}
+		}
+	}
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// findSources expands patterns in dir. Each must match a source file.
+func findSources(dir string, patterns ...string) (sources []string, err error) {
+	for _, pattern := range patterns {
+		base, rest := doublestar.SplitPattern(filepath.Clean(pattern))
+		root := base
+		if !filepath.IsAbs(base) {
+			root = filepath.Join(dir, base)
+		}
+		files, err := doublestar.Glob(os.DirFS(root), rest, doublestar.WithFilesOnly(), doublestar.WithNoFollow(), doublestar.WithNoHidden())
+		if err != nil {
+			return nil, fmt.Errorf("%q: %w", pattern, err)
+		}
+		files = slices.DeleteFunc(files, func(file string) bool { return LanguageOf(file) == NotSource })
+		if len(files) == 0 {
+			return nil, fmt.Errorf("%q matches no C, C++ or assembly file in %s", pattern, dir)
+		}
+		slices.Sort(files)
+		for _, file := range files {
+			sources = append(sources, filepath.Join(base, file))
+		}
+	}
+	return sources, nil
+}
+
+// readSettings reads what is alike for all kinds of workload, and declares w.
+func (l *loader) readSettings(w *Workload, n node, f map[string]node, defaultRun string) {
+	w.CFlags, w.CXXFlags = f["cflags"].words(w.Dir), f["cxxflags"].words(w.Dir)
+	w.Libs = append(w.Libs, f["libs"].words(w.Dir)...)
+	w.Rows = readRows(w.Name, f["run"], defaultRun)
+	if train := f["train"].commands(); train != nil {
+		w.Train = train
+	}
+	w.Stdin = f["stdin"].text()
+	w.Env = readEnv(f["env"])
+	w.Setup, w.Prepare = f["setup"].commands(), f["prepare"].commands()
+	w.Output = readOutput(f)
+	w.Measure = l.Matrix.Measure
+	w.Measure.read(f["measure"])
+	if timeout := f["timeout"]; !timeout.absent() {
+		timeout.check(w.Measure.set("timeout", timeout.text()))
+	}
+	declare(n, w.Name, w, &l.Workloads, l.workloads)
+}
+
+func readRows(workload string, n node, fallback string) (rows []Row) {
+	switch {
+	case n.isList():
+		n.errorf("want one command, or a name for each, as in {small: $BIN 1, large: $BIN 9}")
+	case n.isMap() && len(n.Content) > 0:
+		for _, p := range n.pairs() {
+			rows = append(rows, Row{workload + "/" + p.key.name(), p.value.command()})
+		}
+	case n.absent():
+		command, _ := cmdline.Parse(fallback)
+		rows = []Row{{workload, command}}
+	default:
+		rows = []Row{{workload, n.command()}}
+	}
+	return rows
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// readEnv reads a map, or a list of NAME=VALUE.
+func readEnv(n node) (env []string) {
+	add := func(n node, name, value string) {
+		if !variableName.MatchString(name) {
+			n.errorf("%q is not the name of a variable", name)
+		}
+		_, err := cmdline.Interpolate(value, nil)
+		n.check(err)
+		env = append(env, name+"="+value)
+	}
+	for _, item := range n.items() {
+		if item.isMap() {
+			for _, p := range item.pairs() {
+				add(p.key, p.key.text(), p.value.text())
+			}
+		} else if name, value, ok := strings.Cut(item.text(), "="); ok {
+			add(item, name, value)
+		} else {
+			item.errorf("want NAME=VALUE, not %q", name)
+		}
+	}
+	return env
+}
+
+func readOutput(f map[string]node) (o Output) {
+	for _, item := range f["ignore"].items() {
+		if pattern, err := regexp.Compile(item.text()); item.check(err) {
+			o.Ignore = append(o.Ignore, pattern)
+		}
+	}
+	if n := f["tolerance"]; !n.absent() {
+		var err error
+		o.Tolerance, err = parseFraction(n.text(), 0, 1)
+		n.check(err)
+	}
+	for _, item := range f["outputs"].items() {
+		if o.Files = append(o.Files, item.text()); !filepath.IsLocal(item.Value) {
+			item.errorf("%q is not within the workload's folder", item.Value)
+		}
+	}
+	if n := f["check"]; !n.absent() {
+		if o.Check = n.command(); o.Ignore != nil || o.Tolerance > 0 || o.Files != nil {
+			n.errorf("a check replaces the comparison, so ignore, tolerance and outputs would do nothing")
+		}
+	}
+	return o
+}

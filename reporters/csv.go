@@ -1,0 +1,80 @@
+package reporters
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/stats"
+)
+
+var csvHeader = strings.Fields("kind workload variant baseline status unit n median median_lo median_hi ratio lo hi p verdict reason")
+
+// writeCSV gives a line for each cell and unit, then for each geomean.
+func writeCSV(w io.Writer, v View) error {
+	records := [][]string{csvHeader}
+	add := func(names, summary, ratio []string, reason string) {
+		records = append(records, slices.Concat(texts(names...), summary, ratio, texts(reason)))
+	}
+	noSummary, noRatio := make([]string, 4), make([]string, 5)
+	for _, t := range v.Tables {
+		for _, row := range t.Rows {
+			names := func(status results.Status, unit results.Unit) []string {
+				return []string{"cell", t.Name, row.Variant, row.Baseline, string(status), string(unit)}
+			}
+			if row.Status != results.OK {
+				add(names(row.Status, ""), noSummary, noRatio, row.Reason)
+				continue
+			}
+			for _, unit := range v.Units {
+				m, measured := row.Metrics[unit]
+				ratio := noRatio
+				if m.Change != nil {
+					ratio = ratioFields(m.Change.Comparison)
+				}
+				if measured {
+					add(names(row.Status, unit), numbers(float64(m.N), m.Median.Center, m.Median.Lo, m.Median.Hi), ratio, "")
+				}
+			}
+			for _, c := range t.Counters {
+				if c.Unavailable != "" {
+					add(names(row.Status, c.Unit), noSummary, noRatio, "unavailable: "+c.Unavailable)
+				}
+			}
+		}
+	}
+	for _, g := range v.Geomeans {
+		summary := []string{strconv.Itoa(len(g.Workloads)), "", "", ""}
+		add([]string{"geomean", "", g.Variant, g.Baseline, "", string(g.Unit)}, summary, ratioFields(g.Comparison), "")
+	}
+	return csv.NewWriter(w).WriteAll(records)
+}
+
+func ratioFields(c stats.Comparison) []string {
+	return append(numbers(c.Ratio.Center, c.Ratio.Lo, c.Ratio.Hi, c.P), string(c.Verdict))
+}
+
+// numbers leaves those that are not known empty.
+func numbers(xs ...float64) []string {
+	fields := make([]string, len(xs))
+	for i, x := range xs {
+		if number(x).known() {
+			fields[i] = strconv.FormatFloat(x, 'g', 12, 64)
+		}
+	}
+	return fields
+}
+
+// texts keeps a spreadsheet from taking a field for a formula.
+func texts(fields ...string) []string {
+	fields = slices.Clone(fields)
+	for i, field := range fields {
+		if fields[i] = Printable(field); strings.IndexAny(strings.TrimSpace(field), "=+-@") == 0 {
+			fields[i] = "'" + fields[i]
+		}
+	}
+	return fields
+}

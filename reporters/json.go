@@ -1,0 +1,117 @@
+package reporters
+
+import (
+	"encoding/json"
+	"io"
+	"math"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/stats"
+)
+
+const jsonSchema = 1
+
+// A number is null when it is not known.
+type number float64
+
+func (n number) known() bool { return !math.IsNaN(float64(n)) && !math.IsInf(float64(n), 0) }
+
+func (n number) MarshalJSON() ([]byte, error) {
+	if !n.known() {
+		return []byte("null"), nil
+	}
+	return json.Marshal(float64(n))
+}
+
+type jsonReport struct {
+	Schema      int                 `json:"schema"`
+	Run         jsonRun             `json:"run"`
+	Workloads   []*results.Workload `json:"workloads"`
+	Cells       []jsonCell          `json:"cells"`
+	Comparisons []jsonComparison    `json:"comparisons"`
+	Geomeans    []jsonGeomean       `json:"geomeans"`
+	Conclusion  string              `json:"conclusion"`
+}
+
+type jsonRun struct {
+	results.Header
+	Finished bool `json:"finished"`
+}
+
+type jsonCell struct {
+	results.Cell
+	Metrics map[results.Unit]jsonMetric `json:"metrics"`
+}
+
+type jsonMetric struct {
+	N      int    `json:"n"`
+	Median number `json:"median"`
+	Lo     number `json:"lo"`
+	Hi     number `json:"hi"`
+}
+
+type jsonRatio struct {
+	Variant  string        `json:"variant"`
+	Baseline string        `json:"baseline"`
+	Unit     results.Unit  `json:"unit"`
+	Ratio    number        `json:"ratio"`
+	Lo       number        `json:"lo"`
+	Hi       number        `json:"hi"`
+	Verdict  stats.Verdict `json:"verdict"`
+}
+
+func newRatio(variant, baseline string, unit results.Unit, c stats.Comparison) jsonRatio {
+	return jsonRatio{variant, baseline, unit, number(c.Ratio.Center), number(c.Ratio.Lo), number(c.Ratio.Hi), c.Verdict}
+}
+
+type jsonComparison struct {
+	Workload string `json:"workload"`
+	jsonRatio
+	N            int    `json:"n"`
+	P            number `json:"p"`
+	Paired       bool   `json:"paired"`
+	Total        number `json:"total_ratio"`
+	Tail         bool   `json:"tail,omitempty"`
+	Identical    bool   `json:"identical,omitempty"`
+	WithinLayout bool   `json:"within_layout,omitempty"`
+}
+
+type jsonGeomean struct {
+	jsonRatio
+	Workloads []string `json:"workloads"`
+}
+
+func writeJSON(w io.Writer, v View) error {
+	out := jsonReport{
+		Schema: jsonSchema, Run: jsonRun{v.Run.Header, v.Run.Finished}, Workloads: orEmpty(v.Run.Workloads), Conclusion: v.Conclusion,
+		Cells: []jsonCell{}, Comparisons: []jsonComparison{}, Geomeans: []jsonGeomean{},
+	}
+	for _, t := range v.Tables {
+		for _, row := range t.Rows {
+			cell := jsonCell{row.Cell, map[results.Unit]jsonMetric{}}
+			cell.Stages = orEmpty(cell.Stages)
+			for _, unit := range v.Units {
+				m, measured := row.Metrics[unit]
+				if measured {
+					cell.Metrics[unit] = jsonMetric{m.N, number(m.Median.Center), number(m.Median.Lo), number(m.Median.Hi)}
+				}
+				if c := m.Change; c != nil {
+					out.Comparisons = append(out.Comparisons, jsonComparison{
+						Workload: t.Name, jsonRatio: newRatio(row.Variant, row.Baseline, unit, c.Comparison), N: c.N, P: number(c.P),
+						Paired: !unit.OfBuild(), Total: number(c.Total), Tail: c.Tail, Identical: c.Identical, WithinLayout: c.WithinLayout,
+					})
+				}
+			}
+			out.Cells = append(out.Cells, cell)
+		}
+	}
+	for _, g := range v.Geomeans {
+		out.Geomeans = append(out.Geomeans, jsonGeomean{newRatio(g.Variant, g.Baseline, g.Unit, g.Comparison), g.Workloads})
+	}
+	enc := json.NewEncoder(w)
+	enc.SetIndent("", "  ")
+	return enc.Encode(out)
+}
+
+// orEmpty makes a list encode as [] rather than null.
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }

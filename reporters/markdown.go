@@ -1,0 +1,89 @@
+package reporters
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/olekukonko/tablewriter"
+	"github.com/olekukonko/tablewriter/renderer"
+	"github.com/olekukonko/tablewriter/tw"
+
+	"github.com/optbench/optbench/stats"
+)
+
+type markdown struct {
+	strings.Builder
+	err error
+}
+
+func writeMarkdown(w io.Writer, v View) error {
+	var m markdown
+	m.WriteString("# optbench results\n")
+	compose(&m, v)
+	_, err := io.WriteString(w, m.String())
+	return errors.Join(m.err, err)
+}
+
+var (
+	markup = regexp.MustCompile("[\\\\`*_\\[\\]|~#$]")
+	// HTML, mentions and line breaks cannot be escaped with a backslash everywhere.
+	entities   = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@&#8203;", "\n", " ")
+	blockStart = regexp.MustCompile(`^(\d*)([-+.)] )`)
+)
+
+func escape(text string) string {
+	text = entities.Replace(markup.ReplaceAllString(Printable(text), `\$0`))
+	return blockStart.ReplaceAllString(text, `$1\$2`)
+}
+
+func (m *markdown) heading(title, detail string) {
+	if detail != "" {
+		title += " (" + detail + ")"
+	}
+	fmt.Fprintf(m, "\n## %s\n", escape(title))
+}
+
+func (m *markdown) paragraph(text string) { fmt.Fprintf(m, "\n%s\n", escape(text)) }
+
+func (m *markdown) notes(items []string) {
+	if len(items) > 0 {
+		m.WriteString("\n")
+	}
+	for _, item := range items {
+		fmt.Fprintf(m, "- %s\n", escape(item))
+	}
+}
+
+func (m *markdown) log(text string) {
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	fmt.Fprintf(m, "\n%stext\n%s\n%s\n", fence, Printable(text), fence)
+}
+
+func (m *markdown) table(g grid) {
+	g = g.compact()
+	m.WriteString("\n")
+	table := tablewriter.NewTable(m, tablewriter.WithRenderer(renderer.NewMarkdown()), tablewriter.WithAlignment(g.alignment()),
+		tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithHeaderAutoWrap(tw.WrapNone), tablewriter.WithRowAutoWrap(tw.WrapNone))
+	escapeAll := func(texts []string) []string {
+		line := make([]string, len(g.header))
+		for i, text := range texts {
+			line[i] = escape(text)
+		}
+		return line
+	}
+	table.Header(escapeAll(g.header))
+	for _, row := range g.rows {
+		line := escapeAll(append([]string{row.name}, row.cells...))
+		if last := len(row.cells); last == 0 || row.verdict == stats.Better || row.verdict == stats.Worse {
+			line[last] = "**" + line[last] + "**"
+		}
+		m.err = errors.Join(m.err, table.Append(line))
+	}
+	m.err = errors.Join(m.err, table.Render())
+}

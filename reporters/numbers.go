@@ -1,0 +1,98 @@
+package reporters
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/stats"
+)
+
+// unknown stands in a table for a number that there is not.
+const unknown = "?"
+
+var labels = map[results.Unit]string{
+	results.Time: "time", results.UserTime: "user", results.SysTime: "system", results.PeakRSS: "memory",
+	results.PageFaults: "faults", results.Switches: "switches", results.TextSize: "code", results.FileSize: "file",
+	results.BuildTime: "build",
+}
+
+// Label gives the short name that tables use for a unit.
+func Label(unit results.Unit) string {
+	if label, ok := labels[unit]; ok {
+		return label
+	}
+	return strings.TrimSuffix(string(unit), "/op")
+}
+
+// quantity gives x to three digits, with its unit.
+func quantity(x float64, unit results.Unit) string {
+	step, suffixes := 1000.0, []string{"", "k", "M", "G", "T"}
+	switch name := strings.TrimSuffix(string(unit), "/op"); {
+	case x == 0:
+		return "0"
+	case name == "sec" || strings.HasSuffix(name, "-sec"):
+		x, suffixes = x*1e9, []string{"ns", "µs", "ms", "s"}
+	case strings.HasSuffix(name, "-B"):
+		step, suffixes = 1024, []string{"B", "KiB", "MiB", "GiB"}
+	}
+	i := 0
+	for ; x >= 999.5 && i < len(suffixes)-1; i++ {
+		x /= step
+	}
+	decimals := 0
+	switch {
+	case i == 0:
+	case x < 9.995:
+		decimals = 2
+	case x < 99.95:
+		decimals = 1
+	}
+	return strconv.FormatFloat(x, 'f', decimals, 64) + suffixes[i]
+}
+
+func spread(median stats.Interval) string {
+	switch s := 100 * median.Spread(); {
+	case !median.Bounded() || math.IsInf(s, 0):
+		return "±" + unknown
+	case median.Lo == median.Hi:
+		return ""
+	case s < 9.95:
+		return fmt.Sprintf("±%.1f%%", s)
+	default:
+		return fmt.Sprintf("±%.0f%%", s)
+	}
+}
+
+func change(ratio stats.Interval) string {
+	if math.IsNaN(ratio.Center) {
+		return unknown
+	}
+	return compare.Percent(ratio.Center)
+}
+
+func bounds(ratio stats.Interval) string {
+	switch {
+	case !ratio.Bounded():
+		return unknown
+	case ratio.Lo == ratio.Hi:
+		return "exact"
+	}
+	return compare.Percent(ratio.Lo) + " … " + compare.Percent(ratio.Hi)
+}
+
+func pValue(p float64) string {
+	switch {
+	case math.IsNaN(p):
+		return ""
+	case p < 0.001:
+		return "<.001"
+	}
+	return fmt.Sprintf("%.3f", p)
+}
+
+// share gives a setting such as 0.025 as "2.5%".
+func share(x float64) string { return fmt.Sprintf("%.6g%%", 100*x) }

@@ -1,0 +1,172 @@
+package reporters
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/mattn/go-runewidth"
+	"github.com/olekukonko/tablewriter"
+	"github.com/olekukonko/tablewriter/renderer"
+	"github.com/olekukonko/tablewriter/tw"
+
+	"github.com/optbench/optbench/stats"
+)
+
+// Width is the most columns that text for a terminal takes.
+const Width = 100
+
+const gap = "  "
+
+var cells = &runewidth.Condition{}
+
+var verdictColors = map[stats.Verdict]string{stats.Better: "32", stats.Worse: "31", stats.Unresolved: "33"}
+
+const bold, dim = "1", "2"
+
+type terminal struct {
+	strings.Builder
+	color bool
+	err   error
+}
+
+func writeTerminal(w io.Writer, v View) error {
+	t := &terminal{color: v.Color}
+	compose(t, v)
+	_, err := io.WriteString(w, strings.TrimLeft(t.String(), "\n"))
+	return errors.Join(t.err, err)
+}
+
+// Printable replaces the characters that a terminal would act on.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\t':
+			return ' '
+		case r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+// Wrap fills text into lines of [Width]. The first starts with lead, and the
+// rest with as many spaces.
+func Wrap(lead, text string) string {
+	room := Width - cells.StringWidth(lead)
+	var lines []string
+	for word := range strings.FieldsSeq(Printable(text)) {
+		if last := len(lines) - 1; last >= 0 && cells.StringWidth(lines[last]+" "+word) <= room {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, strings.Split(cells.Wrap(word, room), "\n")...)
+		}
+	}
+	return lead + strings.Join(lines, "\n"+strings.Repeat(" ", Width-room)) + "\n"
+}
+
+func (t *terminal) paint(style, text string) string {
+	if !t.color || style == "" {
+		return text
+	}
+	return fmt.Sprintf("\x1b[%sm%s\x1b[0m", style, text)
+}
+
+func (t *terminal) heading(title, detail string) {
+	if detail != "" {
+		title += " (" + detail + ")"
+	}
+	t.WriteString("\n" + t.paint(bold, strings.TrimSuffix(Wrap("", title), "\n")) + "\n")
+}
+
+func (t *terminal) paragraph(text string) { t.WriteString("\n" + Wrap("", text)) }
+
+func (t *terminal) notes(items []string) {
+	for _, item := range items {
+		t.WriteString(t.paint(dim, strings.TrimSuffix(Wrap(gap+"- ", item), "\n")) + "\n")
+	}
+}
+
+func (t *terminal) log(text string) {
+	const margin = "  | "
+	for line := range strings.SplitSeq(cells.Wrap(Printable(text), Width-len(margin)), "\n") {
+		t.WriteString(strings.TrimRight(margin+line, " ") + "\n")
+	}
+}
+
+func (t *terminal) table(g grid) {
+	g = g.compact()
+	widths := make([]int, len(g.header))
+	for i, title := range g.header[1:] {
+		widths[i] = cells.StringWidth(title)
+	}
+	for _, row := range g.rows {
+		for i, cell := range row.cells {
+			widths[i] = max(widths[i], cells.StringWidth(cell))
+		}
+	}
+	// Long names wrap in the room that the numbers leave.
+	room := Width
+	for _, width := range widths {
+		room -= width + len(gap)
+	}
+	indent := ""
+	rows := [][]string{slices.Clone(g.header)}
+	for i, title := range g.header {
+		rows[0][i] = t.paint(dim, Printable(title))
+	}
+	for _, row := range g.rows {
+		name := cells.Wrap(Printable(row.name), max(8, room-len(gap)))
+		line := make([]string, len(g.header))
+		if row.cells == nil {
+			line[0], indent = name, gap
+		} else {
+			line[0] = indent + strings.ReplaceAll(name, "\n", "\n"+indent)
+			copy(line[1:], row.cells)
+			line[len(line)-1] = t.paint(verdictColors[row.verdict], line[len(line)-1])
+		}
+		rows = append(rows, line)
+	}
+	var text strings.Builder
+	table := tablewriter.NewTable(&text,
+		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
+			Borders: tw.BorderNone, Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
+		})),
+		tablewriter.WithRowAutoWrap(tw.WrapNone), tablewriter.WithTrimSpace(tw.Off), tablewriter.WithAlignment(g.alignment()),
+	)
+	t.err = errors.Join(t.err, table.Bulk(rows), table.Render())
+	for line := range strings.Lines(text.String()) {
+		t.WriteString(" " + strings.TrimRight(line, " \n") + "\n")
+	}
+}
+
+// compact drops the columns that are empty in every row.
+func (g grid) compact() grid {
+	for i := len(g.header) - 2; i >= 0; i-- {
+		if slices.ContainsFunc(g.rows, func(row gridRow) bool { return row.cells != nil && row.cells[i] != "" }) {
+			continue
+		}
+		g.header = slices.Delete(g.header, i+1, i+2)
+		for r, row := range g.rows {
+			if row.cells != nil {
+				g.rows[r].cells = slices.Delete(row.cells, i, i+1)
+			}
+		}
+	}
+	return g
+}
+
+// alignment puts words on the left and numbers on the right.
+func (g grid) alignment() (alignment tw.Alignment) {
+	for i, title := range g.header {
+		if i == 0 || title == "verdict" || title == "" {
+			alignment = append(alignment, tw.AlignLeft)
+		} else {
+			alignment = append(alignment, tw.AlignRight)
+		}
+	}
+	return alignment
+}

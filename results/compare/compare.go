@@ -1,0 +1,162 @@
+// Package compare turns a run's records into tables of medians, ratios and
+// verdicts. Reporters only format what it computes.
+package compare
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/stats"
+)
+
+// A Report is all that can be said of a run.
+type Report struct {
+	Run    *results.Run
+	Tables []Table
+	// Units holds every unit that was measured: the standard ones, then counters.
+	Units    []results.Unit
+	Geomeans []Geomean
+	// Conclusion says in plain words what won.
+	Conclusion string
+}
+
+// A Table compares the variants of one workload.
+type Table struct {
+	*results.Workload
+	Rows []Row
+	// StartUp says that the workload is so short that starting a process is most of it.
+	StartUp bool
+}
+
+// A Row is a cell with its numbers. Only an OK cell has any.
+type Row struct {
+	results.Cell
+	Metrics map[results.Unit]Metric
+}
+
+// IsBaseline reports whether other rows are compared with this one.
+func (r Row) IsBaseline() bool { return r.Baseline == r.Variant }
+
+// A Metric is one unit of a row.
+type Metric struct {
+	N      int
+	Median stats.Interval
+	// Change is nil for a baseline, and where the baseline has no value.
+	Change *Change
+}
+
+// A Change is a row against its baseline.
+type Change struct {
+	stats.Comparison
+	// Identical says that both load the same code and data, so the clock was not asked.
+	Identical bool
+	// WithinLayout says that link order alone could explain the difference.
+	WithinLayout bool
+}
+
+const (
+	// layoutEffect is about how far link order alone moves a program's time.
+	layoutEffect = 0.03
+	// startUpSeconds is the time below which starting a process is most of it.
+	startUpSeconds = 0.002
+)
+
+// New analyses a run.
+func New(run *results.Run) *Report {
+	r := &Report{Run: run}
+	measured := map[results.Unit]bool{}
+	var counters []results.Unit
+	for _, w := range run.Workloads {
+		t := Table{Workload: w}
+		for _, cell := range w.Cells {
+			row := newRow(w, cell)
+			for unit := range row.Metrics {
+				measured[unit] = true
+			}
+			if time, ok := row.Metrics[results.Time]; ok && row.IsBaseline() {
+				t.StartUp = t.StartUp || time.Median.Center < startUpSeconds
+			}
+			t.Rows = append(t.Rows, row)
+		}
+		for _, counter := range w.Counters {
+			counters = append(counters, counter.Unit)
+		}
+		r.Tables = append(r.Tables, t)
+	}
+	for _, unit := range slices.Concat(results.StandardUnits, counters, slices.Sorted(maps.Keys(measured))) {
+		if measured[unit] {
+			r.Units, measured[unit] = append(r.Units, unit), false
+		}
+	}
+	r.Geomeans = r.geomeans()
+	r.Conclusion = r.conclude()
+	return r
+}
+
+func newRow(w *results.Workload, cell *results.Cell) Row {
+	row := Row{Cell: *cell, Metrics: map[results.Unit]Metric{}}
+	if row.Status == results.OK && !usable(cell) {
+		row.Status, row.Reason = results.Skipped, "the run ended before it was measured"
+	}
+	if row.Status != results.OK {
+		return row
+	}
+	for unit, samples := range cell.Samples {
+		values := slices.DeleteFunc(slices.Clone(samples), math.IsNaN)
+		m := Metric{N: len(values), Median: stats.Median(values, w.Plan.Confidence), Change: Against(w, cell, unit)}
+		if unit.Exact() {
+			m.Median = stats.Exactly(m.Median.Center)
+		}
+		row.Metrics[unit] = m
+	}
+	return row
+}
+
+func usable(cell *results.Cell) bool {
+	return cell != nil && cell.Status == results.OK && len(cell.Samples[results.Time]) > 0
+}
+
+// Against compares a cell with its baseline over the rounds that they share,
+// or gives nil if there is nothing to compare. The runner stops on this same
+// judgement, so a stored run gives the verdict that the live one reached.
+func Against(w *results.Workload, cell *results.Cell, unit results.Unit) *Change {
+	baseline := w.Cell(cell.Baseline)
+	if baseline == cell || !usable(cell) || !usable(baseline) {
+		return nil
+	}
+	var ours, theirs []float64
+	for i, x := range cell.Samples[unit] {
+		if other := baseline.Samples[unit]; i < len(other) && !math.IsNaN(x) && !math.IsNaN(other[i]) {
+			ours, theirs = append(ours, x), append(theirs, other[i])
+		}
+	}
+	switch {
+	case len(ours) == 0:
+		return nil
+	case unit.Exact():
+		return &Change{Comparison: stats.Exact(ours[0], theirs[0])}
+	case !unit.OfBuild() && cell.Identity != "" && cell.Identity == baseline.Identity:
+		return &Change{Comparison: stats.Identical(len(ours)), Identical: true}
+	}
+	c := &Change{Comparison: w.Plan.Compare(ours, theirs)}
+	c.WithinLayout = unit == results.Time && (c.Verdict == stats.Better || c.Verdict == stats.Worse) &&
+		math.Abs(c.Ratio.Center-1) < layoutEffect
+	return c
+}
+
+// Count gives the number of cells with any of the statuses.
+func (r *Report) Count(statuses ...results.Status) (n int) {
+	for _, t := range r.Tables {
+		for _, row := range t.Rows {
+			if slices.Contains(statuses, row.Status) {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// Failures gives the number of cells that failed in any way.
+func (r *Report) Failures() int { return r.Count(results.Failed, results.Timeout, results.WrongOutput) }

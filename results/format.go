@@ -1,0 +1,56 @@
+package results
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// FormatVersion is the version of the files that we write, and the newest
+// that we read.
+const FormatVersion = 1
+
+// Extension ends the name of a stored run.
+const Extension = ".bench"
+
+// magic opens a file, followed by its version.
+const magic = "# optbench results "
+
+// A record is a comment: "# KIND JSON". Long JSON goes on in lines that start
+// with continuation, since benchstat stops at a line of 64 KiB.
+type recordKind string
+
+const (
+	runRecord      recordKind = "run"
+	workloadRecord recordKind = "workload"
+	cellRecord     recordKind = "cell"
+	// Builds and rounds each close the benchmark lines before them.
+	buildRecord recordKind = "build"
+	roundRecord recordKind = "round"
+	endRecord   recordKind = "end"
+
+	continuation = "#+ "
+	maxChunk     = 32 << 10
+)
+
+// round is the body of a round record.
+type round struct {
+	Workload string `json:"workload"`
+	// N counts from 1.
+	N int `json:"n"`
+	// Order gives the lines' positions, from 0, in the order of execution.
+	Order []int `json:"order"`
+}
+
+var gomaxprocsSuffix = regexp.MustCompile(`-(\d+)$`)
+
+// benchmarkName spells a cell so that benchstat can project on /compiler and
+// /flags, and no two cells merge.
+func benchmarkName(c *Cell) string {
+	compiler, flags, _ := strings.Cut(c.Variant, "/")
+	escape := func(s string) string { return strings.ReplaceAll(url.PathEscape(s), "=", "%3D") }
+	workload := strings.ReplaceAll(escape(c.Workload), "%2F", "/")
+	name := fmt.Sprintf("%s/compiler=%s/flags=%s", workload, escape(compiler), escape(flags))
+	return gomaxprocsSuffix.ReplaceAllString(name, "%2D$1")
+}

@@ -1,0 +1,191 @@
+package results
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/perf/benchfmt"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Load reads a stored run. It also returns the file's text, less any tail that
+// a crash left unfinished.
+func Load(path string) (*Run, []byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	p := parser{lines: slices.Collect(bytes.Lines(data))}
+	if err := p.parse(); err != nil {
+		return nil, nil, fmt.Errorf("%s:%d: %w", path, p.at+1, err)
+	}
+	return &p.run, bytes.Join(p.lines[p.first:p.closed], nil), nil
+}
+
+type parser struct {
+	lines [][]byte
+	// first is the line of the magic, at the one being read, and closed the
+	// one after the last whole record.
+	first, at, closed int
+	run               Run
+	reader            benchfmt.Reader
+}
+
+func (p *parser) text(i int) []byte { return bytes.TrimRight(p.lines[i], " \t\r\n") }
+
+func (p *parser) parse() error {
+	p.first = slices.IndexFunc(p.lines, func(line []byte) bool { return bytes.HasPrefix(line, []byte(magic)) })
+	if p.first < 0 {
+		return fmt.Errorf("not optbench results: no line starts with %q", strings.TrimSpace(magic))
+	}
+	p.at = p.first
+	switch version, err := strconv.Atoi(string(bytes.TrimPrefix(p.text(p.at), []byte(magic)))); {
+	case err != nil || version < 1:
+		return errors.New("the format version is damaged")
+	case version > FormatVersion:
+		return fmt.Errorf("written in format %d, and this optbench reads up to %d; upgrade it", version, FormatVersion)
+	}
+	p.closed = p.first
+	for p.at++; p.at < len(p.lines); p.at++ {
+		rest, isComment := bytes.CutPrefix(p.text(p.at), []byte("# "))
+		kind, body, _ := bytes.Cut(rest, []byte(" "))
+		if !isComment || !bytes.HasPrefix(body, []byte("{")) {
+			continue
+		}
+		last := p.at
+		for ; last+1 < len(p.lines) && bytes.HasPrefix(p.lines[last+1], []byte(continuation)); last++ {
+			body = slices.Concat(body, bytes.TrimPrefix(p.text(last+1), []byte(continuation)))
+		}
+		if !json.Valid(body) && p.nothingAfter(last) {
+			break
+		}
+		if err := p.record(recordKind(kind), body); err != nil {
+			return err
+		}
+		p.at, p.closed = last, last+1
+	}
+	if p.run.ID == "" {
+		p.at = p.first
+		return errors.New("the file ends before its header does")
+	}
+	return nil
+}
+
+// nothingAfter reports whether at most the stub of a continuation follows a line.
+func (p *parser) nothingAfter(line int) bool {
+	return !slices.ContainsFunc(p.lines[line+1:], func(l []byte) bool { return len(bytes.Trim(l, "#+ \r\n\x00")) > 0 })
+}
+
+func (p *parser) record(kind recordKind, body []byte) error {
+	switch kind {
+	case runRecord:
+		if p.run.ID != "" {
+			return errors.New("a second run starts here; keep each run in a file of its own")
+		}
+		return decode(kind, body, func(h *Header) error { p.run.Header = *h; return checkPlan(h.Plan.Margin, h.Plan.Confidence) })
+	case workloadRecord:
+		return decode(kind, body, func(w *Workload) error { p.run.setWorkload(w); return checkPlan(w.Plan.Margin, w.Plan.Confidence) })
+	case cellRecord:
+		return decode(kind, body, p.run.setCell)
+	case buildRecord:
+		samples, err := p.samples()
+		for _, s := range samples {
+			p.run.addBuild(s)
+		}
+		return err
+	case roundRecord:
+		return decode(kind, body, p.round)
+	case endRecord:
+		p.run.Finished = true
+	}
+	return nil
+}
+
+func decode[T any](kind recordKind, body []byte, use func(*T) error) error {
+	var value T
+	if err := json.Unmarshal(body, &value); err != nil {
+		return fmt.Errorf("damaged %s record: %w", kind, err)
+	}
+	return use(&value)
+}
+
+func checkPlan(margin, confidence float64) error {
+	if margin < 0 || confidence <= 0 || confidence >= 1 {
+		return fmt.Errorf("impossible margin %v or confidence %v", margin, confidence)
+	}
+	return nil
+}
+
+func (p *parser) round(r *round) error {
+	samples, err := p.samples()
+	if err != nil {
+		return err
+	}
+	w := p.run.workloads[r.Workload]
+	switch {
+	case w == nil:
+		return fmt.Errorf("round of undeclared workload %q", r.Workload)
+	case r.N != w.Rounds+1:
+		return fmt.Errorf("round %d of %q follows round %d", r.N, w.Name, w.Rounds)
+	case len(samples) != len(r.Order):
+		return fmt.Errorf("round %d of %q has %d benchmark lines, not %d", r.N, w.Name, len(samples), len(r.Order))
+	case slices.ContainsFunc(samples, func(s Sample) bool { return s.Cell.Workload != w.Name }):
+		return fmt.Errorf("round %d of %q holds another workload's line", r.N, w.Name)
+	}
+	w.addRound(samples)
+	return nil
+}
+
+// samples reads the benchmark lines that the current record closes. On an
+// error it moves to the line at fault.
+func (p *parser) samples() ([]Sample, error) {
+	var samples []Sample
+	p.reader.Reset(bytes.NewReader(bytes.Join(p.lines[p.closed:p.at], nil)), "")
+	for p.reader.Scan() {
+		var err error
+		switch record := p.reader.Result().(type) {
+		case *benchfmt.SyntaxError:
+			err = errors.New(record.Msg)
+		case *benchfmt.Result:
+			var s Sample
+			s, err = p.sample(record, samples)
+			samples = append(samples, s)
+		}
+		if err != nil {
+			_, line := p.reader.Result().Pos()
+			p.at = p.closed + line - 1
+			return nil, err
+		}
+	}
+	return samples, p.reader.Err()
+}
+
+func (p *parser) sample(result *benchfmt.Result, before []Sample) (Sample, error) {
+	s := Sample{Cell: p.run.cells[string(result.Name)]}
+	if s.Cell == nil || slices.ContainsFunc(before, func(b Sample) bool { return b.Cell == s.Cell }) {
+		return s, fmt.Errorf("benchmark %q is undeclared or repeated", result.Name)
+	}
+	for _, v := range result.Values {
+		unit, value := Unit(v.Unit), v.Value
+		if v.OrigUnit != "" {
+			unit, value = Unit(v.OrigUnit), v.OrigValue
+		}
+		if value < 0 || math.IsNaN(value) || math.IsInf(value, 0) {
+			return s, fmt.Errorf("%v %s is no measurement", value, unit)
+		}
+		s.Values = append(s.Values, Value{unit, value})
+	}
+	return s, nil
+}

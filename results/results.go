@@ -1,0 +1,200 @@
+// Package results holds what a run recorded, and the file that stores it.
+//
+// The file is append-only text in the Go benchmark format. Measurements are
+// benchmark lines; everything else is JSON in comments, where it cannot split
+// benchstat's tables.
+package results
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/optbench/optbench/stats"
+)
+
+// A Run is one invocation on one host.
+type Run struct {
+	Header
+	// Workloads is in declared order.
+	Workloads []*Workload
+	// Finished is false for a run that was interrupted, or is still going.
+	Finished bool
+
+	workloads map[string]*Workload
+	cells     map[string]*Cell // by benchmark name
+}
+
+// A Header says where, when and on what a run was made.
+type Header struct {
+	ID      string    `json:"id"`
+	Started time.Time `json:"started"`
+	Version string    `json:"version"`
+	Matrix  string    `json:"matrix"`
+	// Commit is that of the matrix's folder; Dirty marks uncommitted edits.
+	Commit    string     `json:"commit,omitempty"`
+	Dirty     bool       `json:"dirty,omitempty"`
+	Seed      uint64     `json:"seed"`
+	Host      Host       `json:"host"`
+	Compilers []Compiler `json:"compilers"`
+	// Plan judges what spans workloads.
+	Plan stats.Plan `json:"plan"`
+}
+
+// A Host is the machine that measured.
+type Host struct {
+	Name     string `json:"name"`
+	Arch     string `json:"arch"`
+	CPU      string `json:"cpu"`
+	CPUs     int    `json:"cpus"`
+	Kernel   string `json:"kernel"`
+	Governor string `json:"governor"`
+}
+
+// A Compiler is one of the matrix's compilers as found on the host.
+type Compiler struct {
+	Name    string `json:"name"`
+	Path    string `json:"path"`
+	Version string `json:"version"`
+	Linker  string `json:"linker"`
+}
+
+// A Workload is one command, measured under several variants.
+type Workload struct {
+	Name    string     `json:"name"`
+	Command string     `json:"command"`
+	Plan    stats.Plan `json:"plan"`
+	// CPUs is where the command was pinned.
+	CPUs     []int     `json:"cpus,omitempty"`
+	Counters []Counter `json:"counters,omitempty"`
+	Notes    []string  `json:"notes,omitempty"`
+
+	Cells  []*Cell `json:"-"`
+	Rounds int     `json:"-"`
+}
+
+// A Counter is an event that was asked for.
+type Counter struct {
+	Unit     Unit `json:"unit"`
+	UserOnly bool `json:"user_only,omitempty"`
+	// Unavailable gives the cause and the remedy if it was not counted.
+	Unavailable string `json:"unavailable,omitempty"`
+}
+
+// A Status says whether a cell's measurements may be used.
+type Status string
+
+// Only OK cells are compared.
+const (
+	OK          Status = "ok"
+	Failed      Status = "failed"
+	Timeout     Status = "timeout"
+	WrongOutput Status = "wrong-output"
+	Skipped     Status = "skipped"
+)
+
+// A Cell is one variant of one workload.
+type Cell struct {
+	Workload string `json:"workload"`
+	// Variant is "compiler/flags".
+	Variant string `json:"variant"`
+	// Baseline is the variant to compare with. A baseline names itself.
+	Baseline string `json:"baseline"`
+	Status   Status `json:"status"`
+	Reason   string `json:"reason"`
+	// Log is the tail of what a failed step printed, and LogFile all of it.
+	Log     string  `json:"log,omitempty"`
+	LogFile string  `json:"log_file,omitempty"`
+	Binary  string  `json:"binary"`
+	Cached  bool    `json:"cached"`
+	Stages  []Stage `json:"stages"`
+	// Identity digests the code and data that the program loads. Cells of a
+	// workload that share one cannot differ at run time.
+	Identity string   `json:"identity,omitempty"`
+	Commands []string `json:"commands,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
+
+	// Samples is indexed by round, or by build for a build's units. A round
+	// that lacks a value holds NaN, and the slice ends at the last that has one.
+	Samples map[Unit][]float64 `json:"-"`
+}
+
+// A Stage is the proof that an optimisation step ran on a cell's code.
+type Stage struct {
+	Name     string `json:"name"`
+	Applied  bool   `json:"applied"`
+	Evidence string `json:"evidence"`
+}
+
+// A Value is one measurement.
+type Value struct {
+	Unit  Unit
+	Value float64
+}
+
+// A Sample is what one execution, or one build, of a cell measured.
+type Sample struct {
+	Cell   *Cell
+	Values []Value
+}
+
+// Cell returns the workload's cell for a variant, or nil.
+func (w *Workload) Cell(variant string) *Cell {
+	for _, c := range w.Cells {
+		if c.Variant == variant {
+			return c
+		}
+	}
+	return nil
+}
+
+// setWorkload declares a workload, or replaces what was said of it.
+func (r *Run) setWorkload(w *Workload) {
+	if old := r.workloads[w.Name]; old != nil {
+		w.Cells, w.Rounds = old.Cells, old.Rounds
+		*old = *w
+		return
+	}
+	if r.workloads == nil {
+		r.workloads, r.cells = map[string]*Workload{}, map[string]*Cell{}
+	}
+	r.workloads[w.Name] = w
+	r.Workloads = append(r.Workloads, w)
+}
+
+// setCell declares a cell, or replaces what was said of it.
+func (r *Run) setCell(c *Cell) error {
+	w := r.workloads[c.Workload]
+	if w == nil {
+		return fmt.Errorf("cell of undeclared workload %q", c.Workload)
+	}
+	name := benchmarkName(c)
+	if old := r.cells[name]; old != nil {
+		c.Samples = old.Samples
+		*old = *c
+		return nil
+	}
+	c.Samples = map[Unit][]float64{}
+	r.cells[name] = c
+	w.Cells = append(w.Cells, c)
+	return nil
+}
+
+func (r *Run) addBuild(s Sample) {
+	for _, v := range s.Values {
+		s.Cell.Samples[v.Unit] = append(s.Cell.Samples[v.Unit], v.Value)
+	}
+}
+
+func (w *Workload) addRound(samples []Sample) {
+	for _, s := range samples {
+		for _, v := range s.Values {
+			values := s.Cell.Samples[v.Unit]
+			for len(values) < w.Rounds {
+				values = append(values, math.NaN())
+			}
+			s.Cell.Samples[v.Unit] = append(values, v.Value)
+		}
+	}
+	w.Rounds++
+}

@@ -1,0 +1,122 @@
+package results
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/perf/benchfmt"
+)
+
+// A Recorder appends to a run's file and keeps Run in step with it. Each call
+// is one write. After a write fails nothing more is written, and Err says why.
+type Recorder struct {
+	Run  *Run
+	Path string
+
+	file  *os.File
+	buf   bytes.Buffer
+	lines *benchfmt.Writer
+	err   error
+}
+
+// Create starts a file in dir, named by the header's ID.
+func Create(dir string, h Header) (*Recorder, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, h.ID+Extension)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	r := &Recorder{Run: &Run{Header: h}, Path: path, file: file}
+	r.lines = benchfmt.NewWriter(&r.buf)
+	fmt.Fprintf(&r.buf, "%s%d\n", magic, FormatVersion)
+	fmt.Fprintf(&r.buf, "goos: linux\ngoarch: %s\ncpu: %s\n", h.Host.Arch, strings.Join(strings.Fields(h.Host.CPU), " "))
+	for _, unit := range StandardUnits {
+		if unit.Exact() {
+			r.line(&benchfmt.UnitMetadata{UnitMetadataKey: benchfmt.UnitMetadataKey{Key: "assume"}, OrigUnit: string(unit), Value: "exact"})
+		}
+	}
+	commit(r, runRecord, h)
+	if r.err != nil {
+		return nil, r.Close()
+	}
+	return r, nil
+}
+
+// Workload records w, or what has changed in it. The run keeps w.
+func (r *Recorder) Workload(w *Workload) {
+	r.Run.setWorkload(w)
+	commit(r, workloadRecord, w)
+}
+
+// Cell records c, or what has changed in it. The run keeps c.
+func (r *Recorder) Cell(c *Cell) {
+	r.err = errors.Join(r.err, r.Run.setCell(c))
+	commit(r, cellRecord, c)
+}
+
+// Build records the sizes and cost of one build.
+func (r *Recorder) Build(s Sample) {
+	r.Run.addBuild(s)
+	r.sample(s)
+	commit(r, buildRecord, struct{}{})
+}
+
+// Round records one round of w. Samples are in declared order, and order gives
+// their positions as they were executed.
+func (r *Recorder) Round(w *Workload, samples []Sample, order []int) {
+	w.addRound(samples)
+	for _, s := range samples {
+		r.sample(s)
+	}
+	commit(r, roundRecord, round{w.Name, w.Rounds, order})
+}
+
+// Finish marks the run as complete.
+func (r *Recorder) Finish() {
+	r.Run.Finished = true
+	commit(r, endRecord, struct{}{})
+}
+
+// Err is the first error met in writing.
+func (r *Recorder) Err() error { return r.err }
+
+// Close makes the file durable, and returns any error met in writing it.
+func (r *Recorder) Close() error { return errors.Join(r.err, r.file.Sync(), r.file.Close()) }
+
+func (r *Recorder) sample(s Sample) {
+	result := benchfmt.Result{Name: benchfmt.Name(benchmarkName(s.Cell)), Iters: 1}
+	for _, v := range s.Values {
+		result.Values = append(result.Values, benchfmt.Value{Value: v.Value, Unit: string(v.Unit)})
+	}
+	r.line(&result)
+}
+
+func (r *Recorder) line(record benchfmt.Record) { r.err = errors.Join(r.err, r.lines.Write(record)) }
+
+// commit closes what is buffered with a record, and writes it all.
+func commit[T any](r *Recorder, kind recordKind, body T) {
+	defer r.buf.Reset()
+	text, err := json.Marshal(body)
+	if r.err = errors.Join(r.err, err); r.err != nil {
+		return
+	}
+	for prefix := "# " + string(kind) + " "; len(text) > 0; prefix = continuation {
+		n := min(len(text), maxChunk)
+		// A line that ends in a space would not survive an editor.
+		for n < len(text) && n > maxChunk/2 && (!utf8.RuneStart(text[n]) || text[n-1] == ' ') {
+			n--
+		}
+		fmt.Fprintf(&r.buf, "%s%s\n", prefix, text[:n])
+		text = text[n:]
+	}
+	_, r.err = r.file.Write(r.buf.Bytes())
+}
