@@ -30,7 +30,7 @@ tools: $(LINT)
 
 # Time optbench beside its peers. The machine should be otherwise idle.
 bench: build
-	scripts/bench
+	go run ./internal/peers $(ARGS)
 
 clean:
 	rm -rf bin

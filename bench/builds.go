@@ -59,6 +59,14 @@ func (r *Run) buildAll(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
+	// benchstat orders its columns by first appearance, so these go in declared order.
+	for _, t := range r.tables {
+		for _, e := range t.entrants {
+			if e.ok() {
+				r.recorder.Build(results.Sample{Cell: e.record, Values: buildValues(e.product)})
+			}
+		}
+	}
 	r.Progress.Log(fmt.Sprintf("builds: %d in %.1fs, %d of them from the cache", done, time.Since(start).Seconds(), cached))
 	return nil
 }
@@ -83,9 +91,12 @@ func (r *Run) recordBuild(e *entrant, p build.Product, err error) {
 		c.Notes = append(c.Notes, "runs under "+r.secrets.hide(p.Program.Emulator[0])+", so its times and counts are the emulator's")
 	}
 	r.recorder.Cell(c)
-	r.recorder.Build(results.Sample{Cell: c, Values: []results.Value{
+}
+
+func buildValues(p build.Product) []results.Value {
+	return []results.Value{
 		{Unit: results.TextSize, Value: float64(p.Info.TextSize)},
 		{Unit: results.FileSize, Value: float64(p.Info.FileSize)},
 		{Unit: results.BuildTime, Value: p.Cost.Seconds()},
-	}})
+	}
 }

@@ -30,15 +30,11 @@ type measurement struct {
 
 func (m *measurement) do(ctx context.Context) {
 	m.references, m.costs = map[*entrant]reference{}, map[*entrant]time.Duration{}
-	defer func() {
-		if m.sandbox != nil {
-			m.sandbox.Close()
-		}
-	}()
 	m.Progress.Status(m.row.Name+": warming up", m.index, len(m.tables), m.typical*time.Duration(len(m.tables)-m.index))
 	if !m.setUp(ctx) {
 		return
 	}
+	defer m.sandbox.Close()
 	wanted := m.warmUp(ctx)
 	if len(m.alive()) == 0 || ctx.Err() != nil {
 		return

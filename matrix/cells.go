@@ -75,8 +75,7 @@ func (m *Matrix) include(s selector, pattern string, on ...axis) error {
 		found := false
 		for _, name := range m.names(a) {
 			all = append(all, name)
-			workload, _, _ := strings.Cut(name, "/")
-			if matches(pattern, name) || a == workloadAxis && matches(pattern, workload) || a == flagsAxis && name == deriveName(pattern) {
+			if a.matches(pattern, name) {
 				if found = true; s[a] == nil {
 					s[a] = map[string]bool{}
 				}
@@ -94,9 +93,17 @@ func (m *Matrix) include(s selector, pattern string, on ...axis) error {
 	return errors.New(suggest.Unknown(kind, pattern, all))
 }
 
-func matches(pattern, name string) bool {
-	ok, _ := path.Match(pattern, name)
-	return ok || pattern == name
+// matches also knows a named command by either half of its name, and a flag
+// set by its flags.
+func (a axis) matches(pattern, name string) bool {
+	names := []string{name}
+	if a == workloadAxis {
+		names = append(names, strings.Split(name, "/")...)
+	}
+	return a == flagsAxis && name == deriveName(pattern) || slices.ContainsFunc(names, func(name string) bool {
+		ok, _ := path.Match(pattern, name)
+		return ok || pattern == name
+	})
 }
 
 func (l *loader) readExcludes(n node) {

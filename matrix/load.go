@@ -22,6 +22,8 @@ import (
 const (
 	maxFileSize = 4 << 20
 	maxCells    = 1_000_000
+	// maxValues counts an alias as all that it stands for.
+	maxValues = 1_000_000
 )
 
 // Options is what a matrix needs from its caller.
@@ -98,6 +100,8 @@ func readDocument(path string) (*yaml.Node, error) {
 		switch err := dec.Decode(&document); {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, fail(0, "the file is empty; `optbench init` writes a first matrix")
+		case errors.Is(err, io.EOF) && expandedSize(root, map[*yaml.Node]int{}) > maxValues:
+			return nil, fail(0, fmt.Sprintf("its aliases contain themselves, or expand to more than %d values", maxValues))
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
@@ -109,6 +113,24 @@ func readDocument(path string) (*yaml.Node, error) {
 			root = document.Content[0]
 		}
 	}
+}
+
+// expandedSize counts the values beneath y, up to just past the limit.
+func expandedSize(y *yaml.Node, sizes map[*yaml.Node]int) int {
+	if y.Kind == yaml.AliasNode {
+		y = y.Alias
+	}
+	if size, known := sizes[y]; known {
+		return size
+	}
+	// Meeting y again on the way down means that it has no end.
+	sizes[y] = maxValues + 1
+	size := 1
+	for _, child := range y.Content {
+		size = min(size+expandedSize(child, sizes), maxValues+1)
+	}
+	sizes[y] = size
+	return size
 }
 
 func explainSyntax(err error) (line int, message string) {

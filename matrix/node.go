@@ -14,9 +14,6 @@ import (
 	"github.com/optbench/optbench/internal/suggest"
 )
 
-// maxVisits bounds the work that aliases and merges can ask for.
-const maxVisits = 1_000_000
-
 // A Problem is one mistake in a matrix.
 type Problem struct {
 	// Line is 0 for a mistake of the whole file.
@@ -41,15 +38,9 @@ func (e *Error) Error() string {
 }
 
 // A decoder collects mistakes rather than stopping at the first.
-type decoder struct {
-	problems []Problem
-	visits   int
-}
+type decoder struct{ problems []Problem }
 
 func (d *decoder) err(path string) error {
-	if d.visits > maxVisits {
-		d.problems = []Problem{{0, fmt.Sprintf("its aliases expand to more than %d values", maxVisits)}}
-	}
 	if len(d.problems) == 0 {
 		return nil
 	}
@@ -82,9 +73,6 @@ func (n node) check(err error) bool {
 }
 
 func (n node) child(y *yaml.Node) node {
-	if n.d.visits++; n.d.visits > maxVisits {
-		y = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
-	}
 	if y.Kind == yaml.AliasNode {
 		y = y.Alias
 	}
@@ -131,20 +119,15 @@ func (n node) name() string {
 
 // items gives a list's values, with lists within it flattened. A lone value
 // is a list of one.
-func (n node) items() []node { return n.flatten(nil) }
-
-func (n node) flatten(open []*yaml.Node) (items []node) {
+func (n node) items() (items []node) {
 	switch {
 	case n.absent():
 		return nil
 	case !n.isList():
 		return []node{n}
-	case slices.Contains(open, n.Node):
-		n.errorf("the list contains itself")
-		return nil
 	}
 	for _, y := range n.Content {
-		items = append(items, n.child(y).flatten(append(open, n.Node))...)
+		items = append(items, n.child(y).items()...)
 	}
 	return items
 }
@@ -179,17 +162,12 @@ func (n node) commands() (commands []cmdline.Command) {
 type pair struct{ key, value node }
 
 // pairs gives a map's entries in order, with merge keys resolved.
-func (n node) pairs() []pair { return n.merge(nil) }
-
-func (n node) merge(open []*yaml.Node) (pairs []pair) {
+func (n node) pairs() (pairs []pair) {
 	switch {
 	case n.absent():
 		return nil
 	case !n.isMap():
 		n.errorf("want a map of \"key: value\"")
-		return nil
-	case slices.Contains(open, n.Node):
-		n.errorf("the map merges itself")
 		return nil
 	}
 	lines := map[string]int{}
@@ -207,7 +185,7 @@ func (n node) merge(open []*yaml.Node) (pairs []pair) {
 			continue
 		}
 		for _, source := range p.value.items() {
-			for _, merged := range source.merge(append(open, n.Node)) {
+			for _, merged := range source.pairs() {
 				if _, overridden := lines[merged.key.Value]; !overridden {
 					lines[merged.key.Value] = merged.key.Line
 					pairs = append(pairs, merged)

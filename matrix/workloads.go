@@ -37,7 +37,8 @@ func (l *loader) readWorkloads(n node) {
 // Without a name, a workload takes the corpus's.
 func (l *loader) readWorkload(name string, n node) {
 	var f map[string]node
-	program, source := "", n
+	var program string
+	source := n
 	if n.isMap() {
 		f = n.fields(workloadKeys...)
 		program, source = f["corpus"].text(), f["corpus"]

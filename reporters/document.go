@@ -40,6 +40,7 @@ type gridRow struct {
 // Marks that follow a verdict, and what they mean.
 const (
 	layoutMark = "*"
+	layoutNote = layoutMark + " small enough for link order alone to explain"
 	tailMark   = "!"
 )
 
@@ -64,6 +65,9 @@ func compose(p page, v View) {
 	if g := geomeans(v); len(g.rows) > 0 {
 		p.heading("Geomean", "over the workloads that each variant shares with its baseline")
 		p.table(g)
+		if slices.ContainsFunc(v.Geomeans, func(g compare.Geomean) bool { return g.WithinLayout }) {
+			p.notes([]string{layoutNote})
+		}
 	}
 	composeProblems(p, v)
 	if !v.Run.Finished {
@@ -217,7 +221,7 @@ func changeNotes(row compare.Row) (notes []string) {
 		notes = append(notes, tailMark+" the tail moved: the change shown is that of the total time, not of the typical execution")
 	}
 	if c.WithinLayout {
-		notes = append(notes, layoutMark+" small enough for link order alone to explain")
+		notes = append(notes, layoutNote)
 	}
 	return notes
 }
@@ -296,7 +300,7 @@ func geomeans(v View) grid {
 			baseline, g.rows = mean.Baseline, append(g.rows, gridRow{name: "against " + mean.Baseline})
 		}
 		count := fmt.Sprintf("%d of %d", len(mean.Workloads), len(v.Tables))
-		cells := append(ratioCells(mean.Comparison, mean.Unit), code[mean.Variant], count, string(mean.Verdict))
+		cells := append(ratioCells(mean.Comparison, mean.Unit), code[mean.Variant], count, string(mean.Verdict)+marks(&mean.Change))
 		g.rows = append(g.rows, gridRow{mean.Variant, cells, mean.Verdict})
 	}
 	return g

@@ -50,7 +50,7 @@ func (w walsh) atMost(x float64) int {
 func (w walsh) split(x float64) (count int, below, above float64) {
 	below, above = math.Inf(-1), math.Inf(1)
 	j := len(w) - 1
-	for i := 0; i < len(w); i++ {
+	for i := range w {
 		for j >= i && (w[i]+w[j])/2 > x {
 			j--
 		}

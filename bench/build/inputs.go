@@ -151,8 +151,8 @@ func (j *job) withLibraries(ctx context.Context, names ...string) (files []strin
 	for _, file := range files {
 		libraries, _ := j.libraries.get(j.tree.Path(file), func() ([]string, error) {
 			// The loader takes $ORIGIN from the path that it is given.
-			real, err := filepath.EvalSymlinks(j.tree.Path(file))
-			return elfinfo.Libraries(ctx, real, j.tree.Dir, environment()), err
+			target, err := filepath.EvalSymlinks(j.tree.Path(file))
+			return elfinfo.Libraries(ctx, target, j.tree.Dir, environment()), err
 		})
 		files = append(files, libraries...)
 	}
@@ -176,7 +176,7 @@ func (j *job) scan(ctx context.Context, p plan, o object) (inputs, error) {
 		if _, _, err := j.run(ctx, slices.Concat(p.driver, []string{"-w", "-E", o.source, "-o", output})...); err != nil {
 			return inputs{}, err
 		}
-		defer os.Remove(j.tree.Path(output))
+		defer func() { _ = os.Remove(j.tree.Path(output)) }()
 		text, err = os.ReadFile(j.tree.Path(output))
 	}
 	if err != nil {

@@ -228,7 +228,7 @@ func (j *job) run(ctx context.Context, args ...string) (time.Duration, string, e
 	if err != nil {
 		return 0, "", err
 	}
-	defer os.Remove(log.Name())
+	defer func() { _ = os.Remove(log.Name()) }()
 	if err := log.Close(); err != nil {
 		return 0, "", err
 	}

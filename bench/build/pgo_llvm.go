@@ -53,36 +53,34 @@ type llvmProfile struct {
 
 func (llvmProfile) file(j *job, _ object) string { return filepath.Join(j.out, mergedProfile) }
 
+// flags also print the IR just after the profile is applied, since only that
+// shows which functions got counts.
 func (p llvmProfile) flags(j *job, o object) []string {
-	use := "-fprofile-use=" + p.file(j, o)
+	warning, moment := "backend-plugin", "-print-after=pgo-instr-use"
 	if p.frontEnd {
-		// Only the IR shows which functions got counts.
-		return []string{use, "-Wprofile-instr-out-of-date", "-Wno-error=profile-instr-out-of-date", "-Wno-profile-instr-unprofiled",
-			"-mllvm", "-print-before=annotation2metadata"}
+		warning, moment = "profile-instr-out-of-date", "-print-before=annotation2metadata"
 	}
-	return []string{use, "-Wbackend-plugin", "-Wno-error=backend-plugin", "-mllvm", "-pgo-warn-missing-function", "-mllvm", "-pgo-view-raw-counts=text"}
+	return []string{"-fprofile-use=" + p.file(j, o), "-W" + warning, "-Wno-error=" + warning, "-Wno-profile-instr-unprofiled", "-mllvm", moment}
 }
 
-var (
-	irFunction       = regexp.MustCompile(`(?m)^define .*$`)
-	frontEndMismatch = regexp.MustCompile(`(\d+) ha(?:s|ve) mismatched data`)
-)
+var frontEndMismatch = regexp.MustCompile(`(\d+) ha(?:s|ve) mismatched data`)
 
-func (p llvmProfile) use(_ *job, _ object, log string) (use profileUse, _ error) {
-	if p.frontEnd {
-		for _, line := range irFunction.FindAllString(log, -1) {
-			if use.Functions++; strings.Contains(line, "!prof") {
+func (llvmProfile) use(_ *job, _ object, log string) (use profileUse, _ error) {
+	for line := range strings.Lines(log) {
+		switch {
+		case strings.HasPrefix(line, "define "):
+			if use.Functions++; strings.Contains(line, " !prof ") {
 				use.Matched++
 			}
+		case !strings.Contains(line, "warning: ") || strings.HasPrefix(line, "@"):
+		case strings.Contains(line, "(hash mismatch)"), strings.Contains(line, "Inconsistent number of counts"):
+			use.Stale++
+		default:
+			if m := frontEndMismatch.FindStringSubmatch(line); m != nil {
+				use.Stale, _ = strconv.Atoi(m[1])
+			}
 		}
-		if m := frontEndMismatch.FindStringSubmatch(log); m != nil {
-			use.Stale, _ = strconv.Atoi(m[1])
-		}
-		return use, nil
 	}
-	use.Matched = strings.Count(log, "\nDump Function ")
-	use.Stale = strings.Count(log, "(hash mismatch)") + strings.Count(log, "Inconsistent number of counts")
-	use.Functions = use.Matched + use.Stale + strings.Count(log, "no profile data available for function")
 	return use, nil
 }
 

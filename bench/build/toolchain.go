@@ -133,8 +133,8 @@ func Installed() (names []string) {
 	for _, family := range []Family{GCC, Clang} {
 		for _, name := range append([]string{string(family)}, versioned(string(family))...) {
 			path, _ := exec.LookPath(name)
-			if real, err := filepath.EvalSymlinks(path); path != "" && err == nil && !seen[real] {
-				seen[real], names = true, append(names, name)
+			if target, err := filepath.EvalSymlinks(path); path != "" && err == nil && !seen[target] {
+				seen[target], names = true, append(names, name)
 			}
 		}
 	}
@@ -242,8 +242,8 @@ func (t *Toolchain) Archiver(ctx context.Context) (string, error) {
 	if t.Family == Clang {
 		return t.Tool(ctx, "llvm-ar")
 	}
-	real, _ := filepath.EvalSymlinks(t.Driver)
-	for _, driver := range []string{real, t.Driver} {
+	target, _ := filepath.EvalSymlinks(t.Driver)
+	for _, driver := range []string{target, t.Driver} {
 		dir, name := filepath.Split(driver)
 		if path, err := exec.LookPath(dir + strings.Replace(name, "gcc", "gcc-ar", 1)); err == nil && strings.Contains(name, "gcc") {
 			return path, nil

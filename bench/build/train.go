@@ -117,10 +117,10 @@ func (j *job) collect(ctx context.Context, a *artifact, t training, commands []c
 		return 0, nil, err
 	}
 	sandbox, err := workload.NewSandbox(ctx, j.Workspace, j.tree, w, l, j.program(a))
-	defer sandbox.Close()
 	if err != nil {
 		return 0, nil, fmt.Errorf("training: %w", err)
 	}
+	defer sandbox.Close()
 	for _, command := range commands {
 		result, err := sandbox.Execute(ctx, j.program(a), command, workload.Options{Env: t.env(dir), Timeout: trainingSlack * w.Measure.Timeout})
 		if err != nil {

@@ -41,41 +41,49 @@ type Sandbox struct {
 }
 
 // NewSandbox copies tree to a new folder in parent, and runs w's setup there
-// with p as $BIN. Close the sandbox even after an error.
+// with p as $BIN.
 func NewSandbox(ctx context.Context, parent string, tree *Tree, w *matrix.Workload, l *launch.Launcher, p Program) (*Sandbox, error) {
-	s := &Sandbox{w: w, launcher: l}
-	var err error
-	if s.dir, err = os.MkdirTemp(parent, "run"); err != nil {
-		return s, err
+	dir, err := os.MkdirTemp(parent, "run")
+	if err != nil {
+		return nil, err
 	}
+	s := &Sandbox{w: w, launcher: l, dir: dir}
+	if err := s.fill(ctx, tree, p); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Sandbox) fill(ctx context.Context, tree *Tree, p Program) (err error) {
 	if s.tree, err = tree.Copy(ctx, filepath.Join(s.dir, "files")); err != nil {
-		return s, err
+		return err
 	}
 	// The program lies beside the folder, so that it is not among its own
 	// inputs, and amid links to the folder's files, so that $ORIGIN finds them.
 	s.bin = filepath.Join(filepath.Dir(s.tree.Dir), ".optbench-bin", "program")
 	if err := errors.Join(os.Mkdir(filepath.Dir(s.bin), 0o777), linkEntries(s.tree.Dir, filepath.Dir(s.bin))); err != nil {
-		return s, err
+		return err
 	}
 	// Instrumented programs write their profiles here unless told otherwise.
-	s.env, err = Environment(w, "BIN="+s.bin, "PWD="+s.tree.Dir, "BUILD="+s.tree.Dir,
+	s.env, err = Environment(s.w, "BIN="+s.bin, "PWD="+s.tree.Dir, "BUILD="+s.tree.Dir,
 		"GCOV_PREFIX="+s.path("discard"), "LLVM_PROFILE_FILE="+s.path("discard/%m"))
 	if err != nil {
-		return s, err
+		return err
 	}
 	if err := s.install(p); err != nil {
-		return s, err
+		return err
 	}
-	if err := s.hooks(ctx, "setup", w.Setup, p); err != nil {
-		return s, err
+	if err := s.hooks(ctx, "setup", s.w.Setup, p); err != nil {
+		return err
 	}
-	for _, name := range w.Output.Files {
+	for _, name := range s.w.Output.Files {
 		if _, err := os.Lstat(s.tree.Path(name)); err != nil {
 			s.products = append(s.products, s.tree.Path(name))
 		}
 	}
 	s.ready = time.Now()
-	return s, nil
+	return nil
 }
 
 // Environment is ours, then extra, then the workload's.

@@ -58,7 +58,7 @@ type Change struct {
 
 const (
 	// layoutEffect is about how far link order alone moves a program's time.
-	layoutEffect = 0.03
+	layoutEffect = 0.02
 	// startUpSeconds is the time below which starting a process is most of it.
 	startUpSeconds = 0.002
 )
@@ -140,10 +140,12 @@ func Against(w *results.Workload, cell *results.Cell, unit results.Unit) *Change
 	case !unit.OfBuild() && cell.Identity != "" && cell.Identity == baseline.Identity:
 		return &Change{Comparison: stats.Identical(len(ours)), Identical: true}
 	}
-	c := &Change{Comparison: w.Plan.Compare(ours, theirs)}
-	c.WithinLayout = unit == results.Time && (c.Verdict == stats.Better || c.Verdict == stats.Worse) &&
-		math.Abs(c.Ratio.Center-1) < layoutEffect
-	return c
+	return new(newChange(w.Plan.Compare(ours, theirs), unit))
+}
+
+func newChange(c stats.Comparison, unit results.Unit) Change {
+	small := c.Verdict == stats.Better && c.Ratio.Hi > 1-layoutEffect || c.Verdict == stats.Worse && c.Ratio.Lo < 1+layoutEffect
+	return Change{Comparison: c, WithinLayout: small && unit == results.Time}
 }
 
 // Count gives the number of cells with any of the statuses.

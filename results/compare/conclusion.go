@@ -100,7 +100,11 @@ func describeBest(group []Geomean, scope string) string {
 	baseline := group[0].Baseline
 	if i := slices.IndexFunc(group, func(g Geomean) bool { return g.Verdict == stats.Better }); i >= 0 {
 		best := group[i]
-		gain := fmt.Sprintf("%s as fast as %s (%s time)", Speed(best.Ratio.Center), baseline, Percent(best.Ratio.Center))
+		caveat := ""
+		if best.WithinLayout {
+			caveat = ", which link order alone could explain"
+		}
+		gain := fmt.Sprintf("%s as fast as %s (%s time%s)", Speed(best.Ratio.Center), baseline, Percent(best.Ratio.Center), caveat)
 		rivals := those(func(g Geomean) bool { return g.Variant != best.Variant && !(g.Ratio.Lo > best.Ratio.Hi) })
 		if len(rivals) > 0 {
 			return fmt.Sprintf("%s is %s%s, too close to %s to name one winner", best.Variant, gain, scope, list(rivals))

@@ -13,7 +13,7 @@ type Geomean struct {
 	Variant, Baseline string
 	Unit              results.Unit
 	Workloads         []string
-	stats.Comparison
+	Change
 }
 
 func (r *Report) geomeans() (all []Geomean) {
@@ -46,9 +46,9 @@ func (r *Report) geomeans() (all []Geomean) {
 				continue
 			case len(ratios[i]) == 1:
 				// The workload may have a margin of its own.
-				mean.Comparison = ratios[i][0]
+				mean.Change = newChange(ratios[i][0], unit)
 			default:
-				mean.Comparison = plan.Geomean(ratios[i])
+				mean.Change = newChange(plan.Geomean(ratios[i]), unit)
 			}
 			all = append(all, mean)
 		}

@@ -1,0 +1,142 @@
+package build
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/testenv"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+)
+
+// A project is a folder, app/ beneath root, with a cache of its own.
+type project struct {
+	t         *testing.T
+	root, dir string
+	// compiler and settings go into its matrix.
+	compiler, settings string
+}
+
+func newProject(t *testing.T, compiler string, files map[string]string) *project {
+	p := &project{t: t, root: t.TempDir(), compiler: compiler}
+	p.dir = filepath.Join(p.root, "app")
+	p.write(files)
+	return p
+}
+
+// forEachCompiler runs a test with gcc and the newest clang.
+func forEachCompiler(t *testing.T, test func(t *testing.T, cc string)) {
+	t.Run("gcc", func(t *testing.T) {
+		t.Parallel()
+		test(t, "gcc")
+	})
+	t.Run("clang", func(t *testing.T) {
+		t.Parallel()
+		test(t, needClang(t).Driver)
+	})
+}
+
+func needClang(t *testing.T) *Toolchain {
+	tc, err := FindToolchain(t.Context(), &matrix.Compiler{CC: "clang"})
+	if err != nil || tc.Linker == "" || tc.profileRuntime(t.Context()) != nil {
+		testenv.Lacks(t, "clang with lld and its runtime")
+	}
+	return tc
+}
+
+func (p *project) write(files map[string]string) { testenv.Write(p.t, p.dir, files) }
+
+func (p *project) sh(script string) string { return testenv.Run(p.t, p.dir, "sh", "-ec", script) }
+
+// try builds one cell as a new run would.
+func (p *project) try(flags string) (Product, error) {
+	p.t.Helper()
+	p.write(map[string]string{"matrix.yaml": "compilers: {cc: " + p.compiler + "}\nflags: {it: '" + flags + "'}\n" +
+		"workloads: {app: {sources: '*.c*', " + p.settings + "}}\n"})
+	m, err := matrix.Load(filepath.Join(p.dir, "matrix.yaml"), matrix.Options{Stages: StageNames(), CheckFlags: CheckFlags})
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	cells, err := m.Cells(nil)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	store, err := cache.Open(filepath.Join(p.root, "cache"))
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	workspace, err := store.NewWorkspace()
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	defer func() { _ = workspace.Remove() }()
+	b := New(Options{Store: store, Workspace: workspace.Dir, Jobs: 2, Matrix: m})
+	defer b.Close()
+	return b.Build(p.t.Context(), cells[0])
+}
+
+func (p *project) build(flags string) Product {
+	p.t.Helper()
+	product, err := p.try(flags)
+	if err != nil {
+		p.t.Fatalf("%s: %v\n%s", flags, err, workload.AsFailure(err).Log)
+	}
+	return product
+}
+
+// expect builds, and checks what the program prints and whether it was cached.
+func (p *project) expect(flags, output string, cached bool) {
+	p.t.Helper()
+	product := p.build(flags)
+	if got := strings.TrimSpace(testenv.Run(p.t, p.dir, product.Program.Path)); got != output || product.Cached != cached {
+		p.t.Fatalf("printed %q, cached %v; want %q, cached %v", got, product.Cached, output, cached)
+	}
+}
+
+func (p *project) expectEvidence(flags string, want ...string) Product {
+	p.t.Helper()
+	product := p.build(flags)
+	if len(product.Stages) != len(want) {
+		p.t.Fatalf("%s: stages %+v, want %q", flags, product.Stages, want)
+	}
+	for i, s := range product.Stages {
+		if !s.Applied || !strings.Contains(s.Name+": "+s.Evidence, want[i]) {
+			p.t.Errorf("%s: stage %+v, want %q", flags, s, want[i])
+		}
+	}
+	return product
+}
+
+func (p *project) expectFailure(flags string, status results.Status, reason string) {
+	p.t.Helper()
+	_, err := p.try(flags)
+	if err == nil {
+		p.t.Fatalf("%s built; want %s: %s", flags, status, reason)
+	}
+	if f := workload.AsFailure(err); f.Status != status || !strings.Contains(f.Reason, reason) {
+		p.t.Errorf("%s: %s: %s; want %s: %s", flags, f.Status, f.Reason, status, reason)
+	}
+}
+
+// printing is a program that prints the value of an expression.
+func printing(preamble, expression string) string {
+	return preamble + "\nint printf(const char *, ...);\nint main(void) { printf(\"%d\\n\", " + expression + "); }\n"
+}
+
+// twoFiles has a static function, a call across files, and code that never runs.
+var twoFiles = map[string]string{
+	"main.c": `#include <stdio.h>
+int step(int);
+static __attribute__((noinline)) int pick(int x) { return x % 3 ? x : step(x); }
+int unused(int x) { return x ? step(x) : 7; }
+int main(int argc, char **argv) {
+	int sum = 0;
+	for (int i = 0; i < 1000 * argc; i++) sum += pick(i);
+	printf("%d\n", sum);
+}
+`,
+	"step.c": "int step(int x) { int n = 0; while (x > 1) { x = x % 2 ? 3 * x + 1 : x / 2; n++; } return n; }\n",
+}

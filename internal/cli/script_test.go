@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/optbench/optbench/bench/host"
+	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/internal/testenv"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"optbench": func() { os.Exit(Main(os.Args[1:], os.Stdout, os.Stderr)) }})
+}
+
+func TestScripts(t *testing.T) {
+	benchstat := strings.Fields(testenv.Run(t, "", "go", "tool", "-n", "benchstat"))
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Values[testKey{}] = env.T()
+			env.Setenv("XDG_CACHE_HOME", t.TempDir())
+			env.Setenv(host.LockVariable, filepath.Join(t.TempDir(), "lock"))
+			env.Setenv("BENCHSTAT", benchstat[len(benchstat)-1])
+			// Programs run in a copy of the script's folder, so they leave their traces here.
+			env.Setenv("TRACE", t.TempDir())
+			return nil
+		},
+		Condition: func(name string) (bool, error) {
+			switch name {
+			case "multicore":
+				return runtime.NumCPU() > 1, nil
+			case "counters":
+				event, err := launch.ParseEvent("task-clock", 0)
+				_, errProbe := event.Probe()
+				return errProbe == nil, err
+			}
+			return false, errors.New("unknown condition " + name)
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": await, "need": need},
+	})
+}
+
+// exits CODE COMMAND... runs a command that must end with that code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	code := 0
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		code, err = exit.ExitCode(), nil
+	}
+	if ts.Check(err); strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}
+
+// await FILE waits until the file has content.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if info, err := os.Stat(ts.MkAbs(args[0])); err == nil && info.Size() > 0 {
+			return
+		}
+	}
+	ts.Fatalf("%s never appeared", args[0])
+}
+
+// need TOOL... skips the script without the tools, or in CI fails it.
+func need(ts *testscript.TestScript, _ bool, args []string) {
+	testenv.Need(ts.Value(testKey{}).(testing.TB), args...)
+}
+
+type testKey struct{}

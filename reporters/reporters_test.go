@@ -1,0 +1,120 @@
+package reporters
+
+import (
+	"encoding/csv"
+	"flag"
+	"math"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/stats"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+// sample has each verdict, a failure and a counter.
+func sample(workload, variant string) View {
+	plan := stats.Plan{Margin: 0.02, Confidence: 0.95, Comparisons: 5}
+	run := &results.Run{Finished: true, Header: results.Header{
+		ID: "id", Plan: plan, Host: results.Host{CPU: "Test CPU", Kernel: "6.1", Governor: "performance"},
+		Compilers: []results.Compiler{{Name: "gcc", Version: "gcc 12.2.0"}},
+	}}
+	add := func(w *results.Workload, variant string, ratio, noise float64) *results.Cell {
+		c := &results.Cell{Workload: w.Name, Variant: variant, Baseline: "gcc/O2", Status: results.OK, Samples: map[results.Unit][]float64{
+			results.TextSize: {math.Round(20000 / ratio)},
+		}}
+		for round := range 12 {
+			wobble := float64((round*7+len(w.Cells)*5)%12) - 5.5
+			c.Samples[results.Time] = append(c.Samples[results.Time], 0.035*ratio*(1+noise*wobble))
+			c.Samples["cycles/op"] = append(c.Samples["cycles/op"], 1e8*ratio)
+		}
+		w.Cells = append(w.Cells, c)
+		return c
+	}
+	for _, name := range []string{workload, "parse"} {
+		w := &results.Workload{Name: name, Plan: plan, CPUs: []int{2, 3}, Counters: []results.Counter{
+			{Unit: "cycles/op"}, {Unit: "cache-misses/op", Unavailable: "no PMU; use bare metal"},
+		}}
+		add(w, "gcc/O2", 1, 0.0004)
+		add(w, variant, 1/1.3, 0.0004).Stages = []results.Stage{{Name: "pgo", Applied: true, Evidence: "profile matched 41 of 43 functions"}}
+		run.Workloads = append(run.Workloads, w)
+	}
+	w := run.Workloads[0]
+	add(w, "gcc/O0", 12.5, 0.0004)
+	add(w, "gcc/O3", 1.001, 0.0004)
+	add(w, "gcc/Os", 1, 0.02)
+	broken := add(w, "gcc/lto", 1, 0)
+	broken.Status, broken.Reason, broken.Log = results.Failed, "exit status 1", "```\n\x1b[31mred"
+	return View{Report: compare.New(run)}
+}
+
+func render(t *testing.T, name string, v View) string {
+	t.Helper()
+	format, err := Named(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text strings.Builder
+	if err := format.Write(&text, v); err != nil {
+		t.Fatal(err)
+	}
+	return text.String()
+}
+
+// lastDigits differ between processors that fuse multiplication and addition.
+var lastDigits = regexp.MustCompile(`(\.\d{7})\d+`)
+
+func TestFormatsMatchTheirGoldenFiles(t *testing.T) {
+	for _, f := range formats[:4] {
+		got, path := lastDigits.ReplaceAllString(render(t, f.Name, sample("sort", "gcc/pgo")), "$1"), "testdata/sample"+f.Extension
+		if *update {
+			if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if want, err := os.ReadFile(path); err != nil || got != string(want) {
+			t.Errorf("%s differs (%v); got\n%s", path, err, got)
+		}
+	}
+}
+
+func TestLongNamesStillFitTheTerminal(t *testing.T) {
+	v := sample(strings.Repeat("長い", 60), "gcc/"+strings.Repeat("O2-march=native", 9))
+	v.Detailed = v.Units[1:]
+	text := render(t, "table", v)
+	for line := range strings.Lines(text) {
+		if cells.StringWidth(line) > Width {
+			t.Errorf("too wide: %s", line)
+		}
+	}
+	if !regexp.MustCompile(`-23\.1% +1\.30× .* better`).MatchString(text) {
+		t.Errorf("numbers were cut:\n%s", text)
+	}
+}
+
+func TestColourOnlyAddsEscapes(t *testing.T) {
+	v := sample("sort", "gcc/pgo")
+	plain := render(t, "table", v)
+	v.Color = true
+	coloured := render(t, "table", v)
+	trim := func(text string) string { return regexp.MustCompile(`(?m) +$`).ReplaceAllString(text, "") }
+	if strings.Contains(plain, "\x1b") || coloured == plain || trim(regexp.MustCompile("\x1b\\[\\d+m").ReplaceAllString(coloured, "")) != plain {
+		t.Errorf("plain:\n%s\ncoloured:\n%s", plain, coloured)
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	v := sample("=cmd|<script>*x*", "gcc/a|b")
+	markdown := render(t, "markdown", v)
+	if !strings.Contains(markdown, `=cmd\|&lt;script&gt;\*x\*`) || strings.Contains(markdown, "a|b") {
+		t.Errorf("markdown:\n%s", markdown)
+	}
+	records, err := csv.NewReader(strings.NewReader(render(t, "csv", v))).ReadAll()
+	if err != nil || records[1][1] != "'=cmd|<script>*x*" {
+		t.Errorf("csv: %q, %v", records[1], err)
+	}
+}
