@@ -23,19 +23,24 @@ func Load(path string) (*Run, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, _, err = transform.Append(unicode.BOMOverride(transform.Nop), make([]byte, 0, len(data)), data)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	p := parser{lines: slices.Collect(bytes.Lines(data))}
+	p := parser{data: data, starts: make([]int, 1, bytes.Count(data, []byte("\n"))+2)}
+	for line := range bytes.Lines(data) {
+		p.starts = append(p.starts, p.starts[p.count()]+len(line))
+	}
 	if err := p.parse(); err != nil {
 		return nil, nil, fmt.Errorf("%s:%d: %w", path, p.at+1, err)
 	}
-	return &p.run, bytes.Join(p.lines[p.first:p.closed], nil), nil
+	return &p.run, p.span(p.first, p.closed), nil
 }
 
 type parser struct {
-	lines [][]byte
+	data []byte
+	// starts holds the offset of each line, and then that of the end.
+	starts []int
 	// first is the line of the magic, at the one being read, and closed the
 	// one after the last whole record.
 	first, at, closed int
@@ -43,11 +48,17 @@ type parser struct {
 	reader            benchfmt.Reader
 }
 
-func (p *parser) text(i int) []byte { return bytes.TrimRight(p.lines[i], " \t\r\n") }
+func (p *parser) count() int { return len(p.starts) - 1 }
+
+func (p *parser) span(from, to int) []byte { return p.data[p.starts[from]:p.starts[to]] }
+
+func (p *parser) text(i int) []byte { return bytes.TrimRight(p.span(i, i+1), " \t\r\n") }
 
 func (p *parser) parse() error {
-	p.first = slices.IndexFunc(p.lines, func(line []byte) bool { return bytes.HasPrefix(line, []byte(magic)) })
-	if p.first < 0 {
+	for p.first < p.count() && !bytes.HasPrefix(p.text(p.first), []byte(magic)) {
+		p.first++
+	}
+	if p.first == p.count() {
 		return fmt.Errorf("not optbench results: no line starts with %q", strings.TrimSpace(magic))
 	}
 	p.at = p.first
@@ -58,14 +69,14 @@ func (p *parser) parse() error {
 		return fmt.Errorf("written in format %d, and this optbench reads up to %d; upgrade it", version, FormatVersion)
 	}
 	p.closed = p.first
-	for p.at++; p.at < len(p.lines); p.at++ {
+	for p.at++; p.at < p.count(); p.at++ {
 		rest, isComment := bytes.CutPrefix(p.text(p.at), []byte("# "))
 		kind, body, _ := bytes.Cut(rest, []byte(" "))
 		if !isComment || !bytes.HasPrefix(body, []byte("{")) {
 			continue
 		}
 		last := p.at
-		for ; last+1 < len(p.lines) && bytes.HasPrefix(p.lines[last+1], []byte(continuation)); last++ {
+		for ; last+1 < p.count() && bytes.HasPrefix(p.text(last+1), []byte(continuation)); last++ {
 			body = slices.Concat(body, bytes.TrimPrefix(p.text(last+1), []byte(continuation)))
 		}
 		if !json.Valid(body) && p.nothingAfter(last) {
@@ -85,7 +96,7 @@ func (p *parser) parse() error {
 
 // nothingAfter reports whether at most the stub of a continuation follows a line.
 func (p *parser) nothingAfter(line int) bool {
-	return !slices.ContainsFunc(p.lines[line+1:], func(l []byte) bool { return len(bytes.Trim(l, "#+ \r\n\x00")) > 0 })
+	return len(bytes.Trim(p.span(line+1, p.count()), "#+ \r\n\x00")) == 0
 }
 
 func (p *parser) record(kind recordKind, body []byte) error {
@@ -152,7 +163,7 @@ func (p *parser) round(r *round) error {
 // error it moves to the line at fault.
 func (p *parser) samples() ([]Sample, error) {
 	var samples []Sample
-	p.reader.Reset(bytes.NewReader(bytes.Join(p.lines[p.closed:p.at], nil)), "")
+	p.reader.Reset(bytes.NewReader(p.span(p.closed, p.at)), "")
 	for p.reader.Scan() {
 		var err error
 		switch record := p.reader.Result().(type) {
@@ -173,7 +184,7 @@ func (p *parser) samples() ([]Sample, error) {
 }
 
 func (p *parser) sample(result *benchfmt.Result, before []Sample) (Sample, error) {
-	s := Sample{Cell: p.run.cells[string(result.Name)]}
+	s := Sample{p.run.cells[string(result.Name)], make([]Value, 0, len(result.Values))}
 	if s.Cell == nil || slices.ContainsFunc(before, func(b Sample) bool { return b.Cell == s.Cell }) {
 		return s, fmt.Errorf("benchmark %q is undeclared or repeated", result.Name)
 	}

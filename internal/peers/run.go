@@ -43,12 +43,12 @@ func hyperfine(dir string, args ...string) []hyperfineResult {
 // wholeMatrix takes 30 cells to their tables, from nothing and then again.
 func wholeMatrix(dir string) {
 	levels := []string{"-O2", "-O1", "-O3", "-Os", "-O2 -flto", "-O3 -flto"}
-	matrix := fmt.Sprintf("flags: [%s]\nworkloads:\n", strings.Join(levels, ", "))
-	var makefile strings.Builder
+	var matrix, makefile strings.Builder
+	fmt.Fprintf(&matrix, "flags: [%s]\nworkloads:\n", strings.Join(levels, ", "))
 	var commands []string
 	for _, name := range []string{"compressor", "hash-table", "interpreter", "json-parser", "regex"} {
 		w, _ := corpus.Find(name)
-		matrix += "- corpus:" + name + "\n"
+		fmt.Fprintf(&matrix, "- corpus:%s\n", name)
 		check(os.CopyFS(filepath.Join(dir, name), w.Files()))
 		for i, flags := range levels {
 			binary := name + "/" + strconv.Itoa(i)
@@ -56,7 +56,7 @@ func wholeMatrix(dir string) {
 			commands = append(commands, strings.Replace(w.Run, "$BIN", binary, 1))
 		}
 	}
-	write(dir, "matrix.yaml", matrix)
+	write(dir, "matrix.yaml", matrix.String())
 	write(dir, "Makefile", makefile.String())
 	for _, state := range []string{"cold", "warm"} {
 		theirs := run(dir, "make", "-j", strconv.Itoa(runtime.NumCPU())).seconds

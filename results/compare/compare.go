@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/stats"
@@ -65,25 +66,23 @@ const (
 
 // New analyses a run.
 func New(run *results.Run) *Report {
-	r := &Report{Run: run}
+	r := &Report{Run: run, Tables: make([]Table, len(run.Workloads))}
+	var group sync.WaitGroup
+	for i, w := range run.Workloads {
+		group.Go(func() { r.Tables[i] = newTable(w) })
+	}
+	group.Wait()
 	measured := map[results.Unit]bool{}
 	var counters []results.Unit
-	for _, w := range run.Workloads {
-		t := Table{Workload: w}
-		for _, cell := range w.Cells {
-			row := newRow(w, cell)
+	for _, t := range r.Tables {
+		for _, row := range t.Rows {
 			for unit := range row.Metrics {
 				measured[unit] = true
 			}
-			if time, ok := row.Metrics[results.Time]; ok && row.IsBaseline() {
-				t.StartUp = t.StartUp || time.Median.Center < startUpSeconds
-			}
-			t.Rows = append(t.Rows, row)
 		}
-		for _, counter := range w.Counters {
+		for _, counter := range t.Counters {
 			counters = append(counters, counter.Unit)
 		}
-		r.Tables = append(r.Tables, t)
 	}
 	for _, unit := range slices.Concat(results.StandardUnits, counters, slices.Sorted(maps.Keys(measured))) {
 		if measured[unit] {
@@ -93,6 +92,18 @@ func New(run *results.Run) *Report {
 	r.Geomeans = r.geomeans()
 	r.Conclusion = r.conclude()
 	return r
+}
+
+func newTable(w *results.Workload) Table {
+	t := Table{Workload: w}
+	for _, cell := range w.Cells {
+		row := newRow(w, cell)
+		if time, ok := row.Metrics[results.Time]; ok && row.IsBaseline() {
+			t.StartUp = t.StartUp || time.Median.Center < startUpSeconds
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t
 }
 
 func newRow(w *results.Workload, cell *results.Cell) Row {
