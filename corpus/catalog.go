@@ -6,9 +6,32 @@ var borrowed = map[string][]string{
 	"lto-hot": {"lto-tiny/arith.c", "lto-tiny/arith.h"},
 }
 
-// catalog is sorted by name. Except in lto-tiny, Run is sized for 20 to 200 ms
-// at gcc -O2, and Train for about half as long.
+var (
+	largeCode   = blueprint{files: 16, layers: 4, width: 768, branches: 6}
+	startUpCode = blueprint{files: 8, layers: 1, width: 1024, branches: 4}
+)
+
+// catalog is sorted by name. Except in lto-tiny and start-up, Run is sized for
+// 20 to 200 ms at gcc -O2, and Train for about half as long.
 var catalog = []Workload{
+	{
+		Name:    "abs",
+		Summary: "Absolute differences of float vectors: vectorisation",
+		Sources: []string{"main.c"},
+		Libs:    "-lm",
+		Run:     "$BIN 2600 1",
+		Train:   "$BIN 1300 2",
+		Usage:   "LENGTH SEED",
+	},
+	{
+		Name:    "blas",
+		Summary: "Matrix products: needs a BLAS library, or -DPLAIN_LOOP",
+		Sources: []string{"main.c"},
+		Run:     "$BIN 220 1",
+		Train:   "$BIN 175 2",
+		Usage:   "ORDER SEED",
+		ByName:  true,
+	},
 	{
 		Name:    "bubble-sort",
 		Summary: "Bubble sort of random integers: one tight, branchy loop",
@@ -50,6 +73,16 @@ var catalog = []Workload{
 		Usage:   "RECORDS SEED",
 	},
 	{
+		Name:      "large",
+		Summary:   "Megabytes of branchy code, hot and cold: instruction fetch",
+		Sources:   append(largeCode.sources(), "main.c"),
+		Run:       "$BIN 140000 1",
+		Train:     "$BIN 70000 2",
+		Usage:     "REQUESTS SEED",
+		ByName:    true,
+		generated: &largeCode,
+	},
+	{
 		Name:    "lto-hot",
 		Summary: "The cross-file calls of lto-tiny in a hot loop",
 		Sources: []string{"main.c", "arith.c"},
@@ -88,6 +121,17 @@ var catalog = []Workload{
 		Run:     "$BIN 36000 1",
 		Train:   "$BIN 19000 2",
 		Usage:   "NODES SEED",
+	},
+	{
+		Name:    "start-up",
+		Summary: "Functions run once, among many never run: page faults",
+		Sources: append(startUpCode.sources(), "main.c"),
+		Run:     "$BIN 128 1",
+		// A real program's training covers all of its start-up, so this is the larger.
+		Train:     "$BIN 136 2",
+		Usage:     "MODULES SEED",
+		ByName:    true,
+		generated: &startUpCode,
 	},
 	{
 		Name:    "virtual-dispatch",

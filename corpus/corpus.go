@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"sync"
 	"testing/fstest"
 )
 
@@ -24,6 +25,9 @@ type Workload struct {
 	Run     string   // the timed command; may end in "< name" for a file in Files
 	Train   string   // the command that trains a profile, on other input than Run
 	Usage   string   // what the arguments mean, such as "COUNT SEED"
+	ByName  bool     // slow to build or in need of a library, so not part of corpus:all
+
+	generated *blueprint // nil if every source is embedded
 }
 
 // All returns every workload, sorted by name. The caller owns the result.
@@ -46,8 +50,17 @@ func Find(name string) (Workload, bool) {
 }
 
 // Files returns all that is needed to build and run w, as one flat folder:
-// its own files, harness.h, and any it borrows from another workload.
+// its own files, harness.h, any it borrows from another workload, and any that
+// are generated. Nothing is read or generated until the folder is first used.
 func (w Workload) Files() fs.FS {
+	return &lazyFS{sync.OnceValue(w.load)}
+}
+
+type lazyFS struct{ load func() fs.FS }
+
+func (l *lazyFS) Open(name string) (fs.File, error) { return l.load().Open(name) }
+
+func (w Workload) load() fs.FS {
 	// MapFS is the standard library's only in-memory file system. It does
 	// not link in package testing.
 	files := fstest.MapFS{}
@@ -59,6 +72,11 @@ func (w Workload) Files() fs.FS {
 			if data, err := embedded.ReadFile(name); err == nil {
 				files[path.Base(name)] = &fstest.MapFile{Data: data, Mode: 0o644}
 			}
+		}
+	}
+	if w.generated != nil {
+		for name, data := range w.generated.generate() {
+			files[name] = &fstest.MapFile{Data: data, Mode: 0o644}
 		}
 	}
 	return files

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/optbench/optbench/internal/testenv" //nolint:depguard // Only the tests import it.
 )
 
 func TestEveryFolderIsListedInOrder(t *testing.T) {
@@ -33,7 +35,7 @@ func TestEveryFolderIsListedInOrder(t *testing.T) {
 
 func TestFilesHoldsTheHarnessAndExactlyTheListedSources(t *testing.T) {
 	for _, w := range All() {
-		if err := fstest.TestFS(w.Files(), "harness.h"); err != nil {
+		if err := fstest.TestFS(shrunk(w).Files(), "harness.h"); err != nil {
 			t.Errorf("%s: %v", w.Name, err)
 		}
 		sources, _ := fs.Glob(w.Files(), "*.c*")
@@ -71,7 +73,8 @@ func TestBuiltWorkloads(t *testing.T) {
 	for _, w := range All() {
 		t.Run(w.Name, func(t *testing.T) {
 			t.Parallel()
-			plain, optimised := build(t, w, "-O0"), build(t, w, "-O2")
+			// With -DPLAIN_LOOP, blas needs no library.
+			plain, optimised := build(t, shrunk(w), "-O0", "-DPLAIN_LOOP"), build(t, shrunk(w), "-O2", "-DPLAIN_LOOP")
 			want := plain.output(t, w.Run)
 
 			t.Run("optimising keeps the output", func(t *testing.T) {
@@ -108,29 +111,58 @@ func TestLTOTinyPrintsTheFiveResultsForFive(t *testing.T) {
 	}
 }
 
+func TestEveryBLASAgreesWithThePlainLoop(t *testing.T) {
+	w, _ := Find("blas")
+	want := build(t, w, "-O2", "-DPLAIN_LOOP").output(t, w.Run)
+	// Debian keeps the reference BLAS in a folder of its own, because libblas
+	// is whichever implementation the system prefers.
+	for _, library := range []string{"blas/libblas.so", "libopenblas.so"} {
+		t.Run(library, func(t *testing.T) {
+			path := strings.TrimSpace(testenv.Run(t, "", "gcc", "-print-file-name="+library))
+			if !filepath.IsAbs(path) {
+				testenv.Lacks(t, library)
+			}
+			if got := build(t, w, path, "-Wl,-rpath,"+filepath.Dir(path)).output(t, w.Run); got != want {
+				t.Errorf("got %q, but the plain loop printed %q", got, want)
+			}
+		})
+	}
+}
+
+func TestBLASDoesNotLinkWithoutALibrary(t *testing.T) {
+	w, _ := Find("blas")
+	if out, err := compileCommand(t, w).CombinedOutput(); err == nil || !strings.Contains(string(out), "dgemm_") {
+		t.Errorf("got %v and %q, want an undefined dgemm_", err, out)
+	}
+}
+
 // A program is the path of a workload built in a copy of its Files.
 type program string
 
-func build(t *testing.T, w Workload, level string) program {
+func build(t *testing.T, w Workload, flags ...string) program {
+	t.Helper()
+	cmd := compileCommand(t, w, flags...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", cmd, err, out)
+	}
+	return program(filepath.Join(cmd.Dir, w.Name))
+}
+
+func compileCommand(t *testing.T, w Workload, flags ...string) *exec.Cmd {
 	t.Helper()
 	compiler := "gcc"
 	if filepath.Ext(w.Sources[0]) == ".cpp" {
 		compiler = "g++"
-		if _, err := exec.LookPath(compiler); err != nil && os.Getenv("CI") == "" {
-			t.Skip("g++ is not installed")
-		}
+		testenv.Need(t, compiler)
 	}
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, w.Files()); err != nil {
 		t.Fatal(err)
 	}
-	flags := []string{level, "-Wall", "-Wextra", "-Werror", "-o", w.Name}
-	cmd := exec.Command(compiler, slices.Concat(flags, w.Sources, strings.Fields(w.Libs))...)
+	strict := []string{"-Wall", "-Wextra", "-Werror", "-o", w.Name}
+	cmd := exec.Command(compiler, slices.Concat(strict, w.Sources, flags, strings.Fields(w.Libs))...)
 	cmd.Dir = dir
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v\n%s", cmd, err, out)
-	}
-	return program(filepath.Join(dir, w.Name))
+	return cmd
 }
 
 func (p program) command(line string) *exec.Cmd {

@@ -202,10 +202,14 @@ exclude: [{compiler: arm, workload: codec}]
 
 func TestCorpusAllTakesSettings(t *testing.T) {
 	m := mustLoad(t, "workloads: {all: {corpus: all, measure: {rounds: 3}}}")
-	if len(m.Workloads) != len(corpus.All()) || len(m.Workloads) < 10 {
+	byName := []string{"blas", "large", "start-up"}
+	if len(m.Workloads) != len(corpus.All())-len(byName) || len(m.Workloads) < 10 {
 		t.Fatalf("%d workloads", len(m.Workloads))
 	}
 	for _, w := range m.Workloads {
+		if slices.Contains(byName, w.Name) {
+			t.Errorf("corpus:all includes %s", w.Name)
+		}
 		if w.Measure.Rounds != 3 || w.Train[0] == w.Rows[0].Command {
 			t.Errorf("%+v", w)
 		}

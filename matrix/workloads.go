@@ -75,7 +75,7 @@ func (l *loader) readWorkload(name string, n node) {
 
 func findPrograms(n node, name string) []corpus.Workload {
 	if name == "all" {
-		return corpus.All()
+		return slices.DeleteFunc(corpus.All(), func(p corpus.Workload) bool { return p.ByName })
 	}
 	if p, ok := corpus.Find(name); ok {
 		return []corpus.Workload{p}
