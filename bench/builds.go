@@ -97,6 +97,6 @@ func buildValues(p build.Product) []results.Value {
 	return []results.Value{
 		{Unit: results.TextSize, Value: float64(p.Info.TextSize)},
 		{Unit: results.FileSize, Value: float64(p.Info.FileSize)},
-		{Unit: results.BuildTime, Value: p.Cost.Seconds()},
+		{Unit: results.BuildTime, Value: p.Cost.Time.Seconds()},
 	}
 }

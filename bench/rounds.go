@@ -92,9 +92,9 @@ func valuesOf(r launch.Result, events []launch.Event) []results.Value {
 		{Unit: results.PageFaults, Value: float64(r.PageFaults)},
 		{Unit: results.Switches, Value: float64(r.Switches)},
 	}
-	for i, count := range r.Counts {
-		if !math.IsNaN(count) {
-			values = append(values, results.Value{Unit: results.CounterUnit(events[i].Name), Value: count})
+	for i, event := range events {
+		if count := r.Counts[i]; !math.IsNaN(count) {
+			values = append(values, results.Value{Unit: results.CounterUnit(event.Name), Value: count})
 		}
 	}
 	return values

@@ -39,13 +39,18 @@ const ProjectFlags = "project"
 
 // A FlagSet is one way to build.
 type FlagSet struct {
-	Name  string
-	Flags []string
-	// Stages holds the +words, without their plus.
-	Stages []string
+	Name   string
+	Flags  []string
+	Stages []StageWord
 	// Project keeps the workload's own LTO and profile flags in force.
 	Project bool
+	// Control marks a set that optbench adds: it has what the stages of the
+	// original need, without those stages.
+	Control bool
 }
+
+// A StageWord is "+name" or "+name=argument".
+type StageWord struct{ Name, Argument string }
 
 // A Workload is a program and the ways to run it.
 type Workload struct {
@@ -56,6 +61,10 @@ type Workload struct {
 	// Sources has its patterns expanded. Paths are relative to the folder.
 	Sources                []string
 	CFlags, CXXFlags, Libs []string
+	// Binary, relative to the folder, takes the place of Sources. Build makes
+	// it, or else it is there already.
+	Binary string
+	Build  cmdline.Command
 
 	Rows []Row
 	// Train is empty if the rows' commands serve for training.

@@ -95,11 +95,12 @@ func (l *loader) readFlagSet(name string, n node) {
 	}
 	for i, word := range words {
 		stage, isStage := strings.CutPrefix(word, "+")
+		stage, argument, _ := strings.Cut(stage, "=")
 		switch {
 		case isStage && slices.Contains(l.Stages, stage):
-			set.Stages = append(set.Stages, stage)
+			set.Stages = append(set.Stages, StageWord{stage, argument})
 		case isStage:
-			n.errorf("%s", suggest.Unknown("stage", word, strings.Fields("+"+strings.Join(l.Stages, " +"))))
+			n.errorf("%s", suggest.Unknown("stage", "+"+stage, strings.Fields("+"+strings.Join(l.Stages, " +"))))
 		case slices.Contains(l.Stages, word):
 			n.errorf("%q is no flag (did you mean \"+%s\"?)", word, word)
 		case bareLevel.MatchString(strings.TrimLeft(word, "-–—")) && !strings.HasPrefix(word, "-O"):

@@ -16,7 +16,7 @@ import (
 )
 
 var workloadKeys = []string{
-	"corpus", "dir", "sources", "cflags", "cxxflags", "libs", "run", "train", "stdin", "env", "setup", "prepare",
+	"corpus", "dir", "sources", "build", "binary", "cflags", "cxxflags", "libs", "run", "train", "stdin", "env", "setup", "prepare",
 	"timeout", "ignore", "tolerance", "outputs", "check", "measure",
 }
 
@@ -55,7 +55,7 @@ func (l *loader) readWorkload(name string, n node) {
 		l.readSettings(w, n, f, "$BIN")
 		return
 	}
-	for _, key := range []string{"dir", "sources"} {
+	for _, key := range []string{"dir", "sources", "build", "binary"} {
 		if !f[key].absent() {
 			f[key].errorf("a corpus workload brings its own files")
 		}
@@ -94,8 +94,16 @@ func (l *loader) readFiles(w *Workload, n node, f map[string]node) {
 		f["dir"].errorf("%s is not a folder", l.path(f["dir"].text()))
 		return
 	}
-	if len(f["sources"].items()) == 0 {
-		n.errorf("no sources; name its files, as in \"sources: [src/*.c]\"")
+	switch hasSources := len(f["sources"].items()) > 0; {
+	case f["build"].absent() && f["binary"].absent() && !hasSources:
+		n.errorf("nothing to build; give its files, as in \"sources: [src/*.c]\", or its build command and binary")
+	case f["build"].absent() && f["binary"].absent():
+	case hasSources:
+		f["sources"].errorf("give either sources, or build and binary")
+	case f["binary"].absent():
+		n.errorf("name the program that the build makes, as in \"binary: out/app\"")
+	default:
+		readBuild(w, f)
 	}
 	seen := map[string]bool{}
 	for _, item := range f["sources"].items() {
@@ -110,6 +118,28 @@ func (l *loader) readFiles(w *Workload, n node, f map[string]node) {
 				seen[file], w.Sources = true, append(w.Sources, file)
 			}
 		}
+	}
+}
+
+func readBuild(w *Workload, f map[string]node) {
+	w.Binary = filepath.Clean(f["binary"].text())
+	if !filepath.IsLocal(w.Binary) {
+		f["binary"].errorf("%q is not within the workload's folder; point dir at a folder that holds it", w.Binary)
+	}
+	var steps []string
+	for _, command := range f["build"].commands() {
+		steps = append(steps, command.String())
+	}
+	if len(steps) > 1 {
+		steps = []string{"(" + strings.Join(steps, ") && (") + ")"}
+	}
+	var err error
+	if len(steps) == 0 {
+		if _, err := os.Stat(filepath.Join(w.Dir, w.Binary)); err != nil {
+			f["binary"].errorf("%s does not exist, and no build command makes it", w.Binary)
+		}
+	} else if w.Build, err = cmdline.Parse(steps[0]); err != nil && !slices.Contains(steps, "") {
+		f["build"].check(err)
 	}
 }
 

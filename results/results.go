@@ -124,6 +124,8 @@ type Stage struct {
 	Name     string `json:"name"`
 	Applied  bool   `json:"applied"`
 	Evidence string `json:"evidence"`
+	// Added holds the flags that the stage needed and is not credited with.
+	Added []string `json:"added,omitempty"`
 }
 
 // A Value is one measurement.

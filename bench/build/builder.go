@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -121,15 +122,33 @@ type Product struct {
 	Notes    []string
 	// Cached says that nothing had to be compiled, linked or trained.
 	Cached bool
-	// Cost is the time that its steps took, when they ran, added up.
-	Cost time.Duration
+	Cost   Cost
+	// LinkTime is that of the last link, or links, alone.
+	LinkTime time.Duration
 }
+
+// A Cost is what steps took when they ran.
+type Cost struct {
+	// Time is their sum, and Peak the bytes of the largest process of any.
+	Time time.Duration
+	Peak int64
+}
+
+func (c Cost) plus(other Cost) Cost { return Cost{c.Time + other.Time, max(c.Peak, other.Peak)} }
 
 // Build makes a cell's binary. Errors convert with [workload.AsFailure].
 func (b *Builder) Build(ctx context.Context, cell matrix.Cell) (Product, error) {
-	j := &job{Builder: b, cell: cell}
+	return b.build(ctx, &job{Builder: b, cell: cell})
+}
+
+// Rebuild makes a cell again without the cache, to learn what that costs.
+func (b *Builder) Rebuild(ctx context.Context, cell matrix.Cell) (Product, error) {
+	return b.build(ctx, &job{Builder: b, cell: cell, afresh: true})
+}
+
+func (b *Builder) build(ctx context.Context, j *job) (Product, error) {
 	var err error
-	if j.tree, err = b.Tree(ctx, cell.Workload); err != nil {
+	if j.tree, err = b.Tree(ctx, j.cell.Workload); err != nil {
 		return Product{}, fmt.Errorf("copying the workload: %w", err)
 	}
 	err = j.do(ctx)
@@ -139,7 +158,19 @@ func (b *Builder) Build(ctx context.Context, cell matrix.Cell) (Product, error) 
 
 // Plan lists the commands that Build would run, and runs none of them.
 func (b *Builder) Plan(ctx context.Context, cell matrix.Cell) (Product, error) {
-	j := &job{Builder: b, cell: cell, dry: true, tree: &workload.Tree{Root: "$COPY", Dir: cell.Workload.Dir}}
+	j := b.dryJob(cell)
 	err := j.do(ctx)
 	return j.product, err
+}
+
+func (b *Builder) dryJob(cell matrix.Cell) *job {
+	return &job{Builder: b, cell: cell, dry: true, tree: &workload.Tree{Root: "$COPY", Dir: cell.Workload.Dir}}
+}
+
+// NeedsControl reports whether a stage of the cell adds flags for which it must
+// not get the credit.
+func (b *Builder) NeedsControl(ctx context.Context, cell matrix.Cell) bool {
+	j := b.dryJob(cell)
+	_, err := j.gather(ctx)
+	return err == nil && j.stage(trainingStage) == nil && slices.ContainsFunc(j.stages, func(s *namedStage) bool { return s.added != nil })
 }

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,20 +17,31 @@ import (
 // An object is a compiled source file.
 type object struct {
 	source string
-	// name is its path in the tree, and file where the cache holds it.
-	name, file string
-	digest     cache.Key
-	use        profileUse
+	// name is its path in the tree.
+	name string
+	// file is where the cache holds it; a project's objects are not kept.
+	file   string
+	digest cache.Key
+	use    profileUse
+	// ir says that it holds the compiler's IR, for LTO.
+	ir bool
 }
 
 // objectFacts is what the cache keeps with an object.
 type objectFacts struct {
-	Cost time.Duration
+	Cost Cost
 	Use  profileUse
+	IR   bool
 }
 
 // make compiles and links the workload.
 func (j *job) make(ctx context.Context, r recipe) (*artifact, error) {
+	switch w := j.cell.Workload; {
+	case j.isProject():
+		return j.makeProject(ctx, r)
+	case w.Binary != "":
+		return j.prebuilt(ctx)
+	}
 	objects, err := j.compileAll(ctx, r)
 	if err != nil {
 		return nil, err
@@ -97,11 +106,15 @@ func (j *job) compiler(r recipe, source string) ([]string, error) {
 		}
 		project = slices.Concat(project, r.projectCXX)
 	}
-	args := slices.Concat([]string{driver}, project, r.flags, r.compile)
-	// A -std option goes only to the language that it is for.
-	return slices.DeleteFunc(args, func(flag string) bool {
-		return strings.HasPrefix(flag, "-std=") && strings.Contains(flag, "++") != (isCXX || strings.Contains(filepath.Base(driver), "++"))
-	}), nil
+	isCXX = isCXX || strings.Contains(filepath.Base(driver), "++")
+	return forLanguage(slices.Concat([]string{driver}, project, r.flags, r.compile), isCXX), nil
+}
+
+// forLanguage drops a -std option that is for the other language.
+func forLanguage(flags []string, isCXX bool) []string {
+	return slices.DeleteFunc(flags, func(flag string) bool {
+		return strings.HasPrefix(flag, "-std=") && strings.Contains(flag, "++") != isCXX
+	})
 }
 
 // compile fills in o, from the cache or by running args.
@@ -119,7 +132,7 @@ func (j *job) compile(ctx context.Context, r recipe, p plan, args []string, o *o
 	if err != nil {
 		return err
 	}
-	entry, hit := cache.Get[objectFacts](j.Store, key)
+	entry, hit := lookUp[objectFacts](j, key)
 	if !hit {
 		var facts objectFacts
 		var log string
@@ -131,25 +144,12 @@ func (j *job) compile(ctx context.Context, r recipe, p plan, args []string, o *o
 				return err
 			}
 		}
+		facts.IR = holdsIR(j.tree.Path(o.name))
 		if entry, err = store(j, in, key, facts, o.name); err != nil {
 			return err
 		}
 	}
 	j.account(entry.Facts.Cost, !hit)
-	o.file, o.digest, o.use = entry.Path(productFile), entry.Files[productFile], entry.Facts.Use
+	o.file, o.digest, o.use, o.ir = entry.Path(productFile), entry.Files[productFile], entry.Facts.Use, entry.Facts.IR
 	return nil
-}
-
-// productFile names the one file of an entry.
-const productFile = "product"
-
-// store caches a step's product, unless its inputs changed while it ran.
-func store[T any](j *job, in inputs, key cache.Key, facts T, product string) (cache.Entry[T], error) {
-	if _, err := os.Stat(j.tree.Path(product)); err != nil {
-		return cache.Entry[T]{}, errors.New("the tool succeeded but wrote nothing")
-	}
-	if now, err := j.key(in); err != nil || now != key {
-		return cache.Entry[T]{}, errors.Join(err, errors.New("an input changed during the build; run again"))
-	}
-	return cache.Put(j.Store, key, facts, map[string]string{productFile: j.tree.Path(product)})
 }

@@ -39,12 +39,12 @@ func Examine(ctx context.Context) (findings []host.Finding) {
 		var ready []string
 		for _, d := range definitions {
 			stage := d.name
-			if d.only != "" && d.only != t.Family {
+			if _, _, err := stagesOf(nil, []matrix.StageWord{{Name: stage}}); err != nil || d.only != "" && d.only != t.Family {
 				continue
 			}
 			cell := matrix.Cell{
 				Workload: &matrix.Workload{Sources: []string{"main.c"}},
-				Variant:  matrix.Variant{Compiler: c, FlagSet: &matrix.FlagSet{Stages: []string{stage}}},
+				Variant:  matrix.Variant{Compiler: c, FlagSet: &matrix.FlagSet{Stages: []matrix.StageWord{{Name: stage}}}},
 			}
 			if _, err := b.Plan(ctx, cell); err != nil {
 				problems = append(problems, host.NewFinding(name+" +"+stage, strings.TrimPrefix(err.Error(), stage+": ")))

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -18,6 +19,10 @@ type project struct {
 	root, dir string
 	// compiler and settings go into its matrix.
 	compiler, settings string
+	// origin says where the program comes from; by default, all its sources.
+	origin string
+	// control builds the cell's control in its place.
+	control bool
 }
 
 func newProject(t *testing.T, compiler string, files map[string]string) *project {
@@ -55,7 +60,7 @@ func (p *project) sh(script string) string { return testenv.Run(p.t, p.dir, "sh"
 func (p *project) try(flags string) (Product, error) {
 	p.t.Helper()
 	p.write(map[string]string{"matrix.yaml": "compilers: {cc: " + p.compiler + "}\nflags: {it: '" + flags + "'}\n" +
-		"workloads: {app: {sources: '*.c*', " + p.settings + "}}\n"})
+		"workloads: {app: {" + cmp.Or(p.origin, "sources: '*.c*'") + ", " + p.settings + "}}\n"})
 	m, err := matrix.Load(filepath.Join(p.dir, "matrix.yaml"), matrix.Options{Stages: StageNames(), CheckFlags: CheckFlags})
 	if err != nil {
 		p.t.Fatal(err)
@@ -73,6 +78,9 @@ func (p *project) try(flags string) (Product, error) {
 		p.t.Fatal(err)
 	}
 	defer func() { _ = workspace.Remove() }()
+	if p.control {
+		cells[0].FlagSet.Control = true
+	}
 	b := New(Options{Store: store, Workspace: workspace.Dir, Jobs: 2, Matrix: m})
 	defer b.Close()
 	return b.Build(p.t.Context(), cells[0])

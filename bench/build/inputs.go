@@ -12,11 +12,12 @@ import (
 	"strings"
 
 	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/internal/elfinfo"
 )
 
 // keyVersion changes whenever an entry's meaning does.
-const keyVersion = "1"
+const keyVersion = "2"
 
 // keyedVariables change what a toolchain does without showing in its plan or
 // in preprocessed text.
@@ -27,10 +28,12 @@ type inputs struct {
 	words []string
 	// files may be relative to the tree, and need not exist.
 	files []string
+	// folders count by the names of their entries.
+	folders []string
 }
 
 func (in inputs) and(more inputs) inputs {
-	return inputs{slices.Concat(in.words, more.words), slices.Concat(in.files, more.files)}
+	return inputs{slices.Concat(in.words, more.words), slices.Concat(in.files, more.files), slices.Concat(in.folders, more.folders)}
 }
 
 func (j *job) key(in inputs) (cache.Key, error) {
@@ -45,6 +48,14 @@ func (j *job) key(in inputs) (cache.Key, error) {
 		}
 		parts = append(parts, j.tree.Portable(file), string(digest))
 	}
+	for _, folder := range in.folders {
+		// One that is absent has no entries.
+		entries, _ := os.ReadDir(j.tree.Path(folder))
+		parts = append(parts, folder)
+		for _, entry := range entries {
+			parts = append(parts, entry.Name())
+		}
+	}
 	return cache.NewKey(parts...), nil
 }
 
@@ -58,11 +69,7 @@ type plan struct {
 	args []string
 }
 
-var (
-	planWord    = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\S+`)
-	planEscape  = regexp.MustCompile(`\\(.)`)
-	planDrivers = regexp.MustCompile(`(?m)^(?:COLLECT_GCC=|Configuration file: |Reading specs from )(.*)$`)
-)
+var planDrivers = regexp.MustCompile(`(?m)^(?:COLLECT_GCC=|Configuration file: |Reading specs from )(.*)$`)
 
 // plan asks the driver about one input with the extension ext; ".o" is linked.
 func (j *job) plan(ctx context.Context, driver []string, ext string) (plan, error) {
@@ -90,10 +97,7 @@ func (j *job) plan(ctx context.Context, driver []string, ext string) (plan, erro
 		programs = append(programs, match[1])
 	}
 	for line := range strings.Lines(p.text) {
-		if words := planWord.FindAllString(line, -1); strings.HasPrefix(line, " ") && len(words) > 0 {
-			for i, word := range words {
-				words[i] = planEscape.ReplaceAllString(strings.TrimSuffix(strings.TrimPrefix(word, `"`), `"`), "$1")
-			}
+		if words := cmdline.ResponseWords(line); strings.HasPrefix(line, " ") && len(words) > 0 {
 			programs, p.args = append(programs, words[0]), append(p.args, words...)
 		}
 	}
@@ -125,7 +129,7 @@ func (j *job) filesNamed(flags []string, depth int) (files []string) {
 			}
 			if files = append(files, name); isResponse && depth < 8 {
 				text, _ := os.ReadFile(j.tree.Path(name))
-				files = append(files, j.filesNamed(strings.Fields(string(text)), depth+1)...)
+				files = append(files, j.filesNamed(cmdline.ResponseWords(string(text)), depth+1)...)
 			}
 		}
 	}

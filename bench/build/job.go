@@ -1,7 +1,6 @@
 package build
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,19 +9,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/optbench/optbench/bench/launch"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/cmdline"
-	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 )
-
-// stepTimeout ends a build tool that hangs.
-const stepTimeout = 4 * time.Hour
 
 // A job builds one cell.
 type job struct {
@@ -30,12 +23,18 @@ type job struct {
 	cell matrix.Cell
 	tc   *Toolchain
 	tree *workload.Tree
-	// out is where products go, relative to the tree. It is the same in every
-	// build and run of the cell, because GCC derives a static function's
-	// profile ID from the object's path.
+	// out is where products go: relative to the tree, or absolute for a project.
+	// It is the same in every build and run of the cell, because compilers
+	// derive a static function's profile ID from its paths.
 	out string
 	// A dry job lists its commands and runs none. Its artifacts are only names.
 	dry bool
+	// afresh takes nothing from the cache.
+	afresh bool
+
+	stages []*namedStage
+	// current is the stage at work.
+	current *namedStage
 
 	mu      sync.Mutex
 	product Product
@@ -45,9 +44,12 @@ type job struct {
 // A recipe says how to compile and link a workload's sources.
 type recipe struct {
 	// project holds the workload's own flags, which come first so that they lose.
-	project, projectCXX []string
+	project, projectCXX, libs []string
+	// plain holds the flag set's flags, without anything of its stages.
+	plain []string
 	// flags go to both steps.
 	flags, compile, link []string
+	linker               linker
 	// profile, unless nil, is used in compiling.
 	profile profile
 }
@@ -58,63 +60,121 @@ func (r recipe) with(flags ...string) recipe {
 	return r
 }
 
-// An artifact is a linked program.
-type artifact struct {
-	binary  string
-	objects []object
-	// linkPlan is what the driver said it would run to link, and linkTrace the
-	// files that the linker then read.
-	linkPlan, linkTrace string
-}
-
-func (j *job) do(ctx context.Context) (err error) {
-	if j.tc, err = j.Toolchain(ctx, j.cell.Compiler); err != nil {
-		return err
-	}
-	set := j.cell.FlagSet
-	stages, flags, err := stagesOf(slices.Concat(j.tc.Flags, set.Flags), set.Stages)
+func (j *job) do(ctx context.Context) error {
+	r, err := j.gather(ctx)
 	if err != nil {
 		return err
 	}
-	r := j.baseRecipe(flags)
-	// Cells that would make the same objects share a folder, and take turns.
-	name := cache.NewKey(slices.Concat([]string{j.cell.Workload.Name, j.tc.Name}, flags)...)
-	j.out = filepath.Join(".optbench", string(name[:10]))
-	if !j.dry {
-		defer j.lock(j.tree.Path(j.out))()
-		if err := errors.Join(os.RemoveAll(j.tree.Path(j.out)), os.MkdirAll(j.tree.Path(j.tmp()), 0o777)); err != nil {
-			return err
-		}
+	release, err := j.claimFolder(ctx)
+	if err != nil {
+		return err
 	}
-	a, err := j.runStages(ctx, stages, r)
+	defer release()
+	active := j.stages
+	if j.cell.FlagSet.Control {
+		active = j.controlStages()
+	}
+	a, err := j.runStages(ctx, active, r)
+	if stopped, ok := errors.AsType[*trainee](err); ok {
+		// Only the stages that merely add flags are complete.
+		a, err, j.product.Stages = stopped.artifact, nil, nil
+		active = slices.DeleteFunc(slices.Clone(active), func(s *namedStage) bool { return !onlyFlags(s.stage) })
+	}
 	if err != nil || j.dry {
 		return err
 	}
-	for _, s := range stages {
+	for _, s := range active {
 		evidence, err := s.prove(ctx, j, a)
 		if err != nil {
 			return j.stageFailed(s, err)
 		}
-		j.product.Stages = append(j.product.Stages, results.Stage{Name: s.name, Applied: true, Evidence: evidence})
+		j.product.Stages = append(j.product.Stages, results.Stage{Name: s.name, Applied: true, Evidence: evidence, Added: s.added})
 	}
-	j.product.Program = j.program(a)
-	j.product.Info, err = elfinfo.Read(a.binary)
+	j.product.Program, j.product.LinkTime = j.program(a), a.linkTime
+	j.product.Info, err = a.describe()
 	return err
 }
 
-func (j *job) runStages(ctx context.Context, stages []namedStage, r recipe) (*artifact, error) {
-	for _, s := range stages {
-		if s.only != "" && s.only != j.tc.Family {
-			return nil, j.stageFailed(s, skip("only %s has this stage", s.only))
+// gather finds the cell's tools and stages, and what all its builds need.
+func (j *job) gather(ctx context.Context) (r recipe, err error) {
+	if j.tc, err = j.Toolchain(ctx, j.cell.Compiler); err != nil {
+		return r, err
+	}
+	w, set := j.cell.Workload, j.cell.FlagSet
+	var flags []string
+	if j.stages, flags, err = stagesOf(slices.Concat(j.tc.Flags, set.Flags), set.Stages); err != nil {
+		return r, err
+	}
+	// Cells that would make the same objects share a folder, and take turns.
+	origin := slices.Concat([]string{w.Dir, w.Build.String(), w.Binary, j.tc.Name}, w.Sources, flags)
+	j.out = filepath.Join(".optbench", string(cache.NewKey(origin...)[:10]))
+	if j.isProject() && j.Store != nil {
+		j.out = filepath.Join(j.Store.TreeDir(filepath.Base(j.out)), "out")
+	}
+	if j.isPrebuilt() && len(flags) > 0 {
+		return r, skip("%s has no source, so %s cannot apply; use the flag set project", w.Binary, cmdline.Join(flags))
+	}
+	r = j.baseRecipe(flags)
+	for _, j.current = range j.stages {
+		switch s := j.current; {
+		case s.only != "" && s.only != j.tc.Family:
+			err = skip("only %s has this stage", s.only)
+		case j.isPrebuilt() && !s.prebuilt:
+			err = skip("%s has no source to build again", w.Binary)
+		default:
+			err = s.require(ctx, j, &r)
 		}
-		if err := s.require(ctx, j, &r); err != nil {
-			return nil, j.stageFailed(s, err)
+		if err != nil {
+			return r, j.stageFailed(j.current, err)
 		}
 	}
-	for _, s := range stages {
-		if feedback, ok := s.stage.(feedbackStage); ok {
+	return r, nil
+}
+
+func (j *job) isProject() bool  { return !j.cell.Workload.Build.IsZero() }
+func (j *job) isPrebuilt() bool { return j.cell.Workload.Binary != "" && !j.isProject() }
+
+// claimFolder waits for j.out, and empties it.
+func (j *job) claimFolder(ctx context.Context) (release func(), err error) {
+	if j.dry {
+		return func() {}, nil
+	}
+	if j.isProject() {
+		release, err = cache.ClaimTree(ctx, filepath.Dir(j.out))
+	} else {
+		release, err = j.lock(j.tree.Path(j.out)), os.RemoveAll(j.tree.Path(j.out))
+	}
+	if err == nil {
+		err = os.MkdirAll(j.tree.Path(j.tmp()), 0o777)
+	}
+	if err != nil && release != nil {
+		release()
+	}
+	return release, err
+}
+
+// controlStages leaves out the stages that added flags, and those built on them.
+func (j *job) controlStages() []*namedStage {
+	left := map[string]bool{}
+	for _, s := range j.stages {
+		left[s.name] = s.added != nil
+	}
+	return slices.DeleteFunc(slices.Clone(j.stages), func(s *namedStage) bool {
+		return left[s.name] || slices.ContainsFunc(s.implies, func(name string) bool { return left[name] })
+	})
+}
+
+func onlyFlags(s stage) bool {
+	_, feeds := s.(feedbackStage)
+	_, rewrites := s.(rewriteStage)
+	return !feeds && !rewrites
+}
+
+func (j *job) runStages(ctx context.Context, stages []*namedStage, r recipe) (*artifact, error) {
+	for _, j.current = range stages {
+		if feedback, ok := j.current.stage.(feedbackStage); ok {
 			if err := feedback.feed(ctx, j, &r); err != nil {
-				return nil, j.stageFailed(s, err)
+				return nil, j.stageFailed(j.current, err)
 			}
 		}
 	}
@@ -122,45 +182,45 @@ func (j *job) runStages(ctx context.Context, stages []namedStage, r recipe) (*ar
 	if err != nil {
 		return nil, err
 	}
-	for _, s := range stages {
-		if rewriter, ok := s.stage.(rewriteStage); ok {
+	for _, j.current = range stages {
+		if rewriter, ok := j.current.stage.(rewriteStage); ok {
 			if err := rewriter.rewrite(ctx, j, a); err != nil {
-				return nil, j.stageFailed(s, err)
+				return nil, j.stageFailed(j.current, err)
 			}
 		}
 	}
 	return a, nil
 }
 
-func (j *job) stageFailed(s namedStage, err error) error {
-	j.product.Stages = append(j.product.Stages, results.Stage{Name: s.name, Evidence: err.Error()})
+func (j *job) stageFailed(s *namedStage, err error) error {
+	j.product.Stages = append(j.product.Stages, results.Stage{Name: s.name, Evidence: err.Error(), Added: s.added})
 	return fmt.Errorf("%s: %w", s.name, err)
 }
 
 func (j *job) baseRecipe(flags []string) recipe {
 	w := j.cell.Workload
-	r := recipe{flags: flags}
+	r := recipe{flags: flags, plain: flags}
 	var dropped []string
 	own := func(list []string) []string {
 		kept, lost := overridden(list, flags, j.cell.FlagSet.Project)
 		dropped = append(dropped, lost...)
 		return kept
 	}
-	r.project, r.projectCXX, r.link = own(w.CFlags), own(w.CXXFlags), own(w.Libs)
+	r.project, r.projectCXX, r.libs = own(w.CFlags), own(w.CXXFlags), own(w.Libs)
 	if len(dropped) > 0 {
 		j.note("the flag set replaces the workload's own " + cmdline.Join(slices.Compact(dropped)))
 	}
-	all := slices.Concat(r.project, r.projectCXX, r.flags, r.link)
+	all := slices.Concat(r.project, r.projectCXX, r.flags, r.libs)
 	if j.tc.Family == Clang {
 		// Both steps get the same flags, and -Werror must not mind.
-		r.flags = append(r.flags, "-Qunused-arguments")
+		r.flags = slices.Concat(flags, []string{"-Qunused-arguments"})
+		r.plain = r.flags
 		if j.tc.Linker != "" && !hasPrefix(all, "-fuse-ld=", "--ld-path=") {
-			r.link = append(r.link, "-fuse-ld=lld", "--ld-path="+j.tc.Linker)
+			r.linker = linker{name: lld, flags: []string{"-fuse-ld=lld", "--ld-path=" + j.tc.Linker}}
 		}
 	}
-	if hasPrefix(all, "-g") {
-		// Debug information should name the user's files, not our copy.
-		r.flags = append(r.flags, "-fdebug-prefix-map="+j.tree.Root+"=")
+	if hasPrefix(all, "-g") && !j.isProject() {
+		r = r.with(j.debugPrefixMap())
 	}
 	return r
 }
@@ -172,7 +232,7 @@ func overridden(own, set []string, asShipped bool) (kept, dropped []string) {
 		passedOn := i > 0 && (strings.HasPrefix(own[i-1], "-X") || own[i-1] == "-mllvm")
 		level := strings.HasPrefix(flag, "-O") && hasPrefix(set, "-O")
 		stage := !asShipped && hasPrefix([]string{flag}, "-flto", "-fno-lto", "-fprofile-use", "-fprofile-generate",
-			"-fprofile-instr-", "-fprofile-sample-use", "-fauto-profile", "-fcs-profile-generate")
+			"-fprofile-instr-", "-fprofile-sample-use", "-fauto-profile", "-fcs-profile-generate", "-fno-fat-lto-objects", "-fwhole-program-vtables")
 		if !passedOn && (level || stage) {
 			dropped = append(dropped, flag)
 		} else {
@@ -189,9 +249,8 @@ func hasPrefix(flags []string, prefixes ...string) bool {
 	})
 }
 
-func (j *job) program(a *artifact) workload.Program {
-	return workload.Program{Path: a.binary, Emulator: j.tc.Exec}
-}
+// debugPrefixMap makes debug information name the user's files, not our copy.
+func (j *job) debugPrefixMap() string { return "-fdebug-prefix-map=" + j.tree.Root + "=" }
 
 func (j *job) tmp() string { return filepath.Join(j.out, "tmp") }
 
@@ -207,53 +266,4 @@ func (j *job) note(text string) {
 	if !slices.Contains(j.product.Notes, text) {
 		j.product.Notes = append(j.product.Notes, text)
 	}
-}
-
-// list records a command of the build.
-func (j *job) list(args ...string) {
-	j.product.Commands = append(j.product.Commands, strings.ReplaceAll(cmdline.Join(args), j.tree.Root, "$COPY"))
-}
-
-// account adds a step's cost. It is fresh unless it came from the cache.
-func (j *job) account(cost time.Duration, fresh bool) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.product.Cost += cost
-	j.worked = j.worked || fresh
-}
-
-// run executes a build tool in the tree, and gives its time and all it printed.
-func (j *job) run(ctx context.Context, args ...string) (time.Duration, string, error) {
-	log, err := os.CreateTemp(j.tree.Path(j.tmp()), "log")
-	if err != nil {
-		return 0, "", err
-	}
-	defer func() { _ = os.Remove(log.Name()) }()
-	if err := log.Close(); err != nil {
-		return 0, "", err
-	}
-	l, release := j.borrow()
-	defer release()
-	spec := launch.Spec{Args: args, Env: j.env(), Dir: j.tree.Dir, Stdout: log.Name(), Stderr: log.Name(), Timeout: stepTimeout}
-	result, err := l.Run(ctx, spec)
-	if err != nil {
-		return 0, "", err
-	}
-	if err := workload.Outcome(spec, result); err != nil {
-		f := workload.AsFailure(err)
-		f.Log = j.tree.Portable(f.Log)
-		f.Reason = cmp.Or(firstError(f.Log), filepath.Base(args[0])+": "+f.Reason)
-		return 0, "", &f
-	}
-	text, err := os.ReadFile(log.Name())
-	return result.Wall, string(text), err
-}
-
-// place makes a file appear at a path of the tree.
-func (j *job) place(file, at string) error {
-	at = j.tree.Path(at)
-	if err := errors.Join(os.RemoveAll(at), os.MkdirAll(filepath.Dir(at), 0o777)); err != nil {
-		return err
-	}
-	return workload.CopyFile(file, at)
 }

@@ -5,21 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/optbench/optbench/bench/workload"
-	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/matrix"
 )
 
 // linkFacts is what the cache keeps with a binary.
 type linkFacts struct {
-	Cost  time.Duration
+	Cost  Cost
 	Trace string
 }
 
@@ -30,7 +27,7 @@ func (j *job) link(ctx context.Context, r recipe, objects []object) (*artifact, 
 	}
 	a := &artifact{binary: filepath.Join(j.out, "program"), objects: objects}
 	// Flags follow the objects, or --as-needed would drop a -l among them.
-	flags := slices.Concat(project, r.flags, r.link)
+	flags := slices.Concat(project, r.flags, r.libs, r.link, r.linker.flags)
 	args := []string{driver, "-o", a.binary}
 	for _, o := range objects {
 		args = append(args, o.name)
@@ -49,73 +46,43 @@ func (j *job) link(ctx context.Context, r recipe, objects []object) (*artifact, 
 	return a, nil
 }
 
-// runLink fills in a. Only a link shows which libraries it reads, so the cache
-// first gives the list of the last such link, and their content completes the key.
+// runLink fills in a.
 func (j *job) runLink(ctx context.Context, p plan, args []string, a *artifact) error {
 	in := inputs{words: slices.Concat(p.words, args), files: slices.Concat(p.files, libraryCandidates(p.args))}
 	for _, o := range a.objects {
 		in.words = append(in.words, string(o.digest))
 	}
-	listKey, err := j.key(in)
+	entry, hit, err := discover(j, in, func() (step discovery[linkFacts], err error) {
+		for _, o := range a.objects {
+			if err := j.place(o.file, o.name); err != nil {
+				return step, err
+			}
+		}
+		if step.facts.Cost, step.facts.Trace, err = j.run(ctx, args...); err != nil {
+			return step, withoutTrace(err)
+		}
+		step.products = map[string]string{productFile: a.binary}
+		step.Files, err = j.filesRead(ctx, j.tree.Dir, step.facts.Trace)
+		step.Files = slices.DeleteFunc(step.Files, func(file string) bool { return strings.Contains(file, j.out) })
+		return step, err
+	})
 	if err != nil {
 		return err
 	}
-	withRead := func(read []string) inputs {
-		return inputs{words: []string{"read"}, files: read}.and(in)
-	}
-	var entry cache.Entry[linkFacts]
-	list, hit := cache.Get[[]string](j.Store, listKey)
-	if hit {
-		key, err := j.key(withRead(list.Facts))
-		if err != nil {
-			return err
-		}
-		entry, hit = cache.Get[linkFacts](j.Store, key)
-	}
-	if !hit {
-		for _, o := range a.objects {
-			if err := j.place(o.file, o.name); err != nil {
-				return err
-			}
-		}
-		var facts linkFacts
-		start := time.Now()
-		if facts.Cost, facts.Trace, err = j.run(ctx, args...); err != nil {
-			return withoutTrace(err)
-		}
-		read, err := j.filesRead(ctx, facts.Trace, start)
-		if err != nil {
-			return err
-		}
-		key, err := j.key(withRead(read))
-		if err != nil {
-			return err
-		}
-		if entry, err = store(j, withRead(read), key, facts, a.binary); err != nil {
-			return err
-		}
-		if _, err := cache.Put(j.Store, listKey, read, nil); err != nil {
-			return err
-		}
-	}
 	j.account(entry.Facts.Cost, !hit)
-	a.binary, a.linkPlan, a.linkTrace = entry.Path(productFile), p.text, entry.Facts.Trace
+	a.binary, a.linkPlan, a.linkTrace, a.linkTime = entry.Path(productFile), p.text, entry.Facts.Trace, entry.Facts.Cost.Time
 	return nil
 }
 
 // libraryCandidates lists every place where a -l option could be found, so
 // that a library newly put earlier on the path changes the key.
 func libraryCandidates(args []string) (files []string) {
-	var dirs, names []string
-	for i, arg := range args {
-		if (arg == "-L" || arg == "-l") && i+1 < len(args) {
-			arg += args[i+1]
-		}
-		if dir, ok := strings.CutPrefix(arg, "-L"); ok {
-			dirs = append(dirs, dir)
-		} else if name, ok := strings.CutPrefix(arg, "-l:"); ok {
-			names = append(names, name)
-		} else if name, ok := strings.CutPrefix(arg, "-l"); ok {
+	dirs := optionValues(args, "-L")
+	var names []string
+	for _, name := range optionValues(args, "-l") {
+		if file, ok := strings.CutPrefix(name, ":"); ok {
+			names = append(names, file)
+		} else {
 			names = append(names, "lib"+name+".so", "lib"+name+".a")
 		}
 	}
@@ -130,51 +97,54 @@ func libraryCandidates(args []string) (files []string) {
 	return files
 }
 
-// filesRead picks the files out of the linker's trace, which linkers print as
-// "file", "archive(member)", "(archive)member" or "trace: file".
-func (j *job) filesRead(ctx context.Context, trace string, start time.Time) (files []string, err error) {
+// filesRead gives the files in the trace of a link that ran in dir. Linkers
+// print "file", "archive(member)", "(archive)member" or "trace: file".
+func (j *job) filesRead(ctx context.Context, dir, trace string) (files []string, err error) {
+	resolve := func(file string) string {
+		if filepath.IsAbs(file) {
+			return file
+		}
+		return dir + "/" + file
+	}
 	for line := range strings.Lines(trace) {
 		line = strings.TrimPrefix(strings.TrimSpace(line), "trace: ")
-		files = append(files, line)
-		files = append(files, strings.FieldsFunc(line, func(r rune) bool { return r == '(' || r == ')' })...)
+		for _, name := range append(strings.FieldsFunc(line, func(r rune) bool { return r == '(' || r == ')' }), line) {
+			files = append(files, resolve(name))
+		}
 	}
 	slices.Sort(files)
-	files = slices.DeleteFunc(slices.Compact(files), func(file string) bool { return strings.Contains(file, j.out) || !j.isFile(file) })
-	for i, file := range files {
-		if changedSince(j.tree.Path(file), start) {
-			return nil, fmt.Errorf("%s changed during the build; run again", file)
-		}
+	files = slices.DeleteFunc(slices.Compact(files), func(file string) bool { return !j.isFile(file) })
+	for _, file := range files {
 		// A thin archive holds only the names of its members.
-		if elfinfo.HasPrefix(j.tree.Path(file), "!<thin>") {
-			ar, err := j.tc.Archiver(ctx)
+		if elfinfo.HasPrefix(file, "!<thin>") {
+			members, err := j.members(ctx, file)
 			if err != nil {
 				return nil, err
 			}
-			members, err := ask(ctx, j.tree.Dir, j.env(), ar, "t", file)
-			if err != nil {
-				return nil, err
-			}
-			files = append(files, strings.Split(members, "\n")...)
+			files = append(files, members...)
 		}
-		files[i] = j.tree.Portable(file)
 	}
 	return files, nil
 }
 
-func changedSince(path string, t time.Time) bool {
-	var stat unix.Stat_t
-	if unix.Stat(path, &stat) != nil {
-		return true
+// members lists an archive: by name, or by path if it is thin.
+func (j *job) members(ctx context.Context, archive string) ([]string, error) {
+	ar, err := j.tc.Archiver(ctx)
+	if err != nil {
+		return nil, err
 	}
-	changed := time.Unix(stat.Ctim.Unix())
-	// A time in the future is another machine's clock.
-	return changed.After(t) && changed.Before(time.Now())
+	text, err := ask(ctx, j.tree.Dir, j.env(), ar, "t", archive)
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' }), err
 }
 
 // withoutTrace drops the names of files from the log of a failed link.
 func withoutTrace(err error) error {
 	if f, ok := errors.AsType[*workload.Failure](err); ok {
-		f.Log = strings.Join(slices.DeleteFunc(strings.Split(f.Log, "\n"), func(line string) bool { return !strings.Contains(line, " ") }), "\n")
+		f.Log = dropTrace(f.Log)
 	}
 	return err
 }
+
+var traceLine = regexp.MustCompile(`(?m)^(trace: .*|\S+)(\n|\z)`)
+
+func dropTrace(log string) string { return traceLine.ReplaceAllString(log, "") }

@@ -20,12 +20,12 @@ func init() {
 		spelledBy: func(flag string) bool {
 			return flag == "-flto" || strings.HasPrefix(flag, "-flto=") && flag != thinFlag
 		},
-		create: func(flag string) stage { return lto{cmp.Or(flag, "-flto")} },
+		create: plain(func(flag string) stage { return lto{cmp.Or(flag, "-flto")} }),
 	})
 	register(definition{
 		name: "thinlto", rank: 11, only: Clang, excludes: []string{"lto"},
 		spelledBy: func(flag string) bool { return flag == thinFlag },
-		create:    func(string) stage { return lto{thinFlag} },
+		create:    plain(func(string) stage { return lto{thinFlag} }),
 	})
 }
 
@@ -33,13 +33,16 @@ func init() {
 type lto struct{ flag string }
 
 func (s lto) require(ctx context.Context, j *job, r *recipe) error {
-	if j.tc.Family == Clang && j.tc.Linker == "" && !hasPrefix(slices.Concat(r.flags, r.link), "-fuse-ld=", "--ld-path=") {
+	if j.tc.Family == Clang && r.linker.name != lld {
 		// The system's linker needs LLVM's plugin, which is packaged apart.
 		text, _ := ask(ctx, "", environment(), j.tc.Driver, "-###", s.flag, "-x", "c", "/dev/null")
 		if !slices.ContainsFunc(j.filesNamed(strings.Split(text, `"`), 0), func(f string) bool { return strings.HasSuffix(f, "LLVMgold.so") }) {
 			_, err := j.tool(ctx, "ld.lld")
 			return err
 		}
+	}
+	if j.tc.Family == GCC && r.linker.name == lld {
+		return skip("lld cannot read gcc's IR; use bfd, gold or mold")
 	}
 	r.flags = slices.Insert(slices.Clone(r.flags), 0, s.flag)
 	return nil
@@ -51,7 +54,7 @@ func (s lto) prove(_ context.Context, j *job, a *artifact) (string, error) {
 		if matrix.LanguageOf(o.source) == matrix.Assembly {
 			continue
 		}
-		if count++; !holdsIR(o.file) {
+		if count++; !o.ir {
 			return "", fmt.Errorf("the object of %s holds no IR; a later flag or a compiler wrapper turned LTO off", o.source)
 		}
 	}

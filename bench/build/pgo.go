@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,14 +12,14 @@ import (
 
 func init() {
 	register(definition{
-		name: "pgo", rank: 30,
+		name: "pgo", rank: 30, trains: true,
 		spelledBy: func(flag string) bool {
 			name, _, _ := strings.Cut(flag, "=")
 			return name == "-fprofile-use" || name == "-fprofile-instr-use"
 		},
-		create: func(flag string) stage {
-			_, supplied, _ := strings.Cut(flag, "=")
-			return &pgo{supplied: supplied}
+		create: func(r request) (stage, error) {
+			supplied, err := r.file()
+			return &pgo{supplied: supplied}, err
 		},
 	})
 }
@@ -60,7 +58,7 @@ type pgo struct {
 	tolerant bool
 }
 
-func (s *pgo) require(ctx context.Context, j *job, r *recipe) error {
+func (s *pgo) require(ctx context.Context, j *job, r *recipe) (err error) {
 	s.tolerant = hasPrefix(slices.Concat(r.project, r.flags), tolerateStale, "-Wno-coverage-mismatch")
 	// Warnings are the evidence, and clang does not know GCC's option.
 	quiet := func(flag string) bool { return flag == "-w" || strings.HasSuffix(flag, "coverage-mismatch") }
@@ -68,7 +66,8 @@ func (s *pgo) require(ctx context.Context, j *job, r *recipe) error {
 		*flags = slices.DeleteFunc(slices.Clone(*flags), quiet)
 	}
 	if s.supplied != "" {
-		return s.locate(j)
+		s.supplied, err = j.locate(s.supplied)
+		return err
 	}
 	if j.tc.Family == Clang {
 		return requireLLVMProfiling(ctx, j)
@@ -78,27 +77,12 @@ func (s *pgo) require(ctx context.Context, j *job, r *recipe) error {
 
 const tolerateStale = "-Wno-error=coverage-mismatch"
 
-// locate looks for the user's profile in the workload's folder, then the matrix's.
-func (s *pgo) locate(j *job) error {
-	for _, dir := range []string{j.cell.Workload.Dir, j.Matrix.Dir} {
-		path := s.supplied
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-		if _, err := os.Stat(path); dir != "" && err == nil {
-			s.supplied = path
-			return nil
-		}
-	}
-	return fmt.Errorf("the profile %s does not exist", s.supplied)
-}
-
 func (s *pgo) feed(ctx context.Context, j *job, r *recipe) (err error) {
 	switch {
 	case j.tc.Family == GCC && s.supplied != "":
 		r.profile, err = suppliedGCCProfile(ctx, j, *r, s.supplied)
 	case j.tc.Family == GCC:
-		r.profile, err = gccProfile{}, s.train(ctx, j, *r, gccTraining)
+		r.profile, err = gccProfile{}, s.train(ctx, j, *r, gccTraining(j))
 	case s.supplied != "":
 		r.profile, err = suppliedLLVMProfile(ctx, j, s.supplied)
 	default:
@@ -113,7 +97,8 @@ func (s *pgo) train(ctx context.Context, j *job, r recipe, t training) error {
 	if err != nil {
 		return fmt.Errorf("instrumented build: %w", err)
 	}
-	return j.train(ctx, instrumented, t)
+	_, err = j.train(ctx, instrumented, t)
+	return err
 }
 
 func (s *pgo) prove(_ context.Context, _ *job, a *artifact) (string, error) {

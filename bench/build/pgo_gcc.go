@@ -14,10 +14,19 @@ import (
 
 // Later runs add their counts to the files of earlier ones, so nothing is
 // left to merge.
-var gccTraining = training{
-	env:    func(dir string) []string { return []string{"GCOV_PREFIX=" + dir, "GCOV_PREFIX_STRIP=1000"} },
-	suffix: ".gcda",
+func gccTraining(j *job) training {
+	// Our own objects have names of their own; a project's need their paths.
+	strip, into := "1000", ""
+	if j.isProject() {
+		strip, into = "0", projectProfiles
+	}
+	return training{
+		env:    func(dir string) []string { return []string{"GCOV_PREFIX=" + dir, "GCOV_PREFIX_STRIP=" + strip} },
+		suffix: ".gcda", into: into,
+	}
 }
+
+const projectProfiles = "gcda"
 
 // A gccProfile is a .gcda file for each object.
 type gccProfile struct {
@@ -25,7 +34,19 @@ type gccProfile struct {
 	// user's, it gives each source's object path in the build that made it, from
 	// which GCC derived the IDs of static functions.
 	auxNames map[string]string
+	// supplied holds the user's files for a project, which keeps its object paths.
+	supplied []string
 }
+
+// place puts the profile where GCC will look, before a project compiles o.
+func (p gccProfile) place(j *job, o object) error {
+	if file := p.file(j, o); j.isFile(file) {
+		return j.place(file, besideObject(o))
+	}
+	return nil
+}
+
+func besideObject(o object) string { return strings.TrimSuffix(o.name, filepath.Ext(o.name)) + ".gcda" }
 
 func suppliedDir(j *job) string { return filepath.Join(j.out, "supplied") }
 
@@ -42,8 +63,14 @@ func (p gccProfile) flags(j *job, o object) []string {
 func (p gccProfile) file(j *job, o object) string {
 	aux, ok := p.auxNames[o.source]
 	switch {
+	case p.supplied != nil:
+		// Objects may be called "a.o", "a.c.o" or "libx_la-a.o".
+		file, _ := bestFit(strings.TrimSuffix(besideObject(o), ".gcda")+".o", p.supplied)
+		return file
+	case j.isProject():
+		return filepath.Join(j.out, projectProfiles, besideObject(o))
 	case !ok:
-		return strings.TrimSuffix(o.name, ".o") + ".gcda"
+		return besideObject(o)
 	case filepath.IsAbs(aux):
 		return suppliedDir(j) + aux + ".gcda"
 	}
@@ -74,10 +101,14 @@ func (p gccProfile) use(j *job, o object, log string) (profileUse, error) {
 // A file's place only hints at the object path that it was made under, so each
 // reading of it is tried until all functions match.
 func suppliedGCCProfile(ctx context.Context, j *job, r recipe, root string) (profile, error) {
+	all, err := listGCDA(root)
+	if err != nil || j.isProject() {
+		return gccProfile{supplied: all}, err
+	}
 	if j.tc.Major < 11 {
 		return nil, skip("a supplied profile needs gcc 11 or later; use bare -fprofile-use")
 	}
-	files, err := findGCDA(root, j.cell.Workload.Sources)
+	files, err := pairGCDA(all, j.cell.Workload.Sources)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +116,7 @@ func suppliedGCCProfile(ctx context.Context, j *job, r recipe, root string) (pro
 	most := -1
 	listed := len(j.product.Commands)
 	for _, auxName := range auxReadings(root, j.cell.Workload.Dir) {
-		p := gccProfile{map[string]string{}}
+		p := gccProfile{auxNames: map[string]string{}}
 		for source, file := range files {
 			p.auxNames[source] = auxName(file)
 		}
@@ -139,36 +170,45 @@ func auxReadings(root, dir string) []func(file string) string {
 	return []func(string) string{beneath(dir), beneath(root), last(1), last(2), last(3), objectPath}
 }
 
-// findGCDA gives each source's file beneath root.
-func findGCDA(root string, sources []string) (map[string]string, error) {
-	var all []string
-	err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
+func listGCDA(root string) (files []string, err error) {
+	err = filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
 		if strings.HasSuffix(path, ".gcda") {
-			all = append(all, path)
+			files = append(files, path)
 		}
 		return err
 	})
-	if err != nil {
-		return nil, err
+	if err == nil && files == nil {
+		err = fmt.Errorf("%s holds no .gcda file; gcc cannot read clang's profiles", root)
 	}
+	return files, err
+}
+
+// pairGCDA gives each source's file, for those that have one.
+func pairGCDA(all, sources []string) (map[string]string, error) {
 	files := map[string]string{}
 	for _, source := range sources {
-		most, rival := 0, ""
-		for _, file := range all {
-			if fit := nameFit(source, objectPath(file)); fit > most {
-				files[source], most, rival = file, fit, ""
-			} else if fit == most && fit > 0 {
-				rival = file
-			}
-		}
+		file, rival := bestFit(source, all)
 		if rival != "" {
-			return nil, fmt.Errorf("both %s and %s could be the profile of %s; keep one", files[source], rival, source)
+			return nil, fmt.Errorf("both %s and %s could be the profile of %s; keep one", file, rival, source)
 		}
-	}
-	if len(files) == 0 {
-		return nil, fmt.Errorf("%s holds no .gcda file named after a source; gcc cannot read clang's profiles", root)
+		if file != "" {
+			files[source] = file
+		}
 	}
 	return files, nil
+}
+
+// bestFit gives the file whose name fits a source best, and any that fits as well.
+func bestFit(source string, files []string) (best, rival string) {
+	most := 0
+	for _, file := range files {
+		if fit := nameFit(source, objectPath(file)); fit > most {
+			best, rival, most = file, "", fit
+		} else if fit == most && fit > 0 {
+			rival = file
+		}
+	}
+	return best, rival
 }
 
 // nameFit scores how well an object's path fits a source's; 0 is not at all.

@@ -13,6 +13,8 @@ import (
 	"github.com/optbench/optbench/internal/elfinfo"
 )
 
+const mergedProfile = "merged.profdata"
+
 func requireLLVMProfiling(ctx context.Context, j *job) error {
 	if _, err := j.tool(ctx, "llvm-profdata"); err != nil {
 		return err
@@ -40,6 +42,7 @@ func llvmTraining(ctx context.Context, j *job) training {
 		// %m makes processes add to one file, under a lock.
 		env:    func(dir string) []string { return []string{"LLVM_PROFILE_FILE=" + dir + "/%m.profraw"} },
 		suffix: ".profraw",
+		merged: mergedProfile,
 		merge:  func(dir, out string) []string { return []string{profdata, "merge", "-o", out, dir} },
 	}
 }

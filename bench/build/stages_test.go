@@ -54,7 +54,7 @@ func TestSymbolsAndDebugInformationAreNoPartOfTheImage(t *testing.T) {
 func TestThinLTOIsClangsAlone(t *testing.T) {
 	newProject(t, "gcc", twoFiles).expectFailure("-O2 +thinlto", results.Skipped, "only clang")
 	newProject(t, needClang(t).Driver, twoFiles).expectEvidence("-O2 -flto=thin +pgo", "thinlto: ThinLTO bitcode in all 2", "matched 4 of 4")
-	if err := CheckFlags(&matrix.FlagSet{Flags: []string{"-flto"}, Stages: []string{"thinlto"}}); err == nil {
+	if err := CheckFlags(&matrix.FlagSet{Flags: []string{"-flto"}, Stages: []matrix.StageWord{{Name: "thinlto"}}}); err == nil {
 		t.Error("both kinds of LTO were accepted together")
 	}
 }

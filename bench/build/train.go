@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/optbench/optbench/bench/launch"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/cmdline"
@@ -18,19 +21,32 @@ import (
 // trainingSlack is how many times its timeout an instrumented program gets.
 const trainingSlack = 10
 
-// A training says how to collect one kind of profile.
+// A training says how to collect one kind of profile. Each execution leaves
+// raw profiles beneath a folder, which env or wrap is told.
 type training struct {
-	// env makes the program write its raw profiles beneath dir.
+	// env, unless nil, gives the variables that the program needs for that.
 	env func(dir string) []string
-	// suffix ends the names of those files.
+	// wrap, unless nil, gives the profiler to put before the n-th execution,
+	// and sampling the event by which it interrupts the program.
+	wrap     func(dir string, n int) []string
+	sampling *launch.Event
+	// atLeast repeats the commands until they have used this much CPU time.
+	atLeast time.Duration
+	// suffix ends the names of the raw profiles.
 	suffix string
 	// merge, unless nil, gives the command that turns the raw profiles in dir
-	// into the file out.
-	merge func(dir, out string) []string
+	// into the file out, which is named merged.
+	merge  func(dir, out string) []string
+	merged string
+	// into is the folder, within j.out, that gets the profiles.
+	into string
 }
 
-// mergedProfile names the file that a training's merge writes.
-const mergedProfile = "merged.profdata"
+// maxRepeats bounds the executions that atLeast can ask for.
+const maxRepeats = 200
+
+// rawDir is where a training's profiles are written.
+func (j *job) rawDir() string { return filepath.Join(j.out, "raw") }
 
 func (j *job) trainingCommands() []cmdline.Command {
 	w := j.cell.Workload
@@ -45,53 +61,72 @@ func (j *job) trainingCommands() []cmdline.Command {
 	return commands
 }
 
-// train runs a on each training input, and puts the profiles in j.out under
-// their own names.
-func (j *job) train(ctx context.Context, a *artifact, t training) error {
+// train runs a on each training input, and gives the paths in the tree of the
+// profiles: the merged one, or else the raw ones. A dry job gets only the former.
+func (j *job) train(ctx context.Context, a *artifact, t training) (profiles []string, err error) {
+	if j.stage(trainingStage) != nil && j.current == lastToTrain(j.stages) {
+		a.inTraining, a.profiling, a.sampling = true, t.env, t.sampling
+		return nil, &trainee{a}
+	}
 	commands := j.trainingCommands()
-	raw := filepath.Join(j.out, "raw")
+	env, wrap := t.launch(j.rawDir(), 0)
 	for _, command := range commands {
-		j.product.Commands = append(j.product.Commands, fmt.Sprintf("%s %s", cmdline.Join(t.env(raw)), command))
+		j.product.Commands = append(j.product.Commands, fmt.Sprintf("%s %s", cmdline.Join(slices.Concat(env, wrap)), command))
 	}
 	var merge []string
+	merged := filepath.Join(j.out, t.into, t.merged)
 	if t.merge != nil {
-		merge = t.merge(raw, filepath.Join(j.out, mergedProfile))
+		merge, profiles = t.merge(j.rawDir(), merged), []string{merged}
 		j.list(merge...)
 	}
 	if j.dry {
-		return nil
+		return profiles, nil
 	}
-	key, err := j.trainingKey(ctx, a, commands, merge)
+	key, err := j.trainingKey(ctx, a, commands, env, wrap, merge)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	entry, hit := cache.Get[time.Duration](j.Store, key)
+	entry, hit := lookUp[Cost](j, key)
 	if !hit {
-		cost, files, err := j.collect(ctx, a, t, commands, j.tree.Path(raw))
+		spent, files, err := j.collect(ctx, a, t, commands, j.tree.Path(j.rawDir()))
 		if err != nil {
-			return err
+			return nil, err
 		}
+		cost := Cost{Time: spent}
 		if merge != nil {
+			if err := os.MkdirAll(j.tree.Path(filepath.Dir(merged)), 0o777); err != nil {
+				return nil, err
+			}
 			merging, _, err := j.run(ctx, merge...)
 			if err != nil {
-				return fmt.Errorf("merging profiles: %w", err)
+				return nil, fmt.Errorf("merging profiles: %w", err)
 			}
-			cost, files = cost+merging, map[string]string{mergedProfile: j.tree.Path(filepath.Join(j.out, mergedProfile))}
+			cost, files = cost.plus(merging), map[string]string{t.merged: merged}
 		}
-		if entry, err = cache.Put(j.Store, key, cost, files); err != nil {
-			return err
+		if entry, err = put(j, key, cost, files); err != nil {
+			return nil, err
 		}
 	}
 	j.account(entry.Facts, !hit)
-	for name := range entry.Files {
-		if err := j.place(entry.Path(name), filepath.Join(j.out, name)); err != nil {
-			return err
-		}
+	profiles = nil
+	for _, name := range slices.Sorted(maps.Keys(entry.Files)) {
+		profiles = append(profiles, filepath.Join(j.out, t.into, name))
+		err = errors.Join(err, j.place(entry.Path(name), profiles[len(profiles)-1]))
 	}
-	return nil
+	return profiles, err
 }
 
-func (j *job) trainingKey(ctx context.Context, a *artifact, commands []cmdline.Command, merge []string) (cache.Key, error) {
+func (t training) launch(dir string, n int) (env, wrap []string) {
+	if t.env != nil {
+		env = t.env(dir)
+	}
+	if t.wrap != nil {
+		wrap = t.wrap(dir, n)
+	}
+	return env, wrap
+}
+
+func (j *job) trainingKey(ctx context.Context, a *artifact, commands []cmdline.Command, env, wrap, merge []string) (cache.Key, error) {
 	files, err := j.treeDigest(j.tree)
 	if err != nil {
 		return "", err
@@ -101,8 +136,8 @@ func (j *job) trainingKey(ctx context.Context, a *artifact, commands []cmdline.C
 		return "", err
 	}
 	return j.key(inputs{
-		words: append([]string{"train", string(files), string(rest)}, merge...),
-		files: j.withLibraries(ctx, merge[:min(1, len(merge))]...),
+		words: slices.Concat([]string{"train", string(files), string(rest)}, env, wrap, merge),
+		files: slices.Concat(j.withLibraries(ctx, slices.Concat(wrap[:min(1, len(wrap))], merge[:min(1, len(merge))])...), j.filesNamed(merge, 0)),
 	})
 }
 
@@ -121,12 +156,15 @@ func (j *job) collect(ctx context.Context, a *artifact, t training, commands []c
 		return 0, nil, fmt.Errorf("training: %w", err)
 	}
 	defer sandbox.Close()
-	for _, command := range commands {
-		result, err := sandbox.Execute(ctx, j.program(a), command, workload.Options{Env: t.env(dir), Timeout: trainingSlack * w.Measure.Timeout})
+	// Every input is repeated alike, so that their weights stay as they were.
+	for n := 0; n == 0 || n%len(commands) != 0 || cost < t.atLeast && n < maxRepeats; n++ {
+		command, o := commands[n%len(commands)], workload.Options{Training: true, Timeout: trainingSlack * w.Measure.Timeout}
+		o.Env, o.Wrap = t.launch(dir, n)
+		result, err := sandbox.Execute(ctx, j.program(a), command, o)
 		if err != nil {
 			return 0, nil, fmt.Errorf("training with `%s`: %w", command, err)
 		}
-		cost += result.Wall
+		cost += result.User + result.Sys
 		var written bool
 		if files, written, err = harvest(dir, t.suffix); err != nil {
 			return 0, nil, err
@@ -151,7 +189,7 @@ func harvest(dir, suffix string) (files map[string]string, written bool, err err
 		if err != nil || info.Size() == 0 {
 			return err
 		}
-		files[d.Name()], written = path, written || !info.ModTime().Equal(seen)
+		files[strings.TrimPrefix(path, dir+"/")], written = path, written || !info.ModTime().Equal(seen)
 		return os.Chtimes(path, seen, seen)
 	})
 	return files, written, err

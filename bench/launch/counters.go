@@ -19,6 +19,7 @@ import (
 func (e Event) open(bits uint64) (int, error) {
 	attr := unix.PerfEventAttr{
 		Type: e.Type, Config: e.Config[0], Ext1: e.Config[1], Ext2: e.Config[2], Bits: bits,
+		Sample:      e.Period,
 		Read_format: unix.PERF_FORMAT_TOTAL_TIME_ENABLED | unix.PERF_FORMAT_TOTAL_TIME_RUNNING,
 	}
 	attr.Size = uint32(unsafe.Sizeof(attr))

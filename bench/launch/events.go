@@ -24,6 +24,9 @@ type Event struct {
 	Type     uint32
 	Config   [3]uint64 // config, config1 and config2
 	UserOnly bool
+	// Period, unless 0, interrupts the program after every so many events, as a
+	// profiler would. The samples go nowhere.
+	Period uint64
 }
 
 // DefaultEvents names what is counted unless the user chooses.

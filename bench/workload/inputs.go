@@ -3,6 +3,7 @@ package workload
 import (
 	"bytes"
 	"context"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -23,6 +24,9 @@ func Inputs(ctx context.Context, store *cache.Store, t *Tree, w *matrix.Workload
 	}
 	parts := slices.Concat(w.Env, p.Emulator, []string{w.Stdin})
 	files := append(elfinfo.Libraries(ctx, p.Path, t.Dir, env), p.Path, w.Stdin)
+	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
+		parts, files = append(parts, name, p.Files[name].Link), append(files, p.Files[name].Path)
+	}
 	for _, setting := range env[len(env)-min(len(env), len(w.Env)):] {
 		parts, files = append(parts, setting), append(files, setting)
 	}

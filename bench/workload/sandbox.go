@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,13 +18,6 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// A Program is one build of a workload.
-type Program struct {
-	Path string
-	// Emulator runs it, unless empty.
-	Emulator []string
-}
-
 // A Sandbox is a fresh copy of a workload's folder, where every variant runs
 // under the same path and environment.
 type Sandbox struct {
@@ -38,6 +30,9 @@ type Sandbox struct {
 	// products are the output files that only the program creates.
 	products []string
 	ready    time.Time
+	// installed holds the files of the last program, and homes the links made for all.
+	installed map[string]File
+	homes     []string
 }
 
 // NewSandbox copies tree to a new folder in parent, and runs w's setup there
@@ -59,15 +54,16 @@ func (s *Sandbox) fill(ctx context.Context, tree *Tree, p Program) (err error) {
 	if s.tree, err = tree.Copy(ctx, filepath.Join(s.dir, "files")); err != nil {
 		return err
 	}
-	// The program lies beside the folder, so that it is not among its own
-	// inputs, and amid links to the folder's files, so that $ORIGIN finds them.
-	s.bin = filepath.Join(filepath.Dir(s.tree.Dir), ".optbench-bin", "program")
-	if err := errors.Join(os.Mkdir(filepath.Dir(s.bin), 0o777), linkEntries(s.tree.Dir, filepath.Dir(s.bin))); err != nil {
-		return err
+	s.bin = filepath.Join(s.tree.Dir, p.Name)
+	if p.Name == "" {
+		// The program lies beside the folder, so that it is not among its own
+		// inputs, and amid links to the folder's files, so that $ORIGIN finds them.
+		s.bin = filepath.Join(filepath.Dir(s.tree.Dir), ".optbench-bin", "program")
+		if err := errors.Join(os.Mkdir(filepath.Dir(s.bin), 0o777), linkEntries(s.tree.Dir, filepath.Dir(s.bin))); err != nil {
+			return err
+		}
 	}
-	// Instrumented programs write their profiles here unless told otherwise.
-	s.env, err = Environment(s.w, "BIN="+s.bin, "PWD="+s.tree.Dir, "BUILD="+s.tree.Dir,
-		"GCOV_PREFIX="+s.path("discard"), "LLVM_PROFILE_FILE="+s.path("discard/%m"))
+	s.env, err = Environment(s.w, append(DiscardProfiles(s.path(discarded)), "BIN="+s.bin, "PWD="+s.tree.Dir, "BUILD="+s.tree.Dir)...)
 	if err != nil {
 		return err
 	}
@@ -84,6 +80,14 @@ func (s *Sandbox) fill(ctx context.Context, tree *Tree, p Program) (err error) {
 	}
 	s.ready = time.Now()
 	return nil
+}
+
+const discarded = "discarded"
+
+// DiscardProfiles gives the variables that send an instrumented program's
+// profile to dir, where it does no harm.
+func DiscardProfiles(dir string) []string {
+	return []string{"GCOV_PREFIX=" + dir, "LLVM_PROFILE_FILE=" + dir + "/%m"}
 }
 
 // Environment is ours, then extra, then the workload's.
@@ -110,37 +114,28 @@ func WithEnv(env []string, settings ...string) []string {
 }
 
 // Close deletes the sandbox.
-func (s *Sandbox) Close() { _ = cache.RemoveAll(s.dir) }
+func (s *Sandbox) Close() {
+	for _, home := range s.homes {
+		_ = os.Remove(home)
+	}
+	_ = cache.RemoveAll(s.dir)
+}
 
 func (s *Sandbox) path(name string) string { return filepath.Join(s.dir, name) }
-
-// Larger programs are linked into place rather than copied.
-const maxCopiedProgram = 32 << 20
-
-// install puts p at $BIN. Each execution gets a new copy, because where a file
-// lies in physical memory makes a small but steady difference to its speed.
-func (s *Sandbox) install(p Program) error {
-	if err := os.Remove(s.bin); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if info, err := os.Stat(p.Path); err == nil && info.Size() > maxCopiedProgram {
-		return os.Link(p.Path, s.bin)
-	}
-	// A child forked meanwhile would hold the file open, and exec would refuse it.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	return CopyFile(p.Path, s.bin)
-}
 
 // Options adjust one execution.
 type Options struct {
 	// Env holds further variables, which hooks do not see.
-	Env    []string
+	Env []string
+	// Wrap goes before the command: a profiler or simulator, with its options.
+	Wrap   []string
 	CPUs   []int
 	Events []launch.Event
 	// Inspect watches the execution in ways that disturb its timing: it takes a
 	// census of threads, and checks that the command does use the program.
 	Inspect bool
+	// Training fails an execution that could not have written its whole profile.
+	Training bool
 	// Timeout replaces the workload's, unless 0.
 	Timeout time.Duration
 }
@@ -151,7 +146,16 @@ func (s *Sandbox) Execute(ctx context.Context, p Program, command cmdline.Comman
 	if err := s.prepare(ctx, p); err != nil {
 		return launch.Result{}, err
 	}
+	if p.Profiling != nil {
+		o.Env = slices.Concat(o.Env, p.Profiling(s.path(discarded)))
+	}
+	if p.Sampling != nil {
+		o.Events = append(slices.Clip(o.Events), *p.Sampling)
+	}
 	spec, err := s.spec(command, p, o.Env, s.w.Stdin)
+	if err == nil && o.Inspect {
+		err = s.checkLibraries(ctx, p, spec.Env)
+	}
 	if err != nil {
 		return launch.Result{}, err
 	}
@@ -162,6 +166,7 @@ func (s *Sandbox) Execute(ctx context.Context, p Program, command cmdline.Comman
 	if o.Inspect && spec.Args[0] != s.bin {
 		used = watchOpens(s.bin)
 	}
+	spec.Args = slices.Concat(o.Wrap, spec.Args)
 	result, err := s.run(ctx, spec)
 	if !used() && err == nil {
 		err = fmt.Errorf("`%s` never ran the program that was built; call it as $BIN", command)
@@ -171,12 +176,12 @@ func (s *Sandbox) Execute(ctx context.Context, p Program, command cmdline.Comman
 
 func (s *Sandbox) prepare(ctx context.Context, p Program) error {
 	// What an earlier variant wrote must not pass for this one's output.
-	for _, path := range s.products {
+	for _, path := range append(s.products, s.path(discarded)) {
 		if err := os.RemoveAll(path); err != nil {
 			return err
 		}
 	}
-	if err := s.install(p); err != nil {
+	if err := errors.Join(os.Mkdir(s.path(discarded), 0o777), s.install(p)); err != nil {
 		return err
 	}
 	return s.hooks(ctx, "prepare", s.w.Prepare, p)
@@ -196,7 +201,7 @@ func (s *Sandbox) hooks(ctx context.Context, kind string, commands []cmdline.Com
 }
 
 func (s *Sandbox) spec(command cmdline.Command, p Program, extra []string, stdin string) (launch.Spec, error) {
-	env := WithEnv(s.env, extra...)
+	env := WithEnv(p.Environment(s.tree.Dir, s.env), extra...)
 	call, err := command.Expand(s.tree.Dir, env, p.Emulator)
 	if err != nil {
 		return launch.Spec{}, err
@@ -221,7 +226,7 @@ func (s *Sandbox) run(ctx context.Context, spec launch.Spec) (launch.Result, err
 // Altered names a file of the workload that has changed since setup, or "".
 func (s *Sandbox) Altered() string {
 	for _, e := range s.tree.entries {
-		if info, err := os.Lstat(s.tree.Path(e.path)); e.mode.IsRegular() && (err != nil || info.ModTime().After(s.ready)) {
+		if info, err := os.Lstat(s.tree.Path(e.path)); e.mode.IsRegular() && s.installed[e.path] == (File{}) && (err != nil || info.ModTime().After(s.ready)) {
 			return e.path
 		}
 	}

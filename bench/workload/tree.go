@@ -109,9 +109,35 @@ func (t *Tree) Copy(ctx context.Context, root string) (*Tree, error) {
 			return nil, err
 		}
 	}
+	return c, t.fill(ctx, c, t.copyLink)
+}
+
+// CopyAlone copies the snapshot's files to dir, with no way out to the user's:
+// a link that leads out of the folder is replaced by what it leads to.
+func (t *Tree) CopyAlone(ctx context.Context, dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	return t.fill(ctx, &Tree{Dir: dir}, func(from, to string, c *Tree) error {
+		target, err := filepath.EvalSymlinks(from)
+		if err != nil || strings.HasPrefix(target+"/", t.Dir+"/") {
+			return t.copyLink(from, to, c)
+		}
+		if info, err := os.Stat(target); err != nil || !info.IsDir() {
+			return CopyFile(target, to)
+		}
+		outside := &Tree{Dir: target}
+		if err := errors.Join(outside.list(target, []string{t.Root}), os.Mkdir(to, 0o777)); err != nil {
+			return err
+		}
+		return outside.fill(ctx, &Tree{Dir: to}, outside.copyLink)
+	})
+}
+
+func (t *Tree) fill(ctx context.Context, c *Tree, copyLink func(from, to string, c *Tree) error) error {
 	for _, e := range t.entries {
 		if err := ctx.Err(); err != nil {
-			return nil, err
+			return err
 		}
 		from, to := filepath.Join(t.Dir, e.path), filepath.Join(c.Dir, e.path)
 		var err error
@@ -121,15 +147,15 @@ func (t *Tree) Copy(ctx context.Context, root string) (*Tree, error) {
 		case e.mode.IsRegular():
 			err = CopyFile(from, to)
 		default:
-			err = t.copyLink(from, to, c)
+			err = copyLink(from, to, c)
 		}
 		if err == nil {
 			c.entries = append(c.entries, e)
 		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
-			return nil, err
+			return err
 		}
 	}
-	return c, nil
+	return nil
 }
 
 // copyLink keeps a link that points into the folder pointing into the copy.

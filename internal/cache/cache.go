@@ -39,6 +39,7 @@ const (
 	notesDir   = "notes"
 	workDir    = "work"
 	logsDir    = "logs"
+	treesDir   = "trees"
 )
 
 // Open creates the store in dir if need be.
@@ -59,7 +60,7 @@ func Open(dir string) (*Store, error) {
 
 // Folders lists all that the store owns. Dir may hold other things too.
 func (s *Store) Folders() []string {
-	return []string{s.path(entriesDir), s.path(notesDir), s.path(workDir), s.path(logsDir)}
+	return []string{s.path(entriesDir), s.path(notesDir), s.path(workDir), s.path(logsDir), s.path(treesDir)}
 }
 
 func (s *Store) path(folder string, names ...string) string {
@@ -68,6 +69,9 @@ func (s *Store) path(folder string, names ...string) string {
 
 // LogDir is where a run keeps the logs of its failures.
 func (s *Store) LogDir(run string) string { return s.path(logsDir, run) }
+
+// TreeDir is a folder whose path is the same in every run. See [ClaimTree].
+func (s *Store) TreeDir(name string) string { return s.path(treesDir, name) }
 
 // An Entry is a set of files with facts about them. Its files are read-only.
 type Entry[T any] struct {

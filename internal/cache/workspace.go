@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -48,6 +49,15 @@ func claim(dir string) (*Workspace, error) {
 
 // Remove deletes the workspace.
 func (w *Workspace) Remove() error { return errors.Join(RemoveAll(w.Dir), w.lock.Unlock()) }
+
+// ClaimTree waits until no other build uses dir, and empties it. So does release.
+func ClaimTree(ctx context.Context, dir string) (release func(), err error) {
+	lock := flock.New(dir + ".lock")
+	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return nil, err
+	}
+	return func() { _, _ = RemoveAll(dir), lock.Unlock() }, RemoveAll(dir)
+}
 
 // RemoveAll deletes a tree, even where a program left folders read-only.
 func RemoveAll(dir string) error {

@@ -72,6 +72,9 @@ func (info Info) HasSection(prefix string) bool {
 	return false
 }
 
+// IsELF reports whether the file at path is an ELF file.
+func IsELF(path string) bool { return HasPrefix(path, elf.ELFMAG) }
+
 // IsBitcode reports whether the file at path is LLVM bitcode.
 func IsBitcode(path string) bool { return HasPrefix(path, "BC\xc0\xde") }
 

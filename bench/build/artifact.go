@@ -1,0 +1,148 @@
+package build
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/elfinfo"
+)
+
+// An artifact is a linked program.
+type artifact struct {
+	// binary is where the cache holds the executable.
+	binary string
+	// objects are those linked into it and its libraries.
+	objects []object
+	// linkPlan is what the driver said it would run to link, and linkTrace the
+	// files that the linker then read.
+	linkPlan, linkTrace string
+	linkTime            time.Duration
+
+	// A project's or prebuilt program has a place in the folder, and files
+	// beside it; see [workload.Program].
+	name      string
+	files     map[string]workload.File
+	libraries []string
+
+	// The rest is set where the artifact is measured as it would be trained.
+	inTraining bool
+	profiling  func(dir string) []string
+	sampling   *launch.Event
+}
+
+// An image is the executable of an artifact, or one of its own shared libraries.
+type image struct {
+	// library is its path in the folder, or empty for the executable.
+	library string
+	// name is its file's name when it runs, and path where the cache holds it.
+	name, path string
+}
+
+// images lists the executable, then the libraries.
+func (a *artifact) images() []image {
+	images := []image{{name: "program", path: a.binary}}
+	if a.name != "" {
+		images[0].name = filepath.Base(a.name)
+	}
+	for _, library := range a.libraries {
+		images = append(images, image{library, filepath.Base(library), a.files[library].Path})
+	}
+	return images
+}
+
+// clone gives a copy whose images can be replaced.
+func (a *artifact) clone() *artifact {
+	c := *a
+	c.files = maps.Clone(a.files)
+	return &c
+}
+
+func (j *job) program(a *artifact) workload.Program {
+	p := workload.Program{
+		Path: a.binary, Emulator: j.tc.Exec, Name: a.name, Files: a.files, Libraries: a.libraries, Profiling: a.profiling,
+	}
+	if a.sampling != nil {
+		// The stage's proof has checked that it can be opened.
+		event, _ := a.sampling.Probe()
+		p.Sampling = &event
+	}
+	if j.isProject() {
+		p.Home = j.home()
+	}
+	return p
+}
+
+// describe adds up the sizes of the images. Its Image covers all that the build
+// made and the program could read.
+func (a *artifact) describe() (total elfinfo.Info, err error) {
+	parts := []string{fmt.Sprint(a.sampling)}
+	for _, im := range a.images() {
+		info, err := elfinfo.Read(im.path)
+		if err != nil {
+			return total, fmt.Errorf("%s: %w", im.name, err)
+		}
+		total.TextSize, total.FileSize = total.TextSize+info.TextSize, total.FileSize+info.FileSize
+		parts = append(parts, info.Image)
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.files)) {
+		if file := a.files[name]; !slices.Contains(a.libraries, name) && !buildSystemFile.MatchString(name) {
+			// The cache names a file by its digest.
+			parts = append(parts, name, filepath.Base(file.Path), file.Link)
+		}
+	}
+	total.Image = string(cache.NewKey(parts...))
+	return total, nil
+}
+
+// transformed is what the cache keeps with a rewritten image.
+type transformed struct {
+	Cost Cost
+	Log  string
+}
+
+// transform replaces an image of a with what a command makes of it, and gives
+// all that the command printed. The tool, and any file that the command names,
+// are in the cache key; others may be added.
+func (j *job) transform(ctx context.Context, a *artifact, im image, command func(in, out string) []string, others ...string) (string, error) {
+	from, to := filepath.Join(j.out, "in", im.name), filepath.Join(j.out, "rewritten")
+	args := command(from, to)
+	if j.list(args...); j.dry {
+		return "", nil
+	}
+	if err := j.place(im.path, from); err != nil {
+		return "", err
+	}
+	if err := os.RemoveAll(j.tree.Path(to)); err != nil {
+		return "", err
+	}
+	in := inputs{words: args, files: slices.Concat(j.withLibraries(ctx, args[0]), j.filesNamed(args[1:], 0), others)}
+	key, err := j.key(in)
+	if err != nil {
+		return "", err
+	}
+	entry, hit := lookUp[transformed](j, key)
+	if !hit {
+		var facts transformed
+		if facts.Cost, facts.Log, err = j.run(ctx, args...); err != nil {
+			return "", err
+		}
+		if entry, err = store(j, in, key, facts, to); err != nil {
+			return "", err
+		}
+	}
+	j.account(entry.Facts.Cost, !hit)
+	if im.library == "" {
+		a.binary = entry.Path(productFile)
+	} else {
+		a.files[im.library] = workload.File{Path: entry.Path(productFile), Code: true}
+	}
+	return entry.Facts.Log, nil
+}

@@ -1,0 +1,137 @@
+package build
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/optbench/optbench/internal/elfinfo"
+)
+
+var (
+	// compiled matches what an earlier build in the user's tree may have left.
+	compiled = regexp.MustCompile(`\.(o|obj|lo|la|a|so(\.[\d.]+)?|gch|pch)$`)
+	// intermediate matches the products that no program needs when it runs.
+	intermediate = regexp.MustCompile(`\.(o|obj|lo|la|lai|a|d|Po|Plo|gcda|gcno|gch|pch|dump|dwo)$|(^|/)(CMakeFiles|\.deps|autom4te\.cache|meson-\w+)/`)
+	// buildSystemFile matches those that differ between equal builds.
+	buildSystemFile = regexp.MustCompile(`(^|/)(Makefile|libtool|config\.(log|status)|CMakeCache\.txt|\.ninja_\w+|compile_commands\.json)$|\.(cmake|ninja|log|pc)$`)
+)
+
+// ageOldBuild makes sure that whatever the user has already built in the copy
+// at home is built again. It gives the time of each file that is left.
+func ageOldBuild(home, binary string) (map[string]time.Time, error) {
+	times := map[string]time.Time{}
+	exists := func(path ...string) bool { _, err := os.Lstat(filepath.Join(path...)); return err == nil }
+	if err := os.RemoveAll(filepath.Join(home, binary)); err != nil {
+		return nil, err
+	}
+	err := filepath.WalkDir(home, func(path string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case d.IsDir() && (d.Name() == "CMakeFiles" || path != home &&
+			(exists(path, "meson-private") || exists(path, "CMakeCache.txt") && !exists(path, "CMakeLists.txt"))):
+			// These remember the user's own paths and compiler.
+			return cmp.Or(os.RemoveAll(path), fs.SkipDir)
+		case d.Name() == "CMakeCache.txt", d.Name() == "config.cache", strings.HasSuffix(path, ".gcda"):
+			return os.Remove(path)
+		case d.Type().IsRegular() && (compiled.MatchString(path) || elfinfo.IsELF(path)):
+			// It stays, in case it has no source; otherwise make finds it out of date.
+			if err := os.Chtimes(path, time.Time{}, time.Unix(1000, 0)); err != nil {
+				return err
+			}
+		}
+		info, err := d.Info()
+		if err == nil {
+			times[path] = info.ModTime()
+		}
+		return err
+	})
+	return times, err
+}
+
+// gatherProducts lists the files that the build made or changed, by path in
+// the folder, and describes them in facts.
+func gatherProducts(home string, before map[string]time.Time, binary string, facts *projectFacts) (map[string]string, error) {
+	var err error
+	if facts.Binary, err = findBinary(home, binary); err != nil {
+		return nil, err
+	}
+	products, links := map[string]string{}, map[string]string{}
+	err = filepath.WalkDir(home, func(path string, d fs.DirEntry, err error) error {
+		name := strings.TrimPrefix(path, home+"/")
+		if err != nil || d.IsDir() || intermediate.MatchString(name) && name != facts.Binary {
+			return err
+		}
+		info, err := d.Info()
+		switch {
+		case err != nil || info.ModTime().Equal(before[path]) && name != facts.Binary:
+			return err
+		case d.Type()&fs.ModeSymlink != 0:
+			links[name], err = os.Readlink(path)
+		case d.Type().IsRegular():
+			if products[name] = path; elfinfo.IsELF(path) {
+				facts.Code = append(facts.Code, name)
+			}
+		}
+		return err
+	})
+	facts.Links = links
+	facts.Libraries = ownLibraries(home, facts)
+	return products, err
+}
+
+// findBinary gives the file that holds the program, by its path in the folder.
+func findBinary(home, binary string) (string, error) {
+	path, err := filepath.EvalSymlinks(filepath.Join(home, binary))
+	if err != nil {
+		return "", fmt.Errorf("the build succeeded but made no %s%s", binary, suggestBinary(home, binary))
+	}
+	if text, _ := os.ReadFile(path); bytes.HasPrefix(text, []byte("#!")) && bytes.Contains(text, []byte("libtool")) {
+		path = filepath.Join(filepath.Dir(path), ".libs", filepath.Base(path))
+	}
+	name, inside := strings.CutPrefix(path, home+"/")
+	if !inside || !elfinfo.IsELF(path) {
+		return "", fmt.Errorf("%s is not a compiled program of this build; name the one that it runs", binary)
+	}
+	return name, nil
+}
+
+func suggestBinary(home, binary string) (hint string) {
+	_ = filepath.WalkDir(home, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.Name() == filepath.Base(binary) && elfinfo.IsELF(path) {
+			hint = fmt.Sprintf(" (did you mean %q?)", strings.TrimPrefix(path, home+"/"))
+		}
+		return nil
+	})
+	return hint
+}
+
+// ownLibraries gives the shared libraries among the products that the program needs.
+func ownLibraries(home string, facts *projectFacts) (libraries []string) {
+	byName := map[string]string{}
+	for _, name := range facts.Code {
+		byName[filepath.Base(name)] = name
+	}
+	for name := range facts.Links {
+		if target, err := filepath.EvalSymlinks(filepath.Join(home, name)); err == nil && slices.Contains(facts.Code, strings.TrimPrefix(target, home+"/")) {
+			byName[filepath.Base(name)] = strings.TrimPrefix(target, home+"/")
+		}
+	}
+	for queue := []string{facts.Binary}; len(queue) > 0; queue = queue[1:] {
+		linkage, _ := elfinfo.ReadLinkage(filepath.Join(home, queue[0]))
+		for _, needed := range linkage.Needed {
+			if name, ok := byName[filepath.Base(needed)]; ok && !slices.Contains(libraries, name) {
+				libraries, queue = append(libraries, name), append(queue, name)
+			}
+		}
+	}
+	return libraries
+}

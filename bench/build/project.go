@@ -1,0 +1,256 @@
+package build
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/internal/wrapper"
+)
+
+// projectFacts is what the cache keeps with the products of a project's build.
+type projectFacts struct {
+	Cost                Cost
+	LinkTime            time.Duration
+	LinkPlan, LinkTrace string
+	Objects             []projectObject
+	// Binary is the program, which libtool may have put beside the one named.
+	Binary    string
+	Links     map[string]string
+	Code      []string
+	Libraries []string
+	Notes     []string
+}
+
+type projectObject struct {
+	Source string
+	Use    profileUse
+	IR     bool
+}
+
+// home is where a project is built. Its path is the same in each phase and run.
+func (j *job) home() string {
+	return filepath.Join(filepath.Dir(j.out), "files", filepath.Base(j.tree.Dir))
+}
+
+// makeProject runs the workload's own build command, with the compiler wrapped.
+func (j *job) makeProject(ctx context.Context, r recipe) (*artifact, error) {
+	w := j.cell.Workload
+	flags := slices.Concat(r.project, r.projectCXX, r.flags, r.compile, r.libs, r.link, r.linker.flags)
+	if r.profile != nil {
+		flags = append(flags, r.profile.flags(j, object{source: "SOURCE", name: "OBJECT.o"})...)
+	}
+	j.list("CC=" + cmdline.Join(append([]string{j.tc.Driver}, flags...)))
+	if j.product.Commands[len(j.product.Commands)-1] += " " + w.Build.String(); j.dry {
+		return &artifact{binary: w.Binary, name: w.Binary}, nil
+	}
+	r = r.with("-ffile-prefix-map=" + j.home() + "=" + w.Dir)
+	in, err := j.projectInputs(ctx, r, flags)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = cache.RemoveAll(j.home()) }()
+	entry, hit, err := discover(j, in, func() (discovery[projectFacts], error) {
+		step, err := j.runProject(ctx, r, false)
+		if errors.Is(err, errBypassed) {
+			// A Makefile may name the compiler by its path.
+			step, err = j.runProject(ctx, r, true)
+		}
+		return step, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	f := entry.Facts
+	j.account(f.Cost, !hit)
+	for _, note := range f.Notes {
+		j.note(note)
+	}
+	a := &artifact{
+		binary: entry.Path(f.Binary), name: f.Binary, files: map[string]workload.File{}, libraries: f.Libraries,
+		linkPlan: f.LinkPlan, linkTrace: f.LinkTrace, linkTime: f.LinkTime,
+	}
+	for name := range entry.Files {
+		if name != f.Binary {
+			a.files[name] = workload.File{Path: entry.Path(name), Code: slices.Contains(f.Code, name)}
+		}
+	}
+	for name, target := range f.Links {
+		a.files[name] = workload.File{Link: target}
+	}
+	for _, o := range f.Objects {
+		a.objects = append(a.objects, object{source: o.Source, use: o.Use, ir: o.IR})
+	}
+	return a, nil
+}
+
+var (
+	// buildVariables are read by build tools without being named in any file.
+	buildVariables = regexp.MustCompile(`^(\w*FLAGS|LIBS|LDLIBS|CPATH|\w+_PATH|PKG_CONFIG\w*|CMAKE_\w+|CONFIG_SITE|PATH)$`)
+	// shellVariables change from one shell to the next.
+	shellVariables = regexp.MustCompile(`^(_|OLDPWD|PWD|SHLVL|TERM|COLUMNS|LINES|MAKELEVEL|MFLAGS|MAKEFLAGS)$`)
+	buildFiles     = []string{"Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "meson.build", "configure"}
+	buildTools     = []string{"make", "cmake", "ninja", "meson", "pkg-config"}
+)
+
+// projectInputs gives what is known beforehand to bear on the build.
+func (j *job) projectInputs(ctx context.Context, r recipe, flags []string) (inputs, error) {
+	w := j.cell.Workload
+	tree, err := j.treeDigest(j.tree)
+	if err != nil {
+		return inputs{}, err
+	}
+	in := inputs{words: slices.Concat([]string{string(tree), w.Build.String(), w.Binary, j.home(), fmt.Sprint(j.cell.FlagSet.Project, len(j.stages) > 0)}, flags)}
+	steps := map[string][]string{
+		".c": forLanguage(slices.Concat([]string{j.tc.Driver}, r.project, r.flags, r.compile), false),
+		".o": slices.Concat([]string{j.tc.Driver}, r.flags, r.libs, r.link, r.linker.flags),
+	}
+	if j.tc.CXXDriver != "" {
+		steps[".cc"] = forLanguage(slices.Concat([]string{j.tc.CXXDriver}, r.project, r.projectCXX, r.flags, r.compile), true)
+	}
+	for _, ext := range slices.Sorted(maps.Keys(steps)) {
+		p, err := j.plan(ctx, steps[ext], ext)
+		if err != nil {
+			return inputs{}, err
+		}
+		in = in.and(p.inputs)
+		// A newly installed header or library can change what configure finds.
+		in.folders = append(in.folders, optionValues(p.args, "-L")...)
+	}
+	in.folders = append(in.folders, "/usr/include", "/usr/local/include", "/usr/local/lib")
+
+	env := environment()
+	call, err := w.Build.Expand(j.tree.Dir, append(env, "BUILD=."), nil)
+	if err != nil {
+		return inputs{}, err
+	}
+	tools := slices.Concat(buildTools, call.Words, slices.Sorted(maps.Values(j.wrappedTools(ctx))))
+	in.files = append(in.files, j.withLibraries(ctx, tools...)...)
+	mentions := []byte(w.Build.String())
+	for _, name := range slices.Concat(buildFiles, j.filesNamed(call.Words, 0)) {
+		text, _ := os.ReadFile(j.tree.Path(name))
+		mentions = append(mentions, text...)
+	}
+	for _, setting := range slices.Sorted(slices.Values(env)) {
+		name, _, _ := strings.Cut(setting, "=")
+		if !shellVariables.MatchString(name) && (buildVariables.MatchString(name) || bytes.Contains(mentions, []byte(name))) {
+			in.words = append(in.words, setting)
+		}
+	}
+	return in, nil
+}
+
+// wrappedTools gives the compiler's own ar, ranlib and nm, which can read its IR.
+func (j *job) wrappedTools(ctx context.Context) map[string]string {
+	tools := map[string]string{}
+	ar, _ := j.tools.get([2]string{j.tc.Name, "archiver"}, func() (string, error) { return j.tc.Archiver(ctx) })
+	dir, name := filepath.Split(ar)
+	if i := strings.LastIndex(name, "ar"); i >= 0 {
+		for _, tool := range []string{"ar", "ranlib", "nm"} {
+			if path, err := exec.LookPath(dir + name[:i] + tool + name[i+len("ar"):]); err == nil {
+				tools[tool], tools["gcc-"+tool], tools["llvm-"+tool] = path, path, path
+			}
+		}
+	}
+	return tools
+}
+
+// compilerNames lists the names by which a project might call a compiler.
+func compilerNames() []string {
+	names := []string{"cc", "c++", "gcc", "g++", "clang", "clang++"}
+	for _, name := range names[2:] {
+		names = append(names, versioned(name)...)
+	}
+	return names
+}
+
+// errBypassed marks a build that used another compiler than the wrapper.
+var errBypassed = errors.New("the build must call the compiler as $CC, $CXX, cc, gcc or clang")
+
+// runProject builds once. To insist is to override a Makefile's own CC and CXX.
+func (j *job) runProject(ctx context.Context, r recipe, insist bool) (step discovery[projectFacts], err error) {
+	w, home := j.cell.Workload, j.home()
+	if err := errors.Join(cache.RemoveAll(home), j.tree.CopyAlone(ctx, home)); err != nil {
+		return step, err
+	}
+	before, err := ageOldBuild(home, w.Binary)
+	if err != nil {
+		return step, err
+	}
+	ic := &interceptor{j: j, r: r, tools: j.wrappedTools(ctx), objects: map[string]object{}, read: map[string]bool{}, searched: map[string]bool{}}
+	server, err := wrapper.Serve(slices.AppendSeq(compilerNames(), maps.Keys(ic.tools)), os.Getenv("PATH"), ic.handle)
+	if err != nil {
+		return step, fmt.Errorf("wrapping the compiler: %w", err)
+	}
+	// A make that started optbench must not pass its own settings on.
+	makeFlags := ""
+	if insist {
+		makeFlags = "CC=cc CXX=c++"
+	}
+	env := workload.WithEnv(j.env(), slices.Concat(server.Env(), workload.DiscardProfiles(filepath.Join(j.tmp(), "discarded")), []string{
+		"CC=cc", "CXX=c++", "AR=ar", "RANLIB=ranlib", "NM=nm", "BUILD=" + home, "PWD=" + home,
+		"MAKEFLAGS=" + makeFlags, "MAKELEVEL=", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(home),
+	})...)
+	call, err := w.Build.Expand(home, env, nil)
+	if err == nil {
+		step.facts.Cost, _, err = j.runIn(ctx, home, workload.WithEnv(env, call.Env...), call.Args)
+	}
+	server.Close()
+	if err != nil {
+		return step, fmt.Errorf("`%s`: %w", w.Build, err)
+	}
+	if step.products, err = gatherProducts(home, before, w.Binary, &step.facts); err != nil {
+		return step, err
+	}
+	if err := ic.audit(ctx, before, &step); err != nil {
+		return step, err
+	}
+	if dropped := slices.Compact(slices.Sorted(slices.Values(ic.dropped))); len(dropped) > 0 {
+		step.facts.Notes = append(step.facts.Notes, "the flag set replaces the project's own "+cmdline.Join(dropped))
+	}
+	return step, nil
+}
+
+// prebuilt takes the workload's binary as it is, with its libraries in the folder.
+func (j *job) prebuilt(ctx context.Context) (*artifact, error) {
+	name := j.cell.Workload.Binary
+	a := &artifact{binary: name, name: name, files: map[string]workload.File{}}
+	if j.dry {
+		return a, nil
+	}
+	products := map[string]string{name: filepath.Join(j.out, "prebuilt", name)}
+	env, err := workload.Environment(j.cell.Workload, "BUILD="+j.tree.Dir, "PWD="+j.tree.Dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, loaded := range elfinfo.Libraries(ctx, j.tree.Path(name), j.tree.Dir, env) {
+		target, _ := filepath.EvalSymlinks(j.tree.Path(loaded))
+		if library, inside := strings.CutPrefix(target, j.tree.Dir+"/"); inside {
+			a.libraries, products[library] = append(a.libraries, library), filepath.Join(j.out, "prebuilt", library)
+		}
+	}
+	for name, path := range products {
+		if err := j.place(name, path); err != nil {
+			return nil, err
+		}
+	}
+	entry, err := put(j, cache.NewKey("prebuilt", j.out), 0, products)
+	for _, library := range a.libraries {
+		a.files[library] = workload.File{Path: entry.Path(library), Code: true}
+	}
+	a.binary = entry.Path(name)
+	return a, err
+}

@@ -1,0 +1,138 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/internal/elfinfo"
+)
+
+// A Program is one build of a workload.
+type Program struct {
+	// Path is where the cache holds the executable.
+	Path string
+	// Emulator runs it, unless empty.
+	Emulator []string
+
+	// The rest is for a program that has a place in the workload's folder.
+
+	// Name is that place.
+	Name string
+	// Files holds what else its build made, by path in the folder.
+	Files map[string]File
+	// Libraries names the shared libraries among Files.
+	Libraries []string
+	// Home is where it was built, which it may have remembered.
+	Home string
+
+	// A training build is measured with the variables that make it write its
+	// profile beneath a folder, or under the event that samples it.
+	Profiling func(dir string) []string
+	Sampling  *launch.Event
+}
+
+// A File is a product of a build: one in the cache, or a symbolic link.
+type File struct {
+	Path, Link string
+	// Code marks programs and libraries, which nothing writes to.
+	Code bool
+}
+
+// Environment puts the program's own libraries, beneath dir, before any others.
+func (p Program) Environment(dir string, env []string) []string {
+	var path []string
+	for _, library := range p.Libraries {
+		if folder := filepath.Join(dir, filepath.Dir(library)); !slices.Contains(path, folder) {
+			path = append(path, folder)
+		}
+	}
+	if path == nil {
+		return env
+	}
+	const variable = "LD_LIBRARY_PATH="
+	for _, setting := range env {
+		if old, ok := strings.CutPrefix(setting, variable); ok && old != "" {
+			path = append(path, old)
+		}
+	}
+	return WithEnv(env, variable+strings.Join(path, ":"))
+}
+
+// Larger programs are linked into place rather than copied.
+const maxCopiedProgram = 32 << 20
+
+// install puts p at $BIN, and its files in place of the last program's.
+//
+// Each execution gets new copies of what it loads, because where a file lies in
+// physical memory makes a small but steady difference to its speed.
+func (s *Sandbox) install(p Program) error {
+	for name := range s.installed {
+		if _, kept := p.Files[name]; !kept {
+			if err := os.RemoveAll(s.tree.Path(name)); err != nil {
+				return err
+			}
+		}
+	}
+	for name, file := range p.Files {
+		if loaded := slices.Contains(p.Libraries, name); loaded || s.installed[name] != file {
+			if err := file.install(s.tree.Path(name), loaded); err != nil {
+				return err
+			}
+		}
+	}
+	s.installed = p.Files
+	if p.Home != "" && !slices.Contains(s.homes, p.Home) {
+		s.homes = append(s.homes, p.Home)
+		if err := (File{Link: s.tree.Dir}).install(p.Home, false); err != nil {
+			return err
+		}
+	}
+	return File{Path: p.Path, Code: true}.install(s.bin, true)
+}
+
+func (f File) install(at string, loaded bool) error {
+	if err := os.Remove(at); errors.Is(err, fs.ErrNotExist) {
+		if err := os.MkdirAll(filepath.Dir(at), 0o777); err != nil {
+			return err
+		}
+	} else if err != nil {
+		return err
+	}
+	if f.Link != "" {
+		return os.Symlink(f.Link, at)
+	}
+	if info, err := os.Stat(f.Path); err == nil && f.Code && (!loaded || info.Size() > maxCopiedProgram) {
+		return os.Link(f.Path, at)
+	}
+	// A child forked meanwhile would hold the file open, and exec would refuse it.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return CopyFile(f.Path, at)
+}
+
+// checkLibraries makes sure that the installed p loads its own build of each
+// library that it has one of. An RPATH, unlike a RUNPATH, could prevent that.
+func (s *Sandbox) checkLibraries(ctx context.Context, p Program, env []string) error {
+	if len(p.Libraries) == 0 {
+		return nil
+	}
+	for _, loaded := range elfinfo.Libraries(ctx, s.bin, s.tree.Dir, env) {
+		if target, err := filepath.EvalSymlinks(loaded); err != nil || strings.HasPrefix(target, s.tree.Dir+"/") {
+			continue
+		}
+		for name := range p.Files {
+			if filepath.Base(name) == filepath.Base(loaded) {
+				return fmt.Errorf("the program loads %s, not the %s that was built; link it with -Wl,--enable-new-dtags", loaded, name)
+			}
+		}
+	}
+	return nil
+}

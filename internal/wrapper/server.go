@@ -1,0 +1,120 @@
+package wrapper
+
+import (
+	"errors"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// A Server answers the wrappers of one build.
+type Server struct {
+	dir string
+	// path is the PATH without the links.
+	path     string
+	listener int
+	calls    sync.WaitGroup
+}
+
+// A Call is one use of a tool by the build. Its handler ends it with Exec or Exit.
+type Call struct {
+	// Tool is the link's name, and Dir the folder that it was called in.
+	Tool, Dir string
+	Args      []string
+
+	server *Server
+	conn   *os.File
+}
+
+// Serve makes a link for each of the tools, and hands their calls to handle,
+// several at once. Path is where the real tools' own helpers are found.
+func Serve(tools []string, path string, handle func(*Call)) (*Server, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	// A socket's path must be short, so it cannot lie in the cache.
+	dir, err := os.MkdirTemp("/tmp", "optbench")
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{dir: dir, path: path}
+	s.listener, err = syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	err = errors.Join(err, syscall.Bind(s.listener, &syscall.SockaddrUnix{Name: dir + socketName}),
+		syscall.Listen(s.listener, syscall.SOMAXCONN), os.Mkdir(dir+linksDir, 0o700))
+	for _, tool := range tools {
+		if errLink := os.Symlink(self, s.Link(tool)); !errors.Is(errLink, os.ErrExist) {
+			err = errors.Join(err, errLink)
+		}
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.calls.Go(func() { s.accept(handle) })
+	return s, nil
+}
+
+func (s *Server) accept(handle func(*Call)) {
+	for {
+		fd, _, err := syscall.Accept4(s.listener, syscall.SOCK_CLOEXEC|syscall.SOCK_NONBLOCK)
+		if errors.Is(err, syscall.EINTR) || errors.Is(err, syscall.ECONNABORTED) {
+			continue
+		} else if err != nil {
+			return
+		}
+		s.calls.Go(func() {
+			conn := os.NewFile(uintptr(fd), socketName)
+			defer conn.Close()
+			if message, err := receive(conn); err == nil {
+				handle(&Call{Dir: message[0], Tool: message[1], Args: message[2:], server: s, conn: conn})
+			}
+		})
+	}
+}
+
+// Link gives the path by which a build can call a tool.
+func (s *Server) Link(tool string) string { return s.dir + linksDir + "/" + tool }
+
+// Env gives the variables that put the links first on PATH.
+func (s *Server) Env() []string {
+	return []string{variable + "=" + s.dir, "PATH=" + s.dir + linksDir + ":" + s.path}
+}
+
+// Close waits for the calls in hand, and removes the links.
+func (s *Server) Close() {
+	_ = syscall.Shutdown(s.listener, syscall.SHUT_RDWR)
+	s.calls.Wait()
+	_, _ = syscall.Close(s.listener), os.RemoveAll(s.dir)
+}
+
+// A wrapper that cannot be written to has been killed, and its build with it.
+func (c *Call) order(o order, rest ...string) {
+	_ = send(c.conn, append([]string{string([]byte{byte(o)})}, rest...))
+}
+
+// Exec replaces the wrapper with a command, whose first word is a path.
+func (c *Call) Exec(args []string) { c.order(execOrder, append([]string{c.server.path}, args...)...) }
+
+// Exit makes the wrapper print text to stderr and end.
+func (c *Call) Exit(status int, text string) { c.order(exitOrder, text, word(int64(status))) }
+
+// An Outcome is how a command ended, and all that it printed.
+type Outcome struct {
+	OK   bool
+	Time time.Duration
+	Log  string
+}
+
+// Run has the wrapper execute a command, whose first word is a path. The log
+// passes through a file of that name.
+func (c *Call) Run(log string, args []string) Outcome {
+	c.order(runOrder, append([]string{c.server.path, log}, args...)...)
+	answer, err := receive(c.conn)
+	text, errLog := os.ReadFile(log)
+	if err := errors.Join(err, errLog, os.Remove(log)); err != nil {
+		return Outcome{Log: err.Error() + "\n"}
+	}
+	return Outcome{number(answer[0]) == 0, time.Duration(number(answer[1])), string(text)}
+}
