@@ -37,7 +37,7 @@ linters:
           files: ["**/stats/*.go", "**/corpus/*.go"]
           list-mode: lax
           deny: &ours [{pkg: github.com/optbench/optbench, desc: it belongs to a later layer}]
-          allow: [github.com/optbench/optbench/corpus]
+          allow: [github.com/optbench/optbench/corpus, github.com/optbench/optbench/internal/testenv]
         results:
           files: ["**/results/**/*.go", "**/results/*.go", "**/reporters/*.go"]
           list-mode: lax

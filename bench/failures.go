@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"net/url"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/optbench/optbench/bench/workload"
@@ -53,6 +55,7 @@ type redactor struct{ *strings.Replacer }
 var (
 	// publicVariable matches variables whose values are ordinary words.
 	publicVariable = regexp.MustCompile(`^(_|TERM.*|COLORTERM|LANG.*|LC_.*|USER|LOGNAME|HOSTNAME|XDG_SESSION.*)$`)
+	shellSpecial   = regexp.MustCompile("[\\\\\"$`]")
 	secretVariable = regexp.MustCompile(`(?i)secret|token|passw|credential|(^|_)(key|pass|pin)($|_)`)
 )
 
@@ -61,6 +64,7 @@ func newRedactor(m *matrix.Matrix) redactor {
 	for _, w := range m.Workloads {
 		env = append(env, w.Env...)
 	}
+	text, _ := os.ReadFile(m.Path)
 	var found [][2]string
 	for _, setting := range env {
 		name, value, _ := strings.Cut(setting, "=")
@@ -72,9 +76,19 @@ func newRedactor(m *matrix.Matrix) redactor {
 		if _, err := os.Stat(value); err == nil && filepath.IsAbs(value) || publicVariable.MatchString(name) {
 			continue
 		}
-		for part := range strings.Lines(value) {
-			if part = strings.TrimSpace(part); len(part) >= shortest {
-				found = append(found, [2]string{part, "$" + name})
+		parts := slices.Collect(strings.Lines(value))
+		if bytes.Contains(text, []byte("$"+name)) || bytes.Contains(text, []byte("${"+name)) {
+			// The matrix may have split it into flags.
+			parts = append(parts, strings.Fields(value)...)
+		}
+		for _, part := range parts {
+			if part = strings.TrimSpace(part); len(part) < shortest {
+				continue
+			}
+			// Commands are quoted for a shell, and lines of output as in Go.
+			quoted := strconv.Quote(part)
+			for _, spelling := range []string{part, shellSpecial.ReplaceAllString(part, `\$0`), quoted[1 : len(quoted)-1]} {
+				found = append(found, [2]string{spelling, "$" + name})
 			}
 		}
 	}

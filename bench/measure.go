@@ -85,12 +85,17 @@ func (m *measurement) setUp(ctx context.Context) bool {
 	if err == nil {
 		m.sandbox, err = workload.NewSandbox(ctx, m.builder.Workspace, tree, m.workload, m.launcher, alive[0].product.Program)
 	}
+	m.setUpFailed(ctx, err)
+	return err == nil
+}
+
+// setUpFailed fails every variant, unless err is nil.
+func (m *measurement) setUpFailed(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil {
-		for _, e := range alive {
+		for _, e := range m.alive() {
 			m.fail(e, err)
 		}
 	}
-	return err == nil
 }
 
 // warmUp executes each variant once, checks its output, and gives the most
@@ -165,6 +170,9 @@ func (m *measurement) execute(ctx context.Context, e *entrant, o workload.Option
 			err = fmt.Errorf("in round %d: %w", m.record.Rounds+1, err)
 		}
 		m.fail(e, err)
+	}
+	if alive := m.alive(); err != nil && len(alive) > 0 {
+		m.setUpFailed(ctx, m.sandbox.Reset(ctx, alive[0].product.Program))
 	}
 	return result, err == nil
 }

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/optbench/optbench/internal/testenv" //nolint:depguard // Only the tests import it.
+	"github.com/optbench/optbench/internal/testenv"
 )
 
 func TestEveryFolderIsListedInOrder(t *testing.T) {

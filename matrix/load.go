@@ -76,6 +76,12 @@ func Load(path string, options Options) (*Matrix, error) {
 	return &l.Matrix, nil
 }
 
+// Text pasted from a web page often has these, and they look like any space.
+const (
+	noBreakSpace        = "\u00a0"
+	noBreakSpaceProblem = "a no-break space (U+00A0) stands here; type a plain one"
+)
+
 var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
 func readDocument(path string) (*yaml.Node, error) {
@@ -104,6 +110,11 @@ func readDocument(path string) (*yaml.Node, error) {
 			return nil, fail(0, fmt.Sprintf("its aliases contain themselves, or expand to more than %d values", maxValues))
 		case errors.Is(err, io.EOF):
 			return root, nil
+		case err != nil && bytes.HasPrefix(data, []byte("```")):
+			return nil, fail(1, "remove the ``` lines around the matrix")
+		case err != nil && bytes.Contains(data, []byte(noBreakSpace)):
+			before, _, _ := bytes.Cut(data, []byte(noBreakSpace))
+			return nil, fail(1+bytes.Count(before, []byte("\n")), noBreakSpaceProblem)
 		case err != nil:
 			return nil, fail(explainSyntax(err))
 		case document.Content[0].Tag == "!!null":

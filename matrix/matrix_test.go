@@ -100,6 +100,9 @@ func TestFilesThatAreNoMatrixAreExplained(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"":                                       "m.yaml: the file is empty",
+		"flags: -O2\u00a0+lto":                   "m.yaml:1: flags \"O2+lto\": a no-break space",
+		"a: b\nc:\u00a0d\ne: f":                  "m.yaml:2: a no-break space",
+		"flags: {lto: }":                         "no flags are given",
 		"- a\n- b":                               "m.yaml:1: want a map",
 		"flags: [-O2]":                           "no workloads",
 		"workloads:\n\ta: b":                     "m.yaml:2: found character that cannot start any token; indent with spaces",

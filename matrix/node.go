@@ -132,10 +132,19 @@ func (n node) items() (items []node) {
 	return items
 }
 
+// shellText gives a value that will be split at its spaces.
+func (n node) shellText() string {
+	text := n.text()
+	if strings.Contains(text, noBreakSpace) && !strings.ContainsAny(text, `'"`) {
+		n.errorf("%s", noBreakSpaceProblem)
+	}
+	return text
+}
+
 // words splits each of the node's values as a shell would, in dir.
 func (n node) words(dir string) (words []string) {
 	for _, item := range n.items() {
-		split, err := cmdline.Split(item.text(), dir)
+		split, err := cmdline.Split(item.shellText(), dir)
 		item.check(err)
 		words = append(words, split...)
 	}
@@ -143,7 +152,7 @@ func (n node) words(dir string) (words []string) {
 }
 
 func (n node) command() cmdline.Command {
-	text := n.text()
+	text := n.shellText()
 	if n.isMap() || n.isList() {
 		return cmdline.Command{}
 	}

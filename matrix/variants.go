@@ -33,10 +33,14 @@ func (l *loader) readCompiler(name string, n node) *Compiler {
 		return &Compiler{Name: name, CC: cmp.Or(l.program(n), name)}
 	}
 	f := n.fields("cc", "cxx", "flags", "exec")
-	return &Compiler{
+	c := &Compiler{
 		Name: name, CC: cmp.Or(l.program(f["cc"]), name), CXX: l.program(f["cxx"]),
 		Flags: f["flags"].words(l.Dir), Exec: f["exec"].words(l.Dir),
 	}
+	if len(c.Exec) > 0 && strings.Contains(c.Exec[0], "/") {
+		c.Exec[0] = l.path(c.Exec[0])
+	}
+	return c
 }
 
 // program reads a name to find on PATH, or a path.
@@ -89,6 +93,9 @@ var bareLevel = regexp.MustCompile(`^[O0o]([0-3sgz]|fast)$`)
 func (l *loader) readFlagSet(name string, n node) {
 	n = n.named("flags", name)
 	set := &FlagSet{Name: name, Project: name == ProjectFlags}
+	if n.absent() && !set.Project {
+		n.errorf("no flags are given; for none at all, write project")
+	}
 	words := n.words(l.Dir)
 	if len(words) > 0 && words[0] == ProjectFlags {
 		set.Project, words = true, words[1:]

@@ -252,8 +252,8 @@ func readOutput(f map[string]node) (o Output) {
 		}
 	}
 	if n := f["check"]; !n.absent() {
-		if o.Check = n.command(); o.Ignore != nil || o.Tolerance > 0 || o.Files != nil {
-			n.errorf("a check replaces the comparison, so ignore, tolerance and outputs would do nothing")
+		if o.Check = n.command(); o.Ignore != nil || o.Tolerance > 0 {
+			n.errorf("a check replaces the comparison, so ignore and tolerance would do nothing")
 		}
 	}
 	return o

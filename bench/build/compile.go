@@ -20,7 +20,8 @@ type object struct {
 	// name is its path in the tree.
 	name string
 	// file is where the cache holds it; a project's objects are not kept.
-	file   string
+	file string
+	// digest covers its content and its inputs, since LTO reads some again to link.
 	digest cache.Key
 	use    profileUse
 	// ir says that it holds the compiler's IR, for LTO.
@@ -150,6 +151,6 @@ func (j *job) compile(ctx context.Context, r recipe, p plan, args []string, o *o
 		}
 	}
 	j.account(entry.Facts.Cost, !hit)
-	o.file, o.digest, o.use, o.ir = entry.Path(productFile), entry.Files[productFile], entry.Facts.Use, entry.Facts.IR
+	o.file, o.digest, o.use, o.ir = entry.Path(productFile), entry.Files[productFile]+key, entry.Facts.Use, entry.Facts.IR
 	return nil
 }

@@ -117,6 +117,38 @@ func (j *job) plan(ctx context.Context, driver []string, ext string) (plan, erro
 	return p, nil
 }
 
+// searchPath lists each place where a tool would look for a file.
+func searchPath(name string, dirs []string) []string {
+	places := []string{name}
+	for _, dir := range dirs {
+		places = append(places, dir+"/"+name)
+	}
+	return places
+}
+
+var scriptInclude = regexp.MustCompile(`\bINCLUDE\s+"?([^\s";]+)`)
+
+// scriptIncludes gives the places of what the linker scripts among files
+// include, which a link's trace leaves out.
+func (j *job) scriptIncludes(files, dirs []string) (included []string) {
+	const largestScript = 1 << 20
+	for queue := slices.Clone(files); len(queue) > 0; queue = queue[1:] {
+		path := j.tree.Path(queue[0])
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largestScript || elfinfo.IsELF(path) || elfinfo.HasPrefix(path, "!<") {
+			continue
+		}
+		text, _ := os.ReadFile(path)
+		for _, m := range scriptInclude.FindAllSubmatch(text, -1) {
+			for _, place := range searchPath(string(m[1]), dirs) {
+				if !slices.Contains(included, place) {
+					included, queue = append(included, place), append(queue, place)
+				}
+			}
+		}
+	}
+	return included
+}
+
 // filesNamed finds the files that flags name, such as plugins, linker scripts
 // and response files, however an option is glued to them.
 func (j *job) filesNamed(flags []string, depth int) (files []string) {
@@ -165,7 +197,7 @@ func (j *job) withLibraries(ctx context.Context, names ...string) (files []strin
 }
 
 var (
-	lineMarker = regexp.MustCompile(`^# \d+ ("(?:[^"\\]|\\.)*")`)
+	lineMarker = regexp.MustCompile(`^#(?: \d+|pragma GCC pch_preprocess) ("(?:[^"\\]|\\.)*")`)
 	// assemblerInput matches a file that the assembler reads, also where the
 	// directive is pieced together from C strings.
 	assemblerInput = regexp.MustCompile(`\.(?:incbin|include)\s[\s\\"]*([^\\"\n]*)`)
@@ -177,7 +209,8 @@ func (j *job) scan(ctx context.Context, p plan, o object) (inputs, error) {
 	output := filepath.Join(j.tmp(), filepath.Base(o.name)+".i")
 	text, err := os.ReadFile(j.tree.Path(o.source))
 	if err == nil && filepath.Ext(o.source) != ".s" {
-		if _, _, err := j.run(ctx, slices.Concat(p.driver, []string{"-w", "-E", o.source, "-o", output})...); err != nil {
+		// The last option names any precompiled header that GCC would prefer.
+		if _, _, err := j.run(ctx, slices.Concat(p.driver, []string{"-w", "-E", o.source, "-o", output, "-fpch-preprocess"})...); err != nil {
 			return inputs{}, err
 		}
 		defer func() { _ = os.Remove(j.tree.Path(output)) }()
@@ -199,12 +232,6 @@ func (j *job) scan(ctx context.Context, p plan, o object) (inputs, error) {
 	}
 	slices.Sort(in.files)
 	in.files = slices.Compact(in.files)
-	for _, name := range in.files {
-		// GCC prefers a precompiled header that lies beside the real one.
-		if !filepath.IsAbs(name) {
-			in.files = append(in.files, name+".gch")
-		}
-	}
 	if bytes.Contains(text, []byte(".incbin")) || bytes.Contains(text, []byte(".include ")) {
 		digest, err := j.treeDigest(j.tree)
 		if err != nil {
@@ -212,7 +239,7 @@ func (j *job) scan(ctx context.Context, p plan, o object) (inputs, error) {
 		}
 		in.words = append(in.words, string(digest))
 		for _, m := range assemblerInput.FindAllSubmatch(text, -1) {
-			in.files = append(in.files, j.filesNamed([]string{string(m[1])}, 0)...)
+			in.files = append(in.files, searchPath(string(m[1]), optionValues(p.args, "-I"))...)
 		}
 	}
 	return in.and(p.inputs), nil

@@ -102,7 +102,11 @@ func (j *job) gather(ctx context.Context) (r recipe, err error) {
 	}
 	w, set := j.cell.Workload, j.cell.FlagSet
 	var flags []string
-	if j.stages, flags, err = stagesOf(slices.Concat(j.tc.Flags, set.Flags), set.Stages); err != nil {
+	if set.Project {
+		// The workload's own stages need their evidence too.
+		flags = slices.DeleteFunc(slices.Concat(w.CFlags, w.CXXFlags, w.Libs), func(flag string) bool { return speller(flag) == nil })
+	}
+	if j.stages, flags, err = stagesOf(slices.Concat(flags, j.tc.Flags, set.Flags), set.Stages); err != nil {
 		return r, err
 	}
 	// Cells that would make the same objects share a folder, and take turns.
@@ -204,6 +208,9 @@ func (j *job) baseRecipe(flags []string) recipe {
 	own := func(list []string) []string {
 		kept, lost := overridden(list, flags, j.cell.FlagSet.Project)
 		dropped = append(dropped, lost...)
+		if j.cell.FlagSet.Project {
+			return slices.DeleteFunc(kept, func(flag string) bool { return speller(flag) != nil })
+		}
 		return kept
 	}
 	r.project, r.projectCXX, r.libs = own(w.CFlags), own(w.CXXFlags), own(w.Libs)

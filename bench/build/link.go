@@ -64,6 +64,7 @@ func (j *job) runLink(ctx context.Context, p plan, args []string, a *artifact) e
 		step.products = map[string]string{productFile: a.binary}
 		step.Files, err = j.filesRead(ctx, j.tree.Dir, step.facts.Trace)
 		step.Files = slices.DeleteFunc(step.Files, func(file string) bool { return strings.Contains(file, j.out) })
+		step.Files = append(step.Files, j.scriptIncludes(slices.Concat(step.Files, p.files), optionValues(p.args, "-L"))...)
 		return step, err
 	})
 	if err != nil {

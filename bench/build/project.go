@@ -133,7 +133,7 @@ func (j *job) projectInputs(ctx context.Context, r recipe, flags []string) (inpu
 	in.folders = append(in.folders, "/usr/include", "/usr/local/include", "/usr/local/lib")
 
 	env := environment()
-	call, err := w.Build.Expand(j.tree.Dir, append(env, "BUILD=."), nil)
+	call, err := w.Build.Expand(j.tree.Dir, append(env, "BUILD=."))
 	if err != nil {
 		return inputs{}, err
 	}
@@ -204,7 +204,7 @@ func (j *job) runProject(ctx context.Context, r recipe, insist bool) (step disco
 		"CC=cc", "CXX=c++", "AR=ar", "RANLIB=ranlib", "NM=nm", "BUILD=" + home, "PWD=" + home,
 		"MAKEFLAGS=" + makeFlags, "MAKELEVEL=", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(home),
 	})...)
-	call, err := w.Build.Expand(home, env, nil)
+	call, err := w.Build.Expand(home, env)
 	if err == nil {
 		step.facts.Cost, _, err = j.runIn(ctx, home, workload.WithEnv(env, call.Env...), call.Args)
 	}

@@ -102,6 +102,14 @@ func StageNames() (names []string) {
 	return names
 }
 
+// speller gives the stage that a compiler's flag asks for, or nil.
+func speller(flag string) *definition {
+	if i := slices.IndexFunc(definitions, func(d definition) bool { return d.spelledBy != nil && d.spelledBy(flag) }); i >= 0 {
+		return &definitions[i]
+	}
+	return nil
+}
+
 // A namedStage is a stage of a cell.
 type namedStage struct {
 	definition
@@ -119,8 +127,8 @@ func stagesOf(flags []string, words []matrix.StageWord) (stages []*namedStage, r
 		return requests[name]
 	}
 	for _, flag := range flags {
-		if i := slices.IndexFunc(definitions, func(d definition) bool { return d.spelledBy != nil && d.spelledBy(flag) }); i >= 0 {
-			ask(definitions[i].name).flag = flag
+		if d := speller(flag); d != nil {
+			ask(d.name).flag = flag
 		} else {
 			rest = append(rest, flag)
 		}

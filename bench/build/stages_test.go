@@ -143,7 +143,7 @@ func TestTheFlagSetOverridesTheWorkloadsOwn(t *testing.T) {
 	if got := p.build("-O1"); got.Info.Image != plain || !slices.Equal(got.Notes, []string{"the flag set replaces the workload's own -O3 -flto"}) {
 		t.Errorf("the workload's -O3 -flto had effect, or went unmentioned: %q", got.Notes)
 	}
-	if got := p.build("project"); got.Info.Image == plain || got.Notes != nil {
+	if got := p.build("project"); got.Info.Image == plain || got.Notes != nil || len(got.Stages) != 1 {
 		t.Errorf("project did not build as shipped: %q", got.Notes)
 	}
 }

@@ -36,6 +36,14 @@ func TestNoChangeOfInputLeavesAStaleBinary(t *testing.T) {
 			main:   printing(`__asm__(".data\nblob: .incbin \"blob\"\n.text"); extern char blob[];`, "blob[0] - '0'"),
 			before: "echo 1 > blob", after: "echo 2 > blob",
 		},
+		"file that the assembler finds on the include path": {
+			main:     printing(`__asm__(".data\nblob: .incbin \"blob\"\n.text"); extern char blob[];`, "blob[0] - '0'"),
+			settings: "cflags: -I../assets", before: "mkdir ../assets; echo 1 > ../assets/blob", after: "echo 2 > ../assets/blob",
+		},
+		"script that a linker script includes": {
+			main: printing("extern char one[], two[];", "(int)(two - one)"), settings: "libs: x.ld",
+			before: "echo 'INCLUDE y.ld' > x.ld; echo 'one = main; two = main + 1;' > y.ld", after: "sed -i s/1/2/ y.ld",
+		},
 		"static library": {
 			main: printing("int value(void);", "value()"), settings: "libs: -L.. -lv",
 			before: "sh lib.sh 1 ../libv.a", after: "sh lib.sh 2 ../libv.a",
@@ -64,6 +72,25 @@ func TestNoChangeOfInputLeavesAStaleBinary(t *testing.T) {
 				p.expect("-O1", "2", false)
 			})
 		})
+	}
+}
+
+func TestAFileThatLTOAssemblesLateIsInTheKey(t *testing.T) {
+	p := newProject(t, needClang(t).Driver, map[string]string{
+		"main.c": printing(`__asm__(".data\nblob: .incbin \"blob\"\n.text"); extern char blob[];`, "blob[0] - '0'"),
+	})
+	for _, value := range []string{"1", "2"} {
+		p.write(map[string]string{"blob": value})
+		p.expect("-O1 +lto", value, false)
+	}
+}
+
+func TestAPrecompiledHeaderIsInTheKey(t *testing.T) {
+	p := newProject(t, "gcc", map[string]string{"main.c": printing(`#include "v.h"`, "V"), "inc/v.h": "#define V 0"})
+	p.settings = "cflags: -Ipch -Iinc"
+	for _, value := range []string{"1", "2"} {
+		p.sh("mkdir -p pch; echo '#define V " + value + "' > other.h; gcc -O1 other.h -o pch/v.h.gch")
+		p.expect("-O1", value, false)
 	}
 }
 
@@ -128,21 +155,28 @@ func TestADamagedEntryIsRebuilt(t *testing.T) {
 
 func TestAnyTrainingInputRetrains(t *testing.T) {
 	p := newProject(t, "gcc", map[string]string{
-		"main.c": printing("char *getenv(const char *);", `getenv("TEST_SIZE") ? 1 : 1`), "unnamed.txt": "1", "../outside.txt": "1", "../data/a": "1",
+		"main.c": printing("char *getenv(const char *);", `getenv("TEST_SIZE") ? 1 : 1`), "unnamed.txt": "1", "../outside.txt": "1", "../data/a": "1", "../glued": "1",
 	})
-	p.settings = "train: $BIN --input=../outside.txt ../data"
-	p.expect("-O2 +pgo", "1", false)
+	const library = "echo 'int part = N;' | gcc -x c -shared -fPIC -o ../libpart.so - -DN="
+	p.sh(library + "1")
+	p.settings = `libs: "-L.. -Wl,--no-as-needed -lpart '-Wl,-rpath,$ORIGIN/..'", train: sh -c '$BIN -f../glued $TEST_DEPTH' --input=../outside.txt ../data`
+	p.build("-O2 +pgo")
 	for name, change := range map[string]func(){
 		"a file of the folder":   func() { p.sh("echo 2 > unnamed.txt") },
 		"a named file elsewhere": func() { p.sh("echo 2 > ../outside.txt") },
 		"a named folder":         func() { p.sh("touch ../data/b") },
 		"a variable it reads":    func() { t.Setenv("TEST_SIZE", "2") },
+		"a file within a script": func() { p.sh("echo 2 > ../glued") },
+		"a variable of a script": func() { t.Setenv("TEST_DEPTH", "2") },
+		"a library beside it":    func() { p.sh(library + "2") },
 		"the command":            func() { p.settings += " more" },
 	} {
 		t.Log(name)
 		t.Setenv("TEST_JOB_NUMBER", name)
-		p.expect("-O2 +pgo", "1", true)
+		before := p.build("-O2 +pgo").Cached
 		change()
-		p.expect("-O2 +pgo", "1", false)
+		if after := p.build("-O2 +pgo").Cached; !before || after {
+			t.Errorf("cached %v before and %v after", before, after)
+		}
 	}
 }

@@ -265,5 +265,8 @@ var errorLine = regexp.MustCompile(`(?m)^.*(?:\berror\b:|undefined reference|can
 // firstError picks the line of a tool's log that best explains its failure.
 func firstError(log string) string {
 	line := errorLine.FindString(log)
-	return line[:min(len(line), 300)]
+	if len(line) > 300 {
+		line = line[:strings.LastIndexByte(line[:300], ' ')+1] + "…"
+	}
+	return line
 }

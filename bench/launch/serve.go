@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -144,18 +145,19 @@ func openStreams(spec Spec) ([]*os.File, error) {
 		return nil, err
 	}
 	files := []*os.File{stdin}
-	// Truncating in place would make ext4 flush the file as the process exits.
-	for _, name := range []string{spec.Stdout, spec.Stderr} {
+	for _, name := range slices.Compact([]string{spec.Stdout, spec.Stderr}) {
+		// Truncating in place would make ext4 flush the file as the process exits.
 		if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return files, err
 		}
-	}
-	for _, name := range []string{spec.Stdout, spec.Stderr} {
-		f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o600)
 		if err != nil {
 			return files, err
 		}
 		files = append(files, f)
+	}
+	if spec.Stdout == spec.Stderr {
+		files = append(files, files[1])
 	}
 	return files, nil
 }

@@ -87,7 +87,8 @@ func (l *lineReader) next() ([]byte, error) {
 var number = regexp.MustCompile(`[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?`)
 
 // nearlyEqual lets floating-point numbers differ by a relative tolerance.
-// Integers, such as counts and checksums, must match.
+// Near zero they may differ by its square, which leaves room for a residue of
+// rounding. Integers, such as counts and checksums, must match.
 func nearlyEqual(a, b string, tolerance float64) bool {
 	// Numbers of other lengths change a column's padding.
 	words := func(s string) string { return strings.Join(strings.Fields(number.ReplaceAllString(s, " \x00 ")), " ") }
@@ -99,7 +100,7 @@ func nearlyEqual(a, b string, tolerance float64) bool {
 		x, errX := strconv.ParseFloat(as[i], 64)
 		y, errY := strconv.ParseFloat(bs[i], 64)
 		near := errX == nil && errY == nil && strings.ContainsAny(as[i]+bs[i], ".eE") &&
-			math.Abs(x-y) <= tolerance*max(math.Abs(x), math.Abs(y))
+			math.Abs(x-y) <= tolerance*max(math.Abs(x), math.Abs(y), tolerance)
 		if as[i] != bs[i] && !near {
 			return false
 		}
@@ -114,6 +115,14 @@ func excerpt(line []byte, at int) string {
 	}
 	const before, after = 40, 40
 	from, to := max(0, at-before), min(len(line), at+after)
+	// Half of a secret would escape being hidden, so cut between words.
+	const longestWord = 2000
+	for from > 0 && line[from-1] != ' ' && at-from < longestWord {
+		from--
+	}
+	for to < len(line) && line[to] != ' ' && to-at < longestWord {
+		to++
+	}
 	text := strconv.Quote(string(line[from:to]))
 	if from > 0 {
 		text = "…" + text

@@ -23,6 +23,8 @@ func TestOutputsAgreeOnlyAsTheRulesAllow(t *testing.T) {
 		{"debug 1\nsum 5 in 12 ms\n", "sum 5 in 9 ms\n", ignore, 0},
 		{"sum 6 in 12 ms\n", "sum 5 in 12 ms\n", ignore, 1},
 		{"x  1.0001 y=2e3\n", "x 0.99999 y=2000.5\n", near, 0},
+		{"x 1e-17\n", "x 0\n", near, 0},
+		{"x 0.0001\n", "x 0.0002\n", near, 1},
 		{"x 1.01\n", "x 1.0\n", near, 1},
 		{"sum 1000001\n", "sum 1000002\n", near, 1},
 		{"x nan\n", "x 1.0\n", near, 1},

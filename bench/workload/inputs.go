@@ -2,9 +2,12 @@ package workload
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,7 +26,9 @@ func Inputs(ctx context.Context, store *cache.Store, t *Tree, w *matrix.Workload
 		return "", err
 	}
 	parts := slices.Concat(w.Env, p.Emulator, []string{w.Stdin})
-	files := append(elfinfo.Libraries(ctx, p.Path, t.Dir, env), p.Path, w.Stdin)
+	files := append(elfinfo.LibrariesAt(ctx, p.Path, filepath.Dir(t.Path(cmp.Or(p.Name, "program"))), t.Dir, env), p.Path, w.Stdin)
+	// Text that could read a variable: the commands, the program, and any script that is named.
+	var readers [][]byte
 	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
 		parts, files = append(parts, name, p.Files[name].Link), append(files, p.Files[name].Path)
 	}
@@ -33,20 +38,16 @@ func Inputs(ctx context.Context, store *cache.Store, t *Tree, w *matrix.Workload
 	for _, list := range [][]cmdline.Command{w.Setup, w.Prepare, commands} {
 		parts = append(parts, "")
 		for _, command := range list {
-			call, err := command.Expand(t.Dir, env, nil)
+			call, err := command.Expand(t.Dir, env)
 			if err != nil {
 				return "", err
 			}
 			parts = append(parts, command.String(), t.Portable(strings.Join(call.Words, "\x00")))
-			files = append(files, call.Words...)
+			files, readers = append(files, call.Words...), append(readers, []byte(command.String()))
 		}
 	}
-	// Text that could read a variable: the program, and any script that is named.
-	var readers [][]byte
 	for _, word := range files {
-		// A file may follow an option, as in --input=FILE.
-		_, value, _ := strings.Cut(word, "=")
-		for _, name := range []string{word, value} {
+		for _, name := range possibleFiles(word) {
 			digest, err := t.digestOutside(store, t.Path(name))
 			if err != nil {
 				return "", err
@@ -65,6 +66,21 @@ func Inputs(ctx context.Context, store *cache.Store, t *Tree, w *matrix.Workload
 		}
 	}
 	return cache.NewKey(parts...), nil
+}
+
+var (
+	separators  = regexp.MustCompile(`[\s=,:;|&<>()'"]+`)
+	shortOption = regexp.MustCompile(`^(-\w|@)`)
+)
+
+// possibleFiles gives the paths that a word may hold: it may be an option with
+// a value, a list, or a whole script.
+func possibleFiles(word string) []string {
+	names := []string{word}
+	for _, piece := range separators.Split(word, -1) {
+		names = append(names, piece, shortOption.ReplaceAllString(piece, ""))
+	}
+	return slices.Compact(names)
 }
 
 func isScript(path string) bool {

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/results"
@@ -39,6 +42,9 @@ func (s *Sandbox) Keep() (*Reference, error) {
 		return nil, err
 	}
 	r := &Reference{dir: dir, Empty: s.w.Output.Check.IsZero()}
+	if !s.w.Output.Check.IsZero() {
+		s.learnProducts()
+	}
 	for i, o := range s.outputs() {
 		info, err := os.Stat(o.path)
 		if err != nil {
@@ -50,6 +56,25 @@ func (s *Sandbox) Keep() (*Reference, error) {
 		r.Empty = r.Empty && info.Size() == 0
 	}
 	return r, nil
+}
+
+// learnProducts finds the files that a check might be judging: those that the
+// last execution created, or changed and the check names.
+func (s *Sandbox) learnProducts() {
+	given := map[string]bool{}
+	for _, e := range s.tree.entries {
+		given[e.path] = true
+	}
+	_ = filepath.WalkDir(s.tree.Dir, func(path string, d fs.DirEntry, err error) error {
+		name := strings.TrimPrefix(path, s.tree.Dir+"/")
+		if err != nil || !d.Type().IsRegular() || path == s.bin || s.installed[name] != (File{}) || slices.Contains(s.products, name) {
+			return nil //nolint:nilerr // What we cannot list, we leave.
+		}
+		if info, err := d.Info(); err == nil && info.ModTime().After(s.ready) && (!given[name] || strings.Contains(s.w.Output.Check.String(), name)) {
+			s.products = append(s.products, name)
+		}
+		return nil
+	})
 }
 
 // Verify checks the last execution, of p, against r. A wrong answer is a

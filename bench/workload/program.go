@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/internal/elfinfo"
 )
 
@@ -95,7 +96,22 @@ func (s *Sandbox) install(p Program) error {
 			return err
 		}
 	}
-	return File{Path: p.Path, Code: true}.install(s.bin, true)
+	if err := (File{Path: p.Path, Code: true}).install(s.executable(p), true); err != nil || len(p.Emulator) == 0 {
+		return err
+	}
+	// As a script, $BIN is emulated however a command comes to call it.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	script := fmt.Sprintf("#!/bin/sh\nexec %s \"$@\"\n", cmdline.Join(append(slices.Clip(p.Emulator), s.executable(p))))
+	return errors.Join(os.RemoveAll(s.bin), os.WriteFile(s.bin, []byte(script), 0o755))
+}
+
+// executable is where p itself lies once installed.
+func (s *Sandbox) executable(p Program) string {
+	if len(p.Emulator) > 0 {
+		return s.bin + ".emulated"
+	}
+	return s.bin
 }
 
 func (f File) install(at string, loaded bool) error {

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/optbench/optbench/bench/launch"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/cmdline"
@@ -21,13 +23,13 @@ import (
 // A Sandbox is a fresh copy of a workload's folder, where every variant runs
 // under the same path and environment.
 type Sandbox struct {
-	w        *matrix.Workload
-	launcher *launch.Launcher
-	dir      string
-	tree     *Tree
-	bin      string
-	env      []string
-	// products are the output files that only the program creates.
+	w              *matrix.Workload
+	launcher       *launch.Launcher
+	dir            string
+	original, tree *Tree
+	bin            string
+	env            []string
+	// products are the files that hold an answer, by path in the tree.
 	products []string
 	ready    time.Time
 	// installed holds the files of the last program, and homes the links made for all.
@@ -42,16 +44,22 @@ func NewSandbox(ctx context.Context, parent string, tree *Tree, w *matrix.Worklo
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{w: w, launcher: l, dir: dir}
-	if err := s.fill(ctx, tree, p); err != nil {
+	s := &Sandbox{w: w, launcher: l, dir: dir, original: tree, products: slices.Clone(w.Output.Files)}
+	if err := s.Reset(ctx, p); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Sandbox) fill(ctx context.Context, tree *Tree, p Program) (err error) {
-	if s.tree, err = tree.Copy(ctx, filepath.Join(s.dir, "files")); err != nil {
+// Reset starts again from a fresh copy at the same path, so that what a failed
+// execution left behind cannot fail the next.
+func (s *Sandbox) Reset(ctx context.Context, p Program) (err error) {
+	if err := cache.RemoveAll(s.path("files")); err != nil {
+		return err
+	}
+	s.installed = nil
+	if s.tree, err = s.original.Copy(ctx, filepath.Join(s.dir, "files")); err != nil {
 		return err
 	}
 	s.bin = filepath.Join(s.tree.Dir, p.Name)
@@ -73,12 +81,11 @@ func (s *Sandbox) fill(ctx context.Context, tree *Tree, p Program) (err error) {
 	if err := s.hooks(ctx, "setup", s.w.Setup, p); err != nil {
 		return err
 	}
-	for _, name := range s.w.Output.Files {
-		if _, err := os.Lstat(s.tree.Path(name)); err != nil {
-			s.products = append(s.products, s.tree.Path(name))
-		}
-	}
+	// File times follow a coarser clock than ours, so let it pass this moment.
 	s.ready = time.Now()
+	for now := (unix.Timespec{}); unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) == nil && now.Nano() <= s.ready.UnixNano(); {
+		time.Sleep(500 * time.Microsecond)
+	}
 	return nil
 }
 
@@ -177,7 +184,7 @@ func (s *Sandbox) Execute(ctx context.Context, p Program, command cmdline.Comman
 func (s *Sandbox) prepare(ctx context.Context, p Program) error {
 	// What an earlier variant wrote must not pass for this one's output.
 	for _, path := range append(s.products, s.path(discarded)) {
-		if err := os.RemoveAll(path); err != nil {
+		if err := os.RemoveAll(s.tree.Path(path)); err != nil {
 			return err
 		}
 	}
@@ -202,7 +209,7 @@ func (s *Sandbox) hooks(ctx context.Context, kind string, commands []cmdline.Com
 
 func (s *Sandbox) spec(command cmdline.Command, p Program, extra []string, stdin string) (launch.Spec, error) {
 	env := WithEnv(p.Environment(s.tree.Dir, s.env), extra...)
-	call, err := command.Expand(s.tree.Dir, env, p.Emulator)
+	call, err := command.Expand(s.tree.Dir, env)
 	if err != nil {
 		return launch.Spec{}, err
 	}
@@ -227,7 +234,9 @@ func (s *Sandbox) run(ctx context.Context, spec launch.Spec) (launch.Result, err
 func (s *Sandbox) Altered() string {
 	for _, e := range s.tree.entries {
 		if info, err := os.Lstat(s.tree.Path(e.path)); e.mode.IsRegular() && s.installed[e.path] == (File{}) && (err != nil || info.ModTime().After(s.ready)) {
-			return e.path
+			if !slices.Contains(s.products, e.path) {
+				return e.path
+			}
 		}
 	}
 	return ""

@@ -164,8 +164,10 @@ func (t *Tree) copyLink(from, to string, c *Tree) error {
 	if err != nil {
 		return err
 	}
-	if rest, inside := strings.CutPrefix(target+"/", t.Dir+"/"); inside {
-		target = filepath.Join(c.Dir, rest)
+	if resolved, err := filepath.EvalSymlinks(target); err == nil && filepath.IsAbs(target) {
+		if rest, inside := strings.CutPrefix(resolved+"/", t.Dir+"/"); inside {
+			target = filepath.Join(c.Dir, rest)
+		}
 	}
 	return os.Symlink(target, to)
 }
@@ -247,8 +249,11 @@ func (t *Tree) digestOutside(store *cache.Store, path string) (cache.Key, error)
 	if err != nil {
 		return cache.Absent, nil //nolint:nilerr // A word that names no file is no input.
 	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() || strings.HasPrefix(path, t.Root) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() || strings.HasPrefix(path+"/", t.Dir+"/") {
 		return store.Digest(path)
+	}
+	if path = t.Portable(path); path == "" || path == "/" {
+		return cache.Absent, nil
 	}
 	var parts []string
 	err = filepath.WalkDir(path, func(name string, d fs.DirEntry, err error) error {

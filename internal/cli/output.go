@@ -2,9 +2,11 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/optbench/optbench/internal/suggest"
@@ -45,9 +48,20 @@ func (o *outputFlags) check() error {
 		if info, errStat := os.Stat(file); errStat == nil && info.IsDir() {
 			err = fmt.Errorf("%s is a folder", file)
 		}
-		errs = append(errs, err)
+		errs = append(errs, cmp.Or(err, checkWritable(filepath.Dir(file))))
 	}
 	return errors.Join(errs...)
+}
+
+// checkWritable makes sure that files can be made in dir, which may not exist yet.
+func checkWritable(dir string) error {
+	err := unix.Access(dir+"/.", unix.W_OK)
+	if errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir) {
+		return checkWritable(filepath.Dir(dir))
+	} else if err != nil {
+		return fmt.Errorf("cannot write to %s: %w", dir, err)
+	}
+	return nil
 }
 
 // detailed resolves --metric among the units that there can be.

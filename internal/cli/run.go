@@ -28,7 +28,7 @@ type runFlags struct {
 	only   []string
 	dryRun bool
 	cache  string
-	jobs   uint
+	jobs   uint16
 	seed   uint64
 }
 
@@ -47,7 +47,7 @@ func runCommand() *cobra.Command {
 	f.StringArrayVar(&flags.only, "only", nil, "measure only the workloads, compilers or flag sets in `filter`, with their baselines")
 	f.BoolVar(&flags.dryRun, "dry-run", false, "print the cells and their commands, and build nothing")
 	f.StringVar(&flags.cache, "cache", "", "`folder` of cached builds (default: optbench in the user's cache folder)")
-	f.UintVarP(&flags.jobs, "jobs", "j", 0, "`count` of build tools to run at once (default: one for each CPU)")
+	f.Uint16VarP(&flags.jobs, "jobs", "j", 0, "`count` of build tools to run at once (default: one for each CPU)")
 	f.Uint64Var(&flags.seed, "seed", 0, "`seed` of the order of rounds (default: random)")
 	for _, s := range matrix.Settings {
 		f.String(s.Key, "", s.Help)

@@ -91,14 +91,13 @@ type Call struct {
 	Words []string
 }
 
-// Expand resolves c's variables and patterns in dir. Wherever $BIN is the
-// program, emulator goes before it.
-func (c Command) Expand(dir string, env, emulator []string) (Call, error) {
+// Expand resolves c's variables and patterns in dir.
+func (c Command) Expand(dir string, env []string) (Call, error) {
 	file, err := parse(c.text)
 	if err != nil {
 		return Call{}, err
 	}
-	adapt(file, emulator)
+	quotePaths(file)
 	config := &expand.Config{
 		Env: expand.ListEnviron(append(slices.Clip(env), "PWD="+dir)...), ReadDir2: os.ReadDir, NoUnset: !c.shell,
 	}
@@ -143,11 +142,10 @@ func (call *Call) fill(config *expand.Config, stmt *syntax.Stmt) (err error) {
 	return err
 }
 
-// adapt quotes our path variables and inserts the emulator.
-func adapt(file *syntax.File, emulator []string) {
+func quotePaths(file *syntax.File) {
 	syntax.Walk(file, func(node syntax.Node) bool {
 		call, ok := node.(*syntax.CallExpr)
-		if !ok || len(call.Args) == 0 {
+		if !ok {
 			return true
 		}
 		for _, word := range call.Args {
@@ -155,12 +153,6 @@ func adapt(file *syntax.File, emulator []string) {
 				if slices.Contains(pathVariables, variable(part)) {
 					word.Parts[i] = &syntax.DblQuoted{Left: part.Pos(), Right: part.End(), Parts: []syntax.WordPart{part}}
 				}
-			}
-		}
-		if quoted, ok := call.Args[0].Parts[0].(*syntax.DblQuoted); ok && len(quoted.Parts) == 1 && variable(quoted.Parts[0]) == "BIN" {
-			for _, word := range slices.Backward(emulator) {
-				literal := &syntax.SglQuoted{Left: quoted.Pos(), Right: quoted.Pos(), Value: word}
-				call.Args = slices.Insert(call.Args, 0, &syntax.Word{Parts: []syntax.WordPart{literal}})
 			}
 		}
 		return true

@@ -8,7 +8,7 @@ import (
 	"github.com/optbench/optbench/internal/testenv"
 )
 
-func expandIn(t *testing.T, text string, emulator ...string) Call {
+func expandIn(t *testing.T, text string) Call {
 	t.Helper()
 	dir := t.TempDir()
 	testenv.Write(t, dir, map[string]string{"a.txt": "", "b.txt": ""})
@@ -16,7 +16,7 @@ func expandIn(t *testing.T, text string, emulator ...string) Call {
 	if err != nil {
 		t.Fatal(err)
 	}
-	call, err := c.Expand(dir, []string{"BIN=/my bin/app", "N=1 2"}, emulator)
+	call, err := c.Expand(dir, []string{"BIN=/my bin/app", "N=1 2"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -24,8 +24,8 @@ func expandIn(t *testing.T, text string, emulator ...string) Call {
 }
 
 func TestASimpleCommandNeedsNoShell(t *testing.T) {
-	call := expandIn(t, `MODE=fast $BIN $N "$N" *.txt '$N' < a.txt`, "qemu", "-L")
-	want := []string{"qemu", "-L", "/my bin/app", "1", "2", "1 2", "a.txt", "b.txt", "$N"}
+	call := expandIn(t, `MODE=fast $BIN $N "$N" *.txt '$N' < a.txt`)
+	want := []string{"/my bin/app", "1", "2", "1 2", "a.txt", "b.txt", "$N"}
 	if !slices.Equal(call.Args, want) || call.Stdin != "a.txt" || !slices.Equal(call.Env, []string{"MODE=fast"}) {
 		t.Errorf("got %+v", call)
 	}
@@ -33,12 +33,12 @@ func TestASimpleCommandNeedsNoShell(t *testing.T) {
 
 func TestAnythingMoreGetsAShell(t *testing.T) {
 	for text, want := range map[string]string{
-		"$BIN | wc":       `'qemu' "$BIN" | wc`,
+		"$BIN | wc":       `"$BIN" | wc`,
 		"cp $BIN x > log": `cp "$BIN" x >log`,
 		"exit 3":          "exit 3",
 		"echo $(date)":    "echo $(date)",
 	} {
-		if got := expandIn(t, text, "qemu").Args; !slices.Equal(got, []string{"/bin/sh", "-c", want}) {
+		if got := expandIn(t, text).Args; !slices.Equal(got, []string{"/bin/sh", "-c", want}) {
 			t.Errorf("%s: %q", text, got)
 		}
 	}

@@ -32,6 +32,25 @@ func Libraries(ctx context.Context, path, dir string, env []string) (libraries [
 	return libraries
 }
 
+// LibrariesAt is [Libraries] for a file that will run from the folder origin.
+func LibrariesAt(ctx context.Context, path, origin, dir string, env []string) []string {
+	var folders []string
+	if f, err := elf.Open(path); err == nil {
+		rpath, _ := f.DynString(elf.DT_RPATH)
+		runpath, _ := f.DynString(elf.DT_RUNPATH)
+		folders = append(rpath, runpath...)
+		_ = f.Close()
+	}
+	const variable = "LD_LIBRARY_PATH="
+	for _, setting := range env {
+		if old, ok := strings.CutPrefix(setting, variable); ok && old != "" {
+			folders = append([]string{old}, folders...)
+		}
+	}
+	search := strings.NewReplacer("$ORIGIN", origin, "${ORIGIN}", origin).Replace(strings.Join(folders, ":"))
+	return Libraries(ctx, path, dir, append(env[:len(env):len(env)], variable+search))
+}
+
 func interpreter(path string) (loader string, dynamic bool) {
 	f, err := elf.Open(path)
 	if err != nil {
