@@ -64,21 +64,23 @@ type table struct {
 
 // An entrant is one variant in a table.
 type entrant struct {
-	cell     matrix.Cell
-	record   *results.Cell
-	product  build.Product
-	baseline *entrant
+	cell    matrix.Cell
+	record  *results.Cell
+	product build.Product
+	// control is nil unless a stage added flags.
+	baseline, control *entrant
 }
 
 func (e *entrant) ok() bool { return e.record.Status == results.OK }
 
 // Prepare checks that cells can be measured here as the matrix asks. It
 // changes nothing, and its errors are the user's to fix.
-func Prepare(m *matrix.Matrix, cells []matrix.Cell) (*Run, error) {
+func Prepare(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell) (*Run, error) {
 	machine, err := host.This()
 	if err != nil {
 		return nil, err
 	}
+	cells, controls := withControls(ctx, m, cells)
 	r := &Run{matrix: m, cells: cells, machine: machine}
 	tables := map[string]*table{}
 	for _, cell := range cells {
@@ -97,7 +99,7 @@ func Prepare(m *matrix.Matrix, cells []matrix.Cell) (*Run, error) {
 			byVariant[e.cell.Variant] = e
 		}
 		for _, e := range t.entrants {
-			e.baseline = byVariant[e.cell.Baseline]
+			e.baseline, e.control = byVariant[e.cell.Baseline], byVariant[controls[e.cell.Variant]]
 		}
 		_, errCPUs := machine.Usable(t.workload.Measure.Pin, t.workload.Measure.CPUs)
 		for _, err := range []error{errCPUs, checkCounters(t.workload.Measure.Counters)} {
@@ -157,6 +159,9 @@ func (r *Run) begin(ctx context.Context) (err error) {
 			if e.baseline != e {
 				comparisons++
 			}
+			if e.control != nil {
+				comparisons++
+			}
 		}
 	}
 	plan := func(m matrix.Measure) stats.Plan {
@@ -180,15 +185,24 @@ func (r *Run) begin(ctx context.Context) (err error) {
 		return err
 	}
 	for _, t := range r.tables {
-		t.record = &results.Workload{Name: t.row.Name, Command: t.row.Command.String(), Plan: plan(t.workload.Measure)}
-		if t.row.Command.NeedsShell() {
+		t.record = &results.Workload{Name: t.row.Name, Command: t.row.Command.String(), Plan: plan(t.workload.Measure), SelfTimed: !t.workload.Metrics.IsZero()}
+		if t.row.Command.NeedsShell() && !t.record.SelfTimed {
 			t.record.Notes = append(t.record.Notes, "the command runs through /bin/sh, whose start-up is part of the time")
+		}
+		if t.workload.Measure.Cold {
+			t.record.Notes = append(t.record.Notes, "each execution starts with the program's own files out of the page cache")
 		}
 		r.recorder.Workload(t.record)
 		for _, e := range t.entrants {
 			e.record = &results.Cell{
 				Workload: t.row.Name, Variant: e.cell.Variant.String(), Baseline: e.cell.Baseline.String(),
 				Status: results.Skipped, Reason: "the run ended before it was built",
+			}
+			if e.control != nil {
+				e.record.Control = e.control.cell.Variant.String()
+			}
+			if e.cell.FlagSet.Control {
+				e.record.Role = results.ControlRole
 			}
 			r.recorder.Cell(e.record)
 		}
@@ -197,6 +211,9 @@ func (r *Run) begin(ctx context.Context) (err error) {
 }
 
 func (r *Run) measureAll(ctx context.Context) error {
+	if err := r.repeatBuilds(ctx); err != nil {
+		return err
+	}
 	var launcher launch.Launcher
 	defer launcher.Close()
 	start := time.Now()

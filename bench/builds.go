@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"sync"
 	"time"
@@ -15,20 +16,29 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
+// A buildID tells apart the cells of a run.
+type buildID struct {
+	*matrix.Workload
+	matrix.Variant
+}
+
+func buildOf(cell matrix.Cell) buildID { return buildID{cell.Workload, cell.Variant} }
+
+// entrantsByBuild gives each cell's entrants: one for each of its named commands.
+func (r *Run) entrantsByBuild() map[buildID][]*entrant {
+	entrants := map[buildID][]*entrant{}
+	for _, t := range r.tables {
+		for _, e := range t.entrants {
+			entrants[buildOf(e.cell)] = append(entrants[buildOf(e.cell)], e)
+		}
+	}
+	return entrants
+}
+
 // buildAll builds every cell. One that fails is recorded, and stops no other.
 func (r *Run) buildAll(ctx context.Context) error {
 	defer r.builder.Close()
-	type identity struct {
-		*matrix.Workload
-		matrix.Variant
-	}
-	entrants := map[identity][]*entrant{}
-	for _, t := range r.tables {
-		for _, e := range t.entrants {
-			id := identity{t.workload, e.cell.Variant}
-			entrants[id] = append(entrants[id], e)
-		}
-	}
+	entrants := r.entrantsByBuild()
 	var (
 		group        errgroup.Group
 		mu           sync.Mutex
@@ -46,13 +56,13 @@ func (r *Run) buildAll(ctx context.Context) error {
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			for _, e := range entrants[identity{cell.Workload, cell.Variant}] {
+			for _, e := range entrants[buildOf(cell)] {
 				r.recordBuild(e, product, err)
 			}
 			if done++; product.Cached {
 				cached++
 			}
-			r.Progress.Status("building", done, len(r.cells), time.Since(start)*time.Duration(len(r.cells)-done)/time.Duration(done))
+			r.Progress.Status("building", done, len(r.cells), estimate(start, done, len(r.cells)))
 			return r.recorder.Err()
 		})
 	}
@@ -62,9 +72,14 @@ func (r *Run) buildAll(ctx context.Context) error {
 	// benchstat orders its columns by first appearance, so these go in declared order.
 	for _, t := range r.tables {
 		for _, e := range t.entrants {
-			if e.ok() {
-				r.recorder.Build(results.Sample{Cell: e.record, Values: buildValues(e.product)})
+			if !e.ok() {
+				continue
 			}
+			values := sizes(e.product)
+			if t.workload.Measure.Builds == 0 {
+				values = append(values, costs(e.product)...)
+			}
+			r.recorder.Build(results.Sample{Cell: e.record, Values: values})
 		}
 	}
 	r.Progress.Log(fmt.Sprintf("builds: %d in %.1fs, %d of them from the cache", done, time.Since(start).Seconds(), cached))
@@ -85,7 +100,7 @@ func (r *Run) recordBuild(e *entrant, p build.Product, err error) {
 	e.product = p
 	c.Status, c.Reason, c.Binary, c.Cached = results.OK, "", p.Program.Path, p.Cached
 	// Variants share their folder, command and environment, so an equal image
-	// also loads equal libraries.
+	// also loads equal libraries from outside its build.
 	c.Identity = string(cache.NewKey(p.Info.Image, strings.Join(p.Program.Emulator, "\x00")))
 	if len(p.Program.Emulator) > 0 {
 		c.Notes = append(c.Notes, "runs under "+r.secrets.hide(p.Program.Emulator[0])+", so its times and counts are the emulator's")
@@ -93,10 +108,63 @@ func (r *Run) recordBuild(e *entrant, p build.Product, err error) {
 	r.recorder.Cell(c)
 }
 
-func buildValues(p build.Product) []results.Value {
-	return []results.Value{
-		{Unit: results.TextSize, Value: float64(p.Info.TextSize)},
-		{Unit: results.FileSize, Value: float64(p.Info.FileSize)},
-		{Unit: results.BuildTime, Value: p.Cost.Time.Seconds()},
+func sizes(p build.Product) []results.Value {
+	return []results.Value{{Unit: results.TextSize, Value: float64(p.Info.TextSize)}, {Unit: results.FileSize, Value: float64(p.Info.FileSize)}}
+}
+
+func costs(p build.Product) []results.Value {
+	if p.Cost == (build.Cost{}) {
+		// It came built.
+		return nil
 	}
+	return []results.Value{
+		{Unit: results.BuildTime, Value: p.Cost.Time.Seconds()},
+		{Unit: results.LinkTime, Value: p.LinkTime.Seconds()},
+		{Unit: results.BuildPeak, Value: float64(p.Cost.Peak)},
+	}
+}
+
+// repeatBuilds measures the builds of workloads that ask for it as executions
+// are measured: one at a time, in shuffled rounds.
+func (r *Run) repeatBuilds(ctx context.Context) error {
+	defer r.builder.Close()
+	entrants := r.entrantsByBuild()
+	random := rand.New(rand.NewPCG(r.Seed, 0))
+	done, total := 0, 0
+	for _, cell := range r.cells {
+		total += cell.Workload.Measure.Builds
+	}
+	start := time.Now()
+	for round := 0; done < total; round++ {
+		for _, i := range random.Perm(len(r.cells)) {
+			cell := r.cells[i]
+			if round >= cell.Workload.Measure.Builds {
+				continue
+			}
+			r.Progress.Status("building again", done, total, estimate(start, done, total))
+			if done++; !entrants[buildOf(cell)][0].ok() {
+				continue
+			}
+			product, err := r.builder.Rebuild(ctx, cell)
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			for _, e := range entrants[buildOf(cell)] {
+				if values := costs(product); err != nil {
+					r.fail(e, err)
+				} else if values != nil {
+					r.recorder.Build(results.Sample{Cell: e.record, Values: values})
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// estimate gives the time left at the pace so far, or 0 before there is one.
+func estimate(start time.Time, done, total int) time.Duration {
+	if done == 0 {
+		return 0
+	}
+	return time.Since(start) * time.Duration(total-done) / time.Duration(done)
 }

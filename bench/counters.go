@@ -16,6 +16,8 @@ func eventNames(counters []string) (names []string) {
 		expanded := []string{counter}
 		if counter == matrix.AutoCounters {
 			expanded = launch.DefaultEvents
+		} else if counter == matrix.SimulatedCounters {
+			continue
 		}
 		for _, name := range expanded {
 			if !slices.ContainsFunc(names, func(n string) bool { return results.CounterUnit(n) == results.CounterUnit(name) }) {
@@ -58,6 +60,9 @@ func ProbeCounters(counters []string, cpu int) (records []results.Counter, event
 // Units lists all that the run could measure.
 func (r *Run) Units() []results.Unit {
 	units := slices.Clone(results.StandardUnits)
+	for _, s := range simulatedEvents {
+		units = append(units, s.unit)
+	}
 	for _, t := range r.tables {
 		for _, name := range eventNames(t.workload.Measure.Counters) {
 			if unit := results.CounterUnit(name); !slices.Contains(units, unit) {

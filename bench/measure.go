@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/optbench/optbench/bench/launch"
 	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 )
 
@@ -26,6 +28,8 @@ type measurement struct {
 	references map[*entrant]reference
 	// costs holds what one execution of each entrant takes, hooks included.
 	costs map[*entrant]time.Duration
+	// reported holds the tables of what the program says of itself.
+	reported []*results.Workload
 }
 
 func (m *measurement) do(ctx context.Context) {
@@ -50,6 +54,7 @@ func (m *measurement) do(ctx context.Context) {
 	m.rounds(ctx, sets)
 	if ctx.Err() == nil {
 		m.noteUncounted()
+		m.simulate(ctx)
 	}
 	m.recorder.Workload(m.record)
 }
@@ -113,9 +118,9 @@ func (m *measurement) warmUp(ctx context.Context) (wanted int) {
 		if cpus == nil {
 			cpus = m.workload.Measure.Pin
 		}
-		if result, ok := m.execute(ctx, e, workload.Options{CPUs: cpus, Inspect: true}); ok {
+		if result, ok := m.execute(ctx, e, workload.Options{CPUs: cpus, LoadCPUs: m.record.LoadCPUs, Inspect: true}); ok {
 			// The slack absorbs the coarse accounting of short executions.
-			used := math.Ceil((result.User+result.Sys-time.Millisecond).Seconds()/result.Wall.Seconds() - 0.1)
+			used := math.Ceil((result.User+result.Sys-time.Millisecond).Seconds()/cmp.Or(result.ServerTime, result.Wall).Seconds() - 0.1)
 			wanted = max(wanted, result.Parallelism, int(used))
 		}
 	}
@@ -133,28 +138,51 @@ func (m *measurement) chooseCPUs(wanted int) {
 		count := m.workload.Measure.CPUs
 		if count == 0 {
 			count = max(1, wanted)
+			if m.workload.Serve != nil {
+				// One is kept for the load.
+				count = max(1, min(count, len(usable)-1))
+			}
 		}
 		var busy map[int]float64
 		if count < len(usable) {
 			busy = m.machine.Busy(30 * time.Millisecond)
 		}
 		m.record.CPUs = m.machine.Choose(usable, count, busy)
+		if m.workload.Serve != nil {
+			m.record.LoadCPUs = slices.DeleteFunc(slices.Clone(usable), func(cpu int) bool { return slices.Contains(m.record.CPUs, cpu) })
+			if len(m.record.LoadCPUs) == 0 {
+				m.record.LoadCPUs = m.record.CPUs
+				m.note("no CPU is left for the load, so it shares the server's")
+			}
+		}
 	}
 	if have := len(m.record.CPUs); wanted > have {
 		m.note("the program keeps %d threads busy, and they share %s", wanted, compare.Plural(have, "CPU"))
 	}
 }
 
+// An execution is what was measured of one run, and what the program reported.
+type execution struct {
+	workload.Execution
+	reported []results.Value
+}
+
 // execute runs an entrant once and checks its output. A failure is recorded.
-func (m *measurement) execute(ctx context.Context, e *entrant, o workload.Options) (launch.Result, bool) {
+func (m *measurement) execute(ctx context.Context, e *entrant, o workload.Options) (result execution, ok bool) {
 	start := time.Now()
-	result, err := m.sandbox.Execute(ctx, e.product.Program, m.row.Command, o)
+	var err error
+	if result.Execution, err = m.sandbox.Execute(ctx, e.product.Program, m.row.Command, o); err == nil {
+		result.reported, err = m.readings(e)
+	}
 	if err == nil {
 		err = m.checkOutput(ctx, e, o)
 	}
 	m.costs[e] = time.Since(start)
 	if ctx.Err() != nil {
 		return result, false
+	}
+	if result.Killed {
+		m.note("the server does not stop when asked, and is killed; say how to stop it under serve")
 	}
 	if result.Orphans {
 		m.note("the command leaves processes running; they are killed, and their work is not timed")

@@ -39,7 +39,10 @@ func (m *measurement) rounds(ctx context.Context, eventSets [][]launch.Event) {
 			break
 		}
 		m.showRound(field, measure.Budget-time.Since(start))
-		o := workload.Options{CPUs: m.record.CPUs, Env: []string{padVariable + "=" + strings.Repeat("x", random.IntN(maxPadding))}}
+		o := workload.Options{
+			CPUs: m.record.CPUs, LoadCPUs: m.record.LoadCPUs, Cold: measure.Cold,
+			Env: []string{padVariable + "=" + strings.Repeat("x", random.IntN(maxPadding))},
+		}
 		if len(eventSets) > 0 {
 			o.Events = eventSets[n%len(eventSets)]
 		}
@@ -53,15 +56,12 @@ func (m *measurement) rounds(ctx context.Context, eventSets [][]launch.Event) {
 
 // round executes the field in the given order, and records those that passed.
 func (m *measurement) round(ctx context.Context, field []*entrant, order []int, o workload.Options) {
-	values := make([][]results.Value, len(field))
+	executions := make([]execution, len(field))
 	for _, i := range order {
 		if !field[i].ok() {
 			continue
 		}
-		if result, ok := m.execute(ctx, field[i], o); ok {
-			values[i] = valuesOf(result, o.Events)
-		}
-		if ctx.Err() != nil {
+		if executions[i], _ = m.execute(ctx, field[i], o); ctx.Err() != nil {
 			return
 		}
 	}
@@ -69,7 +69,14 @@ func (m *measurement) round(ctx context.Context, field []*entrant, order []int, 
 	line := map[int]int{}
 	for i, e := range field {
 		if e.ok() {
-			line[i], samples = len(samples), append(samples, results.Sample{Cell: e.record, Values: values[i]})
+			line[i], samples = len(samples), append(samples, results.Sample{Cell: e.record, Values: valuesOf(executions[i].Result, o)})
+		}
+	}
+	for k, w := range m.reported {
+		for i, e := range field {
+			if e.ok() {
+				samples = append(samples, results.Sample{Cell: w.Cell(e.record.Variant), Values: executions[i].reported[k : k+1]})
+			}
 		}
 	}
 	var executed []int
@@ -83,7 +90,7 @@ func (m *measurement) round(ctx context.Context, field []*entrant, order []int, 
 	}
 }
 
-func valuesOf(r launch.Result, events []launch.Event) []results.Value {
+func valuesOf(r launch.Result, o workload.Options) []results.Value {
 	values := []results.Value{
 		{Unit: results.Time, Value: r.Wall.Seconds()},
 		{Unit: results.UserTime, Value: r.User.Seconds()},
@@ -92,7 +99,10 @@ func valuesOf(r launch.Result, events []launch.Event) []results.Value {
 		{Unit: results.PageFaults, Value: float64(r.PageFaults)},
 		{Unit: results.Switches, Value: float64(r.Switches)},
 	}
-	for i, event := range events {
+	if o.Cold {
+		values = append(values, results.Value{Unit: results.MajorFaults, Value: float64(r.MajorFaults)})
+	}
+	for i, event := range o.Events {
 		if count := r.Counts[i]; !math.IsNaN(count) {
 			values = append(values, results.Value{Unit: results.CounterUnit(event.Name), Value: count})
 		}
@@ -112,15 +122,15 @@ func (m *measurement) remaining(field []*entrant) []*entrant {
 		return field
 	}
 	stay := map[*entrant]bool{}
-	for _, e := range field {
-		if change := compare.Against(m.record, e.record, results.Time); change != nil {
-			if !m.record.Plan.Settled(change.Comparison) {
-				stay[e], stay[e.baseline] = true, true
+	for _, w := range m.decisive() {
+		for _, e := range field {
+			for _, needed := range m.undecided(w, e) {
+				stay[needed] = true
 			}
-		} else if !slices.ContainsFunc(m.entrants, func(v *entrant) bool { return v != e && v.baseline == e && v.ok() }) {
-			median := stats.Median(e.record.Samples[results.Time], m.record.Plan.Confidence)
-			stay[e] = n < soloRounds && !(median.Spread() <= m.record.Plan.Margin)
 		}
+	}
+	for _, e := range field {
+		stay[e.baseline] = stay[e.baseline] || stay[e]
 	}
 	field = slices.DeleteFunc(field, func(e *entrant) bool { return !stay[e] })
 	if len(field) > 0 && n == stats.MaxRounds {
@@ -128,6 +138,29 @@ func (m *measurement) remaining(field []*entrant) []*entrant {
 		return nil
 	}
 	return field
+}
+
+// undecided lists the entrants that must go on for e's row of w to be settled.
+func (m *measurement) undecided(w *results.Workload, e *entrant) (needed []*entrant) {
+	cell, compared := w.Cell(e.record.Variant), false
+	for _, other := range []*entrant{e.baseline, e.control} {
+		if other == nil {
+			continue
+		}
+		if change := compare.Against(w, cell, other.record.Variant, w.Primary()); change != nil {
+			// A control is there for its variant's sake, which also keeps it.
+			if compared = true; !w.Plan.Settled(change.Comparison) && !e.cell.FlagSet.Control {
+				needed = append(needed, e, other)
+			}
+		}
+	}
+	if compared || slices.ContainsFunc(m.entrants, func(v *entrant) bool { return v != e && v.baseline == e && v.ok() }) {
+		return needed
+	}
+	if median := stats.Median(cell.Samples[w.Primary()], w.Plan.Confidence); m.record.Rounds < soloRounds && !(median.Spread() <= w.Plan.Margin) {
+		return []*entrant{e}
+	}
+	return nil
 }
 
 // cost is about how long a round of the field takes.

@@ -73,9 +73,9 @@ func (m *Matrix) include(s selector, pattern string, on ...axis) error {
 	var all []string
 	for _, a := range on {
 		found := false
-		for _, name := range m.names(a) {
+		for i, name := range m.names(a) {
 			all = append(all, name)
-			if a.matches(pattern, name) {
+			if m.matches(a, pattern, i, name) {
 				if found = true; s[a] == nil {
 					s[a] = map[string]bool{}
 				}
@@ -93,12 +93,17 @@ func (m *Matrix) include(s selector, pattern string, on ...axis) error {
 	return errors.New(suggest.Unknown(kind, pattern, all))
 }
 
-// matches also knows a named command by either half of its name, and a flag
-// set by its flags.
-func (a axis) matches(pattern, name string) bool {
+// matches tests the i-th name of an axis. It also knows a row or a flag set by
+// any part of its name, and the latter by its flags.
+func (m *Matrix) matches(a axis, pattern string, i int, name string) bool {
 	names := []string{name}
-	if a == workloadAxis {
-		names = append(names, strings.Split(name, "/")...)
+	if a == flagsAxis {
+		names = append(names, m.FlagSets[i].Parts...)
+	}
+	for end := range name {
+		if a == workloadAxis && name[end] == '/' {
+			names = append(append(names, name[:end]), strings.Split(name[end+1:], "/")[0])
+		}
 	}
 	return a == flagsAxis && name == deriveName(pattern) || slices.ContainsFunc(names, func(name string) bool {
 		ok, _ := path.Match(pattern, name)

@@ -165,7 +165,7 @@ func explainSyntax(err error) (line int, message string) {
 }
 
 func (l *loader) read(root node) {
-	keys := []string{"compilers", "flags", "baseline", "workloads", "exclude", "measure", "claims"}
+	keys := []string{"compilers", "flags", "axes", "baseline", "workloads", "exclude", "measure", "claims"}
 	// Other keys may only hold anchors.
 	pairs := slices.DeleteFunc(root.pairs(), func(p pair) bool {
 		key := p.key.Value
@@ -175,6 +175,7 @@ func (l *loader) read(root node) {
 	l.Matrix.Measure.read(f["measure"])
 	l.readCompilers(f["compilers"])
 	l.readFlagSets(f["flags"])
+	l.readAxes(f["axes"])
 	l.readWorkloads(f["workloads"])
 	if len(l.Workloads) == 0 && len(root.d.problems) == 0 {
 		root.errorf("no workloads; for a first one, add \"workloads: {sort: corpus:bubble-sort}\"")

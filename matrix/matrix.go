@@ -39,7 +39,9 @@ const ProjectFlags = "project"
 
 // A FlagSet is one way to build.
 type FlagSet struct {
-	Name   string
+	Name string
+	// Parts holds the names that the axes crossed to make it, if they did.
+	Parts  []string
 	Flags  []string
 	Stages []StageWord
 	// Project keeps the workload's own LTO and profile flags in force.
@@ -76,7 +78,10 @@ type Workload struct {
 	// Setup runs once in a fresh copy of the folder, Prepare before each execution.
 	Setup, Prepare []cmdline.Command
 	Output         Output
-	Measure        Measure
+	Metrics        Metrics
+	// Serve is nil unless the program is a server.
+	Serve   *Server
+	Measure Measure
 }
 
 // A Row is a command that gets a row in the tables.

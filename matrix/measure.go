@@ -23,10 +23,18 @@ type Measure struct {
 	Pin []int
 	// Counters holds perf events, where AutoCounters stands for the usual ones.
 	Counters []string
+	// Cold starts each execution with the program's files out of memory.
+	Cold bool
+	// Builds is how often each cell is built afresh to measure that; 0 is never.
+	Builds int
 }
 
-// AutoCounters is the entry of [Measure.Counters] for the usual events.
-const AutoCounters = "auto"
+// Entries of [Measure.Counters] that stand for the usual events, and for
+// cachegrind's simulation of some.
+const (
+	AutoCounters      = "auto"
+	SimulatedCounters = "simulated"
+)
 
 // DefaultMeasure applies where a matrix is silent.
 var DefaultMeasure = Measure{
@@ -71,9 +79,19 @@ var Settings = []Setting{
 		}
 		return err
 	}},
-	{"counters", "`list` of perf events, auto or none (default auto)", func(m *Measure, text string) error {
+	{"counters", "`list` of perf events, auto, simulated or none (default auto)", func(m *Measure, text string) error {
 		m.Counters = splitEvents(text)
 		return nil
+	}},
+	{"start", "`state` of the program's files at its start: warm or cold (default warm)", func(m *Measure, text string) error {
+		if m.Cold = text == "cold"; !m.Cold && text != "warm" {
+			return fmt.Errorf("want warm or cold, not %q", text)
+		}
+		return nil
+	}},
+	{"builds", "`count` of fresh builds of each cell, to give their costs intervals", func(m *Measure, text string) (err error) {
+		m.Builds, err = parseCount(text)
+		return err
 	}},
 }
 

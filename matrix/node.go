@@ -45,7 +45,13 @@ func (d *decoder) err(path string) error {
 		return nil
 	}
 	slices.SortStableFunc(d.problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
-	return &Error{path, slices.Compact(d.problems)}
+	// Anchors and params make the same mistake be read many times.
+	seen := map[Problem]bool{}
+	return &Error{path, slices.DeleteFunc(d.problems, func(p Problem) bool {
+		repeated := seen[p]
+		seen[p] = true
+		return repeated
+	})}
 }
 
 // A node is a YAML value that knows how to name itself in an error. Reading a

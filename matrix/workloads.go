@@ -17,25 +17,28 @@ import (
 
 var workloadKeys = []string{
 	"corpus", "dir", "sources", "build", "binary", "cflags", "cxxflags", "libs", "run", "train", "stdin", "env", "setup", "prepare",
-	"timeout", "ignore", "tolerance", "outputs", "check", "measure",
+	"timeout", "ignore", "tolerance", "outputs", "check", "measure", "params", "metrics", "serve",
 }
 
 func (l *loader) readWorkloads(n node) {
 	for _, item := range n.items() {
 		if !item.isMap() {
-			l.readWorkload("", item)
+			l.readWorkload("", instance{node: item})
 			continue
 		}
 		for _, p := range item.pairs() {
 			name := p.key.name()
-			l.readWorkload(name, p.value.named("workload", name))
+			for _, in := range instances(p.value.named("workload", name)) {
+				l.readWorkload(name, in)
+			}
 		}
 	}
 }
 
 // readWorkload declares the workloads of one entry: several for "corpus:all".
 // Without a name, a workload takes the corpus's.
-func (l *loader) readWorkload(name string, n node) {
+func (l *loader) readWorkload(name string, in instance) {
+	n := in.node
 	var f map[string]node
 	var program string
 	source := n
@@ -50,7 +53,7 @@ func (l *loader) readWorkload(name string, n node) {
 		}
 	}
 	if n.isMap() && source.absent() {
-		w := &Workload{Name: name}
+		w := &Workload{Name: name + in.suffix}
 		l.readFiles(w, n, f)
 		l.readSettings(w, n, f, "$BIN")
 		return
@@ -66,6 +69,7 @@ func (l *loader) readWorkload(name string, n node) {
 		if name == "" || len(programs) > 1 {
 			w.Name = p.Name
 		}
+		w.Name += in.suffix
 		train, err := cmdline.Parse(p.Train)
 		n.check(err)
 		w.Train = []cmdline.Command{train}
@@ -183,7 +187,16 @@ func (l *loader) readSettings(w *Workload, n node, f map[string]node, defaultRun
 	w.Stdin = f["stdin"].text()
 	w.Env = readEnv(f["env"])
 	w.Setup, w.Prepare = f["setup"].commands(), f["prepare"].commands()
-	w.Output = readOutput(f)
+	w.Output, w.Metrics, w.Serve = readOutput(f), readMetrics(f["metrics"]), readServer(f["serve"])
+	for _, p := range w.Metrics.Patterns {
+		// What a program reports of itself differs every time.
+		if p.Pattern != nil {
+			w.Output.Ignore = append(w.Output.Ignore, p.Pattern)
+		}
+	}
+	if w.Serve != nil && f["run"].absent() {
+		f["serve"].errorf("a server needs a load; give its command under run")
+	}
 	w.Measure = l.Matrix.Measure
 	w.Measure.read(f["measure"])
 	if timeout := f["timeout"]; !timeout.absent() {

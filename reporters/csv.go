@@ -22,26 +22,26 @@ func writeCSV(w io.Writer, v View) error {
 	noSummary, noRatio := make([]string, 4), make([]string, 5)
 	for _, t := range v.Tables {
 		for _, row := range t.Rows {
-			names := func(status results.Status, unit results.Unit) []string {
-				return []string{"cell", t.Name, row.Variant, row.Baseline, string(status), string(unit)}
+			names := func(baseline string, unit results.Unit) []string {
+				return []string{"cell", t.Name, row.Variant, baseline, string(row.Status), string(unit)}
 			}
 			if row.Status != results.OK {
-				add(names(row.Status, ""), noSummary, noRatio, row.Reason)
+				add(names(row.Baseline, ""), noSummary, noRatio, row.Reason)
 				continue
 			}
 			for _, unit := range v.Units {
 				m, measured := row.Metrics[unit]
-				ratio := noRatio
-				if m.Change != nil {
-					ratio = ratioFields(m.Change.Comparison)
+				summary := numbers(float64(m.N), m.Median.Center, m.Median.Lo, m.Median.Hi)
+				if measured && m.Change == nil {
+					add(names(row.Baseline, unit), summary, noRatio, "")
 				}
-				if measured {
-					add(names(row.Status, unit), numbers(float64(m.N), m.Median.Center, m.Median.Lo, m.Median.Hi), ratio, "")
+				for baseline, c := range row.Changes(unit) {
+					add(names(baseline, unit), summary, ratioFields(c.Comparison), "")
 				}
 			}
 			for _, c := range t.Counters {
 				if c.Unavailable != "" {
-					add(names(row.Status, c.Unit), noSummary, noRatio, "unavailable: "+c.Unavailable)
+					add(names(row.Baseline, c.Unit), noSummary, noRatio, "unavailable: "+c.Unavailable)
 				}
 			}
 		}

@@ -49,9 +49,13 @@ func compose(p page, v View) {
 	p.paragraph(describeRun(v.Run))
 	for _, t := range v.Tables {
 		p.heading(t.Name, describeTable(t, v.Run.Plan))
-		p.table(comparisons(t, results.Time))
+		if !t.SelfTimed || !slices.ContainsFunc(t.Rows, func(r compare.Row) bool { return r.Status == results.OK }) {
+			p.table(comparisons(t, t.Primary()))
+		}
 		for _, unit := range v.Detailed {
-			if slices.ContainsFunc(t.Rows, func(r compare.Row) bool { return r.Metrics[unit].N > 0 }) {
+			if unit != t.Primary() && slices.ContainsFunc(t.Rows, func(r compare.Row) bool {
+				return r.Metrics[unit].N > 0 && (!t.SelfTimed || r.Metrics[unit].Change != nil)
+			}) {
 				p.table(comparisons(t, unit))
 			}
 		}
@@ -59,7 +63,9 @@ func compose(p page, v View) {
 	}
 	if v.Count(results.OK) > 0 {
 		p.heading("Resources", "medians; --metric NAME compares any of them")
-		p.table(medians(v, results.StandardUnits[1:]))
+		p.table(medians(v, results.ResourceUnits))
+		p.heading("Builds", "")
+		p.table(medians(v, results.BuildUnits))
 		composeCounters(p, v)
 	}
 	if g := geomeans(v); len(g.rows) > 0 {
@@ -101,6 +107,15 @@ func describeTable(t compare.Table, usual stats.Plan) string {
 	if len(t.CPUs) > 0 {
 		facts = append(facts, compare.Plural(len(t.CPUs), "CPU"), "pinned to "+cpulist.Format(t.CPUs))
 	}
+	if len(t.LoadCPUs) > 0 {
+		facts = append(facts, "load on "+cpulist.Format(t.LoadCPUs))
+	}
+	if t.Parent != "" {
+		facts = append(facts, "as the program reports it")
+	}
+	if t.HigherIsBetter {
+		facts = append(facts, "higher is better")
+	}
 	if t.Plan.Margin != usual.Margin {
 		facts = append(facts, "margin ±"+share(t.Plan.Margin))
 	}
@@ -112,9 +127,16 @@ func describeTable(t compare.Table, usual stats.Plan) string {
 
 func comparisons(t compare.Table, unit results.Unit) grid {
 	g := grid{header: []string{"variant", Label(unit), "", "change", "speed", "interval", "p", "n", "verdict"}}
+	changeRow := func(name string, c *compare.Change) gridRow {
+		p := ""
+		if !c.Identical {
+			p = pValue(c.P)
+		}
+		return gridRow{name, slices.Concat([]string{"", ""}, ratioCells(c.Comparison, unit), []string{p, strconv.Itoa(c.N), string(c.Verdict) + marks(c)}), c.Verdict}
+	}
 	for _, row := range t.Rows {
-		r := gridRow{name: row.Variant, cells: make([]string, len(g.header)-1)}
 		m, measured := row.Metrics[unit]
+		r := gridRow{name: row.Variant, cells: make([]string, len(g.header)-1)}
 		verdict := &r.cells[len(r.cells)-1]
 		switch {
 		case row.Status != results.OK:
@@ -126,19 +148,20 @@ func comparisons(t compare.Table, unit results.Unit) grid {
 		case m.Change == nil:
 			*verdict = "no baseline"
 		default:
-			copy(r.cells[2:], ratioCells(m.Change.Comparison, unit))
-			if !m.Change.Identical {
-				r.cells[5] = pValue(m.Change.P)
-			}
-			*verdict, r.verdict = string(m.Change.Verdict)+marks(m.Change), m.Change.Verdict
+			r = changeRow(row.Variant, m.Change)
 		}
 		if measured {
 			r.cells[0], r.cells[1], r.cells[6] = quantity(m.Median.Center, unit), spread(m.Median), strconv.Itoa(m.N)
 		}
-		g.rows = append(g.rows, r)
+		if g.rows = append(g.rows, r); m.Net != nil {
+			g.rows = append(g.rows, changeRow(netName, m.Net))
+		}
 	}
 	return g
 }
+
+// netName names the row that compares the one above it with its control.
+const netName = "└ vs its control"
 
 // ratioCells fills the columns change, speed and interval.
 func ratioCells(c stats.Comparison, unit results.Unit) []string {
@@ -191,13 +214,12 @@ func tableNotes(t compare.Table) []string {
 		if row.Status != results.OK {
 			continue
 		}
-		for _, s := range row.Stages {
-			about.add(row.Variant, s.Evidence)
+		if t.Parent == "" {
+			for _, note := range buildNotes(row) {
+				about.add(row.Variant, note)
+			}
 		}
-		for _, note := range row.Notes {
-			about.add(row.Variant, note)
-		}
-		for _, note := range changeNotes(row) {
+		for _, note := range changeNotes(row, t.Primary()) {
 			about.add(row.Variant, note)
 		}
 	}
@@ -208,11 +230,23 @@ func tableNotes(t compare.Table) []string {
 	return notes
 }
 
-func changeNotes(row compare.Row) (notes []string) {
-	c := row.Metrics[results.Time].Change
+func buildNotes(row compare.Row) (notes []string) {
+	for _, s := range row.Stages {
+		if notes = append(notes, s.Evidence); s.Added != nil {
+			notes = append(notes, fmt.Sprintf("+%s needs %s, which its control has too", s.Name, strings.Join(s.Added, " ")))
+		}
+	}
+	return append(notes, row.Notes...)
+}
+
+func changeNotes(row compare.Row, unit results.Unit) (notes []string) {
+	c, net := row.Metrics[unit].Change, row.Metrics[unit].Net
+	if net != nil && (net.WithinLayout && (c == nil || !c.WithinLayout)) {
+		notes = append(notes, layoutNote)
+	}
 	switch {
 	case c == nil:
-		return nil
+		return notes
 	case c.Identical:
 		return []string{"changed nothing: the same code and data as " + row.Baseline}
 	case c.Tail && c.Verdict == stats.Unresolved:
@@ -235,6 +269,9 @@ func medians(v View, units []results.Unit) grid {
 		}
 	}
 	for _, t := range v.Tables {
+		if t.Parent != "" {
+			continue
+		}
 		section := []gridRow{{name: t.Name}}
 		for _, row := range t.Rows {
 			r := gridRow{name: row.Variant}
@@ -262,21 +299,22 @@ func medians(v View, units []results.Unit) grid {
 
 func composeCounters(p page, v View) {
 	var about grouping
+	counters := map[results.Unit]bool{}
 	for _, t := range v.Tables {
 		for _, c := range t.Counters {
-			if c.Unavailable != "" {
+			if counters[c.Unit] = true; c.Unavailable != "" {
 				about.add(Label(c.Unit), "unavailable: "+c.Unavailable)
 			} else if c.UserOnly {
 				about.add(Label(c.Unit), "counted in user space only")
 			}
 		}
 	}
-	counted := slices.DeleteFunc(slices.Clone(v.Units), func(u results.Unit) bool { return slices.Contains(results.StandardUnits, u) })
+	counted := slices.DeleteFunc(slices.Clone(v.Units), func(u results.Unit) bool { return !counters[u] })
 	if len(counted) == 0 && len(about.texts) == 0 {
 		return
 	}
 	p.heading("Counters", "")
-	for units := range slices.Chunk(counted, 4) {
+	for units := range slices.Chunk(counted, 3) {
 		p.table(medians(v, units))
 	}
 	p.notes(about.lines())
@@ -284,24 +322,32 @@ func composeCounters(p page, v View) {
 
 // geomeans is empty where it would only repeat a single workload's table.
 func geomeans(v View) grid {
-	g := grid{header: []string{"variant", "time", "speed", "interval", "code", "workloads", "verdict"}}
-	code := map[string]string{}
+	g := grid{header: []string{"variant", "change", "speed", "interval", "code", "workloads", "verdict"}}
+	code, tables := map[[2]string]string{}, map[results.Unit]int{}
 	for _, mean := range v.Geomeans {
 		if mean.Unit == results.TextSize {
-			code[mean.Variant] = change(mean.Ratio)
+			code[[2]string{mean.Variant, mean.Baseline}] = change(mean.Ratio)
 		}
 	}
-	baseline := ""
+	for _, t := range v.Tables {
+		if !t.SelfTimed {
+			tables[t.Primary()]++
+		}
+	}
+	section := ""
 	for _, mean := range v.Geomeans {
-		if mean.Unit != results.Time || len(v.Tables) < 2 {
+		if !mean.Primary || tables[mean.Unit] < 2 {
 			continue
 		}
-		if mean.Baseline != baseline {
-			baseline, g.rows = mean.Baseline, append(g.rows, gridRow{name: "against " + mean.Baseline})
+		name := mean.Variant
+		if title := Label(mean.Unit) + " against " + mean.Baseline; mean.Net && len(g.rows) > 0 && g.rows[len(g.rows)-1].name == name {
+			name = netName
+		} else if title != section {
+			section, g.rows = title, append(g.rows, gridRow{name: title})
 		}
-		count := fmt.Sprintf("%d of %d", len(mean.Workloads), len(v.Tables))
-		cells := append(ratioCells(mean.Comparison, mean.Unit), code[mean.Variant], count, string(mean.Verdict)+marks(&mean.Change))
-		g.rows = append(g.rows, gridRow{mean.Variant, cells, mean.Verdict})
+		count := fmt.Sprintf("%d of %d", len(mean.Workloads), tables[mean.Unit])
+		cells := append(ratioCells(mean.Comparison, mean.Unit), code[[2]string{mean.Variant, mean.Baseline}], count, string(mean.Verdict)+marks(&mean.Change))
+		g.rows = append(g.rows, gridRow{name, cells, mean.Verdict})
 	}
 	return g
 }
@@ -312,7 +358,7 @@ func composeProblems(p page, v View) {
 	first := map[string]compare.Row{}
 	for _, t := range v.Tables {
 		for _, row := range t.Rows {
-			if row.Status != results.OK {
+			if row.Status != results.OK && t.Parent == "" {
 				text := fmt.Sprintf("%s: %s", row.Status, row.Reason)
 				if about.add(row.Variant+" on "+t.Name, text); len(about.subjects[text]) == 1 {
 					first[text] = row

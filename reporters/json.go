@@ -95,10 +95,10 @@ func writeJSON(w io.Writer, v View) error {
 				if measured {
 					cell.Metrics[unit] = jsonMetric{m.N, number(m.Median.Center), number(m.Median.Lo), number(m.Median.Hi)}
 				}
-				if c := m.Change; c != nil {
+				for baseline, c := range row.Changes(unit) {
 					out.Comparisons = append(out.Comparisons, jsonComparison{
-						Workload: t.Name, jsonRatio: newRatio(row.Variant, row.Baseline, unit, c.Comparison), N: c.N, P: number(c.P),
-						Paired: !unit.OfBuild(), Total: number(c.Total), Tail: c.Tail, Identical: c.Identical, WithinLayout: c.WithinLayout,
+						Workload: t.Name, jsonRatio: newRatio(row.Variant, baseline, unit, c.Comparison), N: c.N, P: number(c.P),
+						Paired: c.N > 1 || !unit.OfBuild() && !unit.Simulated(), Total: number(c.Total), Tail: c.Tail, Identical: c.Identical, WithinLayout: c.WithinLayout,
 					})
 				}
 			}

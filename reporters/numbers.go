@@ -17,7 +17,7 @@ const unknown = "?"
 var labels = map[results.Unit]string{
 	results.Time: "time", results.UserTime: "user", results.SysTime: "system", results.PeakRSS: "memory",
 	results.PageFaults: "faults", results.Switches: "switches", results.TextSize: "code", results.FileSize: "file",
-	results.BuildTime: "build",
+	results.BuildTime: "build", results.LinkTime: "link", results.BuildPeak: "build-memory", results.MajorFaults: "major",
 }
 
 // Label gives the short name that tables use for a unit.
@@ -45,6 +45,8 @@ func quantity(x float64, unit results.Unit) string {
 	}
 	decimals := 0
 	switch {
+	case i == 0 && x != math.Trunc(x) && suffixes[0] != "B":
+		return strconv.FormatFloat(x, 'g', 3, 64) + suffixes[0]
 	case i == 0:
 	case x < 9.995:
 		decimals = 2

@@ -41,6 +41,8 @@ type round struct {
 	N int `json:"n"`
 	// Order gives the lines' positions, from 0, in the order of execution.
 	Order []int `json:"order"`
+	// Reported counts the further lines, of metrics that the program reported.
+	Reported int `json:"reported,omitempty"`
 }
 
 var gomaxprocsSuffix = regexp.MustCompile(`-(\d+)$`)
@@ -50,7 +52,8 @@ var gomaxprocsSuffix = regexp.MustCompile(`-(\d+)$`)
 func benchmarkName(c *Cell) string {
 	compiler, flags, _ := strings.Cut(c.Variant, "/")
 	escape := func(s string) string { return strings.ReplaceAll(url.PathEscape(s), "=", "%3D") }
-	workload := strings.ReplaceAll(escape(c.Workload), "%2F", "/")
+	// A parameter stays a key of its own.
+	workload := strings.ReplaceAll(url.PathEscape(c.Workload), "%2F", "/")
 	name := fmt.Sprintf("%s/compiler=%s/flags=%s", workload, escape(compiler), escape(flags))
 	return gomaxprocsSuffix.ReplaceAllString(name, "%2D$1")
 }

@@ -150,9 +150,9 @@ func (p *parser) round(r *round) error {
 		return fmt.Errorf("round of undeclared workload %q", r.Workload)
 	case r.N != w.Rounds+1:
 		return fmt.Errorf("round %d of %q follows round %d", r.N, w.Name, w.Rounds)
-	case len(samples) != len(r.Order):
-		return fmt.Errorf("round %d of %q has %d benchmark lines, not %d", r.N, w.Name, len(samples), len(r.Order))
-	case slices.ContainsFunc(samples, func(s Sample) bool { return s.Cell.Workload != w.Name }):
+	case len(samples) != len(r.Order)+r.Reported:
+		return fmt.Errorf("round %d of %q has %d benchmark lines, not %d", r.N, w.Name, len(samples), len(r.Order)+r.Reported)
+	case slices.ContainsFunc(samples, func(s Sample) bool { return p.run.workloads[s.Cell.Workload].Facts(s.Cell).Workload != w.Name }):
 		return fmt.Errorf("round %d of %q holds another workload's line", r.N, w.Name)
 	}
 	w.addRound(samples)

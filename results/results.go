@@ -6,6 +6,7 @@
 package results
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -65,12 +66,37 @@ type Workload struct {
 	Command string     `json:"command"`
 	Plan    stats.Plan `json:"plan"`
 	// CPUs is where the command was pinned.
-	CPUs     []int     `json:"cpus,omitempty"`
+	CPUs []int `json:"cpus,omitempty"`
+	// LoadCPUs is where a server's load was.
+	LoadCPUs []int     `json:"load_cpus,omitempty"`
 	Counters []Counter `json:"counters,omitempty"`
 	Notes    []string  `json:"notes,omitempty"`
 
+	// SelfTimed says that the program reports its own metrics, so that the time
+	// of the whole process says nothing. Each metric is a workload with this
+	// one as its Parent, whose rounds and cells' facts it shares.
+	SelfTimed bool   `json:"self_timed,omitempty"`
+	Parent    string `json:"parent,omitempty"`
+	// Unit is that of a reported metric.
+	Unit           Unit `json:"unit,omitempty"`
+	HigherIsBetter bool `json:"higher_is_better,omitempty"`
+
 	Cells  []*Cell `json:"-"`
 	Rounds int     `json:"-"`
+
+	parent *Workload
+}
+
+// Primary is the unit on which the workload is judged.
+func (w *Workload) Primary() Unit { return cmp.Or(w.Unit, Time) }
+
+// Facts gives the record that holds a cell's status, baseline and build. For a
+// reported metric, that is the cell of the program that reported it.
+func (w *Workload) Facts(c *Cell) *Cell {
+	if w.parent == nil || c == nil {
+		return c
+	}
+	return cmp.Or(w.parent.Cell(c.Variant), c)
 }
 
 // A Counter is an event that was asked for.
@@ -93,6 +119,12 @@ const (
 	Skipped     Status = "skipped"
 )
 
+// A Role says why a cell that the matrix does not name is there.
+type Role string
+
+// ControlRole is that of another cell's control.
+const ControlRole Role = "control"
+
 // A Cell is one variant of one workload.
 type Cell struct {
 	Workload string `json:"workload"`
@@ -100,8 +132,12 @@ type Cell struct {
 	Variant string `json:"variant"`
 	// Baseline is the variant to compare with. A baseline names itself.
 	Baseline string `json:"baseline"`
-	Status   Status `json:"status"`
-	Reason   string `json:"reason"`
+	// Control, unless empty, is the variant that has all that this one's stages
+	// added, without those stages.
+	Control string `json:"control,omitempty"`
+	Role    Role   `json:"role,omitempty"`
+	Status  Status `json:"status"`
+	Reason  string `json:"reason"`
 	// Log is the tail of what a failed step printed, and LogFile all of it.
 	Log     string  `json:"log,omitempty"`
 	LogFile string  `json:"log_file,omitempty"`
@@ -152,6 +188,7 @@ func (w *Workload) Cell(variant string) *Cell {
 
 // setWorkload declares a workload, or replaces what was said of it.
 func (r *Run) setWorkload(w *Workload) {
+	w.parent = r.workloads[w.Parent]
 	if old := r.workloads[w.Name]; old != nil {
 		w.Cells, w.Rounds = old.Cells, old.Rounds
 		*old = *w

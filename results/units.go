@@ -1,8 +1,11 @@
 package results
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
-// A Unit names a metric, as the Go benchmark format does. Lower is better.
+// A Unit names a metric, as the Go benchmark format does.
 type Unit string
 
 // The units of every run. Counters add their own.
@@ -16,16 +19,34 @@ const (
 	TextSize   Unit = "text-B"
 	FileSize   Unit = "file-B"
 	BuildTime  Unit = "build-sec"
+	LinkTime   Unit = "link-sec"
+	BuildPeak  Unit = "build-rss-B"
 )
 
-// StandardUnits is in the order of reports.
-var StandardUnits = []Unit{Time, UserTime, SysTime, PeakRSS, PageFaults, Switches, TextSize, FileSize, BuildTime}
+// The units of cold starts, and of cachegrind.
+const (
+	MajorFaults Unit = "major-faults/op"
+
+	SimulatedInstructions Unit = simulated + "instructions/op"
+	SimulatedCodeMisses   Unit = simulated + "L1i-misses/op"
+	SimulatedCacheMisses  Unit = simulated + "cache-misses/op"
+	SimulatedBranchMisses Unit = simulated + "branch-misses/op"
+
+	simulated = "simulated-"
+)
+
+// The units that are no counters, in the order of reports.
+var (
+	ResourceUnits = []Unit{UserTime, SysTime, PeakRSS, PageFaults, MajorFaults, Switches}
+	BuildUnits    = []Unit{TextSize, FileSize, BuildTime, LinkTime, BuildPeak}
+	StandardUnits = slices.Concat([]Unit{Time}, ResourceUnits, BuildUnits)
+)
 
 // CounterUnit is the unit of a perf event's count.
 func CounterUnit(event string) Unit {
 	name := strings.NewReplacer("/", "-", ",", "-", "=", "-", ":", "-", " ", "").Replace(strings.TrimSuffix(event, "/"))
 	unit := Unit(name + "/op")
-	if unit == PageFaults || unit == Switches {
+	if slices.Contains(StandardUnits, unit) {
 		return "perf-" + unit
 	}
 	return unit
@@ -35,4 +56,7 @@ func CounterUnit(event string) Unit {
 func (u Unit) Exact() bool { return u == TextSize || u == FileSize }
 
 // OfBuild reports whether u describes a build rather than an execution.
-func (u Unit) OfBuild() bool { return u.Exact() || u == BuildTime }
+func (u Unit) OfBuild() bool { return slices.Contains(BuildUnits, u) }
+
+// Simulated reports whether u is counted once, by a model of a processor.
+func (u Unit) Simulated() bool { return strings.HasPrefix(string(u), simulated) }

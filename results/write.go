@@ -63,7 +63,8 @@ func (r *Recorder) Cell(c *Cell) {
 	commit(r, cellRecord, c)
 }
 
-// Build records the sizes and cost of one build.
+// Build records what is measured outside the rounds: the sizes and cost of
+// one build, or a simulation.
 func (r *Recorder) Build(s Sample) {
 	r.Run.addBuild(s)
 	r.sample(s)
@@ -71,13 +72,13 @@ func (r *Recorder) Build(s Sample) {
 }
 
 // Round records one round of w. Samples are in declared order, and order gives
-// their positions as they were executed.
+// their positions as they were executed. Those of reported metrics follow.
 func (r *Recorder) Round(w *Workload, samples []Sample, order []int) {
 	w.addRound(samples)
 	for _, s := range samples {
 		r.sample(s)
 	}
-	commit(r, roundRecord, round{w.Name, w.Rounds, order})
+	commit(r, roundRecord, round{w.Name, w.Rounds, order, len(samples) - len(order)})
 }
 
 // Finish marks the run as complete.

@@ -111,13 +111,26 @@ func (p Plan) Settled(c Comparison) bool {
 	return c.Verdict == Same || (logs.Hi-logs.Lo)/2 <= max(p.Margin, math.Abs(logs.Center)/10)
 }
 
+// Reversed is the verdict where higher is better.
+func (v Verdict) Reversed() Verdict {
+	switch v {
+	case Better:
+		return Worse
+	case Worse:
+		return Better
+	default:
+		return v
+	}
+}
+
 // Identical is the comparison of two things known to be the same.
 func Identical(n int) Comparison {
 	return Comparison{Ratio: Exactly(1), P: 1, N: n, Verdict: Same, Total: 1}
 }
 
-// Exact compares values that have no noise, such as sizes. No margin applies.
-func Exact(variant, baseline float64) Comparison {
+// Exact compares values that have no noise, such as sizes. The zero Plan has
+// no margin, so that any difference counts.
+func (p Plan) Exact(variant, baseline float64) Comparison {
 	ratio := variant / baseline
 	if variant == baseline {
 		ratio = 1
@@ -125,7 +138,7 @@ func Exact(variant, baseline float64) Comparison {
 		ratio = math.NaN()
 	}
 	c := Comparison{Ratio: Exactly(ratio), P: math.NaN(), N: 1, Total: ratio}
-	c.Verdict = Plan{}.verdict(c.Ratio, ratio)
+	c.Verdict = p.verdict(c.Ratio, ratio)
 	return c
 }
 

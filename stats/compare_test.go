@@ -176,7 +176,7 @@ func TestZerosNeverBecomeAConfidentRatio(t *testing.T) {
 
 func TestExactValuesHaveNoMargin(t *testing.T) {
 	for variant, want := range map[float64]Verdict{999: Better, 1000: Same, 1001: Worse} {
-		if c := Exact(variant, 1000); c.Verdict != want || c.Ratio != Exactly(variant/1000) {
+		if c := (Plan{}).Exact(variant, 1000); c.Verdict != want || c.Ratio != Exactly(variant/1000) {
 			t.Errorf("%v against 1000: %+v", variant, c)
 		}
 	}

@@ -55,7 +55,7 @@ func (ic *interceptor) audit(ctx context.Context, before map[string]time.Time, s
 	}
 	for _, name := range slices.Sorted(maps.Keys(used)) {
 		o := used[name]
-		facts.Objects = append(facts.Objects, projectObject{strings.TrimPrefix(o.source, home), o.use, o.ir})
+		facts.Objects = append(facts.Objects, projectObject{strings.TrimPrefix(o.source, home), o.use, o.ir, o.hidden})
 	}
 	if len(used) == 0 {
 		return fmt.Errorf("no object of %s was compiled with the cell's flags: %w", facts.Binary, errBypassed)

@@ -26,13 +26,16 @@ type object struct {
 	use    profileUse
 	// ir says that it holds the compiler's IR, for LTO.
 	ir bool
+	// hidden counts the symbols that it hides.
+	hidden int
 }
 
 // objectFacts is what the cache keeps with an object.
 type objectFacts struct {
-	Cost Cost
-	Use  profileUse
-	IR   bool
+	Cost   Cost
+	Use    profileUse
+	IR     bool
+	Hidden int
 }
 
 // make compiles and links the workload.
@@ -145,12 +148,13 @@ func (j *job) compile(ctx context.Context, r recipe, p plan, args []string, o *o
 				return err
 			}
 		}
-		facts.IR = holdsIR(j.tree.Path(o.name))
+		facts.IR, facts.Hidden = holdsIR(j.tree.Path(o.name)), countHidden(j.tree.Path(o.name))
 		if entry, err = store(j, in, key, facts, o.name); err != nil {
 			return err
 		}
 	}
 	j.account(entry.Facts.Cost, !hit)
-	o.file, o.digest, o.use, o.ir = entry.Path(productFile), entry.Files[productFile]+key, entry.Facts.Use, entry.Facts.IR
+	o.file, o.digest = entry.Path(productFile), entry.Files[productFile]+key
+	o.use, o.ir, o.hidden = entry.Facts.Use, entry.Facts.IR, entry.Facts.Hidden
 	return nil
 }

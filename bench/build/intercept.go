@@ -194,7 +194,7 @@ func (ic *interceptor) compile(c *wrapper.Call, driver string, options []string,
 			return false, "error: " + err.Error() + "\n"
 		}
 	}
-	o.ir = holdsIR(o.name)
+	o.ir, o.hidden = holdsIR(o.name), countHidden(o.name)
 	ic.mu.Lock()
 	defer ic.mu.Unlock()
 	for _, file := range read {

@@ -149,3 +149,11 @@ func withoutTrace(err error) error {
 var traceLine = regexp.MustCompile(`(?m)^(trace: .*|\S+)(\n|\z)`)
 
 func dropTrace(log string) string { return traceLine.ReplaceAllString(log, "") }
+
+// checkLinkedWith makes sure that the linker got an option, and nothing later undid it.
+func checkLinkedWith(a *artifact, option, opposite string) error {
+	if strings.LastIndex(a.linkPlan, option) <= strings.LastIndex(a.linkPlan, opposite) {
+		return fmt.Errorf("the linker did not get %s; a compiler wrapper or another flag overrode it", option)
+	}
+	return nil
+}

@@ -39,6 +39,7 @@ type projectObject struct {
 	Source string
 	Use    profileUse
 	IR     bool
+	Hidden int
 }
 
 // home is where a project is built. Its path is the same in each phase and run.
@@ -92,7 +93,7 @@ func (j *job) makeProject(ctx context.Context, r recipe) (*artifact, error) {
 		a.files[name] = workload.File{Link: target}
 	}
 	for _, o := range f.Objects {
-		a.objects = append(a.objects, object{source: o.Source, use: o.Use, ir: o.IR})
+		a.objects = append(a.objects, object{source: o.Source, use: o.Use, ir: o.IR, hidden: o.Hidden})
 	}
 	return a, nil
 }

@@ -170,6 +170,11 @@ func CheckFlags(set *matrix.FlagSet) error {
 	return err
 }
 
+// HasStages reports whether a cell asks for any stage.
+func HasStages(cell matrix.Cell) bool {
+	return len(cell.FlagSet.Stages) > 0 || slices.ContainsFunc(slices.Concat(cell.Compiler.Flags, cell.FlagSet.Flags), func(flag string) bool { return speller(flag) != nil })
+}
+
 // stage gives the cell's stage of that name, or nil.
 func (j *job) stage(name string) stage {
 	if i := slices.IndexFunc(j.stages, func(s *namedStage) bool { return s.name == name }); i >= 0 {

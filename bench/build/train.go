@@ -71,7 +71,7 @@ func (j *job) train(ctx context.Context, a *artifact, t training) (profiles []st
 	commands := j.trainingCommands()
 	env, wrap := t.launch(j.rawDir(), 0)
 	for _, command := range commands {
-		j.product.Commands = append(j.product.Commands, fmt.Sprintf("%s %s", cmdline.Join(slices.Concat(env, wrap)), command))
+		j.product.Commands = append(j.product.Commands, fmt.Sprintf("%s %s", cmdline.Join(slices.Concat(env, wrap)), j.trainingLine(command)))
 	}
 	var merge []string
 	merged := filepath.Join(j.out, t.into, t.merged)
@@ -114,6 +114,13 @@ func (j *job) train(ctx context.Context, a *artifact, t training) (profiles []st
 		err = errors.Join(err, j.place(entry.Path(name), profiles[len(profiles)-1]))
 	}
 	return profiles, err
+}
+
+func (j *job) trainingLine(command cmdline.Command) string {
+	if server := j.cell.Workload.Serve; server != nil {
+		return fmt.Sprintf("%s & %s", server.Start, command)
+	}
+	return command.String()
 }
 
 func (t training) launch(dir string, n int) (env, wrap []string) {
@@ -169,6 +176,9 @@ func (j *job) collect(ctx context.Context, a *artifact, t training, commands []c
 		if files, written, err = harvest(dir, t.suffix); err != nil {
 			return 0, nil, err
 		} else if !written {
+			if w.Serve != nil {
+				return 0, nil, errors.New("the server wrote no profile; it must return from main or call exit when it is stopped, so say how under serve")
+			}
 			return 0, nil, fmt.Errorf("training with `%s` wrote no profile; the command must run $BIN, "+
 				"and the program must return from main or call exit, not _exit or exec", command)
 		}

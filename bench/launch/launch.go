@@ -14,6 +14,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 
@@ -56,8 +57,8 @@ type Result struct {
 	Status          syscall.WaitStatus
 	Wall, User, Sys time.Duration
 	// PeakRSS is in bytes, of the largest single process.
-	PeakRSS              int64
-	PageFaults, Switches int64
+	PeakRSS                           int64
+	PageFaults, MajorFaults, Switches int64
 	// Counts follows Spec.Events. An event that was not counted is NaN.
 	Counts []float64
 	// Parallelism is how many threads were ready to run at once, from a census.
@@ -84,14 +85,23 @@ func (r Result) Err() error {
 // ErrTimeout is the [Result.Err] of an execution that outlasted its timeout.
 var ErrTimeout = errors.New("timed out")
 
+// A request starts a process or, with no Spec, signals the one that is running.
+type request struct {
+	Spec   *Spec
+	Signal syscall.Signal
+	Target string
+}
+
 type reply struct {
 	Result Result
 	Err    string
 }
 
 // A Launcher runs processes one after another. The zero value is ready for
-// use; it is not safe for concurrent use.
+// use. Only Signal may be called during Run.
 type Launcher struct {
+	// mu guards enc.
+	mu       sync.Mutex
 	server   *exec.Cmd
 	requests io.Closer
 	enc      *gob.Encoder
@@ -115,8 +125,27 @@ func (l *Launcher) start() error {
 	if err := server.Start(); err != nil {
 		return fmt.Errorf("starting the launcher: %w", err)
 	}
-	*l = Launcher{server, requests, gob.NewEncoder(requests), gob.NewDecoder(replies)}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.server, l.requests, l.enc, l.dec = server, requests, gob.NewEncoder(requests), gob.NewDecoder(replies)
 	return nil
+}
+
+func (l *Launcher) send(r request) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.enc == nil {
+		return os.ErrClosed
+	}
+	return l.enc.Encode(r)
+}
+
+// Signal signals the running program. Where that is a shell or a profiler, the
+// signal goes to the first of its descendants that executes the file target, so
+// that whatever wraps it can finish in order.
+func (l *Launcher) Signal(signal syscall.Signal, target string) {
+	// If there is no launcher, there is no program either.
+	_ = l.send(request{Signal: signal, Target: target})
 }
 
 // Run executes spec. An error means that it could not be started or that ctx
@@ -133,7 +162,7 @@ func (l *Launcher) Run(ctx context.Context, spec Spec) (Result, error) {
 	requests := l.requests
 	stop := context.AfterFunc(ctx, func() { _ = requests.Close() })
 	var r reply
-	err := l.enc.Encode(spec)
+	err := l.send(request{Spec: &spec})
 	if err == nil {
 		err = l.dec.Decode(&r)
 	}
@@ -155,6 +184,8 @@ func (l *Launcher) Close() {
 	if l.server != nil {
 		_ = l.requests.Close()
 		_ = l.server.Wait()
-		*l = Launcher{}
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.server, l.enc = nil, nil
 	}
 }

@@ -60,12 +60,16 @@ func serve() error {
 	}()
 	go func() {
 		for dec := gob.NewDecoder(os.Stdin); ; {
-			var spec Spec
-			if dec.Decode(&spec) != nil {
+			var r request
+			switch {
+			case dec.Decode(&r) != nil:
 				stop <- unix.SIGHUP
 				return
+			case r.Spec != nil:
+				specs <- *r.Spec
+			default:
+				signalProgram(r.Signal, r.Target)
 			}
-			specs <- spec
 		}
 	}()
 	for enc := gob.NewEncoder(os.Stdout); ; {

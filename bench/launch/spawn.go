@@ -52,7 +52,7 @@ func (t *timing) describe(r *Result) {
 	r.User = time.Duration(t.usage.Utime.Nano())
 	r.Sys = time.Duration(t.usage.Stime.Nano())
 	r.PeakRSS = t.usage.Maxrss << 10
-	r.PageFaults = t.usage.Minflt + t.usage.Majflt
+	r.PageFaults, r.MajorFaults = t.usage.Minflt+t.usage.Majflt, t.usage.Majflt
 	r.Switches = t.usage.Nvcsw + t.usage.Nivcsw
 }
 

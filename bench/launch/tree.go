@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strconv"
+	"sync"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -41,6 +43,28 @@ func killDescendants() {
 		_ = unix.Kill(p.PID, unix.SIGKILL)
 	}
 }
+
+// signalProgram serves [Launcher.Signal]. Nothing is spared SIGKILL but the
+// timer, which must live to report.
+func signalProgram(signal unix.Signal, target string) {
+	members := slices.DeleteFunc(new(family).members(), func(p procfs.ProcStat) bool { return p.Comm == self().Comm && p.PPID == os.Getpid() })
+	wanted, _ := os.Stat(target)
+	first := max(0, slices.IndexFunc(members, func(p procfs.ProcStat) bool {
+		executable, err := os.Stat("/proc/" + strconv.Itoa(p.PID) + "/exe")
+		return err == nil && wanted != nil && os.SameFile(executable, wanted)
+	}))
+	for i, p := range members {
+		if i == first || signal == unix.SIGKILL {
+			_ = unix.Kill(p.PID, signal)
+		}
+	}
+}
+
+var self = sync.OnceValue(func() procfs.ProcStat {
+	p, _ := procfs.Self()
+	stat, _ := p.Stat()
+	return stat
+})
 
 // reapAll ends every remaining descendant, and reports whether any was alive.
 func reapAll() (alive bool) {

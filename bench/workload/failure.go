@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/optbench/optbench/bench/launch"
@@ -50,17 +51,23 @@ func Outcome(spec launch.Spec, result launch.Result) error {
 	if errors.Is(err, launch.ErrTimeout) {
 		f.Status, f.Reason = results.Timeout, fmt.Sprintf("timed out after %v", spec.Timeout.Round(time.Millisecond))
 	}
+	if result.Status.Signal() == syscall.SIGILL || result.Status.ExitStatus() == 128+int(syscall.SIGILL) {
+		f.Reason += "; this CPU lacks an instruction that the flags allow, so lower -march or give the compiler an exec emulator, " +
+			"or else the program reached a trap"
+	}
 	return f
 }
 
-func tail(path string) string {
+func tail(path string) string { return tailOf(path, maxLog) }
+
+func tailOf(path string, size int64) string {
 	f, err := os.Open(path)
 	if err != nil {
 		return ""
 	}
 	defer f.Close()
 	// A shorter file stays at its start.
-	_, _ = f.Seek(-maxLog, io.SeekEnd)
+	_, _ = f.Seek(-size, io.SeekEnd)
 	text, _ := io.ReadAll(f)
 	return strings.TrimRight(string(text), " \t\r\n")
 }

@@ -21,7 +21,7 @@ import (
 // the tree's own files: the program and its libraries, the commands and hooks,
 // the files that they name, and the variables that anything mentions.
 func Inputs(ctx context.Context, store *cache.Store, t *Tree, w *matrix.Workload, p Program, commands []cmdline.Command) (cache.Key, error) {
-	env, err := Environment(w, "BIN=program", "BUILD=.", "PWD=.")
+	env, err := Environment(w, "BIN=program", "BUILD=.", "PWD=.", "PORT=0")
 	if err != nil {
 		return "", err
 	}
@@ -35,7 +35,11 @@ func Inputs(ctx context.Context, store *cache.Store, t *Tree, w *matrix.Workload
 	for _, setting := range env[len(env)-min(len(env), len(w.Env)):] {
 		parts, files = append(parts, setting), append(files, setting)
 	}
-	for _, list := range [][]cmdline.Command{w.Setup, w.Prepare, commands} {
+	lists := [][]cmdline.Command{w.Setup, w.Prepare, commands}
+	if w.Serve != nil {
+		lists = append(lists, []cmdline.Command{w.Serve.Start})
+	}
+	for _, list := range lists {
 		parts = append(parts, "")
 		for _, command := range list {
 			call, err := command.Expand(t.Dir, env)

@@ -27,6 +27,10 @@ type output struct{ name, path string }
 
 func (s *Sandbox) outputs() []output {
 	outputs := []output{{"stdout", s.path("stdout")}}
+	if s.w.Metrics.GoogleBenchmark && s.w.Output.Check.IsZero() {
+		// All that it prints is timings.
+		outputs = nil
+	}
 	for _, name := range s.w.Output.Files {
 		outputs = append(outputs, output{name, s.tree.Path(name)})
 	}
@@ -41,7 +45,7 @@ func (s *Sandbox) Keep() (*Reference, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reference{dir: dir, Empty: s.w.Output.Check.IsZero()}
+	r := &Reference{dir: dir, Empty: s.w.Output.Check.IsZero() && !s.w.Metrics.GoogleBenchmark}
 	if !s.w.Output.Check.IsZero() {
 		s.learnProducts()
 	}

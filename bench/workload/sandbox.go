@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -35,6 +34,8 @@ type Sandbox struct {
 	// installed holds the files of the last program, and homes the links made for all.
 	installed map[string]File
 	homes     []string
+	// serverLauncher runs a server while launcher runs its load.
+	serverLauncher launch.Launcher
 }
 
 // NewSandbox copies tree to a new folder in parent, and runs w's setup there
@@ -122,6 +123,7 @@ func WithEnv(env []string, settings ...string) []string {
 
 // Close deletes the sandbox.
 func (s *Sandbox) Close() {
+	s.serverLauncher.Close()
 	for _, home := range s.homes {
 		_ = os.Remove(home)
 	}
@@ -129,70 +131,6 @@ func (s *Sandbox) Close() {
 }
 
 func (s *Sandbox) path(name string) string { return filepath.Join(s.dir, name) }
-
-// Options adjust one execution.
-type Options struct {
-	// Env holds further variables, which hooks do not see.
-	Env []string
-	// Wrap goes before the command: a profiler or simulator, with its options.
-	Wrap   []string
-	CPUs   []int
-	Events []launch.Event
-	// Inspect watches the execution in ways that disturb its timing: it takes a
-	// census of threads, and checks that the command does use the program.
-	Inspect bool
-	// Training fails an execution that could not have written its whole profile.
-	Training bool
-	// Timeout replaces the workload's, unless 0.
-	Timeout time.Duration
-}
-
-// Execute runs the workload's prepare commands, then command with p as $BIN.
-// The result is the command's alone. If it fails, so does Execute.
-func (s *Sandbox) Execute(ctx context.Context, p Program, command cmdline.Command, o Options) (launch.Result, error) {
-	if err := s.prepare(ctx, p); err != nil {
-		return launch.Result{}, err
-	}
-	if p.Profiling != nil {
-		o.Env = slices.Concat(o.Env, p.Profiling(s.path(discarded)))
-	}
-	if p.Sampling != nil {
-		o.Events = append(slices.Clip(o.Events), *p.Sampling)
-	}
-	spec, err := s.spec(command, p, o.Env, s.w.Stdin)
-	if err == nil && o.Inspect {
-		err = s.checkLibraries(ctx, p, spec.Env)
-	}
-	if err != nil {
-		return launch.Result{}, err
-	}
-	spec.Stdout, spec.Stderr = s.path("stdout"), s.path("stderr")
-	spec.CPUs, spec.Events, spec.Census = o.CPUs, o.Events, o.Inspect
-	spec.Timeout = cmp.Or(o.Timeout, spec.Timeout)
-	used := func() bool { return true }
-	if o.Inspect && spec.Args[0] != s.bin {
-		used = watchOpens(s.bin)
-	}
-	spec.Args = slices.Concat(o.Wrap, spec.Args)
-	result, err := s.run(ctx, spec)
-	if !used() && err == nil {
-		err = fmt.Errorf("`%s` never ran the program that was built; call it as $BIN", command)
-	}
-	return result, err
-}
-
-func (s *Sandbox) prepare(ctx context.Context, p Program) error {
-	// What an earlier variant wrote must not pass for this one's output.
-	for _, path := range append(s.products, s.path(discarded)) {
-		if err := os.RemoveAll(s.tree.Path(path)); err != nil {
-			return err
-		}
-	}
-	if err := errors.Join(os.Mkdir(s.path(discarded), 0o777), s.install(p)); err != nil {
-		return err
-	}
-	return s.hooks(ctx, "prepare", s.w.Prepare, p)
-}
 
 func (s *Sandbox) hooks(ctx context.Context, kind string, commands []cmdline.Command, p Program, env ...string) error {
 	for _, command := range commands {
@@ -225,7 +163,11 @@ func (s *Sandbox) spec(command cmdline.Command, p Program, extra []string, stdin
 func (s *Sandbox) run(ctx context.Context, spec launch.Spec) (launch.Result, error) {
 	result, err := s.launcher.Run(ctx, spec)
 	if err != nil {
-		return result, errors.New(s.tree.Portable(err.Error()))
+		message := s.tree.Portable(err.Error())
+		if strings.HasSuffix(message, unix.ENOEXEC.Error()) {
+			message += "; a program for another processor needs its emulator, as in {cc: …, exec: qemu-aarch64}"
+		}
+		return result, errors.New(message)
 	}
 	return result, Outcome(spec, result)
 }
@@ -240,18 +182,4 @@ func (s *Sandbox) Altered() string {
 		}
 	}
 	return ""
-}
-
-// watchOpens returns a function that says whether path has been opened or
-// executed since, and ends the watch. It says yes if it could not watch.
-func watchOpens(path string) func() bool {
-	fd, err := syscall.InotifyInit1(syscall.IN_NONBLOCK | syscall.IN_CLOEXEC)
-	if err == nil {
-		_, err = syscall.InotifyAddWatch(fd, path, syscall.IN_OPEN)
-	}
-	return func() bool {
-		n, _ := syscall.Read(fd, make([]byte, 256))
-		_ = syscall.Close(fd)
-		return err != nil || n > 0
-	}
 }

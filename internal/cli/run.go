@@ -64,7 +64,7 @@ func (flags *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	run, err := bench.Prepare(m, cells)
+	run, err := bench.Prepare(cmd.Context(), m, cells)
 	if err != nil {
 		return err
 	}
@@ -149,6 +149,10 @@ func printPlan(w io.Writer, cells []bench.PlannedCell) error {
 		}
 		commands("setup", c.Workload.Setup...)
 		commands("prepare", c.Workload.Prepare...)
+		if server := c.Workload.Serve; server != nil {
+			commands("serve", server.Start)
+			commands("ready", server.Ready)
+		}
 		for _, row := range c.Rows {
 			line := row.Command.String()
 			if row.Name != c.Workload.Name {

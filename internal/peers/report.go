@@ -26,7 +26,7 @@ func largeReport(dir string) {
 			var samples []results.Sample
 			for _, cell := range w.Cells {
 				s := results.Sample{Cell: cell}
-				for _, unit := range results.StandardUnits[:6] {
+				for _, unit := range []results.Unit{results.Time, results.UserTime, results.SysTime, results.PeakRSS, results.PageFaults, results.Switches} {
 					s.Values = append(s.Values, results.Value{Unit: unit, Value: float64(35_000+random.IntN(1000)) / 1e6})
 				}
 				samples = append(samples, s)

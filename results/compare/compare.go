@@ -3,6 +3,7 @@
 package compare
 
 import (
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -40,12 +41,24 @@ type Row struct {
 // IsBaseline reports whether other rows are compared with this one.
 func (r Row) IsBaseline() bool { return r.Baseline == r.Variant }
 
+// Changes yields the row's comparisons in a unit, each with the variant that it
+// is against: the baseline, then any control.
+func (r Row) Changes(unit results.Unit) iter.Seq2[string, *Change] {
+	return func(yield func(string, *Change) bool) {
+		if m := r.Metrics[unit]; (m.Change == nil || yield(r.Baseline, m.Change)) && m.Net != nil {
+			yield(r.Control, m.Net)
+		}
+	}
+}
+
 // A Metric is one unit of a row.
 type Metric struct {
 	N      int
 	Median stats.Interval
 	// Change is nil for a baseline, and where the baseline has no value.
 	Change *Change
+	// Net is the change against the row's control, if it has one.
+	Net *Change
 }
 
 // A Change is a row against its baseline.
@@ -72,6 +85,7 @@ func New(run *results.Run) *Report {
 		group.Go(func() { r.Tables[i] = newTable(w) })
 	}
 	group.Wait()
+	r.Tables = withReportedInPlace(r.Tables)
 	measured := map[results.Unit]bool{}
 	var counters []results.Unit
 	for _, t := range r.Tables {
@@ -94,11 +108,23 @@ func New(run *results.Run) *Report {
 	return r
 }
 
+// withReportedInPlace puts the tables of reported metrics after their program's.
+func withReportedInPlace(tables []Table) (ordered []Table) {
+	byParent := map[string][]Table{}
+	for _, t := range tables {
+		byParent[t.Parent] = append(byParent[t.Parent], t)
+	}
+	for _, t := range byParent[""] {
+		ordered = append(append(ordered, t), byParent[t.Name]...)
+	}
+	return ordered
+}
+
 func newTable(w *results.Workload) Table {
 	t := Table{Workload: w}
 	for _, cell := range w.Cells {
 		row := newRow(w, cell)
-		if time, ok := row.Metrics[results.Time]; ok && row.IsBaseline() {
+		if time, ok := row.Metrics[results.Time]; ok && row.IsBaseline() && w.Parent == "" {
 			t.StartUp = t.StartUp || time.Median.Center < startUpSeconds
 		}
 		t.Rows = append(t.Rows, row)
@@ -107,8 +133,8 @@ func newTable(w *results.Workload) Table {
 }
 
 func newRow(w *results.Workload, cell *results.Cell) Row {
-	row := Row{Cell: *cell, Metrics: map[results.Unit]Metric{}}
-	if row.Status == results.OK && !usable(cell) {
+	row := Row{Cell: *w.Facts(cell), Metrics: map[results.Unit]Metric{}}
+	if row.Workload = w.Name; row.Status == results.OK && !usable(w, cell) {
 		row.Status, row.Reason = results.Skipped, "the run ended before it was measured"
 	}
 	if row.Status != results.OK {
@@ -116,8 +142,8 @@ func newRow(w *results.Workload, cell *results.Cell) Row {
 	}
 	for unit, samples := range cell.Samples {
 		values := slices.DeleteFunc(slices.Clone(samples), math.IsNaN)
-		m := Metric{N: len(values), Median: stats.Median(values, w.Plan.Confidence), Change: Against(w, cell, unit)}
-		if unit.Exact() {
+		m := Metric{N: len(values), Median: stats.Median(values, w.Plan.Confidence), Change: Against(w, cell, row.Baseline, unit)}
+		if m.Net = Against(w, cell, row.Control, unit); unit.Exact() || unit.Simulated() {
 			m.Median = stats.Exactly(m.Median.Center)
 		}
 		row.Metrics[unit] = m
@@ -125,16 +151,18 @@ func newRow(w *results.Workload, cell *results.Cell) Row {
 	return row
 }
 
-func usable(cell *results.Cell) bool {
-	return cell != nil && cell.Status == results.OK && len(cell.Samples[results.Time]) > 0
+func usable(w *results.Workload, cell *results.Cell) bool {
+	return cell != nil && w.Facts(cell).Status == results.OK && len(cell.Samples[w.Primary()]) > 0
 }
 
-// Against compares a cell with its baseline over the rounds that they share,
+// Against compares a cell with a variant over the rounds that they share,
 // or gives nil if there is nothing to compare. The runner stops on this same
 // judgement, so a stored run gives the verdict that the live one reached.
-func Against(w *results.Workload, cell *results.Cell, unit results.Unit) *Change {
-	baseline := w.Cell(cell.Baseline)
-	if baseline == cell || !usable(cell) || !usable(baseline) {
+func Against(w *results.Workload, cell *results.Cell, variant string, unit results.Unit) *Change {
+	baseline := w.Cell(variant)
+	// A program that times itself fills the same time however slow its code is.
+	meaningless := w.SelfTimed && !unit.OfBuild() && unit != results.PeakRSS
+	if baseline == cell || meaningless || !usable(w, cell) || !usable(w, baseline) {
 		return nil
 	}
 	var ours, theirs []float64
@@ -143,27 +171,35 @@ func Against(w *results.Workload, cell *results.Cell, unit results.Unit) *Change
 			ours, theirs = append(ours, x), append(theirs, other[i])
 		}
 	}
-	switch {
+	plan := w.Plan
+	// The count of builds is fixed beforehand.
+	plan.Sequential = plan.Sequential && !unit.OfBuild()
+	switch identity := w.Facts(cell).Identity; {
 	case len(ours) == 0:
 		return nil
 	case unit.Exact():
-		return &Change{Comparison: stats.Exact(ours[0], theirs[0])}
-	case !unit.OfBuild() && cell.Identity != "" && cell.Identity == baseline.Identity:
+		return &Change{Comparison: stats.Plan{}.Exact(ours[0], theirs[0])}
+	case !unit.OfBuild() && identity != "" && identity == w.Facts(baseline).Identity:
 		return &Change{Comparison: stats.Identical(len(ours)), Identical: true}
+	case unit.Simulated():
+		return &Change{Comparison: plan.Exact(ours[0], theirs[0])}
 	}
-	return new(newChange(w.Plan.Compare(ours, theirs), unit))
+	return new(newChange(plan.Compare(ours, theirs), unit == w.Primary(), w.HigherIsBetter))
 }
 
-func newChange(c stats.Comparison, unit results.Unit) Change {
+func newChange(c stats.Comparison, primary, higherIsBetter bool) Change {
 	small := c.Verdict == stats.Better && c.Ratio.Hi > 1-layoutEffect || c.Verdict == stats.Worse && c.Ratio.Lo < 1+layoutEffect
-	return Change{Comparison: c, WithinLayout: small && unit == results.Time}
+	if higherIsBetter {
+		c.Verdict = c.Verdict.Reversed()
+	}
+	return Change{Comparison: c, WithinLayout: small && primary}
 }
 
 // Count gives the number of cells with any of the statuses.
 func (r *Report) Count(statuses ...results.Status) (n int) {
 	for _, t := range r.Tables {
 		for _, row := range t.Rows {
-			if slices.Contains(statuses, row.Status) {
+			if slices.Contains(statuses, row.Status) && t.Parent == "" {
 				n++
 			}
 		}

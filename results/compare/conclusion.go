@@ -43,30 +43,60 @@ func (r *Report) conclude() string {
 	if r.Count(results.OK) == 0 {
 		return "Nothing was measured."
 	}
-	var baselines []string
-	groups := map[string][]Geomean{}
+	var subjects []Subject
+	groups := map[Subject][]Geomean{}
 	for _, g := range r.Geomeans {
-		if g.Unit != results.Time {
+		if !g.Primary || g.Control || g.Net {
 			continue
 		}
-		if groups[g.Baseline] == nil {
-			baselines = append(baselines, g.Baseline)
+		s := g.Subject
+		if s.Variant = ""; groups[s] == nil {
+			subjects = append(subjects, s)
 		}
-		groups[g.Baseline] = append(groups[g.Baseline], g)
+		groups[s] = append(groups[s], g)
 	}
-	if len(baselines) == 0 {
+	if len(subjects) == 0 {
 		return "Nothing won: no variant was measured beside its baseline."
 	}
 	var sentences []string
-	for _, baseline := range baselines {
-		sentences = append(sentences, concludeGroup(groups[baseline]))
+	for _, s := range subjects {
+		sentences = append(sentences, r.concludeGroup(groups[s]))
 	}
 	return strings.Join(sentences, " ")
 }
 
+// cost is the ratio turned so that lower is better.
+func (g Geomean) cost() stats.Interval {
+	if g.HigherIsBetter {
+		return stats.Interval{Center: 1 / g.Ratio.Center, Lo: 1 / g.Ratio.Hi, Hi: 1 / g.Ratio.Lo}
+	}
+	return g.Ratio
+}
+
+// standing says how the variant stands, as in "1.30× as fast as gcc/O2 (-23.1% time)".
+func (r *Report) standing(g Geomean) string {
+	var details []string
+	text := fmt.Sprintf("%s in %s against %s", Percent(g.Ratio.Center), g.Unit, g.Baseline)
+	if g.Unit == results.Time {
+		text, details = fmt.Sprintf("%s as fast as %s", Speed(g.Ratio.Center), g.Baseline), []string{Percent(g.Ratio.Center) + " time"}
+	}
+	if g.WithinLayout {
+		details = append(details, "which link order alone could explain")
+	}
+	for _, net := range r.Geomeans {
+		if net.Net && net.Variant == g.Variant && net.Unit == g.Unit && net.HigherIsBetter == g.HigherIsBetter {
+			details = append(details, fmt.Sprintf("%s and %s against its control", Percent(net.Ratio.Center), net.Verdict))
+		}
+	}
+	if details == nil {
+		return text
+	}
+	return fmt.Sprintf("%s (%s)", text, strings.Join(details, ", "))
+}
+
 // concludeGroup ranks the variants of one baseline. Means over different
 // workloads cannot be ranked, so only those over the fullest set are.
-func concludeGroup(group []Geomean) string {
+func (r *Report) concludeGroup(group []Geomean) string {
 	fullest := slices.MaxFunc(group, func(a, b Geomean) int { return len(a.Workloads) - len(b.Workloads) })
 	var partial []string
 	group = slices.DeleteFunc(group, func(g Geomean) bool {
@@ -76,19 +106,19 @@ func concludeGroup(group []Geomean) string {
 		}
 		return differs
 	})
-	slices.SortStableFunc(group, func(a, b Geomean) int { return cmp.Compare(a.Ratio.Center, b.Ratio.Center) })
+	slices.SortStableFunc(group, func(a, b Geomean) int { return cmp.Compare(a.cost().Center, b.cost().Center) })
 	scope := " on " + fullest.Workloads[0]
 	if n := len(fullest.Workloads); n > 1 {
 		scope = fmt.Sprintf(" over %d workloads", n)
 	}
-	sentence := describeBest(group, scope)
+	sentence := r.describeBest(group, scope)
 	if len(partial) > 0 {
 		sentence += fmt.Sprintf("; %s ran on fewer and went unranked", list(partial))
 	}
 	return sentence + "."
 }
 
-func describeBest(group []Geomean, scope string) string {
+func (r *Report) describeBest(group []Geomean, scope string) string {
 	those := func(keep func(Geomean) bool) (names []string) {
 		for _, g := range group {
 			if keep(g) {
@@ -100,12 +130,8 @@ func describeBest(group []Geomean, scope string) string {
 	baseline := group[0].Baseline
 	if i := slices.IndexFunc(group, func(g Geomean) bool { return g.Verdict == stats.Better }); i >= 0 {
 		best := group[i]
-		caveat := ""
-		if best.WithinLayout {
-			caveat = ", which link order alone could explain"
-		}
-		gain := fmt.Sprintf("%s as fast as %s (%s time%s)", Speed(best.Ratio.Center), baseline, Percent(best.Ratio.Center), caveat)
-		rivals := those(func(g Geomean) bool { return g.Variant != best.Variant && !(g.Ratio.Lo > best.Ratio.Hi) })
+		gain := r.standing(best)
+		rivals := those(func(g Geomean) bool { return g.Variant != best.Variant && !(g.cost().Lo > best.cost().Hi) })
 		if len(rivals) > 0 {
 			return fmt.Sprintf("%s is %s%s, too close to %s to name one winner", best.Variant, gain, scope, list(rivals))
 		}
@@ -117,8 +143,7 @@ func describeBest(group []Geomean, scope string) string {
 	if same := those(func(g Geomean) bool { return g.Verdict == stats.Same }); len(same) > 0 {
 		return fmt.Sprintf("Nothing beat %s%s; %s matched it within the margin", baseline, scope, list(same))
 	}
-	return fmt.Sprintf("%s, the baseline, won%s: the nearest, %s, is %s as fast (%s time)",
-		baseline, scope, group[0].Variant, Speed(group[0].Ratio.Center), Percent(group[0].Ratio.Center))
+	return fmt.Sprintf("%s, the baseline, won%s: the nearest, %s, is %s", baseline, scope, group[0].Variant, r.standing(group[0]))
 }
 
 func list(names []string) string {

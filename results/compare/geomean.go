@@ -10,48 +10,68 @@ import (
 // A Geomean sums up a variant over the workloads where both it and its
 // baseline were measured.
 type Geomean struct {
-	Variant, Baseline string
-	Unit              results.Unit
-	Workloads         []string
+	Subject
+	Workloads []string
 	Change
 }
 
-func (r *Report) geomeans() (all []Geomean) {
-	for _, unit := range r.Units {
-		plan := r.Run.Plan
-		if unit.Exact() {
-			plan.Margin = 0
+// A Subject is what a geomean is of.
+type Subject struct {
+	Variant, Baseline string
+	Unit              results.Unit
+	// Primary says that the workloads are judged on this unit.
+	Primary, HigherIsBetter bool
+	// Control says that the variant is a control, and Net that the baseline is.
+	Control, Net bool
+}
+
+func (r *Report) geomeans() []Geomean {
+	var means []Geomean
+	var changes [][]*Change
+	index := map[Subject]int{}
+	add := func(s Subject, workload string, c *Change) {
+		if c == nil {
+			return
 		}
-		var means []Geomean
-		var ratios [][]stats.Comparison
-		index := map[[2]string]int{}
+		if _, ok := index[s]; !ok {
+			index[s], means, changes = len(means), append(means, Geomean{Subject: s}), append(changes, nil)
+		}
+		i := index[s]
+		means[i].Workloads, changes[i] = append(means[i].Workloads, workload), append(changes[i], c)
+	}
+	for _, unit := range r.Units {
 		for _, t := range r.Tables {
 			for _, row := range t.Rows {
-				change := row.Metrics[unit].Change
-				if change == nil {
-					continue
-				}
-				i, ok := index[[2]string{row.Variant, row.Baseline}]
-				if !ok {
-					i, index[[2]string{row.Variant, row.Baseline}] = len(means), len(means)
-					means, ratios = append(means, Geomean{Variant: row.Variant, Baseline: row.Baseline, Unit: unit}), append(ratios, nil)
-				}
-				means[i].Workloads, ratios[i] = append(means[i].Workloads, t.Name), append(ratios[i], change.Comparison)
+				s := Subject{row.Variant, row.Baseline, unit, unit == t.Primary(), t.HigherIsBetter, row.Role == results.ControlRole, false}
+				add(s, t.Name, row.Metrics[unit].Change)
+				s.Baseline, s.Net = row.Control, true
+				add(s, t.Name, row.Metrics[unit].Net)
 			}
 		}
-		for i, mean := range means {
-			switch {
-			case slices.ContainsFunc(ratios[i], func(c stats.Comparison) bool { return !(c.Ratio.Center > 0) }):
-				// Leaving out just the zeros would bias the rest.
-				continue
-			case len(ratios[i]) == 1:
-				// The workload may have a margin of its own.
-				mean.Change = newChange(ratios[i][0], unit)
-			default:
-				mean.Change = newChange(plan.Geomean(ratios[i]), unit)
-			}
+	}
+	var all []Geomean
+	for i, mean := range means {
+		// Leaving out just the zeros would bias the rest.
+		if !slices.ContainsFunc(changes[i], func(c *Change) bool { return !(c.Ratio.Center > 0) }) {
+			mean.Change = r.combine(mean.Subject, changes[i])
 			all = append(all, mean)
 		}
 	}
 	return all
+}
+
+func (r *Report) combine(s Subject, changes []*Change) Change {
+	if len(changes) == 1 {
+		// The workload may have a margin of its own.
+		return *changes[0]
+	}
+	plan := r.Run.Plan
+	if s.Unit.Exact() {
+		plan.Margin = 0
+	}
+	ratios := make([]stats.Comparison, len(changes))
+	for i, c := range changes {
+		ratios[i] = c.Comparison
+	}
+	return newChange(plan.Geomean(ratios), s.Primary, s.HigherIsBetter)
 }

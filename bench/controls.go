@@ -1,0 +1,48 @@
+package bench
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/matrix"
+)
+
+// withControls puts a control after each cell whose stages add flags of which
+// they must not get the credit. It gives each such cell's control too.
+func withControls(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell) (all []matrix.Cell, controls map[matrix.Variant]matrix.Variant) {
+	builder := build.New(build.Options{Jobs: 1, Matrix: m})
+	controls = map[matrix.Variant]matrix.Variant{}
+	// What a stage adds depends on the workload only through its kind and flags.
+	type question struct {
+		variant         matrix.Variant
+		prebuilt        bool
+		dir, ownOptions string
+	}
+	answers := map[question]bool{}
+	for _, cell := range cells {
+		all = append(all, cell)
+		w := cell.Workload
+		q := question{cell.Variant, w.Binary != "" && w.Build.IsZero(), w.Dir, strings.Join(slices.Concat(w.CFlags, w.CXXFlags, w.Libs), " ")}
+		needed, known := answers[q]
+		if !known {
+			needed = build.HasStages(cell) && builder.NeedsControl(ctx, cell)
+			answers[q] = needed
+		}
+		if !needed {
+			continue
+		}
+		if _, made := controls[cell.Variant]; !made {
+			set := *cell.FlagSet
+			set.Name, set.Control = set.Name+"-control", true
+			for slices.ContainsFunc(m.FlagSets, func(other *matrix.FlagSet) bool { return other.Name == set.Name }) {
+				set.Name += "'"
+			}
+			controls[cell.Variant] = matrix.Variant{Compiler: cell.Compiler, FlagSet: &set}
+		}
+		cell.Variant = controls[cell.Variant]
+		all = append(all, cell)
+	}
+	return all, controls
+}

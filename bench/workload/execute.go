@@ -1,0 +1,124 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/internal/cmdline"
+)
+
+// Options adjust one execution. For a server they concern it, and not its load.
+type Options struct {
+	// Env holds further variables, which hooks do not see.
+	Env []string
+	// Wrap goes before the command: a profiler or simulator, with its options.
+	Wrap []string
+	// CPUs is where the program runs, and LoadCPUs where a server's load does.
+	CPUs, LoadCPUs []int
+	Events         []launch.Event
+	// Inspect watches the execution in ways that disturb its timing: it takes a
+	// census of threads, and checks that the command does use the program.
+	Inspect bool
+	// Training fails an execution that could not have written its whole profile.
+	Training bool
+	// Cold starts with the program's files out of memory.
+	Cold bool
+	// Timeout replaces the workload's, unless 0.
+	Timeout time.Duration
+}
+
+// An Execution is what one run of a workload's command cost.
+type Execution struct {
+	launch.Result
+	// ServerTime is how long a server lived, and Killed that it would not stop.
+	ServerTime time.Duration
+	Killed     bool
+}
+
+// Execute runs the workload's prepare commands, then command with p as $BIN.
+// The result is the command's alone. If it fails, so does Execute.
+func (s *Sandbox) Execute(ctx context.Context, p Program, command cmdline.Command, o Options) (Execution, error) {
+	if err := s.prepare(ctx, p); err != nil {
+		return Execution{}, err
+	}
+	if p.Profiling != nil {
+		o.Env = slices.Concat(o.Env, p.Profiling(s.path(discarded)))
+	}
+	if p.Sampling != nil {
+		o.Events = append(slices.Clip(o.Events), *p.Sampling)
+	}
+	if s.w.Serve != nil {
+		return s.serve(ctx, p, command, o)
+	}
+	o.Env = slices.Concat(o.Env, s.reportingEnv())
+	spec, used, err := s.programSpec(ctx, p, command, o)
+	if err != nil {
+		return Execution{}, err
+	}
+	result, err := s.run(ctx, spec)
+	if !used() && err == nil {
+		err = unused(command)
+	}
+	return Execution{Result: result}, err
+}
+
+func unused(command cmdline.Command) error {
+	return fmt.Errorf("`%s` never ran the program that was built; call it as $BIN", command)
+}
+
+// programSpec readies the command that runs p. Afterwards, used says whether it did.
+func (s *Sandbox) programSpec(ctx context.Context, p Program, command cmdline.Command, o Options) (spec launch.Spec, used func() bool, err error) {
+	spec, err = s.spec(command, p, o.Env, s.w.Stdin)
+	if err == nil && o.Inspect {
+		err = s.checkLibraries(ctx, p, spec.Env)
+	}
+	if err == nil && o.Cold {
+		err = s.evict(p)
+	}
+	if err != nil {
+		return spec, nil, err
+	}
+	spec.Stdout, spec.Stderr = s.path("stdout"), s.path("stderr")
+	spec.CPUs, spec.Events, spec.Census = o.CPUs, o.Events, o.Inspect
+	spec.Timeout = cmp.Or(o.Timeout, spec.Timeout)
+	used = func() bool { return true }
+	if o.Inspect && spec.Args[0] != s.bin {
+		used = watchOpens(s.bin)
+	}
+	spec.Args = slices.Concat(o.Wrap, spec.Args)
+	return spec, used, nil
+}
+
+func (s *Sandbox) prepare(ctx context.Context, p Program) error {
+	// What an earlier variant wrote must not pass for this one's output.
+	for _, path := range slices.Concat(s.products, []string{s.path(discarded), s.path(benchmarkReport)}) {
+		if err := os.RemoveAll(s.tree.Path(path)); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(os.Mkdir(s.path(discarded), 0o777), s.install(p)); err != nil {
+		return err
+	}
+	return s.hooks(ctx, "prepare", s.w.Prepare, p)
+}
+
+// watchOpens returns a function that says whether path has been opened or
+// executed since, and ends the watch. It says yes if it could not watch.
+func watchOpens(path string) func() bool {
+	fd, err := syscall.InotifyInit1(syscall.IN_NONBLOCK | syscall.IN_CLOEXEC)
+	if err == nil {
+		_, err = syscall.InotifyAddWatch(fd, path, syscall.IN_OPEN)
+	}
+	return func() bool {
+		n, _ := syscall.Read(fd, make([]byte, 256))
+		_ = syscall.Close(fd)
+		return err != nil || n > 0
+	}
+}

@@ -1,0 +1,109 @@
+package workload
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/importers"
+	"github.com/optbench/optbench/stats"
+)
+
+// A Reading is a number that a program reported of itself.
+type Reading struct {
+	Name string
+	results.Value
+	HigherIsBetter bool
+}
+
+const (
+	benchmarkReport = "benchmark.json"
+	// maxReported is the most output that is searched for metrics.
+	maxReported = 64 << 20
+)
+
+// reportingEnv makes Google Benchmark write its report without a flag.
+func (s *Sandbox) reportingEnv() []string {
+	if !s.w.Metrics.GoogleBenchmark {
+		return nil
+	}
+	return []string{"BENCHMARK_OUT=" + s.path(benchmarkReport), "BENCHMARK_OUT_FORMAT=json"}
+}
+
+// Readings gives what the last execution reported. Where it reported one name
+// several times, that is their median.
+func (s *Sandbox) Readings() ([]Reading, error) {
+	if s.w.Metrics.IsZero() {
+		return nil, nil
+	}
+	stdout, stderr := tailOf(s.path("stdout"), maxReported), tailOf(s.path("stderr"), maxReported)
+	var readings []Reading
+	if s.w.Metrics.GoogleBenchmark {
+		text, err := os.ReadFile(s.path(benchmarkReport))
+		if err != nil {
+			text = []byte(stdout)
+		}
+		timings, err := importers.GoogleBenchmark(text)
+		if err != nil {
+			return nil, &Failure{results.Failed, err.Error() + "; leave --benchmark_out to optbench", tail(s.path("stderr"))}
+		}
+		for _, t := range timings {
+			if t.Error != "" {
+				return nil, fmt.Errorf("%s: %s", t.Name, t.Error)
+			}
+			readings = append(readings, Reading{Name: t.Name, Value: results.Value{Unit: results.Time, Value: middle(t.Seconds)}})
+		}
+	}
+	for _, p := range s.w.Metrics.Patterns {
+		found, err := find(p, stdout+"\n"+stderr)
+		if err != nil {
+			return nil, &Failure{results.Failed, fmt.Sprintf("metric %s: %v", p.Name, err), tail(s.path("stdout"))}
+		}
+		readings = append(readings, found...)
+	}
+	return readings, nil
+}
+
+func middle(xs []float64) float64 { return stats.Median(xs, 0.5).Center }
+
+// thousands matches a number whose commas can only be separators.
+var thousands = regexp.MustCompile(`^\d{1,3}((,\d{3}){2,}(\.\d+)?|,\d{3}\.\d+)$`)
+
+func find(p matrix.MetricPattern, output string) (readings []Reading, err error) {
+	var names []string
+	values := map[string][]float64{}
+	for _, m := range p.Pattern.FindAllStringSubmatch(output, -1) {
+		name, text := p.Name, strings.TrimSpace(m[p.Value])
+		if p.Row >= 0 {
+			name += "/" + strings.TrimSpace(m[p.Row])
+		}
+		if thousands.MatchString(text) {
+			text = strings.ReplaceAll(text, ",", "")
+		}
+		x, err := strconv.ParseFloat(text, 64)
+		if err != nil || x < 0 || math.IsNaN(x) || math.IsInf(x, 0) {
+			return nil, fmt.Errorf("%q is not a plain number of 0 or more", text)
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+		values[name] = append(values[name], x)
+	}
+	if names == nil {
+		return nil, fmt.Errorf("nothing in the output matches `%s`", strings.TrimPrefix(p.Pattern.String(), "(?m)"))
+	}
+	for _, name := range names {
+		r := Reading{name, results.Value{Unit: results.Unit(p.Unit), Value: middle(values[name])}, p.HigherIsBetter}
+		if scale := p.Seconds(); scale > 0 {
+			r.Value = results.Value{Unit: results.Time, Value: scale * r.Value.Value}
+		}
+		readings = append(readings, r)
+	}
+	return readings, nil
+}
