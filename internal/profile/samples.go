@@ -1,0 +1,159 @@
+// Package profile turns samples and traces into the files that compilers and
+// linkers read.
+package profile
+
+import (
+	"bufio"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Jump is an ordered pair of places in a file.
+type Jump struct{ From, To uint64 }
+
+// Outside stands for a place in another file.
+const Outside = math.MaxUint64
+
+// Samples are those that fell in one executable or library. Places are offsets
+// in its file, so they do not depend on where a process loaded it.
+type Samples struct {
+	// Path is the file's name when it ran. BuildID is empty if unknown.
+	Path, BuildID string
+	// Count is the sum of Addresses.
+	Count     uint64
+	Addresses map[uint64]uint64
+	// Ranges ran straight through, both ends included. Branches were taken.
+	// Only branch records give either.
+	Ranges, Branches map[Jump]uint64
+}
+
+// A Recording holds the samples of any number of perf.data files.
+type Recording struct {
+	// Count includes samples in no file.
+	Count uint64
+	Files []*Samples
+}
+
+// ScriptOptions make `perf script` print what ReadScript reads.
+func ScriptOptions(branches bool) []string {
+	fields := "pid,ip"
+	if branches {
+		fields += ",brstack"
+	}
+	return []string{"--show-mmap-events", "--show-task-events", "--hide-call-graph", "-F", fields}
+}
+
+// ParseBuildIDs reads the output of `perf buildid-list`, and gives IDs by path.
+func ParseBuildIDs(text string) map[string]string {
+	ids := map[string]string{}
+	for line := range strings.Lines(text) {
+		if id, path, ok := strings.Cut(strings.TrimSpace(line), " "); ok {
+			ids[strings.TrimSpace(path)] = id
+		}
+	}
+	return ids
+}
+
+type mapping struct {
+	start, size, offset uint64
+	file                *Samples
+}
+
+// An addressSpace lists a process's mappings, oldest first.
+type addressSpace []mapping
+
+func (s addressSpace) find(address uint64) (*Samples, uint64) {
+	for _, m := range slices.Backward(s) {
+		if address-m.start < m.size {
+			return m.file, address - m.start + m.offset
+		}
+	}
+	return nil, Outside
+}
+
+var (
+	mmapEvent = regexp.MustCompile(`^PERF_RECORD_MMAP2? (-?\d+)/-?\d+: \[(\w+)\((\w+)\) @ (\w+)(?: <(\w+)>)?[^\]]*\]: (\S+) (.*)`)
+	forkEvent = regexp.MustCompile(`^PERF_RECORD_FORK\((\d+):\d+\):\((\d+):`)
+	execEvent = regexp.MustCompile(`^PERF_RECORD_COMM exec: .*:(\d+)/\d+$`)
+)
+
+// ReadScript adds one perf.data file, as printed under ScriptOptions. ids gives
+// the build IDs that its mmap events lack. Lines of other kinds are ignored.
+func (r *Recording) ReadScript(script io.Reader, ids map[string]string) error {
+	processes := map[string]addressSpace{}
+	lines := bufio.NewScanner(script)
+	lines.Buffer(nil, 1<<20)
+	for lines.Scan() {
+		pid, rest, _ := strings.Cut(strings.TrimSpace(lines.Text()), " ")
+		if !strings.HasPrefix(rest, "PERF_RECORD_") {
+			if _, err := strconv.Atoi(pid); err == nil {
+				r.addSample(processes[pid], strings.Fields(rest))
+			}
+		} else if m := mmapEvent.FindStringSubmatch(rest); m != nil && strings.Contains(m[6], "x") {
+			path, id := strings.TrimSuffix(m[7], " (deleted)"), m[5]
+			if id == "" {
+				id = ids[m[7]]
+			}
+			processes[m[1]] = append(processes[m[1]], mapping{hexadecimal(m[2]), hexadecimal(m[3]), hexadecimal(m[4]), r.file(path, id)})
+		} else if m := forkEvent.FindStringSubmatch(rest); m != nil {
+			processes[m[1]] = slices.Clone(processes[m[2]])
+		} else if m := execEvent.FindStringSubmatch(rest); m != nil {
+			delete(processes, m[1])
+		}
+	}
+	return lines.Err()
+}
+
+// hexadecimal gives Outside for anything but a number.
+func hexadecimal(text string) uint64 {
+	n, err := strconv.ParseUint(strings.TrimPrefix(text, "0x"), 16, 64)
+	if err != nil {
+		return Outside
+	}
+	return n
+}
+
+func (r *Recording) file(path, id string) *Samples {
+	for _, s := range r.Files {
+		if s.BuildID == id && s.Path == path {
+			return s
+		}
+	}
+	s := &Samples{Path: path, BuildID: id, Addresses: map[uint64]uint64{}, Ranges: map[Jump]uint64{}, Branches: map[Jump]uint64{}}
+	r.Files = append(r.Files, s)
+	return s
+}
+
+// addSample takes an address, then branch records from the newest to the oldest.
+func (r *Recording) addSample(space addressSpace, fields []string) {
+	if len(fields) == 0 || hexadecimal(fields[0]) == Outside {
+		return
+	}
+	r.Count++
+	if file, offset := space.find(hexadecimal(fields[0])); file != nil {
+		file.Count++
+		file.Addresses[offset]++
+	}
+	var newerFile *Samples
+	var newerFrom uint64
+	for _, record := range fields[1:] {
+		source, rest, _ := strings.Cut(record, "/")
+		target, _, _ := strings.Cut(rest, "/")
+		fromFile, from := space.find(hexadecimal(source))
+		if file, to := space.find(hexadecimal(target)); file != nil {
+			if file == newerFile && to <= newerFrom {
+				file.Ranges[Jump{to, newerFrom}]++
+			}
+			if file == fromFile {
+				file.Branches[Jump{from, to}]++
+			} else {
+				file.Branches[Jump{Outside, to}]++
+			}
+		}
+		newerFile, newerFrom = fromFile, from
+	}
+}

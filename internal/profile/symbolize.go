@@ -1,0 +1,304 @@
+package profile
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"debug/elf"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sort"
+	"strings"
+)
+
+// BuildID gives an ELF file's build ID in hexadecimal, or "" if it has none.
+func BuildID(path string) string {
+	f, err := elf.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	const header = 16 // Three words and "GNU\0".
+	if s := f.Section(".note.gnu.build-id"); s != nil {
+		if note, err := s.Data(); err == nil && len(note) > header {
+			return hex.EncodeToString(note[header:])
+		}
+	}
+	return ""
+}
+
+// SameBuildID compares two IDs. Some versions of perf pad short ones with zeros.
+func SameBuildID(a, b string) bool {
+	return a != "" && b != "" && strings.TrimRight(a, "0") == strings.TrimRight(b, "0")
+}
+
+// ErrNoLines is the error for a binary without debug information.
+var ErrNoLines = errors.New("it has no line tables")
+
+// A scope is a function's code, or one inlined copy of it.
+type scope struct {
+	entry  dwarf.Offset
+	ranges [][2]uint64
+	// call is where the enclosing scope called it.
+	call    sourceLine
+	inlined []*scope
+}
+
+type sourceLine struct {
+	line          int
+	discriminator uint32
+}
+
+// A lineRow gives the source of the code from its address to the next row's.
+// Line 0 is code from no line.
+type lineRow struct {
+	address uint64
+	sourceLine
+}
+
+// An extent is a contiguous piece of a function.
+type extent struct {
+	start, end uint64
+	function   *scope
+	// rows are those of the function's compilation unit.
+	rows []lineRow
+}
+
+type declaration struct {
+	name    string
+	mangled bool
+	line    int
+}
+
+// A frame is a function and a line in it.
+type frame struct {
+	declaration
+	at sourceLine
+}
+
+// A symbolizer finds the source of a binary's addresses.
+type symbolizer struct {
+	segments     []elf.ProgHeader
+	data         *dwarf.Data
+	extents      []extent
+	mangled      map[uint64]string
+	declarations map[dwarf.Offset]declaration
+}
+
+// attrDiscriminator is DW_AT_GNU_discriminator, that of an inlined call.
+const attrDiscriminator dwarf.Attr = 0x2136
+
+func newSymbolizer(path string) (*symbolizer, error) {
+	f, err := elf.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if f.Section(".debug_info") == nil && f.Section(".zdebug_info") == nil {
+		return nil, ErrNoLines
+	}
+	s := &symbolizer{mangled: map[uint64]string{}, declarations: map[dwarf.Offset]declaration{}}
+	for _, p := range f.Progs {
+		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {
+			s.segments = append(s.segments, p.ProgHeader)
+		}
+	}
+	// Without a symbol table, the debug information's names serve.
+	symbols, _ := f.Symbols()
+	for _, symbol := range symbols {
+		if elf.ST_TYPE(symbol.Info) == elf.STT_FUNC && strings.HasPrefix(symbol.Name, "_Z") {
+			s.mangled[symbol.Value], _, _ = strings.Cut(symbol.Name, ".")
+		}
+	}
+	if s.data, err = f.DWARF(); err == nil {
+		err = s.readScopes()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading its debug information: %w", err)
+	}
+	if len(s.extents) == 0 {
+		return nil, ErrNoLines
+	}
+	slices.SortStableFunc(s.extents, func(a, b extent) int { return cmp.Compare(a.start, b.start) })
+	return s, nil
+}
+
+// address gives the link-time address of an offset in the file, or Outside.
+func (s *symbolizer) address(offset uint64) uint64 {
+	for _, p := range s.segments {
+		if offset-p.Off < p.Filesz {
+			return offset - p.Off + p.Vaddr
+		}
+	}
+	return Outside
+}
+
+// discarded reports whether the linker dropped the code said to start at address.
+func (s *symbolizer) discarded(address uint64) bool {
+	return address <= 1 || !slices.ContainsFunc(s.segments, func(p elf.ProgHeader) bool { return address-p.Vaddr < p.Memsz })
+}
+
+func (s *symbolizer) readScopes() error {
+	var rows []lineRow
+	// open has the enclosing scope, or nil, of each entry whose children are being read.
+	open := []*scope{nil}
+	for r := s.data.Reader(); ; {
+		e, err := r.Next()
+		if e == nil || err != nil {
+			return err
+		}
+		current := open[len(open)-1]
+		switch e.Tag {
+		case 0:
+			open = open[:max(1, len(open)-1)]
+		case dwarf.TagCompileUnit:
+			rows, err = s.readRows(e)
+		case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine:
+			current, err = s.addScope(e, current, rows)
+		default:
+		}
+		if err != nil {
+			return err
+		}
+		if e.Children {
+			open = append(open, current)
+		}
+	}
+}
+
+func (s *symbolizer) addScope(e *dwarf.Entry, parent *scope, rows []lineRow) (*scope, error) {
+	ranges, err := s.data.Ranges(e)
+	if len(ranges) == 0 || err != nil {
+		return nil, err
+	}
+	line, _ := e.Val(dwarf.AttrCallLine).(int64)
+	discriminator, _ := e.Val(attrDiscriminator).(int64)
+	added := &scope{entry: e.Offset, ranges: ranges, call: sourceLine{int(line), uint32(discriminator)}}
+	if e.Tag == dwarf.TagSubprogram {
+		for _, r := range ranges {
+			if r[0] < r[1] && !s.discarded(r[0]) {
+				s.extents = append(s.extents, extent{r[0], r[1], added, rows})
+			}
+		}
+	} else if parent != nil {
+		parent.inlined = append(parent.inlined, added)
+	}
+	return added, nil
+}
+
+func (s *symbolizer) readRows(unit *dwarf.Entry) ([]lineRow, error) {
+	r, err := s.data.LineReader(unit)
+	if r == nil || err != nil {
+		return nil, err
+	}
+	var rows, sequence []lineRow
+	for {
+		var e dwarf.LineEntry
+		if err := r.Next(&e); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		// Of several rows at one address, only the last has any code.
+		if n := len(sequence); n > 0 && sequence[n-1].address == e.Address {
+			sequence = sequence[:n-1]
+		}
+		if !e.EndSequence {
+			sequence = append(sequence, lineRow{e.Address, sourceLine{e.Line, uint32(e.Discriminator)}})
+			continue
+		}
+		if len(sequence) > 0 && !s.discarded(sequence[0].address) {
+			rows = append(rows, sequence...)
+		}
+		sequence = sequence[:0]
+	}
+	slices.SortStableFunc(rows, func(a, b lineRow) int { return cmp.Compare(a.address, b.address) })
+	return rows, nil
+}
+
+// extent gives the piece of a function that holds address, or nil.
+func (s *symbolizer) extent(address uint64) *extent {
+	i := sort.Search(len(s.extents), func(i int) bool { return s.extents[i].start > address }) - 1
+	if i < 0 || address >= s.extents[i].end {
+		return nil
+	}
+	return &s.extents[i]
+}
+
+// rowsAfter gives the index of the first row that starts past address.
+func (e *extent) rowsAfter(address uint64) int {
+	return sort.Search(len(e.rows), func(i int) bool { return e.rows[i].address > address })
+}
+
+// start is a function's entry. Both compilers list that piece first.
+func (f *scope) start() uint64 { return f.ranges[0][0] }
+
+func (f *scope) holds(address uint64) bool {
+	return slices.ContainsFunc(f.ranges, func(r [2]uint64) bool { return r[0] <= address && address < r[1] })
+}
+
+// stack gives the function that holds address, then each one inlined there.
+func (s *symbolizer) stack(address uint64) []frame {
+	e := s.extent(address)
+	if e == nil {
+		return nil
+	}
+	frames := []frame{{declaration: s.declaration(e.function.entry)}}
+	// GCC leaves the mangled names of static functions to the symbol table.
+	if name, ok := s.mangled[e.function.start()]; ok && !frames[0].mangled {
+		frames[0].name = name
+	}
+	for current := e.function; ; {
+		i := slices.IndexFunc(current.inlined, func(f *scope) bool { return f.holds(address) })
+		if i < 0 {
+			break
+		}
+		caller := s.declaration(current.entry)
+		current = current.inlined[i]
+		callee := s.declaration(current.entry)
+		// A part that GCC split off and then put back was never called in the source.
+		if callee == caller && current.call.line == callee.line {
+			continue
+		}
+		frames[len(frames)-1].at = current.call
+		frames = append(frames, frame{declaration: callee})
+	}
+	if i := e.rowsAfter(address); i > 0 {
+		frames[len(frames)-1].at = e.rows[i-1].sourceLine
+	}
+	if slices.ContainsFunc(frames, func(f frame) bool { return f.name == "" }) {
+		return nil
+	}
+	return frames
+}
+
+// declaration follows an entry's references until it has a name and a line.
+func (s *symbolizer) declaration(entry dwarf.Offset) declaration {
+	d, ok := s.declarations[entry]
+	if ok {
+		return d
+	}
+	const attrMIPSLinkageName dwarf.Attr = 0x2007
+	// The limit is against a cycle in a damaged file.
+	r, next := s.data.Reader(), entry
+	for range 8 {
+		r.Seek(next)
+		e, err := r.Next()
+		if e == nil || err != nil {
+			break
+		}
+		if name, ok := cmp.Or(e.Val(dwarf.AttrLinkageName), e.Val(attrMIPSLinkageName)).(string); ok && !d.mangled {
+			d.name, d.mangled = name, true
+		}
+		name, _ := e.Val(dwarf.AttrName).(string)
+		line, _ := e.Val(dwarf.AttrDeclLine).(int64)
+		d.name, d.line = cmp.Or(d.name, name), cmp.Or(d.line, int(line))
+		if next, ok = cmp.Or(e.Val(dwarf.AttrAbstractOrigin), e.Val(dwarf.AttrSpecification)).(dwarf.Offset); !ok {
+			break
+		}
+	}
+	s.declarations[entry] = d
+	return d
+}
