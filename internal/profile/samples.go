@@ -4,6 +4,7 @@ package profile
 
 import (
 	"bufio"
+	"cmp"
 	"io"
 	"math"
 	"regexp"
@@ -29,6 +30,8 @@ type Samples struct {
 	// Ranges ran straight through, both ends included. Branches were taken.
 	// Only branch records give either.
 	Ranges, Branches map[Jump]uint64
+	// stacks are those that ReadStacks found to end in this file.
+	stacks []stackSample
 }
 
 // A Recording holds the samples of any number of perf.data files.
@@ -81,24 +84,19 @@ var (
 	execEvent = regexp.MustCompile(`^PERF_RECORD_COMM exec: .*:(\d+)/\d+$`)
 )
 
-// ReadScript adds one perf.data file, as printed under ScriptOptions. ids gives
-// the build IDs that its mmap events lack. Lines of other kinds are ignored.
-func (r *Recording) ReadScript(script io.Reader, ids map[string]string) error {
+// follow keeps track of each process's mappings through a script, and passes
+// on every line that is no event.
+func (r *Recording) follow(script io.Reader, ids map[string]string, other func(line string, processes map[string]addressSpace)) error {
 	processes := map[string]addressSpace{}
 	lines := bufio.NewScanner(script)
 	lines.Buffer(nil, 1<<20)
 	for lines.Scan() {
-		pid, rest, _ := strings.Cut(strings.TrimSpace(lines.Text()), " ")
+		_, rest, _ := strings.Cut(strings.TrimSpace(lines.Text()), " ")
 		if !strings.HasPrefix(rest, "PERF_RECORD_") {
-			if _, err := strconv.Atoi(pid); err == nil {
-				r.addSample(processes[pid], strings.Fields(rest))
-			}
+			other(lines.Text(), processes)
 		} else if m := mmapEvent.FindStringSubmatch(rest); m != nil && strings.Contains(m[6], "x") {
-			path, id := strings.TrimSuffix(m[7], " (deleted)"), m[5]
-			if id == "" {
-				id = ids[m[7]]
-			}
-			processes[m[1]] = append(processes[m[1]], mapping{hexadecimal(m[2]), hexadecimal(m[3]), hexadecimal(m[4]), r.file(path, id)})
+			file := r.file(strings.TrimSuffix(m[7], " (deleted)"), cmp.Or(m[5], ids[m[7]]))
+			processes[m[1]] = append(processes[m[1]], mapping{hexadecimal(m[2]), hexadecimal(m[3]), hexadecimal(m[4]), file})
 		} else if m := forkEvent.FindStringSubmatch(rest); m != nil {
 			processes[m[1]] = slices.Clone(processes[m[2]])
 		} else if m := execEvent.FindStringSubmatch(rest); m != nil {
@@ -106,6 +104,28 @@ func (r *Recording) ReadScript(script io.Reader, ids map[string]string) error {
 		}
 	}
 	return lines.Err()
+}
+
+// ReadScript adds one perf.data file, as printed under ScriptOptions. ids gives
+// the build IDs that its mmap events lack. Lines of other kinds are ignored.
+func (r *Recording) ReadScript(script io.Reader, ids map[string]string) error {
+	return r.follow(script, ids, func(line string, processes map[string]addressSpace) {
+		if fields := strings.Fields(line); len(fields) > 1 && isPID(fields[0]) {
+			r.addSample(processes[fields[0]], fields[1:])
+		}
+	})
+}
+
+func isPID(text string) bool {
+	_, err := strconv.Atoi(text)
+	return err == nil
+}
+
+// branchRecord gives the addresses of a record such as 0x10/0x20/P/-/-/0.
+func branchRecord(text string) Jump {
+	from, rest, _ := strings.Cut(text, "/")
+	to, _, _ := strings.Cut(rest, "/")
+	return Jump{hexadecimal(from), hexadecimal(to)}
 }
 
 // hexadecimal gives Outside for anything but a number.
@@ -130,7 +150,7 @@ func (r *Recording) file(path, id string) *Samples {
 
 // addSample takes an address, then branch records from the newest to the oldest.
 func (r *Recording) addSample(space addressSpace, fields []string) {
-	if len(fields) == 0 || hexadecimal(fields[0]) == Outside {
+	if hexadecimal(fields[0]) == Outside {
 		return
 	}
 	r.Count++
@@ -141,10 +161,9 @@ func (r *Recording) addSample(space addressSpace, fields []string) {
 	var newerFile *Samples
 	var newerFrom uint64
 	for _, record := range fields[1:] {
-		source, rest, _ := strings.Cut(record, "/")
-		target, _, _ := strings.Cut(rest, "/")
-		fromFile, from := space.find(hexadecimal(source))
-		if file, to := space.find(hexadecimal(target)); file != nil {
+		branch := branchRecord(record)
+		fromFile, from := space.find(branch.From)
+		if file, to := space.find(branch.To); file != nil {
 			if file == newerFile && to <= newerFrom {
 				file.Ranges[Jump{to, newerFrom}]++
 			}
