@@ -2,6 +2,7 @@ package profile
 
 import (
 	"encoding/binary"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -41,6 +42,44 @@ func GCOVVersion(data []byte) (version uint32, ok bool) {
 		return 0, false
 	}
 	return binary.NativeEndian.Uint32(data[4:]), true
+}
+
+// GCOVFunctions counts the functions of a profile in GCC's AutoFDO format.
+func GCOVFunctions(data []byte) (int, error) {
+	version, _ := GCOVVersion(data)
+	skip := func(n uint64) { data = data[min(n, uint64(len(data))):] }
+	word := func() (w uint64) {
+		if len(data) >= 4 {
+			w = uint64(binary.NativeEndian.Uint32(data))
+		}
+		skip(4)
+		return w
+	}
+	// Each string may be followed by some bytes of its own.
+	skipStrings := func(after uint64) {
+		for n := word(); n > 0 && len(data) > 0; n-- {
+			size := word()
+			if version == 1 {
+				size *= 4
+			}
+			skip(size + after)
+		}
+	}
+	if skip(3 * 4); version >= 3 {
+		skip(4 + 5*8)
+		skip(word()*(4+2*8) + 4)
+	}
+	if skip(2 * 4); version >= 3 {
+		skipStrings(0)
+		skipStrings(4)
+	} else {
+		skipStrings(0)
+	}
+	if word() != tagFunctions {
+		return 0, errors.New("it is damaged, or not laid out as its version says")
+	}
+	skip(4)
+	return int(word()), nil
 }
 
 type gcovWriter struct {

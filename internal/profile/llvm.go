@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -39,4 +40,16 @@ func (b *body) writeLLVM(out *bytes.Buffer, depth int) {
 		fmt.Fprintf(out, ": %s:%d\n", site.callee, b.inlined[site].total())
 		b.inlined[site].writeLLVM(out, depth+1)
 	}
+}
+
+// llvmHeading starts a function, or a chain of calls such as [main:3 @ leaf].
+var llvmHeading = regexp.MustCompile(`(?m)^(?:\[(?:.* @ )?)?([^\s\]]+)\]?:\d+:\d+$`)
+
+// LLVMFunctions counts the functions of a profile in LLVM's text format.
+func LLVMFunctions(text string) int {
+	names := map[string]bool{}
+	for _, m := range llvmHeading.FindAllStringSubmatch(text, -1) {
+		names[m[1]] = true
+	}
+	return len(names)
 }

@@ -114,3 +114,19 @@ func TestLLVMDiscriminatorsHoldABlockAndItsCopies(t *testing.T) {
 		}
 	}
 }
+
+func TestFinishedProfilesAreCounted(t *testing.T) {
+	p := ranThrough(t, testenv.Compile(t, mixing, "-O2", "-g1"), LinesOnly)
+	for version := uint32(1); version <= 3; version++ {
+		data := p.GCOV(version)
+		if n, err := GCOVFunctions(data); n != 2 || err != nil {
+			t.Errorf("version %d has %d functions: %v", version, n, err)
+		}
+		if _, err := GCOVFunctions(data[:30]); err == nil {
+			t.Errorf("version %d passed when cut short", version)
+		}
+	}
+	if n := LLVMFunctions(string(p.LLVM()) + "[main:1 @ hot]:5:0\n 1: 5\n[main:2 @ idle]:5:0\n"); n != 3 {
+		t.Errorf("the text has %d functions", n)
+	}
+}
