@@ -2,6 +2,7 @@ package profile
 
 import (
 	"maps"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -54,5 +55,17 @@ func TestBranchRecordsGiveRangesAndBranches(t *testing.T) {
 	}
 	if want := map[Jump]uint64{{0x30, 0x40}: 1, {0x18, 0x20}: 1, {Outside, 0x10}: 1}; !maps.Equal(app.Branches, want) {
 		t.Errorf("branches %v, want %v", app.Branches, want)
+	}
+}
+
+func TestFramesMayBeOffsetsOrAddresses(t *testing.T) {
+	const records = " 0x5030(/my (1) app)/0x5040(/my (1) app)/P/-/-/0  0x9000([unknown])/0x5010(/my (1) app)/P/-/-/0\n\n"
+	var r Recording
+	err := r.ReadStacks(strings.NewReader("1 PERF_RECORD_MMAP2 1/1: [0x5000(0x1000) @ 0 fe:00 1 0]: r-xp /my (1) app\n"+
+		"1 \n\t  44 (/my (1) app)\n\t  80 (/libc.so.6)\n"+records+
+		"1 \n\t5044 (/my (1) app)\n\t9080 (/libc.so.6)\n"+records), nil)
+	want := stackSample{[]uint64{0x44, Outside}, []Jump{{0x30, 0x40}, {Outside, 0x10}}}
+	if got := r.Files[0].stacks; err != nil || !reflect.DeepEqual(got, []stackSample{want, want}) {
+		t.Errorf("got %x, %v; want %x twice", got, err, want)
 	}
 }
