@@ -30,7 +30,8 @@ type training struct {
 	// and sampling the event by which it interrupts the program.
 	wrap     func(dir string, n int) []string
 	sampling *launch.Event
-	// atLeast repeats the commands until they have used this much CPU time.
+	// atLeast repeats the commands until they have used this much CPU time in
+	// user space. The profiler's own start-up is mostly the kernel's.
 	atLeast time.Duration
 	// suffix ends the names of the raw profiles.
 	suffix string
@@ -163,15 +164,16 @@ func (j *job) collect(ctx context.Context, a *artifact, t training, commands []c
 		return 0, nil, fmt.Errorf("training: %w", err)
 	}
 	defer sandbox.Close()
+	var busy time.Duration
 	// Every input is repeated alike, so that their weights stay as they were.
-	for n := 0; n == 0 || n%len(commands) != 0 || cost < t.atLeast && n < maxRepeats; n++ {
+	for n := 0; n == 0 || n%len(commands) != 0 || busy < t.atLeast && n < maxRepeats; n++ {
 		command, o := commands[n%len(commands)], workload.Options{Training: true, Timeout: trainingSlack * w.Measure.Timeout}
 		o.Env, o.Wrap = t.launch(dir, n)
 		result, err := sandbox.Execute(ctx, j.program(a), command, o)
 		if err != nil {
 			return 0, nil, fmt.Errorf("training with `%s`: %w", command, err)
 		}
-		cost += result.User + result.Sys
+		cost, busy = cost+result.User+result.Sys, busy+result.User
 		var written bool
 		if files, written, err = harvest(dir, t.suffix); err != nil {
 			return 0, nil, err
