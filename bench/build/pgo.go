@@ -39,6 +39,8 @@ type profileUse struct {
 	Functions, Matched int
 	// Stale functions are in the profile with another control flow.
 	Stale int
+	// AfterInlining counts those that a second, context-sensitive profile fitted.
+	AfterInlining int
 }
 
 func totalUse(objects []object) (total profileUse) {
@@ -46,6 +48,7 @@ func totalUse(objects []object) (total profileUse) {
 		total.Functions += o.use.Functions
 		total.Matched += o.use.Matched
 		total.Stale += o.use.Stale
+		total.AfterInlining += o.use.AfterInlining
 	}
 	return total
 }
