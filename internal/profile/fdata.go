@@ -1,8 +1,14 @@
 package profile
 
 import (
+	"cmp"
+	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"sort"
 	"strconv"
 	"strings"
 )
@@ -79,4 +85,166 @@ func fdataWords(line string) (words []string) {
 		word = append(word, line[i])
 	}
 	return append(words, string(word))
+}
+
+// An FdataSum adds up BOLT profiles of edges, such as those of several processes.
+type FdataSum map[string]uint64
+
+// Add takes the text of one profile.
+func (sum FdataSum) Add(text string) error {
+	for line := range strings.Lines(text) {
+		last := strings.LastIndexByte(line, ' ')
+		count, err := strconv.ParseUint(strings.TrimSpace(line[last+1:]), 10, 64)
+		if err != nil || last < 0 || !strings.HasSuffix(line, "\n") {
+			return fmt.Errorf("the BOLT profile is damaged or cut short at %q", line)
+		}
+		sum[line[:last]] += count
+	}
+	return nil
+}
+
+// String gives the sum as one profile.
+func (sum FdataSum) String() string {
+	var b strings.Builder
+	for _, edge := range slices.Sorted(maps.Keys(sum)) {
+		fmt.Fprintln(&b, edge, sum[edge])
+	}
+	return b.String()
+}
+
+// A boltImage turns offsets in a file into what BOLT calls those places.
+type boltImage struct {
+	segments  []elf.ProgHeader
+	functions CodeMap
+	// relocated holds the addresses that the loader writes into data.
+	relocated []uint64
+}
+
+func readBoltImage(path string) (image boltImage, err error) {
+	f, err := elf.Open(path)
+	if err != nil {
+		return image, err
+	}
+	defer f.Close()
+	for _, p := range f.Progs {
+		if p.Type == elf.PT_LOAD {
+			image.segments = append(image.segments, p.ProgHeader)
+		}
+	}
+	if s := f.Section(".rela.dyn"); s != nil && f.Class == elf.ELFCLASS64 {
+		relocations := make([]elf.Rela64, s.Size/uint64(binary.Size(elf.Rela64{})))
+		if err := binary.Read(s.Open(), f.ByteOrder, relocations); err != nil {
+			return image, fmt.Errorf("reading relocations: %w", err)
+		}
+		for _, r := range relocations {
+			if kind := elf.R_TYPE64(r.Info); kind == uint32(elf.R_X86_64_RELATIVE) || kind == uint32(elf.R_AARCH64_RELATIVE) {
+				image.relocated = append(image.relocated, uint64(r.Addend))
+			}
+		}
+	}
+	symbols, err := f.Symbols()
+	if err != nil {
+		return image, fmt.Errorf("reading the symbol table: %w", err)
+	}
+	// BOLT numbers the local symbols of each name by address.
+	slices.SortStableFunc(symbols, func(a, b elf.Symbol) int { return cmp.Compare(a.Value, b.Value) })
+	locals, escape := map[string]int{}, strings.NewReplacer(" ", `\ `, `\`, `\\`)
+	for _, s := range symbols {
+		name, kind := escape.Replace(s.Name), elf.ST_TYPE(s.Info)
+		if elf.ST_BIND(s.Info) == elf.STB_LOCAL && kind != elf.STT_FILE {
+			locals[s.Name]++
+			name += "/" + strconv.Itoa(locals[s.Name])
+		}
+		if kind == elf.STT_FUNC && s.Size > 0 {
+			image.functions = append(image.functions, CodeSymbol{name, s.Value, s.Size})
+		}
+	}
+	return image, nil
+}
+
+func (image boltImage) address(offset uint64) (address uint64, ok bool) {
+	for _, p := range image.segments {
+		if offset-p.Off < p.Filesz {
+			return offset - p.Off + p.Vaddr, true
+		}
+	}
+	return 0, false
+}
+
+func (image boltImage) function(address uint64) (f CodeSymbol, ok bool) {
+	i := sort.Search(len(image.functions), func(i int) bool { return image.functions[i].Address > address })
+	if i > 0 {
+		f = image.functions[i-1]
+	}
+	return f, address < f.Address+f.Size
+}
+
+// ComputedGotos gives BOLT's names for the functions of the binary at path that
+// have labels whose addresses the loader fills in.
+func ComputedGotos(path string) (names []string, err error) {
+	image, err := readBoltImage(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, address := range image.relocated {
+		if f, ok := image.function(address); ok && address > f.Address {
+			names = append(names, f.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+// SampledFdata gives a BOLT profile of the addresses sampled in the binary at
+// path. It is empty if none is in a function.
+func SampledFdata(path string, files ...*Samples) (string, error) {
+	image, err := readBoltImage(path)
+	if err != nil {
+		return "", err
+	}
+	counts := map[uint64]uint64{}
+	for _, s := range files {
+		for offset, count := range s.Addresses {
+			if address, ok := image.address(offset); ok {
+				counts[address] += count
+			}
+		}
+	}
+	var b strings.Builder
+	for _, address := range slices.Sorted(maps.Keys(counts)) {
+		if f, ok := image.function(address); ok {
+			fmt.Fprintf(&b, "1 %s %x %d\n", f.Name, address-f.Address, counts[address])
+		}
+	}
+	if b.Len() == 0 {
+		return "", nil
+	}
+	// The event tells BOLT that samples measure time, not executions.
+	return "no_lbr cycles:\n" + b.String(), nil
+}
+
+// AggregatedBranches gives the branch records of the binary at path as
+// `perf2bolt --pa` reads them. It is empty if there are none.
+func AggregatedBranches(path string, files ...*Samples) (string, error) {
+	image, err := readBoltImage(path)
+	if err != nil {
+		return "", err
+	}
+	place := func(offset uint64) string {
+		if address, ok := image.address(offset); ok {
+			return strconv.FormatUint(address, 16)
+		}
+		return "X:0"
+	}
+	var lines []string
+	for _, s := range files {
+		for jump, count := range s.Branches {
+			lines = append(lines, fmt.Sprintf("B %s %s %d 0\n", place(jump.From), place(jump.To), count))
+		}
+		for run, count := range s.Ranges {
+			lines = append(lines, fmt.Sprintf("F %s %s %d\n", place(run.From), place(run.To), count))
+		}
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, ""), nil
 }

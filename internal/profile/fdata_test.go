@@ -26,3 +26,18 @@ func TestFdataWithoutWholeEdgesIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestFdataSumAddsProcessesAndRefusesHalfALine(t *testing.T) {
+	sum := FdataSum{}
+	for _, text := range []string{"1 g 1 1 g 2 0 5\n1 f 1 1 f 2 0 1\n", "1 f 1 1 f 2 0 2\n"} {
+		if err := sum.Add(text); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, want := sum.String(), "1 f 1 1 f 2 0 3\n1 g 1 1 g 2 0 5\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if sum.Add("1 f 1 1 f 2") == nil {
+		t.Error("half a line was accepted")
+	}
+}

@@ -78,6 +78,14 @@ func (m CodeMap) Count(names []string) (count int) {
 	return count
 }
 
+// Moved counts the functions that have another address in after.
+func (m CodeMap) Moved(after CodeMap) int {
+	known := after.byName()
+	return slices.DeleteFunc(slices.Clone(m), func(s CodeSymbol) bool {
+		return known[s.Name] == nil || slices.ContainsFunc(known[s.Name], func(now CodeSymbol) bool { return now.Address == s.Address })
+	}).Functions()
+}
+
 // An Order lists symbols as the linker should place them.
 type Order []string
 
@@ -106,11 +114,6 @@ func FirstCalls(trace string, code func(module string) CodeMap) (Order, error) {
 // a hash of its module, which any change of flags alters.
 const promoted = ".llvm."
 
-// Portable reports whether the names hold in another build of the same sources.
-func (o Order) Portable() bool {
-	return !slices.ContainsFunc(o, func(name string) bool { return strings.Contains(name, promoted) })
-}
-
 // Respell gives the order with the names that its functions have in another
 // build of the same sources.
 func (o Order) Respell(other CodeMap) (respelled Order) {
@@ -132,32 +135,36 @@ func (o Order) Respell(other CodeMap) (respelled Order) {
 // SymbolFile gives the order for lld's --symbol-ordering-file.
 func (o Order) SymbolFile() string { return strings.Join(o, "\n") + "\n" }
 
-// SectionFile gives the order for gold's --section-ordering-file.
-func (o Order) SectionFile() string {
-	var b strings.Builder
-	for _, name := range o {
-		fmt.Fprintln(&b, strings.Join(sectionsOf(name), "\n"))
-	}
-	return b.String()
+// SectionFile gives the order of code for gold's --section-ordering-file.
+func (o Order) SectionFile(code CodeMap) string {
+	return strings.Join(slices.Concat(o.sections(code)...), "\n") + "\n"
 }
 
-// LinkerScript gives the order as an addition to GNU ld's default script.
-func (o Order) LinkerScript() string {
+// LinkerScript gives the order of code as an addition to GNU ld's default script.
+func (o Order) LinkerScript(code CodeMap) string {
 	var b strings.Builder
 	b.WriteString("SECTIONS {\n  .text.ordered : {\n")
-	for _, name := range o {
-		fmt.Fprintf(&b, "    *(\"%s\")\n", strings.Join(sectionsOf(name), `" "`))
+	for _, names := range o.sections(code) {
+		fmt.Fprintf(&b, "    *(\"%s\")\n", strings.Join(names, `" "`))
 	}
 	b.WriteString("  }\n} INSERT BEFORE .text;\n")
 	return b.String()
 }
 
-// sectionsOf lists where -ffunction-sections may have put a symbol.
-func sectionsOf(name string) []string {
-	if whole, isPart := strings.CutSuffix(name, ".cold"); isPart {
-		return []string{".text.unlikely." + whole, ".text.split." + whole}
+// sections lists, for each symbol, where -ffunction-sections may have put it.
+func (o Order) sections(code CodeMap) (sections [][]string) {
+	known := code.byName()
+	for _, name := range o {
+		names := []string{".text." + name, ".text.hot." + name, ".text.startup." + name, ".text.exit." + name}
+		if whole, isPart := strings.CutSuffix(name, ".cold"); isPart {
+			names = []string{".text.unlikely." + whole, ".text.split." + whole}
+		} else if known[name+".cold"] == nil {
+			// Otherwise that section holds only the function's cold part.
+			names = append(names, ".text.unlikely."+name)
+		}
+		sections = append(sections, names)
 	}
-	return []string{".text." + name, ".text.hot." + name, ".text.startup." + name, ".text.exit." + name, ".text.unlikely." + name}
+	return sections
 }
 
 // A Placement says how far a binary follows an order.

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -23,7 +24,7 @@ func TestFirstCallsKeepEachFunctionsFirst(t *testing.T) {
 func TestOrderFollowsThinLTOsRenaming(t *testing.T) {
 	traced := Order{"f.llvm.1", "g", "h.llvm.1"}
 	got := traced.Respell(CodeMap{{"g.llvm.2", 1, 1}, {"f.llvm.2", 2, 1}, {"h", 3, 1}})
-	if want := (Order{"f.llvm.2", "g.llvm.2", "h"}); traced.Portable() || !slices.Equal(got, want) {
+	if want := (Order{"f.llvm.2", "g.llvm.2", "h"}); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -38,5 +39,12 @@ func TestCheckCountsFunctionsInOrder(t *testing.T) {
 		if got := order.Check(code); got != want {
 			t.Errorf("%v: %+v, want %+v", order, got, want)
 		}
+	}
+}
+
+func TestSectionOrderLeavesColdPartsBehind(t *testing.T) {
+	file := Order{"split", "rare"}.SectionFile(CodeMap{{"split", 1, 1}, {"split.cold", 2, 1}, {"rare", 3, 1}})
+	if strings.Contains(file, ".text.unlikely.split") || !strings.Contains(file, ".text.unlikely.rare") {
+		t.Errorf("got\n%s", file)
 	}
 }
