@@ -81,6 +81,10 @@ func (s *bolt) require(ctx context.Context, j *job, r *recipe) (err error) {
 			// BOLT splits functions itself, and handles those already split badly.
 			j.add(r, "-fno-reorder-blocks-and-partition")
 		}
+		if j.tc.Family == GCC && s.static {
+			// Without this table, exceptions are unwound by the frames of the old code.
+			j.add(r, "-Wl,--eh-frame-hdr")
+		}
 	}
 	var runtimes []string
 	if s.method != bySampling && !s.static {
@@ -89,8 +93,17 @@ func (s *bolt) require(ctx context.Context, j *job, r *recipe) (err error) {
 	if j.stage(hugifyStage) != nil {
 		runtimes = append(runtimes, hugifyRuntime)
 	}
-	s.tools, err = findBolt(ctx, j, *r, s.major, runtimes...)
-	return err
+	if s.tools, err = findBolt(ctx, j, *r, s.major, runtimes...); err != nil {
+		return err
+	}
+	return s.checkStatic()
+}
+
+func (s *bolt) checkStatic() error {
+	if s.static && s.tools.major == oldestBolt {
+		return skip("static programs crash after BOLT %d; use +bolt=19", s.tools.major)
+	}
+	return nil
 }
 
 var dropsSections = regexp.MustCompile(`--gc-sections|--icf=(all|safe)`)
@@ -152,7 +165,7 @@ func (s *bolt) examine(j *job, a *artifact) (targets []boltTarget, err error) {
 			return nil, fmt.Errorf("%s: %w", im.name, err)
 		}
 		s.static = s.static || linkage.Static
-		problem := ""
+		var problem string
 		switch {
 		case info.HasSection(".note.bolt_info"), info.HasSection(".bolt.org."):
 			problem = "has been through BOLT already; give the original"
@@ -170,7 +183,7 @@ func (s *bolt) examine(j *job, a *artifact) (targets []boltTarget, err error) {
 	if j.stage(hugifyStage) != nil && !targets[0].relocatable {
 		return nil, skip("+hugify must move functions, and %s has no relocations; link it with %s", targets[0].name, emitRelocations)
 	}
-	return targets, nil
+	return targets, s.checkStatic()
 }
 
 // profile trains, and gives the path of each target's profile, and its source.
@@ -254,7 +267,8 @@ func (s *bolt) optimising(j *job, in boltTarget) []string {
 	}
 	if stripper, ok := j.stage("strip").(*strip); ok {
 		// GNU strip before 2.44, and older llvm-strip, wreck BOLT's new program headers.
-		if own := s.tools.sibling("llvm-strip"); s.tools.major >= 19 && j.isFile(own) {
+		// And llvm-strip refuses the .rela.plt that BOLT leaves in GNU ld's static programs.
+		if own := s.tools.sibling("llvm-strip"); s.tools.major >= 19 && j.isFile(own) && (!s.static || j.tc.Family == Clang) {
 			stripper.tool = own
 		} else {
 			options = append(options, "-use-gnu-stack")

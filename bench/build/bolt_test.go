@@ -193,15 +193,24 @@ func TestBoltTakesPrebuiltBinaries(t *testing.T) {
 
 func TestBoltSamples(t *testing.T) {
 	t.Parallel()
-	needBolt(t, 16, 19)
+	needBolt(t, 16)
 	testenv.Need(t, "perf")
 	p := newProject(t, "gcc", interpreter)
-	p.settings = longEnough
-	p.expectLaidOut("-O2 -static +bolt=19", `samples.* [1-9]\d* moved`)
 	p.settings = "train: [\"sh -c 'i=0; while [ $i -lt 300000 ]; do i=$((i+1)); done'\"]"
 	p.expectFailure("-O2 +bolt=sample", results.Failed, "samples fell in the program")
 	p.origin, p.settings = withLibrary, longEnough
 	p.expectLaidOut("-O2 +bolt=16 +bolt=sample", `samples.*in libvm.so.1.0 [1-9]`)
+}
+
+func TestBoltKeepsExceptionsInAStaticProgram(t *testing.T) {
+	t.Parallel()
+	needBolt(t, 16, 19)
+	testenv.Need(t, "perf", "g++")
+	p := newProject(t, "gcc", map[string]string{"main.cc": `#include <cstdio>
+		__attribute__((noinline)) void check(int i) { if (i % 2) throw i; }
+		int main() { int n = 0; for (int i = 0; i < 100000; i++) try { check(i); } catch (int) { n++; } printf("%d", n); }`})
+	p.expect("-O2 -static +bolt +strip", "50000", false)
+	p.expectFailure("-O2 -static +bolt=16", results.Skipped, "static programs crash")
 }
 
 func TestBoltReadsBranchRecords(t *testing.T) {
