@@ -148,7 +148,7 @@ func (ic *interceptor) build(c *wrapper.Call, driver string, call invocation) (o
 	}
 	l := link{output: within(c.Dir, cmp.Or(call.output, "a.out")), dir: c.Dir}
 	l.args = slices.Concat([]string{driver}, ic.merge(linkArgs, driver != ic.j.tc.Driver, slices.Concat(ic.r.libs, ic.r.link, ic.r.linker.flags)))
-	outcome := c.Run(ic.logFile(), ic.shorten(slices.Concat(l.args, []string{"-o", cmp.Or(call.output, "a.out"), "-Wl,-t"})))
+	outcome := c.Run(ic.logFile(), ic.shorten(slices.Concat(l.args, []string{"-o", cmp.Or(call.output, "a.out"), "-Wl,--trace"})))
 	if l.trace, l.time = outcome.Log, outcome.Time; outcome.OK {
 		ic.mu.Lock()
 		ic.links = append(ic.links, l)

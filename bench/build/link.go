@@ -32,7 +32,7 @@ func (j *job) link(ctx context.Context, r recipe, objects []object) (*artifact, 
 	for _, o := range objects {
 		args = append(args, o.name)
 	}
-	args = slices.Concat(args, flags, []string{"-Wl,-t"})
+	args = slices.Concat(args, flags, []string{"-Wl,--trace"})
 	if j.list(args...); j.dry {
 		return a, nil
 	}
