@@ -50,8 +50,8 @@ func (s linkerChoice) require(ctx context.Context, j *job, r *recipe) (err error
 	return err
 }
 
-func (s linkerChoice) prove(_ context.Context, _ *job, a *artifact) (string, error) {
-	mark, err := elfinfo.Linker(a.binary)
+func (s linkerChoice) prove(_ context.Context, j *job, a *artifact) (string, error) {
+	mark, err := elfinfo.Linker(j.unstripped(a).binary)
 	switch {
 	case err != nil:
 		return "", err
