@@ -94,5 +94,5 @@ func (s *exports) prove(_ context.Context, _ *job, a *artifact) (string, error) 
 			}
 		}
 	}
-	return fmt.Sprintf("%d symbols are left exported", count), nil
+	return fmt.Sprintf("symbols left exported: %d", count), nil
 }

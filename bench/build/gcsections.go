@@ -24,7 +24,7 @@ func (gcSections) prove(_ context.Context, _ *job, a *artifact) (string, error) 
 		return "", err
 	}
 	removed := len(removedSection.FindAllStringIndex(a.linkTrace, -1))
-	return fmt.Sprintf("the linker removed %d unused functions and variables", removed), nil
+	return fmt.Sprintf("unused functions and variables removed: %d", removed), nil
 }
 
 var removedSection = regexp.MustCompile(`removing unused section.*['(]\.(text|data|rodata|bss)\.`)

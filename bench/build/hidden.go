@@ -37,7 +37,7 @@ func (hidden) prove(_ context.Context, _ *job, a *artifact) (string, error) {
 	if count == 0 && !slices.ContainsFunc(a.objects, func(o object) bool { return o.ir }) {
 		return "", errors.New("no object has a hidden symbol; a compiler wrapper or another flag overrode it")
 	}
-	return fmt.Sprintf("%d symbols are left exported", exports), nil
+	return fmt.Sprintf("symbols left exported: %d", exports), nil
 }
 
 // countHidden gives the hidden symbols that an object defines.

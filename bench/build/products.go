@@ -104,14 +104,20 @@ func findBinary(home, binary string) (string, error) {
 	return name, nil
 }
 
-func suggestBinary(home, binary string) (hint string) {
-	_ = filepath.WalkDir(home, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.Name() == filepath.Base(binary) && elfinfo.IsELF(path) {
-			hint = fmt.Sprintf(" (did you mean %q?)", strings.TrimPrefix(path, home+"/"))
+func suggestBinary(home, binary string) string {
+	var programs []string
+	_ = filepath.WalkDir(home, func(path string, _ fs.DirEntry, _ error) error {
+		if name := strings.TrimPrefix(path, home+"/"); !intermediate.MatchString(name) && !compiled.MatchString(name) && elfinfo.IsELF(path) {
+			programs = append(programs, name)
 		}
 		return nil
 	})
-	return hint
+	if i := slices.IndexFunc(programs, func(name string) bool { return filepath.Base(name) == filepath.Base(binary) }); i >= 0 {
+		return fmt.Sprintf(" (did you mean %q?)", programs[i])
+	} else if len(programs) > 0 {
+		return "; its programs include " + strings.Join(programs[:min(len(programs), 6)], ", ")
+	}
+	return ""
 }
 
 // ownLibraries gives the shared libraries among the products that the program needs.

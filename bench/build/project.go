@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -134,7 +135,7 @@ func (j *job) projectInputs(ctx context.Context, r recipe, flags []string) (inpu
 	in.folders = append(in.folders, "/usr/include", "/usr/local/include", "/usr/local/lib")
 
 	env := environment()
-	call, err := w.Build.Expand(j.tree.Dir, append(env, "BUILD=."))
+	call, err := w.Build.Expand(j.tree.Dir, append(env, "BUILD=.", "JOBS=1"))
 	if err != nil {
 		return inputs{}, err
 	}
@@ -202,7 +203,7 @@ func (j *job) runProject(ctx context.Context, r recipe, insist bool) (step disco
 		makeFlags = "CC=cc CXX=c++"
 	}
 	env := workload.WithEnv(j.env(), slices.Concat(server.Env(), workload.DiscardProfiles(filepath.Join(j.tmp(), "discarded")), []string{
-		"CC=cc", "CXX=c++", "AR=ar", "RANLIB=ranlib", "NM=nm", "BUILD=" + home, "PWD=" + home,
+		"CC=cc", "CXX=c++", "AR=ar", "RANLIB=ranlib", "NM=nm", "BUILD=" + home, "PWD=" + home, "JOBS=" + strconv.Itoa(j.Jobs),
 		"MAKEFLAGS=" + makeFlags, "MAKELEVEL=", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(home),
 	})...)
 	call, err := w.Build.Expand(home, env)

@@ -37,7 +37,8 @@ func Inputs(ctx context.Context, store *cache.Store, t *Tree, w *matrix.Workload
 	}
 	lists := [][]cmdline.Command{w.Setup, w.Prepare, commands}
 	if w.Serve != nil {
-		lists = append(lists, []cmdline.Command{w.Serve.Start})
+		lists = append(lists, slices.DeleteFunc([]cmdline.Command{w.Serve.Start, w.Serve.Ready, w.Serve.Stop}, cmdline.Command.IsZero))
+		parts = append(parts, w.Serve.Signal.String())
 	}
 	for _, list := range lists {
 		parts = append(parts, "")

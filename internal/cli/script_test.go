@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"golang.org/x/sys/unix"
 
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/bench/launch"
@@ -39,6 +40,10 @@ func TestScripts(t *testing.T) {
 			switch name {
 			case "multicore":
 				return runtime.NumCPU() > 1, nil
+			case "tmpfs":
+				var stat unix.Statfs_t
+				err := unix.Statfs(os.TempDir(), &stat)
+				return stat.Type == unix.TMPFS_MAGIC, err
 			case "counters":
 				event, err := launch.ParseEvent("task-clock", 0)
 				_, errProbe := event.Probe()
@@ -46,7 +51,7 @@ func TestScripts(t *testing.T) {
 			}
 			return false, errors.New("unknown condition " + name)
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": await, "need": need},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": await, "need": need, "need-header": needHeader},
 	})
 }
 
@@ -75,6 +80,13 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 // need TOOL... skips the script without the tools, or in CI fails it.
 func need(ts *testscript.TestScript, _ bool, args []string) {
 	testenv.Need(ts.Value(testKey{}).(testing.TB), args...)
+}
+
+// need-header FILE does the same for a C++ header.
+func needHeader(ts *testscript.TestScript, _ bool, args []string) {
+	if ts.Exec("g++", "-M", "-include", args[0], "-x", "c++", os.DevNull) != nil {
+		testenv.Lacks(ts.Value(testKey{}).(testing.TB), args[0])
+	}
 }
 
 type testKey struct{}

@@ -1,8 +1,9 @@
-// Package scaffold writes a first matrix for a folder of sources.
+// Package scaffold writes a first matrix for a folder of sources, or a project.
 package scaffold
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,6 +16,7 @@ const head = `# Run with: optbench run
 compilers: [%s]
 
 flags:
+  project: project # the program's own flags, as it ships
   O2: -O2
   O3: -O3
   lto: -O2 +lto
@@ -42,10 +44,6 @@ const commands = `    # Add the arguments for a typical job, of 20 ms or more.
 // Write gives the text of a matrix for dir, and a few words on what it covers.
 // Installed names the compilers on PATH.
 func Write(dir string, installed []string) (text, summary string, err error) {
-	programs, err := discover(dir)
-	if err != nil {
-		return "", "", err
-	}
 	var compilers []string
 	for _, family := range []string{"gcc", "clang"} {
 		if slices.ContainsFunc(installed, func(name string) bool { return strings.HasPrefix(name, family) }) {
@@ -57,6 +55,13 @@ func Write(dir string, installed []string) (text, summary string, err error) {
 	}
 	var out strings.Builder
 	fmt.Fprintf(&out, head, strings.Join(compilers, ", "))
+	if p, ok := recognise(dir); ok {
+		return out.String() + p.describe(filepath.Base(dir)), "for this " + p.system + " project; check its binary, and put the arguments after $BIN", nil
+	}
+	programs, err := discover(dir)
+	if err != nil {
+		return "", "", err
+	}
 	if len(programs) == 0 {
 		return out.String() + sample, "with two built-in workloads, since no source here has a main function", nil
 	}
@@ -79,6 +84,17 @@ func Write(dir string, installed []string) (text, summary string, err error) {
 		out.WriteString(commands)
 	}
 	return out.String(), "for " + strings.Join(names, ", ") + "; put the program's arguments after $BIN", nil
+}
+
+func (p project) describe(name string) string {
+	binary, others := name, ""
+	if len(p.binaries) > 0 {
+		binary = p.binaries[0]
+	}
+	if len(p.binaries) > 1 {
+		others = " # or " + strings.Join(p.binaries[1:min(len(p.binaries), 5)], ", ")
+	}
+	return fmt.Sprintf("  %s:\n    build: %s\n    binary: %s%s\n%s", scalar(name), p.command, scalar(binary), others, commands)
 }
 
 var plain = regexp.MustCompile(`^-?[\w.][\w./*+= -]*$`)

@@ -1,0 +1,170 @@
+package build
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/optbench/optbench/internal/testenv"
+	"github.com/optbench/optbench/results"
+)
+
+// makeProject has a static and a shared library, and flags of its own.
+func makeProject(t *testing.T, cc, makefileCC string) *project {
+	testenv.Need(t, "make")
+	files := maps.Clone(twoFiles)
+	files["main.c"] = strings.Replace(files["main.c"], "sum += pick(i)", "sum += pick(i) + part(i)", 1)
+	files["main.c"] = "#include <part.h>\n" + files["main.c"]
+	files["../include/part.h"] = "int part(int);"
+	files["part.c"] = "int part(int x) { return x % 7 ? x / 3 : 1; }\nint spare(int x) { return x; }"
+	p := newProject(t, cc, files)
+	p.write(map[string]string{"Makefile": "CC = " + makefileCC + "\nCFLAGS = -O3 -flto -I" + p.root + `/include
+app: main.o libstep.a libpart.so
+	$(CC) $(CFLAGS) -s main.o -L. -lstep -lpart -o $@
+libstep.a: step.o
+	ar rc $@ $^
+libpart.so: part.c
+	$(CC) $(CFLAGS) -shared -fPIC $< -o $@
+`})
+	p.origin = "build: make, binary: app"
+	return p
+}
+
+func checkNotes(t *testing.T, product Product, want ...string) {
+	t.Helper()
+	for _, note := range want {
+		if !slices.Contains(product.Notes, note) {
+			t.Errorf("no note %q among %q", note, product.Notes)
+		}
+	}
+}
+
+func TestTheFlagSetBeatsAMakefilesOwnCompilerAndFlags(t *testing.T) {
+	forEachCompiler(t, func(t *testing.T, cc string) {
+		p := makeProject(t, cc, "gcc")
+		// What the user has built already must not be reused.
+		p.sh("make")
+		before := p.sh("ls -lA --full-time")
+		plain := p.expectEvidence("-O1")
+		checkNotes(t, plain, "all 3 objects were compiled with the flag set", "the flag set replaces the project's own -O3 -flto")
+		if marks := p.sh("readelf -p .comment " + plain.Program.Files["libpart.so"].Path); strings.Contains(marks, "clang") != (cc != "gcc") {
+			t.Errorf("the library was compiled by %s", marks)
+		}
+		if shipped := p.expectEvidence("project"); shipped.Info.Image == plain.Info.Image || len(shipped.Notes) != 1 {
+			t.Errorf("project did not build as shipped: %q", shipped.Notes)
+		}
+		p.expectEvidence("-O2 +lto +pgo", "in all 3 objects", "matched 6 of 6")
+		if p.sh("rm matrix.yaml"); p.sh("ls -lA --full-time | tail -n +2") != before[strings.Index(before, "\n")+1:] {
+			t.Error("the user's folder has changed")
+		}
+	})
+}
+
+func TestAProjectIsRebuiltJustWhenAnInputChanges(t *testing.T) {
+	p := makeProject(t, "gcc", "gcc")
+	p.build("-O1")
+	for name, change := range map[string]func(){
+		"a source":           func() { p.sh("echo 'int more;' >> step.c") },
+		"the Makefile":       func() { p.sh("echo 'CFLAGS += -g' >> Makefile") },
+		"a header elsewhere": func() { p.sh("echo 'int other(void);' >> ../include/part.h") },
+		"a hiding header":    func() { p.sh("echo 'int printf(const char *, ...);' > ../include/stdio.h") },
+		"CPPFLAGS":           func() { t.Setenv("CPPFLAGS", "-DX") },
+	} {
+		before := p.build("-O1").Cached
+		change()
+		if after := p.build("-O1").Cached; !before || after {
+			t.Errorf("%s: cached %v before and %v after", name, before, after)
+		}
+	}
+}
+
+func TestAnObjectThatEscapesTheFlagsFailsTheCell(t *testing.T) {
+	gcc := strings.TrimSpace(testenv.Run(t, "", "sh", "-c", "command -v gcc"))
+	p := makeProject(t, "gcc", gcc)
+	checkNotes(t, p.build("-O1"), "all 3 objects were compiled with the flag set")
+
+	p.sh("printf 'step.o: step.c\\n\\t" + gcc + " -c step.c\\n' >> Makefile")
+	p.expectFailure("-O1", results.Failed, "step.o was not compiled with the cell's flags")
+
+	p = makeProject(t, "gcc", "gcc")
+	p.sh("make libstep.a; sed -i 's/^libstep.a: step.o/unused:/' Makefile")
+	p.expectFailure("-O1", results.Failed, "libstep.a is left from an earlier build")
+	p.sh("rm step.c")
+	checkNotes(t, p.build("-O1"), "linked as it is, without the flags: libstep.a")
+
+	p.origin = "build: make, binary: out/app"
+	p.expectFailure("-O1", results.Failed, `made no out/app (did you mean "app"?)`)
+}
+
+func TestEachBuildSystemGoesThroughLTOAndPGO(t *testing.T) {
+	for name, test := range map[string]struct {
+		tools  []string
+		origin string
+		files  map[string]string
+	}{
+		"CMake": {
+			[]string{"cmake", "ninja"}, "build: [cmake -GNinja -S . -B b -DCMAKE_BUILD_TYPE=Release, cmake --build b], binary: b/app",
+			map[string]string{"CMakeLists.txt": "cmake_minimum_required(VERSION 3.13)\nproject(app C)\nadd_library(step SHARED step.c)\n" +
+				"add_executable(app main.c)\ntarget_link_libraries(app step)\n"},
+		},
+		"Meson": {
+			[]string{"meson"}, "build: meson setup b --buildtype=release && meson compile -C b, binary: b/app",
+			map[string]string{"meson.build": "project('app', 'c')\nexecutable('app', 'main.c', link_with: static_library('step', 'step.c'))\n"},
+		},
+		"autotools": {
+			[]string{"autoreconf", "libtoolize"}, "build: ./configure && make, binary: app",
+			map[string]string{
+				"configure.ac": "AC_INIT([app],[1])\nAM_INIT_AUTOMAKE([foreign])\nLT_INIT([disable-static])\nAC_PROG_CC\n" +
+					"AC_CHECK_SIZEOF([long])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
+				"Makefile.am": "bin_PROGRAMS = app\napp_SOURCES = main.c\napp_LDADD = libstep.la\nlib_LTLIBRARIES = libstep.la\nlibstep_la_SOURCES = step.c\n",
+			},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testenv.Need(t, test.tools...)
+			forEachCompiler(t, func(t *testing.T, cc string) {
+				p := newProject(t, cc, twoFiles)
+				if p.write(test.files); name == "autotools" {
+					p.sh("autoreconf -fi")
+				}
+				p.origin = test.origin
+				// A probe's main in the profile would not match the program's.
+				product := p.expectEvidence("-O2 +lto +pgo", "in all 2 objects", "matched 4 of 4")
+				if shared := name != "Meson"; (len(product.Program.Libraries) == 1) != shared || !p.build("-O2 +lto +pgo").Cached {
+					t.Errorf("libraries %q, or the second build was not cached", product.Program.Libraries)
+				}
+			})
+		})
+	}
+}
+
+func TestAPrebuiltBinaryTakesNoCompilerFlags(t *testing.T) {
+	p := newProject(t, "gcc", twoFiles)
+	p.sh("gcc *.c -o app")
+	p.origin = "binary: app"
+	p.expectEvidence("project +strip", "no symbol table")
+	p.expectFailure("-O2", results.Skipped, "app has no source")
+	p.expectFailure("+pgo", results.Skipped, "app has no source")
+}
+
+func TestInvocationsAreClassified(t *testing.T) {
+	for line, want := range map[string]string{
+		"-MD -MF a.c.d -include x.c -o a.o -c a.c": "compile a.c", "-x c a.txt -x none b.o": "link a.txt", "a.o -o app": "link",
+		"-E a.c": "other", "--version": "other", "-c pch.hpp": "other", "-r a.o": "other", "-c -x c - -o a.o": "other", "-v": "other",
+	} {
+		call := parseInvocation("/", strings.Fields(line))
+		got := map[bool]string{true: "compile", false: "link"}[call.compiles]
+		for _, a := range call.args {
+			if a.language != 0 {
+				got += " " + a.words[0]
+			}
+		}
+		if call.other {
+			got = "other"
+		}
+		if got != want {
+			t.Errorf("%s: %s, want %s", line, got, want)
+		}
+	}
+}
