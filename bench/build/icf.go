@@ -28,13 +28,10 @@ func (icf) require(ctx context.Context, j *job, r *recipe) error {
 		// gold crashes on the relocations that BOLT needs.
 		return j.needLinker(ctx, r, lld, mold)
 	}
-	if j.tc.Family == GCC {
-		return j.needLinker(ctx, r, gold, lld, mold)
-	}
 	return j.needLinker(ctx, r, lld, gold, mold)
 }
 
-func (s icf) feed(_ context.Context, _ *job, r *recipe) error {
+func (s icf) feed(_ context.Context, _ *job, r *recipe) error { //nolint:unparam // It is a feedbackStage.
 	r.link = append(r.link, "-Wl,"+s.option, "-Wl,--print-icf-sections")
 	return nil
 }

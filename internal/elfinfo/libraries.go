@@ -6,6 +6,7 @@ import (
 	"io"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -38,7 +39,7 @@ func LibrariesAt(ctx context.Context, path, origin, dir string, env []string) []
 	if f, err := elf.Open(path); err == nil {
 		rpath, _ := f.DynString(elf.DT_RPATH)
 		runpath, _ := f.DynString(elf.DT_RUNPATH)
-		folders = append(rpath, runpath...)
+		folders = slices.Concat(rpath, runpath)
 		_ = f.Close()
 	}
 	const variable = "LD_LIBRARY_PATH="
@@ -48,7 +49,7 @@ func LibrariesAt(ctx context.Context, path, origin, dir string, env []string) []
 		}
 	}
 	search := strings.NewReplacer("$ORIGIN", origin, "${ORIGIN}", origin).Replace(strings.Join(folders, ":"))
-	return Libraries(ctx, path, dir, append(env[:len(env):len(env)], variable+search))
+	return Libraries(ctx, path, dir, append(slices.Clip(env), variable+search))
 }
 
 func interpreter(path string) (loader string, dynamic bool) {

@@ -31,7 +31,7 @@ var (
 )
 
 var buildSystems = []buildSystem{
-	{"autotools", "configure.ac", "./configure && make -j$JOBS", "Makefile.am", automakeProgram, ""},
+	{"autotools", "aclocal.m4", "./configure && make -j$JOBS", "Makefile.am", automakeProgram, ""},
 	{
 		"CMake", "CMakeLists.txt", "cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build -j $JOBS",
 		"CMakeLists.txt", regexp.MustCompile(`(?im)^\s*add_executable\s*\(\s*"?([^\s")]+)`), "build",
@@ -40,6 +40,7 @@ var buildSystems = []buildSystem{
 		"Meson", "meson.build", "meson setup build --buildtype=release && meson compile -C build -j $JOBS",
 		"meson.build", regexp.MustCompile(`\bexecutable\s*\(\s*'([^']+)'`), "build",
 	},
+	{"autotools", "Makefile.am", "autoreconf -fi && ./configure && make -j$JOBS", "Makefile.am", automakeProgram, ""},
 	{"configure", "configure", "./configure && make -j$JOBS", "Makefile.in", makeProgram, ""},
 	{"Make", "GNUmakefile", "make", "GNUmakefile", makeProgram, ""},
 	{"Make", "Makefile", "make", "Makefile", makeProgram, ""},
@@ -58,13 +59,10 @@ func recognise(dir string) (project, bool) {
 	root := os.DirFS(dir)
 	exists := func(name string) bool { _, err := fs.Stat(root, name); return err == nil }
 	for _, system := range buildSystems {
-		if !exists(system.marker) {
+		if !exists(system.marker) || strings.HasPrefix(system.command, "./configure") && !exists("configure") {
 			continue
 		}
 		p := project{system: system.name, command: system.command, binaries: system.programs(root)}
-		if system.marker == "configure.ac" && !exists("configure") {
-			p.command = "autoreconf -fi && " + p.command
-		}
 		// One named like the folder comes first, and tests last.
 		rank := func(binary string) int {
 			switch {
