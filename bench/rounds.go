@@ -148,8 +148,7 @@ func (m *measurement) undecided(w *results.Workload, e *entrant) (needed []*entr
 			continue
 		}
 		if change := compare.Against(w, cell, other.record.Variant, w.Primary()); change != nil {
-			// A control is there for its variant's sake, which also keeps it.
-			if compared = true; !w.Plan.Settled(change.Comparison) && !e.cell.FlagSet.Control {
+			if compared = true; !w.Plan.Settled(change.Comparison) {
 				needed = append(needed, e, other)
 			}
 		}

@@ -19,7 +19,7 @@ type trial struct {
 	run  func(dir string)
 }
 
-var trials = []trial{{"empty", emptyProgram}, {"matrix", wholeMatrix}, {"report", largeReport}}
+var trials = []trial{{"empty", emptyProgram}, {"matrix", wholeMatrix}, {"wrapper", wrappedBuild}, {"report", largeReport}}
 
 func main() {
 	log.SetFlags(0)

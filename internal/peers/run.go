@@ -19,16 +19,21 @@ func emptyProgram(dir string) {
 	run(dir, "gcc", "-O2", "-static", "main.c", "-o", "empty")
 	var ours, theirs []float64
 	for range 5 {
-		var report struct {
-			Cells []struct {
-				Metrics map[string]struct{ Median float64 }
-			}
-		}
-		check(json.Unmarshal([]byte(run(dir, "optbench", "run", "--rounds", "300", "--cache", "cache", "--format", "json").output), &report))
-		ours = append(ours, report.Cells[0].Metrics["sec/op"].Median)
+		ours = append(ours, measure(dir, "sec/op", "--rounds", "300", "--cache", "cache"))
 		theirs = append(theirs, hyperfine(dir, "-N", "--runs", "300", "./empty")[0].Median)
 	}
 	show("time reported for an empty program", 1e6*median(ours), "hyperfine -N", 1e6*median(theirs), "µs")
+}
+
+// measure runs the matrix in dir, and gives its first cell's median in a unit.
+func measure(dir, unit string, args ...string) float64 {
+	var report struct {
+		Cells []struct {
+			Metrics map[string]struct{ Median float64 }
+		}
+	}
+	check(json.Unmarshal([]byte(run(dir, append([]string{"optbench", "run", "--format", "json"}, args...)...).output), &report))
+	return report.Cells[0].Metrics[unit].Median
 }
 
 type hyperfineResult struct{ Mean, Median float64 }

@@ -1,0 +1,142 @@
+package reporters
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/stats"
+)
+
+// A grid is a table. Its first column names the rows.
+type grid struct {
+	header []string
+	rows   []gridRow
+}
+
+// A gridRow with no cells is the title of a section.
+type gridRow struct {
+	name  string
+	cells []string
+	// verdict colours the last cell.
+	verdict stats.Verdict
+}
+
+func comparisons(t compare.Table, unit results.Unit) grid {
+	g := grid{header: []string{"variant", Label(unit), "", "change", "speed", "interval", "p", "n", "verdict"}}
+	changeRow := func(name string, c *compare.Change) gridRow {
+		p := ""
+		if !c.Identical {
+			p = pValue(c.P)
+		}
+		return gridRow{name, slices.Concat([]string{"", ""}, ratioCells(c.Comparison, unit), []string{p, strconv.Itoa(c.N), string(c.Verdict) + marks(c)}), c.Verdict}
+	}
+	for _, row := range t.Rows {
+		m, measured := row.Metrics[unit]
+		r := gridRow{name: row.Variant, cells: make([]string, len(g.header)-1)}
+		verdict := &r.cells[len(r.cells)-1]
+		switch {
+		case row.Status != results.OK:
+			*verdict = string(row.Status)
+		case !measured:
+			*verdict = "unavailable"
+		case row.IsBaseline():
+			*verdict = "baseline"
+		case m.Change == nil:
+			*verdict = "no baseline"
+		default:
+			r = changeRow(row.Variant, m.Change)
+		}
+		if measured {
+			r.cells[0], r.cells[1], r.cells[6] = quantity(m.Median.Center, unit), spread(m.Median), strconv.Itoa(m.N)
+		}
+		if g.rows = append(g.rows, r); m.Net != nil {
+			g.rows = append(g.rows, changeRow(netName, m.Net))
+		}
+	}
+	return g
+}
+
+// netName names the row that compares the one above it with its control.
+const netName = "└ vs its control"
+
+// ratioCells fills the columns change, speed and interval.
+func ratioCells(c stats.Comparison, unit results.Unit) []string {
+	speed := ""
+	if unit == results.Time && c.Ratio.Center > 0 {
+		speed = compare.Speed(c.Ratio.Center)
+	}
+	return []string{change(c.Ratio), speed, bounds(c.Ratio)}
+}
+
+// medians has a section for each workload and a column for each unit.
+func medians(v View, units []results.Unit) grid {
+	g := grid{header: []string{"variant"}}
+	for _, unit := range units {
+		if g.header = append(g.header, Label(unit)); unit == results.TextSize {
+			g.header = append(g.header, "change")
+		}
+	}
+	for _, t := range v.Tables {
+		if t.Parent != "" {
+			continue
+		}
+		section := []gridRow{{name: t.Name}}
+		for _, row := range t.Rows {
+			r := gridRow{name: row.Variant}
+			for _, unit := range units {
+				m, measured := row.Metrics[unit]
+				if r.cells = append(r.cells, ""); measured {
+					r.cells[len(r.cells)-1] = quantity(m.Median.Center, unit)
+				}
+				if unit == results.TextSize {
+					if r.cells = append(r.cells, ""); m.Change != nil {
+						r.cells[len(r.cells)-1] = change(m.Change.Ratio)
+					}
+				}
+			}
+			if cmp.Or(r.cells...) != "" {
+				section = append(section, r)
+			}
+		}
+		if len(section) > 1 {
+			g.rows = append(g.rows, section...)
+		}
+	}
+	return g
+}
+
+// geomeans is empty where it would only repeat a single workload's table.
+func geomeans(v View) grid {
+	g := grid{header: []string{"variant", "change", "speed", "interval", "code", "workloads", "verdict"}}
+	code, tables := map[[2]string]string{}, map[results.Unit]int{}
+	for _, mean := range v.Geomeans {
+		if mean.Unit == results.TextSize {
+			code[[2]string{mean.Variant, mean.Baseline}] = change(mean.Ratio)
+		}
+	}
+	for _, t := range v.Tables {
+		if !t.SelfTimed {
+			tables[t.Primary()]++
+		}
+	}
+	section := ""
+	for _, mean := range v.Geomeans {
+		if !mean.Primary || tables[mean.Unit] < 2 {
+			continue
+		}
+		name := mean.Variant
+		if title := Label(mean.Unit) + " against " + mean.Baseline; mean.Net && len(g.rows) > 0 && g.rows[len(g.rows)-1].name == name {
+			name = netName
+		} else if title != section {
+			section, g.rows = title, append(g.rows, gridRow{name: title})
+		}
+		count := fmt.Sprintf("%d of %d", len(mean.Workloads), tables[mean.Unit])
+		cells := append(ratioCells(mean.Comparison, mean.Unit), code[[2]string{mean.Variant, mean.Baseline}], count, string(mean.Verdict)+marks(&mean.Change))
+		g.rows = append(g.rows, gridRow{name, cells, mean.Verdict})
+	}
+	return g
+}
