@@ -6,12 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/optbench/optbench/bench/build"
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/git"
 	"github.com/optbench/optbench/matrix"
@@ -29,6 +31,7 @@ type Progress interface {
 
 // Options say where and how a run is made.
 type Options struct {
+	// Store is not needed for plain commands.
 	Store *cache.Store
 	// Results is the folder of stored runs.
 	Results string
@@ -49,9 +52,13 @@ type Run struct {
 	machine *host.Machine
 	tables  []*table
 
-	recorder *results.Recorder
-	builder  *build.Builder
-	secrets  redactor
+	// comparison is nil unless the run is of plain commands.
+	comparison *Comparison
+
+	workspace string
+	recorder  *results.Recorder
+	builder   *build.Builder
+	secrets   redactor
 }
 
 // A table is one row of a workload, under all of its variants.
@@ -67,11 +74,28 @@ type entrant struct {
 	cell    matrix.Cell
 	record  *results.Cell
 	product build.Product
+	// layouts holds the program under each layout but the plain one.
+	layouts []workload.Program
+	// command stands in place of cell and product in a comparison.
+	command *Command
 	// control is nil unless a stage added flags.
 	baseline, control *entrant
 }
 
 func (e *entrant) ok() bool { return e.record.Status == results.OK }
+
+// program gives the build that runs in a round, from 0.
+func (e *entrant) program(round int) workload.Program {
+	if i := round % (len(e.layouts) + 1); i > 0 {
+		return e.layouts[i-1]
+	}
+	return e.product.Program
+}
+
+func (t *table) check(machine *host.Machine) error {
+	_, err := machine.Usable(t.workload.Measure.Pin, t.workload.Measure.CPUs)
+	return errors.Join(err, checkCounters(t.workload.Measure.Counters))
+}
 
 // Prepare checks that cells can be measured here as the matrix asks. It
 // changes nothing, and its errors are the user's to fix.
@@ -101,11 +125,8 @@ func Prepare(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell) (*Run, 
 		for _, e := range t.entrants {
 			e.baseline, e.control = byVariant[e.cell.Baseline], byVariant[controls[e.cell.Variant]]
 		}
-		_, errCPUs := machine.Usable(t.workload.Measure.Pin, t.workload.Measure.CPUs)
-		for _, err := range []error{errCPUs, checkCounters(t.workload.Measure.Counters)} {
-			if err != nil && !slices.ContainsFunc(errs, func(e error) bool { return e.Error() == err.Error() }) {
-				errs = append(errs, err)
-			}
+		if err := t.check(machine); err != nil && !slices.ContainsFunc(errs, func(e error) bool { return e.Error() == err.Error() }) {
+			errs = append(errs, err)
 		}
 	}
 	return r, errors.Join(errs...)
@@ -118,17 +139,18 @@ func (r *Run) Do(ctx context.Context, o Options) (path string, err error) {
 	if r.Jobs == 0 {
 		r.Jobs = len(r.machine.Allowed)
 	}
-	workspace, err := r.Store.NewWorkspace()
+	remove, err := r.makeWorkspace()
 	if err != nil {
-		return "", fmt.Errorf("cannot use the cache: %w", err)
+		return "", err
 	}
-	defer func() { _ = workspace.Remove() }()
-	r.builder = build.New(build.Options{Store: r.Store, Workspace: workspace.Dir, Jobs: r.Jobs, Matrix: r.matrix, Omit: r.Omit})
+	defer remove()
 	r.secrets = newRedactor(r.matrix)
 	if err := r.begin(ctx); err != nil {
 		return "", fmt.Errorf("cannot store results: %w", err)
 	}
-	err = r.locked(ctx, host.Building, r.buildAll)
+	if r.comparison == nil {
+		err = r.locked(ctx, host.Building, r.buildAll)
+	}
 	if err == nil {
 		err = r.locked(ctx, host.Measuring, r.measureAll)
 	}
@@ -139,6 +161,20 @@ func (r *Run) Do(ctx context.Context, o Options) (path string, err error) {
 		err = fmt.Errorf("cannot store results: %w", errStore)
 	}
 	return r.recorder.Path, err
+}
+
+func (r *Run) makeWorkspace() (remove func(), err error) {
+	if r.comparison != nil {
+		r.workspace, err = os.MkdirTemp("", "optbench")
+		return func() { _ = os.RemoveAll(r.workspace) }, err
+	}
+	workspace, err := r.Store.NewWorkspace()
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the cache: %w", err)
+	}
+	r.workspace = workspace.Dir
+	r.builder = build.New(build.Options{Store: r.Store, Workspace: workspace.Dir, Jobs: r.Jobs, Matrix: r.matrix, Omit: r.Omit})
+	return func() { _ = workspace.Remove() }, nil
 }
 
 func (r *Run) locked(ctx context.Context, a host.Activity, do func(context.Context) error) error {
@@ -172,7 +208,9 @@ func (r *Run) begin(ctx context.Context) (err error) {
 		ID: results.NewID(now), Started: now.UTC().Truncate(time.Second), Version: r.Version, Matrix: r.matrix.Path,
 		Seed: r.Seed, Host: r.machine.Describe(), Plan: plan(r.matrix.Measure),
 	}
-	h.Commit, h.Dirty = git.Head(ctx, r.matrix.Dir)
+	if r.comparison == nil {
+		h.Commit, h.Dirty = git.Head(ctx, r.matrix.Dir)
+	}
 	for _, c := range r.matrix.Compilers {
 		if !slices.ContainsFunc(r.cells, func(cell matrix.Cell) bool { return cell.Compiler == c }) {
 			continue
@@ -185,29 +223,44 @@ func (r *Run) begin(ctx context.Context) (err error) {
 		return err
 	}
 	for _, t := range r.tables {
-		t.record = &results.Workload{Name: t.row.Name, Command: t.row.Command.String(), Plan: plan(t.workload.Measure), SelfTimed: !t.workload.Metrics.IsZero()}
-		if t.row.Command.NeedsShell() && !t.record.SelfTimed {
-			t.record.Notes = append(t.record.Notes, "the command runs through /bin/sh, whose start-up is part of the time")
-		}
-		if t.workload.Measure.Cold {
-			t.record.Notes = append(t.record.Notes, "each execution starts with the program's own files out of the page cache")
-		}
-		r.recorder.Workload(t.record)
-		for _, e := range t.entrants {
-			e.record = &results.Cell{
-				Workload: t.row.Name, Variant: e.cell.Variant.String(), Baseline: e.cell.Baseline.String(),
-				Status: results.Skipped, Reason: "the run ended before it was built",
-			}
-			if e.control != nil {
-				e.record.Control = e.control.cell.Variant.String()
-			}
-			if e.cell.FlagSet.Control {
-				e.record.Role = results.ControlRole
-			}
-			r.recorder.Cell(e.record)
-		}
+		r.declare(t, plan(t.workload.Measure))
 	}
 	return nil
+}
+
+func (r *Run) declare(t *table, plan stats.Plan) {
+	w := t.workload
+	t.record = &results.Workload{Name: t.row.Name, Command: t.row.Command.String(), Plan: plan, SelfTimed: !w.Metrics.IsZero(), Layouts: w.Measure.Layouts}
+	if first := t.entrants[0].command; t.row.Command.NeedsShell() && !t.record.SelfTimed || first != nil && first.Line.NeedsShell() {
+		t.record.Notes = append(t.record.Notes, "the command runs through a shell, whose start-up is part of the time")
+	}
+	if w.Measure.Cold {
+		t.record.Notes = append(t.record.Notes, "each execution starts with the program's own files out of the page cache")
+	}
+	r.recorder.Workload(t.record)
+	for _, e := range t.entrants {
+		if e.command != nil {
+			e.record = e.command.record(r.secrets)
+			e.record.Baseline = e.baseline.record.Variant
+		} else {
+			e.record = e.unbuilt(t.row.Name)
+		}
+		r.recorder.Cell(e.record)
+	}
+}
+
+func (e *entrant) unbuilt(row string) *results.Cell {
+	c := &results.Cell{
+		Workload: row, Variant: e.cell.Variant.String(), Baseline: e.cell.Baseline.String(),
+		Status: results.Skipped, Reason: "the run ended before it was built",
+	}
+	if e.control != nil {
+		c.Control = e.control.cell.Variant.String()
+	}
+	if e.cell.FlagSet.Control {
+		c.Role = results.ControlRole
+	}
+	return c
 }
 
 func (r *Run) measureAll(ctx context.Context) error {
@@ -216,8 +269,10 @@ func (r *Run) measureAll(ctx context.Context) error {
 	}
 	var launcher launch.Launcher
 	defer launcher.Close()
+	startUp := startUpTime(ctx, &launcher, r.workspace)
 	start := time.Now()
 	for i, t := range r.tables {
+		t.record.StartUp = startUp
 		m := &measurement{Run: r, table: t, launcher: &launcher, index: i}
 		if i > 0 {
 			m.typical = time.Since(start) / time.Duration(i)

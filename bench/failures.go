@@ -35,7 +35,7 @@ func (r *Run) fail(e *entrant, err error) {
 			tail[i] = line[:tailWidth] + "…"
 		}
 	}
-	if c.Log = strings.Join(tail, "\n"); c.Log != log {
+	if c.Log = strings.Join(tail, "\n"); c.Log != log && r.Store != nil {
 		dir := r.Store.LogDir(r.recorder.Run.ID)
 		path := filepath.Join(dir, url.PathEscape(strings.ReplaceAll(c.Workload+"/"+c.Variant, "/", ","))+".log")
 		if os.MkdirAll(dir, 0o700) == nil && os.WriteFile(path, []byte(log+"\n"), 0o600) == nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -30,16 +31,25 @@ type measurement struct {
 	costs map[*entrant]time.Duration
 	// reported holds the tables of what the program says of itself.
 	reported []*results.Workload
+	random   *rand.Rand
+
+	// In a comparison whose setups differ, inTurn is the command that is set up.
+	takesTurns bool
+	inTurn     *entrant
 }
 
 func (m *measurement) do(ctx context.Context) {
 	m.references, m.costs = map[*entrant]reference{}, map[*entrant]time.Duration{}
+	m.random = rand.New(rand.NewPCG(m.Seed, uint64(m.index)))
 	m.Progress.Status(m.row.Name+": warming up", m.index, len(m.tables), m.typical*time.Duration(len(m.tables)-m.index))
 	if !m.setUp(ctx) {
 		return
 	}
 	defer m.sandbox.Close()
-	wanted := m.warmUp(ctx)
+	if m.comparison != nil {
+		defer m.finishCommands(ctx)
+	}
+	wanted, warmUps, order := m.warmUp(ctx)
 	if len(m.alive()) == 0 || ctx.Err() != nil {
 		return
 	}
@@ -51,7 +61,10 @@ func (m *measurement) do(ctx context.Context) {
 
 	m.machine.Vacate(m.record.CPUs)
 	defer m.machine.Vacate(nil)
+	m.keepWarmUp(warmUps, order)
+	throttling := m.machine.Throttling(m.record.CPUs)
 	m.rounds(ctx, sets)
+	m.record.Throttled = m.machine.Throttling(m.record.CPUs).Since(throttling)
 	if ctx.Err() == nil {
 		m.noteUncounted()
 		m.simulate(ctx)
@@ -86,9 +99,14 @@ func (m *measurement) setUp(ctx context.Context) bool {
 	if len(alive) == 0 {
 		return false
 	}
+	if m.comparison != nil {
+		err := m.setUpCommands(ctx)
+		m.setUpFailed(ctx, err)
+		return err == nil
+	}
 	tree, err := m.builder.Tree(ctx, m.workload)
 	if err == nil {
-		m.sandbox, err = workload.NewSandbox(ctx, m.builder.Workspace, tree, m.workload, m.launcher, alive[0].product.Program)
+		m.sandbox, err = workload.NewSandbox(ctx, m.workspace, tree, m.workload, m.launcher, alive[0].product.Program)
 	}
 	m.setUpFailed(ctx, err)
 	return err == nil
@@ -104,12 +122,19 @@ func (m *measurement) setUpFailed(ctx context.Context, err error) {
 }
 
 // warmUp executes each variant once, checks its output, and gives the most
-// CPUs that any could use.
-func (m *measurement) warmUp(ctx context.Context) (wanted int) {
+// CPUs that any could use, with the executions and their order.
+func (m *measurement) warmUp(ctx context.Context) (wanted int, executions map[*entrant]execution, order []*entrant) {
 	if m.workload.Measure.CPUs > 0 {
 		m.chooseCPUs(0)
 	}
-	for _, e := range m.alive() {
+	executions, order = map[*entrant]execution{}, m.alive()
+	repeats := 1
+	if m.comparison != nil {
+		// No output is checked, so no baseline need go first.
+		repeats = max(1, m.comparison.Warmups)
+		m.random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
+	}
+	for _, e := range slices.Repeat(order, repeats) {
 		if !e.ok() {
 			continue
 		}
@@ -121,13 +146,13 @@ func (m *measurement) warmUp(ctx context.Context) (wanted int) {
 		if result, ok := m.execute(ctx, e, workload.Options{CPUs: cpus, LoadCPUs: m.record.LoadCPUs, Inspect: true}); ok {
 			// The slack absorbs the coarse accounting of short executions.
 			used := math.Ceil((result.User+result.Sys-time.Millisecond).Seconds()/cmp.Or(result.ServerTime, result.Wall).Seconds() - 0.1)
-			wanted = max(wanted, result.Parallelism, int(used))
+			wanted, executions[e] = max(wanted, result.Parallelism, int(used)), result
 		}
 	}
 	if file := m.sandbox.Altered(); file != "" && len(m.workload.Prepare) == 0 {
 		m.note("the program alters %s, so executions may not start alike; restore it with prepare", file)
 	}
-	return wanted
+	return wanted, executions, order
 }
 
 // chooseCPUs pins the table, given how many threads its program can keep busy.
@@ -167,14 +192,22 @@ type execution struct {
 	reported []results.Value
 }
 
+// run executes an entrant as the coming round has it.
+func (m *measurement) run(ctx context.Context, e *entrant, o workload.Options) (workload.Execution, error) {
+	if e.command != nil {
+		return m.executeCommand(ctx, e, o)
+	}
+	return m.sandbox.Execute(ctx, e.program(m.record.Rounds), m.row.Command, o)
+}
+
 // execute runs an entrant once and checks its output. A failure is recorded.
 func (m *measurement) execute(ctx context.Context, e *entrant, o workload.Options) (result execution, ok bool) {
 	start := time.Now()
 	var err error
-	if result.Execution, err = m.sandbox.Execute(ctx, e.product.Program, m.row.Command, o); err == nil {
+	if result.Execution, err = m.run(ctx, e, o); err == nil {
 		result.reported, err = m.readings(e)
 	}
-	if err == nil {
+	if err == nil && e.command == nil {
 		err = m.checkOutput(ctx, e, o)
 	}
 	m.costs[e] = time.Since(start)
@@ -199,7 +232,7 @@ func (m *measurement) execute(ctx context.Context, e *entrant, o workload.Option
 		}
 		m.fail(e, err)
 	}
-	if alive := m.alive(); err != nil && len(alive) > 0 {
+	if alive := m.alive(); err != nil && len(alive) > 0 && e.command == nil {
 		m.setUpFailed(ctx, m.sandbox.Reset(ctx, alive[0].product.Program))
 	}
 	return result, err == nil

@@ -72,7 +72,7 @@ func (m *measurement) blame(ctx context.Context, e, judge *entrant, o workload.O
 	if err != nil {
 		return err
 	}
-	if _, err := m.sandbox.Execute(ctx, judge.product.Program, m.row.Command, workload.Options{CPUs: o.CPUs, LoadCPUs: o.LoadCPUs, Env: o.Env}); err != nil {
+	if _, err := m.run(ctx, judge, workload.Options{CPUs: o.CPUs, LoadCPUs: o.LoadCPUs, Env: o.Env}); err != nil {
 		return fmt.Errorf("against %s, %w", judge.record.Variant, mismatch)
 	}
 	// A program may print how many CPUs it has, and the warm-up had others.

@@ -57,7 +57,7 @@ func (m *measurement) declareReported(readings []workload.Reading) error {
 		taken[name] = true
 	}
 	for _, r := range readings {
-		w := &results.Workload{Name: m.reportedName(r), Parent: m.row.Name, Plan: plan, Unit: r.Unit, HigherIsBetter: r.HigherIsBetter}
+		w := &results.Workload{Name: m.reportedName(r), Parent: m.row.Name, Plan: plan, Layouts: m.record.Layouts, Unit: r.Unit, HigherIsBetter: r.HigherIsBetter}
 		m.recorder.Workload(w)
 		for _, e := range m.entrants {
 			m.recorder.Cell(&results.Cell{Workload: w.Name, Variant: e.record.Variant})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -22,13 +21,14 @@ const (
 	maxPadding  = 4096
 	// soloRounds is the most that a cell gets when it has nothing to compare with.
 	soloRounds = 27
+	// From this cost of a round, it is worth looking early and settling for less.
+	slowRound = time.Second
 )
 
 // rounds measures until every variant is decided, or the count or the budget
 // runs out. Rounds take turns at the sets of events.
 func (m *measurement) rounds(ctx context.Context, eventSets [][]launch.Event) {
 	measure := m.workload.Measure
-	random := rand.New(rand.NewPCG(m.Seed, uint64(m.index)))
 	field := slices.DeleteFunc(slices.Clone(m.entrants), func(e *entrant) bool { return !e.ok() })
 	m.warnOfBudget(field)
 	start := time.Now()
@@ -41,12 +41,12 @@ func (m *measurement) rounds(ctx context.Context, eventSets [][]launch.Event) {
 		m.showRound(field, measure.Budget-time.Since(start))
 		o := workload.Options{
 			CPUs: m.record.CPUs, LoadCPUs: m.record.LoadCPUs, Cold: measure.Cold,
-			Env: []string{padVariable + "=" + strings.Repeat("x", random.IntN(maxPadding))},
+			Env: []string{padVariable + "=" + strings.Repeat("x", m.random.IntN(maxPadding))},
 		}
 		if len(eventSets) > 0 {
 			o.Events = eventSets[n%len(eventSets)]
 		}
-		if m.round(ctx, field, random.Perm(len(field)), o); ctx.Err() != nil {
+		if m.round(ctx, field, m.random.Perm(len(field)), o); ctx.Err() != nil {
 			return
 		}
 		field = m.remaining(field)
@@ -99,6 +99,10 @@ func valuesOf(r launch.Result, o workload.Options) []results.Value {
 		{Unit: results.PageFaults, Value: float64(r.PageFaults)},
 		{Unit: results.Switches, Value: float64(r.Switches)},
 	}
+	// A process that never waits, alone on its CPU, runs all the time.
+	if lost := r.Wall - r.User - r.Sys; len(o.CPUs) == 1 && o.LoadCPUs == nil && r.Waits <= 2 && r.Switches > r.Waits && lost > 0 {
+		values = append(values, results.Value{Unit: results.LostTime, Value: lost.Seconds()})
+	}
 	if o.Cold {
 		values = append(values, results.Value{Unit: results.MajorFaults, Value: float64(r.MajorFaults)})
 	}
@@ -118,7 +122,7 @@ func (m *measurement) remaining(field []*entrant) []*entrant {
 	switch {
 	case n == fixed:
 		return nil
-	case fixed > 0 || !stats.IsLook(n):
+	case fixed > 0, !stats.IsLook(n), n < m.record.Layouts, n < stats.FirstLook && m.cost(field) < slowRound:
 		return field
 	}
 	stay := map[*entrant]bool{}
@@ -142,13 +146,16 @@ func (m *measurement) remaining(field []*entrant) []*entrant {
 
 // undecided lists the entrants that must go on for e's row of w to be settled.
 func (m *measurement) undecided(w *results.Workload, e *entrant) (needed []*entrant) {
-	cell, compared := w.Cell(e.record.Variant), false
+	cell, compared, share := w.Cell(e.record.Variant), false, stats.Quotable
+	if m.costs[e]+m.costs[e.baseline] >= slowRound {
+		share = stats.Rough
+	}
 	for _, other := range []*entrant{e.baseline, e.control} {
 		if other == nil {
 			continue
 		}
 		if change := compare.Against(w, cell, other.record.Variant, w.Primary()); change != nil {
-			if compared = true; !w.Plan.Settled(change.Comparison) {
+			if compared = true; !w.Plan.Settled(change.Comparison, share) {
 				needed = append(needed, e, other)
 			}
 		}
@@ -175,15 +182,18 @@ func (m *measurement) target() int {
 	if fixed := m.workload.Measure.Rounds; fixed > 0 {
 		return fixed
 	}
-	return stats.NextLook(m.record.Rounds)
+	return stats.NextLook(max(m.record.Rounds, stats.FirstLook-1, m.record.Layouts-1))
 }
 
 // warnOfBudget says at once if the warm-up shows that no verdict will fit.
 func (m *measurement) warnOfBudget(field []*entrant) {
-	measure := m.workload.Measure
-	if measure.Rounds > 0 && measure.Rounds < stats.MinRounds {
-		m.note("a verdict needs at least %d rounds", stats.MinRounds)
-	} else if cost := m.cost(field); stats.MinRounds*cost > measure.Budget {
+	measure, fewest := m.workload.Measure, m.record.Plan.MinRounds()
+	if measure.Layouts > 0 && measure.Layouts < fewest {
+		m.note("among so many comparisons, a verdict needs at least %d layouts", fewest)
+	}
+	if measure.Rounds > 0 && measure.Rounds < fewest {
+		m.note("a verdict needs at least %d rounds", fewest)
+	} else if cost := m.cost(field); time.Duration(fewest)*cost > measure.Budget {
 		enough := (time.Duration(m.target()) * cost * 5 / 4).Truncate(time.Second) + time.Second
 		m.note("no verdict fits the budget of %v: a round takes %v; use --budget %v, or a smaller input",
 			measure.Budget, cost.Round(time.Millisecond), enough)

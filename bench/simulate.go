@@ -61,12 +61,12 @@ func (m *measurement) simulate(ctx context.Context) {
 }
 
 func (m *measurement) cachegrind(ctx context.Context, e *entrant) ([]results.Value, error) {
-	dir, err := os.MkdirTemp(m.builder.Workspace, "cachegrind")
+	dir, err := os.MkdirTemp(m.workspace, "cachegrind")
 	if err != nil {
 		return nil, err
 	}
 	// Fixed caches give the same counts on every host.
-	_, err = m.sandbox.Execute(ctx, e.product.Program, m.row.Command, workload.Options{
+	_, err = m.run(ctx, e, workload.Options{
 		CPUs: m.record.CPUs, LoadCPUs: m.record.LoadCPUs, Timeout: simulationSlack * m.workload.Measure.Timeout,
 		Wrap: []string{
 			"valgrind", "--tool=cachegrind", "--quiet", "--trace-children=yes", "--cache-sim=yes", "--branch-sim=yes", "--vgdb=no",

@@ -77,8 +77,10 @@ type Workload struct {
 	Env []string
 	// Setup runs once in a fresh copy of the folder, Prepare before each execution.
 	Setup, Prepare []cmdline.Command
-	Output         Output
-	Metrics        Metrics
+	// ExitCodes holds the statuses of success, beside 0.
+	ExitCodes []int
+	Output    Output
+	Metrics   Metrics
 	// Serve is nil unless the program is a server.
 	Serve   *Server
 	Measure Measure

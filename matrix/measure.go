@@ -27,6 +27,8 @@ type Measure struct {
 	Cold bool
 	// Builds is how often each cell is built afresh to measure that; 0 is never.
 	Builds int
+	// Layouts is how many link layouts the rounds take in turn; 0 is the plain link.
+	Layouts int
 }
 
 // Entries of [Measure.Counters] that stand for the usual events, and for
@@ -91,6 +93,14 @@ var Settings = []Setting{
 	}},
 	{"builds", "`count` of fresh builds of each cell, to give their costs intervals", func(m *Measure, text string) (err error) {
 		m.Builds, err = parseCount(text)
+		return err
+	}},
+	{"layouts", "`count` of link layouts to spread the rounds over, to rule out their luck", func(m *Measure, text string) (err error) {
+		if m.Layouts, err = parseCount(text); m.Layouts == 1 {
+			m.Layouts = 0
+		} else if err == nil && m.Layouts > 0 && (m.Layouts < 4 || m.Layouts > 1000) {
+			return fmt.Errorf("an interval over layouts needs 4 to 1000 of them, not %d; 8 is usual", m.Layouts)
+		}
 		return err
 	}},
 }

@@ -38,11 +38,15 @@ func compose(p page, v View) {
 		}
 		p.notes(tableNotes(t))
 	}
-	if v.Count(results.OK) > 0 {
-		p.heading("Resources", "medians; --metric NAME compares any of them")
-		p.table(medians(v, results.ResourceUnits))
-		p.heading("Builds", "")
-		p.table(medians(v, results.BuildUnits))
+	if v.Count(results.OK) > 0 && v.Run.Sources == nil {
+		if g := medians(v, results.ResourceUnits); len(g.rows) > 0 {
+			p.heading("Resources", "medians; --metric NAME compares any of them")
+			p.table(g)
+		}
+		if g := medians(v, results.BuildUnits); len(g.rows) > 0 {
+			p.heading("Builds", "")
+			p.table(g)
+		}
 		composeCounters(p, v)
 	}
 	if g := geomeans(v); len(g.rows) > 0 {
@@ -60,6 +64,11 @@ func compose(p page, v View) {
 }
 
 func describeRun(run *results.Run) string {
+	reading := fmt.Sprintf("Intervals hold together with %s confidence. Same means within ±%s; unresolved means not known yet.",
+		share(run.Plan.Confidence), share(run.Plan.Margin))
+	if run.Sources != nil {
+		return "The samples are unpaired: medians and p are benchstat's, and any drift of the host between the runs counts as a change. " + reading
+	}
 	facts := []string{run.Host.CPU, "Linux " + run.Host.Kernel}
 	if run.Host.Governor != "unknown" {
 		facts = append(facts, run.Host.Governor+" governor")
@@ -74,9 +83,7 @@ func describeRun(run *results.Run) string {
 	if run.Commit != "" {
 		facts = append(facts, "commit "+run.Commit[:min(10, len(run.Commit))]+map[bool]string{true: " with edits"}[run.Dirty])
 	}
-	return fmt.Sprintf("%s. A change compares a variant with its baseline round by round, so it can differ from that of the medians. "+
-		"Intervals hold together with %s confidence. Same means within ±%s; unresolved means not known yet.",
-		strings.Join(facts, ", "), share(run.Plan.Confidence), share(run.Plan.Margin))
+	return strings.Join(facts, ", ") + ". A change compares a variant with its baseline round by round, so it can differ from that of the medians. " + reading
 }
 
 func describeTable(t compare.Table, usual stats.Plan) string {
@@ -90,7 +97,13 @@ func describeTable(t compare.Table, usual stats.Plan) string {
 	if t.Parent != "" {
 		facts = append(facts, "as the program reports it")
 	}
-	if t.HigherIsBetter {
+	if t.Layouts > 1 {
+		facts = append(facts, fmt.Sprintf("over %d layouts", t.Layouts))
+	}
+	if t.Unpaired {
+		facts = append(facts, "unpaired")
+	}
+	if t.Meaning(t.Primary()).Better == results.Higher {
 		facts = append(facts, "higher is better")
 	}
 	if t.Plan.Margin != usual.Margin {

@@ -52,6 +52,9 @@ func comparisons(t compare.Table, unit results.Unit) grid {
 		}
 		if measured {
 			r.cells[0], r.cells[1], r.cells[6] = quantity(m.Median.Center, unit), spread(m.Median), strconv.Itoa(m.N)
+			if unit == t.Primary() && noiseNotes(t, row) != nil {
+				r.cells[1] += noiseMark
+			}
 		}
 		if g.rows = append(g.rows, r); m.Net != nil {
 			g.rows = append(g.rows, changeRow(netName, m.Net))

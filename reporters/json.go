@@ -35,12 +35,15 @@ type jsonReport struct {
 
 type jsonRun struct {
 	results.Header
-	Finished bool `json:"finished"`
+	Finished bool     `json:"finished"`
+	Sources  []string `json:"sources,omitempty"`
 }
 
 type jsonCell struct {
 	results.Cell
 	Metrics map[results.Unit]jsonMetric `json:"metrics"`
+	Lost    float64                     `json:"lost_share,omitempty"`
+	Drift   float64                     `json:"drift,omitempty"`
 }
 
 type jsonMetric struct {
@@ -67,13 +70,15 @@ func newRatio(variant, baseline string, unit results.Unit, c stats.Comparison) j
 type jsonComparison struct {
 	Workload string `json:"workload"`
 	jsonRatio
-	N            int    `json:"n"`
-	P            number `json:"p"`
-	Paired       bool   `json:"paired"`
-	Total        number `json:"total_ratio"`
-	Tail         bool   `json:"tail,omitempty"`
-	Identical    bool   `json:"identical,omitempty"`
-	WithinLayout bool   `json:"within_layout,omitempty"`
+	N            int     `json:"n"`
+	P            number  `json:"p"`
+	Paired       bool    `json:"paired"`
+	Total        number  `json:"total_ratio"`
+	Layouts      int     `json:"layouts,omitempty"`
+	Needs        float64 `json:"needs_seconds,omitempty"`
+	Tail         bool    `json:"tail,omitempty"`
+	Identical    bool    `json:"identical,omitempty"`
+	WithinLayout bool    `json:"within_layout,omitempty"`
 }
 
 type jsonGeomean struct {
@@ -83,12 +88,12 @@ type jsonGeomean struct {
 
 func writeJSON(w io.Writer, v View) error {
 	out := jsonReport{
-		Schema: jsonSchema, Run: jsonRun{v.Run.Header, v.Run.Finished}, Workloads: orEmpty(v.Run.Workloads), Conclusion: v.Conclusion,
+		Schema: jsonSchema, Run: jsonRun{v.Run.Header, v.Run.Finished, v.Run.Sources}, Workloads: orEmpty(v.Run.Workloads), Conclusion: v.Conclusion,
 		Cells: []jsonCell{}, Comparisons: []jsonComparison{}, Geomeans: []jsonGeomean{},
 	}
 	for _, t := range v.Tables {
 		for _, row := range t.Rows {
-			cell := jsonCell{row.Cell, map[results.Unit]jsonMetric{}}
+			cell := jsonCell{row.Cell, map[results.Unit]jsonMetric{}, row.Lost, row.Drift - 1}
 			cell.Stages = orEmpty(cell.Stages)
 			for _, unit := range v.Units {
 				m, measured := row.Metrics[unit]
@@ -98,7 +103,7 @@ func writeJSON(w io.Writer, v View) error {
 				for baseline, c := range row.Changes(unit) {
 					out.Comparisons = append(out.Comparisons, jsonComparison{
 						Workload: t.Name, jsonRatio: newRatio(row.Variant, baseline, unit, c.Comparison), N: c.N, P: number(c.P),
-						Paired: c.N > 1 || !unit.OfBuild() && !unit.Simulated(), Total: number(c.Total), Tail: c.Tail, Identical: c.Identical, WithinLayout: c.WithinLayout,
+						Paired: c.Paired, Layouts: c.Layouts, Needs: c.Needs.Seconds(), Total: number(c.Total), Tail: c.Tail, Identical: c.Identical, WithinLayout: c.WithinLayout,
 					})
 				}
 			}

@@ -2,8 +2,11 @@ package reporters
 
 import (
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
@@ -13,8 +16,10 @@ import (
 // Marks that follow a verdict, and what they mean.
 const (
 	layoutMark = "*"
-	layoutNote = layoutMark + " small enough for link order alone to explain"
+	layoutNote = layoutMark + " small enough for link order alone to explain; `layouts: 8` in a matrix checks that"
 	tailMark   = "!"
+	// noiseMark follows a median instead.
+	noiseMark = "~"
 )
 
 func marks(c *compare.Change) (marks string) {
@@ -65,7 +70,12 @@ func tableNotes(t compare.Table) []string {
 				about.add(row.Variant, note)
 			}
 		}
-		for _, note := range changeNotes(row, t.Primary()) {
+		for _, unit := range slices.Sorted(maps.Keys(row.Metrics)) {
+			if c := row.Metrics[unit].Change; c != nil && c.Undirected {
+				about.add(row.Variant, fmt.Sprintf("%s moved, and nothing says which way is good; add a line `Unit %[1]s better=lower`", unit))
+			}
+		}
+		for _, note := range append(changeNotes(row, t.Primary()), noiseNotes(t, row)...) {
 			about.add(row.Variant, note)
 		}
 	}
@@ -107,6 +117,36 @@ func changeNotes(row compare.Row, unit results.Unit) (notes []string) {
 	}
 	if c.WithinLayout {
 		notes = append(notes, layoutNote)
+	}
+	if c.Needs > 0 {
+		notes = append(notes, fmt.Sprintf("about %s more of measuring should decide it", roughly(c.Needs)))
+	} else if c.LayoutBound && c.Verdict == stats.Unresolved {
+		notes = append(notes, "the layouts disagree, so more rounds cannot decide it; raise layouts")
+	}
+	return notes
+}
+
+// roughly gives a duration to one or two digits.
+func roughly(d time.Duration) string {
+	switch {
+	case d < 90*time.Second:
+		return fmt.Sprintf("%.0f s", math.Ceil(d.Seconds()))
+	case d < 90*time.Minute:
+		return fmt.Sprintf("%.0f min", math.Ceil(d.Minutes()))
+	}
+	return fmt.Sprintf("%.0f h", math.Ceil(d.Hours()))
+}
+
+// noiseNotes says what disturbed a row's median.
+func noiseNotes(t compare.Table, row compare.Row) (notes []string) {
+	if row.Lost > 0 {
+		notes = append(notes, fmt.Sprintf("%s other work took %.0f%% of its time on the CPU; stop that, or name another CPU with --pin", noiseMark, 100*row.Lost))
+	}
+	if t.Throttled != "" {
+		notes = append(notes, noiseMark+" "+t.Throttled)
+	}
+	if row.Drift != 1 {
+		notes = append(notes, fmt.Sprintf("%s drifted by %s from its first rounds to its last; pairing cancels what all variants share", noiseMark, compare.Percent(row.Drift)))
 	}
 	return notes
 }

@@ -32,11 +32,11 @@ func Label(unit results.Unit) string {
 func quantity(x float64, unit results.Unit) string {
 	step, suffixes := 1000.0, []string{"", "k", "M", "G", "T"}
 	switch name := strings.TrimSuffix(string(unit), "/op"); {
-	case x == 0:
-		return "0"
+	case x <= 0:
+		return strconv.FormatFloat(x, 'g', 3, 64)
 	case name == "sec" || strings.HasSuffix(name, "-sec"):
 		x, suffixes = x*1e9, []string{"ns", "µs", "ms", "s"}
-	case strings.HasSuffix(name, "-B"):
+	case strings.HasSuffix(name, "-B") || name == "B" || name == "B/s":
 		step, suffixes = 1024, []string{"B", "KiB", "MiB", "GiB"}
 	}
 	i := 0

@@ -17,7 +17,7 @@ import (
 // A View is a report and how much of it to show.
 type View struct {
 	*compare.Report
-	// Stored is the text of the run's file.
+	// Stored is the text of the run's file, if it has one.
 	Stored []byte
 	// Detailed holds the units that get tables of comparisons, beside time.
 	Detailed []results.Unit
@@ -64,9 +64,4 @@ func ForFile(path string) (Format, error) {
 		extensions = append(extensions, f.Extension)
 	}
 	return Format{}, fmt.Errorf("%s: the extension picks the format; use one of %s", path, strings.Join(extensions, " "))
-}
-
-func writeStored(w io.Writer, v View) error {
-	_, err := w.Write(v.Stored)
-	return err
 }

@@ -47,13 +47,16 @@ type round struct {
 
 var gomaxprocsSuffix = regexp.MustCompile(`-(\d+)$`)
 
-// benchmarkName spells a cell so that benchstat can project on /compiler and
+// BenchmarkName spells a cell so that benchstat can project on /compiler and
 // /flags, and no two cells merge.
-func benchmarkName(c *Cell) string {
+func BenchmarkName(c *Cell) string {
 	compiler, flags, _ := strings.Cut(c.Variant, "/")
 	escape := func(s string) string { return strings.ReplaceAll(url.PathEscape(s), "=", "%3D") }
 	// A parameter stays a key of its own.
 	workload := strings.ReplaceAll(url.PathEscape(c.Workload), "%2F", "/")
 	name := fmt.Sprintf("%s/compiler=%s/flags=%s", workload, escape(compiler), escape(flags))
+	if c.Command != "" {
+		name = fmt.Sprintf("%s/command=%s", workload, escape(c.Variant))
+	}
 	return gomaxprocsSuffix.ReplaceAllString(name, "%2D$1")
 }

@@ -23,6 +23,16 @@ func Load(path string) (*Run, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	return Parse(data, path)
+}
+
+// IsRun reports whether text, the start of a file, is of a stored run.
+func IsRun(text []byte) bool {
+	return bytes.HasPrefix(text, []byte(magic)) || bytes.Contains(text, []byte("\n"+magic))
+}
+
+// Parse is [Load] for the content of the file at path.
+func Parse(data []byte, path string) (_ *Run, _ []byte, err error) {
 	data, _, err = transform.Append(unicode.BOMOverride(transform.Nop), make([]byte, 0, len(data)), data)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)

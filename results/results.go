@@ -19,6 +19,8 @@ type Run struct {
 	Header
 	// Workloads is in declared order.
 	Workloads []*Workload
+	// Sources names the files of a run that was put together from them.
+	Sources []string
 	// Finished is false for a run that was interrupted, or is still going.
 	Finished bool
 
@@ -81,6 +83,17 @@ type Workload struct {
 	Unit           Unit `json:"unit,omitempty"`
 	HigherIsBetter bool `json:"higher_is_better,omitempty"`
 
+	// Layouts is how many link layouts the rounds took in turn, if several.
+	Layouts int `json:"layouts,omitempty"`
+	// StartUp is the seconds that starting any process took, and Throttled what
+	// held the program back, if anything.
+	StartUp   float64 `json:"start_up,omitempty"`
+	Throttled string  `json:"throttled,omitempty"`
+
+	// Unpaired marks samples from other files, whose units have Meanings.
+	Unpaired bool             `json:"unpaired,omitempty"`
+	Meanings map[Unit]Meaning `json:"-"`
+
 	Cells  []*Cell `json:"-"`
 	Rounds int     `json:"-"`
 
@@ -89,6 +102,28 @@ type Workload struct {
 
 // Primary is the unit on which the workload is judged.
 func (w *Workload) Primary() Unit { return cmp.Or(w.Unit, Time) }
+
+// Meaning says how to read a unit of the workload.
+func (w *Workload) Meaning(u Unit) Meaning {
+	m := w.Meanings[u]
+	m.Exact = m.Exact || u.Exact()
+	switch {
+	case m.Better != Unknown:
+	case w.Unpaired:
+		m.Better = u.usualDirection()
+	case w.HigherIsBetter:
+		m.Better = Higher
+	default:
+		m.Better = Lower
+	}
+	return m
+}
+
+// Tells reports whether a unit says anything of the workload's code. A program
+// that times itself fills the same time however slow that is.
+func (w *Workload) Tells(u Unit) bool {
+	return u != LostTime && (!w.SelfTimed || u.OfBuild() || u == PeakRSS)
+}
 
 // Facts gives the record that holds a cell's status, baseline and build. For a
 // reported metric, that is the cell of the program that reported it.
@@ -128,8 +163,11 @@ const ControlRole Role = "control"
 // A Cell is one variant of one workload.
 type Cell struct {
 	Workload string `json:"workload"`
-	// Variant is "compiler/flags".
+	// Variant is "compiler/flags", or the name of Command.
 	Variant string `json:"variant"`
+	Command string `json:"command,omitempty"`
+	// Layouts counts the different links of its code that were measured, if several.
+	Layouts int `json:"layouts,omitempty"`
 	// Baseline is the variant to compare with. A baseline names itself.
 	Baseline string `json:"baseline"`
 	// Control, unless empty, is the variant that has all that this one's stages
@@ -207,7 +245,7 @@ func (r *Run) setCell(c *Cell) error {
 	if w == nil {
 		return fmt.Errorf("cell of undeclared workload %q", c.Workload)
 	}
-	name := benchmarkName(c)
+	name := BenchmarkName(c)
 	if old := r.cells[name]; old != nil {
 		c.Samples = old.Samples
 		*old = *c

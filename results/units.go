@@ -35,6 +35,37 @@ const (
 	simulated = "simulated-"
 )
 
+// LostTime is how long a program that was ready to run did not: a fact about
+// the host, which marks a time as disturbed.
+const LostTime Unit = "lost-sec/op"
+
+// A Direction is the way in which a unit improves.
+type Direction int
+
+// The directions.
+const (
+	Unknown Direction = iota
+	Lower
+	Higher
+)
+
+// A Meaning says how to read a unit.
+type Meaning struct {
+	Better Direction
+	Exact  bool
+}
+
+// usualDirection takes rates to be better high, and costs low.
+func (u Unit) usualDirection() Direction {
+	switch name := string(u); {
+	case strings.HasSuffix(name, "/s"), strings.HasSuffix(name, "/sec"):
+		return Higher
+	case strings.HasSuffix(name, "/op"), strings.HasSuffix(name, "sec"), strings.HasSuffix(name, "-B"), strings.HasSuffix(name, "-bytes"), name == "B":
+		return Lower
+	}
+	return Unknown
+}
+
 // The units that are no counters, in the order of reports.
 var (
 	ResourceUnits = []Unit{UserTime, SysTime, PeakRSS, PageFaults, MajorFaults, Switches}

@@ -94,7 +94,7 @@ func (r *Recorder) Err() error { return r.err }
 func (r *Recorder) Close() error { return errors.Join(r.err, r.file.Sync(), r.file.Close()) }
 
 func (r *Recorder) sample(s Sample) {
-	result := benchfmt.Result{Name: benchfmt.Name(benchmarkName(s.Cell)), Iters: 1}
+	result := benchfmt.Result{Name: benchfmt.Name(BenchmarkName(s.Cell)), Iters: 1}
 	for _, v := range s.Values {
 		result.Values = append(result.Values, benchfmt.Value{Value: v.Value, Unit: string(v.Unit)})
 	}

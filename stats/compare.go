@@ -30,6 +30,10 @@ type Comparison struct {
 	// Tail says that typical executions and the total tell different stories.
 	// If the verdict is decided all the same, Ratio is that of the totals.
 	Tail bool
+	// Layouts counts the link layouts that the interval is over, if it is.
+	// LayoutBound says that they, and not the rounds, make it as wide as it is.
+	Layouts     int
+	LayoutBound bool
 }
 
 // Compare judges paired samples: variant[i] and baseline[i] share a round.
@@ -42,13 +46,12 @@ func (p Plan) Compare(variant, baseline []float64) Comparison {
 	if base := floats.Sum(baseline); base > 0 {
 		c.Total = floats.Sum(variant) / base
 	}
-	alpha := p.alpha(n)
 	if min(slices.Min(variant), slices.Min(baseline)) <= 0 {
 		// Zero has no logarithm, and rare events are best judged by their totals.
-		if n >= MinRounds && floats.Max(variant) == 0 && floats.Max(baseline) == 0 {
+		if n >= p.MinRounds() && floats.Max(variant) == 0 && floats.Max(baseline) == 0 {
 			return Identical(n)
 		}
-		c.Ratio, c.P = totalRatio(variant, baseline, alpha)
+		c.Ratio, c.P = p.totalRatio(variant, baseline)
 		c.Verdict = p.verdict(c.Ratio, c.Total)
 		return c
 	}
@@ -57,12 +60,12 @@ func (p Plan) Compare(variant, baseline []float64) Comparison {
 	for i := range logs {
 		logs[i] = math.Log(variant[i] / baseline[i])
 	}
-	typical, pValue := shift(logs, alpha)
+	typical, pValue := shift(logs, p.alpha(n), p.MinRounds())
 	c.Ratio, c.P = typical.apply(math.Exp), pValue
 	c.Verdict = p.verdict(c.Ratio, c.Total)
 	c.Tail = c.Verdict != p.verdict(c.Ratio, c.Ratio.Center)
 	if c.Tail {
-		total, pTotal := totalRatio(variant, baseline, alpha)
+		total, pTotal := p.totalRatio(variant, baseline)
 		if v := p.verdict(total, c.Total); v == Better || v == Worse {
 			c.Ratio, c.P, c.Verdict = total, pTotal, v
 		}
@@ -71,20 +74,20 @@ func (p Plan) Compare(variant, baseline []float64) Comparison {
 }
 
 // totalRatio bounds the ratio of the sums by the delta method on its logarithm.
-func totalRatio(variant, baseline []float64, alpha float64) (Interval, float64) {
+func (p Plan) totalRatio(variant, baseline []float64) (Interval, float64) {
 	sumV, sumB := floats.Sum(variant), floats.Sum(baseline)
 	switch {
 	case sumB <= 0:
 		return unbounded(math.NaN()), math.NaN()
-	case sumV <= 0 || len(variant) < MinRounds:
+	case sumV <= 0 || len(variant) < p.MinRounds():
 		return unbounded(sumV / sumB), math.NaN()
 	}
 	terms := make([]float64, len(variant))
 	for i := range terms {
 		terms[i] = math.Log(sumV/sumB) + float64(len(terms))*(variant[i]/sumV-baseline[i]/sumB)
 	}
-	iv, p := meanInterval(terms, alpha)
-	return iv.apply(math.Exp), p
+	iv, pValue := meanInterval(terms, p.alpha(len(terms)))
+	return iv.apply(math.Exp), pValue
 }
 
 // verdict applies the margin to an interval. The ratio of totals has a veto,
@@ -99,16 +102,6 @@ func (p Plan) verdict(ratio Interval, total float64) Verdict {
 		return Worse
 	}
 	return Unresolved
-}
-
-// Settled reports whether c is decided and precise enough to quote: to within
-// the margin, or a tenth of the change if that is more.
-func (p Plan) Settled(c Comparison) bool {
-	if c.Verdict == Unresolved {
-		return false
-	}
-	logs := c.Ratio.apply(math.Log)
-	return c.Verdict == Same || (logs.Hi-logs.Lo)/2 <= max(p.Margin, math.Abs(logs.Center)/10)
 }
 
 // Reversed is the verdict where higher is better.

@@ -2,7 +2,6 @@ package stats
 
 import (
 	"math"
-	"slices"
 
 	"golang.org/x/perf/benchmath"
 	"gonum.org/v1/gonum/stat"
@@ -25,6 +24,9 @@ func (iv Interval) Spread() float64 {
 	return max(iv.Hi-iv.Center, iv.Center-iv.Lo) / iv.Center
 }
 
+// halfWidth is that of a ratio's interval, in logarithms.
+func (iv Interval) halfWidth() float64 { return math.Log(iv.Hi/iv.Lo) / 2 }
+
 func (iv Interval) apply(f func(float64) float64) Interval {
 	return Interval{f(iv.Center), f(iv.Lo), f(iv.Hi)}
 }
@@ -34,8 +36,7 @@ func Median(xs []float64, confidence float64) Interval {
 	if len(xs) == 0 {
 		return unbounded(math.NaN())
 	}
-	sample := benchmath.NewSample(slices.Clone(xs), &benchmath.DefaultThresholds)
-	s := benchmath.AssumeNothing.Summary(sample, confidence)
+	s := benchmath.AssumeNothing.Summary(sampleOf(xs), confidence)
 	if math.IsInf(s.Lo, 0) || math.IsInf(s.Hi, 0) {
 		return unbounded(s.Center)
 	}

@@ -5,16 +5,20 @@
 // stored samples.
 package stats
 
-import "slices"
-
-// MinRounds is the fewest paired rounds that yield an interval.
-const MinRounds = 5
+import (
+	"math"
+	"slices"
+)
 
 // MaxRounds is where an undecided comparison gives up.
 const MaxRounds = 2310
 
-// looks are the round counts at which a sequential run may stop.
-var looks = []int{8, 12, 18, 27, 40, 60, 90, 135, 203, 304, 456, 684, 1026, 1540, MaxRounds}
+// looks are the round counts at which a sequential run may stop. Those
+// before FirstLook are for rounds that take seconds.
+var looks = []int{4, 6, 8, 12, 18, 27, 40, 60, 90, 135, 203, 304, 456, 684, 1026, 1540, MaxRounds}
+
+// FirstLook is the first stop of a run whose rounds are cheap.
+const FirstLook = 8
 
 // A Plan fixes, before any measurement, how a table is judged.
 type Plan struct {
@@ -33,16 +37,35 @@ func IsLook(n int) bool { return slices.Contains(looks, n) }
 
 // alpha is the error rate of one interval formed after n rounds.
 //
-// Look k spends 4/((k+4)(k+5)) of a row's share, which sums to less than one.
+// The two early looks spend a twentieth of a row's share each. From FirstLook
+// on, look k spends 4/((k+4)(k+5)) of the rest, which sums to less than one.
 // A run that ends between two looks never reaches the second, so it may spend
 // that look's part.
 func (p Plan) alpha(n int) float64 {
-	alpha := (1 - p.Confidence) / float64(max(p.Comparisons, 1))
-	if p.Sequential {
-		k, _ := slices.BinarySearch(looks, n)
-		alpha *= 4 / float64((k+4)*(k+5))
+	k, _ := slices.BinarySearch(looks, n)
+	switch k -= slices.Index(looks, FirstLook); {
+	case !p.Sequential:
+		return p.rowAlpha()
+	case k < 0:
+		return p.rowAlpha() / 20
 	}
-	return alpha
+	return p.rowAlpha() * 0.9 * 4 / float64((k+4)*(k+5))
+}
+
+func (p Plan) rowAlpha() float64 { return (1 - p.Confidence) / float64(max(p.Comparisons, 1)) }
+
+// MinRounds is the fewest rounds that yield an interval: 4 for a lone
+// comparison, and 8 among 200.
+//
+// On a host that flips between two speeds, one side may be fast and the other
+// slow in all of n rounds, with a chance of 2/4ⁿ, and no method could tell.
+// That must fit in the row's error rate, or in a fifth of it if there are looks.
+func (p Plan) MinRounds() int {
+	alpha := p.rowAlpha()
+	if p.Sequential {
+		alpha /= 5
+	}
+	return max(looks[0], int(math.Ceil(math.Log2(2/alpha)/2)))
 }
 
 // NextLook is the first round count above n at which a sequential run may stop.

@@ -15,11 +15,11 @@ import (
 // Ranks cannot reach an alpha below 2/2ⁿ. There the interval is Student's,
 // widened to hold every difference, so one outlier prevents a verdict rather
 // than causing one.
-func shift(ds []float64, alpha float64) (Interval, float64) {
+func shift(ds []float64, alpha float64, fewest int) (Interval, float64) {
 	w := walsh(slices.Sorted(slices.Values(ds)))
 	n, count := len(w), w.count()
-	center := (w.nth((count-1)/2) + w.nth(count/2)) / 2
-	if n < MinRounds {
+	center := w.center()
+	if n < fewest {
 		return unbounded(center), math.NaN()
 	}
 	cdf := signedRankCDF(n)
@@ -67,11 +67,23 @@ func (w walsh) split(x float64) (count int, below, above float64) {
 }
 
 // nth returns the average of rank k, from 0.
-func (w walsh) nth(k int) float64 {
-	lo, hi := w[0], w[len(w)-1]
+func (w walsh) nth(k int) float64 { return selectRank(w.split, k, w[0], w[len(w)-1]) }
+
+func (w walsh) center() float64 { return middle(w.nth, w.count()) }
+
+func middle(nth func(int) float64, count int) float64 {
+	if count%2 == 1 {
+		return nth(count / 2)
+	}
+	return (nth(count/2-1) + nth(count/2)) / 2
+}
+
+// selectRank finds the value of rank k in a set that lies from lo to hi, and
+// that split counts as [walsh.split] does.
+func selectRank(split func(float64) (int, float64, float64), k int, lo, hi float64) float64 {
 	for lo < hi {
 		mid := min(lo+(hi-lo)/2, math.Nextafter(hi, lo))
-		if count, below, above := w.split(mid); count > k {
+		if count, below, above := split(mid); count > k {
 			hi = below
 		} else {
 			lo = above

@@ -125,10 +125,10 @@ func (ic *interceptor) merge(theirs []string, isCXX bool, step []string) []strin
 // then links unless told not to.
 func (ic *interceptor) build(c *wrapper.Call, driver string, call invocation) (ok bool, log string) {
 	ic.note(c.Dir, call.options())
-	var linkArgs []string
+	var linked []argument
 	for _, a := range call.args {
 		if a.language == matrix.NotSource {
-			linkArgs = append(linkArgs, a.words...)
+			linked = append(linked, a)
 			continue
 		}
 		source := a.words[0]
@@ -141,13 +141,13 @@ func (ic *interceptor) build(c *wrapper.Call, driver string, call invocation) (o
 		if log += text; !ok {
 			return false, log
 		}
-		linkArgs = append(linkArgs, output)
+		linked = append(linked, argument{words: []string{output}, input: true})
 	}
 	if call.compiles {
 		return true, log
 	}
 	l := link{output: within(c.Dir, cmp.Or(call.output, "a.out")), dir: c.Dir}
-	l.args = slices.Concat([]string{driver}, ic.merge(linkArgs, driver != ic.j.tc.Driver, slices.Concat(ic.r.libs, ic.r.link, ic.r.linker.flags)))
+	l.args = slices.Concat([]string{driver}, ic.merge(ic.r.layout.arrangeArguments(linked, driver != ic.j.tc.Driver), driver != ic.j.tc.Driver, slices.Concat(ic.r.libs, ic.r.link, ic.r.linker.flags)))
 	outcome := c.Run(ic.logFile(), ic.shorten(slices.Concat(l.args, []string{"-o", cmp.Or(call.output, "a.out"), "-Wl,--trace"})))
 	if l.trace, l.time = outcome.Log, outcome.Time; outcome.OK {
 		ic.mu.Lock()

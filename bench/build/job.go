@@ -31,6 +31,8 @@ type job struct {
 	dry bool
 	// afresh takes nothing from the cache.
 	afresh bool
+	// layout is the number of the final link's layout.
+	layout int
 
 	stages []*namedStage
 	// current is the stage at work.
@@ -50,6 +52,7 @@ type recipe struct {
 	// flags go to both steps.
 	flags, compile, link []string
 	linker               linker
+	layout               layout
 	// profile, unless nil, is used in compiling.
 	profile profile
 }
@@ -180,6 +183,13 @@ func (j *job) runStages(ctx context.Context, stages []*namedStage, r recipe) (*a
 			if err := feedback.feed(ctx, j, &r); err != nil {
 				return nil, j.stageFailed(j.current, err)
 			}
+		}
+	}
+	// BOLT lays the code out anew, so it is BOLT that must vary it.
+	if j.layout > 0 && !j.isPrebuilt() && !slices.ContainsFunc(stages, func(s *namedStage) bool { return s.name == "bolt" }) {
+		var err error
+		if r.layout, err = j.newLayout(ctx); err != nil {
+			return nil, err
 		}
 	}
 	a, err := j.make(ctx, r)

@@ -28,16 +28,17 @@ func (j *job) link(ctx context.Context, r recipe, objects []object) (*artifact, 
 	a := &artifact{binary: filepath.Join(j.out, "program"), objects: objects}
 	// Flags follow the objects, or --as-needed would drop a -l among them.
 	flags := slices.Concat(project, r.flags, r.libs, r.link, r.linker.flags)
-	args := []string{driver, "-o", a.binary}
+	var names []string
 	for _, o := range objects {
-		args = append(args, o.name)
+		names = append(names, o.name)
 	}
-	args = slices.Concat(args, flags, []string{"-Wl,--trace"})
+	args := slices.Concat([]string{driver, "-o", a.binary}, r.layout.arrange(names, driver != j.tc.Driver), flags, []string{"-Wl,--trace"})
 	if j.list(args...); j.dry {
 		return a, nil
 	}
 	p, err := j.plan(ctx, append([]string{driver}, flags...), ".o")
 	if err == nil {
+		p.files = append(p.files, r.layout.pads...)
 		err = j.runLink(ctx, p, args, a)
 	}
 	if err != nil {

@@ -115,7 +115,7 @@ func (j *job) projectInputs(ctx context.Context, r recipe, flags []string) (inpu
 	if err != nil {
 		return inputs{}, err
 	}
-	in := inputs{words: slices.Concat([]string{string(tree), w.Build.String(), w.Binary, j.home(), fmt.Sprint(j.cell.FlagSet.Project, len(j.stages) > 0)}, flags)}
+	in := inputs{words: slices.Concat([]string{string(tree), w.Build.String(), w.Binary, j.home(), fmt.Sprint(j.cell.FlagSet.Project, len(j.stages) > 0, r.layout.number)}, flags)}
 	steps := map[string][]string{
 		".c": forLanguage(slices.Concat([]string{j.tc.Driver}, r.project, r.flags, r.compile), false),
 		".o": slices.Concat([]string{j.tc.Driver}, r.flags, r.libs, r.link, r.linker.flags),

@@ -59,6 +59,8 @@ type Result struct {
 	// PeakRSS is in bytes, of the largest single process.
 	PeakRSS                           int64
 	PageFaults, MajorFaults, Switches int64
+	// Waits counts the switches in which the process gave up the CPU itself.
+	Waits int64
 	// Counts follows Spec.Events. An event that was not counted is NaN.
 	Counts []float64
 	// Parallelism is how many threads were ready to run at once, from a census.

@@ -53,7 +53,7 @@ func (t *timing) describe(r *Result) {
 	r.Sys = time.Duration(t.usage.Stime.Nano())
 	r.PeakRSS = t.usage.Maxrss << 10
 	r.PageFaults, r.MajorFaults = t.usage.Minflt+t.usage.Majflt, t.usage.Majflt
-	r.Switches = t.usage.Nvcsw + t.usage.Nivcsw
+	r.Switches, r.Waits = t.usage.Nvcsw+t.usage.Nivcsw, t.usage.Nvcsw
 }
 
 // spawn runs the program at path to its end.

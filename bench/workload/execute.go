@@ -63,6 +63,9 @@ func (s *Sandbox) Execute(ctx context.Context, p Program, command cmdline.Comman
 		return Execution{}, err
 	}
 	result, err := s.run(ctx, spec)
+	if result.End == launch.Exited && slices.Contains(s.w.ExitCodes, result.Status.ExitStatus()) && result.Status != 0 {
+		err = nil
+	}
 	if !used() && err == nil {
 		err = unused(command)
 	}
@@ -89,7 +92,7 @@ func (s *Sandbox) programSpec(ctx context.Context, p Program, command cmdline.Co
 	spec.CPUs, spec.Events, spec.Census = o.CPUs, o.Events, o.Inspect
 	spec.Timeout = cmp.Or(o.Timeout, spec.Timeout)
 	used = func() bool { return true }
-	if o.Inspect && spec.Args[0] != s.bin {
+	if o.Inspect && s.bin != "" && spec.Args[0] != s.bin {
 		used = watchOpens(s.bin)
 	}
 	spec.Args = slices.Concat(o.Wrap, spec.Args)
@@ -97,6 +100,9 @@ func (s *Sandbox) programSpec(ctx context.Context, p Program, command cmdline.Co
 }
 
 func (s *Sandbox) prepare(ctx context.Context, p Program) error {
+	if p.Path == "" {
+		return nil
+	}
 	// What an earlier variant wrote must not pass for this one's output.
 	for _, path := range slices.Concat(s.products, []string{s.path(discarded), s.path(benchmarkReport)}) {
 		if err := os.RemoveAll(s.tree.Path(path)); err != nil {

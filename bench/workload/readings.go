@@ -53,11 +53,17 @@ func (s *Sandbox) Readings() ([]Reading, error) {
 		if err != nil {
 			return nil, &Failure{results.Failed, err.Error() + "; leave --benchmark_out to optbench", tail(s.path("stderr"))}
 		}
+		seconds := map[string][]float64{}
 		for _, t := range timings {
 			if t.Error != "" {
 				return nil, fmt.Errorf("%s: %s", t.Name, t.Error)
 			}
-			readings = append(readings, Reading{Name: t.Name, Value: results.Value{Unit: results.Time, Value: middle(t.Seconds)}})
+			if seconds[t.Name] = append(seconds[t.Name], t.Values[0].Value); len(seconds[t.Name]) == 1 {
+				readings = append(readings, Reading{Name: t.Name})
+			}
+		}
+		for i, r := range readings {
+			readings[i].Value = results.Value{Unit: results.Time, Value: middle(seconds[r.Name])}
 		}
 	}
 	for _, p := range s.w.Metrics.Patterns {

@@ -53,6 +53,21 @@ func NewSandbox(ctx context.Context, parent string, tree *Tree, w *matrix.Worklo
 	return s, nil
 }
 
+// InPlace gives a sandbox that is the workload's own folder, for commands that
+// have no program of ours. It keeps their output in a new folder in parent.
+func InPlace(parent string, w *matrix.Workload, l *launch.Launcher) (*Sandbox, error) {
+	dir, err := os.MkdirTemp(parent, "run")
+	return &Sandbox{w: w, launcher: l, dir: dir, tree: &Tree{Dir: w.Dir}, env: os.Environ()}, err
+}
+
+// Hook runs an untimed command, unless it is zero.
+func (s *Sandbox) Hook(ctx context.Context, kind string, command cmdline.Command) error {
+	if command.IsZero() {
+		return nil
+	}
+	return s.hooks(ctx, kind, []cmdline.Command{command}, Program{})
+}
+
 // Reset starts again from a fresh copy at the same path, so that what a failed
 // execution left behind cannot fail the next.
 func (s *Sandbox) Reset(ctx context.Context, p Program) (err error) {

@@ -49,11 +49,11 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		Example: "  optbench init    # write matrix.yaml for this folder\n  optbench run     # build, measure and compare",
 		Version: version(), SilenceUsage: true, SilenceErrors: true,
 	}
-	root.AddCommand(runCommand(), reportCommand(), initCommand(), doctorCommand(), corpusCommand())
+	root.AddCommand(runCommand(), timeCommand(), reportCommand(), initCommand(), doctorCommand(), corpusCommand(), spinCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.SetArgs(args)
+	root.SetArgs(joinParameters(args))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	err := root.ExecuteContext(ctx)

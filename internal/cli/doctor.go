@@ -16,10 +16,11 @@ import (
 )
 
 func doctorCommand() *cobra.Command {
-	return &cobra.Command{
+	var budget time.Duration
+	cmd := &cobra.Command{
 		Use:     "doctor",
 		Short:   "Check the toolchains and the host, and change nothing",
-		Example: "  optbench doctor",
+		Example: "  optbench doctor\n  optbench doctor --resolution=30s",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			machine, err := host.This()
@@ -27,6 +28,13 @@ func doctorCommand() *cobra.Command {
 				return failed(err)
 			}
 			state := machine.Examine(machine.Busy(300 * time.Millisecond))
+			if budget > 0 {
+				resolution, err := measureResolution(cmd.Context(), budget, cmd.ErrOrStderr())
+				if err != nil {
+					return failed(err)
+				}
+				state = append(state, resolution)
+			}
 			var text strings.Builder
 			section := func(title string, findings []host.Finding) {
 				text.WriteString(title + "\n")
@@ -48,6 +56,9 @@ func doctorCommand() *cobra.Command {
 			return failed(err)
 		},
 	}
+	cmd.Flags().DurationVar(&budget, "resolution", 0, "also measure the smallest change that this host resolves in this `time`")
+	cmd.Flags().Lookup("resolution").NoOptDefVal = "10s"
+	return cmd
 }
 
 func examineCounters(cpu int) (findings []host.Finding) {

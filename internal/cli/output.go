@@ -86,11 +86,11 @@ func (o *outputFlags) detailed(units []results.Unit) (chosen []results.Unit, err
 	return chosen, nil
 }
 
-// show writes a stored run everywhere that was asked. It fails if a cell did.
-func (o *outputFlags) show(stdout io.Writer, path string) error {
-	run, stored, err := results.Load(path)
-	if err != nil {
-		return err
+// show writes a run everywhere that was asked. It fails if a cell did.
+func (o *outputFlags) show(stdout io.Writer, run *results.Run, stored []byte) (err error) {
+	if run.Sources != nil && o.metrics == nil {
+		// As benchstat does.
+		o.metrics = []string{"all"}
 	}
 	view := reporters.View{Report: compare.New(run), Stored: stored}
 	units := slices.Concat(results.StandardUnits, view.Units)

@@ -1,36 +1,75 @@
 package cli
 
 import (
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/importers"
+	"github.com/optbench/optbench/stats"
 )
 
+type reportFlags struct {
+	outputFlags
+	importers.Arrangement
+}
+
 func reportCommand() *cobra.Command {
-	var flags outputFlags
+	var flags reportFlags
 	cmd := &cobra.Command{
-		Use:     "report [FILE or DIR]",
-		Short:   "Print a stored run; by default, the last",
-		Example: "  optbench report --metric memory,code\n  optbench report optbench-results -o report.md -o report.json",
-		Args:    cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if err := flags.check(); err != nil {
-				return err
-			}
-			path := flags.results
-			if len(args) > 0 {
-				path = args[0]
-			}
-			if info, errStat := os.Stat(path); len(args) == 0 || errStat == nil && info.IsDir() {
-				if path, err = results.Latest(path); err != nil {
-					return err
-				}
-			}
-			return flags.show(cmd.OutOrStdout(), path)
-		},
+		Use:   "report [FILE or DIR...]",
+		Short: "Print a stored run, or compare other tools' results",
+		Example: "  optbench report --metric memory,code    # the last run\n  optbench report old.txt new.txt -o report.md\n" +
+			"  optbench report --col /format --filter .name:Encode go-bench.txt",
+		RunE: flags.run,
 	}
 	flags.register(cmd)
+	f := cmd.Flags()
+	f.StringVar(&flags.Filter, "filter", "", "keep only what matches this `query`, as benchstat's -filter")
+	f.StringVar(&flags.Row, "row", "", "`projection` that gives the tables, as benchstat's -row (default .fullname)")
+	f.StringVar(&flags.Column, "col", "", "`projection` that gives the variants, as benchstat's -col (default .file)")
+	registerSettings(cmd, func(key string) bool { return key == "margin" || key == "confidence" })
 	return cmd
+}
+
+func (flags *reportFlags) run(cmd *cobra.Command, paths []string) (err error) {
+	measure, overrides := matrix.DefaultMeasure, measureOverrides(cmd)
+	if err := errors.Join(flags.check(), measure.Override(overrides)); err != nil {
+		return err
+	}
+	if len(paths) == 0 {
+		paths = []string{flags.results + "/"}
+	}
+	for i, path := range paths {
+		if info, errStat := os.Stat(path); path == flags.results+"/" || errStat == nil && info.IsDir() {
+			if paths[i], err = results.Latest(path); err != nil {
+				return err
+			}
+		}
+	}
+	if len(paths) == 1 && flags.Row == "" && flags.Column == "" && importers.IsRun(paths[0]) {
+		return flags.showStored(cmd, paths[0], len(overrides) > 0)
+	}
+	run, err := importers.Load(paths, flags.Arrangement, stats.Plan{Margin: measure.Margin, Confidence: measure.Confidence})
+	if err != nil {
+		return err
+	}
+	return flags.show(cmd.OutOrStdout(), run, nil)
+}
+
+func (flags *reportFlags) showStored(cmd *cobra.Command, path string, overridden bool) error {
+	if overridden {
+		return errors.New("a stored run is judged by the margin and confidence that it stopped on; to change them, run again")
+	}
+	run, text, err := results.Load(path)
+	if err == nil && flags.Filter != "" {
+		text, err = nil, importers.Narrow(run, flags.Filter)
+	}
+	if err != nil {
+		return err
+	}
+	return flags.show(cmd.OutOrStdout(), run, text)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,12 +23,11 @@ import (
 const defaultMatrix = "matrix.yaml"
 
 type runFlags struct {
-	outputFlags
+	measureFlags
 	only   []string
 	dryRun bool
 	cache  string
 	jobs   uint16
-	seed   uint64
 }
 
 func runCommand() *cobra.Command {
@@ -48,10 +46,6 @@ func runCommand() *cobra.Command {
 	f.BoolVar(&flags.dryRun, "dry-run", false, "print the cells and their commands, and build nothing")
 	f.StringVar(&flags.cache, "cache", "", "`folder` of cached builds (default: optbench in the user's cache folder)")
 	f.Uint16VarP(&flags.jobs, "jobs", "j", 0, "`count` of build tools to run at once (default: one for each CPU)")
-	f.Uint64Var(&flags.seed, "seed", 0, "`seed` of the order of rounds (default: random)")
-	for _, s := range matrix.Settings {
-		f.String(s.Key, "", s.Help)
-	}
 	return cmd
 }
 
@@ -68,9 +62,6 @@ func (flags *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := flags.detailed(run.Units()); err != nil {
-		return err
-	}
 	if flags.dryRun {
 		return failed(printPlan(cmd.OutOrStdout(), run.Plan(cmd.Context())))
 	}
@@ -78,34 +69,15 @@ func (flags *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if !cmd.Flags().Changed("seed") {
-		// Small enough for any JSON reader to keep exactly.
-		flags.seed = uint64(rand.Uint32())
-	}
-	progress := newProgress(cmd.ErrOrStderr())
-	path, err := run.Do(cmd.Context(), bench.Options{
-		Store: store, Results: flags.results, Jobs: int(flags.jobs), Seed: flags.seed, Version: version(), Progress: progress,
+	return flags.measure(cmd, run, bench.Options{
+		Store: store, Jobs: int(flags.jobs),
 		// Our own streams may be redirected into a workload's folder.
 		Omit: append(slices.Clip(flags.files), "/proc/self/fd/1", "/proc/self/fd/2"),
 	})
-	if path == "" {
-		return failed(err)
-	}
-	progress.Log("stored " + path + "\n")
-	if err != nil {
-		// An unfinished run must not replace a report.
-		flags.files = nil
-	}
-	return errors.Join(failed(err), flags.show(cmd.OutOrStdout(), path))
 }
 
 func loadMatrix(cmd *cobra.Command, args []string) (*matrix.Matrix, error) {
-	options := matrix.Options{Stages: build.StageNames(), CheckFlags: build.CheckFlags, Measure: map[string]string{}}
-	for _, key := range matrix.MeasureKeys() {
-		if flag := cmd.Flags().Lookup(key); flag.Changed {
-			options.Measure[key] = flag.Value.String()
-		}
-	}
+	options := matrix.Options{Stages: build.StageNames(), CheckFlags: build.CheckFlags, Measure: measureOverrides(cmd)}
 	path := defaultMatrix
 	if len(args) > 0 {
 		path = args[0]

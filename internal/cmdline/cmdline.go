@@ -36,6 +36,8 @@ func parse(text string) (*syntax.File, error) {
 type Command struct {
 	text  string
 	shell bool
+	// through is the shell to give the text to unread, with its options.
+	through string
 }
 
 // Parse checks a command line.
@@ -47,7 +49,15 @@ func Parse(text string) (Command, error) {
 	if len(file.Stmts) == 0 {
 		return Command{}, errors.New("the command is empty")
 	}
-	return Command{strings.TrimSpace(text), !isSimple(file)}, nil
+	return Command{text: strings.TrimSpace(text), shell: !isSimple(file)}, nil
+}
+
+// Through gives a command line to a shell of the user's choice, such as "bash --norc".
+func Through(shell, text string) (Command, error) {
+	if strings.TrimSpace(text) == "" || strings.TrimSpace(shell) == "" {
+		return Command{}, errors.New("the command is empty")
+	}
+	return Command{text, true, shell}, nil
 }
 
 // String is the command as written.
@@ -93,6 +103,9 @@ type Call struct {
 
 // Expand resolves c's variables and patterns in dir.
 func (c Command) Expand(dir string, env []string) (Call, error) {
+	if c.through != "" {
+		return Call{Args: append(strings.Fields(c.through), "-c", c.text)}, nil
+	}
 	file, err := parse(c.text)
 	if err != nil {
 		return Call{}, err

@@ -84,3 +84,24 @@ func ReadLinkage(path string) (l Linkage, err error) {
 	l.Exports, l.Symbols = defined(f.DynamicSymbols), defined(f.Symbols)
 	return l, err
 }
+
+// FirstFunction names the function that starts the .text of the file at path.
+func FirstFunction(path string) (string, error) {
+	f, err := elf.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	symbols, err := f.Symbols()
+	var first *elf.Symbol
+	for i, s := range symbols {
+		inText := int(s.Section) < len(f.Sections) && f.Sections[s.Section].Name == ".text"
+		if inText && elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Size > 0 && (first == nil || s.Value < first.Value) {
+			first = &symbols[i]
+		}
+	}
+	if first == nil {
+		return "", errors.Join(err, errors.New("it has no function in .text"))
+	}
+	return first.Name, nil
+}

@@ -36,6 +36,11 @@ type Table struct {
 type Row struct {
 	results.Cell
 	Metrics map[results.Unit]Metric
+	// Lost is the share of its time that other work took, if that is notable.
+	Lost float64
+	// Drift is the ratio of its last times to its first, if they clearly
+	// differ, and otherwise 1.
+	Drift float64
 }
 
 // IsBaseline reports whether other rows are compared with this one.
@@ -61,20 +66,11 @@ type Metric struct {
 	Net *Change
 }
 
-// A Change is a row against its baseline.
-type Change struct {
-	stats.Comparison
-	// Identical says that both load the same code and data, so the clock was not asked.
-	Identical bool
-	// WithinLayout says that link order alone could explain the difference.
-	WithinLayout bool
-}
-
 const (
-	// layoutEffect is about how far link order alone moves a program's time.
-	layoutEffect = 0.02
-	// startUpSeconds is the time below which starting a process is most of it.
-	startUpSeconds = 0.002
+	// A workload is swamped if it takes less than this many process start-ups.
+	swamped = 3
+	// disturbed is the share of a program's time that others may take unremarked.
+	disturbed = 0.03
 )
 
 // New analyses a run.
@@ -123,9 +119,17 @@ func withReportedInPlace(tables []Table) (ordered []Table) {
 func newTable(w *results.Workload) Table {
 	t := Table{Workload: w}
 	for _, cell := range w.Cells {
+		for _, samples := range cell.Samples {
+			if w.Unpaired {
+				// Their order means nothing, and this spares sorting copies.
+				slices.Sort(samples)
+			}
+		}
+	}
+	for _, cell := range w.Cells {
 		row := newRow(w, cell)
-		if time, ok := row.Metrics[results.Time]; ok && row.IsBaseline() && w.Parent == "" {
-			t.StartUp = t.StartUp || time.Median.Center < startUpSeconds
+		if time, ok := row.Metrics[results.Time]; ok && row.IsBaseline() {
+			t.StartUp = t.StartUp || time.Median.Center < swamped*w.StartUp
 		}
 		t.Rows = append(t.Rows, row)
 	}
@@ -133,17 +137,28 @@ func newTable(w *results.Workload) Table {
 }
 
 func newRow(w *results.Workload, cell *results.Cell) Row {
-	row := Row{Cell: *w.Facts(cell), Metrics: map[results.Unit]Metric{}}
+	row := Row{Cell: *w.Facts(cell), Metrics: map[results.Unit]Metric{}, Drift: 1}
 	if row.Workload = w.Name; row.Status == results.OK && !usable(w, cell) {
 		row.Status, row.Reason = results.Skipped, "the run ended before it was measured"
 	}
 	if row.Status != results.OK {
 		return row
 	}
-	for unit, samples := range cell.Samples {
-		values := slices.DeleteFunc(slices.Clone(samples), math.IsNaN)
+	if !w.Unpaired {
+		row.Drift = w.Plan.Drift(cell.Samples[w.Primary()])
+		facts := w.Facts(cell)
+		if lost := sum(facts.Samples[results.LostTime]) / sum(facts.Samples[results.Time]); lost > disturbed {
+			row.Lost = lost
+		}
+	}
+	for unit, values := range cell.Samples {
+		if unit == results.LostTime {
+			continue
+		} else if !w.Unpaired {
+			values = slices.DeleteFunc(slices.Clone(values), math.IsNaN)
+		}
 		m := Metric{N: len(values), Median: stats.Median(values, w.Plan.Confidence), Change: Against(w, cell, row.Baseline, unit)}
-		if m.Net = Against(w, cell, row.Control, unit); unit.Exact() || unit.Simulated() {
+		if m.Net = Against(w, cell, row.Control, unit); w.Meaning(unit).Exact || unit.Simulated() {
 			m.Median = stats.Exactly(m.Median.Center)
 		}
 		row.Metrics[unit] = m
@@ -151,48 +166,17 @@ func newRow(w *results.Workload, cell *results.Cell) Row {
 	return row
 }
 
-func usable(w *results.Workload, cell *results.Cell) bool {
-	return cell != nil && w.Facts(cell).Status == results.OK && len(cell.Samples[w.Primary()]) > 0
-}
-
-// Against compares a cell with a variant over the rounds that they share,
-// or gives nil if there is nothing to compare. The runner stops on this same
-// judgement, so a stored run gives the verdict that the live one reached.
-func Against(w *results.Workload, cell *results.Cell, variant string, unit results.Unit) *Change {
-	baseline := w.Cell(variant)
-	// A program that times itself fills the same time however slow its code is.
-	meaningless := w.SelfTimed && !unit.OfBuild() && unit != results.PeakRSS
-	if baseline == cell || meaningless || !usable(w, cell) || !usable(w, baseline) {
-		return nil
-	}
-	var ours, theirs []float64
-	for i, x := range cell.Samples[unit] {
-		if other := baseline.Samples[unit]; i < len(other) && !math.IsNaN(x) && !math.IsNaN(other[i]) {
-			ours, theirs = append(ours, x), append(theirs, other[i])
+func sum(xs []float64) (total float64) {
+	for _, x := range xs {
+		if !math.IsNaN(x) {
+			total += x
 		}
 	}
-	plan := w.Plan
-	// The count of builds is fixed beforehand.
-	plan.Sequential = plan.Sequential && !unit.OfBuild()
-	switch identity := w.Facts(cell).Identity; {
-	case len(ours) == 0:
-		return nil
-	case unit.Exact():
-		return &Change{Comparison: stats.Plan{}.Exact(ours[0], theirs[0])}
-	case !unit.OfBuild() && identity != "" && identity == w.Facts(baseline).Identity:
-		return &Change{Comparison: stats.Identical(len(ours)), Identical: true}
-	case unit.Simulated():
-		return &Change{Comparison: plan.Exact(ours[0], theirs[0])}
-	}
-	return new(newChange(plan.Compare(ours, theirs), unit == w.Primary(), w.HigherIsBetter))
+	return total
 }
 
-func newChange(c stats.Comparison, primary, higherIsBetter bool) Change {
-	small := c.Verdict == stats.Better && c.Ratio.Hi > 1-layoutEffect || c.Verdict == stats.Worse && c.Ratio.Lo < 1+layoutEffect
-	if higherIsBetter {
-		c.Verdict = c.Verdict.Reversed()
-	}
-	return Change{Comparison: c, WithinLayout: small && primary}
+func usable(w *results.Workload, cell *results.Cell) bool {
+	return cell != nil && w.Facts(cell).Status == results.OK && (w.Unpaired || len(cell.Samples[w.Primary()]) > 0)
 }
 
 // Count gives the number of cells with any of the statuses.

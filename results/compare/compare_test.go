@@ -83,7 +83,7 @@ func TestTheConclusionClaimsOnlyWhatWasShown(t *testing.T) {
 		"which link order alone could explain":                                                           report(table("w", 0.979)),
 		"Nothing beat base on w; a matched it within the margin.":                                        report(table("w", 1, 2)),
 		"base, the baseline, won on w: the nearest, b, is 0.50×":                                         report(table("w", 3, 2)),
-		"Nothing was shown to beat base on w; more rounds":                                               report(short),
+		"Nothing was shown to beat base on w; more samples":                                              report(short),
 		"Nothing won: no variant was measured beside its baseline":                                       report(failed),
 		"a won over 2 workloads: 1.11× as fast as base (-10.0% time); b ran on fewer and went unranked.": report(table("one", 0.9, 0.1), partial),
 		"Nothing was measured.":                                                                          report(),

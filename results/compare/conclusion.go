@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/stats"
@@ -55,6 +56,9 @@ func (r *Report) conclude() string {
 		}
 		groups[s] = append(groups[s], g)
 	}
+	if rows := r.Tables[0].Rows; len(r.Tables) == 1 && len(rows) == 1 && rows[0].Metrics[results.Time].N > 0 {
+		return summarise(r.Tables[0], rows[0])
+	}
 	if len(subjects) == 0 {
 		return "Nothing won: no variant was measured beside its baseline."
 	}
@@ -65,9 +69,19 @@ func (r *Report) conclude() string {
 	return strings.Join(sentences, " ")
 }
 
+// summarise describes the only cell of a run.
+func summarise(t Table, row Row) string {
+	times := slices.DeleteFunc(slices.Clone(t.Cell(row.Variant).Samples[results.Time]), math.IsNaN)
+	duration := func(seconds float64) time.Duration {
+		return time.Duration(seconds * 1e9).Round(time.Duration(math.Pow(10, math.Floor(math.Log10(max(100, seconds*1e9)))-2)))
+	}
+	return fmt.Sprintf("%s takes %v, the median of %s from %v to %v.", row.Variant, duration(row.Metrics[results.Time].Median.Center),
+		Plural(len(times), "execution"), duration(slices.Min(times)), duration(slices.Max(times)))
+}
+
 // cost is the ratio turned so that lower is better.
 func (g Geomean) cost() stats.Interval {
-	if g.HigherIsBetter {
+	if g.Better == results.Higher {
 		return stats.Interval{Center: 1 / g.Ratio.Center, Lo: 1 / g.Ratio.Hi, Hi: 1 / g.Ratio.Lo}
 	}
 	return g.Ratio
@@ -84,7 +98,7 @@ func (r *Report) standing(g Geomean) string {
 		details = append(details, "which link order alone could explain")
 	}
 	for _, net := range r.Geomeans {
-		if net.Net && net.Variant == g.Variant && net.Unit == g.Unit && net.HigherIsBetter == g.HigherIsBetter {
+		if net.Net && net.Variant == g.Variant && net.Unit == g.Unit && net.Better == g.Better {
 			details = append(details, fmt.Sprintf("%s and %s against its control", Percent(net.Ratio.Center), net.Verdict))
 		}
 	}
@@ -108,7 +122,9 @@ func (r *Report) concludeGroup(group []Geomean) string {
 	})
 	slices.SortStableFunc(group, func(a, b Geomean) int { return cmp.Compare(a.cost().Center, b.cost().Center) })
 	scope := " on " + fullest.Workloads[0]
-	if n := len(fullest.Workloads); n > 1 {
+	if first := r.Tables[0].Rows[0]; first.Command != "" {
+		scope = ""
+	} else if n := len(fullest.Workloads); n > 1 {
 		scope = fmt.Sprintf(" over %d workloads", n)
 	}
 	sentence := r.describeBest(group, scope)
@@ -138,7 +154,7 @@ func (r *Report) describeBest(group []Geomean, scope string) string {
 		return fmt.Sprintf("%s won%s: %s", best.Variant, scope, gain)
 	}
 	if open := those(func(g Geomean) bool { return g.Verdict == stats.Unresolved }); len(open) > 0 {
-		return fmt.Sprintf("Nothing was shown to beat %s%s; more rounds are needed to judge %s", baseline, scope, list(open))
+		return fmt.Sprintf("Nothing was shown to beat %s%s; more samples are needed to judge %s", baseline, scope, list(open))
 	}
 	if same := those(func(g Geomean) bool { return g.Verdict == stats.Same }); len(same) > 0 {
 		return fmt.Sprintf("Nothing beat %s%s; %s matched it within the margin", baseline, scope, list(same))

@@ -20,7 +20,8 @@ type Subject struct {
 	Variant, Baseline string
 	Unit              results.Unit
 	// Primary says that the workloads are judged on this unit.
-	Primary, HigherIsBetter bool
+	Primary bool
+	Better  results.Direction
 	// Control says that the variant is a control, and Net that the baseline is.
 	Control, Net bool
 }
@@ -42,7 +43,7 @@ func (r *Report) geomeans() []Geomean {
 	for _, unit := range r.Units {
 		for _, t := range r.Tables {
 			for _, row := range t.Rows {
-				s := Subject{row.Variant, row.Baseline, unit, unit == t.Primary(), t.HigherIsBetter, row.Role == results.ControlRole, false}
+				s := Subject{row.Variant, row.Baseline, unit, unit == t.Primary(), t.Meaning(unit).Better, row.Role == results.ControlRole, false}
 				add(s, t.Name, row.Metrics[unit].Change)
 				s.Baseline, s.Net = row.Control, true
 				add(s, t.Name, row.Metrics[unit].Net)
@@ -69,9 +70,9 @@ func (r *Report) combine(s Subject, changes []*Change) Change {
 	if s.Unit.Exact() {
 		plan.Margin = 0
 	}
-	ratios := make([]stats.Comparison, len(changes))
+	ratios, unchecked := make([]stats.Comparison, len(changes)), false
 	for i, c := range changes {
-		ratios[i] = c.Comparison
+		ratios[i], unchecked = c.Comparison, unchecked || c.Layouts == 0 && !c.Identical
 	}
-	return newChange(plan.Geomean(ratios), s.Primary, s.HigherIsBetter)
+	return newChange(plan.Geomean(ratios), s.Primary && unchecked, s.Better)
 }

@@ -1,68 +1,93 @@
-// Package importers reads what other benchmark tools write, one format a file.
 package importers
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
+
+	"github.com/optbench/optbench/results"
 )
 
-// A Timing is the samples of one benchmark, in seconds for each operation.
-type Timing struct {
-	Name    string
-	Seconds []float64
-	// Error, unless empty, says why the benchmark has no samples.
+// A Repetition is one run of a benchmark. Its first value is the real time.
+type Repetition struct {
+	Name   string
+	Values []results.Value
+	// Error, unless empty, says why it has no values.
 	Error string
 }
 
 // nonFinite matches the bare words that the library writes for a counter with
 // no value, which are not JSON.
-var nonFinite = regexp.MustCompile(`(?m)(": )-?(NaN|Infinity)(,?\s*)$`)
+var nonFinite = regexp.MustCompile(`(": ?)-?(NaN|Infinity|nan|inf)(\s*[,}])`)
 
-var gbenchUnits = map[string]float64{"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "": 1e-9}
+var gbenchUnits = map[string]float64{"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}
 
-// GoogleBenchmark reads the real times in a Google Benchmark JSON report. Each
-// repetition is a sample; aggregates are none.
-func GoogleBenchmark(text []byte) ([]Timing, error) {
-	var report struct {
+// GoogleBenchmark reads a JSON report. Aggregates are no repetitions.
+func GoogleBenchmark(text []byte) ([]Repetition, error) {
+	report, err := decodeJSON[struct {
 		Benchmarks []struct {
 			Name     string   `json:"name"`
 			RunType  string   `json:"run_type"`
 			RealTime *float64 `json:"real_time"`
+			CPUTime  *float64 `json:"cpu_time"`
+			Bytes    *float64 `json:"bytes_per_second"`
+			Items    *float64 `json:"items_per_second"`
 			TimeUnit string   `json:"time_unit"`
 			Failed   bool     `json:"error_occurred"`
 			Message  string   `json:"error_message"`
 			Skipped  bool     `json:"skipped"`
 		} `json:"benchmarks"`
-	}
-	// A program may print other lines around its report.
-	text = text[max(0, bytes.IndexByte(text, '{')):]
-	if err := json.NewDecoder(bytes.NewReader(nonFinite.ReplaceAll(text, []byte("${1}null$3")))).Decode(&report); err != nil {
+	}](nonFinite.ReplaceAll(text, []byte("${1}null$3")))
+	if err != nil {
 		return nil, fmt.Errorf("not Google Benchmark's JSON: %w", err)
 	}
-	var timings []Timing
-	index := map[string]int{}
+	var repetitions []Repetition
 	for _, b := range report.Benchmarks {
-		if b.RunType == "aggregate" || b.Skipped || b.RealTime == nil && !b.Failed {
+		scale, known := gbenchUnits[cmp.Or(b.TimeUnit, "ns")]
+		r := Repetition{Name: b.Name}
+		add := func(unit results.Unit, x *float64, scale float64) {
+			if x != nil {
+				r.Values = append(r.Values, results.Value{Unit: unit, Value: *x * scale})
+			}
+		}
+		switch {
+		case b.RunType == "aggregate", b.RunType == "" && oldAggregate.MatchString(b.Name), b.Skipped, b.RealTime == nil && !b.Failed:
 			continue
-		}
-		i, seen := index[b.Name]
-		if !seen {
-			i, index[b.Name], timings = len(timings), len(timings), append(timings, Timing{Name: b.Name})
-		}
-		switch scale, known := gbenchUnits[b.TimeUnit]; {
 		case b.Failed:
-			timings[i].Error = "it reported an error: " + b.Message
+			r.Error = "it reported an error: " + b.Message
 		case !known:
 			return nil, fmt.Errorf("%s has the unknown time unit %q", b.Name, b.TimeUnit)
 		default:
-			timings[i].Seconds = append(timings[i].Seconds, *b.RealTime*scale)
+			add(results.Time, b.RealTime, scale)
+			add(cpuTime, b.CPUTime, scale)
+			add("B/s", b.Bytes, 1)
+			add("items/s", b.Items, 1)
+		}
+		repetitions = append(repetitions, r)
+	}
+	if len(repetitions) == 0 {
+		return nil, errors.New("the Google Benchmark report holds no timed run, or only aggregates")
+	}
+	return repetitions, nil
+}
+
+// oldAggregate matches those of versions that wrote no run_type.
+var oldAggregate = regexp.MustCompile(`_(mean|median|stddev|BigO|RMS)$`)
+
+func readGoogleBenchmark(r io.Reader, s *sheet) error {
+	text, err := io.ReadAll(r)
+	if err != nil {
+		return err
+	}
+	repetitions, err := GoogleBenchmark(text)
+	for _, r := range repetitions {
+		if r.Error != "" {
+			s.fail(record(r.Name), r.Error)
+		} else {
+			err = errors.Join(err, s.add(record(r.Name, r.Values...)))
 		}
 	}
-	if len(timings) == 0 {
-		return nil, errors.New("Google Benchmark's report holds no timed run, or only aggregates") //nolint:staticcheck // A name.
-	}
-	return timings, nil
+	return err
 }

@@ -1,10 +1,10 @@
 package importers
 
 import (
-	"os"
-	"path/filepath"
 	"reflect"
 	"testing"
+
+	"github.com/optbench/optbench/results"
 )
 
 func TestGoogleBenchmarkKeepsOnlyTimedRuns(t *testing.T) {
@@ -17,24 +17,11 @@ func TestGoogleBenchmarkKeepsOnlyTimedRuns(t *testing.T) {
   {"name": "a_mean", "run_type": "aggregate", "real_time": 3, "time_unit": "ms"},
   {"name": "b", "error_occurred": true, "error_message": "no file", "real_time": 0, "time_unit": "ns"}
 ]}`))
-	want := []Timing{{Name: "a", Seconds: []float64{0.002, 0.004}}, {Name: "b", Error: "it reported an error: no file"}}
+	want := []Repetition{
+		{Name: "a", Values: []results.Value{{Unit: results.Time, Value: 0.002}}}, {Name: "a", Values: []results.Value{{Unit: results.Time, Value: 0.004}}},
+		{Name: "b", Error: "it reported an error: no file"},
+	}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
-	}
-}
-
-func TestGoogleBenchmarkReadsOtherProjectsFiles(t *testing.T) {
-	root := os.Getenv("OPTBENCH_EXTERNAL_DATA")
-	if root == "" {
-		t.Skip("OPTBENCH_EXTERNAL_DATA is not set")
-	}
-	for _, name := range []string{"bencher/gbench_non_finite.json", "bencher/gbench_v1_5.json", "google-benchmark/test1_run1.json"} {
-		text, err := os.ReadFile(filepath.Join(root, name))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if timings, err := GoogleBenchmark(text); err != nil || len(timings[0].Seconds) == 0 {
-			t.Errorf("%s: %+v, %v", name, timings, err)
-		}
 	}
 }

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"errors"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/optbench/optbench/bench"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+)
+
+// measureFlags are those of every command that measures.
+type measureFlags struct {
+	outputFlags
+	seed uint64
+}
+
+// register adds a flag for each key of measure, but for those in except.
+func (flags *measureFlags) register(cmd *cobra.Command, except ...string) {
+	flags.outputFlags.register(cmd)
+	cmd.Flags().Uint64Var(&flags.seed, "seed", 0, "`seed` of the order of rounds (default: random)")
+	registerSettings(cmd, func(key string) bool { return !slices.Contains(except, key) })
+}
+
+func registerSettings(cmd *cobra.Command, wanted func(key string) bool) {
+	for _, s := range matrix.Settings {
+		if wanted(s.Key) {
+			cmd.Flags().String(s.Key, "", s.Help)
+		}
+	}
+}
+
+// measureOverrides gives the keys of measure that the command line sets.
+func measureOverrides(cmd *cobra.Command) map[string]string {
+	overrides := map[string]string{}
+	for _, key := range matrix.MeasureKeys() {
+		if flag := cmd.Flags().Lookup(key); flag != nil && flag.Changed {
+			overrides[key] = flag.Value.String()
+		}
+	}
+	return overrides
+}
+
+// measure carries out a run, and shows what it stored.
+func (flags *measureFlags) measure(cmd *cobra.Command, run *bench.Run, o bench.Options) error {
+	if _, err := flags.detailed(run.Units()); err != nil {
+		return err
+	}
+	if !cmd.Flags().Changed("seed") {
+		// Small enough for any JSON reader to keep exactly.
+		flags.seed = uint64(rand.Uint32())
+	}
+	progress := newProgress(cmd.ErrOrStderr())
+	o.Results, o.Seed, o.Version, o.Progress = flags.results, flags.seed, version(), progress
+	path, err := run.Do(cmd.Context(), o)
+	if path == "" {
+		return failed(err)
+	}
+	progress.Log("stored " + path + "\n")
+	if err != nil {
+		// An unfinished run must not replace a report.
+		flags.files = nil
+	}
+	stored, text, errLoad := results.Load(path)
+	if errLoad != nil {
+		return failed(errors.Join(err, errLoad))
+	}
+	return errors.Join(failed(err), flags.show(cmd.OutOrStdout(), stored, text))
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/optbench/optbench/bench"
+	"github.com/optbench/optbench/bench/host"
+	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+)
+
+// spinCommand is the fixed work that doctor times against itself.
+func spinCommand() *cobra.Command {
+	return &cobra.Command{Use: "spin", Hidden: true, Run: func(cmd *cobra.Command, _ []string) {
+		table, x := make([]uint32, 1<<18), uint32(1)
+		for range 6_000_000 {
+			if x = x*1664525 + 1013904223 + table[x>>14]; x&64 != 0 {
+				table[x>>14]++
+			}
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), x)
+	}}
+}
+
+// measureResolution times a program against itself for a while, and says how
+// small a change that would have shown.
+func measureResolution(ctx context.Context, budget time.Duration, stderr io.Writer) (host.Finding, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return host.Finding{}, err
+	}
+	spin, errSpin := cmdline.Parse(cmdline.Join([]string{self, "spin"}))
+	dir, err := os.MkdirTemp("", "optbench")
+	if err := errors.Join(err, errSpin); err != nil {
+		return host.Finding{}, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	measure := matrix.DefaultMeasure
+	measure.Rounds, measure.Budget, measure.CPUs, measure.Counters = math.MaxInt32, budget, 1, nil
+	run, err := bench.PrepareCommands(bench.Comparison{Measure: measure, Commands: []bench.Command{{Name: "a", Line: spin}, {Name: "b", Line: spin}}})
+	if err != nil {
+		return host.Finding{}, err
+	}
+	path, err := run.Do(ctx, bench.Options{Results: dir, Progress: newProgress(stderr)})
+	if err != nil {
+		return host.Finding{}, err
+	}
+	stored, _, err := results.Load(path)
+	if err != nil {
+		return host.Finding{}, err
+	}
+	time := compare.New(stored).Tables[0].Rows[1].Metrics[results.Time]
+	if time.Change == nil || !time.Change.Ratio.Bounded() {
+		return host.Finding{}, fmt.Errorf("%v is too short to measure the resolution", budget)
+	}
+	// A change is shown once its interval clears that of no change.
+	width := time.Change.Ratio.Hi - time.Change.Ratio.Lo
+	f := host.Finding{Subject: "resolution", State: fmt.Sprintf("changes of about %.2g%% in a %.0f ms program can be resolved in %v (%d rounds)",
+		100*width, 1000*time.Median.Center, budget, time.N)}
+	if width > measure.Margin {
+		f.Remedy = "allow a larger budget or a wider margin, or quieten the host"
+	}
+	return f, nil
+}

@@ -1,0 +1,217 @@
+package importers
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/perf/benchfmt"
+	"golang.org/x/perf/benchproc"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/stats"
+)
+
+// An Arrangement says what to compare with what, in benchstat's syntax. By
+// default each benchmark is a row, and each file a column.
+type Arrangement struct{ Filter, Row, Column string }
+
+// Load sets files side by side as one run of unpaired samples. The first column
+// is the baseline. A path may be written LABEL=PATH.
+func Load(paths []string, a Arrangement, plan stats.Plan) (*results.Run, error) {
+	sheets := newSheets(paths)
+	errs := make([]error, len(sheets))
+	var group sync.WaitGroup
+	for i, s := range sheets {
+		group.Go(func() { errs[i] = s.read() })
+	}
+	if group.Wait(); errors.Join(errs...) != nil {
+		return nil, errors.Join(errs...)
+	}
+	if len(sheets) == 1 && sheets[0].commands && a.Row == "" && a.Column == "" {
+		a.Row, a.Column = ".file", ".fullname"
+	}
+	placed, err := a.place(sheets)
+	if err != nil {
+		return nil, err
+	}
+	return tabulate(sheets, placed, plan), nil
+}
+
+func newSheets(paths []string) (sheets []*sheet) {
+	seen := map[string]int{}
+	for _, path := range paths {
+		s := &sheet{path: path, label: path, meanings: map[results.Unit]results.Meaning{}, byConfig: map[string]map[string]*series{}}
+		if label, rest, ok := strings.Cut(path, "="); ok && !exists(path) {
+			s.label, s.path = label, rest
+		}
+		if seen[s.label]++; seen[s.label] > 1 {
+			s.label += fmt.Sprintf(" (%d)", seen[s.label])
+		}
+		sheets = append(sheets, s)
+	}
+	return sheets
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// A placement is a series in its row and column.
+type placement struct {
+	*series
+	row, column benchproc.Key
+	// rest holds what else tells series apart, by key.
+	rest  map[string]string
+	match benchproc.Match
+}
+
+func (a Arrangement) place(sheets []*sheet) (placed []placement, err error) {
+	filter, err := benchproc.NewFilter(cmp.Or(a.Filter, "*"))
+	if err != nil {
+		return nil, fmt.Errorf("--filter: %w", err)
+	}
+	var parser benchproc.ProjectionParser
+	rows, err := parser.Parse(cmp.Or(a.Row, ".fullname"), filter)
+	if err != nil {
+		return nil, fmt.Errorf("--row: %w", err)
+	}
+	columns, err := parser.Parse(cmp.Or(a.Column, ".file"), filter)
+	if err != nil {
+		return nil, fmt.Errorf("--col: %w", err)
+	}
+	residue := parser.Residue()
+	for _, s := range sheets {
+		for _, one := range s.series {
+			key := one.key.Clone()
+			if len(key.Values) == 0 {
+				key.Values = []benchfmt.Value{{Unit: string(results.Time)}}
+			}
+			match, _ := filter.Match(key)
+			if !match.Any() {
+				continue
+			}
+			p := placement{one, rows.Project(key), columns.Project(key), map[string]string{}, match}
+			rest := residue.Project(key)
+			for _, field := range residue.FlattenedFields() {
+				p.rest[field.Name] = rest.Get(field)
+			}
+			placed = append(placed, p)
+		}
+	}
+	if len(placed) == 0 {
+		return nil, fmt.Errorf("nothing matches %q; keys are .name, .fullname, .unit, .file, /PART and those of the files", a.Filter)
+	}
+	for _, field := range slices.Concat(rows.FlattenedFields(), columns.FlattenedFields()) {
+		if !slices.ContainsFunc(placed, func(p placement) bool {
+			return field.Name == ".fullname" || valueOf(p.row, field)+valueOf(p.column, field) != ""
+		}) {
+			return nil, fmt.Errorf("no result has the key %q", field.Name)
+		}
+	}
+	return placed, nil
+}
+
+func valueOf(key benchproc.Key, field *benchproc.Field) string {
+	if !slices.Contains(key.Projection().FlattenedFields(), field) {
+		return ""
+	}
+	return key.Get(field)
+}
+
+// distinguishing gives the keys in which the series of one cell differ, such as
+// the packages of two benchmarks of one name. They must not be pooled.
+func distinguishing(placed []placement) []string {
+	first, keys := map[[2]benchproc.Key]placement{}, map[string]bool{}
+	for _, p := range placed {
+		other, seen := first[[2]benchproc.Key{p.row, p.column}]
+		if !seen {
+			first[[2]benchproc.Key{p.row, p.column}] = p
+			continue
+		}
+		for key, value := range p.rest {
+			if value != other.rest[key] {
+				keys[key] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(keys))
+}
+
+func tabulate(sheets []*sheet, placed []placement, plan stats.Plan) *results.Run {
+	run := &results.Run{Finished: true}
+	meanings := map[results.Unit]results.Meaning{}
+	for _, s := range sheets {
+		run.Sources = append(run.Sources, s.path)
+		maps.Copy(meanings, s.meanings)
+	}
+	slices.SortStableFunc(placed, func(a, b placement) int { return cmp.Or(order(a.row, b.row), order(a.column, b.column)) })
+	baseline := slices.MinFunc(placed, func(a, b placement) int { return order(a.column, b.column) }).column.StringValues()
+	extra := distinguishing(placed)
+	workloads, cpus := map[string]*results.Workload{}, map[*results.Workload]string{}
+	for _, p := range placed {
+		name := p.row.StringValues()
+		for _, key := range extra {
+			if p.rest[key] != "" {
+				name += fmt.Sprintf(" (%s)", p.rest[key])
+			}
+		}
+		w := workloads[name]
+		if w == nil {
+			w = &results.Workload{Name: name, Unpaired: true, Meanings: meanings}
+			workloads[name], cpus[w], run.Workloads = w, p.rest["cpu"], append(run.Workloads, w)
+		}
+		if cpu := p.rest["cpu"]; cpu != cpus[w] && cpu != "" && cpus[w] != "" && w.Notes == nil {
+			w.Notes = []string{fmt.Sprintf("measured on different CPUs, %s and %s, which may explain any change", cpus[w], cpu)}
+		}
+		cell := w.Cell(p.column.StringValues())
+		if cell == nil {
+			cell = &results.Cell{Workload: name, Variant: p.column.StringValues(), Baseline: baseline, Status: results.Failed, Samples: map[results.Unit][]float64{}}
+			if w.Cells = append(w.Cells, cell); cell.Variant != baseline {
+				plan.Comparisons++
+			}
+		}
+		p.addTo(w, cell)
+	}
+	for _, w := range run.Workloads {
+		w.Plan = plan
+	}
+	run.Plan = plan
+	return run
+}
+
+func order(a, b benchproc.Key) int {
+	switch {
+	case a == b:
+		return 0
+	case a.Less(b):
+		return -1
+	}
+	return 1
+}
+
+func (p placement) addTo(w *results.Workload, cell *results.Cell) {
+	for i, v := range p.key.Values {
+		if unit := results.Unit(v.Unit); p.match.Test(i) {
+			if cell.Samples[unit] == nil {
+				cell.Samples[unit] = p.samples[i]
+			} else {
+				cell.Samples[unit] = append(cell.Samples[unit], p.samples[i]...)
+			}
+			if cell.Status, cell.Reason = results.OK, ""; w.Unit == "" || unit == results.Time || unit == cpuTime && w.Unit != results.Time {
+				w.Unit = unit
+			}
+		}
+	}
+	if p.failures > 0 && cell.Status == results.OK {
+		cell.Notes = append(cell.Notes, fmt.Sprintf("failed runs left out: %d (%s)", p.failures, p.reason))
+	} else if p.failures > 0 {
+		cell.Reason = p.reason
+	}
+}

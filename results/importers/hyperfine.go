@@ -1,0 +1,115 @@
+package importers
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/results"
+)
+
+type hyperfineResult struct {
+	Command    string            `json:"command"`
+	Name       string            `json:"name"`
+	Parameters map[string]string `json:"parameters"`
+	// Version 1 has these. Its memory is the most of all runs so far, and its
+	// CPU times are means, so neither is a sample.
+	Times     []float64 `json:"times"`
+	ExitCodes []*int    `json:"exit_codes"`
+	// Version 2 has an object for each run.
+	Measurements []map[string]json.RawMessage `json:"measurements"`
+}
+
+var hyperfineUnits = map[string]results.Unit{
+	"time_wall_clock": results.Time, "time_user": results.UserTime, "time_system": results.SysTime, "time_cpu": cpuTime,
+	"memory_peak_resident": results.PeakRSS, "cpu_cycles": "cycles/op",
+}
+
+const cpuTime results.Unit = "cpu-sec/op"
+
+// readHyperfine reads --export-json of hyperfine 1.x and 2.
+func readHyperfine(r io.Reader, s *sheet) error {
+	export, err := readJSON[struct{ Results []hyperfineResult }](r)
+	if err != nil {
+		return err
+	}
+	s.commands = true
+	counts, seen := map[string]int{}, map[string]int{}
+	for _, result := range export.Results {
+		counts[cmp.Or(result.Name, result.Command)]++
+	}
+	for _, result := range export.Results {
+		name := cmp.Or(result.Name, result.Command)
+		if counts[name] > 1 {
+			for _, key := range slices.Sorted(maps.Keys(result.Parameters)) {
+				name += fmt.Sprintf("/%s=%s", key, result.Parameters[key])
+			}
+		}
+		if seen[name]++; seen[name] > 1 {
+			name += fmt.Sprintf(" (%d)", seen[name])
+		}
+		if err := result.addTo(s, name); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (h hyperfineResult) addTo(s *sheet, name string) error {
+	add := func(exitCode *int, values []results.Value) error {
+		if exitCode == nil {
+			s.fail(record(name), "killed by a signal")
+		} else if *exitCode != 0 {
+			s.fail(record(name), fmt.Sprintf("exit status %d", *exitCode))
+		} else {
+			return s.add(record(name, values...))
+		}
+		return nil
+	}
+	for i, seconds := range h.Times {
+		code := new(0)
+		if i < len(h.ExitCodes) {
+			code = h.ExitCodes[i]
+		}
+		if err := add(code, []results.Value{{Unit: results.Time, Value: seconds}}); err != nil {
+			return err
+		}
+	}
+	for _, run := range h.Measurements {
+		code := new(0)
+		var values []results.Value
+		for _, key := range slices.Sorted(maps.Keys(run)) {
+			var quantity struct {
+				Value *float64
+				Unit  string
+			}
+			if key == "exit_code" {
+				if err := json.Unmarshal(run[key], &code); err != nil {
+					return err
+				}
+			} else if json.Unmarshal(run[key], &quantity) == nil && quantity.Value != nil {
+				if !slices.Contains([]string{"", "second", "byte"}, quantity.Unit) {
+					return fmt.Errorf("%s has the unknown unit %q", key, quantity.Unit)
+				}
+				unit := cmp.Or(hyperfineUnits[key], results.CounterUnit(strings.ReplaceAll(key, "_", "-")))
+				values = append(values, results.Value{Unit: unit, Value: *quantity.Value})
+			}
+		}
+		if err := add(code, values); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readJSON[T any](r io.Reader) (value T, err error) {
+	text, err := io.ReadAll(r)
+	if err != nil {
+		return value, err
+	}
+	return decodeJSON[T](text)
+}

@@ -1,0 +1,66 @@
+package importers
+
+import (
+	"io"
+	"math"
+	"os"
+	"slices"
+
+	"golang.org/x/perf/benchfmt"
+
+	"github.com/optbench/optbench/results"
+)
+
+// IsRun reports whether path is a regular file that holds one of our own runs.
+func IsRun(path string) bool {
+	// A pipe can be read only once.
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	_, head, file, err := open(path)
+	return err == nil && file.Close() == nil && results.IsRun(head)
+}
+
+// readStored reads one of our own runs as any other file, to set it beside
+// another. Unlike benchstat, it leaves out the cells that failed.
+func readStored(r io.Reader, s *sheet) error {
+	text, err := io.ReadAll(r)
+	if err != nil {
+		return err
+	}
+	run, _, err := results.Parse(text, "")
+	if err != nil {
+		return err
+	}
+	named := func(name string, values ...results.Value) *benchfmt.Result {
+		r := record(name, values...)
+		r.Config = []benchfmt.Config{{Key: "cpu", Value: []byte(run.Host.CPU), File: true}}
+		return r
+	}
+	for _, w := range run.Workloads {
+		if w.HigherIsBetter {
+			s.describe(w.Unit, "better", "higher")
+		}
+		for _, cell := range w.Cells {
+			name := results.BenchmarkName(cell)
+			if facts := w.Facts(cell); facts.Status != results.OK {
+				s.fail(named(name), facts.Reason)
+				continue
+			}
+			for unit, samples := range cell.Samples {
+				if !w.Tells(unit) {
+					continue
+				}
+				if unit != w.Unit || !w.HigherIsBetter {
+					s.describe(unit, "better", "lower")
+				}
+				for _, x := range slices.DeleteFunc(samples, math.IsNaN) {
+					if err := s.add(named(name, results.Value{Unit: unit, Value: x})); err != nil {
+						return err
+					}
+				}
+			}
+		}
+	}
+	return nil
+}
