@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/bin:$(PATH)
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build run test lint tools bench clean
+.PHONY: build run test lint tools bench calibrate clean
 
 build:
 	go build -trimpath -o bin/optbench ./cmd/optbench
@@ -31,6 +31,10 @@ tools: $(LINT)
 # Time optbench beside its peers. The machine should be otherwise idle.
 bench: build
 	go run ./internal/peers $(ARGS)
+
+# Run the simulations of the method at full size.
+calibrate:
+	go test ./stats -v -full
 
 clean:
 	rm -rf bin

@@ -75,9 +75,9 @@ func readMetricPattern(name string, n node) MetricPattern {
 		f["pattern"].errorf("put the number in the one group, or in a group (?P<value>…)")
 	}
 	implied := ""
-	if p.Seconds() > 0 {
+	if amount, per, _ := strings.Cut(p.Unit, "/"); p.Seconds() > 0 {
 		implied = "lower"
-	} else if strings.HasSuffix(p.Unit, "/s") || strings.HasSuffix(p.Unit, "/sec") {
+	} else if (per == "s" || per == "sec") && timeUnits[amount] == 0 {
 		implied = "higher"
 	}
 	switch better := cmp.Or(f["better"].text(), implied); better {

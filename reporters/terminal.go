@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/mattn/go-runewidth"
 	"github.com/olekukonko/tablewriter"
+	"github.com/olekukonko/tablewriter/pkg/twcache"
 	"github.com/olekukonko/tablewriter/renderer"
 	"github.com/olekukonko/tablewriter/tw"
 
@@ -31,10 +33,21 @@ type terminal struct {
 	strings.Builder
 	color bool
 	err   error
+	// One writer serves every table, since a new one is costly.
+	writer   *tablewriter.Table
+	rendered strings.Builder
 }
 
 func writeTerminal(w io.Writer, v View) error {
 	t := &terminal{color: v.Color}
+	t.writer = tablewriter.NewTable(&t.rendered,
+		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
+			Borders: tw.BorderNone, Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
+		})),
+		tablewriter.WithRowAutoWrap(tw.WrapNone), tablewriter.WithTrimSpace(tw.Off),
+		// Reset makes this cache anew, and cells that are strings never use it.
+		tablewriter.WithStringerCacheCustom(twcache.NewLRU[reflect.Type, reflect.Value](1)),
+	)
 	compose(t, v)
 	_, err := io.WriteString(w, strings.TrimLeft(t.String(), "\n"))
 	return errors.Join(t.err, err)
@@ -130,15 +143,11 @@ func (t *terminal) table(g grid) {
 		}
 		rows = append(rows, line)
 	}
-	var text strings.Builder
-	table := tablewriter.NewTable(&text,
-		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
-			Borders: tw.BorderNone, Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
-		})),
-		tablewriter.WithRowAutoWrap(tw.WrapNone), tablewriter.WithTrimSpace(tw.Off), tablewriter.WithAlignment(g.alignment()),
-	)
-	t.err = errors.Join(t.err, table.Bulk(rows), table.Render())
-	for line := range strings.Lines(text.String()) {
+	t.writer.Reset()
+	t.rendered.Reset()
+	t.writer.Options(tablewriter.WithRowAlignmentConfig(tw.CellAlignment{PerColumn: g.alignment()}))
+	t.err = errors.Join(t.err, t.writer.Bulk(rows), t.writer.Render())
+	for line := range strings.Lines(t.rendered.String()) {
 		t.WriteString(" " + strings.TrimRight(line, " \n") + "\n")
 	}
 }

@@ -53,6 +53,12 @@ func (p Plan) Compare(variant, baseline []float64) Comparison {
 		}
 		c.Ratio, c.P = p.totalRatio(variant, baseline)
 		c.Verdict = p.verdict(c.Ratio, c.Total)
+		// Always something against always nothing has no ratio to bound, only signs.
+		if signs := math.Ldexp(2, -n); signs <= p.alpha(n) && floats.Max(baseline) == 0 && floats.Min(variant) > 0 {
+			c.P, c.Verdict = signs, Worse
+		} else if signs <= p.alpha(n) && floats.Max(variant) == 0 && floats.Min(baseline) > 0 {
+			c.Ratio, c.P, c.Verdict = Exactly(0), signs, Better
+		}
 		return c
 	}
 

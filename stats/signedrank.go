@@ -67,27 +67,39 @@ func (w walsh) split(x float64) (count int, below, above float64) {
 }
 
 // nth returns the average of rank k, from 0.
-func (w walsh) nth(k int) float64 { return selectRank(w.split, k, w[0], w[len(w)-1]) }
+func (w walsh) nth(k int) float64 { return selectRank(w.split, k, w.count(), w[0], w[len(w)-1]) }
 
-func (w walsh) center() float64 { return middle(w.nth, w.count()) }
+func (w walsh) center() float64 { return median(w.split, w.nth, w.count()) }
 
-func middle(nth func(int) float64, count int) float64 {
+// A splitter counts the members of a set as [walsh.split] does.
+type splitter func(limit float64) (count int, below, above float64)
+
+func median(split splitter, nth func(int) float64, count int) float64 {
+	lower := nth((count - 1) / 2)
 	if count%2 == 1 {
-		return nth(count / 2)
+		return lower
 	}
-	return (nth(count/2-1) + nth(count/2)) / 2
+	if atMost, _, above := split(lower); atMost <= count/2 {
+		return (lower + above) / 2
+	}
+	return lower
 }
 
-// selectRank finds the value of rank k in a set that lies from lo to hi, and
-// that split counts as [walsh.split] does.
-func selectRank(split func(float64) (int, float64, float64), k int, lo, hi float64) float64 {
-	for lo < hi {
-		mid := min(lo+(hi-lo)/2, math.Nextafter(hi, lo))
-		if count, below, above := split(mid); count > k {
-			hi = below
-		} else {
-			lo = above
+// selectRank finds the value of rank k in a set of count that lies from lo to hi.
+// It guesses as if the set were evenly spread, and halves where that is slow.
+func selectRank(split splitter, k, count int, lo, hi float64) float64 {
+	first, end := 0, count
+	for share, halve := 0.5, true; lo < hi; share = 0.5 {
+		if !halve {
+			share = (float64(k-first) + 0.5) / float64(end-first)
 		}
+		gap := min(k-first, end-1-k)
+		if atMost, below, above := split(min(lo+(hi-lo)*share, math.Nextafter(hi, lo))); atMost > k {
+			hi, end = below, atMost
+		} else {
+			lo, first = above, atMost
+		}
+		halve = !halve && 2*min(k-first, end-1-k) >= gap
 	}
 	return lo
 }

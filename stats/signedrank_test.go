@@ -20,8 +20,30 @@ func TestWalshRanksMatchTheListedAverages(t *testing.T) {
 			}
 		}
 		slices.Sort(want)
+		if got := walsh(xs).center(); got != (want[(len(want)-1)/2]+want[len(want)/2])/2 {
+			t.Fatalf("the centre is %v of %v", got, want)
+		}
 		for k := range want {
 			if got := walsh(xs).nth(k); got != want[k] {
+				t.Fatalf("rank %d = %v, want %v", k, got, want[k])
+			}
+		}
+	})
+}
+
+func TestRanksOfDifferencesMatchTheListedOnes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		sample := rapid.SliceOfN(rapid.OneOf(rapid.Float64Range(-3, 3), rapid.Just(0.5)), 1, 9)
+		d := differences{slices.Sorted(slices.Values(sample.Draw(t, "xs"))), slices.Sorted(slices.Values(sample.Draw(t, "ys")))}
+		var want []float64
+		for _, x := range d.xs {
+			for _, y := range d.ys {
+				want = append(want, x-y)
+			}
+		}
+		slices.Sort(want)
+		for k := range want {
+			if got := selectRank(d.split, k, len(want), want[0], want[len(want)-1]); got != want[k] {
 				t.Fatalf("rank %d = %v, want %v", k, got, want[k])
 			}
 		}

@@ -32,6 +32,12 @@ func (p Plan) CompareUnpaired(variant, baseline []float64) Comparison {
 	}
 	c.Verdict = p.verdict(c.Ratio, c.Total)
 	c.Tail = c.Verdict != p.verdict(c.Ratio, c.Ratio.Center)
+	// Always something against always nothing, as with allocations.
+	if enough && c.P <= p.alpha(c.N) && slices.Max(baseline) == 0 && b.Values[0] == 0 && v.Values[0] > 0 {
+		c.Verdict = Worse
+	} else if enough && c.P <= p.alpha(c.N) && slices.Max(variant) == 0 && v.Values[0] == 0 && b.Values[0] > 0 {
+		c.Ratio, c.Verdict = Exactly(0), Better
+	}
 	return c
 }
 
@@ -59,8 +65,8 @@ func logsOf(xs []float64) []float64 {
 func shiftBetween(xs, ys []float64, alpha float64, enough bool) Interval {
 	d := differences{xs, ys}
 	count, lowest, highest := len(xs)*len(ys), xs[0]-ys[len(ys)-1], xs[len(xs)-1]-ys[0]
-	nth := func(k int) float64 { return selectRank(d.split, k, lowest, highest) }
-	center := middle(nth, count)
+	nth := func(k int) float64 { return selectRank(d.split, k, count, lowest, highest) }
+	center := median(d.split, nth, count)
 	if !enough {
 		return unbounded(center)
 	}

@@ -10,144 +10,202 @@ import (
 	"strings"
 	"time"
 
+	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/matrix"
 )
 
-// audit proves that every object in a project's program and libraries got the
-// cell's flags, and records what the build read outside its own folder.
-func (ic *interceptor) audit(ctx context.Context, before map[string]time.Time, step *discovery[projectFacts]) error {
-	j, facts := ic.j, &step.facts
-	home := j.home() + "/"
-	used := map[string]object{}
-	var foreign []string
-	for i, name := range append([]string{facts.Binary}, facts.Libraries...) {
-		l, ok := ic.linkOf(home + name)
-		if !ok {
-			return fmt.Errorf("%s was not linked with the cell's flags: %w", name, errBypassed)
-		}
-		facts.LinkTime, facts.LinkTrace = facts.LinkTime+l.time, facts.LinkTrace+l.trace
-		if i == 0 {
-			facts.LinkPlan, _ = ask(ctx, l.dir, j.env(), append(l.args, "-###")...)
-		}
-		inputs, err := j.filesRead(ctx, l.dir, l.trace)
-		if err != nil {
-			return err
-		}
-		for _, input := range inputs {
-			if input = filepath.Clean(input); !strings.HasPrefix(input, home) {
-				continue
-			}
-			objects, strangers, err := ic.objectsIn(ctx, input)
-			if err != nil {
-				return err
-			}
-			for _, o := range objects {
-				used[o.name] = o
-			}
-			if len(strangers) > 0 {
-				if err := ic.excuse(input, strangers, before); err != nil {
-					return err
-				}
-				foreign = append(foreign, strings.TrimPrefix(input, home))
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(used)) {
-		o := used[name]
-		facts.Objects = append(facts.Objects, projectObject{strings.TrimPrefix(o.source, home), o.use, o.ir, o.hidden})
-	}
-	if len(used) == 0 {
-		return fmt.Errorf("no object of %s was compiled with the cell's flags: %w", facts.Binary, errBypassed)
-	}
-	if foreign != nil {
-		facts.Notes = append(facts.Notes, "linked as it is, without the flags: "+strings.Join(slices.Compact(foreign), ", "))
-	} else {
-		facts.Notes = append(facts.Notes, fmt.Sprintf("all %d objects were compiled with the flag set", len(used)))
-	}
-	return ic.recordReads(ctx, &step.read)
+// An audit proves that every object in a project's program and libraries got
+// the cell's flags. It knows objects and links by their content, since builds
+// rename, archive and overwrite them.
+type audit struct {
+	*interceptor
+	home string
+	// before holds the files that the build started with, and their times.
+	before map[string]time.Time
+	facts  *projectFacts
+
+	used map[string]object
+	// foreign names what came with the project and has no source in it.
+	foreign []string
 }
 
-// linkOf finds the link that made a file, which the build may since have copied.
-func (ic *interceptor) linkOf(path string) (link, bool) {
-	image := func(path string) string { info, _ := elfinfo.Read(path); return info.Image }
-	for _, same := range []func(link) bool{
-		func(l link) bool { return l.output == path },
-		func(l link) bool { return image(l.output) == image(path) },
-		func(l link) bool {
-			return !ic.j.isFile(l.output) && strings.Contains(filepath.Base(l.output), filepath.Base(path))
-		},
-	} {
-		for _, l := range slices.Backward(ic.links) {
-			if same(l) {
-				return l, true
-			}
-		}
-	}
-	return link{}, false
+// A leftover is a product of the user's own build that this one did not remake.
+type leftover struct{ name string }
+
+func (l *leftover) Error() string {
+	return l.name + " is left from an earlier build, and this one did not remake it; clean first, as in \"build: make clean all\""
 }
 
-// objectsIn gives the objects that we compiled in an object file or archive,
-// and the names of any others.
-func (ic *interceptor) objectsIn(ctx context.Context, path string) (objects []object, strangers []string, err error) {
-	if o, ok := ic.objects[path]; ok {
-		return []object{o}, nil, nil
-	}
-	names := []string{filepath.Base(path)}
-	switch {
-	case elfinfo.HasPrefix(path, "!<arch>"):
-		if names, err = ic.j.members(ctx, path); err != nil {
-			return nil, nil, err
-		}
-	case filepath.Ext(path) != ".o":
-		return nil, nil, nil
-	}
-	// Archives and libtool keep only an object's name, or add to its front.
-	byName := map[string][]object{}
-	for _, o := range ic.objects {
-		byName[filepath.Base(o.name)] = append(byName[filepath.Base(o.name)], o)
-	}
-	for _, name := range names {
-		found := byName[name]
-		if _, rest, ok := strings.Cut(name, "-"); found == nil && ok && strings.HasPrefix(name, "lt") {
-			found = byName[rest]
-		}
-		if objects = append(objects, found...); found == nil {
-			strangers = append(strangers, name)
-		}
-	}
-	return objects, strangers, nil
-}
-
-// excuse allows objects that came with the project, or that no C compiler made.
-func (ic *interceptor) excuse(input string, strangers []string, before map[string]time.Time) error {
-	name := strings.TrimPrefix(input, ic.j.home()+"/")
-	info, err := os.Stat(input)
-	if err != nil {
+// audit fills in the program's libraries and objects.
+func (ic *interceptor) audit(ctx context.Context, before map[string]time.Time, facts *projectFacts) error {
+	a := audit{interceptor: ic, home: ic.j.home() + "/", before: before, facts: facts, used: map[string]object{}}
+	if err := a.image(ctx, facts.Binary); err != nil {
 		return err
 	}
-	for path := range before {
-		language := matrix.LanguageOf(path)
-		stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
-		if language != matrix.C && language != matrix.CXX || !slices.Contains(strangers, stem+".o") && !slices.Contains(strangers, filepath.Base(path)+".o") {
-			continue
+	for i := 0; i < len(facts.Libraries); i++ {
+		if err := a.image(ctx, facts.Libraries[i]); err != nil {
+			return err
 		}
-		if info.ModTime().Equal(before[input]) {
-			return fmt.Errorf("%s is left from an earlier build, and this one did not remake it; clean first, as in \"build: make clean all\"", name)
-		}
-		return fmt.Errorf("%s.o was not compiled with the cell's flags: %w", stem, errBypassed)
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.used)) {
+		o := a.used[name]
+		facts.Objects = append(facts.Objects, projectObject{strings.TrimPrefix(o.source, a.home), o.use, o.ir, o.hidden})
+	}
+	switch slices.Sort(a.foreign); {
+	case len(a.used) == 0:
+		return fmt.Errorf("no object of %s was compiled with the cell's flags: %w", facts.Binary, errBypassed)
+	case a.foreign != nil:
+		facts.Notes = append(facts.Notes, "linked as it is, without the flags: "+strings.Join(slices.Compact(a.foreign), ", "))
+	default:
+		facts.Notes = append(facts.Notes, fmt.Sprintf("all %d objects were compiled with the flag set", len(a.used)))
 	}
 	return nil
 }
 
-// recordReads lists the files beyond the project that any compile or link read,
-// and the folders in which a new file could hide one.
-func (ic *interceptor) recordReads(ctx context.Context, r *read) error {
+// image audits the link that made the program or one of its libraries.
+func (a *audit) image(ctx context.Context, name string) error {
+	code := elfinfo.CodeDigest(a.home + name)
+	var l link
+	for _, candidate := range a.links {
+		if candidate.code == code && (l.output != a.home+name || candidate.output == l.output) {
+			l = candidate
+		}
+	}
+	if l.args == nil {
+		return fmt.Errorf("%s was not linked with the cell's flags: %w", name, errBypassed)
+	}
+	a.facts.LinkTime, a.facts.LinkTrace = a.facts.LinkTime+l.time, a.facts.LinkTrace+l.trace
+	if name == a.facts.Binary {
+		a.facts.LinkPlan, _ = ask(ctx, l.dir, a.j.env(), append(slices.Clip(l.args), "-###")...)
+	}
+	inputs, err := a.inputsOf(ctx, l)
+	if err != nil {
+		return err
+	}
+	for _, input := range inputs {
+		if target, err := filepath.EvalSymlinks(input); err == nil {
+			input = target
+		}
+		if err := a.input(input); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inputsOf gives the files that a link read. gold's trace leaves out those
+// that hold IR, so the arguments count too.
+func (ic *interceptor) inputsOf(ctx context.Context, l link) ([]string, error) {
+	names := slices.DeleteFunc(slices.Clone(l.args[1:]), func(arg string) bool { return !compiled.MatchString(arg) })
+	for _, library := range optionValues(l.args, "-l") {
+		if !strings.Contains(l.trace, "lib"+library+".") {
+			places := searchPath("lib"+library+".a", optionValues(l.args, "-L"))[1:]
+			if i := slices.IndexFunc(places, func(place string) bool { return ic.j.isFile(within(l.dir, place)) }); i >= 0 {
+				names = append(names, places[i])
+			}
+		}
+	}
+	return ic.j.filesRead(ctx, l.dir, l.trace+"\n"+strings.Join(names, "\n"))
+}
+
+func (a *audit) input(path string) error {
+	name, inside := strings.CutPrefix(path, a.home)
+	if !inside {
+		if strings.HasPrefix(path, a.j.cell.Workload.Dir+"/") && !strings.HasPrefix(path, a.j.Store.Dir+"/optbench-") {
+			return fmt.Errorf("the build links %s from your own folder, not from its copy; make that path relative", path)
+		}
+		return nil
+	}
+	if linkage, err := elfinfo.ReadLinkage(path); err == nil && linkage.Library {
+		if !slices.Contains(a.facts.Code, name) {
+			return a.stranger(path, elfinfo.Member{Name: name, Sources: elfinfo.SourcesOf(path)})
+		}
+		if !slices.Contains(a.facts.Libraries, name) {
+			a.facts.Libraries = append(a.facts.Libraries, name)
+		}
+		return nil
+	}
+	members, err := elfinfo.Members(path)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	for _, m := range members {
+		ours := a.objects[cache.Key(m.Digest)]
+		if ours == nil && len(m.Sources) > 1 {
+			ours = a.combined(m.Sources)
+		}
+		for _, o := range ours {
+			a.used[o.source] = o
+		}
+		if ours == nil {
+			if err := a.stranger(path, m); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// combined gives the objects that `ld -r` joined, if we compiled them all.
+func (a *audit) combined(sources []string) (objects []object) {
+	for _, source := range sources {
+		count := len(objects)
+		for _, same := range a.objects {
+			if filepath.Base(same[0].source) == source {
+				objects = append(objects, same[0])
+			}
+		}
+		if len(objects) == count {
+			return nil
+		}
+	}
+	return objects
+}
+
+// stranger allows code that we did not compile only if no C compiler made it,
+// or it came with the project and without its source.
+func (a *audit) stranger(path string, m elfinfo.Member) error {
+	name := strings.TrimPrefix(path, a.home)
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	sources := slices.DeleteFunc(m.Sources, func(source string) bool { l := matrix.LanguageOf(source); return l != matrix.C && l != matrix.CXX })
+	hasSource := false
+	for file := range a.before {
+		hasSource = hasSource || slices.Contains(sources, filepath.Base(file))
+	}
+	switch old := info.ModTime().Equal(a.before[path]); {
+	case old && hasSource:
+		return &leftover{name}
+	case !old && (len(sources) > 0 || m.Bitcode) && (hasSource || !a.cameAlong(m)):
+		return fmt.Errorf("%s was not compiled with the cell's flags: %w", filepath.Base(m.Name), errBypassed)
+	}
+	a.foreign = append(a.foreign, name)
+	return nil
+}
+
+// cameAlong reports whether the build only copied or archived an object.
+func (a *audit) cameAlong(m elfinfo.Member) bool {
+	for file := range a.before {
+		if compiled.MatchString(file) {
+			if members, _ := elfinfo.Members(file); slices.ContainsFunc(members, func(old elfinfo.Member) bool { return old.Digest == m.Digest }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// reads lists the files beyond the project that any compile or link read, and
+// the folders in which a new file could hide one.
+func (ic *interceptor) reads(ctx context.Context) (r read, err error) {
 	files, folders := ic.read, ic.searched
 	for _, l := range ic.links {
-		inputs, err := ic.j.filesRead(ctx, l.dir, l.trace)
+		inputs, err := ic.inputsOf(ctx, l)
 		if err != nil {
-			return err
+			return r, err
 		}
 		for _, input := range inputs {
 			files[input] = true
@@ -165,5 +223,5 @@ func (ic *interceptor) recordReads(ctx context.Context, r *read) error {
 	}
 	slices.Sort(r.Files)
 	r.Folders = slices.DeleteFunc(slices.Sorted(maps.Keys(folders)), own)
-	return nil
+	return r, nil
 }

@@ -42,6 +42,7 @@ type Builder struct {
 	treeDigests memo[*workload.Tree, cache.Key]
 	libraries   memo[string, []string]
 	tools       memo[[2]string, string]
+	mentions    memo[*workload.Tree, mentions]
 	locks       memo[string, *sync.Mutex]
 }
 
@@ -138,7 +139,7 @@ func (c Cost) plus(other Cost) Cost { return Cost{c.Time + other.Time, max(c.Pea
 
 // Build makes a cell's binary. Errors convert with [workload.AsFailure].
 func (b *Builder) Build(ctx context.Context, cell matrix.Cell) (Product, error) {
-	return b.build(ctx, &job{Builder: b, cell: cell})
+	return b.Layout(ctx, cell, 0)
 }
 
 // Rebuild makes a cell again without the cache, to learn what that costs.

@@ -23,6 +23,7 @@ type project struct {
 	origin string
 	// control builds the cell's control in its place.
 	control bool
+	layout  int
 }
 
 func newProject(t *testing.T, compiler string, files map[string]string) *project {
@@ -83,7 +84,7 @@ func (p *project) try(flags string) (Product, error) {
 	}
 	b := New(Options{Store: store, Workspace: workspace.Dir, Jobs: 2, Matrix: m})
 	defer b.Close()
-	return b.Build(p.t.Context(), cells[0])
+	return b.Layout(p.t.Context(), cells[0], p.layout)
 }
 
 func (p *project) build(flags string) Product {

@@ -17,7 +17,7 @@ import (
 )
 
 // keyVersion changes whenever an entry's meaning does.
-const keyVersion = "3"
+const keyVersion = "4"
 
 // keyedVariables change what a toolchain does without showing in its plan or
 // in preprocessed text.

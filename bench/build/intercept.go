@@ -13,6 +13,7 @@ import (
 
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/internal/wrapper"
 	"github.com/optbench/optbench/matrix"
 )
@@ -26,7 +27,7 @@ type interceptor struct {
 	tools map[string]string
 
 	mu      sync.Mutex
-	objects map[string]object // by absolute path
+	objects map[cache.Key][]object // by content
 	links   []link
 	// read holds sources, headers and profiles; searched, the folders of -I and -L.
 	read, searched map[string]bool
@@ -36,8 +37,10 @@ type interceptor struct {
 // A link is one call of the linker.
 type link struct {
 	output, dir, trace string
-	args               []string
-	time               time.Duration
+	// code digests what it made.
+	code string
+	args []string
+	time time.Duration
 }
 
 // A placer is a profile that must be put in place for each of a project's objects.
@@ -137,7 +140,12 @@ func (ic *interceptor) build(c *wrapper.Call, driver string, call invocation) (o
 		if !call.compiles {
 			output = cmp.Or(call.output, "a.out") + "-" + stem + "-" + string(cache.NewKey(source)[:6]) + ".o"
 		}
-		ok, text := ic.compile(c, driver, call.options(), a, output)
+		options := call.options()
+		if program := cmp.Or(call.output, "a.out"); !call.compiles && hasPrefix(options, "-MD", "-MMD") && !hasPrefix(options, "-MF") {
+			// The list of dependencies is named after the program, not our object.
+			options = append(options, "-MF", strings.TrimSuffix(program, filepath.Ext(program))+".d", "-MQ", program)
+		}
+		ok, text := ic.compile(c, driver, options, a, output)
 		if log += text; !ok {
 			return false, log
 		}
@@ -150,6 +158,7 @@ func (ic *interceptor) build(c *wrapper.Call, driver string, call invocation) (o
 	l.args = slices.Concat([]string{driver}, ic.merge(ic.r.layout.arrangeArguments(linked, driver != ic.j.tc.Driver), driver != ic.j.tc.Driver, slices.Concat(ic.r.libs, ic.r.link, ic.r.linker.flags)))
 	outcome := c.Run(ic.logFile(), ic.shorten(slices.Concat(l.args, []string{"-o", cmp.Or(call.output, "a.out"), "-Wl,--trace"})))
 	if l.trace, l.time = outcome.Log, outcome.Time; outcome.OK {
+		l.code = elfinfo.CodeDigest(l.output)
 		ic.mu.Lock()
 		ic.links = append(ic.links, l)
 		ic.mu.Unlock()
@@ -195,15 +204,42 @@ func (ic *interceptor) compile(c *wrapper.Call, driver string, options []string,
 		}
 	}
 	o.ir, o.hidden = holdsIR(o.name), countHidden(o.name)
+	read = append(read, ic.unlisted(c, driver, options, o.source)...)
+	digest, err := j.Store.Digest(o.name)
+	if err != nil {
+		return false, "error: " + err.Error() + "\n"
+	}
 	ic.mu.Lock()
 	defer ic.mu.Unlock()
 	for _, file := range read {
 		ic.read[file] = true
 	}
 	if outcome.OK {
-		ic.objects[o.name] = o
+		ic.objects[digest] = append(ic.objects[digest], o)
 	}
 	return outcome.OK, log
+}
+
+// unlisted gives what a compile reads and -H does not list: headers that an
+// option includes, and files that the assembler does.
+func (ic *interceptor) unlisted(c *wrapper.Call, driver string, options []string, source string) (files []string) {
+	text, _ := os.ReadFile(source)
+	for _, m := range assemblerInput.FindAllSubmatch(text, -1) {
+		files = append(files, searchPath(string(m[1]), optionValues(options, "-I"))...)
+	}
+	if hasPrefix(options, "-include", "-imacros") {
+		args := []string{driver, "-M", "-x", map[bool]string{false: "c", true: "c++"}[driver != ic.j.tc.Driver], os.DevNull}
+		for i, option := range options {
+			if !strings.HasPrefix(option, "-M") && !strings.HasPrefix(option, "-Wp,-M") && (i == 0 || !slices.Contains([]string{"-MF", "-MT", "-MQ", "-MJ"}, options[i-1])) {
+				args = append(args, option)
+			}
+		}
+		files = append(files, cmdline.ResponseWords(strings.ReplaceAll(c.Run(ic.logFile(), args).Log, "\\\n", " "))...)
+	}
+	for i, file := range files {
+		files[i] = within(c.Dir, file)
+	}
+	return files
 }
 
 // note records the folders that a call searches.

@@ -249,7 +249,8 @@ func overridden(own, set []string, asShipped bool) (kept, dropped []string) {
 		passedOn := i > 0 && (strings.HasPrefix(own[i-1], "-X") || own[i-1] == "-mllvm")
 		level := strings.HasPrefix(flag, "-O") && hasPrefix(set, "-O")
 		stage := !asShipped && hasPrefix([]string{flag}, "-flto", "-fno-lto", "-fprofile-use", "-fprofile-generate",
-			"-fprofile-instr-", "-fprofile-sample-use", "-fauto-profile", "-fcs-profile-generate", "-fno-fat-lto-objects", "-fwhole-program-vtables")
+			"-fprofile-instr-", "-fprofile-sample-use", "-fauto-profile", "-fcs-profile-generate", "--coverage", "-fprofile-arcs", "-ftest-coverage",
+			"-fbranch-probabilities", "-fcoverage-mapping", "-fno-fat-lto-objects", "-fwhole-program-vtables")
 		if !passedOn && (level || stage) {
 			dropped = append(dropped, flag)
 		} else {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	profiles "github.com/optbench/optbench/internal/profile"
 	"github.com/optbench/optbench/matrix"
 )
 
@@ -35,7 +36,7 @@ func padSize(r *rand.Rand) int { return padStep * (1 + r.IntN(maxPad/padStep)) }
 
 // padSource pads each place that some linker puts before the hot code.
 // Garbage collection spares the sections, since a note refers to them.
-const padSource = `.section .text.unlikely,"ax"
+const padSource = `.section ` + profiles.PadSection + `,"ax"
 1: .skip %d
 .text
 2: .skip %d
@@ -108,7 +109,7 @@ func (l layout) arrangeArguments(args []argument, isCXX bool) (words []string) {
 	return words
 }
 
-// Layout builds a cell under another layout than the plain one, which is 0.
+// Layout builds a cell under a layout. The plain one is 0.
 func (b *Builder) Layout(ctx context.Context, cell matrix.Cell, number int) (Product, error) {
 	return b.build(ctx, &job{Builder: b, cell: cell, layout: number})
 }

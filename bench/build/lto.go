@@ -63,7 +63,9 @@ func (s lto) prove(_ context.Context, j *job, a *artifact) (string, error) {
 	case count == 0:
 		return "", errors.New("no source is C or C++")
 	case j.tc.Family == GCC:
-		if kind = "GCC IR"; !strings.Contains(a.linkTrace, ".ltrans") {
+		// mold's trace does not show what the plugin made.
+		byMold := strings.Contains(a.linkPlan, "-fuse-ld=mold") && strings.Contains(a.linkPlan, "-plugin ") && !strings.Contains(a.linkPlan, "-fno-lto")
+		if kind = "GCC IR"; !strings.Contains(a.linkTrace, ".ltrans") && !byMold {
 			return "", errors.New("the linker did not optimise the objects' IR; GCC's LTO needs its plugin, which lld cannot load")
 		}
 	case strings.Contains(a.linkPlan, "-plugin-opt=thinlto") != (s.flag == thinFlag):

@@ -26,11 +26,13 @@ var (
 
 // ageOldBuild makes sure that whatever the user has already built in the copy
 // at home is built again. It gives the time of each file that is left.
-func ageOldBuild(home, binary string) (map[string]time.Time, error) {
+func ageOldBuild(origin, home string, removed []string) (map[string]time.Time, error) {
 	times := map[string]time.Time{}
 	exists := func(path ...string) bool { _, err := os.Lstat(filepath.Join(path...)); return err == nil }
-	if err := os.RemoveAll(filepath.Join(home, binary)); err != nil {
-		return nil, err
+	for _, name := range removed {
+		if err := os.RemoveAll(filepath.Join(home, name)); err != nil {
+			return nil, err
+		}
 	}
 	err := filepath.WalkDir(home, func(path string, d fs.DirEntry, err error) error {
 		switch {
@@ -40,7 +42,8 @@ func ageOldBuild(home, binary string) (map[string]time.Time, error) {
 			(exists(path, "meson-private") || exists(path, "CMakeCache.txt") && !exists(path, "CMakeLists.txt"))):
 			// These remember the user's own paths and compiler.
 			return cmp.Or(os.RemoveAll(path), fs.SkipDir)
-		case d.Name() == "CMakeCache.txt", d.Name() == "config.cache", strings.HasSuffix(path, ".gcda"):
+		case d.Name() == "CMakeCache.txt", d.Name() == "config.cache", strings.HasSuffix(path, ".gcda"),
+			d.Name() == "Makefile" && elfinfo.HasPrefix(path, "# CMAKE generated file"):
 			return os.Remove(path)
 		case d.Type().IsRegular() && (compiled.MatchString(path) || elfinfo.IsELF(path)):
 			// It stays, in case it has no source; otherwise make finds it out of date.
@@ -49,6 +52,9 @@ func ageOldBuild(home, binary string) (map[string]time.Time, error) {
 			}
 		}
 		info, err := d.Info()
+		if err == nil && d.Type().IsRegular() && buildFile.MatchString(path) {
+			err = rehome(path, info, origin, home)
+		}
 		if err == nil {
 			times[path] = info.ModTime()
 		}
@@ -84,7 +90,6 @@ func gatherProducts(home string, before map[string]time.Time, binary string, fac
 		return err
 	})
 	facts.Links = links
-	facts.Libraries = ownLibraries(home, facts)
 	return products, err
 }
 
@@ -118,26 +123,4 @@ func suggestBinary(home, binary string) string {
 		return "; its programs include " + strings.Join(programs[:min(len(programs), 6)], ", ")
 	}
 	return ""
-}
-
-// ownLibraries gives the shared libraries among the products that the program needs.
-func ownLibraries(home string, facts *projectFacts) (libraries []string) {
-	byName := map[string]string{}
-	for _, name := range facts.Code {
-		byName[filepath.Base(name)] = name
-	}
-	for name := range facts.Links {
-		if target, err := filepath.EvalSymlinks(filepath.Join(home, name)); err == nil && slices.Contains(facts.Code, strings.TrimPrefix(target, home+"/")) {
-			byName[filepath.Base(name)] = strings.TrimPrefix(target, home+"/")
-		}
-	}
-	for queue := []string{facts.Binary}; len(queue) > 0; queue = queue[1:] {
-		linkage, _ := elfinfo.ReadLinkage(filepath.Join(home, queue[0]))
-		for _, needed := range linkage.Needed {
-			if name, ok := byName[filepath.Base(needed)]; ok && !slices.Contains(libraries, name) {
-				libraries, queue = append(libraries, name), append(queue, name)
-			}
-		}
-	}
-	return libraries
 }

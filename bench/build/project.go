@@ -1,7 +1,6 @@
 package build
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,12 +64,20 @@ func (j *job) makeProject(ctx context.Context, r recipe) (*artifact, error) {
 	}
 	defer func() { _ = cache.RemoveAll(j.home()) }()
 	entry, hit, err := discover(j, in, func() (discovery[projectFacts], error) {
-		step, err := j.runProject(ctx, r, false)
-		if errors.Is(err, errBypassed) {
-			// A Makefile may name the compiler by its path.
-			step, err = j.runProject(ctx, r, true)
+		step, err := j.runProject(ctx, r, nil)
+		var removed []string
+		for first := err; ; {
+			// A rule with no prerequisites remakes its target only if that is missing.
+			old, ok := errors.AsType[*leftover](err)
+			if !ok || slices.Contains(removed, old.name) {
+				if err != nil && removed != nil {
+					err = first
+				}
+				return step, err
+			}
+			removed = append(removed, old.name)
+			step, err = j.runProject(ctx, r, removed)
 		}
-		return step, err
 	})
 	if err != nil {
 		return nil, err
@@ -99,14 +105,7 @@ func (j *job) makeProject(ctx context.Context, r recipe) (*artifact, error) {
 	return a, nil
 }
 
-var (
-	// buildVariables are read by build tools without being named in any file.
-	buildVariables = regexp.MustCompile(`^(\w*FLAGS|LIBS|LDLIBS|CPATH|\w+_PATH|PKG_CONFIG\w*|CMAKE_\w+|CONFIG_SITE|PATH)$`)
-	// shellVariables change from one shell to the next.
-	shellVariables = regexp.MustCompile(`^(_|OLDPWD|PWD|SHLVL|TERM|COLUMNS|LINES|MAKELEVEL|MFLAGS|MAKEFLAGS)$`)
-	buildFiles     = []string{"Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "meson.build", "configure"}
-	buildTools     = []string{"make", "cmake", "ninja", "meson", "pkg-config"}
-)
+var buildTools = []string{"make", "cmake", "ninja", "meson", "pkg-config"}
 
 // projectInputs gives what is known beforehand to bear on the build.
 func (j *job) projectInputs(ctx context.Context, r recipe, flags []string) (inputs, error) {
@@ -139,20 +138,7 @@ func (j *job) projectInputs(ctx context.Context, r recipe, flags []string) (inpu
 	if err != nil {
 		return inputs{}, err
 	}
-	tools := slices.Concat(buildTools, call.Words, slices.Sorted(maps.Values(j.wrappedTools(ctx))))
-	in.files = append(in.files, j.withLibraries(ctx, tools...)...)
-	mentions := []byte(w.Build.String())
-	for _, name := range slices.Concat(buildFiles, j.filesNamed(call.Words, 0)) {
-		text, _ := os.ReadFile(j.tree.Path(name))
-		mentions = append(mentions, text...)
-	}
-	for _, setting := range slices.Sorted(slices.Values(env)) {
-		name, _, _ := strings.Cut(setting, "=")
-		if !shellVariables.MatchString(name) && (buildVariables.MatchString(name) || bytes.Contains(mentions, []byte(name))) {
-			in.words = append(in.words, setting)
-		}
-	}
-	return in, nil
+	return in.and(j.mentioned(ctx, slices.Concat(buildTools, call.Words, slices.Sorted(maps.Values(j.wrappedTools(ctx)))))), nil
 }
 
 // wrappedTools gives the compiler's own ar, ranlib and nm, which can read its IR.
@@ -182,29 +168,29 @@ func compilerNames() []string {
 // errBypassed marks a build that used another compiler than the wrapper.
 var errBypassed = errors.New("the build must call the compiler as $CC, $CXX, cc, gcc or clang")
 
-// runProject builds once. To insist is to override a Makefile's own CC and CXX.
-func (j *job) runProject(ctx context.Context, r recipe, insist bool) (step discovery[projectFacts], err error) {
+// runProject builds once, in a copy that lacks the binary and the removed files.
+func (j *job) runProject(ctx context.Context, r recipe, removed []string) (step discovery[projectFacts], err error) {
 	w, home := j.cell.Workload, j.home()
 	if err := errors.Join(cache.RemoveAll(home), j.tree.CopyAlone(ctx, home)); err != nil {
 		return step, err
 	}
-	before, err := ageOldBuild(home, w.Binary)
+	before, err := ageOldBuild(w.Dir, home, append(slices.Clip(removed), w.Binary))
 	if err != nil {
 		return step, err
 	}
-	ic := &interceptor{j: j, r: r, tools: j.wrappedTools(ctx), objects: map[string]object{}, read: map[string]bool{}, searched: map[string]bool{}}
+	ic := &interceptor{j: j, r: r, tools: j.wrappedTools(ctx), objects: map[cache.Key][]object{}, read: map[string]bool{}, searched: map[string]bool{}}
+	if skipping, err := exec.LookPath("true"); err == nil && len(j.stages) > 0 {
+		// Stages read symbols, as with -s.
+		ic.tools["strip"] = skipping
+	}
 	server, err := wrapper.Serve(slices.AppendSeq(compilerNames(), maps.Keys(ic.tools)), os.Getenv("PATH"), ic.handle)
 	if err != nil {
 		return step, fmt.Errorf("wrapping the compiler: %w", err)
 	}
-	// A make that started optbench must not pass its own settings on.
-	makeFlags := ""
-	if insist {
-		makeFlags = "CC=cc CXX=c++"
-	}
 	env := workload.WithEnv(j.env(), slices.Concat(server.Env(), workload.DiscardProfiles(filepath.Join(j.tmp(), "discarded")), []string{
 		"CC=cc", "CXX=c++", "AR=ar", "RANLIB=ranlib", "NM=nm", "BUILD=" + home, "PWD=" + home, "JOBS=" + strconv.Itoa(j.Jobs),
-		"MAKEFLAGS=" + makeFlags, "MAKELEVEL=", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(home),
+		// A make that started optbench must not pass its own settings on.
+		"MAKEFLAGS=", "MAKELEVEL=", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(home),
 	})...)
 	call, err := w.Build.Expand(home, env)
 	if err == nil {
@@ -217,7 +203,10 @@ func (j *job) runProject(ctx context.Context, r recipe, insist bool) (step disco
 	if step.products, err = gatherProducts(home, before, w.Binary, &step.facts); err != nil {
 		return step, err
 	}
-	if err := ic.audit(ctx, before, &step); err != nil {
+	if err := ic.audit(ctx, before, &step.facts); err != nil {
+		return step, err
+	}
+	if step.read, err = ic.reads(ctx); err != nil {
 		return step, err
 	}
 	if dropped := slices.Compact(slices.Sorted(slices.Values(ic.dropped))); len(dropped) > 0 {
@@ -240,7 +229,8 @@ func (j *job) prebuilt(ctx context.Context) (*artifact, error) {
 	}
 	for _, loaded := range elfinfo.Libraries(ctx, j.tree.Path(name), j.tree.Dir, env) {
 		target, _ := filepath.EvalSymlinks(j.tree.Path(loaded))
-		if library, inside := strings.CutPrefix(target, j.tree.Dir+"/"); inside {
+		// A library path may lead back to the user's own folder.
+		if library, inside := strings.CutPrefix(j.tree.Portable(target), j.cell.Workload.Dir+"/"); inside {
 			a.libraries, products[library] = append(a.libraries, library), filepath.Join(j.out, "prebuilt", library)
 		}
 	}

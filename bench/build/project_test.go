@@ -1,7 +1,9 @@
 package build
 
 import (
+	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -63,13 +65,25 @@ func TestTheFlagSetBeatsAMakefilesOwnCompilerAndFlags(t *testing.T) {
 
 func TestAProjectIsRebuiltJustWhenAnInputChanges(t *testing.T) {
 	p := makeProject(t, "gcc", "gcc")
+	p.write(map[string]string{
+		"../site.mk": "", "../forced.h": `#include "deep.h"`, "../deep.h": "", "../bin/my-config": "#!/bin/sh\n", "../pc/dep.pc": "",
+		"config.mk": "CFLAGS += $(TEST_LEVEL) $(shell my-config) -include " + p.root + "/forced.h # pkg-config\ninclude " + p.root + "/site.mk\n",
+	})
+	p.sh("echo 'include config.mk' >> Makefile")
+	t.Setenv("PATH", p.root+"/bin:"+os.Getenv("PATH"))
+	t.Setenv("PKG_CONFIG_PATH", p.root+"/pc")
 	p.build("-O1")
 	for name, change := range map[string]func(){
-		"a source":           func() { p.sh("echo 'int more;' >> step.c") },
-		"the Makefile":       func() { p.sh("echo 'CFLAGS += -g' >> Makefile") },
-		"a header elsewhere": func() { p.sh("echo 'int other(void);' >> ../include/part.h") },
-		"a hiding header":    func() { p.sh("echo 'int printf(const char *, ...);' > ../include/stdio.h") },
-		"CPPFLAGS":           func() { t.Setenv("CPPFLAGS", "-DX") },
+		"a source":                 func() { p.sh("echo 'int more;' >> step.c") },
+		"the Makefile":             func() { p.sh("echo 'CFLAGS += -g' >> Makefile") },
+		"a header elsewhere":       func() { p.sh("echo 'int other(void);' >> ../include/part.h") },
+		"a hiding header":          func() { p.sh("echo 'int printf(const char *, ...);' > ../include/stdio.h") },
+		"a forced header's header": func() { p.sh("echo 'int deep(void);' > ../deep.h") },
+		"a variable of config.mk":  func() { t.Setenv("TEST_LEVEL", "-DY") },
+		"a makefile elsewhere":     func() { p.sh("echo 'X = 1' > ../site.mk") },
+		"a config script":          func() { p.sh("echo 'echo -DZ' >> ../bin/my-config") },
+		"a pkg-config file":        func() { p.sh("echo 'Cflags: -DW' > ../pc/dep.pc") },
+		"CPPFLAGS":                 func() { t.Setenv("CPPFLAGS", "-DX") },
 	} {
 		before := p.build("-O1").Cached
 		change()
@@ -79,15 +93,69 @@ func TestAProjectIsRebuiltJustWhenAnInputChanges(t *testing.T) {
 	}
 }
 
-func TestAnObjectThatEscapesTheFlagsFailsTheCell(t *testing.T) {
-	gcc := strings.TrimSpace(testenv.Run(t, "", "sh", "-c", "command -v gcc"))
-	p := makeProject(t, "gcc", gcc)
-	checkNotes(t, p.build("-O1"), "all 3 objects were compiled with the flag set")
+func TestProjectsOfAwkwardHabitsGetTheFlagsOrFail(t *testing.T) {
+	const (
+		link    = "app: m.c lib/libf.a\n\t$(CC) m.c lib/libf.a -o app\n"
+		archive = "lib/libf.a:\n\tcd lib && %s -c f.c && ar rc libf.a f.o\n"
+		// escape is a compiler that no edit of a Makefile can find.
+		escape = "PATH=/usr/bin:/bin gcc"
+	)
+	for name, test := range map[string]struct{ makefile, before, failure string }{
+		"compiler by path, with flags": {makefile: "CC = /usr/bin/gcc -DNEEDED\napp:\n\t$(CC) -include need.h m.c lib/f.c -o app"},
+		"old archive":                  {makefile: link + fmt.Sprintf(archive, "$(CC)"), before: "make"},
+		"old library": {
+			makefile: "app: lib/libf.so\n\t$(CC) m.c -Llib -lf -o app\nlib/libf.so:\n\t$(CC) -shared -fPIC lib/f.c -o $@", before: "make",
+		},
+		"two libraries of one name": {
+			makefile: "app:\n\t$(CC) -shared -fPIC lib/f.c -o lib/libf.so\n\tmkdir z; echo 'int f(void) { return 2; }' > z/g.c\n" +
+				"\t$(CC) -shared -fPIC z/g.c -o z/libf.so\n\t$(CC) m.c -Llib -lf -o app",
+		},
+		"absolute path to itself": {makefile: "app:\n\tcd $(TOP)/lib && $(CC) -c f.c\n\t$(CC) m.c $(TOP)/lib/f.o -o app\n", before: "echo TOP=$PWD >> Makefile"},
+		"renamed and joined": {
+			makefile: "app:\n\t$(CC) -c m.c -o m.tmp; mv m.tmp m.o; $(CC) -c lib/f.c; ld -r m.o f.o -o all.o\n\t$(CC) all.o -o new; mv new app; strip app",
+		},
+		"its own list of dependencies": {makefile: "app:\n\t$(CC) --coverage -MMD m.c lib/f.c -o app; cat app.d"},
+		"escaped twin of another object": {
+			makefile: "app: lib/libf.a\n\t$(CC) -c lib/f.c; $(CC) m.c lib/libf.a -o app\n" + fmt.Sprintf(archive, escape), failure: "f.o was not compiled",
+		},
+		"escaped generated source": {
+			makefile: "app:\n\tcp lib/f.c g.c; " + escape + " -c g.c -o g.pic.o; $(CC) m.c g.pic.o -o app", failure: "g.pic.o was not compiled",
+		},
+		"linked again": {makefile: "app:\n\t$(CC) m.c lib/f.c -o app; " + escape + " m.c lib/f.c -o app", failure: "app was not linked"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, "gcc", map[string]string{
+				"Makefile": test.makefile, "m.c": printing("int f(void);", "f()"), "need.h": "#ifndef NEEDED\n#error\n#endif",
+				"lib/f.c": "int f(void) {\n#ifdef __OPTIMIZE__\nreturn 1;\n#endif\nreturn 0; }",
+			})
+			p.origin = "build: make, binary: app"
+			if p.sh(test.before); test.failure != "" {
+				p.expectFailure("-O1", results.Failed, test.failure)
+				return
+			}
+			product, preload := p.build("-O1"), ""
+			for _, library := range product.Program.Libraries {
+				p.sh("mkdir ../run; cp " + product.Program.Files[library].Path + " ../run/libf.so")
+				preload = "LD_LIBRARY_PATH=../run "
+			}
+			checkNotes(t, product, "all 2 objects were compiled with the flag set")
+			if got := p.sh(preload + product.Program.Path); got != "1\n" || test.before != "make" && p.sh("find . -name '*.o'") != "" {
+				t.Errorf("it printed %q, or the build wrote to the user's folder", got)
+			}
+		})
+	}
+}
 
-	p.sh("printf 'step.o: step.c\\n\\t" + gcc + " -c step.c\\n' >> Makefile")
-	p.expectFailure("-O1", results.Failed, "step.o was not compiled with the cell's flags")
+func TestLTOInAProjectIsProvenWithAnyLinker(t *testing.T) {
+	testenv.Need(t, "ld.gold", "mold")
+	p := makeProject(t, "gcc", "cc")
+	p.expectEvidence("-O1 +gold +lto", "gold", "in all 3 objects")
+	p.expectEvidence("-O1 +mold +lto", "mold", "in all 3 objects")
+}
 
-	p = makeProject(t, "gcc", "gcc")
+func TestWhatCannotBeRebuiltIsRefusedOrNamed(t *testing.T) {
+	p := makeProject(t, "gcc", "gcc")
 	p.sh("make libstep.a; sed -i 's/^libstep.a: step.o/unused:/' Makefile")
 	p.expectFailure("-O1", results.Failed, "libstep.a is left from an earlier build")
 	p.sh("rm step.c")

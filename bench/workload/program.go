@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -75,6 +76,11 @@ const maxCopiedProgram = 32 << 20
 // Each execution gets new copies of what it loads, because where a file lies in
 // physical memory makes a small but steady difference to its speed.
 func (s *Sandbox) install(p Program) error {
+	for _, name := range append(slices.Collect(maps.Keys(p.Files)), p.Name) {
+		if err := s.own(filepath.Dir(name)); err != nil {
+			return err
+		}
+	}
 	for name := range s.installed {
 		if _, kept := p.Files[name]; !kept {
 			if err := os.RemoveAll(s.tree.Path(name)); err != nil {
@@ -104,6 +110,23 @@ func (s *Sandbox) install(p Program) error {
 	defer syscall.ForkLock.RUnlock()
 	script := fmt.Sprintf("#!/bin/sh\nexec %s \"$@\"\n", cmdline.Join(append(slices.Clip(p.Emulator), s.executable(p))))
 	return errors.Join(os.RemoveAll(s.bin), os.WriteFile(s.bin, []byte(script), 0o755))
+}
+
+// own makes sure that a folder of the tree is the sandbox's, and no link to one
+// of the user's, before products go into it.
+func (s *Sandbox) own(dir string) error {
+	if dir == "." || s.owned[dir] {
+		return nil
+	}
+	if err := s.own(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	s.owned[dir] = true
+	path := s.tree.Path(dir)
+	if target, err := filepath.EvalSymlinks(path); err == nil && !strings.HasPrefix(target+"/", s.tree.Dir+"/") {
+		return errors.Join(os.Remove(path), os.Mkdir(path, 0o777), linkEntries(target, path))
+	}
+	return nil
 }
 
 // executable is where p itself lies once installed.
@@ -141,11 +164,13 @@ func (s *Sandbox) checkLibraries(ctx context.Context, p Program, env []string) e
 		return nil
 	}
 	for _, loaded := range elfinfo.Libraries(ctx, s.bin, s.tree.Dir, env) {
-		if target, err := filepath.EvalSymlinks(loaded); err != nil || strings.HasPrefix(target, s.tree.Dir+"/") {
+		if target, err := filepath.EvalSymlinks(s.tree.Path(loaded)); err != nil || slices.Contains(p.Libraries, strings.TrimPrefix(target, s.tree.Dir+"/")) {
 			continue
 		}
-		for name := range p.Files {
-			if filepath.Base(name) == filepath.Base(loaded) {
+		for name, file := range p.Files {
+			// A link stands for its library under the name that programs ask for.
+			own := slices.Contains(p.Libraries, name) || slices.Contains(p.Libraries, filepath.Join(filepath.Dir(name), file.Link))
+			if own && filepath.Base(name) == filepath.Base(loaded) {
 				return fmt.Errorf("the program loads %s, not the %s that was built; link it with -Wl,--enable-new-dtags", loaded, name)
 			}
 		}

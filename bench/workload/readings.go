@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -45,6 +46,9 @@ func (s *Sandbox) Readings() ([]Reading, error) {
 	stdout, stderr := tailOf(s.path("stdout"), maxReported), tailOf(s.path("stderr"), maxReported)
 	var readings []Reading
 	if s.w.Metrics.GoogleBenchmark {
+		if len(suiteStart.FindAllStringIndex(stderr, 2)) > 1 {
+			return nil, errors.New("the command runs several suites, whose reports would replace each other; give each its own name under run")
+		}
 		text, err := os.ReadFile(s.path(benchmarkReport))
 		if err != nil {
 			text = []byte(stdout)
@@ -75,6 +79,8 @@ func (s *Sandbox) Readings() ([]Reading, error) {
 	}
 	return readings, nil
 }
+
+var suiteStart = regexp.MustCompile(`(?m)^Run on \(\d+ X `)
 
 func middle(xs []float64) float64 { return stats.Median(xs, 0.5).Center }
 

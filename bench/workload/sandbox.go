@@ -34,6 +34,8 @@ type Sandbox struct {
 	// installed holds the files of the last program, and homes the links made for all.
 	installed map[string]File
 	homes     []string
+	// owned holds the folders that are known not to lead out of the tree.
+	owned map[string]bool
 	// serverLauncher runs a server while launcher runs its load.
 	serverLauncher launch.Launcher
 }
@@ -74,7 +76,7 @@ func (s *Sandbox) Reset(ctx context.Context, p Program) (err error) {
 	if err := cache.RemoveAll(s.path("files")); err != nil {
 		return err
 	}
-	s.installed = nil
+	s.installed, s.owned = nil, map[string]bool{}
 	if s.tree, err = s.original.Copy(ctx, filepath.Join(s.dir, "files")); err != nil {
 		return err
 	}

@@ -33,6 +33,8 @@ type service struct {
 	ended  chan struct{}
 	result launch.Result
 	err    error
+	// forced says that we had to kill it.
+	forced bool
 }
 
 // serve executes a load against a fresh server. The time is the load's, and
@@ -91,7 +93,7 @@ func (s *Sandbox) serve(ctx context.Context, p Program, load cmdline.Command, o 
 	}
 	e := Execution{Result: server.result, ServerTime: server.result.Wall}
 	e.Wall = loaded.Wall
-	if e.Killed = server.result.Status.Signaled() && server.result.Status.Signal() == syscall.SIGKILL; e.Killed && o.Training {
+	if e.Killed = server.forced; e.Killed && o.Training {
 		return e, &Failure{results.Failed, "the server did not stop and had to be killed, so its profile is lost; say how to stop it under serve", tail(spec.Stderr)}
 	}
 	// It may end by the signal that was sent, or through a shell that reports it.
@@ -150,6 +152,7 @@ func (s *Sandbox) stop(ctx context.Context, server *service, p Program, portEnv 
 	select {
 	case <-server.ended:
 	case <-time.After(grace):
+		server.forced = true
 		s.serverLauncher.Signal(syscall.SIGKILL, s.executable(p))
 		<-server.ended
 	}

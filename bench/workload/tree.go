@@ -209,6 +209,16 @@ func CopyFile(from, to string) error {
 	return errors.Join(err, dst.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
+// Files lists the snapshot's regular files.
+func (t *Tree) Files() (names []string) {
+	for _, e := range t.entries {
+		if e.mode.IsRegular() {
+			names = append(names, e.path)
+		}
+	}
+	return names
+}
+
 // Path resolves a path that is relative to the tree.
 func (t *Tree) Path(path string) string {
 	if filepath.IsAbs(path) {

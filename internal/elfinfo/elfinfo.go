@@ -76,7 +76,9 @@ func (info Info) HasSection(prefix string) bool {
 func IsELF(path string) bool { return HasPrefix(path, elf.ELFMAG) }
 
 // IsBitcode reports whether the file at path is LLVM bitcode.
-func IsBitcode(path string) bool { return HasPrefix(path, "BC\xc0\xde") }
+func IsBitcode(path string) bool { return HasPrefix(path, bitcodeMagic) }
+
+const bitcodeMagic = "BC\xc0\xde"
 
 // HasPrefix reports whether the file at path starts with magic.
 func HasPrefix(path, magic string) bool {

@@ -19,7 +19,10 @@ type trial struct {
 	run  func(dir string)
 }
 
-var trials = []trial{{"empty", emptyProgram}, {"matrix", wholeMatrix}, {"wrapper", wrappedBuild}, {"report", largeReport}}
+var trials = []trial{
+	{"verdict", quickVerdict}, {"slow", slowVerdict}, {"error", ratioError}, {"alarms", falseAlarms}, {"empty", emptyProgram},
+	{"matrix", wholeMatrix}, {"wrapper", wrappedBuild}, {"report", foreignReport}, {"stored", largeReport},
+}
 
 func main() {
 	log.SetFlags(0)

@@ -3,12 +3,36 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/stats"
 )
+
+// foreignReport compares two files of Go benchmark text, a million lines in all.
+func foreignReport(dir string) {
+	const benchmarks, samples = 500, 1000
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, name := range []string{"old.txt", "new.txt"} {
+		var text strings.Builder
+		text.WriteString("goos: linux\npkg: example\n")
+		for i := range benchmarks * samples {
+			fmt.Fprintf(&text, "BenchmarkWork/size=%d-8\t1000\t%.1f ns/op\t%d B/op\n", i/samples, 1000+20*random.NormFloat64(), 64+i/samples)
+		}
+		write(dir, name, text.String())
+	}
+	// Both are measured by optbench, in pairs.
+	cells := medians(run(dir, "optbench", "time", "--rounds", "5", "--cpus", strconv.Itoa(runtime.NumCPU()), "--format", "json",
+		"optbench report old.txt new.txt", benchstat()+" old.txt new.txt").output)
+	ours, theirs := cells[0].Metrics, cells[1].Metrics
+	show("report on a million lines", ours["sec/op"].Median, "benchstat", theirs["sec/op"].Median, "s")
+	show("  its peak memory", ours["peak-rss-B"].Median/(1<<20), "benchstat", theirs["peak-rss-B"].Median/(1<<20), "MiB")
+}
+
+func benchstat() string { return strings.TrimSpace(run("", "go", "tool", "-n", "benchstat").output) }
 
 // largeReport reads one stored run of 500 cells with both tools.
 func largeReport(dir string) {
@@ -35,11 +59,10 @@ func largeReport(dir string) {
 		}
 	}
 	check(r.Close())
-	benchstat := strings.TrimSpace(run("", "go", "tool", "-n", "benchstat").output)
 	var ours, theirs []float64
 	for range 3 {
 		ours = append(ours, run(dir, "optbench", "report", r.Path, "--metric", "all").seconds)
-		theirs = append(theirs, run(dir, benchstat, "-col", "/flags", r.Path).seconds)
+		theirs = append(theirs, run(dir, benchstat(), "-col", "/flags", r.Path).seconds)
 	}
 	show(fmt.Sprintf("report on %d stored lines", workloads*variants*rounds), median(ours), "benchstat", median(theirs), "s")
 }

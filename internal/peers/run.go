@@ -27,13 +27,17 @@ func emptyProgram(dir string) {
 
 // measure runs the matrix in dir, and gives its first cell's median in a unit.
 func measure(dir, unit string, args ...string) float64 {
-	var report struct {
-		Cells []struct {
-			Metrics map[string]struct{ Median float64 }
-		}
-	}
-	check(json.Unmarshal([]byte(run(dir, append([]string{"optbench", "run", "--format", "json"}, args...)...).output), &report))
-	return report.Cells[0].Metrics[unit].Median
+	return medians(run(dir, append([]string{"optbench", "run", "--format", "json"}, args...)...).output)[0].Metrics[unit].Median
+}
+
+type cell struct {
+	Metrics map[string]struct{ Median float64 }
+}
+
+func medians(text string) []cell {
+	var report struct{ Cells []cell }
+	check(json.Unmarshal([]byte(text), &report))
+	return report.Cells
 }
 
 type hyperfineResult struct{ Mean, Median float64 }

@@ -143,13 +143,16 @@ func (o Order) SectionFile(code CodeMap) string {
 // LinkerScript gives the order of code as an addition to GNU ld's default script.
 func (o Order) LinkerScript(code CodeMap) string {
 	var b strings.Builder
-	b.WriteString("SECTIONS {\n  .text.ordered : {\n")
+	b.WriteString("SECTIONS {\n  .text.ordered : {\n    *(" + PadSection + ")\n")
 	for _, names := range o.sections(code) {
 		fmt.Fprintf(&b, "    *(\"%s\")\n", strings.Join(names, `" "`))
 	}
 	b.WriteString("  }\n} INSERT BEFORE .text;\n")
 	return b.String()
 }
+
+// PadSection names padding that goes before the ordered code.
+const PadSection = ".text.unlikely.optbench-pad"
 
 // sections lists, for each symbol, where -ffunction-sections may have put it.
 func (o Order) sections(code CodeMap) (sections [][]string) {

@@ -71,6 +71,8 @@ const (
 	swamped = 3
 	// disturbed is the share of a program's time that others may take unremarked.
 	disturbed = 0.03
+	// leastLoss is the seconds that a few interrupts may take.
+	leastLoss = 0.005
 )
 
 // New analyses a run.
@@ -147,8 +149,8 @@ func newRow(w *results.Workload, cell *results.Cell) Row {
 	if !w.Unpaired {
 		row.Drift = w.Plan.Drift(cell.Samples[w.Primary()])
 		facts := w.Facts(cell)
-		if lost := sum(facts.Samples[results.LostTime]) / sum(facts.Samples[results.Time]); lost > disturbed {
-			row.Lost = lost
+		if lost, total := sum(facts.Samples[results.LostTime]), sum(facts.Samples[results.Time]); lost > max(disturbed*total, leastLoss) {
+			row.Lost = lost / total
 		}
 	}
 	for unit, values := range cell.Samples {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
 	"github.com/optbench/optbench/results"
 )
@@ -29,6 +30,7 @@ func GoogleBenchmark(text []byte) ([]Repetition, error) {
 	report, err := decodeJSON[struct {
 		Benchmarks []struct {
 			Name     string   `json:"name"`
+			Family   int      `json:"family_index"`
 			RunType  string   `json:"run_type"`
 			RealTime *float64 `json:"real_time"`
 			CPUTime  *float64 `json:"cpu_time"`
@@ -44,9 +46,17 @@ func GoogleBenchmark(text []byte) ([]Repetition, error) {
 		return nil, fmt.Errorf("not Google Benchmark's JSON: %w", err)
 	}
 	var repetitions []Repetition
+	families := map[string][]int{}
 	for _, b := range report.Benchmarks {
 		scale, known := gbenchUnits[cmp.Or(b.TimeUnit, "ns")]
 		r := Repetition{Name: b.Name}
+		// Two benchmarks may have one name.
+		if !slices.Contains(families[b.Name], b.Family) {
+			families[b.Name] = append(families[b.Name], b.Family)
+		}
+		if i := slices.Index(families[b.Name], b.Family); i > 0 {
+			r.Name += fmt.Sprintf(" (%d)", i+1)
+		}
 		add := func(unit results.Unit, x *float64, scale float64) {
 			if x != nil {
 				r.Values = append(r.Values, results.Value{Unit: unit, Value: *x * scale})

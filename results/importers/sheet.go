@@ -81,6 +81,12 @@ func (s *sheet) add(r *benchfmt.Result) error {
 				i, to.samples, to.key.Values = len(to.samples), append(to.samples, nil), append(to.key.Values, benchfmt.Value{Unit: v.Unit, OrigUnit: v.OrigUnit})
 			}
 		}
+		if to.samples[i] == nil && len(s.series) > 1 {
+			// Benchmarks of one file are mostly repeated alike.
+			if before := s.series[len(s.series)-2].samples; len(before) > 0 {
+				to.samples[i] = make([]float64, 0, len(before[0]))
+			}
+		}
 		to.samples[i] = append(to.samples[i], v.Value)
 	}
 	return nil
