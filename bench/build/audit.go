@@ -43,7 +43,7 @@ func (ic *interceptor) audit(ctx context.Context, before map[string]time.Time, f
 	if err := a.image(ctx, facts.Binary); err != nil {
 		return err
 	}
-	for i := 0; i < len(facts.Libraries); i++ {
+	for i := 0; i < len(facts.Libraries); i++ { //nolint:intrange // The list grows meanwhile.
 		if err := a.image(ctx, facts.Libraries[i]); err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -53,6 +54,8 @@ func (flags *reportFlags) run(cmd *cobra.Command, paths []string) (err error) {
 	if len(paths) == 1 && flags.Row == "" && flags.Column == "" && importers.IsRun(paths[0]) {
 		return flags.showStored(cmd, paths[0], len(overrides) > 0)
 	}
+	// Samples hold no pointers, so collecting more often costs little.
+	defer debug.SetGCPercent(debug.SetGCPercent(50))
 	run, err := importers.Load(paths, flags.Arrangement, stats.Plan{Margin: measure.Margin, Confidence: measure.Confidence})
 	if err != nil {
 		return err

@@ -86,10 +86,10 @@ func ratioError(dir string) {
 	var ours, theirs float64
 	for range trials {
 		h := hyperfine(dir, "--runs", "30", sized("a", 500), sized("b", 500))
-		ours += math.Pow(compare(dir, "--rounds", "30", sized("a", 500), sized("b", 500)).Ratio-1, 2) / trials
-		theirs += math.Pow(h[1].Mean/h[0].Mean-1, 2) / trials
+		ours = math.Hypot(ours, compare(dir, "--rounds", "30", sized("a", 500), sized("b", 500)).Ratio-1)
+		theirs = math.Hypot(theirs, h[1].Mean/h[0].Mean-1)
 	}
-	show("RMS error of the ratio at 30 runs", 100*math.Sqrt(ours), "hyperfine", 100*math.Sqrt(theirs), "%")
+	show("RMS error of the ratio at 30 runs", 100*ours/math.Sqrt(trials), "hyperfine", 100*theirs/math.Sqrt(trials), "%")
 }
 
 // neighbour copies memory in bursts of about 0.7 s, 40% of the time.

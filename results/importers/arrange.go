@@ -156,12 +156,13 @@ func tabulate(sheets []*sheet, placed []placement, plan stats.Plan) *results.Run
 	extra := distinguishing(placed)
 	workloads, cpus := map[string]*results.Workload{}, map[*results.Workload]string{}
 	for _, p := range placed {
-		name := p.row.StringValues()
+		parts := []string{p.row.StringValues()}
 		for _, key := range extra {
 			if p.rest[key] != "" {
-				name += fmt.Sprintf(" (%s)", p.rest[key])
+				parts = append(parts, "("+p.rest[key]+")")
 			}
 		}
+		name := strings.Join(parts, " ")
 		w := workloads[name]
 		if w == nil {
 			w = &results.Workload{Name: name, Unpaired: true, Meanings: meanings}

@@ -61,11 +61,12 @@ func readHyperfine(r io.Reader, s *sheet) error {
 
 func (h hyperfineResult) addTo(s *sheet, name string) error {
 	add := func(exitCode *int, values []results.Value) error {
-		if exitCode == nil {
+		switch {
+		case exitCode == nil:
 			s.fail(record(name), "killed by a signal")
-		} else if *exitCode != 0 {
+		case *exitCode != 0:
 			s.fail(record(name), fmt.Sprintf("exit status %d", *exitCode))
-		} else {
+		default:
 			return s.add(record(name, values...))
 		}
 		return nil
