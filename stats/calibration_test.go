@@ -194,7 +194,7 @@ func TestUnpairedIntervalsHold(t *testing.T) {
 				}
 			}
 			// An exact test spends all of its error rate, so chance needs room.
-			if missed > allowed(tables, 0.065) {
+			if expected := 0.05 * float64(tables); float64(missed) > expected+3*math.Sqrt(expected) {
 				t.Errorf("%s, %+v: %d rows of %d tables missed", host.name, test, missed, tables)
 			}
 		}
