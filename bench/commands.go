@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -62,7 +63,7 @@ func PrepareCommands(c Comparison) (*Run, error) {
 }
 
 // setUpCommands runs the setup that all commands share. If theirs differ, one
-// could undo another, so each runs again whenever its command takes a turn.
+// could undo another, so each goes around every execution of its command.
 func (m *measurement) setUpCommands(ctx context.Context) (err error) {
 	if m.sandbox, err = workload.InPlace(m.workspace, m.workload, m.launcher); err != nil {
 		return err
@@ -70,50 +71,43 @@ func (m *measurement) setUpCommands(ctx context.Context) (err error) {
 	first := m.entrants[0].command
 	m.takesTurns = slices.ContainsFunc(m.entrants, func(e *entrant) bool { return e.command.Setup != first.Setup })
 	if m.takesTurns {
-		m.note("the setups differ, so each ran again whenever its command took a turn")
+		m.note("the setups differ, so each ran again before every execution of its command")
 		return nil
 	}
 	return m.sandbox.Hook(ctx, "setup", first.Setup)
 }
 
-// executeCommand runs a command between its hooks.
-func (m *measurement) executeCommand(ctx context.Context, e *entrant, o workload.Options) (workload.Execution, error) {
-	if m.takesTurns && m.inTurn != e {
-		if err := m.cleanUp(ctx); err != nil {
-			return workload.Execution{}, err
-		}
-		m.inTurn = e
+// executeCommand runs a command between its hooks. The closing ones run
+// whatever has happened, so that the next command starts clean.
+func (m *measurement) executeCommand(ctx context.Context, e *entrant, o workload.Options) (result workload.Execution, err error) {
+	closing := func(kind string, command cmdline.Command) {
+		err = cmp.Or(err, m.sandbox.Hook(context.WithoutCancel(ctx), kind, command))
+	}
+	if m.takesTurns {
+		defer closing("cleanup", e.command.Cleanup)
 		if err := m.sandbox.Hook(ctx, "setup", e.command.Setup); err != nil {
-			return workload.Execution{}, err
+			return result, err
 		}
 	}
+	defer closing("conclude", e.command.Conclude)
 	if err := m.sandbox.Hook(ctx, "prepare", e.command.Prepare); err != nil {
-		return workload.Execution{}, err
+		return result, err
 	}
-	result, err := m.sandbox.Execute(ctx, workload.Program{}, e.command.Line, o)
-	if err == nil {
-		err = m.sandbox.Hook(ctx, "conclude", e.command.Conclude)
-	}
-	return result, err
+	return m.sandbox.Execute(ctx, workload.Program{}, e.command.Line, o)
 }
 
-// cleanUp runs the cleanup of the command whose turn it was, or else of all.
-func (m *measurement) cleanUp(ctx context.Context) (err error) {
+// finishCommands runs the cleanups of a shared setup, even after an interruption.
+func (m *measurement) finishCommands(ctx context.Context) {
 	var done []cmdline.Command
 	for _, e := range m.entrants {
-		if cleanup := e.command.Cleanup; (!m.takesTurns || e == m.inTurn) && !slices.Contains(done, cleanup) {
-			done, err = append(done, cleanup), errors.Join(err, m.sandbox.Hook(ctx, "cleanup", cleanup))
+		if m.takesTurns || slices.Contains(done, e.command.Cleanup) {
+			continue
 		}
-	}
-	m.inTurn = nil
-	return err
-}
-
-// finishCommands cleans up even after an interruption.
-func (m *measurement) finishCommands(ctx context.Context) {
-	if err := m.cleanUp(context.WithoutCancel(ctx)); err != nil {
-		m.note("%s", m.secrets.hide(err.Error()))
-		m.recorder.Workload(m.record)
+		done = append(done, e.command.Cleanup)
+		if err := m.sandbox.Hook(context.WithoutCancel(ctx), "cleanup", e.command.Cleanup); err != nil {
+			m.note("%s", m.secrets.hide(err.Error()))
+			m.recorder.Workload(m.record)
+		}
 	}
 }
 

@@ -33,21 +33,23 @@ type measurement struct {
 	reported []*results.Workload
 	random   *rand.Rand
 
-	// In a comparison whose setups differ, inTurn is the command that is set up.
+	// takesTurns marks a comparison whose setups differ.
 	takesTurns bool
-	inTurn     *entrant
 }
 
 func (m *measurement) do(ctx context.Context) {
 	m.references, m.costs = map[*entrant]reference{}, map[*entrant]time.Duration{}
 	m.random = rand.New(rand.NewPCG(m.Seed, uint64(m.index)))
 	m.Progress.Status(m.row.Name+": warming up", m.index, len(m.tables), m.typical*time.Duration(len(m.tables)-m.index))
-	if !m.setUp(ctx) {
-		return
+	ready := m.setUp(ctx)
+	if m.sandbox != nil {
+		defer m.sandbox.Close()
+		if m.comparison != nil {
+			defer m.finishCommands(ctx)
+		}
 	}
-	defer m.sandbox.Close()
-	if m.comparison != nil {
-		defer m.finishCommands(ctx)
+	if !ready {
+		return
 	}
 	wanted, warmUps, order := m.warmUp(ctx)
 	if len(m.alive()) == 0 || ctx.Err() != nil {

@@ -108,11 +108,11 @@ func (w *Workload) Meaning(u Unit) Meaning {
 	m := w.Meanings[u]
 	m.Exact = m.Exact || u.Exact()
 	switch {
+	case w.HigherIsBetter:
+		m.Better = Higher
 	case m.Better != Unknown:
 	case w.Unpaired:
 		m.Better = u.usualDirection()
-	case w.HigherIsBetter:
-		m.Better = Higher
 	default:
 		m.Better = Lower
 	}

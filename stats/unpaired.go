@@ -20,7 +20,7 @@ func (p Plan) CompareUnpaired(variant, baseline []float64) Comparison {
 	if mean := stat.Mean(baseline, nil); mean > 0 {
 		c.Total = stat.Mean(variant, nil) / mean
 	}
-	enough := c.N > 1 && len(variant)+len(baseline) >= 2*p.MinRounds()
+	enough := c.N > 2 && len(variant)+len(baseline) >= 2*p.MinRounds()
 	switch lowest, highest := min(v.Values[0], b.Values[0]), max(slices.Max(variant), slices.Max(baseline)); {
 	case lowest == 0 && highest == 0 && enough:
 		c.Ratio, c.Total = Exactly(1), 1
@@ -32,6 +32,10 @@ func (p Plan) CompareUnpaired(variant, baseline []float64) Comparison {
 	}
 	c.Verdict = p.verdict(c.Ratio, c.Total)
 	c.Tail = c.Verdict != p.verdict(c.Ratio, c.Ratio.Center)
+	// Tied samples can make an interval narrower than their number warrants.
+	if (c.Verdict == Better || c.Verdict == Worse) && c.P > 1-p.Confidence {
+		c.Ratio, c.Verdict = unbounded(c.Ratio.Center), Unresolved
+	}
 	// Always something against always nothing, as with allocations.
 	if enough && c.P <= p.alpha(c.N) && slices.Max(baseline) == 0 && b.Values[0] == 0 && v.Values[0] > 0 {
 		c.Verdict = Worse

@@ -38,6 +38,8 @@ type Spec struct {
 	Events  []Event
 	// Census asks how many CPUs the process could use. It disturbs the timing.
 	Census bool
+	// Linger lets what it leaves running live until the launcher is closed.
+	Linger bool
 }
 
 // An End says why a process stopped.
@@ -151,7 +153,8 @@ func (l *Launcher) Signal(signal syscall.Signal, target string) {
 }
 
 // Run executes spec. An error means that it could not be started or that ctx
-// ended; a process that fails has a Result. No descendant outlives the call.
+// ended; a process that fails has a Result. No descendant outlives the call,
+// unless spec says so.
 func (l *Launcher) Run(ctx context.Context, spec Spec) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err

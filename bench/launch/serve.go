@@ -47,6 +47,7 @@ func serve() error {
 	// Go raises the open-file limit at start-up and restores it for an exec,
 	// even one that fails. Programs should get the user's limit.
 	_ = syscall.Exec("", nil, nil)
+	defer reapAll()
 	s := server{hangup: make(chan struct{})}
 	if err := unix.SchedGetaffinity(0, &s.allowed); err != nil {
 		return err
@@ -115,7 +116,9 @@ func (s *server) run(spec Spec) (Result, error) {
 	timing, err := spawn(path, spec, files)
 	close(done)
 	result := <-watched
-	result.Orphans = reapAll()
+	if !spec.Linger {
+		result.Orphans = reapAll()
+	}
 	if err != nil && result.End == Exited {
 		return Result{}, err
 	}

@@ -62,12 +62,23 @@ func InPlace(parent string, w *matrix.Workload, l *launch.Launcher) (*Sandbox, e
 	return &Sandbox{w: w, launcher: l, dir: dir, tree: &Tree{Dir: w.Dir}, env: os.Environ()}, err
 }
 
-// Hook runs an untimed command, unless it is zero.
+// Hook runs an untimed command, unless it is zero. What it starts in the
+// background, such as a server, lives until the sandbox is closed.
 func (s *Sandbox) Hook(ctx context.Context, kind string, command cmdline.Command) error {
 	if command.IsZero() {
 		return nil
 	}
-	return s.hooks(ctx, kind, []cmdline.Command{command}, Program{})
+	spec, err := s.spec(command, Program{}, nil, "")
+	if spec.Linger = true; err == nil {
+		var result launch.Result
+		if result, err = s.serverLauncher.Run(ctx, spec); err == nil {
+			err = Outcome(spec, result)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s `%s`: %w", kind, command, err)
+	}
+	return nil
 }
 
 // Reset starts again from a fresh copy at the same path, so that what a failed

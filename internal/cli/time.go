@@ -15,6 +15,7 @@ import (
 	"github.com/optbench/optbench/bench"
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
 )
 
 type timeFlags struct {
@@ -43,7 +44,7 @@ func timeCommand() *cobra.Command {
 	flags.register(cmd, "start", "builds", "layouts")
 	f := cmd.Flags()
 	f.StringP("runs", "r", "", "the same `count` as --rounds")
-	f.Uint16VarP(&flags.warmups, "warmup", "w", 0, "`count` of untimed executions of each command (default 1)")
+	f.Uint16VarP(&flags.warmups, "warmup", "w", 0, "`count` of untimed executions of each command; there is always a first (default 1)")
 	f.StringArrayVarP(&flags.names, "command-name", "n", nil, "`name` of each command in turn")
 	f.StringArrayVarP(&flags.setup, "setup", "s", nil, "`command` to run before all executions; once, or once for each command")
 	f.StringArrayVarP(&flags.prepare, "prepare", "p", nil, "`command` to run before each execution; likewise")
@@ -117,7 +118,7 @@ func (flags *timeFlags) commands(args []string) (commands []bench.Command, err e
 	if err != nil {
 		return nil, err
 	}
-	seen := map[string]int{}
+	names := results.Names{}
 	for i, line := range lines {
 		combination := combinations[i/len(args)]
 		pick := func(values []string) string {
@@ -136,9 +137,7 @@ func (flags *timeFlags) commands(args []string) (commands []bench.Command, err e
 				c.Name += fmt.Sprintf(" (%s=%s)", strings.Trim(combination[k], "{}"), combination[k+1])
 			}
 		}
-		if seen[c.Name]++; seen[c.Name] > 1 {
-			c.Name += fmt.Sprintf(" (%d)", seen[c.Name])
-		}
+		c.Name = names.Unique(c.Name)
 		if c.Line, err = parse(line); err != nil {
 			return nil, err
 		}
@@ -199,8 +198,9 @@ func (flags *timeFlags) combinations() ([][]string, error) {
 			return nil, fmt.Errorf("the parameter %q needs a name and its values, as in `-L n 1,2,4` or `-P n 1 4`, for at most %d commands", parameter, maxCommands)
 		}
 		var next [][]string
-		for _, combination := range combinations {
-			for _, value := range values {
+		// As in hyperfine, the first parameter changes fastest.
+		for _, value := range values {
+			for _, combination := range combinations {
 				next = append(next, append(slices.Clip(combination), "{"+name+"}", value))
 			}
 		}

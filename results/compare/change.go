@@ -2,6 +2,7 @@ package compare
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/optbench/optbench/results"
@@ -46,7 +47,7 @@ func Against(w *results.Workload, cell *results.Cell, variant string, unit resul
 	facts, other := w.Facts(cell), w.Facts(baseline)
 	var c stats.Comparison
 	switch {
-	case meaning.Exact:
+	case meaning.Exact && constant(ours) && constant(theirs):
 		c = stats.Plan{}.Exact(ours[0], theirs[0])
 	case w.Unpaired:
 		c = plan.CompareUnpaired(ours, theirs)
@@ -67,6 +68,8 @@ func Against(w *results.Workload, cell *results.Cell, variant string, unit resul
 	}
 	return &change
 }
+
+func constant(xs []float64) bool { return slices.Min(xs) == slices.Max(xs) }
 
 // pairs keeps the rounds in which both have a value, and gives each one's layout.
 func pairs(a, b []float64, layouts int) (ours, theirs []float64, layout []int) {

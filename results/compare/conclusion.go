@@ -60,13 +60,30 @@ func (r *Report) conclude() string {
 		return summarise(r.Tables[0], rows[0])
 	}
 	if len(subjects) == 0 {
-		return "Nothing won: no variant was measured beside its baseline."
+		return r.tally()
 	}
 	var sentences []string
 	for _, s := range subjects {
 		sentences = append(sentences, r.concludeGroup(groups[s]))
 	}
 	return strings.Join(sentences, " ")
+}
+
+// tally counts the verdicts, where zeros leave no mean to rank by.
+func (r *Report) tally() string {
+	verdicts := map[stats.Verdict]int{}
+	for _, t := range r.Tables {
+		for _, row := range t.Rows {
+			if c := row.Metrics[t.Primary()].Change; c != nil {
+				verdicts[c.Verdict]++
+			}
+		}
+	}
+	if len(verdicts) == 0 {
+		return "Nothing won: no variant was measured beside its baseline."
+	}
+	return fmt.Sprintf("Zeros leave no mean; of the comparisons, %d are better, %d worse, %d the same and %d unresolved.",
+		verdicts[stats.Better], verdicts[stats.Worse], verdicts[stats.Same], verdicts[stats.Unresolved])
 }
 
 // summarise describes the only cell of a run.
@@ -128,6 +145,9 @@ func (r *Report) concludeGroup(group []Geomean) string {
 		scope = fmt.Sprintf(" over %d workloads", n)
 	}
 	sentence := r.describeBest(group, scope)
+	if group[0].Mixed {
+		sentence += fmt.Sprintf("; that is an average, and %s is better on some workloads and worse on others", group[0].Variant)
+	}
 	if len(partial) > 0 {
 		sentence += fmt.Sprintf("; %s ran on fewer and went unranked", list(partial))
 	}
@@ -152,6 +172,9 @@ func (r *Report) describeBest(group []Geomean, scope string) string {
 			return fmt.Sprintf("%s is %s%s, too close to %s to name one winner", best.Variant, gain, scope, list(rivals))
 		}
 		return fmt.Sprintf("%s won%s: %s", best.Variant, scope, gain)
+	}
+	if moved := those(func(g Geomean) bool { return g.Undirected }); len(moved) > 0 {
+		return fmt.Sprintf("%s moved %s%s, and nothing says which way is good", list(moved), group[0].Unit, scope)
 	}
 	if open := those(func(g Geomean) bool { return g.Verdict == stats.Unresolved }); len(open) > 0 {
 		return fmt.Sprintf("Nothing was shown to beat %s%s; more samples are needed to judge %s", baseline, scope, list(open))

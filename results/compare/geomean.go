@@ -13,6 +13,8 @@ type Geomean struct {
 	Subject
 	Workloads []string
 	Change
+	// Mixed says that some workloads got better and others worse.
+	Mixed bool
 }
 
 // A Subject is what a geomean is of.
@@ -55,6 +57,10 @@ func (r *Report) geomeans() []Geomean {
 		// Leaving out just the zeros would bias the rest.
 		if !slices.ContainsFunc(changes[i], func(c *Change) bool { return !(c.Ratio.Center > 0) }) {
 			mean.Change = r.combine(mean.Subject, changes[i])
+			has := func(v stats.Verdict) bool {
+				return slices.ContainsFunc(changes[i], func(c *Change) bool { return c.Verdict == v })
+			}
+			mean.Mixed = has(stats.Better) && has(stats.Worse)
 			all = append(all, mean)
 		}
 	}

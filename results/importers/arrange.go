@@ -44,15 +44,13 @@ func Load(paths []string, a Arrangement, plan stats.Plan) (*results.Run, error) 
 }
 
 func newSheets(paths []string) (sheets []*sheet) {
-	seen := map[string]int{}
+	names := results.Names{}
 	for _, path := range paths {
 		s := &sheet{path: path, label: path, meanings: map[results.Unit]results.Meaning{}, byConfig: map[string]map[string]*series{}}
 		if label, rest, ok := strings.Cut(path, "="); ok && !exists(path) {
 			s.label, s.path = label, rest
 		}
-		if seen[s.label]++; seen[s.label] > 1 {
-			s.label += fmt.Sprintf(" (%d)", seen[s.label])
-		}
+		s.label = names.Unique(s.label)
 		sheets = append(sheets, s)
 	}
 	return sheets
@@ -129,7 +127,14 @@ func valueOf(key benchproc.Key, field *benchproc.Field) string {
 // the packages of two benchmarks of one name. They must not be pooled.
 func distinguishing(placed []placement) []string {
 	first, keys := map[[2]benchproc.Key]placement{}, map[string]bool{}
+	packages := map[benchproc.Key]string{}
 	for _, p := range placed {
+		// Other keys, such as the commit, are what differs between two files.
+		if pkg := p.rest["pkg"]; pkg != "" {
+			if packages[p.row] = cmp.Or(packages[p.row], pkg); packages[p.row] != pkg {
+				keys["pkg"] = true
+			}
+		}
 		other, seen := first[[2]benchproc.Key{p.row, p.column}]
 		if !seen {
 			first[[2]benchproc.Key{p.row, p.column}] = p
@@ -152,11 +157,11 @@ func tabulate(sheets []*sheet, placed []placement, plan stats.Plan) *results.Run
 		maps.Copy(meanings, s.meanings)
 	}
 	slices.SortStableFunc(placed, func(a, b placement) int { return cmp.Or(order(a.row, b.row), order(a.column, b.column)) })
-	baseline := slices.MinFunc(placed, func(a, b placement) int { return order(a.column, b.column) }).column.StringValues()
+	baseline := label(slices.MinFunc(placed, func(a, b placement) int { return order(a.column, b.column) }).column)
 	extra := distinguishing(placed)
 	workloads, cpus := map[string]*results.Workload{}, map[*results.Workload]string{}
 	for _, p := range placed {
-		parts := []string{p.row.StringValues()}
+		parts := []string{label(p.row)}
 		for _, key := range extra {
 			if p.rest[key] != "" {
 				parts = append(parts, "("+p.rest[key]+")")
@@ -171,9 +176,9 @@ func tabulate(sheets []*sheet, placed []placement, plan stats.Plan) *results.Run
 		if cpu := p.rest["cpu"]; cpu != cpus[w] && cpu != "" && cpus[w] != "" && w.Notes == nil {
 			w.Notes = []string{fmt.Sprintf("measured on different CPUs, %s and %s, which may explain any change", cpus[w], cpu)}
 		}
-		cell := w.Cell(p.column.StringValues())
+		cell := w.Cell(label(p.column))
 		if cell == nil {
-			cell = &results.Cell{Workload: name, Variant: p.column.StringValues(), Baseline: baseline, Status: results.Failed, Samples: map[results.Unit][]float64{}}
+			cell = &results.Cell{Workload: name, Variant: label(p.column), Baseline: baseline, Status: results.Failed, Samples: map[results.Unit][]float64{}}
 			if w.Cells = append(w.Cells, cell); cell.Variant != baseline {
 				plan.Comparisons++
 			}
@@ -187,11 +192,15 @@ func tabulate(sheets []*sheet, placed []placement, plan stats.Plan) *results.Run
 	return run
 }
 
+// label names a row or a column, also for results that lack its key.
+func label(key benchproc.Key) string { return cmp.Or(key.StringValues(), "(none)") }
+
+// order puts results that lack the key last.
 func order(a, b benchproc.Key) int {
 	switch {
 	case a == b:
 		return 0
-	case a.Less(b):
+	case b.StringValues() == "", a.StringValues() != "" && a.Less(b):
 		return -1
 	}
 	return 1
@@ -210,7 +219,10 @@ func (p placement) addTo(w *results.Workload, cell *results.Cell) {
 			}
 		}
 	}
-	if p.failures > 0 && cell.Status == results.OK {
+	w.HigherIsBetter = w.HigherIsBetter || p.higherIsBetter
+	if succeeded := len(cell.Samples[w.Primary()]); p.failures > succeeded && succeeded > 0 {
+		cell.Status, cell.Reason = results.Failed, fmt.Sprintf("%d of its %d runs failed (%s)", p.failures, p.failures+succeeded, p.reason)
+	} else if p.failures > 0 && cell.Status == results.OK {
 		cell.Notes = append(cell.Notes, fmt.Sprintf("failed runs left out: %d (%s)", p.failures, p.reason))
 	} else if p.failures > 0 {
 		cell.Reason = p.reason

@@ -29,32 +29,38 @@ var gbenchUnits = map[string]float64{"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}
 func GoogleBenchmark(text []byte) ([]Repetition, error) {
 	report, err := decodeJSON[struct {
 		Benchmarks []struct {
-			Name     string   `json:"name"`
-			Family   int      `json:"family_index"`
-			RunType  string   `json:"run_type"`
-			RealTime *float64 `json:"real_time"`
-			CPUTime  *float64 `json:"cpu_time"`
-			Bytes    *float64 `json:"bytes_per_second"`
-			Items    *float64 `json:"items_per_second"`
-			TimeUnit string   `json:"time_unit"`
-			Failed   bool     `json:"error_occurred"`
-			Message  string   `json:"error_message"`
-			Skipped  bool     `json:"skipped"`
+			Name       string   `json:"name"`
+			Family     *int     `json:"family_index"`
+			Repetition *int     `json:"repetition_index"`
+			RunType    string   `json:"run_type"`
+			RealTime   *float64 `json:"real_time"`
+			CPUTime    *float64 `json:"cpu_time"`
+			Bytes      *float64 `json:"bytes_per_second"`
+			Items      *float64 `json:"items_per_second"`
+			TimeUnit   string   `json:"time_unit"`
+			Failed     bool     `json:"error_occurred"`
+			Message    string   `json:"error_message"`
+			Skipped    bool     `json:"skipped"`
 		} `json:"benchmarks"`
 	}](nonFinite.ReplaceAll(text, []byte("${1}null$3")))
 	if err != nil {
 		return nil, fmt.Errorf("not Google Benchmark's JSON: %w", err)
 	}
 	var repetitions []Repetition
-	families := map[string][]int{}
+	families, restarts := map[string][]int{}, map[string]int{}
 	for _, b := range report.Benchmarks {
 		scale, known := gbenchUnits[cmp.Or(b.TimeUnit, "ns")]
 		r := Repetition{Name: b.Name}
-		// Two benchmarks may have one name.
-		if !slices.Contains(families[b.Name], b.Family) {
-			families[b.Name] = append(families[b.Name], b.Family)
+		// Two benchmarks may have one name. Older versions show that only by
+		// counting repetitions from 0 again.
+		if b.Family == nil && b.Repetition != nil && *b.Repetition == 0 && b.RunType != "aggregate" {
+			restarts[b.Name]++
 		}
-		if i := slices.Index(families[b.Name], b.Family); i > 0 {
+		family := *cmp.Or(b.Family, new(restarts[b.Name]))
+		if !slices.Contains(families[b.Name], family) {
+			families[b.Name] = append(families[b.Name], family)
+		}
+		if i := slices.Index(families[b.Name], family); i > 0 {
 			r.Name += fmt.Sprintf(" (%d)", i+1)
 		}
 		add := func(unit results.Unit, x *float64, scale float64) {
@@ -63,7 +69,7 @@ func GoogleBenchmark(text []byte) ([]Repetition, error) {
 			}
 		}
 		switch {
-		case b.RunType == "aggregate", b.RunType == "" && oldAggregate.MatchString(b.Name), b.Skipped, b.RealTime == nil && !b.Failed:
+		case b.RunType == "aggregate", b.RunType == "" && oldAggregate.MatchString(b.Name) && families[oldAggregate.ReplaceAllString(b.Name, "")] != nil, b.Skipped, b.RealTime == nil && !b.Failed:
 			continue
 		case b.Failed:
 			r.Error = "it reported an error: " + b.Message

@@ -1,6 +1,7 @@
 package importers
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"regexp"
@@ -15,7 +16,8 @@ var goResult = regexp.MustCompile(`(?m)^Benchmark\S*\s+\d+\s+\S+\s+\S`)
 
 // readGoText reads what `go test -bench` prints.
 func readGoText(r io.Reader, s *sheet) error {
-	reader := benchfmt.NewReader(r, s.path)
+	var failures failureWatch
+	reader := benchfmt.NewReader(io.TeeReader(r, &failures), s.path)
 	for reader.Scan() {
 		var err error
 		switch record := reader.Result().(type) {
@@ -34,5 +36,26 @@ func readGoText(r io.Reader, s *sheet) error {
 			return &lineError{line, err}
 		}
 	}
+	for _, name := range failures.names {
+		s.fail(record(name), "go test reports FAIL")
+	}
 	return reader.Err()
+}
+
+// A failureWatch notes the benchmarks that failed, which the reader passes over.
+type failureWatch struct {
+	names []string
+	// rest is the unfinished last line.
+	rest []byte
+}
+
+func (w *failureWatch) Write(chunk []byte) (int, error) {
+	const mark = "--- FAIL: Benchmark"
+	w.rest = append(w.rest, chunk...)
+	end := bytes.LastIndexByte(w.rest, '\n') + 1
+	for _, after, found := bytes.Cut(w.rest[:end], []byte(mark)); found; _, after, found = bytes.Cut(after, []byte(mark)) {
+		w.names = append(w.names, string(after[:bytes.IndexAny(after, " \r\n")]))
+	}
+	w.rest = w.rest[:copy(w.rest, w.rest[end:])]
+	return len(chunk), nil
 }

@@ -3,6 +3,7 @@ package importers
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -18,8 +19,8 @@ type hyperfineResult struct {
 	Parameters map[string]string `json:"parameters"`
 	// Version 1 has these. Its memory is the most of all runs so far, and its
 	// CPU times are means, so neither is a sample.
-	Times     []float64 `json:"times"`
-	ExitCodes []*int    `json:"exit_codes"`
+	Times     []*float64 `json:"times"`
+	ExitCodes []*int     `json:"exit_codes"`
 	// Version 2 has an object for each run.
 	Measurements []map[string]json.RawMessage `json:"measurements"`
 }
@@ -38,21 +39,19 @@ func readHyperfine(r io.Reader, s *sheet) error {
 		return err
 	}
 	s.commands = true
-	counts, seen := map[string]int{}, map[string]int{}
+	counts, names := map[string]int{}, results.Names{}
 	for _, result := range export.Results {
 		counts[cmp.Or(result.Name, result.Command)]++
 	}
 	for _, result := range export.Results {
 		name := cmp.Or(result.Name, result.Command)
-		if counts[name] > 1 {
-			for _, key := range slices.Sorted(maps.Keys(result.Parameters)) {
-				name += fmt.Sprintf("/%s=%s", key, result.Parameters[key])
+		repeated := counts[name] > 1
+		for _, key := range slices.Sorted(maps.Keys(result.Parameters)) {
+			if value := result.Parameters[key]; repeated || !strings.Contains(cmp.Or(result.Name, result.Command), value) {
+				name = fmt.Sprintf("%s/%s=%s", name, key, value)
 			}
 		}
-		if seen[name]++; seen[name] > 1 {
-			name += fmt.Sprintf(" (%d)", seen[name])
-		}
-		if err := result.addTo(s, name); err != nil {
+		if err := result.addTo(s, names.Unique(name)); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
@@ -60,6 +59,9 @@ func readHyperfine(r io.Reader, s *sheet) error {
 }
 
 func (h hyperfineResult) addTo(s *sheet, name string) error {
+	if len(h.Times)+len(h.Measurements) == 0 || slices.Contains(h.Times, nil) {
+		return errors.New("the time of a run is missing")
+	}
 	add := func(exitCode *int, values []results.Value) error {
 		switch {
 		case exitCode == nil:
@@ -76,7 +78,7 @@ func (h hyperfineResult) addTo(s *sheet, name string) error {
 		if i < len(h.ExitCodes) {
 			code = h.ExitCodes[i]
 		}
-		if err := add(code, []results.Value{{Unit: results.Time, Value: seconds}}); err != nil {
+		if err := add(code, []results.Value{{Unit: results.Time, Value: *seconds}}); err != nil {
 			return err
 		}
 	}

@@ -106,8 +106,12 @@ func decodeJSON[T any](text []byte) (value T, err error) {
 	if at := jsonStart.FindIndex(text); at != nil {
 		start = at[0]
 	}
-	err = json.NewDecoder(bytes.NewReader(text[start:])).Decode(&value)
+	decoder := json.NewDecoder(bytes.NewReader(text[start:]))
+	err = decoder.Decode(&value)
 	offset := int64(len(text) - start)
+	if err == nil && jsonStart.Match(text[start+int(decoder.InputOffset()):]) {
+		offset, err = decoder.InputOffset(), errors.New("a second report follows this one; keep each in a file of its own")
+	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		offset = syntax.Offset
 	} else if kind, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {

@@ -28,9 +28,14 @@ func readLit(r io.Reader, s *sheet) error {
 		return err
 	}
 	s.describe("score", "better", "higher")
+	suites := map[string]bool{}
+	for _, test := range report.Tests {
+		suite, _, _ := strings.Cut(test.Name, " :: ")
+		suites[suite] = true
+	}
 	for _, test := range report.Tests {
 		_, name, inSuite := strings.Cut(test.Name, " :: ")
-		if !inSuite {
+		if !inSuite || len(suites) > 1 {
 			name = test.Name
 		}
 		if slices.Contains([]string{"UNSUPPORTED", "SKIPPED", "EXCLUDED", "XFAIL"}, test.Code) {

@@ -2,6 +2,7 @@ package importers
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -28,8 +29,11 @@ var (
 // readPerfStat reads `perf stat -x,`. Each appended run is a sample, and so is
 // the mean that -r prints.
 func readPerfStat(r io.Reader, s *sheet) error {
-	lines := bufio.NewScanner(r)
+	lines, events := bufio.NewScanner(r), map[results.Unit]string{}
 	for n := 1; lines.Scan(); n++ {
+		if strings.Contains(lines.Text(), "\r") {
+			return &lineError{n, errors.New("its lines end in a bare carriage return; save it with LF or CRLF")}
+		}
 		m := perfCount.FindStringSubmatch(lines.Text())
 		if m == nil && perfLine.Match(lines.Bytes()) {
 			return &lineError{n, errors.New("counts by interval, CPU or thread are no runs; record without -I, -A and --per-*")}
@@ -45,6 +49,10 @@ func readPerfStat(r io.Reader, s *sheet) error {
 			unit = results.Unit(event + "-sec/op")
 		case !known, modifiers != "" && !isTime:
 			unit = results.CounterUnit(m[3])
+		}
+		// "task-clock" and "task-clock:u" may both be there.
+		if events[unit] = cmp.Or(events[unit], m[3]); events[unit] != m[3] {
+			unit = results.Unit(event + "-" + modifiers + "-sec/op")
 		}
 		if isTime {
 			x *= scale

@@ -37,6 +37,8 @@ type series struct {
 	samples  [][]float64
 	failures int
 	reason   string
+	// higherIsBetter overrides what its file says of its unit.
+	higherIsBetter bool
 }
 
 func (s *sheet) seriesOf(r *benchfmt.Result) *series {

@@ -38,9 +38,6 @@ func readStored(r io.Reader, s *sheet) error {
 		return r
 	}
 	for _, w := range run.Workloads {
-		if w.HigherIsBetter {
-			s.describe(w.Unit, "better", "higher")
-		}
 		for _, cell := range w.Cells {
 			name := results.BenchmarkName(cell)
 			if facts := w.Facts(cell); facts.Status != results.OK {
@@ -51,9 +48,9 @@ func readStored(r io.Reader, s *sheet) error {
 				if !w.Tells(unit) {
 					continue
 				}
-				if unit != w.Unit || !w.HigherIsBetter {
-					s.describe(unit, "better", "lower")
-				}
+				// Two programs may report one unit, and differ on which way is good.
+				s.describe(unit, "better", "lower")
+				s.seriesOf(named(name)).higherIsBetter = w.HigherIsBetter
 				for _, x := range slices.DeleteFunc(samples, math.IsNaN) {
 					if err := s.add(named(name, results.Value{Unit: unit, Value: x})); err != nil {
 						return err
