@@ -107,6 +107,17 @@ func TestColourOnlyAddsEscapes(t *testing.T) {
 	}
 }
 
+func TestNoiseIsMarkedBesideTheMedian(t *testing.T) {
+	v := sample("sort", "gcc/pgo")
+	v.Tables[0].Rows[0].Drift, v.Tables[0].StartUp, v.Tables[1].Throttled = 1.2, true, "the CPU was throttled"
+	text := render(t, "table", v)
+	for _, want := range []string{"gcc/O2: ~ drifted by +20.0%", "mostly the time to start a process", "gcc/O2, gcc/pgo: ~ the CPU was throttled"} {
+		if !strings.Contains(text, want) || strings.Count(text, "%~") != 3 {
+			t.Errorf("want %q and three marks in\n%s", want, text)
+		}
+	}
+}
+
 func TestNamesStayText(t *testing.T) {
 	v := sample("=cmd|<script>*x*", "gcc/a|b")
 	markdown := render(t, "markdown", v)

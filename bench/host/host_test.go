@@ -84,3 +84,18 @@ func TestMeasuringExcludesEverythingAndBuildingOnlyMeasuring(t *testing.T) {
 		}
 	}
 }
+
+func TestThrottlingIsSeenAtAnyLevelOfTheControlGroup(t *testing.T) {
+	const stat, heat = "sys/fs/cgroup/jobs/cpu.stat", cpuRoot + "cpu1/thermal_throttle/core_throttle_count"
+	m := hybrid(t, map[string]string{"proc/self/cgroup": "0::/jobs/ours\n", stat: "nr_throttled 4\nthrottled_usec 9\n", heat: "1\n"})
+	for _, change := range []struct{ file, text, want string }{{heat, "2\n", "heat"}, {stat, "nr_throttled 5\nthrottled_usec 9\n", "quota"}} {
+		before := m.Throttling([]int{1})
+		if got := m.Throttling([]int{1}).Since(before); got != "" {
+			t.Errorf("nothing changed: %s", got)
+		}
+		testenv.Write(t, m.root, map[string]string{change.file: change.text})
+		if got := m.Throttling([]int{1}).Since(before); !strings.Contains(got, change.want) {
+			t.Errorf("got %q, want %s", got, change.want)
+		}
+	}
+}
