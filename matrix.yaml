@@ -14,4 +14,4 @@ baseline: O2
 workloads: corpus:all
 
 measure:
-  budget: 9s # for each workload; what is undecided by then reads "unresolved"
+  budget: 8s # for each workload; what is undecided by then reads "unresolved"

@@ -88,7 +88,7 @@ func (s *Sandbox) serve(ctx context.Context, p Program, load cmdline.Command, o 
 	if errLoad != nil {
 		return Execution{}, fmt.Errorf("the load: %w", errLoad)
 	}
-	if err := s.stop(ctx, server, p, portEnv, min(stopGrace, timeout)); err != nil {
+	if err := s.stop(ctx, server, p, portEnv, min(stopGrace, s.w.Measure.Timeout)); err != nil {
 		return Execution{}, err
 	}
 	e := Execution{Result: server.result, ServerTime: server.result.Wall}
