@@ -177,7 +177,11 @@ func (r *Report) describeBest(group []Geomean, scope string) string {
 		return fmt.Sprintf("%s moved %s%s, and nothing says which way is good", list(moved), group[0].Unit, scope)
 	}
 	if open := those(func(g Geomean) bool { return g.Verdict == stats.Unresolved }); len(open) > 0 {
-		return fmt.Sprintf("Nothing was shown to beat %s%s; more samples are needed to judge %s", baseline, scope, list(open))
+		needed := "samples"
+		if slices.ContainsFunc(group, func(g Geomean) bool { return g.Verdict == stats.Unresolved && g.LayoutBound }) {
+			needed = "layouts"
+		}
+		return fmt.Sprintf("Nothing was shown to beat %s%s; more %s are needed to judge %s", baseline, scope, needed, list(open))
 	}
 	if same := those(func(g Geomean) bool { return g.Verdict == stats.Same }); len(same) > 0 {
 		return fmt.Sprintf("Nothing beat %s%s; %s matched it within the margin", baseline, scope, list(same))
