@@ -194,7 +194,7 @@ func (m *measurement) warnOfBudget(field []*entrant) {
 	if measure.Rounds > 0 && measure.Rounds < fewest {
 		m.note("a verdict needs at least %d rounds", fewest)
 	} else if cost := m.cost(field); time.Duration(fewest)*cost > measure.Budget {
-		enough := (time.Duration(m.target()) * cost * 5 / 4).Truncate(time.Second) + time.Second
+		enough := (time.Duration(max(fewest, stats.FirstLook)) * cost * 5 / 4).Truncate(time.Second) + time.Second
 		m.note("no verdict fits the budget of %v: a round takes %v; use --budget %v, or a smaller input",
 			measure.Budget, cost.Round(time.Millisecond), enough)
 		m.Progress.Log(m.row.Name + ": " + m.record.Notes[len(m.record.Notes)-1])
