@@ -58,6 +58,12 @@ func (a *artifact) images() []image {
 	return images
 }
 
+// current gives an image as it is now, after any rewriting.
+func (a *artifact) current(old image) image {
+	images := a.images()
+	return images[slices.IndexFunc(images, func(im image) bool { return im.library == old.library })]
+}
+
 // clone gives a copy whose images can be replaced.
 func (a *artifact) clone() *artifact {
 	c := *a

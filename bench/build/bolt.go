@@ -137,7 +137,7 @@ func (s *bolt) rewrite(ctx context.Context, j *job, a *artifact) error {
 		if j.dry {
 			continue
 		}
-		after := a.images()[slices.IndexFunc(a.images(), func(im image) bool { return im.library == in.library })]
+		after := a.current(in.image)
 		use, err := readBoltUse(log, in.path, after.path)
 		if err != nil {
 			return fmt.Errorf("%s: %w", in.name, err)
@@ -161,7 +161,7 @@ func (s *bolt) optimise(ctx context.Context, j *job, a *artifact, in boltTarget,
 	if err != nil || j.layout == 0 || !in.relocatable {
 		return log, err
 	}
-	rewritten := a.images()[slices.IndexFunc(a.images(), func(im image) bool { return im.library == in.library })]
+	rewritten := a.current(in.image)
 	first, err := elfinfo.FirstFunction(rewritten.path)
 	if err != nil {
 		return "", err

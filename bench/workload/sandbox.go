@@ -68,17 +68,7 @@ func (s *Sandbox) Hook(ctx context.Context, kind string, command cmdline.Command
 	if command.IsZero() {
 		return nil
 	}
-	spec, err := s.spec(command, Program{}, nil, "")
-	if spec.Linger = true; err == nil {
-		var result launch.Result
-		if result, err = s.serverLauncher.Run(ctx, spec); err == nil {
-			err = Outcome(spec, result)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("%s `%s`: %w", kind, command, err)
-	}
-	return nil
+	return s.hook(ctx, kind, command, Program{}, nil, true)
 }
 
 // Reset starts again from a fresh copy at the same path, so that what a failed
@@ -162,13 +152,20 @@ func (s *Sandbox) path(name string) string { return filepath.Join(s.dir, name) }
 
 func (s *Sandbox) hooks(ctx context.Context, kind string, commands []cmdline.Command, p Program, env ...string) error {
 	for _, command := range commands {
-		spec, err := s.spec(command, p, env, "")
-		if err == nil {
-			_, err = s.run(ctx, spec)
+		if err := s.hook(ctx, kind, command, p, env, false); err != nil {
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("%s `%s`: %w", kind, command, err)
-		}
+	}
+	return nil
+}
+
+func (s *Sandbox) hook(ctx context.Context, kind string, command cmdline.Command, p Program, env []string, linger bool) error {
+	spec, err := s.spec(command, p, env, "")
+	if spec.Linger = linger; err == nil {
+		_, err = s.run(ctx, spec)
+	}
+	if err != nil {
+		return fmt.Errorf("%s `%s`: %w", kind, command, err)
 	}
 	return nil
 }
@@ -189,7 +186,12 @@ func (s *Sandbox) spec(command cmdline.Command, p Program, extra []string, stdin
 }
 
 func (s *Sandbox) run(ctx context.Context, spec launch.Spec) (launch.Result, error) {
-	result, err := s.launcher.Run(ctx, spec)
+	launcher := s.launcher
+	if spec.Linger {
+		// The usual one kills whatever is left after each execution.
+		launcher = &s.serverLauncher
+	}
+	result, err := launcher.Run(ctx, spec)
 	if err != nil {
 		message := s.tree.Portable(err.Error())
 		if strings.HasSuffix(message, unix.ENOEXEC.Error()) {
