@@ -121,8 +121,12 @@ linters:
           deny: [{pkg: gopkg.in/yaml.v3, desc: matrix is the only YAML decoder}]
 
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, goimports, golines]
   settings:
+    golines:
+      max-len: 120
+      tab-len: 4
+      reformat-tags: false
     goimports:
       local-prefixes: [github.com/optbench/optbench]
 

@@ -5,7 +5,7 @@ LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 ACTIONLINT_VERSION := v1.7.7
 
-.PHONY: dist build run test lint tools bench calibrate claims clean
+.PHONY: dist build run test lint format tools bench calibrate claims clean
 
 build:
 	go build -trimpath -o bin/optbench ./cmd/optbench
@@ -21,6 +21,10 @@ lint: $(LINT)
 	go vet ./...
 	GOOS=darwin go build ./...
 	$(LINT) run
+
+# Rewrite the code as the linter wants it, to 120 columns.
+format: $(LINT)
+	$(LINT) fmt
 
 $(LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -148,7 +148,10 @@ func prepare(m *matrix.Matrix, cells []matrix.Cell, controls map[matrix.Variant]
 			continue
 		}
 		checked[asked] = true
-		if err := t.check(machine); err != nil && !slices.ContainsFunc(errs, func(e error) bool { return e.Error() == err.Error() }) {
+		if err := t.check(
+			machine,
+		); err != nil &&
+			!slices.ContainsFunc(errs, func(e error) bool { return e.Error() == err.Error() }) {
 			errs = append(errs, err)
 		}
 	}
@@ -212,7 +215,9 @@ func (r *Run) makeWorkspace() (remove func(), err error) {
 		return nil, fmt.Errorf("cannot use the cache: %w", err)
 	}
 	r.workspace = workspace.Dir
-	r.builder = build.New(build.Options{Store: r.Store, Workspace: workspace.Dir, Jobs: r.Jobs, Matrix: r.matrix, Omit: r.Omit})
+	r.builder = build.New(
+		build.Options{Store: r.Store, Workspace: workspace.Dir, Jobs: r.Jobs, Matrix: r.matrix, Omit: r.Omit},
+	)
 	return func() { _ = workspace.Remove() }, nil
 }
 
@@ -266,8 +271,15 @@ func (r *Run) declare(t *table) {
 
 func (t *table) unmeasured(plan stats.Plan) *results.Workload {
 	w := t.workload
-	record := &results.Workload{Name: t.row.Name, Command: t.row.Command.String(), Plan: plan, SelfTimed: !w.Metrics.IsZero(), Layouts: w.Measure.Layouts}
-	if first := t.entrants[0].command; t.row.Command.NeedsShell() && !record.SelfTimed || first != nil && first.Line.NeedsShell() {
+	record := &results.Workload{
+		Name:      t.row.Name,
+		Command:   t.row.Command.String(),
+		Plan:      plan,
+		SelfTimed: !w.Metrics.IsZero(),
+		Layouts:   w.Measure.Layouts,
+	}
+	if first := t.entrants[0].command; t.row.Command.NeedsShell() && !record.SelfTimed ||
+		first != nil && first.Line.NeedsShell() {
 		record.Notes = append(record.Notes, "the command runs through a shell, whose start-up is part of the time")
 	}
 	if w.Measure.Cold {
@@ -304,7 +316,13 @@ func (r *Run) measureAll(ctx context.Context) error {
 	var measurements []*measurement
 	for i, t := range r.tables {
 		t.record.StartUp = startUp
-		m := &measurement{Run: r, table: t, launcher: &launcher, index: i, random: rand.New(rand.NewPCG(r.Seed, uint64(t.record.Rounds)<<32+uint64(i)))}
+		m := &measurement{
+			Run:      r,
+			table:    t,
+			launcher: &launcher,
+			index:    i,
+			random:   rand.New(rand.NewPCG(r.Seed, uint64(t.record.Rounds)<<32+uint64(i))),
+		}
 		measurements = append(measurements, m)
 		if i > 0 {
 			m.typical = time.Since(start) / time.Duration(i)

@@ -92,7 +92,9 @@ func (r *Run) buildAll(ctx context.Context) error {
 			r.recorder.Build(results.Sample{Cell: e.record, Values: values})
 		}
 	}
-	r.Progress.Log(fmt.Sprintf("builds: %d in %.1fs, %d of them from the cache", done, time.Since(start).Seconds(), cached))
+	r.Progress.Log(
+		fmt.Sprintf("builds: %d in %.1fs, %d of them from the cache", done, time.Since(start).Seconds(), cached),
+	)
 	return nil
 }
 
@@ -112,7 +114,10 @@ func (r *Run) recordBuild(e *entrant, p build.Product, err error) {
 	c.Status, c.Reason, c.Binary, c.Cached = results.OK, "", p.Program.Path, p.Cached
 	c.Identity = identity(p)
 	if len(p.Program.Emulator) > 0 {
-		c.Notes = append(c.Notes, "runs under "+r.secrets.hide(p.Program.Emulator[0])+", so its times and counts are the emulator's")
+		c.Notes = append(
+			c.Notes,
+			"runs under "+r.secrets.hide(p.Program.Emulator[0])+", so its times and counts are the emulator's",
+		)
 	}
 	r.recorder.Cell(c)
 }
@@ -124,7 +129,10 @@ func identity(p build.Product) string {
 }
 
 func sizes(p build.Product) []results.Value {
-	return []results.Value{{Unit: results.TextSize, Value: float64(p.Info.TextSize)}, {Unit: results.FileSize, Value: float64(p.Info.FileSize)}}
+	return []results.Value{
+		{Unit: results.TextSize, Value: float64(p.Info.TextSize)},
+		{Unit: results.FileSize, Value: float64(p.Info.FileSize)},
+	}
 }
 
 func costs(p build.Product) []results.Value {

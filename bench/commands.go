@@ -53,7 +53,12 @@ func PrepareCommands(c Comparison) (*Run, error) {
 	}
 	w := &matrix.Workload{Name: commandsName, Dir: dir, Stdin: c.Stdin, Measure: c.Measure, ExitCodes: c.ExitCodes}
 	t := &table{workload: w, row: matrix.Row{Name: commandsName}}
-	r := &Run{matrix: &matrix.Matrix{Dir: dir, Measure: c.Measure}, machine: machine, tables: []*table{t}, comparison: &c}
+	r := &Run{
+		matrix:     &matrix.Matrix{Dir: dir, Measure: c.Measure},
+		machine:    machine,
+		tables:     []*table{t},
+		comparison: &c,
+	}
 	for i := range c.Commands {
 		t.entrants = append(t.entrants, &entrant{command: &c.Commands[i]})
 		t.entrants[i].baseline = t.entrants[0]
@@ -83,7 +88,11 @@ func (m *measurement) setUpCommands(ctx context.Context) error {
 
 // executeCommand runs a command between its hooks. The closing ones run
 // whatever has happened, so that the next command starts clean.
-func (m *measurement) executeCommand(ctx context.Context, e *entrant, o workload.Options) (result workload.Execution, err error) {
+func (m *measurement) executeCommand(
+	ctx context.Context,
+	e *entrant,
+	o workload.Options,
+) (result workload.Execution, err error) {
 	closing := func(kind string, command cmdline.Command) {
 		err = cmp.Or(err, m.sandbox(e).Hook(context.WithoutCancel(ctx), kind, command))
 	}
@@ -121,7 +130,8 @@ const longExecution = 500 * time.Millisecond
 // keepWarmUp makes the warm-up the first round if every command is long and
 // single-threaded: another execution each would cost more than it tells.
 func (m *measurement) keepWarmUp(warmUps map[*entrant]execution, order []*entrant) {
-	if m.comparison == nil || m.comparison.Warmups > 0 || m.workload.Measure.Rounds > 0 || len(m.record.CPUs) > 1 || len(warmUps) != len(m.entrants) {
+	if m.comparison == nil || m.comparison.Warmups > 0 || m.workload.Measure.Rounds > 0 || len(m.record.CPUs) > 1 ||
+		len(warmUps) != len(m.entrants) {
 		return
 	}
 	var samples []results.Sample
@@ -130,7 +140,10 @@ func (m *measurement) keepWarmUp(warmUps map[*entrant]execution, order []*entran
 		if warmUps[e].Wall < longExecution {
 			return
 		}
-		samples = append(samples, results.Sample{Cell: e.record, Values: valuesOf(warmUps[e].Result, workload.Options{})})
+		samples = append(
+			samples,
+			results.Sample{Cell: e.record, Values: valuesOf(warmUps[e].Result, workload.Options{})},
+		)
 		executed = append(executed, slices.Index(m.entrants, order[i]))
 	}
 	m.note("the commands are long, so their first executions, which were not pinned, count as a round")
@@ -142,7 +155,10 @@ func startUpTime(ctx context.Context, l *launch.Launcher, dir string) float64 {
 	var times []float64
 	for range 5 {
 		log := dir + "/start-up"
-		if r, err := l.Run(ctx, launch.Spec{Args: []string{"true"}, Env: os.Environ(), Dir: dir, Stdout: log, Stderr: log}); err == nil {
+		if r, err := l.Run(
+			ctx,
+			launch.Spec{Args: []string{"true"}, Env: os.Environ(), Dir: dir, Stdout: log, Stderr: log},
+		); err == nil {
 			times = append(times, r.Wall.Seconds())
 		}
 	}
@@ -153,5 +169,10 @@ func startUpTime(ctx context.Context, l *launch.Launcher, dir string) float64 {
 }
 
 func (c *Command) record(secrets redactor) *results.Cell {
-	return &results.Cell{Workload: commandsName, Variant: secrets.hide(c.Name), Command: secrets.hide(c.Line.String()), Status: results.OK}
+	return &results.Cell{
+		Workload: commandsName,
+		Variant:  secrets.hide(c.Name),
+		Command:  secrets.hide(c.Line.String()),
+		Status:   results.OK,
+	}
 }

@@ -13,7 +13,11 @@ import (
 
 // withControls puts a control after each cell whose stages add flags of which
 // they must not get the credit. It gives each such cell's control too.
-func withControls(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell) (all []matrix.Cell, controls map[matrix.Variant]matrix.Variant) {
+func withControls(
+	ctx context.Context,
+	m *matrix.Matrix,
+	cells []matrix.Cell,
+) (all []matrix.Cell, controls map[matrix.Variant]matrix.Variant) {
 	builder := build.New(build.Options{Jobs: 1, Matrix: m})
 	controls = map[matrix.Variant]matrix.Variant{}
 	// What a stage adds depends on the workload only through its kind and flags.
@@ -26,7 +30,12 @@ func withControls(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell) (a
 	for _, cell := range cells {
 		all = append(all, cell)
 		w := cell.Workload
-		q := question{cell.Variant, w.Binary != "" && w.Build.IsZero(), w.Dir, strings.Join(slices.Concat(w.CFlags, w.CXXFlags, w.Libs), " ")}
+		q := question{
+			cell.Variant,
+			w.Binary != "" && w.Build.IsZero(),
+			w.Dir,
+			strings.Join(slices.Concat(w.CFlags, w.CXXFlags, w.Libs), " "),
+		}
 		needed, known := answers[q]
 		if !known {
 			needed = build.HasStages(cell) && builder.NeedsControl(ctx, cell)

@@ -22,7 +22,10 @@ func eventNames(counters []string) (names []string) {
 			continue
 		}
 		for _, name := range expanded {
-			if !slices.ContainsFunc(names, func(n string) bool { return results.CounterUnit(n) == results.CounterUnit(name) }) {
+			if !slices.ContainsFunc(
+				names,
+				func(n string) bool { return results.CounterUnit(n) == results.CounterUnit(name) },
+			) {
 				names = append(names, name)
 			}
 		}

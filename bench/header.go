@@ -25,7 +25,13 @@ func (r *Run) plan(m matrix.Measure) stats.Plan {
 	if r.planned == 0 && r.part == nil {
 		r.planned = r.comparisons()
 	}
-	return stats.Plan{Margin: m.Margin, Confidence: m.Confidence, Comparisons: r.planned, Sequential: m.Rounds == 0, SiftLayouts: true}
+	return stats.Plan{
+		Margin:      m.Margin,
+		Confidence:  m.Confidence,
+		Comparisons: r.planned,
+		Sequential:  m.Rounds == 0,
+		SiftLayouts: true,
+	}
 }
 
 // header describes the run as it would start now.
@@ -78,7 +84,12 @@ func (r *Run) Inputs(o Options) (results.Inputs, error) {
 	if q := r.question; q != nil {
 		asked := Question{Claims: q.Claims}
 		if g := q.Gate; g != nil {
-			asked.Gate = &results.Gate{Thresholds: g.Thresholds, Geomeans: g.Geomeans, Lenient: g.Lenient, Accepted: g.Accepted}
+			asked.Gate = &results.Gate{
+				Thresholds: g.Thresholds,
+				Geomeans:   g.Geomeans,
+				Lenient:    g.Lenient,
+				Accepted:   g.Accepted,
+			}
 		}
 		if policy, err = json.Marshal(asked); err != nil {
 			return results.Inputs{}, err
@@ -102,8 +113,15 @@ func (r *Run) Inputs(o Options) (results.Inputs, error) {
 	var digests []string
 	for _, folder := range folders {
 		// A folder that cannot be listed fails its cells, on every host alike.
-		digest, _ := workload.SourceDigest(o.Store, sharing[folder], slices.Concat(o.Store.Folders(), o.Omit, []string{r.matrix.Path}))
+		digest, _ := workload.SourceDigest(
+			o.Store,
+			sharing[folder],
+			slices.Concat(o.Store.Folders(), o.Omit, []string{r.matrix.Path}),
+		)
 		digests = append(digests, string(digest))
 	}
-	return results.Inputs{Matrix: string(cache.NewKey(text, string(policy))[:digestLength]), Sources: string(cache.NewKey(digests...)[:digestLength])}, nil
+	return results.Inputs{
+		Matrix:  string(cache.NewKey(text, string(policy))[:digestLength]),
+		Sources: string(cache.NewKey(digests...)[:digestLength]),
+	}, nil
 }

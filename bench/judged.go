@@ -65,7 +65,10 @@ func PrepareQuestion(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell,
 	r.planned = r.comparisons()
 	for _, cell := range cells {
 		if measure := &cell.Workload.Measure; !measure.FixedLayouts {
-			measure.Layouts = max(firstLayouts, stats.Plan{Confidence: measure.Confidence, Comparisons: r.planned, Sequential: true}.MinRounds())
+			measure.Layouts = max(
+				firstLayouts,
+				stats.Plan{Confidence: measure.Confidence, Comparisons: r.planned, Sequential: true}.MinRounds(),
+			)
 		}
 	}
 	return r, err
@@ -105,7 +108,11 @@ func (q *Question) equip(w *matrix.Workload) (errs []error) {
 		}
 	}
 	for _, s := range q.scopes() {
-		if !slices.ContainsFunc(w.Rows, func(row matrix.Row) bool { return s.Covers(results.CellName{Workload: row.Name}) }) || s.Metric == results.StartUpMetric {
+		if !slices.ContainsFunc(
+			w.Rows,
+			func(row matrix.Row) bool { return s.Covers(results.CellName{Workload: row.Name}) },
+		) ||
+			s.Metric == results.StartUpMetric {
 			continue
 		}
 		i := slices.IndexFunc(known, func(u results.Unit) bool { return u.Is(s.Metric) })

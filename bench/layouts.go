@@ -39,8 +39,12 @@ func (r *Run) linkAll(ctx context.Context) error {
 	entrants := r.entrantsByBuild()
 	for _, cell := range r.cells {
 		// A resumed table keeps the count that its rounds have had.
-		group := slices.DeleteFunc(entrants[buildOf(cell)], func(e *entrant) bool { return !e.ok() || tableOf(e).Layouts == 0 })
-		if len(group) > 0 && (r.question == nil || slices.ContainsFunc(group, func(e *entrant) bool { return differs[e.baseline] })) {
+		group := slices.DeleteFunc(
+			entrants[buildOf(cell)],
+			func(e *entrant) bool { return !e.ok() || tableOf(e).Layouts == 0 },
+		)
+		if len(group) > 0 &&
+			(r.question == nil || slices.ContainsFunc(group, func(e *entrant) bool { return differs[e.baseline] })) {
 			groups = append(groups, group)
 		}
 	}
@@ -48,7 +52,8 @@ func (r *Run) linkAll(ctx context.Context) error {
 		return err
 	}
 	for _, t := range r.tables {
-		if t.record.Layouts > 0 && !slices.ContainsFunc(t.entrants, func(e *entrant) bool { return len(e.layouts) > 0 }) {
+		if t.record.Layouts > 0 &&
+			!slices.ContainsFunc(t.entrants, func(e *entrant) bool { return len(e.layouts) > 0 }) {
 			t.record.Layouts = 0
 			r.recorder.Workload(t.record)
 		}

@@ -179,9 +179,13 @@ func (m *measurement) setUpFailed(ctx context.Context, e *entrant, err error) {
 func (m *measurement) tellRevisionsApart() {
 	for _, e := range m.alive() {
 		old := e.baseline
-		if old.ok() && old.revision() != e.revision() && old.record.Identity == e.record.Identity && (m.sandbox(e).UsedChanged() || m.sandbox(old).UsedChanged()) {
+		if old.ok() && old.revision() != e.revision() && old.record.Identity == e.record.Identity &&
+			(m.sandbox(e).UsedChanged() || m.sandbox(old).UsedChanged()) {
 			old.record.Identity = string(cache.NewKey(old.record.Identity, old.record.Revision))
-			old.record.Notes = append(old.record.Notes, "the same code as "+e.record.Variant+", but files that it reads have changed")
+			old.record.Notes = append(
+				old.record.Notes,
+				"the same code as "+e.record.Variant+", but files that it reads have changed",
+			)
 			m.recorder.Cell(old.record)
 		}
 	}
@@ -209,9 +213,17 @@ func (m *measurement) warmUp(ctx context.Context) (wanted int, executions map[*e
 		if cpus == nil {
 			cpus = m.workload.Measure.Pin
 		}
-		if result, ok := m.execute(ctx, e, workload.Options{CPUs: cpus, LoadCPUs: m.record.LoadCPUs, Inspect: true}); ok {
+		if result, ok := m.execute(
+			ctx,
+			e,
+			workload.Options{CPUs: cpus, LoadCPUs: m.record.LoadCPUs, Inspect: true},
+		); ok {
 			// The slack absorbs the coarse accounting of short executions.
-			used := math.Ceil((result.User+result.Sys-time.Millisecond).Seconds()/cmp.Or(result.ServerTime, result.Wall).Seconds() - 0.1)
+			used := math.Ceil(
+				(result.User+result.Sys-time.Millisecond).Seconds()/cmp.Or(result.ServerTime, result.Wall).
+					Seconds() -
+					0.1,
+			)
 			wanted, executions[e] = max(wanted, result.Parallelism, int(used)), result
 		}
 	}
@@ -242,7 +254,10 @@ func (m *measurement) chooseCPUs(wanted int) {
 		}
 		m.record.CPUs = m.machine.Choose(usable, count, busy)
 		if m.workload.Serve != nil {
-			m.record.LoadCPUs = slices.DeleteFunc(slices.Clone(usable), func(cpu int) bool { return slices.Contains(m.record.CPUs, cpu) })
+			m.record.LoadCPUs = slices.DeleteFunc(
+				slices.Clone(usable),
+				func(cpu int) bool { return slices.Contains(m.record.CPUs, cpu) },
+			)
 			if len(m.record.LoadCPUs) == 0 {
 				m.record.LoadCPUs = m.record.CPUs
 				m.note("no CPU is left for the load, so it shares the server's")
@@ -324,7 +339,10 @@ func (m *measurement) awaitSignal(ctx context.Context, failure error) {
 // noteUncounted marks the events that opened and then never gave a count.
 func (m *measurement) noteUncounted() {
 	for i, counter := range m.record.Counters {
-		counted := slices.ContainsFunc(m.entrants, func(e *entrant) bool { return len(e.record.Samples[counter.Unit]) > 0 })
+		counted := slices.ContainsFunc(
+			m.entrants,
+			func(e *entrant) bool { return len(e.record.Samples[counter.Unit]) > 0 },
+		)
 		if !counted && counter.Unavailable == "" && m.record.Rounds > 0 {
 			m.record.Counters[i].Unavailable = "it never had a hardware counter to itself; stop other profilers, " +
 				"set kernel.nmi_watchdog=0, or measure more rounds"

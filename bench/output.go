@@ -52,14 +52,17 @@ func (m *measurement) adopt(ctx context.Context, e *entrant, o workload.Options)
 		return err
 	}
 	if ref.Empty {
-		m.note("the program prints nothing, so only its exit status is checked; name files that it writes under outputs")
+		m.note(
+			"the program prints nothing, so only its exit status is checked; name files that it writes under outputs",
+		)
 	}
 	// A check may reject the baseline too.
 	if err := m.sandbox(e).Verify(ctx, e.product.Program, ref); err != nil {
 		return err
 	}
 	for other, theirs := range m.references {
-		if other.baseline == other && other != e && e.baseline == e && other.revision() == e.revision() && m.sandbox(e).Verify(ctx, e.product.Program, theirs.Reference) != nil {
+		if other.baseline == other && other != e && e.baseline == e && other.revision() == e.revision() &&
+			m.sandbox(e).Verify(ctx, e.product.Program, theirs.Reference) != nil {
 			m.note("the baselines print different output, so their times cannot be compared with each other")
 		}
 	}

@@ -85,7 +85,14 @@ func (m *measurement) declareReported(readings []workload.Reading) error {
 		if slices.ContainsFunc(m.reported, func(w *results.Workload) bool { return w.Name == m.reportedName(r) }) {
 			continue
 		}
-		w := &results.Workload{Name: m.reportedName(r), Parent: m.row.Name, Plan: plan, Layouts: m.record.Layouts, Unit: r.Unit, HigherIsBetter: r.HigherIsBetter}
+		w := &results.Workload{
+			Name:           m.reportedName(r),
+			Parent:         m.row.Name,
+			Plan:           plan,
+			Layouts:        m.record.Layouts,
+			Unit:           r.Unit,
+			HigherIsBetter: r.HigherIsBetter,
+		}
 		m.recorder.Workload(w)
 		for _, e := range m.entrants {
 			m.recorder.Cell(&results.Cell{Workload: w.Name, Variant: e.record.Variant})

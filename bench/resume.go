@@ -32,7 +32,8 @@ func sameCommand(a, b *results.Header) bool {
 	} else if a.Shard.String() != b.Shard.String() || a.Shard.RunID != b.Shard.RunID {
 		return false
 	}
-	return filepath.Base(a.Matrix) == filepath.Base(b.Matrix) && (a.Gate == nil) == (b.Gate == nil) && (a.Claims == nil) == (b.Claims == nil)
+	return filepath.Base(a.Matrix) == filepath.Base(b.Matrix) && (a.Gate == nil) == (b.Gate == nil) &&
+		(a.Claims == nil) == (b.Claims == nil)
 }
 
 // obstacle says why a run that would start as now cannot go on from old, or gives "".
@@ -50,8 +51,15 @@ func (r *Run) obstacle(old *results.Run, now *results.Header) string {
 		return "optbench, or the tools that stages need, have changed"
 	}
 	for _, w := range old.Workloads {
-		if slices.ContainsFunc(slices.Concat(w.CPUs, w.LoadCPUs), func(cpu int) bool { return !slices.Contains(r.machine.Allowed, cpu) }) {
-			return fmt.Sprintf("%s was pinned to CPU %s, which this process may not use", w.Name, cpulist.Format(w.CPUs))
+		if slices.ContainsFunc(
+			slices.Concat(w.CPUs, w.LoadCPUs),
+			func(cpu int) bool { return !slices.Contains(r.machine.Allowed, cpu) },
+		) {
+			return fmt.Sprintf(
+				"%s was pinned to CPU %s, which this process may not use",
+				w.Name,
+				cpulist.Format(w.CPUs),
+			)
 		}
 	}
 	return ""
@@ -64,7 +72,8 @@ func (r *Run) reopen(now *results.Header) (*results.Recorder, error) {
 		return nil, err
 	}
 	for _, f := range slices.Backward(files) {
-		if filepath.Dir(f.Path) != filepath.Clean(r.Results) || !results.IsStored(f.Path) || !sameCommand(f.Header, now) {
+		if filepath.Dir(f.Path) != filepath.Clean(r.Results) || !results.IsStored(f.Path) ||
+			!sameCommand(f.Header, now) {
 			continue
 		}
 		// Another host's file is not opened for writing unless it will do.
@@ -112,7 +121,11 @@ func (r *Run) adoptBuild(e *entrant, p build.Product, err error) error {
 	}
 	// An old revision may have been marked as reading other files.
 	if now := identity(p); c.Identity != now && c.Identity != string(cache.NewKey(now, c.Revision)) {
-		return cannotResume(r.recorder.Path, "%s now builds to other code, so a header, library or tool has changed", e.cell)
+		return cannotResume(
+			r.recorder.Path,
+			"%s now builds to other code, so a header, library or tool has changed",
+			e.cell,
+		)
 	}
 	e.product = p
 	return nil

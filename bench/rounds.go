@@ -46,7 +46,11 @@ func (m *measurement) rounds(ctx context.Context, eventSets [][]launch.Event) {
 		n := m.record.Rounds
 		if n > 0 && m.spent()+m.cost(field) > measure.Budget {
 			m.exhausted = true
-			m.note("the budget of %v ran out after %s; raise it with --budget", measure.Budget, compare.Plural(n, "round"))
+			m.note(
+				"the budget of %v ran out after %s; raise it with --budget",
+				measure.Budget,
+				compare.Plural(n, "round"),
+			)
 			break
 		}
 		m.showRound(field, measure.Budget-m.spent())
@@ -62,7 +66,9 @@ func (m *measurement) rounds(ctx context.Context, eventSets [][]launch.Event) {
 		}
 		field = m.remaining(ctx, field)
 	}
-	m.Progress.Log(fmt.Sprintf("%s: %s in %.1fs", m.row.Name, compare.Plural(m.record.Rounds, "round"), m.spent().Seconds()))
+	m.Progress.Log(
+		fmt.Sprintf("%s: %s in %.1fs", m.row.Name, compare.Plural(m.record.Rounds, "round"), m.spent().Seconds()),
+	)
 }
 
 // round executes the field in the given order, and records those that passed.
@@ -80,13 +86,21 @@ func (m *measurement) round(ctx context.Context, field []*entrant, order []int, 
 	line := map[int]int{}
 	for i, e := range field {
 		if e.ok() {
-			line[i], samples = len(samples), append(samples, results.Sample{Cell: e.record, Values: valuesOf(executions[i].Result, o)})
+			line[i], samples = len(
+				samples,
+			), append(
+				samples,
+				results.Sample{Cell: e.record, Values: valuesOf(executions[i].Result, o)},
+			)
 		}
 	}
 	for _, w := range m.reported {
 		for i, e := range field {
 			if value, reported := executions[i].reported[w.Name]; reported && e.ok() {
-				samples = append(samples, results.Sample{Cell: w.Cell(e.record.Variant), Values: []results.Value{value}})
+				samples = append(
+					samples,
+					results.Sample{Cell: w.Cell(e.record.Variant), Values: []results.Value{value}},
+				)
 			}
 		}
 	}
@@ -111,7 +125,8 @@ func valuesOf(r launch.Result, o workload.Options) []results.Value {
 		{Unit: results.Switches, Value: float64(r.Switches)},
 	}
 	// A process that never waits, alone on its CPU, runs all the time.
-	if lost := r.Wall - r.User - r.Sys; len(o.CPUs) == 1 && o.LoadCPUs == nil && r.Waits <= 2 && r.Switches > r.Waits && lost > 0 {
+	if lost := r.Wall - r.User - r.Sys; len(o.CPUs) == 1 && o.LoadCPUs == nil && r.Waits <= 2 && r.Switches > r.Waits &&
+		lost > 0 {
 		values = append(values, results.Value{Unit: results.LostTime, Value: lost.Seconds()})
 	}
 	if o.Cold {
@@ -173,10 +188,15 @@ func (m *measurement) undecided(w *results.Workload, e *entrant) (needed []*entr
 			}
 		}
 	}
-	if compared || slices.ContainsFunc(m.entrants, func(v *entrant) bool { return v != e && v.baseline == e && v.ok() }) {
+	if compared ||
+		slices.ContainsFunc(m.entrants, func(v *entrant) bool { return v != e && v.baseline == e && v.ok() }) {
 		return needed
 	}
-	if median := stats.Median(cell.Samples[w.Primary()], w.Plan.Confidence); m.record.Rounds < soloRounds && !(median.Spread() <= w.Plan.Margin) {
+	if median := stats.Median(
+		cell.Samples[w.Primary()],
+		w.Plan.Confidence,
+	); m.record.Rounds < soloRounds &&
+		!(median.Spread() <= w.Plan.Margin) {
 		return []*entrant{e}
 	}
 	return nil
@@ -221,5 +241,10 @@ func (m *measurement) showRound(field []*entrant, budget time.Duration) {
 		typical = cost * time.Duration(m.target())
 	}
 	left := min(cost*time.Duration(m.target()-m.record.Rounds), budget) + typical*time.Duration(len(m.tables)-m.index-1)
-	m.Progress.Status(fmt.Sprintf("%s: round %d, %s", m.row.Name, m.record.Rounds+1, compare.Plural(len(field), "variant")), m.index, len(m.tables), left)
+	m.Progress.Status(
+		fmt.Sprintf("%s: round %d, %s", m.row.Name, m.record.Rounds+1, compare.Plural(len(field), "variant")),
+		m.index,
+		len(m.tables),
+		left,
+	)
 }

@@ -37,7 +37,9 @@ func (r *Run) Narrow(shard results.Shard, earlier *results.Run) {
 			}
 		}
 	}
-	shard.Split, shard.Rows, shard.Variants = string(cache.NewKey(split.String())[:digestLength]), map[string]int{}, map[string]int{}
+	shard.Split, shard.Rows, shard.Variants = string(
+		cache.NewKey(split.String())[:digestLength],
+	), map[string]int{}, map[string]int{}
 	places, rows := r.variantOrder(), map[buildID][]matrix.Row{}
 	for i, t := range r.tables {
 		kept := map[*entrant]bool{}
@@ -49,7 +51,10 @@ func (r *Run) Narrow(shard results.Shard, earlier *results.Run) {
 		t.entrants = slices.DeleteFunc(t.entrants, func(e *entrant) bool { return !kept[e] })
 		for _, e := range t.entrants {
 			name := e.cell.Variant.String()
-			shard.Rows[t.row.Name], shard.Variants[name], rows[buildOf(e.cell)] = i, places[name], append(rows[buildOf(e.cell)], t.row)
+			shard.Rows[t.row.Name], shard.Variants[name], rows[buildOf(e.cell)] = i, places[name], append(
+				rows[buildOf(e.cell)],
+				t.row,
+			)
 		}
 	}
 	r.tables = slices.DeleteFunc(r.tables, func(t *table) bool { return len(t.entrants) == 0 })

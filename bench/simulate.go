@@ -73,14 +73,29 @@ func (m *measurement) cachegrind(ctx context.Context, e *entrant) ([]results.Val
 	_, err = m.run(ctx, e, workload.Options{
 		CPUs: m.record.CPUs, LoadCPUs: m.record.LoadCPUs, Timeout: simulationSlack * m.workload.Measure.Timeout,
 		Wrap: []string{
-			"valgrind", "--tool=cachegrind", "--quiet", "--trace-children=yes", "--cache-sim=yes", "--branch-sim=yes", "--vgdb=no",
-			"--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64", "--cachegrind-out-file=" + strings.ReplaceAll(dir, "%", "%%") + "/%p",
+			"valgrind",
+			"--tool=cachegrind",
+			"--quiet",
+			"--trace-children=yes",
+			"--cache-sim=yes",
+			"--branch-sim=yes",
+			"--vgdb=no",
+			"--I1=32768,8,64",
+			"--D1=32768,8,64",
+			"--LL=8388608,16,64",
+			"--cachegrind-out-file=" + strings.ReplaceAll(dir, "%", "%%") + "/%p",
 		},
 	})
 	if err != nil {
-		if log := workload.AsFailure(err).Log; strings.Contains(log, "unhandled instruction") || strings.Contains(err.Error(), "SIGILL") {
+		if log := workload.AsFailure(
+			err,
+		).Log; strings.Contains(log, "unhandled instruction") ||
+			strings.Contains(err.Error(), "SIGILL") {
 			return nil, errors.New("valgrind does not know one of its instructions, as with AVX-512; lower -march")
-		} else if strings.Contains(log, "debuginfo reader") {
+		} else if strings.Contains(
+			log,
+			"debuginfo reader",
+		) {
 			return nil, errors.New("valgrind cannot read its debug information; add -gdwarf-4")
 		}
 		return nil, fmt.Errorf("under valgrind: %w", err)

@@ -16,7 +16,12 @@ const axisJoin = "+"
 // flag sets are. The plain name then stands for the first value of every axis.
 func (l *loader) readAxes(n node) {
 	for _, p := range n.pairs() {
-		axis := loader{Matrix: Matrix{Dir: l.Dir}, Options: l.Options, revision: l.revision, flagSets: map[string]*FlagSet{}}
+		axis := loader{
+			Matrix:   Matrix{Dir: l.Dir},
+			Options:  l.Options,
+			revision: l.revision,
+			flagSets: map[string]*FlagSet{},
+		}
 		// A value may need the flag set's stages, so only the sum is checked.
 		axis.CheckFlags = nil
 		axis.readFlagSets(p.value)
@@ -25,8 +30,14 @@ func (l *loader) readAxes(n node) {
 		for _, set := range sets {
 			for i, value := range axis.FlagSets {
 				crossed := &FlagSet{
-					Name: set.Name + axisJoin + value.Name, Parts: append(slices.Clone(set.parts()), value.Name),
-					Flags: slices.Concat(set.Flags, value.Flags), Stages: slices.Concat(set.Stages, value.Stages), Project: set.Project,
+					Name:  set.Name + axisJoin + value.Name,
+					Parts: append(slices.Clone(set.parts()), value.Name),
+					Flags: slices.Concat(
+						set.Flags,
+						value.Flags,
+					),
+					Stages:  slices.Concat(set.Stages, value.Stages),
+					Project: set.Project,
 				}
 				if l.CheckFlags != nil {
 					p.value.named("flags", crossed.Name).check(l.CheckFlags(crossed))
@@ -120,7 +131,10 @@ type paramValue struct{ label, text string }
 func paramValues(n node) (values []paramValue) {
 	for _, item := range n.items() {
 		if !item.isMap() {
-			values = append(values, paramValue{strings.Join(strings.Fields(strings.ReplaceAll(item.text(), "/", "_")), " "), item.text()})
+			values = append(
+				values,
+				paramValue{strings.Join(strings.Fields(strings.ReplaceAll(item.text(), "/", "_")), " "), item.text()},
+			)
 			continue
 		}
 		for _, p := range item.pairs() {

@@ -246,7 +246,12 @@ func (c *catalogue) addFilter(only selector, filter string) error {
 }
 
 // choose gives the variants that measure a row.
-func (m *Matrix) choose(variants []Variant, row string, only selector, baselineOf func(Variant) Variant) (map[Variant]bool, error) {
+func (m *Matrix) choose(
+	variants []Variant,
+	row string,
+	only selector,
+	baselineOf func(Variant) Variant,
+) (map[Variant]bool, error) {
 	chosen := map[Variant]bool{}
 	for _, v := range variants {
 		if m.excluded(v, row) || !only.matches(v, row) {

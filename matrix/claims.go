@@ -23,7 +23,18 @@ type Claim struct {
 }
 
 // ClaimKeys lists the keys of a claim, which are also command-line flags.
-var ClaimKeys = []string{"says", "of", "vs", "speedup", "less-time", "smaller", "same", "metric", "workload", "compiler"}
+var ClaimKeys = []string{
+	"says",
+	"of",
+	"vs",
+	"speedup",
+	"less-time",
+	"smaller",
+	"same",
+	"metric",
+	"workload",
+	"compiler",
+}
 
 func (l *loader) readClaim(n node, names *catalogue) Claim {
 	f := n.fields(ClaimKeys...)
@@ -55,7 +66,10 @@ func (l *loader) readClaim(n node, names *catalogue) Claim {
 		c.Metric = results.FileSize.Label()
 	}
 	c.Metric = cmp.Or(f["metric"].text(), c.Metric)
-	c.Says = cmp.Or(f["says"].text(), c.describe(secret.Hide(f["of"].text()), f[string(c.Scale)].text(), f["metric"].text()))
+	c.Says = cmp.Or(
+		f["says"].text(),
+		c.describe(secret.Hide(f["of"].text()), f[string(c.Scale)].text(), f["metric"].text()),
+	)
 	return c
 }
 
@@ -153,7 +167,10 @@ func (m *Matrix) ClaimCells(claims []Claim, filters []string) (cells []Cell, res
 			return nil, nil, fmt.Errorf("claim %q: %w", c.Says, err)
 		}
 		for _, p := range pairings {
-			c.Contests = append(c.Contests, results.Contest{Of: p.of.String(), Vs: p.vs.String(), Workloads: slices.Sorted(maps.Keys(p.rows))})
+			c.Contests = append(
+				c.Contests,
+				results.Contest{Of: p.of.String(), Vs: p.vs.String(), Workloads: slices.Sorted(maps.Keys(p.rows))},
+			)
 		}
 		all, resolved = append(all, pairings...), append(resolved, c.Claim)
 	}

@@ -41,7 +41,10 @@ func readThresholds(n node, workload string) (thresholds []results.Threshold) {
 		return []results.Threshold{readThreshold(n, results.Scope{Workload: workload, Metric: results.PrimaryMetric})}
 	}
 	for _, p := range n.pairs() {
-		thresholds = append(thresholds, readThreshold(p.value.within(p.key.Value), results.Scope{Workload: workload, Metric: p.key.text()}))
+		thresholds = append(
+			thresholds,
+			readThreshold(p.value.within(p.key.Value), results.Scope{Workload: workload, Metric: p.key.text()}),
+		)
 	}
 	return thresholds
 }
@@ -71,7 +74,9 @@ func readAcceptance(n node) results.Acceptance {
 		Reason: f["reason"].text(), Until: f["until"].text(),
 	}
 	if a.Workload == "" || a.Reason == "" || a.Until == "" {
-		n.errorf("say which workload, why and until when, as in {workload: parse, reason: checks bounds now, until: 2030-01-31}")
+		n.errorf(
+			"say which workload, why and until when, as in {workload: parse, reason: checks bounds now, until: 2030-01-31}",
+		)
 	} else if _, err := time.Parse(time.DateOnly, a.Until); err != nil {
 		f["until"].errorf("want a date such as 2030-01-31, not %q", a.Until)
 	}
@@ -106,7 +111,11 @@ func (f GateFlags) Apply(g *results.Gate) error {
 		}
 		return thresholds
 	}
-	g.Thresholds, g.Geomeans = append(g.Thresholds, read("threshold", f.Thresholds)...), append(g.Geomeans, read("geomean", f.Geomeans)...)
+	g.Thresholds, g.Geomeans = append(
+		g.Thresholds,
+		read("threshold", f.Thresholds)...), append(
+		g.Geomeans,
+		read("geomean", f.Geomeans)...)
 	if f.Unresolved != "" {
 		g.Lenient = readUnresolved(typed(d, "unresolved", f.Unresolved))
 	}
@@ -117,7 +126,10 @@ func (f GateFlags) Apply(g *results.Gate) error {
 // would otherwise guard nothing.
 func (m *Matrix) CheckGate() error {
 	var errs []error
-	names, selfTimed := m.catalogue(), slices.DeleteFunc(slices.Clone(m.Workloads), func(w *Workload) bool { return w.Metrics.IsZero() })
+	names, selfTimed := m.catalogue(), slices.DeleteFunc(
+		slices.Clone(m.Workloads),
+		func(w *Workload) bool { return w.Metrics.IsZero() },
+	)
 	for _, t := range m.Gate.Thresholds {
 		if t.Workload == "" || names.find(workloadAxis, t.Workload) != nil || len(errs) == maxProblems {
 			continue
@@ -125,7 +137,10 @@ func (m *Matrix) CheckGate() error {
 		// The rows of a program that times itself are known only once it has run.
 		own, _, _ := strings.Cut(t.Workload, "/")
 		if !slices.ContainsFunc(selfTimed, func(w *Workload) bool { return results.MatchesName(own, w.Name) }) {
-			errs = append(errs, fmt.Errorf("%s: gate: %s", m.Path, suggest.Unknown("workload", t.Workload, names.list(workloadAxis))))
+			errs = append(
+				errs,
+				fmt.Errorf("%s: gate: %s", m.Path, suggest.Unknown("workload", t.Workload, names.list(workloadAxis))),
+			)
 		}
 	}
 	return errors.Join(errs...)

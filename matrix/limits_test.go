@@ -84,11 +84,15 @@ func TestTenTimesTheMatrixCostsTenTimesTheMemory(t *testing.T) {
 }
 
 func FuzzLoad(f *testing.F) {
-	f.Add("compilers: [gcc, {m: {cc: gcc, flags: -m32}}]\nflags: {a: -O2, b: -O2 +lto}\naxes: {x: [-g, -g0]}\nbaseline: gcc/a" + oneWorkload +
-		"exclude: {compiler: m, flags: b*}\nmeasure: {margin: 2 %, pin: 0-1, budget: 1 min}\nclaims: {of: b, speedup: 5%..1.3x}\n" +
-		"gate: {thresholds: {code: 1%}, workloads: {bubble-sort: off}, accept: {workload: a, reason: b, until: 2030-01-01}}")
-	f.Add("x-a: &a {corpus: bubble-sort, env: [A=$B], ignore: 'a+'}\nworkloads: {a: {<<: *a, params: {n: [1, {two: 2}]}, run: {r: $BIN ${n} < in}}," +
-		" b: {build: [make], binary: b, serve: {start: $BIN, ready: x}, run: y, metrics: {t: {pattern: '[0-9]+', unit: ms}}}}")
+	f.Add(
+		"compilers: [gcc, {m: {cc: gcc, flags: -m32}}]\nflags: {a: -O2, b: -O2 +lto}\naxes: {x: [-g, -g0]}\nbaseline: gcc/a" + oneWorkload +
+			"exclude: {compiler: m, flags: b*}\nmeasure: {margin: 2 %, pin: 0-1, budget: 1 min}\nclaims: {of: b, speedup: 5%..1.3x}\n" +
+			"gate: {thresholds: {code: 1%}, workloads: {bubble-sort: off}, accept: {workload: a, reason: b, until: 2030-01-01}}",
+	)
+	f.Add(
+		"x-a: &a {corpus: bubble-sort, env: [A=$B], ignore: 'a+'}\nworkloads: {a: {<<: *a, params: {n: [1, {two: 2}]}, run: {r: $BIN ${n} < in}}," +
+			" b: {build: [make], binary: b, serve: {start: $BIN, ready: x}, run: y, metrics: {t: {pattern: '[0-9]+', unit: ms}}}}",
+	)
 	f.Fuzz(func(t *testing.T, text string) {
 		// Escapes, tags and UTF-16 could spell the others.
 		if strings.ContainsAny(text, "(`\\!\x00") || strings.Contains(text, "**") {

@@ -156,7 +156,8 @@ func topLevel(root node) map[string]node {
 	// Other keys may only hold anchors.
 	pairs := slices.DeleteFunc(root.pairs(), func(p pair) bool {
 		key := p.key.Value
-		return !slices.Contains(topKeys, key) && (strings.HasPrefix(key, "x-") || strings.HasPrefix(key, ".") || holdsAnchors(p, topKeys))
+		return !slices.Contains(topKeys, key) &&
+			(strings.HasPrefix(key, "x-") || strings.HasPrefix(key, ".") || holdsAnchors(p, topKeys))
 	})
 	return root.pick(pairs, topKeys)
 }
@@ -186,7 +187,12 @@ func (l *loader) read(root node) {
 // holdsAnchors reports whether an unknown key is there to define anchors,
 // rather than a misspelling of one of keys.
 func holdsAnchors(p pair, keys []string) bool {
-	anchored := p.value.Anchor != "" || slices.ContainsFunc(p.value.Content, func(y *yaml.Node) bool { return y.Anchor != "" })
+	anchored := p.value.Anchor != "" ||
+		slices.ContainsFunc(p.value.Content, func(y *yaml.Node) bool { return y.Anchor != "" })
 	// "base" is the usual name for such a key, and is too like "gate".
-	return anchored && !suggest.IsTypo(p.key.Value, slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == "gate" }))
+	return anchored &&
+		!suggest.IsTypo(
+			p.key.Value,
+			slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == "gate" }),
+		)
 }

@@ -15,7 +15,18 @@ import (
 
 func load(t *testing.T, text string, measure map[string]string) (*Matrix, error) {
 	dir := t.TempDir()
-	testenv.Write(t, dir, map[string]string{"m.yaml": text, "a.c": "", "src/b.c": "", "src/deep/c.cpp": "", "src/b.h": "", "my file.c": ""})
+	testenv.Write(
+		t,
+		dir,
+		map[string]string{
+			"m.yaml":         text,
+			"a.c":            "",
+			"src/b.c":        "",
+			"src/deep/c.cpp": "",
+			"src/b.h":        "",
+			"my file.c":      "",
+		},
+	)
 	t.Chdir(dir)
 	return Load("m.yaml", Options{Stages: []string{"lto", "pgo", "bolt"}, Measure: measure})
 }
@@ -134,7 +145,8 @@ workloads:
 		t.Fatal(err)
 	}
 	one, two := m.Workloads[0], m.Workloads[1]
-	if !slices.Equal(one.Sources, []string{"a.c", "src/b.c", "src/deep/c.cpp"}) || !slices.Equal(one.CFlags, []string{"-DA=x y"}) {
+	if !slices.Equal(one.Sources, []string{"a.c", "src/b.c", "src/deep/c.cpp"}) ||
+		!slices.Equal(one.CFlags, []string{"-DA=x y"}) {
 		t.Errorf("one: %+v", one)
 	}
 	if !slices.Equal(two.Sources, []string{"my file.c"}) || !slices.Equal(two.CFlags, []string{"-DB"}) {
@@ -198,7 +210,12 @@ exclude: [{compiler: arm, workload: codec}]
 			t.Errorf("%s:\n got %s\nwant %s", filter, got, want)
 		}
 	}
-	if _, err := load(t, strings.Replace(text, "compiler: arm", "flags: O2", 1), nil); err == nil || !strings.Contains(err.Error(), "m.yaml:7: exclude: gcc/O2 is the baseline") {
+	if _, err := load(
+		t,
+		strings.Replace(text, "compiler: arm", "flags: O2", 1),
+		nil,
+	); err == nil ||
+		!strings.Contains(err.Error(), "m.yaml:7: exclude: gcc/O2 is the baseline") {
 		t.Errorf("excluding a baseline: %v", err)
 	}
 }
@@ -220,8 +237,14 @@ func TestCorpusAllTakesSettings(t *testing.T) {
 }
 
 func TestClaimsAreRead(t *testing.T) {
-	m := mustLoad(t, "flags: {O2: -O2, lto: +lto}\nworkloads: {w: corpus:regex}\nclaims: [{says: big, of: lto, less-time: 5%..15%, workload: w}]")
-	if c := m.Claims[0]; c.Of.FlagSet.Name != "lto" || c.Vs.FlagSet.Name != "O2" || c.Scale != "less-time" || c.Least != 0.05 || c.Most != 0.15 || !c.only[workloadAxis]["w"] {
+	m := mustLoad(
+		t,
+		"flags: {O2: -O2, lto: +lto}\nworkloads: {w: corpus:regex}\nclaims: [{says: big, of: lto, less-time: 5%..15%, workload: w}]",
+	)
+	if c := m.Claims[0]; c.Of.FlagSet.Name != "lto" || c.Vs.FlagSet.Name != "O2" || c.Scale != "less-time" ||
+		c.Least != 0.05 ||
+		c.Most != 0.15 ||
+		!c.only[workloadAxis]["w"] {
 		t.Errorf("%+v", c)
 	}
 }

@@ -42,7 +42,11 @@ const (
 
 // DefaultMeasure applies where a matrix is silent.
 var DefaultMeasure = Measure{
-	Margin: 0.02, Confidence: 0.95, Budget: 10 * time.Minute, Timeout: 5 * time.Minute, Counters: []string{AutoCounters},
+	Margin:     0.02,
+	Confidence: 0.95,
+	Budget:     10 * time.Minute,
+	Timeout:    5 * time.Minute,
+	Counters:   []string{AutoCounters},
 }
 
 // A Setting is a key of measure, which is also a command-line flag.
@@ -57,14 +61,22 @@ var Settings = []Setting{
 		m.Margin, err = parseFraction(text, 0, 0.5)
 		return err
 	}},
-	{"confidence", "`chance` that all of a table's intervals hold (default 95%)", func(m *Measure, text string) (err error) {
-		m.Confidence, err = parseFraction(text, 0.5, 1)
-		return err
-	}},
-	{"rounds", "a fixed `count` of rounds, or auto to stop when decided (default auto)", func(m *Measure, text string) (err error) {
-		m.Rounds, err = parseCount(text)
-		return err
-	}},
+	{
+		"confidence",
+		"`chance` that all of a table's intervals hold (default 95%)",
+		func(m *Measure, text string) (err error) {
+			m.Confidence, err = parseFraction(text, 0.5, 1)
+			return err
+		},
+	},
+	{
+		"rounds",
+		"a fixed `count` of rounds, or auto to stop when decided (default auto)",
+		func(m *Measure, text string) (err error) {
+			m.Rounds, err = parseCount(text)
+			return err
+		},
+	},
 	{"budget", "measuring `time` per workload (default 10m)", func(m *Measure, text string) (err error) {
 		m.Budget, err = parseDuration(text)
 		return err
@@ -73,39 +85,59 @@ var Settings = []Setting{
 		m.Timeout, err = parseDuration(text)
 		return err
 	}},
-	{"cpus", "`count` of CPUs for the program, or auto for as many as it uses (default auto)", func(m *Measure, text string) (err error) {
-		m.CPUs, err = parseCount(text)
-		return err
-	}},
-	{"pin", "`list` of CPUs to choose from, such as 2-3,6 (default: all allowed)", func(m *Measure, text string) (err error) {
-		if m.Pin = nil; text != "auto" {
-			m.Pin, err = cpulist.Parse(text)
-		}
-		return err
-	}},
+	{
+		"cpus",
+		"`count` of CPUs for the program, or auto for as many as it uses (default auto)",
+		func(m *Measure, text string) (err error) {
+			m.CPUs, err = parseCount(text)
+			return err
+		},
+	},
+	{
+		"pin",
+		"`list` of CPUs to choose from, such as 2-3,6 (default: all allowed)",
+		func(m *Measure, text string) (err error) {
+			if m.Pin = nil; text != "auto" {
+				m.Pin, err = cpulist.Parse(text)
+			}
+			return err
+		},
+	},
 	{"counters", "`list` of perf events, auto, simulated or none (default auto)", func(m *Measure, text string) error {
 		m.Counters = splitEvents(text)
 		return nil
 	}},
-	{"start", "`state` of the program's files at its start: warm or cold (default warm)", func(m *Measure, text string) error {
-		if m.Cold = text == "cold"; !m.Cold && text != "warm" {
-			return fmt.Errorf("want warm or cold, not %q", text)
-		}
-		return nil
-	}},
-	{"builds", "`count` of fresh builds of each cell, to give their costs intervals", func(m *Measure, text string) (err error) {
-		m.Builds, err = parseCount(text)
-		return err
-	}},
-	{"layouts", "`count` of link layouts to spread the rounds over, to rule out their luck", func(m *Measure, text string) (err error) {
-		m.Layouts, err = parseCount(text)
-		if m.FixedLayouts = m.Layouts > 0; m.Layouts == 1 {
-			m.Layouts = 0
-		} else if err == nil && m.Layouts > 0 && (m.Layouts < 4 || m.Layouts > 1000) {
-			return fmt.Errorf("an interval over layouts needs 4 to 1000 of them, not %d; 8 is usual", m.Layouts)
-		}
-		return err
-	}},
+	{
+		"start",
+		"`state` of the program's files at its start: warm or cold (default warm)",
+		func(m *Measure, text string) error {
+			if m.Cold = text == "cold"; !m.Cold && text != "warm" {
+				return fmt.Errorf("want warm or cold, not %q", text)
+			}
+			return nil
+		},
+	},
+	{
+		"builds",
+		"`count` of fresh builds of each cell, to give their costs intervals",
+		func(m *Measure, text string) (err error) {
+			m.Builds, err = parseCount(text)
+			return err
+		},
+	},
+	{
+		"layouts",
+		"`count` of link layouts to spread the rounds over, to rule out their luck",
+		func(m *Measure, text string) (err error) {
+			m.Layouts, err = parseCount(text)
+			if m.FixedLayouts = m.Layouts > 0; m.Layouts == 1 {
+				m.Layouts = 0
+			} else if err == nil && m.Layouts > 0 && (m.Layouts < 4 || m.Layouts > 1000) {
+				return fmt.Errorf("an interval over layouts needs 4 to 1000 of them, not %d; 8 is usual", m.Layouts)
+			}
+			return err
+		},
+	},
 }
 
 // MeasureKeys lists the keys of [Settings].

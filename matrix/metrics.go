@@ -49,7 +49,16 @@ func readMetrics(n node) (m Metrics) {
 }
 
 // timeUnits gives the seconds in each unit of time that a program may print.
-var timeUnits = map[string]float64{"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "seconds": 1}
+var timeUnits = map[string]float64{
+	"ns":      1e-9,
+	"us":      1e-6,
+	"µs":      1e-6,
+	"μs":      1e-6,
+	"ms":      1e-3,
+	"s":       1,
+	"sec":     1,
+	"seconds": 1,
+}
 
 // Seconds gives the seconds in the pattern's unit, or 0 if that is no time.
 func (p MetricPattern) Seconds() float64 { return timeUnits[strings.TrimSuffix(p.Unit, "/op")] }

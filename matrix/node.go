@@ -132,7 +132,8 @@ func (n node) text() string {
 // name gives a value that will name a compiler, flag set, workload or command.
 func (n node) name() string {
 	name := n.text()
-	if name == "" || len(name) > 200 || strings.ContainsFunc(name, func(r rune) bool { return r == '/' || unicode.IsControl(r) }) {
+	if name == "" || len(name) > 200 ||
+		strings.ContainsFunc(name, func(r rune) bool { return r == '/' || unicode.IsControl(r) }) {
 		n.errorf("%q cannot be a name: use 1 to 200 characters on one line, with no slash", name)
 	}
 	return name

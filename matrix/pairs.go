@@ -69,7 +69,11 @@ func (m *Matrix) pairings(of, vs Variant, only ...selector) (pairings []pairing,
 	for _, v := range m.variants() {
 		p := pairing{
 			Variant{cmp.Or(of.Compiler, vs.Compiler, v.Compiler), cmp.Or(of.FlagSet, vs.FlagSet, v.FlagSet)},
-			Variant{cmp.Or(vs.Compiler, of.Compiler, v.Compiler), cmp.Or(vs.FlagSet, of.FlagSet, v.FlagSet)}, map[string]bool{},
+			Variant{
+				cmp.Or(vs.Compiler, of.Compiler, v.Compiler),
+				cmp.Or(vs.FlagSet, of.FlagSet, v.FlagSet),
+			},
+			map[string]bool{},
 		}
 		if p.of == p.vs {
 			return nil, fmt.Errorf("both sides are %s", p.of)
@@ -79,7 +83,8 @@ func (m *Matrix) pairings(of, vs Variant, only ...selector) (pairings []pairing,
 		}
 		seen[p.of] = true
 		for _, row := range m.names(workloadAxis) {
-			if !m.excluded(p.of, row) && !m.excluded(p.vs, row) && !slices.ContainsFunc(only, func(s selector) bool { return !s.matches(p.of, row) }) {
+			if !m.excluded(p.of, row) && !m.excluded(p.vs, row) &&
+				!slices.ContainsFunc(only, func(s selector) bool { return !s.matches(p.of, row) }) {
 				p.rows[row] = true
 			}
 		}

@@ -71,7 +71,11 @@ func TestTheSchemaHasJustTheKeysThatAreDecoded(t *testing.T) {
 		}
 	}
 	if decoded := decodedKeys(t); !maps.Equal(described, decoded) {
-		t.Errorf("the schema has\n%s\nand the decoder\n%s", strings.Join(slices.Sorted(maps.Keys(described)), "\n"), strings.Join(slices.Sorted(maps.Keys(decoded)), "\n"))
+		t.Errorf(
+			"the schema has\n%s\nand the decoder\n%s",
+			strings.Join(slices.Sorted(maps.Keys(described)), "\n"),
+			strings.Join(slices.Sorted(maps.Keys(decoded)), "\n"),
+		)
 	}
 }
 
@@ -123,7 +127,9 @@ var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 // revision is, which may lack them.
 func TestEveryMatrixOfTheManualIsValid(t *testing.T) {
 	pages, _ := doublestar.FilepathGlob("../{README.md,docs/*.md,matrix.yaml,examples/claims/**/*.yaml}")
-	stages := strings.Fields("lto thinlto pgo cspgo autofdo csspgo order propeller bolt hugify gc-sections icf hidden exports static strip bfd gold lld mold training")
+	stages := strings.Fields(
+		"lto thinlto pgo cspgo autofdo csspgo order propeller bolt hugify gc-sections icf hidden exports static strip bfd gold lld mold training",
+	)
 	checked := 0
 	for _, page := range pages {
 		content, err := os.ReadFile(page)
@@ -149,7 +155,13 @@ func TestEveryMatrixOfTheManualIsValid(t *testing.T) {
 			if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 				t.Fatal(err)
 			}
-			if _, err := loadIn(path, dir, Options{Stages: stages}, &Revision{Root: dir, Copy: dir + "-copy"}); err != nil && filepath.Ext(page) == ".md" {
+			if _, err := loadIn(
+				path,
+				dir,
+				Options{Stages: stages},
+				&Revision{Root: dir, Copy: dir + "-copy"},
+			); err != nil &&
+				filepath.Ext(page) == ".md" {
 				t.Errorf("%s: %v\n%s", page, err, text)
 			}
 		}

@@ -201,7 +201,11 @@ func (p *packer) order(kin func(*atom) int) {
 			dearest[kin(a)] = max(dearest[kin(a)], a.cost)
 		}
 		slices.SortStableFunc(g.atoms, func(a, b *atom) int {
-			return cmp.Or(cmp.Compare(dearest[kin(b)], dearest[kin(a)]), cmp.Compare(kin(a), kin(b)), cmp.Compare(b.cost, a.cost))
+			return cmp.Or(
+				cmp.Compare(dearest[kin(b)], dearest[kin(a)]),
+				cmp.Compare(kin(a), kin(b)),
+				cmp.Compare(b.cost, a.cost),
+			)
 		})
 	}
 }

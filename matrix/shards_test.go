@@ -79,7 +79,13 @@ func (d Durations) of(cells ...Cell) (total time.Duration) {
 func TestEveryComparisonIsInExactlyOneShard(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := func(name string, most int) int { return rapid.IntRange(1, most).Draw(t, name) }
-		s := shape{size("workloads", 4), size("rows", 3), size("compilers", 3), size("flag sets", 5), rapid.Bool().Draw(t, "global")}
+		s := shape{
+			size("workloads", 4),
+			size("rows", 3),
+			size("compilers", 3),
+			size("flag sets", 5),
+			rapid.Bool().Draw(t, "global"),
+		}
 		n, known := size("shards", 40), rapid.Bool().Draw(t, "known")
 		tied := rapid.SliceOfN(rapid.IntRange(0, s.compilers*s.flagSets-1), 4, 4).Draw(t, "ties")
 		split := func() (cells []Cell, ties []Tie, shards [][]Cell) {
@@ -99,7 +105,10 @@ func TestEveryComparisonIsInExactlyOneShard(t *testing.T) {
 		}
 		holding := func(row string, a, b Variant) (count int) {
 			for _, shard := range shards {
-				if own := lines(shard); slices.Contains(own, RowVariant{row, a.String()}) && slices.Contains(own, RowVariant{row, b.String()}) {
+				if own := lines(
+					shard,
+				); slices.Contains(own, RowVariant{row, a.String()}) &&
+					slices.Contains(own, RowVariant{row, b.String()}) {
 					count++
 				}
 			}
@@ -193,7 +202,13 @@ func TestTheSlowestOfFiftyShardsIsNearTheBestPossible(t *testing.T) {
 			}
 			worst = max(worst, float64(slowest)/float64(leastPossible(cells, shards, d))-1)
 		}
-		if t.Logf("%+v, %d cells: at worst %.1f%% over the bound", s, len(cells), 100*worst); worst > 0.15 || worst < 0 {
+		if t.Logf(
+			"%+v, %d cells: at worst %.1f%% over the bound",
+			s,
+			len(cells),
+			100*worst,
+		); worst > 0.15 ||
+			worst < 0 {
 			t.Fail()
 		}
 	}

@@ -83,7 +83,8 @@ func (l *loader) readFlagSets(n node) {
 
 // deriveName turns "-O2 -flto +pgo" into "O2-flto+pgo".
 func deriveName(flags string) string {
-	name := strings.NewReplacer(" -", "-", " +", "+", " ", "-", "/", "_").Replace(strings.Join(strings.Fields(secret.Hide(flags)), " "))
+	name := strings.NewReplacer(" -", "-", " +", "+", " ", "-", "/", "_").
+		Replace(strings.Join(strings.Fields(secret.Hide(flags)), " "))
 	return cmp.Or(strings.TrimLeft(name, "-+"), ProjectFlags)
 }
 

@@ -16,8 +16,29 @@ import (
 )
 
 var workloadKeys = []string{
-	"corpus", "dir", "sources", "build", "binary", "cflags", "cxxflags", "libs", "run", "train", "stdin", "env", "setup", "prepare",
-	"timeout", "ignore", "tolerance", "outputs", "check", "measure", "params", "metrics", "serve",
+	"corpus",
+	"dir",
+	"sources",
+	"build",
+	"binary",
+	"cflags",
+	"cxxflags",
+	"libs",
+	"run",
+	"train",
+	"stdin",
+	"env",
+	"setup",
+	"prepare",
+	"timeout",
+	"ignore",
+	"tolerance",
+	"outputs",
+	"check",
+	"measure",
+	"params",
+	"metrics",
+	"serve",
 }
 
 func (l *loader) readWorkloads(n node) {
@@ -173,7 +194,13 @@ func (l *loader) findSources(dir string, patterns ...string) (sources []string, 
 			base = l.revision.Locate(base)
 			root = base
 		}
-		files, err := doublestar.Glob(os.DirFS(root), rest, doublestar.WithFilesOnly(), doublestar.WithNoFollow(), doublestar.WithNoHidden())
+		files, err := doublestar.Glob(
+			os.DirFS(root),
+			rest,
+			doublestar.WithFilesOnly(),
+			doublestar.WithNoFollow(),
+			doublestar.WithNoHidden(),
+		)
 		if err != nil {
 			return nil, fmt.Errorf("%q: %w", pattern, err)
 		}

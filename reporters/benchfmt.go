@@ -27,11 +27,18 @@ func (v View) writeSamples(w io.Writer) error {
 	for _, t := range v.Tables {
 		for _, row := range t.Rows {
 			result := benchfmt.Result{
-				Name: benchfmt.Name(word(t.Name)), Iters: 1, Config: []benchfmt.Config{{Key: "variant", Value: []byte(word(row.Variant)), File: true}},
+				Name: benchfmt.Name(
+					word(t.Name),
+				),
+				Iters:  1,
+				Config: []benchfmt.Config{{Key: "variant", Value: []byte(word(row.Variant)), File: true}},
 			}
 			for _, unit := range v.Units {
 				for _, x := range t.Cell(row.Variant).Samples[unit] {
-					if result.Values = []benchfmt.Value{{Value: x, Unit: string(unit)}}; row.Status == results.OK && !math.IsNaN(x) {
+					if result.Values = []benchfmt.Value{
+						{Value: x, Unit: string(unit)},
+					}; row.Status == results.OK &&
+						!math.IsNaN(x) {
 						// The buffer keeps any error for Flush.
 						_ = out.Write(&result)
 					}

@@ -59,7 +59,10 @@ func (b Bisection) legend() (lines []string) {
 	if slices.ContainsFunc(b.Probes, func(p results.Probe) bool { return p.Vs == "none" }) {
 		lines = append(lines, "none is the build that has none of the differences between the two sides")
 	}
-	if slices.ContainsFunc(b.Probes, func(p results.Probe) bool { return p.Sign == results.Lacks && (p.Lo > 1 || p.Hi > 0 && p.Hi < 1) }) {
+	if slices.ContainsFunc(
+		b.Probes,
+		func(p results.Probe) bool { return p.Sign == results.Lacks && (p.Lo > 1 || p.Hi > 0 && p.Hi < 1) },
+	) {
 		lines = append(lines, "a probe that moved still lacks it if that is too little of the whole change")
 	}
 	return lines
@@ -94,7 +97,10 @@ func (b Bisection) records() [][]string {
 		if p.Ratio > 0 {
 			ratios = numbers(p.Ratio, p.Lo, p.Hi)
 		}
-		records = append(records, slices.Concat(texts(p.Of, p.Vs), ratios, []string{strconv.Itoa(p.Rounds)}, texts(string(p.Sign), p.Note)))
+		records = append(
+			records,
+			slices.Concat(texts(p.Of, p.Vs), ratios, []string{strconv.Itoa(p.Rounds)}, texts(string(p.Sign), p.Note)),
+		)
 	}
 	return records
 }

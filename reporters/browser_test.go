@@ -53,8 +53,18 @@ func newBrowser(t *testing.T) browser {
 	if err != nil {
 		testenv.Lacks(t, "chromium")
 	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(5*time.Minute),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	options := append(
+		chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path),
+		chromedp.DisableGPU,
+		chromedp.WSURLReadTimeout(5*time.Minute),
+		chromedp.Flag(
+			"disable-quic",
+			true,
+		),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+	)
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stop)
 	ctx, closeTab := chromedp.NewContext(ctx)
@@ -88,10 +98,21 @@ func (b browser) open(d Document, format string, s screen) {
 	b.Helper()
 	path := filepath.Join(b.TempDir(), "page."+format)
 	b.check(os.WriteFile(path, []byte(render(b.T, format, d)), 0o644))
-	scheme := &emulation.MediaFeature{Name: "prefers-color-scheme", Value: map[bool]string{false: "light", true: "dark"}[s.dark]}
-	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{scheme}})
+	scheme := &emulation.MediaFeature{
+		Name:  "prefers-color-scheme",
+		Value: map[bool]string{false: "light", true: "dark"}[s.dark],
+	}
+	_, err := chromedp.Call(
+		b.ctx,
+		emulation.SetEmulatedMedia,
+		emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{scheme}},
+	)
 	b.check(err)
-	_, err = chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: s.noScripts})
+	_, err = chromedp.Call(
+		b.ctx,
+		emulation.SetScriptExecutionDisabled,
+		emulation.SetScriptExecutionDisabledParams{Value: s.noScripts},
+	)
 	b.check(err)
 	b.check(chromedp.Do(b.ctx, chromedp.EmulateViewport(s.width, 800), chromedp.Navigate("file://"+path)))
 	b.Lock()
@@ -112,7 +133,12 @@ func evaluate[T any](b browser, expression string) T {
 // visible gives the text of each element that matches and can be seen.
 func (b browser) visible(selector string) []string {
 	b.Helper()
-	return evaluate[[]string](b, `[...document.querySelectorAll(`+strconv.Quote(selector)+`)].filter(e => e.checkVisibility()).map(e => e.textContent.trim())`)
+	return evaluate[[]string](
+		b,
+		`[...document.querySelectorAll(`+strconv.Quote(
+			selector,
+		)+`)].filter(e => e.checkVisibility()).map(e => e.textContent.trim())`,
+	)
 }
 
 func (b browser) expect(selector string, want ...string) {

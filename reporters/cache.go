@@ -33,13 +33,18 @@ func (c Cache) compose(p page) {
 	if c.Limit != nil {
 		limit = "of at most " + size(*c.Limit)
 	}
-	p.paragraph(fmt.Sprintf("%s holds %s %s, in %s.", c.Dir, size(c.Size), limit, compare.Plural(c.Files, "built file")))
+	p.paragraph(
+		fmt.Sprintf("%s holds %s %s, in %s.", c.Dir, size(c.Size), limit, compare.Plural(c.Files, "built file")),
+	)
 	var notes []string
 	if !c.Oldest.IsZero() {
 		notes = append(notes, "the longest unused was last used on "+c.Oldest.Format(time.DateOnly))
 	}
 	if c.Runs > 0 {
-		notes = append(notes, fmt.Sprintf("%s is in use by %s, and safe from pruning", size(c.InUse), compare.Plural(c.Runs, "run")))
+		notes = append(
+			notes,
+			fmt.Sprintf("%s is in use by %s, and safe from pruning", size(c.InUse), compare.Plural(c.Runs, "run")),
+		)
 	}
 	if c.Local != "" {
 		notes = append(notes, "it is shared, so this host builds and measures in "+c.Local)
@@ -63,6 +68,14 @@ func (c Cache) records() [][]string {
 	}
 	return [][]string{
 		{"dir", "size", "limit", "files", "runs", "in_use", "freed"},
-		{c.Dir, text(&c.Size), text(c.Limit), strconv.Itoa(c.Files), strconv.Itoa(c.Runs), text(&c.InUse), text(c.Freed)},
+		{
+			c.Dir,
+			text(&c.Size),
+			text(c.Limit),
+			strconv.Itoa(c.Files),
+			strconv.Itoa(c.Runs),
+			text(&c.InUse),
+			text(c.Freed),
+		},
 	}
 }

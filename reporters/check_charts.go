@@ -68,7 +68,10 @@ func (g Gate) findingCharts(findings []check.Finding, colour stats.Verdict) []fi
 // direction is Unknown for a geomean of workloads that do not agree on one.
 func (g Gate) direction(f check.Finding) (better results.Direction) {
 	for _, t := range g.Tables {
-		if cell := t.Cell(f.Variant); cell == nil || cell.Samples[f.Unit] == nil || f.Rows == 0 && t.Name != f.Workload {
+		if cell := t.Cell(
+			f.Variant,
+		); cell == nil || cell.Samples[f.Unit] == nil ||
+			f.Rows == 0 && t.Name != f.Workload {
 			continue
 		}
 		if own := t.Meaning(f.Unit).Better; better == results.Unknown || own == better {
@@ -103,8 +106,14 @@ func claimCharts(c check.Claim) (figures []figure) {
 		add := func(name string, r check.Ruling) {
 			if r.Verdict != check.Unmeasurable {
 				rows = append(rows, chart.Ratio{
-					Name: name, Value: change(stats.Exactly(1+r.Gain.Center)) + " " + string(r.Verdict), Tone: chart.Tone(claimColours[r.Verdict]),
-					Center: 1 + r.Gain.Center, Lo: 1 + r.Gain.Lo, Hi: 1 + r.Gain.Hi, From: 1 + least, To: 1 + most,
+					Name:   name,
+					Value:  change(stats.Exactly(1+r.Gain.Center)) + " " + string(r.Verdict),
+					Tone:   chart.Tone(claimColours[r.Verdict]),
+					Center: 1 + r.Gain.Center,
+					Lo:     1 + r.Gain.Lo,
+					Hi:     1 + r.Gain.Hi,
+					From:   1 + least,
+					To:     1 + most,
 				})
 			}
 		}

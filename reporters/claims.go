@@ -20,13 +20,20 @@ type Claims struct {
 
 func (Claims) title() string { return "optbench claims" }
 
-var claimColours = map[check.Verdict]stats.Verdict{check.Confirmed: stats.Better, check.Refuted: stats.Worse, check.Unresolved: stats.Unresolved}
+var claimColours = map[check.Verdict]stats.Verdict{
+	check.Confirmed:  stats.Better,
+	check.Refuted:    stats.Worse,
+	check.Unresolved: stats.Unresolved,
+}
 
 func (d Claims) compose(p page) {
 	for _, c := range d.Claims {
 		p.heading("“"+c.Says+"”", "")
 		p.paragraph(c.Answer)
-		if rows := claimRows(c); len(rows) > 1 && slices.ContainsFunc(rows, func(r check.ClaimRow) bool { return r.Verdict != check.Unmeasurable }) {
+		if rows := claimRows(
+			c,
+		); len(rows) > 1 &&
+			slices.ContainsFunc(rows, func(r check.ClaimRow) bool { return r.Verdict != check.Unmeasurable }) {
 			p.table(claimGrid(c))
 		}
 		p.notes(c.Notes)
@@ -177,8 +184,11 @@ func (d Claims) records() [][]string {
 	for _, c := range d.Claims {
 		for _, contest := range c.Contests {
 			for _, row := range append(slices.Clip(contest.Rows), check.ClaimRow{Ruling: contest.Ruling}) {
-				records = append(records, slices.Concat(texts(c.Says, contest.Of, contest.Vs, row.Workload, string(c.Scale), c.Metric),
-					numbers(row.Gain.Center, row.Gain.Lo, row.Gain.Hi), texts(string(row.Verdict), row.Reason)))
+				records = append(
+					records,
+					slices.Concat(texts(c.Says, contest.Of, contest.Vs, row.Workload, string(c.Scale), c.Metric),
+						numbers(row.Gain.Center, row.Gain.Lo, row.Gain.Hi), texts(string(row.Verdict), row.Reason)),
+				)
 			}
 		}
 	}
@@ -186,7 +196,11 @@ func (d Claims) records() [][]string {
 }
 
 func (d Claims) cases() (cases []testCase) {
-	standings := map[check.Verdict]standing{check.Refuted: failing, check.Unmeasurable: broken, check.Unresolved: broken}
+	standings := map[check.Verdict]standing{
+		check.Refuted:      failing,
+		check.Unmeasurable: broken,
+		check.Unresolved:   broken,
+	}
 	for i, c := range d.Claims {
 		cases = append(cases, testCase{fmt.Sprintf("claim %d", i+1), c.Says, standings[c.Verdict], c.Answer})
 	}

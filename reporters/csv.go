@@ -9,7 +9,9 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-var csvHeader = strings.Fields("kind workload variant baseline status unit n median median_lo median_hi ratio lo hi p verdict reason")
+var csvHeader = strings.Fields(
+	"kind workload variant baseline status unit n median median_lo median_hi ratio lo hi p verdict reason",
+)
 
 // records gives a line for each cell and unit, then for each geomean.
 func (v View) records() [][]string {

@@ -43,7 +43,10 @@ func (all Explanations) compose(p page) {
 		}
 		composeSamples(p, e)
 		composeDecisions(p, e)
-		p.heading("Measured: metrics", fmt.Sprintf("medians of %s without sampling", compare.Plural(e.Metrics[0].N, "round")))
+		p.heading(
+			"Measured: metrics",
+			fmt.Sprintf("medians of %s without sampling", compare.Plural(e.Metrics[0].N, "round")),
+		)
 		p.table(metricChanges(e))
 		p.charts(func() []figure { return metricCharts(e) })
 		composeSizes(p, e)
@@ -79,7 +82,17 @@ func timeRow(name string, c results.TimeChange) gridRow {
 	if c.Difference.Bounded() {
 		interval = signed(c.Difference.Lo, results.Time) + " … " + signed(c.Difference.Hi, results.Time)
 	}
-	return gridRow{name: name, cells: []string{seconds(c.Vs), seconds(c.Of), signed(c.Difference.Center, results.Time), interval, string(c.Verdict)}, verdict: c.Verdict}
+	return gridRow{
+		name: name,
+		cells: []string{
+			seconds(c.Vs),
+			seconds(c.Of),
+			signed(c.Difference.Center, results.Time),
+			interval,
+			string(c.Verdict),
+		},
+		verdict: c.Verdict,
+	}
 }
 
 // sidesHeader names the two builds' columns, unless their names would crowd out the rows'.
@@ -96,8 +109,11 @@ func composeSamples(p page, e *results.Explanation) {
 	if s == nil {
 		return
 	}
-	p.heading("Measured: functions", fmt.Sprintf("CPU time an execution; %d timer samples in %s; %s confidence in all intervals at once",
-		s.Samples, compare.Plural(s.Rounds, "round"), share(e.Plan.Confidence)))
+	p.heading(
+		"Measured: functions",
+		fmt.Sprintf("CPU time an execution; %d timer samples in %s; %s confidence in all intervals at once",
+			s.Samples, compare.Plural(s.Rounds, "round"), share(e.Plan.Confidence)),
+	)
 	g := grid{header: sidesHeader(e, "function", "change", "interval", "verdict")}
 	for _, f := range e.Functions[:min(shownFunctions, len(e.Functions))] {
 		g.rows = append(g.rows, timeRow(f.Name, f.TimeChange))
@@ -105,7 +121,13 @@ func composeSamples(p page, e *results.Explanation) {
 			if f.Verdict == stats.Same || max(l.Of/s.Total.Of, l.Vs/s.Total.Vs) < shownShare {
 				continue
 			}
-			g.rows = append(g.rows, gridRow{name: "└ in " + l.Name, cells: []string{seconds(l.Vs), seconds(l.Of), signed(l.Of-l.Vs, results.Time), "", ""}})
+			g.rows = append(
+				g.rows,
+				gridRow{
+					name:  "└ in " + l.Name,
+					cells: []string{seconds(l.Vs), seconds(l.Of), signed(l.Of-l.Vs, results.Time), "", ""},
+				},
+			)
 		}
 	}
 	g.rows = append(g.rows, timeRow("total", s.Total))
@@ -113,7 +135,10 @@ func composeSamples(p page, e *results.Explanation) {
 	noteRest(p, len(e.Functions)-shownFunctions, "function")
 	p.charts(func() []figure { return flameGraphs(e) })
 
-	loops := slices.DeleteFunc(slices.Clone(e.Loops), func(l results.LoopTime) bool { return l.Verdict != stats.Better && l.Verdict != stats.Worse })
+	loops := slices.DeleteFunc(
+		slices.Clone(e.Loops),
+		func(l results.LoopTime) bool { return l.Verdict != stats.Better && l.Verdict != stats.Worse },
+	)
 	if len(loops) == 0 {
 		return
 	}
@@ -167,8 +192,15 @@ func metricChanges(e *results.Explanation) grid {
 			continue
 		}
 		g.rows = append(g.rows, gridRow{
-			name: m.Name, verdict: m.Verdict,
-			cells: []string{quantity(m.Vs, m.Unit), quantity(m.Of, m.Unit), change(m.Ratio), bounds(m.Ratio), string(m.Verdict)},
+			name:    m.Name,
+			verdict: m.Verdict,
+			cells: []string{
+				quantity(m.Vs, m.Unit),
+				quantity(m.Of, m.Unit),
+				change(m.Ratio),
+				bounds(m.Ratio),
+				string(m.Verdict),
+			},
 		})
 	}
 	return g
@@ -191,7 +223,13 @@ func composeSizes(p page, e *results.Explanation) {
 			g.rows = append(g.rows, gridRow{name: []string{"sections", "functions"}[i]})
 		}
 		for _, c := range changes[:min(shownSizes, len(changes))] {
-			g.rows = append(g.rows, gridRow{name: c.Name, cells: []string{size(c.Vs), size(c.Of), signed(float64(c.Of-c.Vs), results.TextSize)}})
+			g.rows = append(
+				g.rows,
+				gridRow{
+					name:  c.Name,
+					cells: []string{size(c.Vs), size(c.Of), signed(float64(c.Of-c.Vs), results.TextSize)},
+				},
+			)
 		}
 	}
 	p.table(g)
@@ -215,7 +253,10 @@ func sideBySide(e *results.Explanation) string {
 		return fmt.Sprintf("%*s %3s %s", digits, line, part, in.Text)
 	}
 	join := func(left, mark, right string) string {
-		return strings.TrimRight(cells.FillRight(cells.Truncate(left, column, "…"), column)+" "+mark+" "+cells.Truncate(right, column, "…"), " ")
+		return strings.TrimRight(
+			cells.FillRight(cells.Truncate(left, column, "…"), column)+" "+mark+" "+cells.Truncate(right, column, "…"),
+			" ",
+		)
 	}
 	lines := []string{join(e.Vs.Variant, " ", e.Of.Variant)}
 	for _, row := range e.Assembly.Rows {

@@ -38,7 +38,11 @@ func (c *call) add(frames []string, time float64) {
 // frame colours a call by its function's verdict, so that noise gets no colour.
 // Library code has that of the function under which it counts, if it moved that way.
 func (c *call) frame(name string, under results.FunctionTime, functions map[string]results.FunctionTime) *chart.Frame {
-	f := &chart.Frame{Label: clip(name, 200), Weight: c.time, Tip: fmt.Sprintf("%s: %s here", clip(name, 400), seconds(c.time))}
+	f := &chart.Frame{
+		Label:  clip(name, 200),
+		Weight: c.time,
+		Tip:    fmt.Sprintf("%s: %s here", clip(name, 400), seconds(c.time)),
+	}
 	var of, vs float64
 	if own, ok := functions[name]; ok {
 		under, of, vs = own, own.Of, own.Vs
@@ -63,7 +67,10 @@ func flameGraphs(e *results.Explanation) (figures []figure) {
 		functions[f.Name] = f
 	}
 	captions := []string{
-		fmt.Sprintf("Callers are above what they call. Marked are the functions whose own time is surely ✓ better or ✗ worse than in %s.", e.Vs.Variant),
+		fmt.Sprintf(
+			"Callers are above what they call. Marked are the functions whose own time is surely ✓ better or ✗ worse than in %s.",
+			e.Vs.Variant,
+		),
 		fmt.Sprintf("The baseline, with the same marks. It shows what %s no longer does.", e.Of.Variant),
 	}
 	for i, side := range []results.Side{e.Of, e.Vs} {
@@ -71,7 +78,12 @@ func flameGraphs(e *results.Explanation) (figures []figure) {
 		for _, s := range e.Stacks {
 			root.add(s.Frames, []float64{s.Of, s.Vs}[i])
 		}
-		f := newFigure(e.Workload, "Differential flame graph of "+side.Variant, captions[i], chart.Flame(root.frame("all, "+seconds(root.time), results.FunctionTime{}, functions)))
+		f := newFigure(
+			e.Workload,
+			"Differential flame graph of "+side.Variant,
+			captions[i],
+			chart.Flame(root.frame("all, "+seconds(root.time), results.FunctionTime{}, functions)),
+		)
 		f.wide = true
 		figures = append(figures, f)
 	}
@@ -82,7 +94,10 @@ func metricCharts(e *results.Explanation) []figure {
 	var rows []chart.Ratio
 	for _, m := range e.Metrics {
 		if m.Ratio.Center > 0 && m.Of+m.Vs > 0 {
-			rows = append(rows, ratioRow(m.Name, m.Comparison, "", map[bool]float64{false: e.Plan.Margin}[m.Unit.Exact()]))
+			rows = append(
+				rows,
+				ratioRow(m.Name, m.Comparison, "", map[bool]float64{false: e.Plan.Margin}[m.Unit.Exact()]),
+			)
 		}
 	}
 	return ratioFigures(e.Workload, "Change in each metric", marginCaption(e.Plan.Margin), rows)

@@ -68,7 +68,13 @@ type jsonTime struct {
 }
 
 func newTime(c results.TimeChange) jsonTime {
-	return jsonTime{sides(c.Of, c.Vs), number(c.Difference.Center), number(c.Difference.Lo), number(c.Difference.Hi), c.Verdict}
+	return jsonTime{
+		sides(c.Of, c.Vs),
+		number(c.Difference.Center),
+		number(c.Difference.Lo),
+		number(c.Difference.Hi),
+		c.Verdict,
+	}
 }
 
 type jsonSampling struct {
@@ -149,8 +155,15 @@ func (all Explanations) writeJSON(w io.Writer) error {
 	for _, e := range all {
 		for _, m := range e.Metrics {
 			out.Comparisons = append(out.Comparisons, jsonComparison{
-				Workload: e.Workload, jsonRatio: newRatio(e.Of.Variant, e.Vs.Variant, m.Unit, m.Comparison), N: m.N, P: number(m.P),
-				Paired: m.N > 1, Total: number(m.Total), Layouts: m.Layouts, Tail: m.Tail, Identical: e.Identical && !m.Unit.OfBuild(),
+				Workload:  e.Workload,
+				jsonRatio: newRatio(e.Of.Variant, e.Vs.Variant, m.Unit, m.Comparison),
+				N:         m.N,
+				P:         number(m.P),
+				Paired:    m.N > 1,
+				Total:     number(m.Total),
+				Layouts:   m.Layouts,
+				Tail:      m.Tail,
+				Identical: e.Identical && !m.Unit.OfBuild(),
 			})
 		}
 	}
@@ -160,21 +173,47 @@ func (all Explanations) writeJSON(w io.Writer) error {
 func newExplanation(e *results.Explanation) jsonExplanation {
 	size := func(c results.SizeChange) jsonSize { return jsonSize{c.Name, sides(float64(c.Of), float64(c.Vs))} }
 	out := jsonExplanation{
-		Workload: e.Workload, Of: jsonSide(e.Of), Vs: jsonSide(e.Vs), Status: e.Status, Reason: e.Reason, Identical: e.Identical,
-		Summary: orEmpty(e.Summary), Inferences: orEmpty(e.Inferences), Notes: orEmpty(e.Notes),
-		Sections: converted(e.Sections, size), Symbols: converted(e.Symbols, size),
+		Workload:   e.Workload,
+		Of:         jsonSide(e.Of),
+		Vs:         jsonSide(e.Vs),
+		Status:     e.Status,
+		Reason:     e.Reason,
+		Identical:  e.Identical,
+		Summary:    orEmpty(e.Summary),
+		Inferences: orEmpty(e.Inferences),
+		Notes:      orEmpty(e.Notes),
+		Sections:   converted(e.Sections, size),
+		Symbols:    converted(e.Symbols, size),
 		Metrics: converted(e.Metrics, func(m results.MetricChange) jsonMetricPair {
-			return jsonMetricPair{m.Name, sides(m.Of, m.Vs), newRatio(e.Of.Variant, e.Vs.Variant, m.Unit, m.Comparison), m.N, number(m.P)}
+			return jsonMetricPair{
+				m.Name,
+				sides(m.Of, m.Vs),
+				newRatio(e.Of.Variant, e.Vs.Variant, m.Unit, m.Comparison),
+				m.N,
+				number(m.P),
+			}
 		}),
 		Functions: converted(e.Functions, func(f results.FunctionTime) jsonFunction {
-			within := converted(f.Within, func(l results.LibraryTime) jsonSize { return jsonSize{l.Name, sides(l.Of, l.Vs)} })
+			within := converted(
+				f.Within,
+				func(l results.LibraryTime) jsonSize { return jsonSize{l.Name, sides(l.Of, l.Vs)} },
+			)
 			return jsonFunction{f.Name, jsonPlace(f.Place), newTime(f.TimeChange), within}
 		}),
 		Loops: converted(e.Loops, func(l results.LoopTime) jsonLoop {
 			return jsonLoop{l.Function, jsonPlace(l.Place), l.Text, newTime(l.TimeChange)}
 		}),
 		Decisions: converted(e.Decisions, func(d results.Decision) jsonDecision {
-			return jsonDecision{d.Kind, d.Only, jsonPlace(d.Place), d.Function, d.Callee, d.Remark, d.Refusal, sides(d.Of, d.Vs)}
+			return jsonDecision{
+				d.Kind,
+				d.Only,
+				jsonPlace(d.Place),
+				d.Function,
+				d.Callee,
+				d.Remark,
+				d.Refusal,
+				sides(d.Of, d.Vs),
+			}
 		}),
 		Stacks: converted(e.Stacks, func(s results.Stack) jsonStack { return jsonStack{s.Frames, sides(s.Of, s.Vs)} }),
 	}
@@ -192,7 +231,11 @@ func newExplanation(e *results.Explanation) jsonExplanation {
 // records gives a line for each metric, function, loop, decision and size. The
 // interval is that of the ratio if the line has one, and else of the difference.
 func (all Explanations) records() [][]string {
-	records := [][]string{strings.Fields("kind workload variant baseline name file line unit of vs difference ratio lo hi verdict detail")}
+	records := [][]string{
+		strings.Fields(
+			"kind workload variant baseline name file line unit of vs difference ratio lo hi verdict detail",
+		),
+	}
 	none := math.NaN()
 	for _, e := range all {
 		add := func(kind, name string, at results.Place, unit results.Unit, figures []string, verdict stats.Verdict, detail string) {
@@ -201,15 +244,51 @@ func (all Explanations) records() [][]string {
 				line = strconv.Itoa(at.Line)
 			}
 			records = append(records, slices.Concat(
-				texts(kind, e.Workload, e.Of.Variant, e.Vs.Variant, name, at.File, line, string(unit)), figures, texts(string(verdict), detail)))
+				texts(
+					kind,
+					e.Workload,
+					e.Of.Variant,
+					e.Vs.Variant,
+					name,
+					at.File,
+					line,
+					string(unit),
+				),
+				figures,
+				texts(string(verdict), detail),
+			))
 		}
 		plain := func(of, vs float64) []string { return numbers(of, vs, of-vs, none, none, none) }
 		timed := func(kind, name string, at results.Place, c results.TimeChange, detail string) {
-			add(kind, name, at, results.Time, numbers(c.Of, c.Vs, c.Difference.Center, none, c.Difference.Lo, c.Difference.Hi), c.Verdict, detail)
+			add(
+				kind,
+				name,
+				at,
+				results.Time,
+				numbers(c.Of, c.Vs, c.Difference.Center, none, c.Difference.Lo, c.Difference.Hi),
+				c.Verdict,
+				detail,
+			)
 		}
-		add("summary", string(e.Status), results.Place{}, "", plain(none, none), "", e.Reason+strings.Join(e.Summary, " "))
+		add(
+			"summary",
+			string(e.Status),
+			results.Place{},
+			"",
+			plain(none, none),
+			"",
+			e.Reason+strings.Join(e.Summary, " "),
+		)
 		for _, m := range e.Metrics {
-			add("metric", m.Name, results.Place{}, m.Unit, numbers(m.Of, m.Vs, none, m.Ratio.Center, m.Ratio.Lo, m.Ratio.Hi), m.Verdict, "")
+			add(
+				"metric",
+				m.Name,
+				results.Place{},
+				m.Unit,
+				numbers(m.Of, m.Vs, none, m.Ratio.Center, m.Ratio.Lo, m.Ratio.Hi),
+				m.Verdict,
+				"",
+			)
 		}
 		for _, f := range e.Functions {
 			timed("function", f.Name, f.Place, f.TimeChange, "")
@@ -218,11 +297,27 @@ func (all Explanations) records() [][]string {
 			timed("loop", l.Function, l.Place, l.TimeChange, l.Text)
 		}
 		for _, d := range e.Decisions {
-			add("decision", d.Function, d.Place, results.Time, plain(d.Of, d.Vs), "", strings.TrimSuffix(string(d.Kind)+" only by "+d.Only+": "+d.Callee, ": "))
+			add(
+				"decision",
+				d.Function,
+				d.Place,
+				results.Time,
+				plain(d.Of, d.Vs),
+				"",
+				strings.TrimSuffix(string(d.Kind)+" only by "+d.Only+": "+d.Callee, ": "),
+			)
 		}
 		for i, changes := range [][]results.SizeChange{e.Sections, e.Symbols} {
 			for _, c := range changes {
-				add([]string{"section", "symbol"}[i], c.Name, results.Place{}, "B", plain(float64(c.Of), float64(c.Vs)), "", "")
+				add(
+					[]string{"section", "symbol"}[i],
+					c.Name,
+					results.Place{},
+					"B",
+					plain(float64(c.Of), float64(c.Vs)),
+					"",
+					"",
+				)
 			}
 		}
 		for i, lines := range [][]string{e.Inferences, e.Notes} {

@@ -12,14 +12,32 @@ import (
 
 func TestAnExplanationKeepsNamesAsTextAndUnknownsAsUnknown(t *testing.T) {
 	const name = "=<script>|\x1b[31m"
-	unbounded := results.TimeChange{Of: 2, Vs: 1, Difference: stats.Interval{Center: 1, Lo: math.NaN(), Hi: math.NaN()}, Verdict: stats.Unresolved}
-	d := Explanations{{
-		Workload: name, Of: results.Side{Variant: name}, Vs: results.Side{Variant: "old"}, Status: results.OK, Summary: []string{name},
-		Metrics:   []results.MetricChange{{Name: "time", Unit: results.Time, Of: 2, Vs: 1, Comparison: stats.Plan{}.Exact(2, 1)}},
-		Sampling:  &results.Sampling{Rounds: 1, Total: unbounded},
-		Functions: []results.FunctionTime{{Name: name + strings.Repeat("::long", 40), TimeChange: unbounded}},
-		Assembly:  &results.Assembly{Function: name, Rows: []results.AssemblyRow{{Of: results.Instruction{Text: strings.Repeat("call ", 40)}, Differs: true}}},
-	}}
+	unbounded := results.TimeChange{
+		Of:         2,
+		Vs:         1,
+		Difference: stats.Interval{Center: 1, Lo: math.NaN(), Hi: math.NaN()},
+		Verdict:    stats.Unresolved,
+	}
+	d := Explanations{
+		{
+			Workload: name,
+			Of:       results.Side{Variant: name},
+			Vs:       results.Side{Variant: "old"},
+			Status:   results.OK,
+			Summary:  []string{name},
+			Metrics: []results.MetricChange{
+				{Name: "time", Unit: results.Time, Of: 2, Vs: 1, Comparison: stats.Plan{}.Exact(2, 1)},
+			},
+			Sampling:  &results.Sampling{Rounds: 1, Total: unbounded},
+			Functions: []results.FunctionTime{{Name: name + strings.Repeat("::long", 40), TimeChange: unbounded}},
+			Assembly: &results.Assembly{
+				Function: name,
+				Rows: []results.AssemblyRow{
+					{Of: results.Instruction{Text: strings.Repeat("call ", 40)}, Differs: true},
+				},
+			},
+		},
+	}
 	written := func(formatName string) string {
 		var out strings.Builder
 		format, err := Named(formatName)

@@ -37,19 +37,33 @@ var outcomeTitles = []struct {
 	title   string
 	colour  stats.Verdict
 }{
-	{check.Regressed, "Regressions", stats.Worse}, {check.Unmeasured, "Not judged", ""}, {check.Undecided, "Unresolved", stats.Unresolved},
-	{check.Accepted, "Accepted", ""}, {check.New, "New", ""}, {check.Passed, "Passed", ""},
+	{
+		check.Regressed,
+		"Regressions",
+		stats.Worse,
+	},
+	{check.Unmeasured, "Not judged", ""},
+	{check.Undecided, "Unresolved", stats.Unresolved},
+	{check.Accepted, "Accepted", ""},
+	{check.New, "New", ""},
+	{check.Passed, "Passed", ""},
 }
 
 func (g Gate) compose(p page) {
 	p.lead(clip(g.Summary, 1000))
 	p.notes(few(g.Warnings, 10))
 	for _, section := range outcomeTitles {
-		findings := slices.DeleteFunc(slices.Clone(g.Findings), func(f check.Finding) bool { return f.Outcome != section.outcome })
+		findings := slices.DeleteFunc(
+			slices.Clone(g.Findings),
+			func(f check.Finding) bool { return f.Outcome != section.outcome },
+		)
 		switch {
 		case len(findings) == 0:
 		case section.outcome == check.Passed || section.outcome == check.New:
-			p.fold(fmt.Sprintf("%s (%d)", section.title, len(findings)), func() { g.composeFindings(p, findings, section.colour) })
+			p.fold(
+				fmt.Sprintf("%s (%d)", section.title, len(findings)),
+				func() { g.composeFindings(p, findings, section.colour) },
+			)
 		default:
 			p.heading(section.title, "")
 			g.composeFindings(p, findings, section.colour)
@@ -122,13 +136,19 @@ func (g Gate) composeFindings(p page, findings []check.Finding, colour stats.Ver
 		}
 	}
 	if p.notes(about.lines()); shown < len(findings) {
-		p.paragraph(fmt.Sprintf("%d more are left out here; the JSON and HTML reports have them all.", len(findings)-shown))
+		p.paragraph(
+			fmt.Sprintf("%d more are left out here; the JSON and HTML reports have them all.", len(findings)-shown),
+		)
 	}
 	p.charts(func() []figure { return g.findingCharts(findings, colour) })
 }
 
 func (g Gate) findingRow(f check.Finding, colour stats.Verdict) gridRow {
-	row := gridRow{name: f.Workload, cells: []string{f.Variant, f.Unit.Label(), "", "", fmt.Sprintf("%.3g%%", 100*f.Limit), "", string(f.Outcome)}, verdict: colour}
+	row := gridRow{
+		name:    f.Workload,
+		cells:   []string{f.Variant, f.Unit.Label(), "", "", fmt.Sprintf("%.3g%%", 100*f.Limit), "", string(f.Outcome)},
+		verdict: colour,
+	}
 	if f.Rows > 0 {
 		row.name = "geomean of " + strconv.Itoa(f.Rows)
 	}
@@ -193,7 +213,21 @@ func (g Gate) writeJSON(w io.Writer) error {
 	gate := jsonGate{g.Verdict, g.Summary, orEmpty(g.Warnings), []jsonFinding{}}
 	for _, f := range g.Findings {
 		r := ratioOf(f.Change)
-		gate.Findings = append(gate.Findings, jsonFinding{f.CellName, f.Rows, f.Baseline, f.Unit, number(f.Limit), number(r.Center), number(r.Lo), number(r.Hi), f.Outcome, f.Note})
+		gate.Findings = append(
+			gate.Findings,
+			jsonFinding{
+				f.CellName,
+				f.Rows,
+				f.Baseline,
+				f.Unit,
+				number(f.Limit),
+				number(r.Center),
+				number(r.Lo),
+				number(r.Hi),
+				f.Outcome,
+				f.Note,
+			},
+		)
 	}
 	report := g.asJSON()
 	report.Conclusion = g.Summary
@@ -207,13 +241,25 @@ func (g Gate) records() [][]string {
 	records := [][]string{strings.Fields("workload variant baseline unit limit ratio lo hi outcome note")}
 	for _, f := range g.Findings {
 		r := ratioOf(f.Change)
-		records = append(records, slices.Concat(texts(f.Workload, f.Variant, f.Baseline, string(f.Unit)), numbers(f.Limit, r.Center, r.Lo, r.Hi), texts(string(f.Outcome), f.Note)))
+		records = append(
+			records,
+			slices.Concat(
+				texts(f.Workload, f.Variant, f.Baseline, string(f.Unit)),
+				numbers(f.Limit, r.Center, r.Lo, r.Hi),
+				texts(string(f.Outcome), f.Note),
+			),
+		)
 	}
 	return records
 }
 
 func (g Gate) cases() (cases []testCase) {
-	standings := map[check.Outcome]standing{check.Regressed: failing, check.Unmeasured: broken, check.Undecided: broken, check.Accepted: waived}
+	standings := map[check.Outcome]standing{
+		check.Regressed:  failing,
+		check.Unmeasured: broken,
+		check.Undecided:  broken,
+		check.Accepted:   waived,
+	}
 	if g.Lenient {
 		standings[check.Undecided] = waived
 	}
@@ -221,7 +267,12 @@ func (g Gate) cases() (cases []testCase) {
 		cases = append(cases, testCase{"gate", "measurement", broken, g.Summary})
 	}
 	for _, f := range g.Findings {
-		c := testCase{cmp.Or(f.Workload, "geomean"), strings.TrimSpace(f.Variant + " " + f.Unit.Label()), standings[f.Outcome], string(f.Outcome) + ": " + f.Describe()}
+		c := testCase{
+			cmp.Or(f.Workload, "geomean"),
+			strings.TrimSpace(f.Variant + " " + f.Unit.Label()),
+			standings[f.Outcome],
+			string(f.Outcome) + ": " + f.Describe(),
+		}
 		if f.Change != nil && f.Note != "" {
 			c.message += "; " + f.Note
 		}

@@ -13,11 +13,24 @@ import (
 )
 
 func crowdedGate(name string) Gate {
-	g := &check.Gate{Gate: &results.Gate{Command: "optbench gate --base main"}, Verdict: check.Regressed, Summary: "Failed."}
+	g := &check.Gate{
+		Gate:    &results.Gate{Command: "optbench gate --base main"},
+		Verdict: check.Regressed,
+		Summary: "Failed.",
+	}
 	for i := range 6000 {
 		g.Findings = append(g.Findings, check.Finding{
-			CellName: results.CellName{Workload: fmt.Sprint(name, i), Variant: name}, Unit: results.Time, Limit: 0.02, Note: fmt.Sprint(name, i),
-			Change: &compare.Change{Comparison: stats.Identical(8)}, Outcome: outcomeTitles[i%len(outcomeTitles)].outcome,
+			CellName: results.CellName{
+				Workload: fmt.Sprint(name, i),
+				Variant:  name,
+			},
+			Unit:  results.Time,
+			Limit: 0.02,
+			Note:  fmt.Sprint(name, i),
+			Change: &compare.Change{
+				Comparison: stats.Identical(8),
+			},
+			Outcome: outcomeTitles[i%len(outcomeTitles)].outcome,
 		})
 	}
 	return Gate{View{Report: compare.New(new(results.Run))}, g}
@@ -26,10 +39,21 @@ func crowdedGate(name string) Gate {
 func TestAGateFitsInAComment(t *testing.T) {
 	for _, name := range []string{"sort", strings.Repeat("<@", 500)} {
 		text := render(t, "markdown", crowdedGate(name))
-		if len(text) > commentLimit-500 || !strings.Contains(text, "more are left out") || !strings.Contains(text, "optbench gate --base main") {
+		if len(text) > commentLimit-500 || !strings.Contains(text, "more are left out") ||
+			!strings.Contains(text, "optbench gate --base main") {
 			t.Errorf("%d bytes, ending %q", len(text), text[len(text)-600:])
 		}
-		if failed, regressions, folded := strings.Index(text, "Failed."), strings.Index(text, "## Regressions"), strings.Index(text, "<details>"); failed > regressions || regressions > folded {
+		if failed, regressions, folded := strings.Index(
+			text,
+			"Failed.",
+		), strings.Index(
+			text,
+			"## Regressions",
+		), strings.Index(
+			text,
+			"<details>",
+		); failed > regressions ||
+			regressions > folded {
 			t.Errorf("out of order: %d, %d, %d", failed, regressions, folded)
 		}
 	}
@@ -42,7 +66,11 @@ func TestNamesStayTextInJUnitAndAnnotations(t *testing.T) {
 			Class string `xml:"classname,attr"`
 		} `xml:"testsuite>testcase"`
 	}
-	if err := xml.Unmarshal([]byte(render(t, "junit", crowdedGate(name))), &suites); err != nil || suites.Cases[0].Class != Printable(name)+"0" {
+	if err := xml.Unmarshal(
+		[]byte(render(t, "junit", crowdedGate(name))),
+		&suites,
+	); err != nil ||
+		suites.Cases[0].Class != Printable(name)+"0" {
 		t.Errorf("%v, %d cases", err, len(suites.Cases))
 	}
 	var text strings.Builder

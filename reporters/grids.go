@@ -36,7 +36,15 @@ func comparisons(t compare.Table, unit results.Unit) grid {
 		if !c.Identical {
 			p = pValue(c.P)
 		}
-		return gridRow{name, slices.Concat([]string{"", ""}, ratioCells(c.Comparison, unit), []string{p, strconv.Itoa(c.N), string(c.Verdict) + marks(c)}), c.Verdict}
+		return gridRow{
+			name,
+			slices.Concat(
+				[]string{"", ""},
+				ratioCells(c.Comparison, unit),
+				[]string{p, strconv.Itoa(c.N), string(c.Verdict) + marks(c)},
+			),
+			c.Verdict,
+		}
 	}
 	for _, row := range t.Rows {
 		m, measured := row.Metrics[unit]
@@ -136,13 +144,19 @@ func geomeans(v View) grid {
 			continue
 		}
 		name := mean.Variant
-		if title := mean.Unit.Label() + " against " + mean.Baseline; mean.Net && len(g.rows) > 0 && g.rows[len(g.rows)-1].name == name {
+		if title := mean.Unit.Label() + " against " + mean.Baseline; mean.Net && len(g.rows) > 0 &&
+			g.rows[len(g.rows)-1].name == name {
 			name = netName
 		} else if title != section {
 			section, g.rows = title, append(g.rows, gridRow{name: title})
 		}
 		count := fmt.Sprintf("%d of %d", len(mean.Workloads), tables[mean.Unit])
-		cells := append(ratioCells(mean.Comparison, mean.Unit), code[[2]string{mean.Variant, mean.Baseline}], count, string(mean.Verdict)+marks(&mean.Change))
+		cells := append(
+			ratioCells(mean.Comparison, mean.Unit),
+			code[[2]string{mean.Variant, mean.Baseline}],
+			count,
+			string(mean.Verdict)+marks(&mean.Change),
+		)
 		g.rows = append(g.rows, gridRow{name, cells, mean.Verdict})
 	}
 	return g

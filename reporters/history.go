@@ -20,9 +20,16 @@ func (History) title() string { return "optbench history" }
 
 func (h History) compose(p page) {
 	p.lead(h.headline())
-	p.paragraph(fmt.Sprintf("Runs count from 0: %s. Intervals hold together with %s confidence. A change is listed once it has lasted %d runs "+
-		"and its whole interval lies beyond %s, half the margin; a smaller or newer one may not show yet.",
-		h.extent(), share(h.Plan.Confidence), stats.ConfirmingNights, share(h.Plan.Margin/2)))
+	p.paragraph(
+		fmt.Sprintf(
+			"Runs count from 0: %s. Intervals hold together with %s confidence. A change is listed once it has lasted %d runs "+
+				"and its whole interval lies beyond %s, half the margin; a smaller or newer one may not show yet.",
+			h.extent(),
+			share(h.Plan.Confidence),
+			stats.ConfirmingNights,
+			share(h.Plan.Margin/2),
+		),
+	)
 	groups, names := h.groups(), h.names()
 	for _, g := range groups {
 		h.composeChanges(p, g, names)
@@ -49,7 +56,13 @@ func (h History) headline() string {
 	case tally.Changes == 0:
 		return "No confirmed change in " + scope + "."
 	}
-	text := fmt.Sprintf("%s in %s: %d worse, %d better.", compare.Plural(tally.Changes, "change"), scope, tally.Worse, tally.Better)
+	text := fmt.Sprintf(
+		"%s in %s: %d worse, %d better.",
+		compare.Plural(tally.Changes, "change"),
+		scope,
+		tally.Worse,
+		tally.Better,
+	)
 	if tally.Regressions > 0 {
 		text += fmt.Sprintf(" New and worse: %d.", tally.Regressions)
 	}
@@ -172,7 +185,14 @@ func (h History) composeChanges(p page, group trendGroup, names map[*history.Tre
 		if size == unknown {
 			size = fmt.Sprintf("%.3g to %.3g", c.Before, c.After)
 		}
-		g.rows = append(g.rows, gridRow{name: c.name, verdict: c.Verdict, cells: []string{run, h.when(c.Run), size, bounds(c.Ratio), h.commits(c.Change), verdict}})
+		g.rows = append(
+			g.rows,
+			gridRow{
+				name:    c.name,
+				verdict: c.Verdict,
+				cells:   []string{run, h.when(c.Run), size, bounds(c.Ratio), h.commits(c.Change), verdict},
+			},
+		)
 	}
 	p.heading("Changes", group.detail)
 	p.table(g)
@@ -229,7 +249,12 @@ func (h History) trends(trends []*history.Trend, names map[*history.Trend]string
 		case !isJudged(t):
 			facts = append(facts, "too few runs")
 		}
-		cells := []string{strconv.Itoa(len(t.Points)), quantity(t.Last().Value, t.Unit), sparkline(t.Outline(24)), strings.Join(facts, ", ")}
+		cells := []string{
+			strconv.Itoa(len(t.Points)),
+			quantity(t.Last().Value, t.Unit),
+			sparkline(t.Outline(24)),
+			strings.Join(facts, ", "),
+		}
 		g.rows = append(g.rows, gridRow{name: names[t], cells: cells})
 	}
 	return g
@@ -265,7 +290,10 @@ func (h History) remarks() (remarks []string) {
 func composeLatest(p page, title string, items []string) {
 	const most = 12
 	if len(items) > 0 {
-		p.heading(title, map[bool]string{true: fmt.Sprintf("the last %d of %d; JSON has them all", most, len(items))}[len(items) > most])
+		p.heading(
+			title,
+			map[bool]string{true: fmt.Sprintf("the last %d of %d; JSON has them all", most, len(items))}[len(items) > most],
+		)
 		p.notes(items[max(len(items)-most, 0):])
 	}
 }

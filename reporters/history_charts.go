@@ -14,7 +14,10 @@ func (History) illustrated() {}
 // timelines draws the series of a group that changed, or else those that did not.
 func (h History) timelines(group trendGroup, names map[*history.Trend]string, changed bool) (figures []figure) {
 	const most = 200
-	trends := slices.DeleteFunc(slices.Clone(group.trends), func(t *history.Trend) bool { return len(t.Changes) > 0 != changed || len(t.Points) < 2 })
+	trends := slices.DeleteFunc(
+		slices.Clone(group.trends),
+		func(t *history.Trend) bool { return len(t.Changes) > 0 != changed || len(t.Points) < 2 },
+	)
 	// What would fail a job comes first.
 	urgency := func(t *history.Trend) int {
 		return map[bool]int{true: 1}[slices.ContainsFunc(t.Changes, func(c history.Change) bool { return c.New && c.Verdict == stats.Worse })]
@@ -28,10 +31,16 @@ func (h History) timelines(group trendGroup, names map[*history.Trend]string, ch
 		}
 		events, caption := h.events(t, alone)
 		subject := map[bool]string{false: group.detail}[alone]
-		figures = append(figures, newFigure(subject, names[t], caption, chart.Timeline(values, events, spelling(t.Unit), h.when)))
+		figures = append(
+			figures,
+			newFigure(subject, names[t], caption, chart.Timeline(values, events, spelling(t.Unit), h.when)),
+		)
 	}
 	if len(trends) > most {
-		figures[most-1].Caption += fmt.Sprintf(" %d more series are not drawn; choose among them with --filter.", len(trends)-most)
+		figures[most-1].Caption += fmt.Sprintf(
+			" %d more series are not drawn; choose among them with --filter.",
+			len(trends)-most,
+		)
 	}
 	return figures
 }
@@ -44,7 +53,14 @@ func (h History) events(t *history.Trend, oneHost bool) (events []chart.Event, c
 	for _, c := range t.Changes {
 		e := chart.Event{From: c.From, To: c.To, Tone: chart.Tone(c.Verdict)}
 		e.Label = chart.Tile{Text: change(c.Ratio), Tone: e.Tone}.Label()
-		e.Tip = fmt.Sprintf("%s after %s and by %s: %s to %s", c.Kind, h.describeRun(c.From), h.describeRun(c.To), quantity(c.Before, t.Unit), quantity(c.After, t.Unit))
+		e.Tip = fmt.Sprintf(
+			"%s after %s and by %s: %s to %s",
+			c.Kind,
+			h.describeRun(c.From),
+			h.describeRun(c.To),
+			quantity(c.Before, t.Unit),
+			quantity(c.After, t.Unit),
+		)
 		events, upgrades = append(events, e), append(upgrades, c.Upgrades...)
 	}
 	if events != nil {

@@ -94,15 +94,36 @@ func (h History) writeJSON(w io.Writer) error {
 	}
 	workloads := h.workloads()
 	for _, t := range h.Trends {
-		s := jsonSeries{workloads[t], t.Variant, t.Unit, t.Host.String(), t.Dirty, []jsonChange{}, number(t.Departure), make([]int, len(t.Points)), t.Values()}
+		s := jsonSeries{
+			workloads[t],
+			t.Variant,
+			t.Unit,
+			t.Host.String(),
+			t.Dirty,
+			[]jsonChange{},
+			number(t.Departure),
+			make([]int, len(t.Points)),
+			t.Values(),
+		}
 		for i, p := range t.Points {
 			s.Indexes[i] = p.Run
 		}
 		for _, c := range t.Changes {
 			s.Changes = append(s.Changes, jsonChange{
-				Index: c.Run, Kind: c.Kind, Ratio: number(c.Ratio.Center), Lo: number(c.Ratio.Lo), Hi: number(c.Ratio.Hi),
-				Before: number(c.Before), After: number(c.After), Verdict: c.Verdict, New: c.New,
-				From: c.From, To: c.To, FromCommit: h.Runs[c.From].Commit, ToCommit: h.Runs[c.To].Commit, Upgrades: jsonUpgrades(c.Upgrades),
+				Index:      c.Run,
+				Kind:       c.Kind,
+				Ratio:      number(c.Ratio.Center),
+				Lo:         number(c.Ratio.Lo),
+				Hi:         number(c.Ratio.Hi),
+				Before:     number(c.Before),
+				After:      number(c.After),
+				Verdict:    c.Verdict,
+				New:        c.New,
+				From:       c.From,
+				To:         c.To,
+				FromCommit: h.Runs[c.From].Commit,
+				ToCommit:   h.Runs[c.To].Commit,
+				Upgrades:   jsonUpgrades(c.Upgrades),
 			})
 		}
 		out.Series = append(out.Series, s)
@@ -110,7 +131,9 @@ func (h History) writeJSON(w io.Writer) error {
 	return encodeJSON(w, out)
 }
 
-var historyHeader = strings.Fields("workload variant unit host dirty index file started commit value change ratio lo hi verdict new from_commit to_commit")
+var historyHeader = strings.Fields(
+	"workload variant unit host dirty index file started commit value change ratio lo hi verdict new from_commit to_commit",
+)
 
 // records gives a line for each point, with the change that starts there, if any.
 func (h History) records() [][]string {

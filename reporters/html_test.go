@@ -20,9 +20,17 @@ var illustratedDocuments = map[string]func(workload string) Document{
 	"gate": func(workload string) Document { return sampleGate(workload) },
 	"claim": func(workload string) Document {
 		v := sample(workload, "gcc/pgo")
-		v.Run.Claims = []results.Claim{{Says: workload, Scale: results.Speedup, Least: 0.2, Metric: results.PrimaryMetric, Contests: []results.Contest{
-			{Of: "gcc/pgo", Vs: "gcc/O2", Workloads: []string{workload, "parse"}},
-		}}}
+		v.Run.Claims = []results.Claim{
+			{
+				Says:   workload,
+				Scale:  results.Speedup,
+				Least:  0.2,
+				Metric: results.PrimaryMetric,
+				Contests: []results.Contest{
+					{Of: "gcc/pgo", Vs: "gcc/O2", Workloads: []string{workload, "parse"}},
+				},
+			},
+		}
 		claims, _ := check.JudgeClaims(v.Run)
 		return Claims{View: v, Claims: claims}
 	},
@@ -32,19 +40,44 @@ var illustratedDocuments = map[string]func(workload string) Document{
 
 // sampleFlames has a function that got slower in a library, and one that moved by chance.
 func sampleFlames(function string) Explanations {
-	return Explanations{{
-		Workload: "app", Of: results.Side{Variant: "gcc/O2"}, Vs: results.Side{Variant: "gcc/O1"}, Status: results.OK, Summary: []string{"It is slower."},
-		Plan: stats.Plan{Margin: 0.02, Confidence: 0.95}, Sampling: &results.Sampling{},
-		Metrics: []results.MetricChange{{Name: "time", Unit: results.Time, Of: 5, Vs: 3, Comparison: stats.Comparison{Ratio: stats.Exactly(5.0 / 3), Verdict: stats.Worse}}},
-		Functions: []results.FunctionTime{
-			{Name: function, TimeChange: results.TimeChange{Of: 3, Vs: 1, Verdict: stats.Worse}, Within: []results.LibraryTime{{Name: "memcpy", Of: 2}}},
-			{Name: "noisy", TimeChange: results.TimeChange{Of: 2, Vs: 1.5, Verdict: stats.Unresolved}},
+	return Explanations{
+		{
+			Workload: "app",
+			Of:       results.Side{Variant: "gcc/O2"},
+			Vs:       results.Side{Variant: "gcc/O1"},
+			Status:   results.OK,
+			Summary:  []string{"It is slower."},
+			Plan:     stats.Plan{Margin: 0.02, Confidence: 0.95},
+			Sampling: &results.Sampling{},
+			Metrics: []results.MetricChange{
+				{
+					Name:       "time",
+					Unit:       results.Time,
+					Of:         5,
+					Vs:         3,
+					Comparison: stats.Comparison{Ratio: stats.Exactly(5.0 / 3), Verdict: stats.Worse},
+				},
+			},
+			Functions: []results.FunctionTime{
+				{
+					Name:       function,
+					TimeChange: results.TimeChange{Of: 3, Vs: 1, Verdict: stats.Worse},
+					Within:     []results.LibraryTime{{Name: "memcpy", Of: 2}},
+				},
+				{Name: "noisy", TimeChange: results.TimeChange{Of: 2, Vs: 1.5, Verdict: stats.Unresolved}},
+			},
+			Stacks: []results.Stack{
+				{
+					Frames: []string{"main", function, "noisy", function},
+					Of:     1,
+					Vs:     1,
+				},
+				{Frames: []string{"main", function, "memcpy"}, Of: 2},
+				{Frames: []string{"main", function, "noisy"}, Of: 2, Vs: 1.5},
+				{Frames: []string{"main", "gone"}, Vs: 0.5},
+			},
 		},
-		Stacks: []results.Stack{
-			{Frames: []string{"main", function, "noisy", function}, Of: 1, Vs: 1}, {Frames: []string{"main", function, "memcpy"}, Of: 2}, {Frames: []string{"main", function, "noisy"}, Of: 2, Vs: 1.5},
-			{Frames: []string{"main", "gone"}, Vs: 0.5},
-		},
-	}}
+	}
 }
 
 func sampleGate(workload string) Gate {
@@ -56,7 +89,10 @@ func sampleGate(workload string) Gate {
 // sampleHistory has a series that steps up and down, and one that stays.
 func sampleHistory(workload string) History {
 	h := new(history.History)
-	steps := &history.Series{Key: history.Key{Workload: workload, Unit: results.Time}, Meaning: results.Meaning{Better: results.Lower}}
+	steps := &history.Series{
+		Key:     history.Key{Workload: workload, Unit: results.Time},
+		Meaning: results.Meaning{Better: results.Lower},
+	}
 	steady := &history.Series{Key: history.Key{Workload: "steady", Unit: results.Time}, Meaning: steps.Meaning}
 	random := rand.New(rand.NewPCG(1, 2))
 	for run := range 90 {
@@ -92,8 +128,16 @@ func matrixOf(workloads, variants, rounds int) View {
 	for i := range workloads {
 		w := &results.Workload{Name: fmt.Sprint("workload-", i), Plan: plan}
 		for j := range variants {
-			c := &results.Cell{Workload: w.Name, Variant: fmt.Sprint("clang/flags-", j), Baseline: "clang/flags-0", Status: results.OK, Samples: map[results.Unit][]float64{}}
-			c.Stages = []results.Stage{{Name: "pgo", Applied: true, Evidence: fmt.Sprintf("profile matched %d of 43 functions", j)}}
+			c := &results.Cell{
+				Workload: w.Name,
+				Variant:  fmt.Sprint("clang/flags-", j),
+				Baseline: "clang/flags-0",
+				Status:   results.OK,
+				Samples:  map[results.Unit][]float64{},
+			}
+			c.Stages = []results.Stage{
+				{Name: "pgo", Applied: true, Evidence: fmt.Sprintf("profile matched %d of 43 functions", j)},
+			}
 			for _, unit := range results.StandardUnits {
 				level, n := 0.03+0.01*random.Float64(), map[bool]int{true: 1, false: 8}[unit.OfBuild()]
 				if unit == results.Time {

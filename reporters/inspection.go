@@ -29,8 +29,22 @@ type question struct {
 
 func questions(b results.Inspection) []question {
 	return slices.DeleteFunc([]question{
-		{"static", "static", b.Static}, {"PIE", "pie", b.PIE}, {"stripped", "stripped", b.Stripped}, {"debug info", "debug_info", b.DebugInfo},
-		{"LTO", "lto", b.LTO}, {"PGO", "pgo", b.PGO}, {"BOLT", "bolt", b.BOLT}, {"instrumented", "instrumented", b.Instrumented},
+		{
+			"static",
+			"static",
+			b.Static,
+		},
+		{"PIE", "pie", b.PIE},
+		{"stripped", "stripped", b.Stripped},
+		{"debug info", "debug_info", b.DebugInfo},
+		{
+			"LTO",
+			"lto",
+			b.LTO,
+		},
+		{"PGO", "pgo", b.PGO},
+		{"BOLT", "bolt", b.BOLT},
+		{"instrumented", "instrumented", b.Instrumented},
 	}, func(q question) bool { return q.Answer == "" })
 }
 
@@ -92,7 +106,10 @@ func describeBinary(b results.Inspection) string {
 func binaryNotes(b results.Inspection) []string {
 	byGCC := func(mark string) bool { return strings.HasPrefix(mark, "GCC: ") }
 	if b.Static.Answer != "" && len(b.Compilers) > 1 && slices.ContainsFunc(b.Compilers, byGCC) {
-		return append(slices.Clip(b.Notes), "the C library's start-up files bring their own compiler's mark into any program")
+		return append(
+			slices.Clip(b.Notes),
+			"the C library's start-up files bring their own compiler's mark into any program",
+		)
 	}
 	return b.Notes
 }
@@ -111,7 +128,10 @@ func (d Inspections) composeLists(p page, b results.Inspection) {
 			}
 		})
 	}
-	largest := slices.SortedStableFunc(slices.Values(b.Sections), func(a, b results.Section) int { return cmp.Compare(b.Size, a.Size) })
+	largest := slices.SortedStableFunc(
+		slices.Values(b.Sections),
+		func(a, b results.Section) int { return cmp.Compare(b.Size, a.Size) },
+	)
 	g := grid{header: []string{"section", "size"}}
 	for _, s := range firstOf(largest, 8, d.All) {
 		g.rows = append(g.rows, gridRow{name: s.Name, cells: []string{quantity(float64(s.Size), results.FileSize)}})

@@ -21,7 +21,13 @@ var (
 	inJSON      = escapes{`\:`, `\u005b`}
 	inMarkup    = escapes{"&#58;", "&#91;"}
 	// With these, a parser still reads the same text.
-	escapesByFormat = map[string]escapes{"json": inJSON, "benchfmt": inJSON, "html": inMarkup, "svg": inMarkup, "junit": inMarkup}
+	escapesByFormat = map[string]escapes{
+		"json":     inJSON,
+		"benchfmt": inJSON,
+		"html":     inMarkup,
+		"svg":      inMarkup,
+		"junit":    inMarkup,
+	}
 )
 
 func (s escapes) defuse(text string) string {

@@ -90,8 +90,13 @@ func (v View) writeJSON(w io.Writer) error { return encodeJSON(w, v.asJSON()) }
 
 func (v View) asJSON() jsonReport {
 	out := jsonReport{
-		Schema: jsonSchema, Run: jsonRun{v.Run.Header, v.Run.Finished, v.Run.Sources}, Workloads: orEmpty(v.Run.Workloads), Conclusion: v.Conclusion,
-		Cells: []jsonCell{}, Comparisons: []jsonComparison{}, Geomeans: []jsonGeomean{},
+		Schema:      jsonSchema,
+		Run:         jsonRun{v.Run.Header, v.Run.Finished, v.Run.Sources},
+		Workloads:   orEmpty(v.Run.Workloads),
+		Conclusion:  v.Conclusion,
+		Cells:       []jsonCell{},
+		Comparisons: []jsonComparison{},
+		Geomeans:    []jsonGeomean{},
 	}
 	for _, t := range v.Tables {
 		for _, row := range t.Rows {
@@ -100,12 +105,26 @@ func (v View) asJSON() jsonReport {
 			for _, unit := range v.Units {
 				m, measured := row.Metrics[unit]
 				if measured {
-					cell.Metrics[unit] = jsonMetric{m.N, number(m.Median.Center), number(m.Median.Lo), number(m.Median.Hi)}
+					cell.Metrics[unit] = jsonMetric{
+						m.N,
+						number(m.Median.Center),
+						number(m.Median.Lo),
+						number(m.Median.Hi),
+					}
 				}
 				for baseline, c := range row.Changes(unit) {
 					out.Comparisons = append(out.Comparisons, jsonComparison{
-						Workload: t.Name, jsonRatio: newRatio(row.Variant, baseline, unit, c.Comparison), N: c.N, P: number(c.P),
-						Paired: c.Paired, Layouts: c.Layouts, Needs: c.Needs.Seconds(), Total: number(c.Total), Tail: c.Tail, Identical: c.Identical, WithinLayout: c.WithinLayout,
+						Workload:     t.Name,
+						jsonRatio:    newRatio(row.Variant, baseline, unit, c.Comparison),
+						N:            c.N,
+						P:            number(c.P),
+						Paired:       c.Paired,
+						Layouts:      c.Layouts,
+						Needs:        c.Needs.Seconds(),
+						Total:        number(c.Total),
+						Tail:         c.Tail,
+						Identical:    c.Identical,
+						WithinLayout: c.WithinLayout,
 					})
 				}
 			}
@@ -113,7 +132,10 @@ func (v View) asJSON() jsonReport {
 		}
 	}
 	for _, g := range v.Geomeans {
-		out.Geomeans = append(out.Geomeans, jsonGeomean{newRatio(g.Variant, g.Baseline, g.Unit, g.Comparison), g.Workloads})
+		out.Geomeans = append(
+			out.Geomeans,
+			jsonGeomean{newRatio(g.Variant, g.Baseline, g.Unit, g.Comparison), g.Workloads},
+		)
 	}
 	return out
 }

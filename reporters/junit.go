@@ -40,7 +40,12 @@ func (v View) cases() (cases []testCase) {
 		for _, row := range t.Rows {
 			c := testCase{t.Name, row.Variant, broken, string(row.Status) + ": " + row.Reason}
 			if change := row.Metrics[t.Primary()].Change; change != nil {
-				c.standing, c.message = passing, fmt.Sprintf("%s against %s: %s", compare.Percent(change.Ratio.Center), row.Baseline, change.Verdict)
+				c.standing, c.message = passing, fmt.Sprintf(
+					"%s against %s: %s",
+					compare.Percent(change.Ratio.Center),
+					row.Baseline,
+					change.Verdict,
+				)
 			} else if row.Status == results.OK {
 				c.standing, c.message = passing, ""
 			} else if row.Status == results.Skipped {
@@ -85,7 +90,9 @@ func writeJUnit(w io.Writer, d Document, _ Style) error {
 		}
 		suite.Cases = append(suite.Cases, one)
 	}
-	suite.Tests, suite.Failures, suite.Errors, suite.Skipped = len(suite.Cases), counts[failing], counts[broken], counts[waived]
+	suite.Tests, suite.Failures, suite.Errors, suite.Skipped = len(
+		suite.Cases,
+	), counts[failing], counts[broken], counts[waived]
 	text, err := xml.MarshalIndent(suite, "  ", "  ")
 	if err == nil {
 		_, err = fmt.Fprintf(w, "%s<testsuites>\n%s\n</testsuites>\n", xml.Header, text)
@@ -107,7 +114,13 @@ func Annotate(w io.Writer, d Verdict) error {
 	for _, c := range d.cases() {
 		kind := map[standing]string{failing: "error", broken: "error", waived: "warning"}[c.standing]
 		if counts[kind]++; kind != "" && counts[kind] <= most {
-			fmt.Fprintf(&text, "::%s title=%s::%s\n", kind, annotationProperty.Replace(Inert(c.class+": "+c.name)), annotationText.Replace(Inert(c.message)))
+			fmt.Fprintf(
+				&text,
+				"::%s title=%s::%s\n",
+				kind,
+				annotationProperty.Replace(Inert(c.class+": "+c.name)),
+				annotationText.Replace(Inert(c.message)),
+			)
 		}
 	}
 	_, err := io.WriteString(w, text.String())

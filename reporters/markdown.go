@@ -71,7 +71,10 @@ func (m *markdown) charts(draw func() []figure) {
 		alone := f.alone()
 		var svg bytes.Buffer
 		m.err = errors.Join(m.err, chart.WriteSVG(&svg, alone.Title, []chart.Figure{alone}))
-		stem := strings.Trim(notInFileName.ReplaceAllString(strings.ToLower(fmt.Sprintf("%.60s %.60s", f.subject, f.Title)), "-"), "-")
+		stem := strings.Trim(
+			notInFileName.ReplaceAllString(strings.ToLower(fmt.Sprintf("%.60s %.60s", f.subject, f.Title)), "-"),
+			"-",
+		)
 		name := stem
 		for i := 2; m.attached[name]; i++ {
 			name = fmt.Sprintf("%s-%d", stem, i)
@@ -111,8 +114,16 @@ func (m *markdown) log(text string) {
 func (m *markdown) table(g grid) {
 	g = g.compact()
 	m.WriteString("\n")
-	table := tablewriter.NewTable(m, tablewriter.WithRenderer(renderer.NewMarkdown()), tablewriter.WithAlignment(g.alignment()),
-		tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithHeaderAutoWrap(tw.WrapNone), tablewriter.WithRowAutoWrap(tw.WrapNone))
+	table := tablewriter.NewTable(
+		m,
+		tablewriter.WithRenderer(renderer.NewMarkdown()),
+		tablewriter.WithAlignment(g.alignment()),
+		tablewriter.WithHeaderAutoFormat(
+			tw.Off,
+		),
+		tablewriter.WithHeaderAutoWrap(tw.WrapNone),
+		tablewriter.WithRowAutoWrap(tw.WrapNone),
+	)
 	escapeAll := func(texts []string) []string {
 		line := make([]string, len(g.header))
 		for i, text := range texts {

@@ -72,7 +72,13 @@ func tableNotes(t compare.Table) []string {
 		}
 		for _, unit := range slices.Sorted(maps.Keys(row.Metrics)) {
 			if c := row.Metrics[unit].Change; c != nil && c.Undirected {
-				about.add(row.Variant, fmt.Sprintf("%s moved, and nothing says which way is good; add a line `Unit %[1]s better=lower`", unit))
+				about.add(
+					row.Variant,
+					fmt.Sprintf(
+						"%s moved, and nothing says which way is good; add a line `Unit %[1]s better=lower`",
+						unit,
+					),
+				)
 			}
 		}
 		for _, note := range append(changeNotes(row, t.Primary()), noiseNotes(t, row)...) {
@@ -94,7 +100,10 @@ func tableNotes(t compare.Table) []string {
 func buildNotes(row compare.Row) (notes []string) {
 	for _, s := range row.Stages {
 		if notes = append(notes, s.Evidence); s.Added != nil {
-			notes = append(notes, fmt.Sprintf("+%s needs %s, which its control has too", s.Name, strings.Join(s.Added, " ")))
+			notes = append(
+				notes,
+				fmt.Sprintf("+%s needs %s, which its control has too", s.Name, strings.Join(s.Added, " ")),
+			)
 		}
 	}
 	if row.Differs != "" {
@@ -114,9 +123,19 @@ func changeNotes(row compare.Row, unit results.Unit) (notes []string) {
 	case c.Identical:
 		return []string{"changed nothing: the same code and data as " + row.Baseline}
 	case c.Tail && c.Verdict == stats.Unresolved:
-		notes = append(notes, fmt.Sprintf("%s the tail moved: the total time changed by %s, unlike the typical execution", tailMark, compare.Percent(c.Total)))
+		notes = append(
+			notes,
+			fmt.Sprintf(
+				"%s the tail moved: the total time changed by %s, unlike the typical execution",
+				tailMark,
+				compare.Percent(c.Total),
+			),
+		)
 	case c.Tail:
-		notes = append(notes, tailMark+" the tail moved: the change shown is that of the total time, not of the typical execution")
+		notes = append(
+			notes,
+			tailMark+" the tail moved: the change shown is that of the total time, not of the typical execution",
+		)
 	}
 	if c.WithinLayout {
 		notes = append(notes, layoutNote)
@@ -143,13 +162,27 @@ func roughly(d time.Duration) string {
 // noiseNotes says what disturbed a row's median.
 func noiseNotes(t compare.Table, row compare.Row) (notes []string) {
 	if row.Lost > 0 {
-		notes = append(notes, fmt.Sprintf("%s other work took %.0f%% of its time on the CPU; stop that, or name another CPU with --pin", noiseMark, 100*row.Lost))
+		notes = append(
+			notes,
+			fmt.Sprintf(
+				"%s other work took %.0f%% of its time on the CPU; stop that, or name another CPU with --pin",
+				noiseMark,
+				100*row.Lost,
+			),
+		)
 	}
 	if t.Throttled != "" {
 		notes = append(notes, noiseMark+" "+t.Throttled)
 	}
 	if row.Drift != 1 {
-		notes = append(notes, fmt.Sprintf("%s drifted by %s from its first rounds to its last; pairing cancels what all variants share", noiseMark, compare.Percent(row.Drift)))
+		notes = append(
+			notes,
+			fmt.Sprintf(
+				"%s drifted by %s from its first rounds to its last; pairing cancels what all variants share",
+				noiseMark,
+				compare.Percent(row.Drift),
+			),
+		)
 	}
 	return notes
 }

@@ -45,11 +45,21 @@ var formats = []Format{
 	{"table", ".txt", writeTerminal, nil},
 	{"markdown", ".md", writeMarkdown, nil},
 	{"json", ".json", func(w io.Writer, d Document, _ Style) error { return d.writeJSON(w) }, nil},
-	{"csv", ".csv", func(w io.Writer, d Document, _ Style) error { return csv.NewWriter(w).WriteAll(d.records()) }, nil},
+	{
+		"csv",
+		".csv",
+		func(w io.Writer, d Document, _ Style) error { return csv.NewWriter(w).WriteAll(d.records()) },
+		nil,
+	},
 	{"html", ".html", writeHTML, nil},
 	{"svg", ".svg", writeSVG, is[illustrated]},
 	{"junit", ".xml", writeJUnit, is[tested]},
-	{"benchfmt", results.Extension, func(w io.Writer, d Document, _ Style) error { return d.(sampled).writeSamples(w) }, is[sampled]},
+	{
+		"benchfmt",
+		results.Extension,
+		func(w io.Writer, d Document, _ Style) error { return d.(sampled).writeSamples(w) },
+		is[sampled],
+	},
 }
 
 func is[T any](d Document) bool {
@@ -90,5 +100,9 @@ func ForFile(path string) (Format, error) {
 		}
 		extensions = append(extensions, f.Extension)
 	}
-	return Format{}, fmt.Errorf("%s: the extension picks the format; use one of %s", path, strings.Join(extensions, " "))
+	return Format{}, fmt.Errorf(
+		"%s: the extension picks the format; use one of %s",
+		path,
+		strings.Join(extensions, " "),
+	)
 }

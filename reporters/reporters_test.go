@@ -24,9 +24,15 @@ func sample(workload, variant string) View {
 		Compilers: []results.Compiler{{Name: "gcc", Version: "gcc 12.2.0"}},
 	}}
 	add := func(w *results.Workload, variant string, ratio, noise float64) *results.Cell {
-		c := &results.Cell{Workload: w.Name, Variant: variant, Baseline: "gcc/O2", Status: results.OK, Samples: map[results.Unit][]float64{
-			results.TextSize: {math.Round(20000 / ratio)},
-		}}
+		c := &results.Cell{
+			Workload: w.Name,
+			Variant:  variant,
+			Baseline: "gcc/O2",
+			Status:   results.OK,
+			Samples: map[results.Unit][]float64{
+				results.TextSize: {math.Round(20000 / ratio)},
+			},
+		}
 		for round := range 12 {
 			wobble := float64((round*7+len(w.Cells)*5)%12) - 5.5
 			c.Samples[results.Time] = append(c.Samples[results.Time], 0.035*ratio*(1+noise*wobble))
@@ -40,7 +46,9 @@ func sample(workload, variant string) View {
 			{Unit: "cycles/op"}, {Unit: "cache-misses/op", Unavailable: "no PMU; use bare metal"},
 		}}
 		add(w, "gcc/O2", 1, 0.0004)
-		add(w, variant, 1/1.3, 0.0004).Stages = []results.Stage{{Name: "pgo", Applied: true, Evidence: "profile matched 41 of 43 functions"}}
+		add(w, variant, 1/1.3, 0.0004).Stages = []results.Stage{
+			{Name: "pgo", Applied: true, Evidence: "profile matched 41 of 43 functions"},
+		}
 		run.Workloads = append(run.Workloads, w)
 	}
 	w := run.Workloads[0]
@@ -70,7 +78,10 @@ var lastDigits = regexp.MustCompile(`(\.\d{7})\d+`)
 
 func TestFormatsMatchTheirGoldenFiles(t *testing.T) {
 	for _, f := range formats[:4] {
-		got, path := lastDigits.ReplaceAllString(render(t, f.Name, sample("sort", "gcc/pgo")), "$1"), "testdata/sample"+f.Extension
+		got, path := lastDigits.ReplaceAllString(
+			render(t, f.Name, sample("sort", "gcc/pgo")),
+			"$1",
+		), "testdata/sample"+f.Extension
 		if *update {
 			if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
 				t.Fatal(err)
@@ -101,7 +112,8 @@ func TestColourOnlyAddsEscapes(t *testing.T) {
 	plain := render(t, "table", v)
 	coloured := render(t, "table", v, Style{Color: true})
 	trim := func(text string) string { return regexp.MustCompile(`(?m) +$`).ReplaceAllString(text, "") }
-	if strings.Contains(plain, "\x1b") || coloured == plain || trim(regexp.MustCompile("\x1b\\[\\d+m").ReplaceAllString(coloured, "")) != plain {
+	if strings.Contains(plain, "\x1b") || coloured == plain ||
+		trim(regexp.MustCompile("\x1b\\[\\d+m").ReplaceAllString(coloured, "")) != plain {
 		t.Errorf("plain:\n%s\ncoloured:\n%s", plain, coloured)
 	}
 }

@@ -67,8 +67,11 @@ func (v View) compose(p page) {
 }
 
 func describeRun(run *results.Run) string {
-	reading := fmt.Sprintf("Intervals hold together with %s confidence. Same means within ±%s; unresolved means not known yet.",
-		share(run.Plan.Confidence), share(run.Plan.Margin))
+	reading := fmt.Sprintf(
+		"Intervals hold together with %s confidence. Same means within ±%s; unresolved means not known yet.",
+		share(run.Plan.Confidence),
+		share(run.Plan.Margin),
+	)
 	if run.Sources != nil {
 		return "The samples are unpaired: medians and p are benchstat's, and any drift of the host between the runs counts as a change. " + reading
 	}
@@ -84,9 +87,15 @@ func describeRun(run *results.Run) string {
 		}
 	}
 	if run.Commit != "" {
-		facts = append(facts, "commit "+run.Commit[:min(10, len(run.Commit))]+map[bool]string{true: " with edits"}[run.Dirty])
+		facts = append(
+			facts,
+			"commit "+run.Commit[:min(10, len(run.Commit))]+map[bool]string{true: " with edits"}[run.Dirty],
+		)
 	}
-	return strings.Join(facts, ", ") + ". A change compares a variant with its baseline round by round, so it can differ from that of the medians. " + reading
+	return strings.Join(
+		facts,
+		", ",
+	) + ". A change compares a variant with its baseline round by round, so it can differ from that of the medians. " + reading
 }
 
 func describeTable(t compare.Table, usual stats.Plan) string {

@@ -35,7 +35,12 @@ func (v View) overview() []figure {
 		}
 		heat.Rows = append(heat.Rows, chart.HeatRow{Name: t.Name, Tiles: tiles})
 	}
-	f := newFigure("", "Every cell against its baseline", "The change in time, or in the workload's own metric. "+signs, chart.Drawing{})
+	f := newFigure(
+		"",
+		"Every cell against its baseline",
+		"The change in time, or in the workload's own metric. "+signs,
+		chart.Drawing{},
+	)
 	f.heat, f.wide = &heat, true
 	return []figure{f}
 }
@@ -69,9 +74,15 @@ func (v View) tableCharts(t compare.Table) []figure {
 			ratios = append(ratios, ratioRow(netName, m.Net.Comparison, marks(m.Net), t.Plan.Margin))
 		}
 	}
-	figures := append([]figure{newFigure(t.Name, "Change in "+unit.Label(), marginCaption(t.Plan.Margin), chart.Ratios(ratios))}, sampleCharts(t)...)
+	figures := append(
+		[]figure{newFigure(t.Name, "Change in "+unit.Label(), marginCaption(t.Plan.Margin), chart.Ratios(ratios))},
+		sampleCharts(t)...)
 	if len(v.Tables) <= manyWorkloads {
-		figures = append(figures, tradeOff(t, results.TextSize, "code size"), tradeOff(t, results.BuildTime, "build time"))
+		figures = append(
+			figures,
+			tradeOff(t, results.TextSize, "code size"),
+			tradeOff(t, results.BuildTime, "build time"),
+		)
 	}
 	return figures
 }
@@ -88,9 +99,24 @@ func sampleCharts(t compare.Table) []figure {
 			samples = append(samples, chart.Samples{Name: row.Variant, Values: t.Cell(row.Variant).Samples[unit]})
 		}
 	}
-	figures := []figure{newFigure(t.Name, "Distribution of "+unit.Label(), "A histogram, over a bar for the middle half.", chart.Distributions(samples, spelling(unit)))}
+	figures := []figure{
+		newFigure(
+			t.Name,
+			"Distribution of "+unit.Label(),
+			"A histogram, over a bar for the middle half.",
+			chart.Distributions(samples, spelling(unit)),
+		),
+	}
 	if !t.Unpaired {
-		figures = append(figures, newFigure(t.Name, "Samples in round order", "Each about its own median, at one magnification.", chart.Rounds(samples, spelling(unit))))
+		figures = append(
+			figures,
+			newFigure(
+				t.Name,
+				"Samples in round order",
+				"Each about its own median, at one magnification.",
+				chart.Rounds(samples, spelling(unit)),
+			),
+		)
 	}
 	return figures
 }
@@ -107,7 +133,13 @@ func tradeOff(t compare.Table, cost results.Unit, label string) figure {
 	for _, row := range t.Rows {
 		m := row.Metrics[t.Primary()]
 		if paid, ok := row.Metrics[cost]; ok && m.N > 0 {
-			p := chart.Point{Name: row.Variant, X: paid.Median.Center, Y: m.Median.Center, Lo: m.Median.Lo, Hi: m.Median.Hi}
+			p := chart.Point{
+				Name: row.Variant,
+				X:    paid.Median.Center,
+				Y:    m.Median.Center,
+				Lo:   m.Median.Lo,
+				Hi:   m.Median.Hi,
+			}
 			if m.Change != nil {
 				p.Tone = chart.Tone(m.Change.Verdict)
 			}
@@ -126,7 +158,13 @@ func tradeOff(t compare.Table, cost results.Unit, label string) figure {
 	return tradeOffFigure(t.Name, "Medians", t.Primary(), t.Meaning(t.Primary()).Better, label, d)
 }
 
-func tradeOffFigure(subject, of string, unit results.Unit, better results.Direction, cost string, d chart.Drawing) figure {
+func tradeOffFigure(
+	subject, of string,
+	unit results.Unit,
+	better results.Direction,
+	cost string,
+	d chart.Drawing,
+) figure {
 	best := map[results.Direction]string{results.Lower: "; lower left is best", results.Higher: "; upper left is best"}[better]
 	return newFigure(subject, "Speed against "+cost, fmt.Sprintf("%s, with %s upwards%s.", of, unit.Label(), best), d)
 }
@@ -150,14 +188,26 @@ func (v View) geomeanCharts() []figure {
 					points[unit] = []chart.Point{{Name: "baseline"}}
 				}
 				points[unit] = append(points[unit], chart.Point{
-					Name: mean.Variant, X: cost.Ratio.Center - 1, Y: mean.Ratio.Center - 1, Lo: mean.Ratio.Lo - 1, Hi: mean.Ratio.Hi - 1, Tone: chart.Tone(mean.Verdict),
+					Name: mean.Variant,
+					X:    cost.Ratio.Center - 1,
+					Y:    mean.Ratio.Center - 1,
+					Lo:   mean.Ratio.Lo - 1,
+					Hi:   mean.Ratio.Hi - 1,
+					Tone: chart.Tone(mean.Verdict),
 				})
 			}
 		}
 	}
 	percent := func(change float64) string { return compare.Percent(1 + change) }
 	against := func(unit results.Unit, label string) figure {
-		return tradeOffFigure("geomean", "Changes", results.Time, results.Lower, label, chart.Scatter(points[unit], percent, percent))
+		return tradeOffFigure(
+			"geomean",
+			"Changes",
+			results.Time,
+			results.Lower,
+			label,
+			chart.Scatter(points[unit], percent, percent),
+		)
 	}
 	return []figure{
 		newFigure("geomean", "Change in time", marginCaption(v.Run.Plan.Margin), chart.Ratios(ratios)),

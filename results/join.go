@@ -101,7 +101,13 @@ func chooseAttempts(shards []*Run) (chosen []*Run, states []JoinedShard, err err
 				best = r
 			}
 		}
-		state := JoinedShard{Index: i + 1, State: ShardUnfinished, ID: best.ID, Host: best.Host, Superseded: len(ids) - 1}
+		state := JoinedShard{
+			Index:      i + 1,
+			State:      ShardUnfinished,
+			ID:         best.ID,
+			Host:       best.Host,
+			Superseded: len(ids) - 1,
+		}
 		if best.Finished {
 			state.State = ShardFinished
 		}
@@ -133,13 +139,25 @@ func belongs(s, first *Run) error {
 	default:
 		return nil
 	}
-	return fmt.Errorf("shard %s (%s) cannot be joined with shard %s (%s): it was made with %s; run them again alike", s.Shard, s.ID, first.Shard, first.ID, what)
+	return fmt.Errorf(
+		"shard %s (%s) cannot be joined with shard %s (%s): it was made with %s; run them again alike",
+		s.Shard,
+		s.ID,
+		first.Shard,
+		first.ID,
+		what,
+	)
 }
 
 // admit adds to r's header what a shard's says.
 func (r *Run) admit(s *Run) error {
 	if what := r.Differs(&s.Header); what != "" {
-		return fmt.Errorf("shard %s (%s) cannot be joined with those before it: it was made with %s; run them again alike", s.Shard, s.ID, what)
+		return fmt.Errorf(
+			"shard %s (%s) cannot be joined with those before it: it was made with %s; run them again alike",
+			s.Shard,
+			s.ID,
+			what,
+		)
 	}
 	for _, c := range s.Compilers {
 		if !slices.ContainsFunc(r.Compilers, func(known Compiler) bool { return known.Name == c.Name }) {
@@ -173,7 +191,13 @@ func joinParts(parts []part, order map[string]int) *Workload {
 	w.Cells, w.Notes, w.Rounds = nil, nil, 0
 	shown, offset := map[string]*Cell{}, 0
 	for _, p := range parts {
-		w.parts, w.Rounds, w.Throttled = append(w.parts, p.Workload), w.Rounds+p.Rounds, cmp.Or(w.Throttled, p.Throttled)
+		w.parts, w.Rounds, w.Throttled = append(
+			w.parts,
+			p.Workload,
+		), w.Rounds+p.Rounds, cmp.Or(
+			w.Throttled,
+			p.Throttled,
+		)
 		for _, note := range p.Notes {
 			if !slices.Contains(w.Notes, note) {
 				w.Notes = append(w.Notes, note)
@@ -196,8 +220,11 @@ func joinParts(parts []part, order map[string]int) *Workload {
 	w.Cells = slices.SortedFunc(maps.Values(shown), func(a, b *Cell) int {
 		return cmp.Or(cmp.Compare(order[a.Variant], order[b.Variant]), cmp.Compare(a.Variant, b.Variant))
 	})
-	w.Notes = append(w.Notes, fmt.Sprintf("%d shards each measured a part of this table, with a baseline of their own: "+
-		"the changes hold, but values from different shards cannot be compared", len(parts)))
+	w.Notes = append(
+		w.Notes,
+		fmt.Sprintf("%d shards each measured a part of this table, with a baseline of their own: "+
+			"the changes hold, but values from different shards cannot be compared", len(parts)),
+	)
 	return &w
 }
 

@@ -33,11 +33,36 @@ type fakeShard struct {
 
 func (s fakeShard) store(t *testing.T, dir string) string {
 	t.Helper()
-	plan, started := stats.Plan{Margin: 0.02, Confidence: 0.95, Comparisons: 4}, time.Date(2030, 1, 1, s.hour, 0, 0, 0, time.UTC)
+	plan, started := stats.Plan{
+		Margin:      0.02,
+		Confidence:  0.95,
+		Comparisons: 4,
+	}, time.Date(
+		2030,
+		1,
+		1,
+		s.hour,
+		0,
+		0,
+		0,
+		time.UTC,
+	)
 	h := results.Header{
-		ID: results.NewID(started), Started: started, Plan: plan, Inputs: results.Inputs{Matrix: "m", Sources: "s"},
-		Host: results.Host{Name: "host", CPU: fmt.Sprint("CPU ", s.slowness)}, Compilers: []results.Compiler{{Name: "cc", Version: "1"}},
-		Shard: &results.Shard{Index: s.index, Count: 2, Rows: map[string]int{"w0": 0, "w1": 1}, Variants: map[string]int{"cc/0": 0, "cc/1": 1, "cc/2": 2}},
+		ID:      results.NewID(started),
+		Started: started,
+		Plan:    plan,
+		Inputs:  results.Inputs{Matrix: "m", Sources: "s"},
+		Host: results.Host{
+			Name: "host",
+			CPU:  fmt.Sprint("CPU ", s.slowness),
+		},
+		Compilers: []results.Compiler{{Name: "cc", Version: "1"}},
+		Shard: &results.Shard{
+			Index:    s.index,
+			Count:    2,
+			Rows:     map[string]int{"w0": 0, "w1": 1},
+			Variants: map[string]int{"cc/0": 0, "cc/1": 1, "cc/2": 2},
+		},
 	}
 	if s.edit != nil {
 		s.edit(&h)
@@ -55,13 +80,21 @@ func (s fakeShard) store(t *testing.T, dir string) string {
 				c.Status = results.Failed
 			}
 			r.Cell(c)
-			r.Build(results.Sample{Cell: c, Values: []results.Value{{Unit: results.TextSize, Value: s.slowness * float64(10+f)}}})
+			r.Build(
+				results.Sample{
+					Cell:   c,
+					Values: []results.Value{{Unit: results.TextSize, Value: s.slowness * float64(10+f)}},
+				},
+			)
 		}
 		for round := range 20 {
 			var samples []results.Sample
 			for i, c := range w.Cells {
 				seconds := s.slowness * (1 + float64(s.flags[i])/10) * (1 + float64(round)/1e4)
-				samples = append(samples, results.Sample{Cell: c, Values: []results.Value{{Unit: results.Time, Value: seconds}}})
+				samples = append(
+					samples,
+					results.Sample{Cell: c, Values: []results.Value{{Unit: results.Time, Value: seconds}}},
+				)
 			}
 			r.Round(w, samples, make([]int, len(samples)))
 		}
@@ -136,7 +169,10 @@ func TestARatioIsFormedWithinOneShardOnly(t *testing.T) {
 	if row := r.Tables[1].Rows[0]; len(w.Cells) != 3 || row.Metrics[results.Time].N != 20 || row.Drift != 1 {
 		t.Errorf("of %d cells, the baseline is %+v", len(w.Cells), row)
 	}
-	if notes := fmt.Sprint(r.Tables[0].Notes, r.Tables[1].Rows[2].Notes); notes != "[measured by shard 2/2 on host (CPU 3)] [measured by shard 1/2 on host (CPU 1)]" {
+	if notes := fmt.Sprint(
+		r.Tables[0].Notes,
+		r.Tables[1].Rows[2].Notes,
+	); notes != "[measured by shard 2/2 on host (CPU 3)] [measured by shard 1/2 on host (CPU 1)]" {
 		t.Errorf("notes: %s", notes)
 	}
 	if !r.Run.Finished || len(r.Geomeans) == 0 || r.Run.Host.CPU != "CPU 1 and CPU 3" {
@@ -193,7 +229,9 @@ func TestARetriedShardCountsOnce(t *testing.T) {
 	again, killed := first, first
 	again.hour, again.slowness, killed.hour, killed.unfinished = 3, 5, 4, true
 	r := report(t, first, second, again, killed)
-	if m := r.Tables[1].Rows[2].Metrics[results.Time]; m.N != 20 || m.Median.Center < 5 || r.Run.Shards[0].Superseded != 2 || !r.Run.Finished {
+	if m := r.Tables[1].Rows[2].Metrics[results.Time]; m.N != 20 || m.Median.Center < 5 ||
+		r.Run.Shards[0].Superseded != 2 ||
+		!r.Run.Finished {
 		t.Errorf("%+v, from %+v", m, r.Run.Shards[0])
 	}
 }
@@ -234,7 +272,10 @@ func TestAShardOfSomethingElseIsRefused(t *testing.T) {
 	} {
 		stranger, dir := second, t.TempDir()
 		stranger.edit = edit
-		if _, _, err := results.LoadJoined([]string{first.store(t, dir), stranger.store(t, dir)}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := results.LoadJoined(
+			[]string{first.store(t, dir), stranger.store(t, dir)},
+		); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%v; want %q", err, want)
 		}
 	}
@@ -256,7 +297,14 @@ func TestShardsInOneFileReadAsTheyDoApart(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, want := ratios(compare.New(together), results.Time), ratios(compare.New(apart), results.Time); got != want || string(again) != string(text) {
+		if got, want := ratios(
+			compare.New(together),
+			results.Time,
+		), ratios(
+			compare.New(apart),
+			results.Time,
+		); got != want ||
+			string(again) != string(text) {
 			t.Errorf("%s; want %s, and the same text", got, want)
 		}
 	}

@@ -9,7 +9,10 @@ import (
 // MaxFileSize bounds a file of results, ours or another tool's, in bytes.
 const MaxFileSize = 512 << 20
 
-var errTooLarge = fmt.Errorf("larger than %d MiB, the limit for a file of results; split it, or leave out its logs", MaxFileSize>>20)
+var errTooLarge = fmt.Errorf(
+	"larger than %d MiB, the limit for a file of results; split it, or leave out its logs",
+	MaxFileSize>>20,
+)
 
 // Open opens a file of results. One over [MaxFileSize] is refused at once, and
 // a pipe when that much has come through it.

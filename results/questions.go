@@ -46,7 +46,8 @@ const PrimaryMetric = "time"
 
 // Covers reports whether a cell is in the scope.
 func (s Scope) Covers(p CellName) bool {
-	return (s.Workload == "" || MatchesName(s.Workload, p.Workload)) && (s.Variant == "" || MatchesName(s.Variant, p.Variant))
+	return (s.Workload == "" || MatchesName(s.Workload, p.Workload)) &&
+		(s.Variant == "" || MatchesName(s.Variant, p.Variant))
 }
 
 // MatchesName tests a pattern against a name such as "app/pack/size=9": the

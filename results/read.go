@@ -67,7 +67,11 @@ type storedRun struct {
 // parseAll reads a run, or shards that follow one another.
 func parseAll(data []byte, path string) (runs []storedRun, err error) {
 	if !bytes.HasPrefix(data, []byte(magic)) {
-		if data, _, err = transform.Append(unicode.BOMOverride(transform.Nop), make([]byte, 0, len(data)), data); err != nil {
+		if data, _, err = transform.Append(
+			unicode.BOMOverride(transform.Nop),
+			make([]byte, 0, len(data)),
+			data,
+		); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -164,9 +168,17 @@ func (p *parser) record(kind recordKind, body []byte) error {
 		if p.run.ID != "" {
 			return errors.New("a second run starts here; keep each run in a file of its own")
 		}
-		return decode(kind, body, func(h *Header) error { p.run.Header = *h; return checkPlan(h.Plan.Margin, h.Plan.Confidence) })
+		return decode(
+			kind,
+			body,
+			func(h *Header) error { p.run.Header = *h; return checkPlan(h.Plan.Margin, h.Plan.Confidence) },
+		)
 	case workloadRecord:
-		return decode(kind, body, func(w *Workload) error { p.run.setWorkload(w); return checkPlan(w.Plan.Margin, w.Plan.Confidence) })
+		return decode(
+			kind,
+			body,
+			func(w *Workload) error { p.run.setWorkload(w); return checkPlan(w.Plan.Margin, w.Plan.Confidence) },
+		)
 	case cellRecord:
 		return decode(kind, body, p.run.setCell)
 	case buildRecord:
@@ -210,7 +222,13 @@ func (p *parser) round(r *round) error {
 	case r.N != w.Rounds+1:
 		return fmt.Errorf("round %d of %q follows round %d", r.N, w.Name, w.Rounds)
 	case len(samples) != len(r.Order)+r.Reported:
-		return fmt.Errorf("round %d of %q has %d benchmark lines, not %d", r.N, w.Name, len(samples), len(r.Order)+r.Reported)
+		return fmt.Errorf(
+			"round %d of %q has %d benchmark lines, not %d",
+			r.N,
+			w.Name,
+			len(samples),
+			len(r.Order)+r.Reported,
+		)
 	case slices.ContainsFunc(samples, func(s Sample) bool { return p.run.workloads[s.Cell.Workload].Facts(s.Cell).Workload != w.Name }):
 		return fmt.Errorf("round %d of %q holds another workload's line", r.N, w.Name)
 	}

@@ -122,7 +122,12 @@ func TestDamageIsReportedWithItsLine(t *testing.T) {
 	} {
 		before, _, _ := strings.Cut(text, test.old)
 		want := fmt.Sprintf("f:%d: %s", 1+strings.Count(before, "\n"), test.want)
-		if _, _, err := loadText(t, t.TempDir(), []byte(strings.Replace(text, test.old, test.new, 1))); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := loadText(
+			t,
+			t.TempDir(),
+			[]byte(strings.Replace(text, test.old, test.new, 1)),
+		); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%v; want %s", err, want)
 		}
 	}

@@ -26,7 +26,10 @@ func ReadHeader(path string) (*Header, error) {
 		if inHeader && !bytes.HasPrefix(line, []byte(continuation)) {
 			break
 		}
-		if head, inHeader = append(head, line...), inHeader || bytes.HasPrefix(line, []byte("# "+runRecord+" {")); err != nil {
+		if head, inHeader = append(
+			head,
+			line...), inHeader ||
+			bytes.HasPrefix(line, []byte("# "+runRecord+" {")); err != nil {
 			break
 		}
 	}
@@ -66,7 +69,10 @@ func Files(dir string) (files []File, err error) {
 		}
 		return nil
 	})
-	slices.SortStableFunc(files, func(a, b File) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) })
+	slices.SortStableFunc(
+		files,
+		func(a, b File) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) },
+	)
 	return files, err
 }
 

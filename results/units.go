@@ -60,7 +60,11 @@ func (u Unit) usualDirection() Direction {
 	switch name := string(u); {
 	case strings.HasSuffix(name, "/s"), strings.HasSuffix(name, "/sec"):
 		return Higher
-	case strings.HasSuffix(name, "/op"), strings.HasSuffix(name, "sec"), strings.HasSuffix(name, "-B"), strings.HasSuffix(name, "-bytes"), name == "B":
+	case strings.HasSuffix(name, "/op"),
+		strings.HasSuffix(name, "sec"),
+		strings.HasSuffix(name, "-B"),
+		strings.HasSuffix(name, "-bytes"),
+		name == "B":
 		return Lower
 	}
 	return Unknown
@@ -93,8 +97,18 @@ func (u Unit) OfBuild() bool { return slices.Contains(BuildUnits, u) }
 func (u Unit) Simulated() bool { return strings.HasPrefix(string(u), simulated) }
 
 var labels = map[Unit]string{
-	Time: "time", UserTime: "user", SysTime: "system", PeakRSS: "memory", PageFaults: "faults", Switches: "switches",
-	TextSize: "code", FileSize: "file", BuildTime: "build", LinkTime: "link", BuildPeak: "build-memory", MajorFaults: "major",
+	Time:        "time",
+	UserTime:    "user",
+	SysTime:     "system",
+	PeakRSS:     "memory",
+	PageFaults:  "faults",
+	Switches:    "switches",
+	TextSize:    "code",
+	FileSize:    "file",
+	BuildTime:   "build",
+	LinkTime:    "link",
+	BuildPeak:   "build-memory",
+	MajorFaults: "major",
 }
 
 // Label gives the short name that tables and users have for u.

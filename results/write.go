@@ -38,10 +38,21 @@ func Create(dir string, h Header) (*Recorder, error) {
 	r := &Recorder{Run: &Run{Header: h}, Path: path, file: file, err: hold(file)}
 	r.lines = benchfmt.NewWriter(&r.buf)
 	fmt.Fprintf(&r.buf, "%s%d\n", magic, FormatVersion)
-	fmt.Fprintf(&r.buf, "goos: linux\ngoarch: %s\ncpu: %s\n", h.Host.Arch, strings.Join(strings.Fields(h.Host.CPU), " "))
+	fmt.Fprintf(
+		&r.buf,
+		"goos: linux\ngoarch: %s\ncpu: %s\n",
+		h.Host.Arch,
+		strings.Join(strings.Fields(h.Host.CPU), " "),
+	)
 	for _, unit := range StandardUnits {
 		if unit.Exact() {
-			r.line(&benchfmt.UnitMetadata{UnitMetadataKey: benchfmt.UnitMetadataKey{Key: "assume"}, OrigUnit: string(unit), Value: "exact"})
+			r.line(
+				&benchfmt.UnitMetadata{
+					UnitMetadataKey: benchfmt.UnitMetadataKey{Key: "assume"},
+					OrigUnit:        string(unit),
+					Value:           "exact",
+				},
+			)
 		}
 	}
 	commit(r, runRecord, h)

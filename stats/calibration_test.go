@@ -99,10 +99,19 @@ func TestTablesAreCalibratedAtStopping(t *testing.T) {
 					}
 				}
 			}
-			summary := fmt.Sprintf("%-16s %3d rows, %5d tables: coverage %5.1f%%, of the geomean %5.1f%%, false alarms %4.2f%%, undecided rows %d, mean rounds %.0f",
-				host.name, rows, tables, 100-100*float64(missed)/float64(tables), 100-100*float64(geomeanMissed)/float64(tables),
-				100*float64(falseAlarms)/float64(tables), undecided, float64(rounds)/float64(tables*rows))
-			if max(missed, geomeanMissed) > allowed(tables, 0.05) || falseAlarms > allowed(tables, 0.01) || undecided > tables*rows/100 {
+			summary := fmt.Sprintf(
+				"%-16s %3d rows, %5d tables: coverage %5.1f%%, of the geomean %5.1f%%, false alarms %4.2f%%, undecided rows %d, mean rounds %.0f",
+				host.name,
+				rows,
+				tables,
+				100-100*float64(missed)/float64(tables),
+				100-100*float64(geomeanMissed)/float64(tables),
+				100*float64(falseAlarms)/float64(tables),
+				undecided,
+				float64(rounds)/float64(tables*rows),
+			)
+			if max(missed, geomeanMissed) > allowed(tables, 0.05) || falseAlarms > allowed(tables, 0.01) ||
+				undecided > tables*rows/100 {
 				t.Error(summary)
 			} else {
 				t.Log(summary)
@@ -120,7 +129,15 @@ func TestThreePerCentIsCalledWorse(t *testing.T) {
 				missed++
 			}
 		}
-		if t.Logf("%-16s %.2f%% of %d called worse", host.name, 100-100*float64(missed)/float64(trials), trials); missed > allowed(trials, 0.01) {
+		if t.Logf(
+			"%-16s %.2f%% of %d called worse",
+			host.name,
+			100-100*float64(missed)/float64(trials),
+			trials,
+		); missed > allowed(
+			trials,
+			0.01,
+		) {
 			t.Fail()
 		}
 	}
@@ -142,7 +159,15 @@ func TestOneSlowRunInFiveIsSeenBy27Rounds(t *testing.T) {
 				fooled++
 			}
 		}
-		if t.Logf("%-16s %.2f%% of %d called same or better", host.name, 100*float64(fooled)/float64(trials), trials); fooled > allowed(trials, 0.02) {
+		if t.Logf(
+			"%-16s %.2f%% of %d called same or better",
+			host.name,
+			100*float64(fooled)/float64(trials),
+			trials,
+		); fooled > allowed(
+			trials,
+			0.02,
+		) {
 			t.Fail()
 		}
 	}
@@ -174,7 +199,13 @@ func TestLayoutLuckIsNotTakenForAChange(t *testing.T) {
 		}
 	}
 	if overLayouts > allowed(trials, 0.05) || overRounds < trials/5 || bound < trials*9/10 {
-		t.Errorf("of %d, %d intervals over layouts missed and %d over rounds; %d knew that rounds would not help", trials, overLayouts, overRounds, bound)
+		t.Errorf(
+			"of %d, %d intervals over layouts missed and %d over rounds; %d knew that rounds would not help",
+			trials,
+			overLayouts,
+			overRounds,
+			bound,
+		)
 	}
 }
 
@@ -189,7 +220,11 @@ func TestUnpairedIntervalsHold(t *testing.T) {
 				for i := range variant {
 					variant[i], baseline[i] = 1.3*host.next(), host.next()
 				}
-				if c := plan.CompareUnpaired(variant, baseline); !(c.Ratio.Lo <= 1.3 && c.Ratio.Hi >= 1.3) || c.Verdict != Worse {
+				if c := plan.CompareUnpaired(
+					variant,
+					baseline,
+				); !(c.Ratio.Lo <= 1.3 && c.Ratio.Hi >= 1.3) ||
+					c.Verdict != Worse {
 					missed++
 				}
 			}

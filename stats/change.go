@@ -162,9 +162,20 @@ func (s survey) creep(corners []corner) []Change {
 			before, after := a.at(a.night), b.at(b.night)
 			variance := s.variance(a) + s.variance(b)
 			if a.piece == b.piece {
-				variance = float64(b.night-a.night) * float64(b.night-a.night) / a.leverage * s.dependence.excess(a.nights())
+				variance = float64(
+					b.night-a.night,
+				) * float64(
+					b.night-a.night,
+				) / a.leverage * s.dependence.excess(
+					a.nights(),
+				)
 			}
-			if c, ok := s.judge(before, after, variance); ok && math.Abs(after-before) > size && s.trends(a, b, after-before, s.alpha) {
+			if c, ok := s.judge(
+				before,
+				after,
+				variance,
+			); ok && math.Abs(after-before) > size &&
+				s.trends(a, b, after-before, s.alpha) {
 				c.Kind, c.Index, c.First, c.Last = Creep, a.night+1, a.night+1, b.night
 				largest, size, from, to = c, math.Abs(after-before), i, j
 			}
@@ -183,7 +194,10 @@ func (p Plan) ExactChanges(values []float64) (changes []Change) {
 		c := p.Exact(values[to], values[from])
 		moved := c.Verdict == Better || c.Verdict == Worse
 		if moved {
-			changes = append(changes, Change{kind, from + 1, from + 1, to, values[from], values[to], c.Ratio, c.Verdict})
+			changes = append(
+				changes,
+				Change{kind, from + 1, from + 1, to, values[from], values[to], c.Ratio, c.Verdict},
+			)
 		}
 		return moved
 	}
@@ -227,7 +241,8 @@ func (c Change) recalls(earlier Change, all []Change) bool {
 	}
 	// Of two steps close together, it was the nearer.
 	return !slices.ContainsFunc(all, func(other Change) bool {
-		return other.Kind == Step && other.Verdict == c.Verdict && math.Abs(float64(other.Index-earlier.Index)) < math.Abs(float64(c.Index-earlier.Index))
+		return other.Kind == Step && other.Verdict == c.Verdict &&
+			math.Abs(float64(other.Index-earlier.Index)) < math.Abs(float64(c.Index-earlier.Index))
 	})
 }
 

@@ -35,7 +35,14 @@ type moments struct{ w, t, tt, y, ty, yy float64 }
 // newTrack needs more than ConfirmingNights values. No night's noise is taken to be under floor.
 func newTrack(ys []float64, floor float64) *track {
 	n := len(ys)
-	k := &track{raw: ys, smooth: runningMedian(ys), tamed: make([]float64, n), noise: localNoise(ys, floor), sums: make([]moments, n+1), excess: 1}
+	k := &track{
+		raw:    ys,
+		smooth: runningMedian(ys),
+		tamed:  make([]float64, n),
+		noise:  localNoise(ys, floor),
+		sums:   make([]moments, n+1),
+		excess: 1,
+	}
 	for i, y := range ys {
 		reach := 3 * k.noise[i]
 		y = min(max(y, k.smooth[i]-reach), k.smooth[i]+reach)

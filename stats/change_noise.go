@@ -67,7 +67,11 @@ func (p Plan) NightlyMargin(nights []Night) float64 {
 	}
 	scale, freedom := jitter(logs)
 	// Nights that happened to agree cannot be steadier than their samples allow.
-	moves := max(scale*student(p.rowAlpha(), freedom), medianOf(errs)*-distuv.UnitNormal.Quantile(p.rowAlpha()), recurringExcursion(logs))
+	moves := max(
+		scale*student(p.rowAlpha(), freedom),
+		medianOf(errs)*-distuv.UnitNormal.Quantile(p.rowAlpha()),
+		recurringExcursion(logs),
+	)
 	const least = 0.001
 	return max(math.Expm1(moves+medianOf(reaches)), least)
 }

@@ -23,7 +23,12 @@ func climates(r *rand.Rand) []climate {
 		{"5% normal", func() float64 { return 0.05 * r.NormFloat64() }},
 		{"3% skewed", func() float64 { return 0.03 * r.ExpFloat64() }},
 		{"heavy tails", func() float64 {
-			return 0.02 * r.NormFloat64() * math.Sqrt(3) / math.Hypot(r.NormFloat64(), math.Hypot(r.NormFloat64(), r.NormFloat64()))
+			return 0.02 * r.NormFloat64() * math.Sqrt(
+				3,
+			) / math.Hypot(
+				r.NormFloat64(),
+				math.Hypot(r.NormFloat64(), r.NormFloat64()),
+			)
 		}},
 		{"a slow host in ten", func() float64 { return 0.01*r.NormFloat64() + 0.2*float64(r.IntN(10)/9) }},
 		{"2% correlated", func() float64 { state = 0.5*state + 0.02*math.Sqrt(0.75)*r.NormFloat64(); return state }},
@@ -98,7 +103,9 @@ func TestSmallStepsAddUpToCreep(t *testing.T) {
 }
 
 func TestOneNightProvesAnExactChange(t *testing.T) {
-	if got := describeChanges(folderOf100.ExactChanges([]float64{100, 101, 150, 100})); got != "worse step 1.5 at 2; better step 0.7 at 3; " {
+	if got := describeChanges(
+		folderOf100.ExactChanges([]float64{100, 101, 150, 100}),
+	); got != "worse step 1.5 at 2; better step 0.7 at 3; " {
 		t.Errorf("got %q", got)
 	}
 }
@@ -111,7 +118,8 @@ func TestChangesLieWithinAnySeries(t *testing.T) {
 		}
 		plan := Plan{Margin: rapid.SampledFrom([]float64{0, 0.02}).Draw(t, "margin"), Confidence: 0.95}
 		for _, c := range slices.Concat(plan.Changes(values), plan.ExactChanges(values)) {
-			if c.First < 1 || c.First > c.Index || c.Index > c.Last || c.Last >= len(values) || c.Verdict == Worse != (c.After > c.Before) {
+			if c.First < 1 || c.First > c.Index || c.Index > c.Last || c.Last >= len(values) ||
+				c.Verdict == Worse != (c.After > c.Before) {
 				t.Fatalf("%+v among %d", c, len(values))
 			}
 		}
@@ -122,7 +130,10 @@ func TestChangesLieWithinAnySeries(t *testing.T) {
 func alarms(plan Plan, values []float64, from int) (nights []int) {
 	for n := from; n < len(values); n++ {
 		changes := plan.Changes(values[:n+1])
-		if slices.ContainsFunc(News(plan.Changes, values[:n+1], changes, n), func(i int) bool { return changes[i].Verdict == Worse }) {
+		if slices.ContainsFunc(
+			News(plan.Changes, values[:n+1], changes, n),
+			func(i int) bool { return changes[i].Verdict == Worse },
+		) {
 			nights = append(nights, n)
 		}
 	}
@@ -159,7 +170,14 @@ func TestANightlyJobRarelyFailsOnNothing(t *testing.T) {
 			failures += len(alarms(folderOf100, c.nights(level(nights, 1)), 0))
 		}
 		rate := float64(failures*folderOf100.Comparisons) / float64(series*nights)
-		t.Logf("%-20s a job on 100 series fails on %.2f%% of its first %d nights (%d alarms in %d series)", c.name, 100*rate, nights, failures, series)
+		t.Logf(
+			"%-20s a job on 100 series fails on %.2f%% of its first %d nights (%d alarms in %d series)",
+			c.name,
+			100*rate,
+			nights,
+			failures,
+			series,
+		)
 		if rate > 0.025 {
 			t.Errorf("%s: too often", c.name)
 		}
@@ -183,17 +201,28 @@ func TestRegressionsAreFoundSizedAndToldOnce(t *testing.T) {
 				}
 				for _, change := range folderOf100.Changes(values) {
 					if size := kind.levels[0]; size == kind.levels[1] {
-						if steps++; change.Ratio.Lo <= size && size <= change.Ratio.Hi && change.First <= before && before <= change.Last {
+						if steps++; change.Ratio.Lo <= size && size <= change.Ratio.Hi && change.First <= before &&
+							before <= change.Last {
 							covered++
 						}
 					}
 				}
 			}
-			text += fmt.Sprintf("\n  %s: %d of %d found, %d twice; %d of %d hold its size and night", kind.name, len(delays), trials, twice, covered, steps)
+			text += fmt.Sprintf(
+				"\n  %s: %d of %d found, %d twice; %d of %d hold its size and night",
+				kind.name,
+				len(delays),
+				trials,
+				twice,
+				covered,
+				steps,
+			)
 			if len(delays) > 0 {
 				text += fmt.Sprintf("; after %v nights", medianOf(delays))
 			}
-			if easy := i == 0 || kind.name == "+30%"; easy && len(delays) < trials || twice > trials/10 || steps-covered > 1+trials/10 {
+			if easy := i == 0 ||
+				kind.name == "+30%"; easy && len(delays) < trials || twice > trials/10 ||
+				steps-covered > 1+trials/10 {
 				t.Errorf("%s, %s: missed, told twice or misplaced", c.name, kind.name)
 			}
 		}

@@ -140,7 +140,13 @@ func (p Plan) Exact(variant, baseline float64) Comparison {
 		ratio = 1
 	} else if baseline <= 0 || variant < 0 {
 		// There is a difference, and no ratio.
-		return Comparison{Ratio: unbounded(math.NaN()), P: math.NaN(), N: 1, Total: math.NaN(), Verdict: map[bool]Verdict{true: Better, false: Worse}[variant < baseline]}
+		return Comparison{
+			Ratio:   unbounded(math.NaN()),
+			P:       math.NaN(),
+			N:       1,
+			Total:   math.NaN(),
+			Verdict: map[bool]Verdict{true: Better, false: Worse}[variant < baseline],
+		}
 	}
 	c := Comparison{Ratio: Exactly(ratio), P: math.NaN(), N: 1, Total: ratio}
 	c.Verdict = p.verdict(c.Ratio, ratio)

@@ -134,8 +134,15 @@ func TestZerosNeverBecomeAConfidentRatio(t *testing.T) {
 	if c := usual.Compare(zeros, zeros); c.Verdict != Same {
 		t.Errorf("zeros against zeros: %+v", c)
 	}
-	if fours, none := slices.Repeat([]float64{4}, 12), make([]float64, 12); usual.Compare(fours, none).Verdict != Worse ||
-		usual.Compare(none, fours).Verdict != Better || usual.CompareUnpaired(fours, none).Verdict != Worse {
+	if fours, none := slices.Repeat(
+		[]float64{4},
+		12,
+	), make(
+		[]float64,
+		12,
+	); usual.Compare(fours, none).Verdict != Worse ||
+		usual.Compare(none, fours).Verdict != Better ||
+		usual.CompareUnpaired(fours, none).Verdict != Worse {
 		t.Error("always four against always none is not decided")
 	}
 	for _, c := range []Comparison{usual.Compare(rare, zeros), usual.Compare(zeros, rare)} {

@@ -47,7 +47,12 @@ func TestDifferencesHoldAcrossAWholeProfile(t *testing.T) {
 	}
 	// 5% of the trials, and two standard errors.
 	if missed > 29 || found < 0.95*trials {
-		t.Errorf("an interval missed in %d of %d profiles, and the slow function was found in %d", missed, trials, found)
+		t.Errorf(
+			"an interval missed in %d of %d profiles, and the slow function was found in %d",
+			missed,
+			trials,
+			found,
+		)
 	}
 }
 

@@ -50,8 +50,17 @@ func (p Plan) CompareOverLayouts(variant, baseline []float64, layout []int) Comp
 	c.Tail = c.Verdict != p.verdict(c.Ratio, c.Ratio.Center)
 	if within.Tail && (within.Verdict == Better || within.Verdict == Worse) && c.Tail {
 		// The totals have decided, by more than the layouts disagree.
-		if moved := c.Ratio.apply(func(x float64) float64 { return x * c.Total / c.Ratio.Center }); p.verdict(moved, c.Total) == within.Verdict {
-			c.Ratio, c.P, c.Verdict = Interval{c.Total, min(moved.Lo, within.Ratio.Lo), max(moved.Hi, within.Ratio.Hi)}, within.P, within.Verdict
+		if moved := c.Ratio.apply(
+			func(x float64) float64 { return x * c.Total / c.Ratio.Center },
+		); p.verdict(
+			moved,
+			c.Total,
+		) == within.Verdict {
+			c.Ratio, c.P, c.Verdict = Interval{
+				c.Total,
+				min(moved.Lo, within.Ratio.Lo),
+				max(moved.Hi, within.Ratio.Hi),
+			}, within.P, within.Verdict
 		}
 	}
 	return c

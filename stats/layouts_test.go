@@ -9,7 +9,14 @@ import (
 // A fifth of each side's layouts are 30% slower. Rounds take 72 layouts in turn.
 func unluckyTrials(trials int, change func(*rand.Rand) float64) (verdicts map[Verdict]int, missed int) {
 	const layouts, rounds = 72, 203
-	plan, random := Plan{Margin: 0.02, Confidence: 0.95, Sequential: true, SiftLayouts: true}, rand.New(rand.NewPCG(5, 0))
+	plan, random := Plan{
+		Margin:      0.02,
+		Confidence:  0.95,
+		Sequential:  true,
+		SiftLayouts: true,
+	}, rand.New(
+		rand.NewPCG(5, 0),
+	)
 	verdicts = map[Verdict]int{}
 	for range trials {
 		var luck [2][layouts]float64
@@ -43,7 +50,10 @@ func TestAFewSlowLayoutsHideNoVerdict(t *testing.T) {
 }
 
 func TestATailIsStillSeenAmongSlowLayouts(t *testing.T) {
-	if verdicts, _ := unluckyTrials(100, func(r *rand.Rand) float64 { return 1 + float64(r.IntN(10)/9) }); verdicts[Same]+verdicts[Better] > 1 {
+	if verdicts, _ := unluckyTrials(
+		100,
+		func(r *rand.Rand) float64 { return 1 + float64(r.IntN(10)/9) },
+	); verdicts[Same]+verdicts[Better] > 1 {
 		t.Error(verdicts)
 	}
 }

@@ -9,7 +9,8 @@ func (p Plan) Settled(c Comparison, share float64) bool {
 	if c.LayoutBound || c.Verdict == Unresolved {
 		return c.LayoutBound
 	}
-	return c.Verdict == Same || !(c.Ratio.Center > 0) || c.Ratio.HalfWidth() <= max(p.Margin, share*math.Abs(math.Log(c.Ratio.Center)))
+	return c.Verdict == Same || !(c.Ratio.Center > 0) ||
+		c.Ratio.HalfWidth() <= max(p.Margin, share*math.Abs(math.Log(c.Ratio.Center)))
 }
 
 // The shares for [Plan.Settled]: the usual one, and one for rounds so slow that

@@ -34,7 +34,10 @@ func TestWalshRanksMatchTheListedAverages(t *testing.T) {
 func TestRanksOfDifferencesMatchTheListedOnes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		sample := rapid.SliceOfN(rapid.OneOf(rapid.Float64Range(-3, 3), rapid.Just(0.5)), 1, 9)
-		d := differences{slices.Sorted(slices.Values(sample.Draw(t, "xs"))), slices.Sorted(slices.Values(sample.Draw(t, "ys")))}
+		d := differences{
+			slices.Sorted(slices.Values(sample.Draw(t, "xs"))),
+			slices.Sorted(slices.Values(sample.Draw(t, "ys"))),
+		}
 		var want []float64
 		for _, x := range d.xs {
 			for _, y := range d.ys {

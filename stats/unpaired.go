@@ -115,7 +115,10 @@ func rankSumBound(n, m int, alpha float64) int {
 	cdf := moremath.UDist{N1: n, N2: m}.CDF
 	if n*m > 30*30 {
 		// Its tails are the heavier.
-		normal := distuv.Normal{Mu: float64(n) * float64(m) / 2, Sigma: math.Sqrt(float64(n) * float64(m) * float64(n+m+1) / 12)}
+		normal := distuv.Normal{
+			Mu:    float64(n) * float64(m) / 2,
+			Sigma: math.Sqrt(float64(n) * float64(m) * float64(n+m+1) / 12),
+		}
 		cdf = func(u float64) float64 { return normal.CDF(u + 0.5) }
 	}
 	bound := sort.Search(n*m/2, func(u int) bool { return 2*cdf(float64(u)) > alpha }) - 1

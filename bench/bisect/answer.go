@@ -31,7 +31,11 @@ const (
 
 // measureAll puts builds in the same rounds, each distinct one once, and gives
 // what compares any two of them.
-func (s *flagSearch) measureAll(ctx context.Context, builds map[role][]option, whole results.Probe) (between func(of, vs role) results.Probe, err error) {
+func (s *flagSearch) measureAll(
+	ctx context.Context,
+	builds map[role][]option,
+	whole results.Probe,
+) (between func(of, vs role) results.Probe, err error) {
 	var cells []matrix.Cell
 	variants, byCode := map[role]string{}, map[string]string{}
 	reference := s.variant(string(vsBuild), builds[vsBuild])
@@ -75,7 +79,12 @@ func (s *flagSearch) measureAll(ctx context.Context, builds map[role][]option, w
 func (s *flagSearch) conclude(ctx context.Context, culprits []int, complete bool, whole results.Probe) error {
 	advice := s.advice(culprits, s.worse)
 	between, err := s.measureAll(ctx, map[role][]option{
-		vsBuild: s.vs, ofBuild: s.of, noneBuild: s.build(nil), culpritBuild: s.build(culprits), allBuild: s.build(s.except(nil)), adviceBuild: advice,
+		vsBuild:      s.vs,
+		ofBuild:      s.of,
+		noneBuild:    s.build(nil),
+		culpritBuild: s.build(culprits),
+		allBuild:     s.build(s.except(nil)),
+		adviceBuild:  advice,
 	}, whole)
 	if err != nil {
 		return err
@@ -86,24 +95,61 @@ func (s *flagSearch) conclude(ctx context.Context, culprits []int, complete bool
 	}
 	own, total, reach := between(culpritBuild, noneBuild), between(ofBuild, vsBuild), between(allBuild, noneBuild)
 	share := func(p results.Probe) float64 { return math.Log(p.Ratio) / math.Log(total.Ratio) }
-	confirmed := own.Lo > 0 && total.Lo > 0 && reach.Lo > 0 && (own.Lo-1)*(whole.Ratio-1) > 0 && (own.Hi-1)*(whole.Ratio-1) > 0 && share(own) >= leastShare
+	confirmed := own.Lo > 0 && total.Lo > 0 && reach.Lo > 0 && (own.Lo-1)*(whole.Ratio-1) > 0 &&
+		(own.Hi-1)*(whole.Ratio-1) > 0 &&
+		share(own) >= leastShare
 	if own.Of, own.Vs, own.Sign, own.Note = "the culprits", "none", results.Unclear, "measured afresh"; confirmed {
 		own.Sign = results.Shows
 	}
 	if s.record(own); !confirmed || !complete {
 		s.Suspects = names
-		s.Summary = fmt.Sprintf("No small set of flags was confirmed to account for the %s on %s. It may be spread over many; the search had come to %s.",
-			describe(whole), s.Workload, compare.List(names))
+		s.Summary = fmt.Sprintf(
+			"No small set of flags was confirmed to account for the %s on %s. It may be spread over many; the search had come to %s.",
+			describe(whole),
+			s.Workload,
+			compare.List(names),
+		)
 		return nil
 	}
 	s.Culprits = names
-	s.Shares = []results.Share{{Cause: "the culprits", Share: share(own)}, {Cause: "the other flags", Share: share(reach) - share(own)}, {Cause: "no flag", Share: 1 - share(reach)}}
+	s.Shares = []results.Share{
+		{Cause: "the culprits", Share: share(own)},
+		{Cause: "the other flags", Share: share(reach) - share(own)},
+		{Cause: "no flag", Share: 1 - share(reach)},
+	}
 	verb := map[bool]string{true: "changes", false: "together change"}[len(names) == 1]
-	s.Summary = fmt.Sprintf("%s %s the %s of %s by %s, which is about %.0f%% of the %s between %s and %s.",
-		strings.Join(names, " and "), verb, s.Unit.Label(), s.Workload, describe(own), 100*share(own), compare.Percent(total.Ratio), s.Variant, s.cell.Baseline)
-	if first, second := between(adviceBuild, ofBuild), between(adviceBuild, vsBuild); first.Ratio > 0 && second.Ratio > 0 {
+	s.Summary = fmt.Sprintf(
+		"%s %s the %s of %s by %s, which is about %.0f%% of the %s between %s and %s.",
+		strings.Join(
+			names,
+			" and ",
+		),
+		verb,
+		s.Unit.Label(),
+		s.Workload,
+		describe(own),
+		100*share(own),
+		compare.Percent(total.Ratio),
+		s.Variant,
+		s.cell.Baseline,
+	)
+	if first, second := between(
+		adviceBuild,
+		ofBuild,
+	), between(
+		adviceBuild,
+		vsBuild,
+	); first.Ratio > 0 &&
+		second.Ratio > 0 {
 		s.Line = spell(advice)
-		s.Advice = fmt.Sprintf("Measured afresh, these flags are %s in %s against %s, and %s against %s:", describe(first), s.Unit.Label(), s.Variant, describe(second), s.cell.Baseline)
+		s.Advice = fmt.Sprintf(
+			"Measured afresh, these flags are %s in %s against %s, and %s against %s:",
+			describe(first),
+			s.Unit.Label(),
+			s.Variant,
+			describe(second),
+			s.cell.Baseline,
+		)
 	} else {
 		s.Notes = append(s.Notes, "the flags that would follow from this do not build or run")
 	}

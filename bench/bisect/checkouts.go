@@ -66,7 +66,12 @@ func (c *checkouts) carry(r *matrix.Revision, cells []matrix.Cell) ([]matrix.Cel
 		if m, err = c.Matrix.At(r, own); err != nil {
 			continue
 		}
-		if carried := m.Carry(cells); slices.ContainsFunc(carried, func(cell matrix.Cell) bool { return cell.Workload != nil }) {
+		if carried := m.Carry(
+			cells,
+		); slices.ContainsFunc(
+			carried,
+			func(cell matrix.Cell) bool { return cell.Workload != nil },
+		) {
 			return carried, nil
 		}
 		err = fmt.Errorf("it does not have the workload %s", cells[0].Workload.Name)
@@ -83,7 +88,12 @@ func (c *checkouts) slot(ctx context.Context, commit, other string) slot {
 	s := &c.slots[i]
 	s.commit = commit
 	c.Progress.Status("checking out "+git.Short(commit), 0, 1, 0)
-	if s.revision, s.err = c.Source.Checkout(ctx, commit, filepath.Join(c.Workspace, "slot"+strconv.Itoa(i))); s.err == nil && !c.Build.IsZero() {
+	if s.revision, s.err = c.Source.Checkout(
+		ctx,
+		commit,
+		filepath.Join(c.Workspace, "slot"+strconv.Itoa(i)),
+	); s.err == nil &&
+		!c.Build.IsZero() {
 		s.err = c.Locked(ctx, host.Building, func(ctx context.Context) error { return c.build(ctx, s.revision) })
 	}
 	return *s

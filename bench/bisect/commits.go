@@ -61,7 +61,9 @@ func Commits(ctx context.Context, o Options, r Range) (*results.Bisection, error
 		return nil, Failure{err}
 	}
 	if s.journal = openJournal(ctx, o, r); s.journal.Lead != nil {
-		o.Progress.Log(fmt.Sprintf("resuming an interrupted search after %s", compare.Plural(1+len(s.journal.Probes), "probe")))
+		o.Progress.Log(
+			fmt.Sprintf("resuming an interrupted search after %s", compare.Plural(1+len(s.journal.Probes), "probe")),
+		)
 	}
 	if err := s.run(ctx, path); err != nil {
 		return nil, err
@@ -93,7 +95,8 @@ func (s *commitSearch) run(ctx context.Context, path []git.Commit) error {
 		return nil
 	}
 	s.Cells = slices.DeleteFunc(slices.Clone(s.Cells), func(c matrix.Cell) bool {
-		return c.Variant.String() != l.Variant || !slices.ContainsFunc(c.Rows, func(row matrix.Row) bool { return row.Name == l.Row })
+		return c.Variant.String() != l.Variant ||
+			!slices.ContainsFunc(c.Rows, func(row matrix.Row) bool { return row.Name == l.Row })
 	})
 	return s.narrow(ctx, path, l.Probe)
 }
@@ -138,16 +141,31 @@ func confirms(change float64) test {
 func (s *commitSearch) conclude(ctx context.Context, path []git.Commit, step, whole results.Probe) error {
 	from, to := path[0], path[len(path)-1]
 	effect := fmt.Sprintf("the %s of %s on %s by %s", s.Unit.Label(), s.Variant, s.Workload, describe(step))
-	if share := math.Log(step.Ratio) / math.Log(whole.Ratio); max(math.Log(step.Lo)/math.Log(whole.Ratio), math.Log(step.Hi)/math.Log(whole.Ratio)) < 0.9 && share < 0.8 {
-		s.Notes = append(s.Notes, fmt.Sprintf("that is about %.0f%% of the whole %s; for the rest, bisect up to %s, and from %s",
-			100*share, compare.Percent(whole.Ratio), git.Short(from.ID), git.Short(to.ID)))
+	if share := math.Log(
+		step.Ratio,
+	) / math.Log(
+		whole.Ratio,
+	); max(math.Log(step.Lo)/math.Log(whole.Ratio), math.Log(step.Hi)/math.Log(whole.Ratio)) < 0.9 &&
+		share < 0.8 {
+		s.Notes = append(
+			s.Notes,
+			fmt.Sprintf("that is about %.0f%% of the whole %s; for the rest, bisect up to %s, and from %s",
+				100*share, compare.Percent(whole.Ratio), git.Short(from.ID), git.Short(to.ID)),
+		)
 	}
 	if len(path) > 2 {
 		s.Culprits, s.Suspects = nil, nil
 		for _, c := range path[1:] {
 			s.Suspects = append(s.Suspects, c.ID)
 		}
-		s.Summary = fmt.Sprintf("No one commit was confirmed. The %d in %s..%s changed %s; %s.", len(path)-1, git.Short(from.ID), git.Short(to.ID), effect, s.whyRange(path))
+		s.Summary = fmt.Sprintf(
+			"No one commit was confirmed. The %d in %s..%s changed %s; %s.",
+			len(path)-1,
+			git.Short(from.ID),
+			git.Short(to.ID),
+			effect,
+			s.whyRange(path),
+		)
 		return nil
 	}
 	s.Culprits = []string{to.ID}
@@ -194,12 +212,19 @@ func (s *commitSearch) enterMerge(ctx context.Context, parent, merge git.Commit,
 		}
 		switch {
 		case ends.Sign == results.Shows:
-			s.Notes = append(s.Notes, fmt.Sprintf("it came in with the merge %s, “%s”", git.Short(merge.ID), merge.Subject))
+			s.Notes = append(
+				s.Notes,
+				fmt.Sprintf("it came in with the merge %s, “%s”", git.Short(merge.ID), merge.Subject),
+			)
 			return s.narrow(ctx, branch, ends)
 		case ends.Sign != results.Lacks:
 			s.Culprits, s.Suspects = nil, []string{merge.ID}
-			s.Summary = fmt.Sprintf("No one commit was confirmed. The change of %s came in with the merge %s, “%s”, whose branch could not be judged by itself.",
-				describe(step), git.Short(merge.ID), merge.Subject)
+			s.Summary = fmt.Sprintf(
+				"No one commit was confirmed. The change of %s came in with the merge %s, “%s”, whose branch could not be judged by itself.",
+				describe(step),
+				git.Short(merge.ID),
+				merge.Subject,
+			)
 			return nil
 		}
 		note = "it is a merge, and its branch lacks the change by itself: the two sides do this only together"
@@ -211,7 +236,13 @@ func (s *commitSearch) enterMerge(ctx context.Context, parent, merge git.Commit,
 }
 
 // compare sets a commit against another, unless the journal has done so for this purpose.
-func (s *commitSearch) compare(ctx context.Context, purpose string, of git.Commit, vs string, t test) (results.Probe, error) {
+func (s *commitSearch) compare(
+	ctx context.Context,
+	purpose string,
+	of git.Commit,
+	vs string,
+	t test,
+) (results.Probe, error) {
 	key := strings.Join([]string{purpose, of.ID, vs}, " ")
 	probe, known := s.journal.Probes[key]
 	if !known {

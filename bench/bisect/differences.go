@@ -142,7 +142,8 @@ func (s *space) expandLevels(ctx context.Context, t *build.Toolchain, w *matrix.
 		var flags []string
 		for _, o := range options {
 			// Only these bear on the settings, and others may name files.
-			if word := o[0]; strings.HasPrefix(word, "--param") || strings.HasPrefix(word, "-m") || strings.HasPrefix(word, "-f") && !strings.Contains(word, "prof") {
+			if word := o[0]; strings.HasPrefix(word, "--param") || strings.HasPrefix(word, "-m") ||
+				strings.HasPrefix(word, "-f") && !strings.Contains(word, "prof") {
 				flags = append(flags, o...)
 			}
 		}

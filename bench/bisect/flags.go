@@ -42,7 +42,11 @@ const (
 func Flags(ctx context.Context, o Options, cells []matrix.Cell) (*results.Bisection, error) {
 	for _, c := range cells {
 		if a, b := c.Compiler, c.Baseline.Compiler; a.CC != b.CC || !slices.Equal(a.Exec, b.Exec) {
-			return nil, fmt.Errorf("%s and %s have different compilers, so no flag tells them apart; `optbench explain` compares those", c.Variant, c.Baseline)
+			return nil, fmt.Errorf(
+				"%s and %s have different compilers, so no flag tells them apart; `optbench explain` compares those",
+				c.Variant,
+				c.Baseline,
+			)
 		}
 	}
 	s := &flagSearch{prober: &prober{Options: o, steps: 12}, known: map[[2]string]*compare.Change{}}
@@ -56,7 +60,9 @@ func Flags(ctx context.Context, o Options, cells []matrix.Cell) (*results.Bisect
 	if s.worse = l.Worse; !s.follow(l, l.Variant, s.cell.Baseline.String()) {
 		return &s.Bisection, nil
 	}
-	s.builder = build.New(build.Options{Store: o.Store, Workspace: o.Workspace, Jobs: max(1, o.Jobs), Matrix: o.Matrix, Omit: o.Omit})
+	s.builder = build.New(
+		build.Options{Store: o.Store, Workspace: o.Workspace, Jobs: max(1, o.Jobs), Matrix: o.Matrix, Omit: o.Omit},
+	)
 	defer s.builder.Close()
 	s.space, s.cell.Compiler = newSpace(optionsOf(s.cell.Variant), optionsOf(s.cell.Baseline)), new(*s.cell.Compiler)
 	s.cell.Compiler.Flags = nil
@@ -124,8 +130,14 @@ func (s *flagSearch) blameLevel(reach, whole results.Probe) error {
 	default:
 		_, of, _ := newSpace(s.of, s.vs).levels(s.cell.Workload)
 		s.Culprits = []string{of.String()}
-		s.Summary = fmt.Sprintf("No single flag accounts for the %s on %s: all %d together make %s. The rest is what gcc ties to the level %s itself.",
-			describe(whole), s.Workload, len(s.differences), describe(reach), of)
+		s.Summary = fmt.Sprintf(
+			"No single flag accounts for the %s on %s: all %d together make %s. The rest is what gcc ties to the level %s itself.",
+			describe(whole),
+			s.Workload,
+			len(s.differences),
+			describe(reach),
+			of,
+		)
 		share := math.Log(reach.Ratio) / math.Log(whole.Ratio)
 		s.Shares = []results.Share{{Cause: "all flags", Share: share}, {Cause: "no flag", Share: 1 - share}}
 	}
@@ -137,7 +149,10 @@ func (s *flagSearch) blameLevel(reach, whole results.Probe) error {
 // that matter only together are all found.
 func minimise(candidates []int, shows func([]int) (results.Sign, error)) (found []int, complete bool, err error) {
 	for len(found) < mostCulprits {
-		ranges, err := search(len(candidates), func(n int) (results.Sign, error) { return shows(slices.Concat(found, candidates[:n])) })
+		ranges, err := search(
+			len(candidates),
+			func(n int) (results.Sign, error) { return shows(slices.Concat(found, candidates[:n])) },
+		)
 		if err != nil {
 			return nil, false, err
 		}
@@ -169,7 +184,12 @@ func (s *flagSearch) try(ctx context.Context, chosen []int, t test) (results.Pro
 }
 
 // compare measures a cell against another, unless their code has been before.
-func (s *flagSearch) compare(ctx context.Context, ofLabel, vsLabel string, of, vs matrix.Cell, t test) (probe results.Probe, err error) {
+func (s *flagSearch) compare(
+	ctx context.Context,
+	ofLabel, vsLabel string,
+	of, vs matrix.Cell,
+	t test,
+) (probe results.Probe, err error) {
 	code, err := s.images(ctx, of, vs)
 	known := s.known[code]
 	switch {

@@ -28,7 +28,10 @@ func (s *flagSearch) findPass(ctx context.Context, culprits []int, whole results
 	rest := s.variant("", s.build(slices.DeleteFunc(slices.Clone(culprits), func(c int) bool { return c == i })))
 	sources := s.cell.Workload.Sources
 	if sources == nil || build.HasStages(rest) {
-		s.Notes = append(s.Notes, "to name clang's pass, give the workload as sources, and compare flag sets with no LTO or profile")
+		s.Notes = append(
+			s.Notes,
+			"to name clang's pass, give the workload as sources, and compare flag sets with no LTO or profile",
+		)
 		return nil
 	}
 	// with has the level in question for the first files, and one file as it is told.
@@ -42,8 +45,19 @@ func (s *flagSearch) findPass(ctx context.Context, culprits []int, whole results
 		return cell
 	}
 	ranges, err := search(len(sources), func(n int) (results.Sign, error) {
-		probe, err := s.compare(ctx, ofLevel.String()+" in "+compare.Plural(n, "file"), "none",
-			with("probe", n, "", matrix.Exception{}), with("reference", 0, "", matrix.Exception{}), reaches(0.5, whole.Ratio))
+		probe, err := s.compare(
+			ctx,
+			ofLevel.String()+" in "+compare.Plural(n, "file"),
+			"none",
+			with(
+				"probe",
+				n,
+				"",
+				matrix.Exception{},
+			),
+			with("reference", 0, "", matrix.Exception{}),
+			reaches(0.5, whole.Ratio),
+		)
 		return probe.Sign, err
 	})
 	if err != nil {
@@ -51,7 +65,12 @@ func (s *flagSearch) findPass(ctx context.Context, culprits []int, whole results
 	}
 	n := ranges[len(ranges)-1][1] - 1
 	cut := func(level option, passes int) matrix.Cell {
-		return with(level.String()+"-"+strconv.Itoa(passes), n, sources[n], matrix.Exception{Flags: level, Limited: true, Passes: passes})
+		return with(
+			level.String()+"-"+strconv.Itoa(passes),
+			n,
+			sources[n],
+			matrix.Exception{Flags: level, Limited: true, Passes: passes},
+		)
 	}
 	var pipelines [2][]build.Pass
 	for side, level := range []option{ofLevel, vsLevel} {
@@ -59,15 +78,36 @@ func (s *flagSearch) findPass(ctx context.Context, culprits []int, whole results
 			return Failure{err}
 		}
 	}
-	return s.searchPasses(ctx, sources[n], stagesOf(pipelines[0], pipelines[1]), pipelines, whole, func(at [2]int) (of, vs matrix.Cell) {
-		return cut(ofLevel, at[0]), cut(vsLevel, at[1])
-	})
+	return s.searchPasses(
+		ctx,
+		sources[n],
+		stagesOf(pipelines[0], pipelines[1]),
+		pipelines,
+		whole,
+		func(at [2]int) (of, vs matrix.Cell) {
+			return cut(ofLevel, at[0]), cut(vsLevel, at[1])
+		},
+	)
 }
 
-func (s *flagSearch) searchPasses(ctx context.Context, source string, stages [][2]int, pipelines [2][]build.Pass, whole results.Probe, cut func([2]int) (of, vs matrix.Cell)) error {
+func (s *flagSearch) searchPasses(
+	ctx context.Context,
+	source string,
+	stages [][2]int,
+	pipelines [2][]build.Pass,
+	whole results.Probe,
+	cut func([2]int) (of, vs matrix.Cell),
+) error {
 	probe := func(i int, t test) (results.Probe, error) {
 		of, vs := cut(stages[i])
-		return s.compare(ctx, fmt.Sprintf("%d passes", stages[i][0]), fmt.Sprintf("%d of the other level", stages[i][1]), of, vs, t)
+		return s.compare(
+			ctx,
+			fmt.Sprintf("%d passes", stages[i][0]),
+			fmt.Sprintf("%d of the other level", stages[i][1]),
+			of,
+			vs,
+			t,
+		)
 	}
 	last := len(stages) - 1
 	inFile, err := probe(last, confirms(whole.Ratio))
@@ -79,7 +119,13 @@ func (s *flagSearch) searchPasses(ctx context.Context, source string, stages [][
 	}
 	half := reaches(0.5, inFile.Ratio)
 	if bare, err := probe(0, half); err != nil || bare.Sign != results.Lacks {
-		s.Notes = append(s.Notes, fmt.Sprintf("no pass is named: in %s the levels may differ with no pass run, in the front end or the code generator", source))
+		s.Notes = append(
+			s.Notes,
+			fmt.Sprintf(
+				"no pass is named: in %s the levels may differ with no pass run, in the front end or the code generator",
+				source,
+			),
+		)
 		return err
 	}
 	ranges, err := search(last, func(i int) (results.Sign, error) {
@@ -97,7 +143,15 @@ func (s *flagSearch) searchPasses(ctx context.Context, source string, stages [][
 	}
 	number := stages[r[1]][side]
 	if r[1]-r[0] > 1 {
-		s.Notes = append(s.Notes, fmt.Sprintf("in %s the change first shows between passes %d and %d, which could not be told apart", source, stages[r[0]][side], number))
+		s.Notes = append(
+			s.Notes,
+			fmt.Sprintf(
+				"in %s the change first shows between passes %d and %d, which could not be told apart",
+				source,
+				stages[r[0]][side],
+				number,
+			),
+		)
 		return nil
 	}
 	// One wrong probe would name a wrong pass, so both sides of it are measured again.

@@ -117,15 +117,26 @@ type judge struct {
 
 func (j judge) Needs(run *results.Run) (needs []check.Need) {
 	all := j.readings(run)
-	found := j.table == "" && slices.ContainsFunc(all, func(r reading) bool { return r.change != nil && j.test(r.change) == results.Shows })
+	found := j.table == "" &&
+		slices.ContainsFunc(all, func(r reading) bool { return r.change != nil && j.test(r.change) == results.Shows })
 	for _, r := range all {
 		c := r.change
 		if r.zero() && c.N >= stats.FirstLook {
 			continue
 		}
 		// Once there is a row to follow, the others are only of interest.
-		if c != nil && !r.unit.OfBuild() && !r.unit.Simulated() && j.test(c) == results.Unclear && (!found || c.N < stats.TailRounds) {
-			needs = append(needs, check.Need{Table: r.table, Cell: r.cell, Against: r.table.Facts(r.cell).Baseline, Open: true, LayoutBound: c.LayoutBound})
+		if c != nil && !r.unit.OfBuild() && !r.unit.Simulated() && j.test(c) == results.Unclear &&
+			(!found || c.N < stats.TailRounds) {
+			needs = append(
+				needs,
+				check.Need{
+					Table:       r.table,
+					Cell:        r.cell,
+					Against:     r.table.Facts(r.cell).Baseline,
+					Open:        true,
+					LayoutBound: c.LayoutBound,
+				},
+			)
 		}
 	}
 	return needs
@@ -148,9 +159,17 @@ func (p *prober) measure(ctx context.Context, cells []matrix.Cell, t test) (*res
 		// A run adds to its workloads' settings.
 		own[c.Workload] = cmp.Or(own[c.Workload], new(*c.Workload))
 		cells[i].Workload = own[c.Workload]
-		cells[i].Rows = slices.DeleteFunc(slices.Clone(c.Rows), func(row matrix.Row) bool { return p.row != "" && row.Name != p.row })
+		cells[i].Rows = slices.DeleteFunc(
+			slices.Clone(c.Rows),
+			func(row matrix.Row) bool { return p.row != "" && row.Name != p.row },
+		)
 	}
-	run, err := bench.PrepareQuestion(ctx, p.Matrix, cells, bench.Question{Judge: judge{p, t}, Metric: p.Metric, Steps: p.steps})
+	run, err := bench.PrepareQuestion(
+		ctx,
+		p.Matrix,
+		cells,
+		bench.Question{Judge: judge{p, t}, Metric: p.Metric, Steps: p.steps},
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -241,17 +260,32 @@ func (p *prober) choose(ctx context.Context, cells []matrix.Cell) (l lead, err e
 		return cmp.Or(rank[a.change.Verdict]-rank[b.change.Verdict], cmp.Compare(sure(b), sure(a)))
 	})
 	moved := func(r reading) bool { return r.change.Verdict == stats.Worse || r.change.Verdict == stats.Better }
-	zeros := slices.DeleteFunc(p.readings(run), func(r reading) bool { return !r.zero() || r.change.Verdict == stats.Same })
+	zeros := slices.DeleteFunc(
+		p.readings(run),
+		func(r reading) bool { return !r.zero() || r.change.Verdict == stats.Same },
+	)
 	if len(zeros) > 0 && (len(all) == 0 || !moved(all[0])) {
-		return l, Failure{fmt.Errorf("the %s of %s is zero at one end, so there is no ratio to search for", zeros[0].unit.Label(), zeros[0].table.Name)}
+		return l, Failure{
+			fmt.Errorf(
+				"the %s of %s is zero at one end, so there is no ratio to search for",
+				zeros[0].unit.Label(),
+				zeros[0].table.Name,
+			),
+		}
 	}
 	if len(all) == 0 || !moved(all[0]) && compare.New(run).Failures() > 0 {
 		return l, Failure{errors.New("the two ends cannot be compared: " + p.trouble(run))}
 	}
 	first := all[0]
 	l = lead{
-		Probe: probeOf(first.change, differs), CellName: results.CellName{Workload: first.table.Name, Variant: first.cell.Variant},
-		Row: cmp.Or(first.table.Parent, first.table.Name), Unit: first.unit, Worse: first.change.Verdict == stats.Worse,
+		Probe: probeOf(
+			first.change,
+			differs,
+		),
+		CellName: results.CellName{Workload: first.table.Name, Variant: first.cell.Variant},
+		Row:      cmp.Or(first.table.Parent, first.table.Name),
+		Unit:     first.unit,
+		Worse:    first.change.Verdict == stats.Worse,
 	}
 	if moved(first) {
 		l.Sign = results.Shows
@@ -271,11 +305,26 @@ func (p *prober) follow(l lead, of, vs string) bool {
 	l.Of, l.Vs = of, vs
 	switch p.record(l.Probe); {
 	case l.Sign == results.Lacks:
-		p.Summary = fmt.Sprintf("There is nothing to bisect: %s is the same as %s in %s, at %s on %s.", of, vs, l.Unit.Label(), describe(l.Probe), l.Workload)
+		p.Summary = fmt.Sprintf(
+			"There is nothing to bisect: %s is the same as %s in %s, at %s on %s.",
+			of,
+			vs,
+			l.Unit.Label(),
+			describe(l.Probe),
+			l.Workload,
+		)
 	case l.Sign == results.Unclear:
-		p.Summary = fmt.Sprintf("Nothing was bisected: %s and %s were not shown to differ on %s; raise the budget, or rounds if that is set.", of, vs, l.Workload)
+		p.Summary = fmt.Sprintf(
+			"Nothing was bisected: %s and %s were not shown to differ on %s; raise the budget, or rounds if that is set.",
+			of,
+			vs,
+			l.Workload,
+		)
 	case l.Others != nil:
-		p.Notes = append(p.Notes, fmt.Sprintf("%s moved too, perhaps for another reason; follow one with --only", compare.List(l.Others)))
+		p.Notes = append(
+			p.Notes,
+			fmt.Sprintf("%s moved too, perhaps for another reason; follow one with --only", compare.List(l.Others)),
+		)
 	}
 	return l.Sign == results.Shows
 }

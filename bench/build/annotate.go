@@ -59,7 +59,9 @@ func (j *job) annotate(ctx context.Context, r recipe, plain *artifact) (*artifac
 
 var (
 	// A linker's remarks have no "remark:", and gold's plugin names itself first.
-	remarkLine  = regexp.MustCompile(`^(?:.*plugin: )?(.+?):(\d+):\d+: (?:(?:optimized|missed|remark): +)?(.*?)(?: \[-Rpass.*\])?$`)
+	remarkLine = regexp.MustCompile(
+		`^(?:.*plugin: )?(.+?):(\d+):\d+: (?:(?:optimized|missed|remark): +)?(.*?)(?: \[-Rpass.*\])?$`,
+	)
 	remarkKinds = []struct {
 		kind results.Optimisation
 		done bool
@@ -68,9 +70,21 @@ var (
 	}{
 		{results.VectorisedLoop, true, regexp.MustCompile(`^()((?:loop vectorized|vectorized loop).*)`)},
 		{results.VectorisedLoop, false, regexp.MustCompile(`^()(?:loop )?not vectorized: ([^:;]*[^:;.])`)},
-		{results.VectorisedBlock, true, regexp.MustCompile(`^()((?:basic block part|Stores SLP|SLP) vectorized.*|Vectorized horizontal reduction.*)`)},
+		{
+			results.VectorisedBlock,
+			true,
+			regexp.MustCompile(
+				`^()((?:basic block part|Stores SLP|SLP) vectorized.*|Vectorized horizontal reduction.*)`,
+			),
+		},
 		{results.InlinedCall, true, regexp.MustCompile(`^Inlin(?:ed|ing) (.*?)/\d+ into ()`)},
-		{results.InlinedCall, true, regexp.MustCompile(`^'(.*?)' inlined into '.*?'(?: with| to match profiling context with)? ?(?:\((.*?)\))?`)},
+		{
+			results.InlinedCall,
+			true,
+			regexp.MustCompile(
+				`^'(.*?)' inlined into '.*?'(?: with| to match profiling context with)? ?(?:\((.*?)\))?`,
+			),
+		},
 		{results.InlinedCall, false, regexp.MustCompile(`^not inlinable: .*?/\d+ -> (.*?)/\d+, (.*)`)},
 		{results.InlinedCall, false, regexp.MustCompile(`^'(.*?)' not inlined into '.*?' because (.*)`)},
 	}

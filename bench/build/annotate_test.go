@@ -31,7 +31,8 @@ func TestAnAnnotatedBuildHasTheSameCodeAndItsRemarks(t *testing.T) {
 				for range 2 {
 					got := p.build(flags)
 					info, err := elfinfo.Read(got.Program.Path)
-					if err != nil || !info.HasSection(".debug_line") || elfinfo.CodeDigest(got.Program.Path) != elfinfo.CodeDigest(plain.Program.Path) {
+					if err != nil || !info.HasSection(".debug_line") ||
+						elfinfo.CodeDigest(got.Program.Path) != elfinfo.CodeDigest(plain.Program.Path) {
 						t.Errorf("it has other code, or no lines: %v", err)
 					}
 					if !slices.ContainsFunc(got.Remarks, func(r Remark) bool {

@@ -78,7 +78,12 @@ func (a *artifact) clone() *artifact {
 
 func (j *job) program(a *artifact) workload.Program {
 	p := workload.Program{
-		Path: a.binary, Emulator: j.tc.Exec, Name: a.name, Files: a.files, Libraries: a.libraries, Profiling: a.profiling,
+		Path:      a.binary,
+		Emulator:  j.tc.Exec,
+		Name:      a.name,
+		Files:     a.files,
+		Libraries: a.libraries,
+		Profiling: a.profiling,
 	}
 	if a.sampling != nil {
 		// The stage's proof has checked that it can be opened.
@@ -122,7 +127,13 @@ type transformed struct {
 // transform replaces an image of a with what a command makes of it, and gives
 // all that the command printed. The tool, and any file that the command names,
 // are in the cache key; others may be added.
-func (j *job) transform(ctx context.Context, a *artifact, im image, command func(in, out string) []string, others ...string) (string, error) {
+func (j *job) transform(
+	ctx context.Context,
+	a *artifact,
+	im image,
+	command func(in, out string) []string,
+	others ...string,
+) (string, error) {
 	from, to := filepath.Join(j.out, "in", im.name), filepath.Join(j.out, "rewritten")
 	args := command(from, to)
 	if j.list(args...); j.dry {

@@ -53,14 +53,20 @@ func (ic *interceptor) audit(ctx context.Context, before map[string]time.Time, f
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.used)) {
 		o := a.used[name]
-		facts.Objects = append(facts.Objects, projectObject{strings.TrimPrefix(o.source, a.home), objectTraits{o.use, o.ir, o.hidden}})
+		facts.Objects = append(
+			facts.Objects,
+			projectObject{strings.TrimPrefix(o.source, a.home), objectTraits{o.use, o.ir, o.hidden}},
+		)
 		facts.Remarks = append(facts.Remarks, o.remarks...)
 	}
 	switch slices.Sort(a.foreign); {
 	case len(a.used) == 0:
 		return fmt.Errorf("no object of %s was compiled with the cell's flags: %w", facts.Binary, errBypassed)
 	case a.foreign != nil:
-		facts.Notes = append(facts.Notes, "linked as it is, without the flags: "+strings.Join(slices.Compact(a.foreign), ", "))
+		facts.Notes = append(
+			facts.Notes,
+			"linked as it is, without the flags: "+strings.Join(slices.Compact(a.foreign), ", "),
+		)
 	default:
 		facts.Notes = append(facts.Notes, fmt.Sprintf("all %d objects were compiled with the flag set", len(a.used)))
 	}
@@ -108,7 +114,10 @@ func (ic *interceptor) inputsOf(ctx context.Context, l link) ([]string, error) {
 	for _, library := range OptionValues(l.args, "-l") {
 		if !strings.Contains(l.trace, "lib"+library+".") {
 			places := searchPath("lib"+library+".a", OptionValues(l.args, "-L"))[1:]
-			if i := slices.IndexFunc(places, func(place string) bool { return ic.j.isFile(within(l.dir, place)) }); i >= 0 {
+			if i := slices.IndexFunc(
+				places,
+				func(place string) bool { return ic.j.isFile(within(l.dir, place)) },
+			); i >= 0 {
 				names = append(names, places[i])
 			}
 		}
@@ -119,8 +128,12 @@ func (ic *interceptor) inputsOf(ctx context.Context, l link) ([]string, error) {
 func (a *audit) input(path string) error {
 	name, inside := strings.CutPrefix(path, a.home)
 	if !inside {
-		if strings.HasPrefix(path, a.j.cell.Workload.Dir+"/") && !strings.HasPrefix(path, a.j.Store.Local+"/optbench-") {
-			return fmt.Errorf("the build links %s from your own folder, not from its copy; make that path relative", path)
+		if strings.HasPrefix(path, a.j.cell.Workload.Dir+"/") &&
+			!strings.HasPrefix(path, a.j.Store.Local+"/optbench-") {
+			return fmt.Errorf(
+				"the build links %s from your own folder, not from its copy; make that path relative",
+				path,
+			)
 		}
 		return nil
 	}
@@ -178,7 +191,10 @@ func (a *audit) stranger(path string, m elfinfo.Member) error {
 	if err != nil {
 		return err
 	}
-	sources := slices.DeleteFunc(m.Sources, func(source string) bool { l := matrix.LanguageOf(source); return l != matrix.C && l != matrix.CXX })
+	sources := slices.DeleteFunc(
+		m.Sources,
+		func(source string) bool { l := matrix.LanguageOf(source); return l != matrix.C && l != matrix.CXX },
+	)
 	hasSource := false
 	for file := range a.before {
 		hasSource = hasSource || slices.Contains(sources, filepath.Base(file))
@@ -197,7 +213,12 @@ func (a *audit) stranger(path string, m elfinfo.Member) error {
 func (a *audit) cameAlong(m elfinfo.Member) bool {
 	for file := range a.before {
 		if compiled.MatchString(file) {
-			if members, _ := elfinfo.Members(file); slices.ContainsFunc(members, func(old elfinfo.Member) bool { return old.Digest == m.Digest }) {
+			if members, _ := elfinfo.Members(
+				file,
+			); slices.ContainsFunc(
+				members,
+				func(old elfinfo.Member) bool { return old.Digest == m.Digest },
+			) {
 				return true
 			}
 		}

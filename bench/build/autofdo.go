@@ -60,7 +60,14 @@ func writeAutoFDO(j *job, r *profiles.Recording, images []image) (sampleFacts, e
 			return sampleFacts{}, unreadableImage(im, err)
 		}
 	}
-	return sampleFacts{Functions: p.Functions(), Covered: p.Covered}, os.WriteFile(j.tree.Path(sampleProfile{}.path(j)), encode(p), 0o666)
+	return sampleFacts{
+			Functions: p.Functions(),
+			Covered:   p.Covered,
+		}, os.WriteFile(
+			j.tree.Path(sampleProfile{}.path(j)),
+			encode(p),
+			0o666,
+		)
 }
 
 func unreadableImage(im image, err error) error {

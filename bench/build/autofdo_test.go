@@ -71,8 +71,17 @@ func TestAutoFDOReachesAProjectsSharedLibrary(t *testing.T) {
 	p.write(map[string]string{"Makefile": "app: main.c libchurn.so\n\t$(CC) -o app main.c -L. -lchurn\n" +
 		"libchurn.so: churn.c\n\t$(CC) -s -shared -fPIC -o $@ churn.c\n"})
 	p.origin = "build: make, binary: app"
-	product := p.expectEvidence("-O2 +autofdo +gold -Wl,-z,keep-text-section-prefix", "gold: ", "autofdo: profile matched ")
-	if sections := p.sh("readelf -SW " + product.Program.Files["libchurn.so"].Path); !strings.Contains(sections, ".text.hot") {
+	product := p.expectEvidence(
+		"-O2 +autofdo +gold -Wl,-z,keep-text-section-prefix",
+		"gold: ",
+		"autofdo: profile matched ",
+	)
+	if sections := p.sh(
+		"readelf -SW " + product.Program.Files["libchurn.so"].Path,
+	); !strings.Contains(
+		sections,
+		".text.hot",
+	) {
 		t.Errorf("the library has no hot code:\n%s", sections)
 	}
 }
@@ -91,7 +100,9 @@ func TestAutoFDOTakesAPerfDataOnlyWithItsOwnBinary(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "gcc", busyChild)
 	const link = "gcc -Wl,--build-id main.c churn.c "
-	p.sh("mkdir ../live; " + link + "-O2 -g -o ../live/server; perf record -qN -e cpu-clock:u -o perf.data ../live/server")
+	p.sh(
+		"mkdir ../live; " + link + "-O2 -g -o ../live/server; perf record -qN -e cpu-clock:u -o perf.data ../live/server",
+	)
 	p.expectEvidence("-O2 +autofdo=perf.data", "timer samples")
 	p.sh("mv ../live/server ..; " + link + "-O1 -g -o ../live/server")
 	p.expectFailure("-O2 +autofdo=perf.data", results.Failed, "another build of server")
@@ -105,7 +116,16 @@ func TestAutoFDOChecksAFinishedProfile(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, needClang(t).Driver, busyChild)
 	const churn, others = "churn:9000:10\n 1: 9000\n 2: 9000\n", "f:9:1\n 1: 9\ng:9:1\n 1: 9\n"
-	p.write(map[string]string{"good": churn, "empty": "", "foreign": others, "partial": churn + others, "gcov": "adcg\x07\x00\x00\x00", "prose": "hello\n"})
+	p.write(
+		map[string]string{
+			"good":    churn,
+			"empty":   "",
+			"foreign": others,
+			"partial": churn + others,
+			"gcov":    "adcg\x07\x00\x00\x00",
+			"prose":   "hello\n",
+		},
+	)
 	p.expectEvidence("-O2 -fprofile-sample-use=good", "profile matched 1 of 3 functions; good has 1")
 	p.expectEvidence("-O2 +autofdo=partial "+tolerateStale, "partial has 3")
 	for file, reason := range map[string]string{

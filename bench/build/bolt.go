@@ -43,7 +43,15 @@ type bolt struct {
 
 // reservedBoltOptions are those that the stage itself must decide.
 var reservedBoltOptions = []string{
-	"o", "data", "p", "perfdata", "instrument", "instrumentation-file", "instrumentation-file-append-pid", "instrumentation-sleep-time", "hugify",
+	"o",
+	"data",
+	"p",
+	"perfdata",
+	"instrument",
+	"instrumentation-file",
+	"instrumentation-file-append-pid",
+	"instrumentation-sleep-time",
+	"hugify",
 }
 
 func newBolt(r request) (stage, error) {
@@ -52,7 +60,10 @@ func newBolt(r request) (stage, error) {
 		major, err := strconv.Atoi(argument)
 		switch method := boltMethod(argument); {
 		case slices.Contains(reservedBoltOptions, boltOptionName(argument)) && argument[0] == '-':
-			return nil, fmt.Errorf("sets -%s itself; see +bolt=instrument, +bolt=sample and +hugify", boltOptionName(argument))
+			return nil, fmt.Errorf(
+				"sets -%s itself; see +bolt=instrument, +bolt=sample and +hugify",
+				boltOptionName(argument),
+			)
 		case argument[0] == '-':
 			s.options = append(s.options, argument)
 		case err == nil && major > 0 && s.major == 0:
@@ -60,7 +71,10 @@ func newBolt(r request) (stage, error) {
 		case (method == byInstrumenting || method == bySampling) && s.method == "":
 			s.method = method
 		default:
-			return nil, fmt.Errorf("cannot take %q: give one of instrument and sample, one LLVM version, and any of llvm-bolt's -options", argument)
+			return nil, fmt.Errorf(
+				"cannot take %q: give one of instrument and sample, one LLVM version, and any of llvm-bolt's -options",
+				argument,
+			)
 		}
 	}
 	return s, nil
@@ -155,7 +169,10 @@ func (s *bolt) rewrite(ctx context.Context, j *job, a *artifact) error {
 		}
 	}
 	if s.evidence == "" && !j.dry {
-		return fmt.Errorf("the profile fits no function that BOLT can optimise (%s); train for longer, on $BIN's own code", strings.Join(reports, "; "))
+		return fmt.Errorf(
+			"the profile fits no function that BOLT can optimise (%s); train for longer, on $BIN's own code",
+			strings.Join(reports, "; "),
+		)
 	}
 	s.evidence += strings.Join(reports, "; ")
 	return nil
@@ -206,13 +223,22 @@ func (s *bolt) examine(j *job, a *artifact) (targets []boltTarget, err error) {
 		j.note(fmt.Sprintf("BOLT left out %s, which %s", im.name, problem))
 	}
 	if j.stage(hugifyStage) != nil && !targets[0].relocatable {
-		return nil, skip("+hugify must move functions, and %s has no relocations; link it with %s", targets[0].name, emitRelocations)
+		return nil, skip(
+			"+hugify must move functions, and %s has no relocations; link it with %s",
+			targets[0].name,
+			emitRelocations,
+		)
 	}
 	return targets, s.checkStatic()
 }
 
 // profile trains, and gives the path of each target's profile, and its source.
-func (s *bolt) profile(ctx context.Context, j *job, a *artifact, targets []boltTarget) (fdata []string, source string, err error) {
+func (s *bolt) profile(
+	ctx context.Context,
+	j *job,
+	a *artifact,
+	targets []boltTarget,
+) (fdata []string, source string, err error) {
 	obstacle := ""
 	if s.static {
 		obstacle = "the program is static"
@@ -229,13 +255,21 @@ func (s *bolt) profile(ctx context.Context, j *job, a *artifact, targets []boltT
 	case obstacle != "" || s.method == bySampling:
 		return s.sample(ctx, j, a, images)
 	}
-	options := slices.DeleteFunc(slices.Clone(s.options), func(option string) bool { return !instrumentingOption.MatchString(option) })
+	options := slices.DeleteFunc(
+		slices.Clone(s.options),
+		func(option string) bool { return !instrumentingOption.MatchString(option) },
+	)
 	fdata, err = s.tools.countEdges(ctx, j, a, images, options)
 	return fdata, "instrumented", err
 }
 
 // sample records a's training, and writes a profile for each image.
-func (s *bolt) sample(ctx context.Context, j *job, a *artifact, images []image) (fdata []string, source string, err error) {
+func (s *bolt) sample(
+	ctx context.Context,
+	j *job,
+	a *artifact,
+	images []image,
+) (fdata []string, source string, err error) {
 	perf, err := j.sampler(ctx)
 	if err != nil {
 		return nil, "", err
@@ -244,7 +278,10 @@ func (s *bolt) sample(ctx context.Context, j *job, a *artifact, images []image) 
 	if err != nil {
 		return nil, "", err
 	}
-	in := inputs{words: append(perf.script("SAMPLES"), "bolt"), files: slices.Concat(files, j.withLibraries(ctx, perf.perf, s.tools.path))}
+	in := inputs{
+		words: append(perf.script("SAMPLES"), "bolt"),
+		files: slices.Concat(files, j.withLibraries(ctx, perf.perf, s.tools.path)),
+	}
 	for i, im := range images {
 		fdata, in.files = append(fdata, fdataFile(j, i)), append(in.files, im.path)
 	}
@@ -267,7 +304,10 @@ func (s *bolt) sample(ctx context.Context, j *job, a *artifact, images []image) 
 			}
 		}
 		if own == 0 {
-			return "", fmt.Errorf("none of %d samples fell in the program; training must run $BIN, and spend time in its own code", recording.Count)
+			return "", fmt.Errorf(
+				"none of %d samples fell in the program; training must run $BIN, and spend time in its own code",
+				recording.Count,
+			)
 		}
 		return fmt.Sprintf("%d %s (%d%% in its own code)", recording.Count, perf, 100*own/recording.Count), nil
 	})
@@ -296,15 +336,23 @@ func (s *bolt) optimising(j *job, in boltTarget) []string {
 	if stripper, ok := j.stage("strip").(*strip); ok {
 		// GNU strip before 2.44, and older llvm-strip, wreck BOLT's new program headers.
 		// And llvm-strip refuses the .rela.plt that BOLT leaves in GNU ld's static programs.
-		if own := s.tools.sibling("llvm-strip"); s.tools.major >= 19 && j.isFile(own) && (!s.static || j.tc.Family == Clang) {
+		if own := s.tools.sibling(
+			"llvm-strip",
+		); s.tools.major >= 19 && j.isFile(own) &&
+			(!s.static || j.tc.Family == Clang) {
 			stripper.tool = own
 		} else {
 			options = append(options, "-use-gnu-stack")
-			j.note("so that it survives stripping, BOLT's output lacks the header that marks the stack as not executable")
+			j.note(
+				"so that it survives stripping, BOLT's output lacks the header that marks the stack as not executable",
+			)
 		}
 	}
 	for _, option := range s.options {
-		options = slices.DeleteFunc(options, func(old string) bool { return boltOptionName(old) == boltOptionName(option) })
+		options = slices.DeleteFunc(
+			options,
+			func(old string) bool { return boltOptionName(old) == boltOptionName(option) },
+		)
 	}
 	return append(options, s.options...)
 }
@@ -317,7 +365,9 @@ type boltUse struct {
 }
 
 var (
-	boltProfiled    = regexp.MustCompile(`(\d+) out of (\d+) functions in the binary .* have non-empty execution profile`)
+	boltProfiled = regexp.MustCompile(
+		`(\d+) out of (\d+) functions in the binary .* have non-empty execution profile`,
+	)
 	boltReordered   = regexp.MustCompile(`reordering modified layout of (\d+) `)
 	boltUnsupported = regexp.MustCompile(`(\d+) functions? with profile could not be optimized`)
 	boltStale       = regexp.MustCompile(`(\d+) \(.*\) functions? ha(?:ve|s) invalid \(possibly stale\) profile`)
@@ -335,7 +385,11 @@ func readBoltUse(log, before, after string) (boltUse, error) {
 		unsupported: number(boltUnsupported, 1), stale: number(boltStale, 1),
 	}
 	if 2*use.stale > use.profiled {
-		return use, fmt.Errorf("the profile does not fit %d of its %d functions; the training ran another build", use.stale, use.profiled)
+		return use, fmt.Errorf(
+			"the profile does not fit %d of its %d functions; the training ran another build",
+			use.stale,
+			use.profiled,
+		)
 	}
 	if info, err := elfinfo.Read(after); err != nil || !info.HasSection(".note.bolt_info") {
 		return use, errors.Join(errors.New("llvm-bolt succeeded, but its output does not have its mark"), err)
@@ -347,7 +401,12 @@ func readBoltUse(log, before, after string) (boltUse, error) {
 }
 
 func (u boltUse) describe(in boltTarget, named bool) string {
-	text := fmt.Sprintf("%d of %d functions have a profile, %d have a new block order, ", u.profiled, u.functions, u.reordered)
+	text := fmt.Sprintf(
+		"%d of %d functions have a profile, %d have a new block order, ",
+		u.profiled,
+		u.functions,
+		u.reordered,
+	)
 	if in.relocatable {
 		text += fmt.Sprintf("%d moved", u.moved)
 	} else {

@@ -96,7 +96,9 @@ func (p *project) expectLaidOut(flags, evidence string) Product {
 			p.t.Fatal(err)
 		}
 	}
-	if got := strings.TrimSpace(testenv.Run(p.t, dir, "sh", "-c", `LD_LIBRARY_PATH=. "$0"`, product.Program.Path)); got != interpreterPrints {
+	if got := strings.TrimSpace(
+		testenv.Run(p.t, dir, "sh", "-c", `LD_LIBRARY_PATH=. "$0"`, product.Program.Path),
+	); got != interpreterPrints {
 		p.t.Errorf("%s: printed %q, want %q", flags, got, interpreterPrints)
 	}
 	return product
@@ -139,12 +141,19 @@ func TestBoltMovesWhatAnyInputOrChildRan(t *testing.T) {
 			needBolt(t, c.major)
 			p := newProject(t, c.cc, interpreter)
 			p.settings = "train: [$BIN 10 second, $BIN 100]"
-			product := p.expectLaidOut(c.flags, fmt.Sprintf(`BOLT %d, instrumented: \d+ of \d+ functions have a profile, [1-9]\d* have a new block order, [1-9]`, c.major))
+			product := p.expectLaidOut(
+				c.flags,
+				fmt.Sprintf(
+					`BOLT %d, instrumented: \d+ of \d+ functions have a profile, [1-9]\d* have a new block order, [1-9]`,
+					c.major,
+				),
+			)
 			// BOLT leaves what never ran where it was, below all that it moves.
 			if got := functionsOf(t, product.Program.Path); got[0] != "never" || len(got) != 6 {
 				t.Errorf("functions lie in the order %v; want only never to stay", got)
 			}
-			if added := product.Stages[0].Added; !slices.Contains(added, emitRelocations) || !slices.Contains(added, "-no-pie") {
+			if added := product.Stages[0].Added; !slices.Contains(added, emitRelocations) ||
+				!slices.Contains(added, "-no-pie") {
 				t.Errorf("added %v", added)
 			}
 			p.expectLaidOut(c.flags+" +hugify +strip", "hugify: start-up code asks for huge pages")
@@ -160,7 +169,10 @@ func TestBoltComposes(t *testing.T) {
 		p.expectLaidOut("-O2 +lto +pgo +bolt", "pgo: profile matched.*\nbolt: BOLT")
 		p.expectLaidOutOnce("-O2 +bolt +training", "the build that \\+bolt instruments")
 		p.control = true
-		if control := p.build("-O2 +hugify"); len(control.Stages) > 0 || !strings.Contains(strings.Join(control.Commands, " "), emitRelocations) {
+		if control := p.build(
+			"-O2 +hugify",
+		); len(control.Stages) > 0 ||
+			!strings.Contains(strings.Join(control.Commands, " "), emitRelocations) {
 			t.Errorf("the control has stages %v and commands %q", control.Stages, control.Commands)
 		}
 	})
@@ -237,8 +249,17 @@ func TestBoltReadsBranchRecords(t *testing.T) {
 	for _, major := range []int{16, 19, 22} {
 		dir := t.TempDir()
 		testenv.Write(t, dir, map[string]string{"branches": text})
-		testenv.Run(t, dir, boltTools{path: fmt.Sprintf("llvm-bolt-%d", major)}.aggregate(binary, "branches", "fdata")...)
-		if got := testenv.Run(t, dir, "cat", "fdata"); !strings.Contains(got, "1 spin/1 2 1 spin/1 0 0 70") || !strings.Contains(got, "1 spin/1 2 1 spin/1 4 0 3") {
+		testenv.Run(
+			t,
+			dir,
+			boltTools{path: fmt.Sprintf("llvm-bolt-%d", major)}.aggregate(binary, "branches", "fdata")...)
+		if got := testenv.Run(
+			t,
+			dir,
+			"cat",
+			"fdata",
+		); !strings.Contains(got, "1 spin/1 2 1 spin/1 0 0 70") ||
+			!strings.Contains(got, "1 spin/1 2 1 spin/1 4 0 3") {
 			t.Errorf("BOLT %d made of\n%sthe profile\n%s", major, text, got)
 		}
 	}
@@ -248,11 +269,19 @@ func TestBoltOptionsReplaceTheDefaults(t *testing.T) {
 	t.Parallel()
 	needBolt(t, 19)
 	p := newProject(t, "gcc", interpreter)
-	product := p.expectLaidOutOnce("-O2 +bolt=19 +bolt=-reorder-blocks=none +bolt=--split-functions=0", " 0 have a new block order")
-	if last := product.Commands[len(product.Commands)-1]; strings.Contains(last, "ext-tsp") || !strings.Contains(last, "cdsort") {
+	product := p.expectLaidOutOnce(
+		"-O2 +bolt=19 +bolt=-reorder-blocks=none +bolt=--split-functions=0",
+		" 0 have a new block order",
+	)
+	if last := product.Commands[len(product.Commands)-1]; strings.Contains(last, "ext-tsp") ||
+		!strings.Contains(last, "cdsort") {
 		t.Errorf("ran %s", last)
 	}
-	p.expectFailure("-O2 +bolt=19 +bolt=-no-such-thing", results.Failed, "Unknown command line argument '-no-such-thing'")
+	p.expectFailure(
+		"-O2 +bolt=19 +bolt=-no-such-thing",
+		results.Failed,
+		"Unknown command line argument '-no-such-thing'",
+	)
 	p.expectFailure("-O2 +bolt=99", results.Skipped, "install the packages bolt-99 and libbolt-99-dev")
 	p.expectFailure("-O2 -Wl,--gc-sections +gold +bolt", results.Skipped, "gold crashes")
 	p.settings = "train: ['true']"
@@ -264,7 +293,13 @@ func TestBoltThatMisbehavesFailsTheCell(t *testing.T) {
 	t.Setenv("PATH", filepath.Join(dir, "bin")+":"+os.Getenv("PATH"))
 	p := newProject(t, "gcc", interpreter)
 	fake := func(action string) {
-		testenv.Write(t, dir, map[string]string{"bin/llvm-bolt-98": "#!/bin/sh\n[ $1 = --version ] && exec echo LLVM version 98.0\n" + action + "\n"})
+		testenv.Write(
+			t,
+			dir,
+			map[string]string{
+				"bin/llvm-bolt-98": "#!/bin/sh\n[ $1 = --version ] && exec echo LLVM version 98.0\n" + action + "\n",
+			},
+		)
 	}
 	fake("kill -SEGV $$")
 	p.expectFailure("+bolt=98", results.Skipped, "install the package libbolt-98-dev")

@@ -76,7 +76,10 @@ func findBolt(ctx context.Context, j *job, r recipe, major int, runtimes ...stri
 	case major == 0:
 		return boltTools{}, skip("llvm-bolt is not installed; install the packages bolt-19 and libbolt-19-dev")
 	}
-	return boltTools{}, skip("llvm-bolt %d is not installed; install the packages bolt-%[1]d and libbolt-%[1]d-dev", major)
+	return boltTools{}, skip(
+		"llvm-bolt %d is not installed; install the packages bolt-%[1]d and libbolt-%[1]d-dev",
+		major,
+	)
 }
 
 func identifyBolt(ctx context.Context, j *job, name string) (b boltTools, ok bool) {
@@ -87,7 +90,10 @@ func identifyBolt(ctx context.Context, j *job, name string) (b boltTools, ok boo
 	if err != nil {
 		return b, false
 	}
-	text, _ := j.tools.get([2]string{b.path, "--version"}, func() (string, error) { return ask(ctx, "", environment(), b.path, "--version") })
+	text, _ := j.tools.get(
+		[2]string{b.path, "--version"},
+		func() (string, error) { return ask(ctx, "", environment(), b.path, "--version") },
+	)
 	m := toolVersion.FindStringSubmatch(text)
 	if m != nil {
 		b.major, _ = strconv.Atoi(m[1])
@@ -99,7 +105,14 @@ func identifyBolt(ctx context.Context, j *job, name string) (b boltTools, ok boo
 // flags say otherwise. In position-independent code BOLT follows no computed
 // goto and only some jump tables, so it would leave an interpreter's loop alone.
 func addFixedAddresses(j *job, r *recipe) {
-	if !hasPrefix(slices.Concat(r.project, r.projectCXX, r.libs, r.plain), "-fPI", "-fpic", "-fpie", "-pie", "-static-pie") {
+	if !hasPrefix(
+		slices.Concat(r.project, r.projectCXX, r.libs, r.plain),
+		"-fPI",
+		"-fpic",
+		"-fpie",
+		"-pie",
+		"-static-pie",
+	) {
 		j.add(r, "-fno-pie", "-no-pie")
 	}
 }
@@ -146,7 +159,13 @@ func fdataFile(j *job, n int) string { return filepath.Join(j.out, fmt.Sprintf("
 
 // countEdges instruments images of a, trains, and gives the path of each one's
 // profile: the sum over all inputs and processes.
-func (b boltTools) countEdges(ctx context.Context, j *job, a *artifact, images []image, options []string) (fdata []string, err error) {
+func (b boltTools) countEdges(
+	ctx context.Context,
+	j *job,
+	a *artifact,
+	images []image,
+	options []string,
+) (fdata []string, err error) {
 	// An instrumented image has the path of its profile built in, and is cached
 	// beyond this run's folders. So the path is a link, in a place that lasts.
 	link := "$CACHE/bolt/raw"
@@ -154,7 +173,10 @@ func (b boltTools) countEdges(ctx context.Context, j *job, a *artifact, images [
 		link = filepath.Join(j.Store.TreeDir("bolt-"+string(cache.NewKey(j.out)[:10])), "raw")
 	}
 	// A measured training build's profile is never read, but must be a regular file.
-	measured, discarded := j.stage(trainingStage) != nil && j.current == lastToTrain(j.stages), filepath.Dir(link)+".discarded"
+	measured, discarded := j.stage(trainingStage) != nil &&
+		j.current == lastToTrain(j.stages), filepath.Dir(
+		link,
+	)+".discarded"
 	if measured && !j.dry {
 		// An old one would count as an input.
 		if err := errors.Join(os.RemoveAll(discarded), os.MkdirAll(filepath.Dir(discarded), 0o777)); err != nil {
@@ -167,7 +189,13 @@ func (b boltTools) countEdges(ctx context.Context, j *job, a *artifact, images [
 		if measured {
 			output = []string{"-instrumentation-file=" + discarded}
 		}
-		if _, err := b.rewrite(ctx, j, instrumented, im, slices.Concat([]string{"-instrument"}, output, options)); err != nil {
+		if _, err := b.rewrite(
+			ctx,
+			j,
+			instrumented,
+			im,
+			slices.Concat([]string{"-instrument"}, output, options),
+		); err != nil {
 			return nil, err
 		}
 		fdata = append(fdata, fdataFile(j, i))
@@ -178,7 +206,10 @@ func (b boltTools) countEdges(ctx context.Context, j *job, a *artifact, images [
 			return nil, err
 		}
 		defer release()
-		if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o777), os.Symlink(j.tree.Path(j.rawDir()), link)); err != nil {
+		if err := errors.Join(
+			os.MkdirAll(filepath.Dir(link), 0o777),
+			os.Symlink(j.tree.Path(j.rawDir()), link),
+		); err != nil {
 			return nil, err
 		}
 	}
@@ -206,7 +237,13 @@ func (b boltTools) countEdges(ctx context.Context, j *job, a *artifact, images [
 
 // writeSampled makes an image's profile of its branch records or, lacking
 // those, its sampled addresses. With neither, the file is empty.
-func (b boltTools) writeSampled(ctx context.Context, j *job, im image, samples []*profiles.Samples, fdata string) error {
+func (b boltTools) writeSampled(
+	ctx context.Context,
+	j *job,
+	im image,
+	samples []*profiles.Samples,
+	fdata string,
+) error {
 	branches, errBranches := profiles.AggregatedBranches(im.path, samples...)
 	addresses, errAddresses := profiles.SampledFdata(im.path, samples...)
 	if err := errors.Join(errBranches, errAddresses); err != nil {
@@ -232,7 +269,10 @@ func (b boltTools) aggregate(binary, branches, fdata string) []string {
 func blameIfuncs(err error, images []image) error {
 	_, crashed := errors.AsType[*workload.Failure](err)
 	if crashed && slices.ContainsFunc(images, func(im image) bool { return definesIfunc(im.path) }) {
-		return fmt.Errorf("%w; BOLT can break calls of ifuncs, such as target_clones functions, under GNU ld: try +lld", err)
+		return fmt.Errorf(
+			"%w; BOLT can break calls of ifuncs, such as target_clones functions, under GNU ld: try +lld",
+			err,
+		)
 	}
 	return err
 }

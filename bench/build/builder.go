@@ -197,5 +197,6 @@ func (b *Builder) dryJob(cell matrix.Cell) *job {
 func (b *Builder) NeedsControl(ctx context.Context, cell matrix.Cell) bool {
 	j := b.dryJob(cell)
 	_, err := j.gather(ctx)
-	return err == nil && j.stage(trainingStage) == nil && slices.ContainsFunc(j.stages, func(s *namedStage) bool { return s.added != nil })
+	return err == nil && j.stage(trainingStage) == nil &&
+		slices.ContainsFunc(j.stages, func(s *namedStage) bool { return s.added != nil })
 }

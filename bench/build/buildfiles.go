@@ -18,14 +18,20 @@ import (
 
 var (
 	// buildFile matches the files that tell a build what to do.
-	buildFile = regexp.MustCompile(`(^|/)((GNUm|[Mm])akefile[^/]*|Make\.[^/]*|CMakeLists\.txt|meson\.build|configure|config\.status|libtool)$|\.(mk|mak|make|cmake|ninja|sh|la|d|Po|Plo)$`)
+	buildFile = regexp.MustCompile(
+		`(^|/)((GNUm|[Mm])akefile[^/]*|Make\.[^/]*|CMakeLists\.txt|meson\.build|configure|config\.status|libtool)$|\.(mk|mak|make|cmake|ninja|sh|la|d|Po|Plo)$`,
+	)
 	// compilerPath matches a system compiler that is named by its path.
-	compilerPath = regexp.MustCompile(`(?m)(^|[\s="'@])(?:/usr(?:/local)?)?/bin/(cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(-\d+)?([\s"']|$)`)
+	compilerPath = regexp.MustCompile(
+		`(?m)(^|[\s="'@])(?:/usr(?:/local)?)?/bin/(cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(-\d+)?([\s"']|$)`,
+	)
 	// outsider matches what a build file may use from beyond the project.
 	outsider = regexp.MustCompile(`/[\w.+-]+(?:/[\w.+-]+)+|[\w.+-]+-config\b`)
 
 	// buildVariables are read by build tools without being named in any file.
-	buildVariables = regexp.MustCompile(`^(\w*FLAGS|LIBS|LDLIBS|CPATH|\w+_PATH|PKG_CONFIG\w*|CMAKE_\w+|CONFIG_SITE|PATH)$`)
+	buildVariables = regexp.MustCompile(
+		`^(\w*FLAGS|LIBS|LDLIBS|CPATH|\w+_PATH|PKG_CONFIG\w*|CMAKE_\w+|CONFIG_SITE|PATH)$`,
+	)
 	// shellVariables change from one shell to the next.
 	shellVariables = regexp.MustCompile(`^(_|OLDPWD|PWD|SHLVL|TERM|COLUMNS|LINES|MAKELEVEL|MFLAGS|MAKEFLAGS)$`)
 )
@@ -80,11 +86,15 @@ func (j *job) mentioned(ctx context.Context, words []string) (in inputs) {
 	env := environment()
 	for _, setting := range slices.Sorted(slices.Values(env)) {
 		name, _, _ := strings.Cut(setting, "=")
-		if !shellVariables.MatchString(name) && (buildVariables.MatchString(name) || strings.Contains(command, name) || bytes.Contains(all.text, []byte(name))) {
+		if !shellVariables.MatchString(name) &&
+			(buildVariables.MatchString(name) || strings.Contains(command, name) || bytes.Contains(all.text, []byte(name))) {
 			in.words = append(in.words, setting)
 		}
 	}
-	if lower := bytes.ToLower(all.text); bytes.Contains(lower, []byte("pkg")) || bytes.Contains(lower, []byte("dependency(")) || strings.Contains(command, "pkg") {
+	if lower := bytes.ToLower(
+		all.text,
+	); bytes.Contains(lower, []byte("pkg")) || bytes.Contains(lower, []byte("dependency(")) ||
+		strings.Contains(command, "pkg") {
 		usual, _ := ask(ctx, "", env, "pkg-config", "--variable=pc_path", "pkg-config")
 		for _, dir := range filepath.SplitList(strings.Join([]string{os.Getenv("PKG_CONFIG_PATH"), os.Getenv("PKG_CONFIG_LIBDIR"), usual}, ":")) {
 			in.files = append(in.files, filesEnding(dir, ".pc")...)

@@ -79,7 +79,12 @@ func (j *job) compileAll(ctx context.Context, r recipe) ([]object, error) {
 		if r.profile != nil && matrix.LanguageOf(source) != matrix.Assembly {
 			use = r.profile.flags(j, objects[i])
 		}
-		args := slices.Concat(driver, use, j.cell.FlagSet.Exceptions[source].Flags, []string{"-c", source, "-o", objects[i].name})
+		args := slices.Concat(
+			driver,
+			use,
+			j.cell.FlagSet.Exceptions[source].Flags,
+			[]string{"-c", source, "-o", objects[i].name},
+		)
 		if j.list(args...); j.dry {
 			continue
 		}

@@ -43,7 +43,10 @@ func (s *cspgo) feed(ctx context.Context, j *job, r *recipe) error {
 		r.profile, r.link = p, append(slices.Clip(r.link), "-fprofile-use="+p.file(j, object{}))
 		return r
 	}
-	instrumented, err := j.make(ctx, linkedWith(r.with("-fcs-profile-generate", "-fprofile-update=prefer-atomic"), first))
+	instrumented, err := j.make(
+		ctx,
+		linkedWith(r.with("-fcs-profile-generate", "-fprofile-update=prefer-atomic"), first),
+	)
 	if err != nil {
 		return fmt.Errorf("instrumented build: %w", err)
 	}

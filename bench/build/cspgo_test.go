@@ -34,7 +34,10 @@ func TestCSSPGOIsSkippedWithoutBranchRecords(t *testing.T) {
 	if err == nil {
 		t.Skip("this host has branch records")
 	}
-	if f := workload.AsFailure(err); f.Status != results.Skipped || !strings.Contains(f.Reason, "no precise branch records") {
+	if f := workload.AsFailure(
+		err,
+	); f.Status != results.Skipped ||
+		!strings.Contains(f.Reason, "no precise branch records") {
 		t.Errorf("%s: %s", f.Status, f.Reason)
 	}
 }

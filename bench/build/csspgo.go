@@ -18,7 +18,9 @@ func init() {
 		name: "csspgo", rank: 33, only: Clang, trains: true, excludes: []string{"autofdo", "cspgo", "pgo"},
 		create: func(r request) (stage, error) {
 			supplied, err := r.file()
-			return &csspgo{sampleFeedback: sampleFeedback{supplied: supplied, sampler: sampler{branches: true, stacks: true}}}, err
+			return &csspgo{
+				sampleFeedback: sampleFeedback{supplied: supplied, sampler: sampler{branches: true, stacks: true}},
+			}, err
 		},
 	})
 }
@@ -59,7 +61,9 @@ func (s *csspgo) findSampler(ctx context.Context, j *job) error {
 			return nil
 		}
 	}
-	return skip("this host has no precise branch records (Intel's LBR with PEBS); use +autofdo or +cspgo, or give a profile as +csspgo=FILE")
+	return skip(
+		"this host has no precise branch records (Intel's LBR with PEBS); use +autofdo or +cspgo, or give a profile as +csspgo=FILE",
+	)
 }
 
 func (s *csspgo) feed(ctx context.Context, j *job, r *recipe) error {
@@ -92,7 +96,12 @@ func (s *csspgo) merge(j *job, parts []string) []string {
 	return slices.Concat([]string{s.profdata, "merge", "--sample", "--extbinary", "-o", sampleProfile{}.path(j)}, parts)
 }
 
-func (s *csspgo) write(ctx context.Context, j *job, r *profiles.Recording, images []image) (facts sampleFacts, err error) {
+func (s *csspgo) write(
+	ctx context.Context,
+	j *job,
+	r *profiles.Recording,
+	images []image,
+) (facts sampleFacts, err error) {
 	var parts []string
 	for i, im := range images {
 		samples, f := samplesOf(r, im), traceOf(j, i)
@@ -103,7 +112,10 @@ func (s *csspgo) write(ctx context.Context, j *job, r *profiles.Recording, image
 		if len(trace) == 0 {
 			continue
 		}
-		if err := errors.Join(j.place(im.path, f.binary), os.WriteFile(j.tree.Path(f.trace), trace, 0o666)); err != nil {
+		if err := errors.Join(
+			j.place(im.path, f.binary),
+			os.WriteFile(j.tree.Path(f.trace), trace, 0o666),
+		); err != nil {
 			return facts, err
 		}
 		if _, _, err := j.run(ctx, s.generate(f)...); err != nil {

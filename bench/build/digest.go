@@ -19,9 +19,12 @@ func (t *Toolchain) Digest(ctx context.Context, store *cache.Store) (string, err
 	if t.Family == GCC {
 		files = append(files, t.program(ctx, "", "cc1", t.Flags))
 	} else if driver, err := filepath.EvalSymlinks(t.program(ctx, "", "clang", t.Flags)); err == nil {
-		files = append(append(files, driver), slices.DeleteFunc(elfinfo.Libraries(ctx, driver, "/", environment()), func(library string) bool {
-			return !strings.HasPrefix(filepath.Base(library), "libLLVM") && !strings.HasPrefix(filepath.Base(library), "libclang")
-		})...)
+		files = append(
+			append(files, driver),
+			slices.DeleteFunc(elfinfo.Libraries(ctx, driver, "/", environment()), func(library string) bool {
+				return !strings.HasPrefix(filepath.Base(library), "libLLVM") &&
+					!strings.HasPrefix(filepath.Base(library), "libclang")
+			})...)
 	}
 	var digests []string
 	for _, file := range files {

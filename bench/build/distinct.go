@@ -22,7 +22,8 @@ func CheckDistinct(ctx context.Context, cells []matrix.Cell) error {
 	seen := map[matrix.Variant]bool{}
 	for _, cell := range cells {
 		a, b := cell.Variant, cell.Baseline
-		if seen[a] || a.Compiler == b.Compiler || a.FlagSet != b.FlagSet || !slices.Equal(a.Compiler.Exec, b.Compiler.Exec) {
+		if seen[a] || a.Compiler == b.Compiler || a.FlagSet != b.FlagSet ||
+			!slices.Equal(a.Compiler.Exec, b.Compiler.Exec) {
 			continue
 		}
 		seen[a] = true
@@ -33,8 +34,15 @@ func CheckDistinct(ctx context.Context, cells []matrix.Cell) error {
 			continue
 		}
 		if conduct := ours.conduct(ctx, a.FlagSet); conduct != "" && conduct == theirs.conduct(ctx, b.FlagSet) {
-			return fmt.Errorf("%s and %s are the same compiler: %s and %s run the same programs of %s %s in the same way",
-				ours.Name, theirs.Name, ours.Driver, theirs.Driver, ours.Family, ours.Version)
+			return fmt.Errorf(
+				"%s and %s are the same compiler: %s and %s run the same programs of %s %s in the same way",
+				ours.Name,
+				theirs.Name,
+				ours.Driver,
+				theirs.Driver,
+				ours.Family,
+				ours.Version,
+			)
 		}
 	}
 	return nil
@@ -52,7 +60,11 @@ func (t *Toolchain) conduct(ctx context.Context, set *matrix.FlagSet) string {
 	defer func() { _ = os.RemoveAll(dir) }()
 	var words []string
 	for _, driver := range slices.DeleteFunc([]string{t.Driver, t.CXXDriver}, func(d string) bool { return d == "" }) {
-		text, err := ask(ctx, dir, append(environment(), "TMPDIR="+dir), slices.Concat([]string{driver}, t.Flags, set.Flags, []string{"-###", "-x", "c", os.DevNull})...)
+		text, err := ask(
+			ctx,
+			dir,
+			append(environment(), "TMPDIR="+dir),
+			slices.Concat([]string{driver}, t.Flags, set.Flags, []string{"-###", "-x", "c", os.DevNull})...)
 		if err != nil {
 			return ""
 		}

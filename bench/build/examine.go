@@ -41,21 +41,38 @@ func Examine(ctx context.Context) (findings []host.Finding) {
 		var ready []string
 		for _, d := range definitions {
 			stage := d.name
-			if _, _, err := stagesOf(nil, []matrix.StageWord{{Name: stage}}); err != nil || d.only != "" && d.only != t.Family {
+			if _, _, err := stagesOf(
+				nil,
+				[]matrix.StageWord{{Name: stage}},
+			); err != nil ||
+				d.only != "" && d.only != t.Family {
 				continue
 			}
 			cell := matrix.Cell{
 				Workload: &matrix.Workload{Sources: []string{"main.c"}},
-				Variant:  matrix.Variant{Compiler: c, FlagSet: &matrix.FlagSet{Stages: []matrix.StageWord{{Name: stage}}}},
+				Variant: matrix.Variant{
+					Compiler: c,
+					FlagSet:  &matrix.FlagSet{Stages: []matrix.StageWord{{Name: stage}}},
+				},
 			}
 			if _, err := b.Plan(ctx, cell); err != nil {
-				problems = append(problems, host.NewFinding(name+" +"+stage, strings.TrimPrefix(err.Error(), stage+": ")))
+				problems = append(
+					problems,
+					host.NewFinding(name+" +"+stage, strings.TrimPrefix(err.Error(), stage+": ")),
+				)
 			} else {
 				ready = append(ready, "+"+stage)
 			}
 		}
 		d := t.Describe(ctx)
-		state := fmt.Sprintf("%s at %s, with %s and %s, ready for %s", d.Version, d.Path, filepath.Base(d.Linker), filepath.Base(archiver), strings.Join(ready, " "))
+		state := fmt.Sprintf(
+			"%s at %s, with %s and %s, ready for %s",
+			d.Version,
+			d.Path,
+			filepath.Base(d.Linker),
+			filepath.Base(archiver),
+			strings.Join(ready, " "),
+		)
 		findings = append(append(findings, host.Finding{Subject: name, State: state}), problems...)
 	}
 	return findings

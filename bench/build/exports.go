@@ -17,13 +17,15 @@ import (
 )
 
 func init() {
-	register(definition{name: "exports", rank: 21, excludes: []string{"static"}, create: func(r request) (stage, error) {
-		file, err := r.file()
-		if err == nil && file == "" {
-			err = errors.New("needs its list, as in +exports=api.txt")
-		}
-		return &exports{file: file}, err
-	}})
+	register(
+		definition{name: "exports", rank: 21, excludes: []string{"static"}, create: func(r request) (stage, error) {
+			file, err := r.file()
+			if err == nil && file == "" {
+				err = errors.New("needs its list, as in +exports=api.txt")
+			}
+			return &exports{file: file}, err
+		}},
+	)
 }
 
 // exports keeps all but the listed symbols out of the dynamic table.
@@ -51,7 +53,12 @@ func (s *exports) require(_ context.Context, j *job, _ *recipe) error {
 	for i, line := range strings.Split(listComment.ReplaceAllString(s.script, ""), "\n") {
 		for name := range strings.FieldsSeq(line) {
 			if s.patterns = append(s.patterns, name); !symbolPattern.MatchString(name) {
-				return fmt.Errorf("%s:%d: %q is no symbol; list one mangled name or pattern on each line", s.file, i+1, name)
+				return fmt.Errorf(
+					"%s:%d: %q is no symbol; list one mangled name or pattern on each line",
+					s.file,
+					i+1,
+					name,
+				)
 			}
 		}
 	}
@@ -86,7 +93,10 @@ func (s *exports) prove(_ context.Context, _ *job, a *artifact) (string, error) 
 			return "", err
 		}
 		for _, symbol := range linkage.Exports {
-			listed := slices.ContainsFunc(s.patterns, func(pattern string) bool { ok, _ := path.Match(pattern, symbol.Name); return ok })
+			listed := slices.ContainsFunc(
+				s.patterns,
+				func(pattern string) bool { ok, _ := path.Match(pattern, symbol.Name); return ok },
+			)
 			// A program also exports its copies of libraries' variables.
 			if symbol.Library == "" {
 				count++

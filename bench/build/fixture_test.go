@@ -68,7 +68,10 @@ func (p *project) try(flags string) (Product, error) {
 	p.t.Helper()
 	p.write(map[string]string{"matrix.yaml": "compilers: {cc: " + p.compiler + "}\nflags: {it: '" + flags + "'}\n" +
 		"workloads: {app: {" + cmp.Or(p.origin, "sources: '*.c*'") + ", " + p.settings + "}}\n"})
-	m, err := matrix.Load(filepath.Join(p.dir, "matrix.yaml"), matrix.Options{Stages: StageNames(), CheckFlags: CheckFlags})
+	m, err := matrix.Load(
+		filepath.Join(p.dir, "matrix.yaml"),
+		matrix.Options{Stages: StageNames(), CheckFlags: CheckFlags},
+	)
 	if err != nil {
 		p.t.Fatal(err)
 	}
@@ -109,7 +112,10 @@ func (p *project) build(flags string) Product {
 func (p *project) expect(flags, output string, cached bool) {
 	p.t.Helper()
 	product := p.build(flags)
-	if got := strings.TrimSpace(testenv.Run(p.t, p.dir, product.Program.Path)); got != output || product.Cached != cached {
+	if got := strings.TrimSpace(
+		testenv.Run(p.t, p.dir, product.Program.Path),
+	); got != output ||
+		product.Cached != cached {
 		p.t.Fatalf("printed %q, cached %v; want %q, cached %v", got, product.Cached, output, cached)
 	}
 }

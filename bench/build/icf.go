@@ -44,5 +44,9 @@ func (s icf) prove(_ context.Context, _ *job, a *artifact) (string, error) {
 	if err := checkLinkedWith(a, s.option, "--icf=none"); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("identical functions folded by %s: %d", s.option, len(foldedFunction.FindAllStringIndex(a.linkTrace, -1))), nil
+	return fmt.Sprintf(
+		"identical functions folded by %s: %d",
+		s.option,
+		len(foldedFunction.FindAllStringIndex(a.linkTrace, -1)),
+	), nil
 }

@@ -23,7 +23,14 @@ const keyVersion = "4"
 
 // keyedVariables change what a toolchain does without showing in its plan or
 // in preprocessed text.
-var keyedVariables = []string{"LD_RUN_PATH", "LDEMULATION", "GNUTARGET", "LD_LIBRARY_PATH", "LIBRARY_PATH", "SOURCE_DATE_EPOCH"}
+var keyedVariables = []string{
+	"LD_RUN_PATH",
+	"LDEMULATION",
+	"GNUTARGET",
+	"LD_LIBRARY_PATH",
+	"LIBRARY_PATH",
+	"SOURCE_DATE_EPOCH",
+}
 
 // inputs is all that a step's product depends on.
 type inputs struct {
@@ -35,7 +42,11 @@ type inputs struct {
 }
 
 func (in inputs) and(more inputs) inputs {
-	return inputs{slices.Concat(in.words, more.words), slices.Concat(in.files, more.files), slices.Concat(in.folders, more.folders)}
+	return inputs{
+		slices.Concat(in.words, more.words),
+		slices.Concat(in.files, more.files),
+		slices.Concat(in.folders, more.folders),
+	}
 }
 
 func (j *job) key(in inputs) (cache.Key, error) {
@@ -150,7 +161,10 @@ func (j *job) scriptIncludes(files, dirs []string) (included []string) {
 	const largestScript = 1 << 20
 	for queue := slices.Clone(files); len(queue) > 0; queue = queue[1:] {
 		path := j.tree.Path(queue[0])
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largestScript || elfinfo.IsELF(path) || elfinfo.HasPrefix(path, "!<") {
+		if info, err := os.Stat(
+			path,
+		); err != nil || !info.Mode().IsRegular() || info.Size() > largestScript || elfinfo.IsELF(path) ||
+			elfinfo.HasPrefix(path, "!<") {
 			continue
 		}
 		text, _ := os.ReadFile(path)
@@ -226,7 +240,9 @@ func (j *job) scan(ctx context.Context, p plan, o object) (inputs, error) {
 	text, err := os.ReadFile(j.tree.Path(o.source))
 	if err == nil && filepath.Ext(o.source) != ".s" {
 		// The last option names any precompiled header that GCC would prefer.
-		if _, _, err := j.run(ctx, slices.Concat(p.driver, []string{"-w", "-E", o.source, "-o", output, "-fpch-preprocess"})...); err != nil {
+		if _, _, err := j.run(
+			ctx,
+			slices.Concat(p.driver, []string{"-w", "-E", o.source, "-o", output, "-fpch-preprocess"})...); err != nil {
 			return inputs{}, err
 		}
 		defer func() { _ = os.Remove(j.tree.Path(output)) }()

@@ -17,18 +17,46 @@ import (
 // inspected gives flag sets, and which of lto, pgo, bolt, instrumented, static
 // and stripped are true of their programs.
 var inspected = map[string]string{
-	"": "", "+gc-sections +icf +hidden +exports=exports": "", "+static": "static", "+strip": "stripped",
-	"+bfd": "", "+gold": "", "+lld": "", "+mold": "",
-	"+lto +bfd": "lto", "+lto +gold": "lto", "+lto +lld": "lto", "+lto +mold": "lto", "+lto +static": "lto static", "+thinlto": "lto",
-	"+pgo": "pgo", "+lto +pgo": "lto pgo", "+pgo +training": "instrumented", "+lto +pgo +training": "lto instrumented",
-	"+cspgo": "pgo", "+thinlto +cspgo +training": "lto pgo instrumented",
-	"+autofdo": "pgo", "+autofdo +training": "", "+csspgo": "pgo",
-	"+bolt": "bolt", "+bolt +training": "bolt instrumented", "+hugify": "bolt", "+lto +pgo +bolt +strip": "lto pgo bolt stripped",
-	"+propeller": "", "+propeller +training": "bolt instrumented", "+order": "", "+order +training": "instrumented",
+	"": "",
+	"+gc-sections +icf +hidden +exports=exports": "",
+	"+static":                   "static",
+	"+strip":                    "stripped",
+	"+bfd":                      "",
+	"+gold":                     "",
+	"+lld":                      "",
+	"+mold":                     "",
+	"+lto +bfd":                 "lto",
+	"+lto +gold":                "lto",
+	"+lto +lld":                 "lto",
+	"+lto +mold":                "lto",
+	"+lto +static":              "lto static",
+	"+thinlto":                  "lto",
+	"+pgo":                      "pgo",
+	"+lto +pgo":                 "lto pgo",
+	"+pgo +training":            "instrumented",
+	"+lto +pgo +training":       "lto instrumented",
+	"+cspgo":                    "pgo",
+	"+thinlto +cspgo +training": "lto pgo instrumented",
+	"+autofdo":                  "pgo",
+	"+autofdo +training":        "",
+	"+csspgo":                   "pgo",
+	"+bolt":                     "bolt",
+	"+bolt +training":           "bolt instrumented",
+	"+hugify":                   "bolt",
+	"+lto +pgo +bolt +strip":    "lto pgo bolt stripped",
+	"+propeller":                "",
+	"+propeller +training":      "bolt instrumented",
+	"+order":                    "",
+	"+order +training":          "instrumented",
 }
 
 // removals take from $f nothing, its debug information, its symbols, and its table of sections.
-var removals = []string{"", "strip -g $f", "strip $f", "for at in 40 44 60; do dd if=/dev/zero of=$f bs=1 seek=$at count=4 conv=notrunc; done"}
+var removals = []string{
+	"",
+	"strip -g $f",
+	"strip $f",
+	"for at in 40 44 60; do dd if=/dev/zero of=$f bs=1 seek=$at count=4 conv=notrunc; done",
+}
 
 // Recorded flags are what lets inspect say no, so each program has them, and is
 // then inspected again with less and less left in it.

@@ -68,7 +68,14 @@ func (ic *interceptor) handle(c *wrapper.Call) {
 	case call.isProbe(c.Dir):
 		// Stages would mislead a probe, and its runs would pollute the profile.
 		ic.note(c.Dir, call.options())
-		c.Exec(slices.Concat([]string{driver}, c.Args, forLanguage(slices.Concat(ic.r.project, ic.r.plain), isCXX), ic.probeLibraries(call)))
+		c.Exec(
+			slices.Concat(
+				[]string{driver},
+				c.Args,
+				forLanguage(slices.Concat(ic.r.project, ic.r.plain), isCXX),
+				ic.probeLibraries(call),
+			),
+		)
 	case call.other:
 		c.Exec(slices.Concat([]string{driver}, ic.merge(expandResponseFiles(c.Dir, c.Args, 0), isCXX, nil)))
 	default:
@@ -146,7 +153,11 @@ func (ic *interceptor) build(c *wrapper.Call, driver string, call invocation) (o
 			output = cmp.Or(call.output, "a.out") + "-" + stem + "-" + string(cache.NewKey(source)[:6]) + ".o"
 		}
 		options := call.options()
-		if program := cmp.Or(call.output, "a.out"); !call.compiles && hasPrefix(options, "-MD", "-MMD") && !hasPrefix(options, "-MF") {
+		if program := cmp.Or(
+			call.output,
+			"a.out",
+		); !call.compiles && hasPrefix(options, "-MD", "-MMD") &&
+			!hasPrefix(options, "-MF") {
 			// The list of dependencies is named after the program, not our object.
 			options = append(options, "-MF", strings.TrimSuffix(program, filepath.Ext(program))+".d", "-MQ", program)
 		}
@@ -160,8 +171,18 @@ func (ic *interceptor) build(c *wrapper.Call, driver string, call invocation) (o
 		return true, log
 	}
 	l := link{output: within(c.Dir, cmp.Or(call.output, "a.out")), dir: c.Dir}
-	l.args = slices.Concat([]string{driver}, ic.merge(ic.r.layout.arrangeArguments(linked, driver != ic.j.tc.Driver), driver != ic.j.tc.Driver, slices.Concat(ic.r.libs, ic.r.link, ic.r.linker.flags)))
-	outcome := c.Run(ic.logFile(), ic.shorten(slices.Concat(l.args, []string{"-o", cmp.Or(call.output, "a.out"), "-Wl,--trace"})))
+	l.args = slices.Concat(
+		[]string{driver},
+		ic.merge(
+			ic.r.layout.arrangeArguments(linked, driver != ic.j.tc.Driver),
+			driver != ic.j.tc.Driver,
+			slices.Concat(ic.r.libs, ic.r.link, ic.r.linker.flags),
+		),
+	)
+	outcome := c.Run(
+		ic.logFile(),
+		ic.shorten(slices.Concat(l.args, []string{"-o", cmp.Or(call.output, "a.out"), "-Wl,--trace"})),
+	)
 	if l.trace, l.time = outcome.Log, outcome.Time; outcome.OK {
 		l.code = elfinfo.CodeDigest(l.output)
 		ic.mu.Lock()
@@ -176,7 +197,13 @@ var (
 	guardAdvice    = regexp.MustCompile(`(?m)^Multiple include guards may be useful for:\n(?:\S+\n)*`)
 )
 
-func (ic *interceptor) compile(c *wrapper.Call, driver string, options []string, a argument, output string) (ok bool, log string) {
+func (ic *interceptor) compile(
+	c *wrapper.Call,
+	driver string,
+	options []string,
+	a argument,
+	output string,
+) (ok bool, log string) {
 	j, profile := ic.j, ic.r.profile
 	o := object{source: within(c.Dir, a.words[0]), name: within(c.Dir, output)}
 	read := []string{o.source}
@@ -192,7 +219,11 @@ func (ic *interceptor) compile(c *wrapper.Call, driver string, options []string,
 			}
 		}
 	}
-	args := slices.Concat([]string{driver}, ic.merge(options, a.language == matrix.CXX || driver != j.tc.Driver, step), []string{"-H", "-c"})
+	args := slices.Concat(
+		[]string{driver},
+		ic.merge(options, a.language == matrix.CXX || driver != j.tc.Driver, step),
+		[]string{"-H", "-c"},
+	)
 	if a.forced != "" {
 		args = append(args, "-x", a.forced)
 	}
@@ -236,9 +267,16 @@ func (ic *interceptor) unlisted(c *wrapper.Call, driver string, options []string
 		files = append(files, searchPath(string(m[1]), OptionValues(options, "-I"))...)
 	}
 	if hasPrefix(options, "-include", "-imacros") {
-		args := []string{driver, "-M", "-x", map[bool]string{false: "c", true: "c++"}[driver != ic.j.tc.Driver], os.DevNull}
+		args := []string{
+			driver,
+			"-M",
+			"-x",
+			map[bool]string{false: "c", true: "c++"}[driver != ic.j.tc.Driver],
+			os.DevNull,
+		}
 		for i, option := range options {
-			if !strings.HasPrefix(option, "-M") && !strings.HasPrefix(option, "-Wp,-M") && (i == 0 || !slices.Contains([]string{"-MF", "-MT", "-MQ", "-MJ"}, options[i-1])) {
+			if !strings.HasPrefix(option, "-M") && !strings.HasPrefix(option, "-Wp,-M") &&
+				(i == 0 || !slices.Contains([]string{"-MF", "-MT", "-MQ", "-MJ"}, options[i-1])) {
 				args = append(args, option)
 			}
 		}

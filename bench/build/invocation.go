@@ -36,14 +36,25 @@ type argument struct {
 
 var (
 	// valueOptions take the next word as their value.
-	valueOptions = strings.Fields(`-I -L -l -D -U -B -T -u -z -e -F -MF -MT -MQ -MJ -include -imacros -isystem -iquote -idirafter
+	valueOptions = strings.Fields(
+		`-I -L -l -D -U -B -T -u -z -e -F -MF -MT -MQ -MJ -include -imacros -isystem -iquote -idirafter
 		-iprefix -iwithprefix -iwithprefixbefore -isysroot -imultilib -include-pch --sysroot --param -aux-info -dumpbase -dumpdir
-		-dumpbase-ext -Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm -target -arch -rpath -specs -wrapper --serialize-diagnostics`)
-	otherOptions = regexp.MustCompile(`^(-E|-S|-M|-MM|-r|-|-###|-fsyntax-only|--help.*|--version|-dump(version|fullversion|machine|specs)|--?print-.*)$`)
+		-dumpbase-ext -Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm -target -arch -rpath -specs -wrapper --serialize-diagnostics`,
+	)
+	otherOptions = regexp.MustCompile(
+		`^(-E|-S|-M|-MM|-r|-|-###|-fsyntax-only|--help.*|--version|-dump(version|fullversion|machine|specs)|--?print-.*)$`,
+	)
 	// probeFile matches the test programs of autoconf, CMake and Meson.
-	probeFile = regexp.MustCompile(`(^|/)(conftest[^/]*$|(CMakeTmp|CMakeScratch|CompilerId\w*|meson-private|_CMakeLTOTest\w*-?\w*)(/|$)|cmTC_)`)
+	probeFile = regexp.MustCompile(
+		`(^|/)(conftest[^/]*$|(CMakeTmp|CMakeScratch|CompilerId\w*|meson-private|_CMakeLTOTest\w*-?\w*)(/|$)|cmTC_)`,
+	)
 
-	forcedLanguages = map[string]matrix.Language{"c": matrix.C, "c++": matrix.CXX, "assembler": matrix.Assembly, "assembler-with-cpp": matrix.Assembly}
+	forcedLanguages = map[string]matrix.Language{
+		"c":                  matrix.C,
+		"c++":                matrix.CXX,
+		"assembler":          matrix.Assembly,
+		"assembler-with-cpp": matrix.Assembly,
+	}
 )
 
 // parseInvocation reads a compiler's arguments, given in dir.
@@ -70,19 +81,27 @@ func parseInvocation(dir string, words []string) (call invocation) {
 		case slices.Contains(valueOptions, word) && i+1 < len(words):
 			call.args, i = append(call.args, argument{words: words[i : i+2]}), i+1
 		case strings.HasPrefix(word, "-"):
-			call.args, call.other = append(call.args, argument{words: []string{word}}), call.other || otherOptions.MatchString(word)
+			call.args, call.other = append(
+				call.args,
+				argument{words: []string{word}},
+			), call.other ||
+				otherOptions.MatchString(word)
 		default:
 			arg := argument{words: []string{word}, language: matrix.LanguageOf(word), forced: forced, input: true}
 			if forced != "" {
 				arg.language = forcedLanguages[forced]
 			}
 			// A precompiled header, or a language that we do not know.
-			call.other = call.other || arg.language == matrix.NotSource && (forced != "" || strings.HasPrefix(filepath.Ext(word), ".h"))
+			call.other = call.other ||
+				arg.language == matrix.NotSource && (forced != "" || strings.HasPrefix(filepath.Ext(word), ".h"))
 			call.args = append(call.args, arg)
 		}
 	}
 	sources := slices.ContainsFunc(call.args, func(a argument) bool { return a.language != matrix.NotSource })
-	inputs := slices.ContainsFunc(call.args, func(a argument) bool { return a.input || strings.HasPrefix(a.words[0], "-Wl,") })
+	inputs := slices.ContainsFunc(
+		call.args,
+		func(a argument) bool { return a.input || strings.HasPrefix(a.words[0], "-Wl,") },
+	)
 	call.other = call.other || !inputs || call.compiles && !sources || call.output == "-" || call.output == os.DevNull
 	return call
 }

@@ -100,7 +100,10 @@ func (j *job) do(ctx context.Context) error {
 		if err != nil {
 			return j.stageFailed(s, err)
 		}
-		j.product.Stages = append(j.product.Stages, results.Stage{Name: s.name, Applied: true, Evidence: evidence, Added: s.added})
+		j.product.Stages = append(
+			j.product.Stages,
+			results.Stage{Name: s.name, Applied: true, Evidence: evidence, Added: s.added},
+		)
 	}
 	j.product.Program, j.product.LinkTime, j.product.Remarks = j.program(a), a.linkTime, a.remarks
 	j.product.Info, err = a.describe()
@@ -116,7 +119,10 @@ func (j *job) gather(ctx context.Context) (r recipe, err error) {
 	var flags []string
 	if set.Project {
 		// The workload's own stages need their evidence too.
-		flags = slices.DeleteFunc(slices.Concat(w.CFlags, w.CXXFlags, w.Libs), func(flag string) bool { return speller(flag) == nil })
+		flags = slices.DeleteFunc(
+			slices.Concat(w.CFlags, w.CXXFlags, w.Libs),
+			func(flag string) bool { return speller(flag) == nil },
+		)
 	}
 	if j.stages, flags, err = stagesOf(slices.Concat(flags, j.tc.Flags, set.Flags), set.Stages); err != nil {
 		return r, err
@@ -262,9 +268,24 @@ func overridden(own, set []string, asShipped bool) (kept, dropped []string) {
 	for i, flag := range own {
 		passedOn := i > 0 && (strings.HasPrefix(own[i-1], "-X") || own[i-1] == "-mllvm")
 		level := strings.HasPrefix(flag, "-O") && hasPrefix(set, "-O")
-		stage := !asShipped && hasPrefix([]string{flag}, "-flto", "-fno-lto", "-fprofile-use", "-fprofile-generate",
-			"-fprofile-instr-", "-fprofile-sample-use", "-fauto-profile", "-fcs-profile-generate", "--coverage", "-fprofile-arcs", "-ftest-coverage",
-			"-fbranch-probabilities", "-fcoverage-mapping", "-fno-fat-lto-objects", "-fwhole-program-vtables")
+		stage := !asShipped && hasPrefix(
+			[]string{flag},
+			"-flto",
+			"-fno-lto",
+			"-fprofile-use",
+			"-fprofile-generate",
+			"-fprofile-instr-",
+			"-fprofile-sample-use",
+			"-fauto-profile",
+			"-fcs-profile-generate",
+			"--coverage",
+			"-fprofile-arcs",
+			"-ftest-coverage",
+			"-fbranch-probabilities",
+			"-fcoverage-mapping",
+			"-fno-fat-lto-objects",
+			"-fwhole-program-vtables",
+		)
 		if !passedOn && (level || stage) {
 			dropped = append(dropped, flag)
 		} else {
@@ -291,7 +312,10 @@ func (j *job) env() []string {
 }
 
 func (j *job) tool(ctx context.Context, name string) (string, error) {
-	return j.tools.get([2]string{j.tc.Name + "\x00" + j.tc.Driver, name}, func() (string, error) { return j.tc.Tool(ctx, name) })
+	return j.tools.get(
+		[2]string{j.tc.Name + "\x00" + j.tc.Driver, name},
+		func() (string, error) { return j.tc.Tool(ctx, name) },
+	)
 }
 
 func (j *job) note(text string) {

@@ -55,13 +55,17 @@ var targetFlag = regexp.MustCompile(`^(-m(32|x32|64)$|-mabi=|-mfloat-abi=|--targ
 
 // targetFlags gives the cell's flags that all objects of a link must agree on.
 func (j *job) targetFlags() []string {
-	return slices.DeleteFunc(slices.Concat(j.cell.Workload.CFlags, j.cell.FlagSet.Flags), func(flag string) bool { return !targetFlag.MatchString(flag) })
+	return slices.DeleteFunc(
+		slices.Concat(j.cell.Workload.CFlags, j.cell.FlagSet.Flags),
+		func(flag string) bool { return !targetFlag.MatchString(flag) },
+	)
 }
 
 // varyLayout gives the final link the job's layout.
 func (j *job) varyLayout(ctx context.Context, stages []*namedStage, r *recipe) (err error) {
 	// BOLT lays the code out anew, so it is BOLT that must vary it.
-	if j.layout > 0 && !j.isPrebuilt() && !slices.ContainsFunc(stages, func(s *namedStage) bool { return s.name == "bolt" }) {
+	if j.layout > 0 && !j.isPrebuilt() &&
+		!slices.ContainsFunc(stages, func(s *namedStage) bool { return s.name == "bolt" }) {
 		r.layout, err = j.newLayout(ctx)
 	}
 	return err

@@ -34,7 +34,12 @@ func (j *job) link(ctx context.Context, r recipe, objects []object) (*artifact, 
 	for _, o := range objects {
 		names, a.remarks = append(names, o.name), append(a.remarks, o.remarks...)
 	}
-	args := slices.Concat([]string{driver, "-o", a.binary}, r.layout.arrange(names, driver != j.tc.Driver), flags, []string{"-Wl,--trace"})
+	args := slices.Concat(
+		[]string{driver, "-o", a.binary},
+		r.layout.arrange(names, driver != j.tc.Driver),
+		flags,
+		[]string{"-Wl,--trace"},
+	)
 	if j.list(args...); j.dry {
 		return a, nil
 	}
@@ -68,14 +73,18 @@ func (j *job) runLink(ctx context.Context, p plan, args []string, a *artifact) e
 		step.products = map[string]string{productFile: a.binary}
 		step.Files, err = j.filesRead(ctx, j.tree.Dir, step.facts.Trace)
 		step.Files = slices.DeleteFunc(step.Files, func(file string) bool { return strings.Contains(file, j.out) })
-		step.Files = append(step.Files, j.scriptIncludes(slices.Concat(step.Files, p.files), OptionValues(p.args, "-L"))...)
+		step.Files = append(
+			step.Files,
+			j.scriptIncludes(slices.Concat(step.Files, p.files), OptionValues(p.args, "-L"))...)
 		return step, err
 	})
 	if err != nil {
 		return err
 	}
 	j.account(entry.Facts.Cost, !hit)
-	a.binary, a.linkPlan, a.linkTrace, a.linkTime = entry.Path(productFile), p.text, entry.Facts.Trace, entry.Facts.Cost.Time
+	a.binary, a.linkPlan, a.linkTrace, a.linkTime = entry.Path(
+		productFile,
+	), p.text, entry.Facts.Trace, entry.Facts.Cost.Time
 	return nil
 }
 

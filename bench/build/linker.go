@@ -60,7 +60,10 @@ func (s linkerChoice) prove(_ context.Context, j *job, a *artifact) (string, err
 	case mark == "" && linkerName(s) == bfd:
 		return "no other linker's mark is in the binary", nil
 	case !strings.Contains(strings.ToLower(mark), string(s)):
-		return "", fmt.Errorf("the binary is marked as linked by %q; a compiler wrapper or another flag overrode the linker", mark)
+		return "", fmt.Errorf(
+			"the binary is marked as linked by %q; a compiler wrapper or another flag overrode the linker",
+			mark,
+		)
 	}
 	return "linked by " + mark, nil
 }

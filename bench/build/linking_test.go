@@ -28,13 +28,21 @@ func TestSizeStagesShrinkTheProgramAndSaySo(t *testing.T) {
 		}
 		folded := p.expectEvidence("-O2 +icf", "--icf=all: 1")
 		p.control = true
-		if control := p.expectEvidence("-O2 +icf"); folded.Info.TextSize >= control.Info.TextSize || !slices.Contains(folded.Stages[0].Added, "-ffunction-sections") {
+		if control := p.expectEvidence(
+			"-O2 +icf",
+		); folded.Info.TextSize >= control.Info.TextSize ||
+			!slices.Contains(folded.Stages[0].Added, "-ffunction-sections") {
 			t.Errorf("+icf: %+v; its control: %+v", folded, control)
 		}
 		p.control = false
 		p.expectEvidence("-O2 +static +lto +strip", "needs no loader", "in all 3", "no symbol table")
 		p.settings = "libs: -rdynamic"
-		if symbols := p.sh("nm -D " + p.expectEvidence("-O2 +hidden", "left exported").Program.Path); strings.Contains(symbols, "spare") {
+		if symbols := p.sh(
+			"nm -D " + p.expectEvidence("-O2 +hidden", "left exported").Program.Path,
+		); strings.Contains(
+			symbols,
+			"spare",
+		) {
 			t.Errorf("+hidden exports\n%s", symbols)
 		}
 		p.settings = ""
@@ -67,7 +75,11 @@ func TestAnExportListLimitsALibrary(t *testing.T) {
 
 func TestAnOverriddenSizeStageFailsTheCell(t *testing.T) {
 	p := newProject(t, "../cc", twins)
-	p.write(map[string]string{"../cc": "#!/bin/sh\nexec gcc \"$@\" -fvisibility=default -Wl,--no-gc-sections -fuse-ld=bfd\n"})
+	p.write(
+		map[string]string{
+			"../cc": "#!/bin/sh\nexec gcc \"$@\" -fvisibility=default -Wl,--no-gc-sections -fuse-ld=bfd\n",
+		},
+	)
 	p.expectFailure("+hidden", results.Failed, "no object has a hidden symbol")
 	p.expectFailure("+gc-sections", results.Failed, "did not get --gc-sections")
 	p.expectFailure("+gold", results.Failed, "overrode the linker")
@@ -76,7 +88,11 @@ func TestAnOverriddenSizeStageFailsTheCell(t *testing.T) {
 func TestAnIntermediateBuildIsMadeOnce(t *testing.T) {
 	p := newProject(t, "gcc", twoFiles)
 	p.build("-O2 +pgo")
-	if trainee := p.expectEvidence("-O2 +pgo +training", "the build that +pgo instruments"); !trainee.Cached || trainee.Program.Profiling == nil {
+	if trainee := p.expectEvidence(
+		"-O2 +pgo +training",
+		"the build that +pgo instruments",
+	); !trainee.Cached ||
+		trainee.Program.Profiling == nil {
 		t.Errorf("the training build: %+v", trainee)
 	}
 }

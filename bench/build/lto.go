@@ -38,7 +38,10 @@ func (s lto) require(ctx context.Context, j *job, r *recipe) error {
 	if j.tc.Family == Clang && r.linker.name != lld {
 		// The system's linker needs LLVM's plugin, which is packaged apart.
 		text, _ := ask(ctx, "", environment(), j.tc.Driver, "-###", s.flag, "-x", "c", "/dev/null")
-		if !slices.ContainsFunc(j.filesNamed(strings.Split(text, `"`), 0), func(f string) bool { return strings.HasSuffix(f, "LLVMgold.so") }) {
+		if !slices.ContainsFunc(
+			j.filesNamed(strings.Split(text, `"`), 0),
+			func(f string) bool { return strings.HasSuffix(f, "LLVMgold.so") },
+		) {
 			_, err := j.tool(ctx, "ld.lld")
 			return err
 		}
@@ -57,7 +60,10 @@ func (s lto) prove(_ context.Context, j *job, a *artifact) (string, error) {
 			continue
 		}
 		if count++; !o.ir {
-			return "", fmt.Errorf("the object of %s holds no IR; a later flag or a compiler wrapper turned LTO off", o.source)
+			return "", fmt.Errorf(
+				"the object of %s holds no IR; a later flag or a compiler wrapper turned LTO off",
+				o.source,
+			)
 		}
 	}
 	kind := "LLVM bitcode"
@@ -66,9 +72,12 @@ func (s lto) prove(_ context.Context, j *job, a *artifact) (string, error) {
 		return "", errors.New("no source is C or C++")
 	case j.tc.Family == GCC:
 		// mold's trace does not show what the plugin made.
-		byMold := strings.Contains(a.linkPlan, "-fuse-ld=mold") && strings.Contains(a.linkPlan, "-plugin ") && !strings.Contains(a.linkPlan, "-fno-lto")
+		byMold := strings.Contains(a.linkPlan, "-fuse-ld=mold") && strings.Contains(a.linkPlan, "-plugin ") &&
+			!strings.Contains(a.linkPlan, "-fno-lto")
 		if kind = "GCC IR"; !strings.Contains(a.linkTrace, ".ltrans") && !byMold {
-			return "", errors.New("the linker did not optimise the objects' IR; GCC's LTO needs its plugin, which lld cannot load")
+			return "", errors.New(
+				"the linker did not optimise the objects' IR; GCC's LTO needs its plugin, which lld cannot load",
+			)
 		}
 	case strings.Contains(a.linkPlan, "-plugin-opt=thinlto") != (s.flag == thinFlag):
 		return "", errors.New("the link used another kind of LTO; a compiler wrapper or another flag overrode it")

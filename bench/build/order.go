@@ -96,7 +96,10 @@ func compileTracer(ctx context.Context, j *job, r recipe) (string, error) {
 	machine := slices.DeleteFunc(slices.Clone(r.project), func(flag string) bool {
 		return flag == "-mllvm" || !hasPrefix([]string{flag}, "-m", "--target=", "--sysroot=")
 	})
-	driver := forLanguage(slices.Concat([]string{j.tc.Driver}, machine, r.plain, []string{"-O2", "-fPIC", "-w", "-std=gnu11", "-x", "c"}), false)
+	driver := forLanguage(
+		slices.Concat([]string{j.tc.Driver}, machine, r.plain, []string{"-O2", "-fPIC", "-w", "-std=gnu11", "-x", "c"}),
+		false,
+	)
 	args := slices.Concat(driver, []string{"-c", source, "-o", object})
 	if j.list(args...); j.dry {
 		return object, nil
@@ -105,12 +108,17 @@ func compileTracer(ctx context.Context, j *job, r recipe) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	_, err = derive(j, p.and(inputs{words: append(args, firstCallRuntime)}), []string{object}, func() (none struct{}, err error) {
-		if err = os.WriteFile(j.tree.Path(source), []byte(firstCallRuntime), 0o666); err == nil {
-			_, _, err = j.run(ctx, args...)
-		}
-		return none, err
-	})
+	_, err = derive(
+		j,
+		p.and(inputs{words: append(args, firstCallRuntime)}),
+		[]string{object},
+		func() (none struct{}, err error) {
+			if err = os.WriteFile(j.tree.Path(source), []byte(firstCallRuntime), 0o666); err == nil {
+				_, _, err = j.run(ctx, args...)
+			}
+			return none, err
+		},
+	)
 	return object, err
 }
 
@@ -125,7 +133,10 @@ func readFirstCalls(path string, traced *artifact) (profiles.Order, error) {
 		modules[im.name] = code[i+1]
 		// The loader knows a library by the link that has its soname.
 		for name, file := range traced.files {
-			if link := filepath.Base(name); file.Link != "" && strings.HasPrefix(im.name, link) || filepath.Base(file.Link) == im.name {
+			if link := filepath.Base(
+				name,
+			); file.Link != "" && strings.HasPrefix(im.name, link) ||
+				filepath.Base(file.Link) == im.name {
 				modules[link] = code[i+1]
 			}
 		}
@@ -170,7 +181,11 @@ func checkOrder(o profiles.Order, code []profiles.CodeMap) (total profiles.Place
 		total.Found, total.InOrder = total.Found+p.Found, total.InOrder+p.InOrder
 	}
 	if 2*total.InOrder <= total.Found {
-		err = fmt.Errorf("only %d of %d functions lie in order; a linker script, a compiler wrapper or another flag overrode it", total.InOrder, total.Found)
+		err = fmt.Errorf(
+			"only %d of %d functions lie in order; a linker script, a compiler wrapper or another flag overrode it",
+			total.InOrder,
+			total.Found,
+		)
 	}
 	return total, err
 }

@@ -15,7 +15,10 @@ func TestOrderFollowsFirstCallsOfAllInputsAndChildren(t *testing.T) {
 		p := newProject(t, cc, interpreter)
 		p.settings = "train: [$BIN 10, $BIN 10 second]"
 		for _, flags := range []string{"-O2 +order", "-O2 +gold +order", "-O2 -static +order"} {
-			got := functionsOf(t, p.expectLaidOut(flags, `5 of \d+ functions ran; 5 lie in first-call order`).Program.Path)
+			got := functionsOf(
+				t,
+				p.expectLaidOut(flags, `5 of \d+ functions ran; 5 lie in first-call order`).Program.Path,
+			)
 			got = slices.DeleteFunc(got, func(name string) bool { return name == "never" })
 			if want := []string{"main", "interpret", "dispatch", "in_child", "second_input"}; !slices.Equal(got, want) {
 				t.Errorf("%s: functions lie in the order %v, want %v", flags, got, want)
@@ -50,7 +53,11 @@ func TestOrderSurvivesAnIfuncInAStaticProgram(t *testing.T) {
 func TestOrderNoticesThatItDidNotApply(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "./gcc", interpreter)
-	p.write(map[string]string{"gcc": "#!/bin/sh\nexec gcc \"$@\" -fno-function-sections -fno-reorder-functions -fno-toplevel-reorder\n"})
+	p.write(
+		map[string]string{
+			"gcc": "#!/bin/sh\nexec gcc \"$@\" -fno-function-sections -fno-reorder-functions -fno-toplevel-reorder\n",
+		},
+	)
 	p.settings = "train: [$BIN 10 second]"
 	p.expectFailure("-O2 +order", results.Failed, "lie in order")
 	p.settings = "train: ['true']"

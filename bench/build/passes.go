@@ -21,8 +21,13 @@ func passLimit(passes int) []string {
 // own optimisations, and their loss would drown any pass's effect.
 func (j *job) optimiseUpTo(ctx context.Context, args []string, passes int) (finish []string, log string, err error) {
 	driver, source, object := args[:len(args)-4], args[len(args)-3], args[len(args)-1]
-	_, log, err = j.run(ctx, slices.Concat(driver, passLimit(passes), []string{"-emit-llvm", "-c", source, "-o", object + ".bc"})...)
-	return slices.Concat(driver, []string{"-Xclang", "-disable-llvm-passes", "-x", "ir", "-c", object + ".bc", "-o", object}), log, err
+	_, log, err = j.run(
+		ctx,
+		slices.Concat(driver, passLimit(passes), []string{"-emit-llvm", "-c", source, "-o", object + ".bc"})...)
+	return slices.Concat(
+		driver,
+		[]string{"-Xclang", "-disable-llvm-passes", "-x", "ir", "-c", object + ".bc", "-o", object},
+	), log, err
 }
 
 // A Pass is one run of an LLVM pass, on a function, loop or module.
@@ -50,19 +55,37 @@ func (b *Builder) Passes(ctx context.Context, cell matrix.Cell, source string) (
 	if err != nil {
 		return nil, err
 	}
-	_, log, err := j.optimiseUpTo(ctx, slices.Concat(driver, cell.FlagSet.Exceptions[source].Flags, []string{"-c", source, "-o", j.objectName(source)}), -1)
+	_, log, err := j.optimiseUpTo(
+		ctx,
+		slices.Concat(
+			driver,
+			cell.FlagSet.Exceptions[source].Flags,
+			[]string{"-c", source, "-o", j.objectName(source)},
+		),
+		-1,
+	)
 	for _, m := range runningPass.FindAllStringSubmatch(log, -1) {
 		passes = append(passes, Pass{m[1], m[2]})
 	}
 	return passes, err
 }
 
-var gccSetting = regexp.MustCompile(`(?m)^  (--param=[\w-]+=|-[fm][\w+-]+=?)(?:[\[<]\S*)?[ \t]+(\[(?:en|dis)abled\]|[^\s\[]+)[ \t]*$`)
+var gccSetting = regexp.MustCompile(
+	`(?m)^  (--param=[\w-]+=|-[fm][\w+-]+=?)(?:[\[<]\S*)?[ \t]+(\[(?:en|dis)abled\]|[^\s\[]+)[ \t]*$`,
+)
 
 // Settings asks gcc how each of its optimisations and parameters stands under
 // flags. It gives, by the option's name, the flag that would set it so.
 func (t *Toolchain) Settings(ctx context.Context, flags []string) (map[string]string, error) {
-	text, err := ask(ctx, "", environment(), slices.Concat([]string{t.Driver}, flags, []string{"-c", "-Q", "--help=optimizers", "--help=params", "--help=target", "--help=common"})...)
+	text, err := ask(
+		ctx,
+		"",
+		environment(),
+		slices.Concat(
+			[]string{t.Driver},
+			flags,
+			[]string{"-c", "-Q", "--help=optimizers", "--help=params", "--help=target", "--help=common"},
+		)...)
 	settings := map[string]string{}
 	for _, m := range gccSetting.FindAllStringSubmatch(text, -1) {
 		switch name, value := m[1], m[2]; {

@@ -116,7 +116,11 @@ func (s *pgo) prove(_ context.Context, _ *job, a *artifact) (string, error) {
 	case use.Matched == 0, s.supplied != "" && 2*use.Matched < use.Functions && !s.tolerant:
 		return "", fmt.Errorf("%s; it is empty, or from other sources, flags or another compiler", evidence)
 	case use.Stale > 0 && !s.tolerant:
-		return "", fmt.Errorf("%s; collect it again with these sources and flags, or accept it with %s", evidence, tolerateStale)
+		return "", fmt.Errorf(
+			"%s; collect it again with these sources and flags, or accept it with %s",
+			evidence,
+			tolerateStale,
+		)
 	}
 	info, err := elfinfo.Read(a.binary)
 	if err == nil && info.HasSection("__llvm_prf_") {

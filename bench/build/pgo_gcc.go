@@ -57,9 +57,22 @@ func dumpFile(o object) string { return o.name + ".dump" }
 func (p gccProfile) flags(j *job, o object) []string {
 	flags := []string{"-fprofile-use"}
 	if aux, ok := p.auxNames[o.source]; ok {
-		flags = []string{"-fprofile-use=" + suppliedDir(j), "-fprofile-prefix-path=" + j.tree.Dir, "-dumpdir", "", "-dumpbase", aux}
+		flags = []string{
+			"-fprofile-use=" + suppliedDir(j),
+			"-fprofile-prefix-path=" + j.tree.Dir,
+			"-dumpdir",
+			"",
+			"-dumpbase",
+			aux,
+		}
 	}
-	return append(flags, "-Wno-missing-profile", "-Wcoverage-mismatch", tolerateStale, "-fdump-ipa-profile="+dumpFile(o))
+	return append(
+		flags,
+		"-Wno-missing-profile",
+		"-Wcoverage-mismatch",
+		tolerateStale,
+		"-fdump-ipa-profile="+dumpFile(o),
+	)
 }
 
 func (p gccProfile) file(j *job, o object) string {
@@ -217,7 +230,13 @@ func bestFit(source string, files []string) (best, rival string) {
 // Objects are called "a", "a.c", or "program-a" if built in one step.
 func nameFit(source, object string) int {
 	ext := filepath.Ext(source)
-	want, got := strings.Split(strings.TrimSuffix(source, ext), "/"), strings.Split(strings.TrimSuffix(object, ext), "/")
+	want, got := strings.Split(
+		strings.TrimSuffix(source, ext),
+		"/",
+	), strings.Split(
+		strings.TrimSuffix(object, ext),
+		"/",
+	)
 	slices.Reverse(want)
 	slices.Reverse(got)
 	fit := 0

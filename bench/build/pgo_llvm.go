@@ -28,7 +28,11 @@ var runtimeLibrary = regexp.MustCompile(`"([^"]*libclang_rt\.profile[^"]*)"`)
 
 // profileRuntime checks for the library that clang's instrumentation calls.
 func (t *Toolchain) profileRuntime(ctx context.Context) error {
-	text, _ := ask(ctx, "", environment(), slices.Concat([]string{t.Driver}, t.Flags, []string{"-###", "-fprofile-generate", "-x", "c", os.DevNull})...)
+	text, _ := ask(
+		ctx,
+		"",
+		environment(),
+		slices.Concat([]string{t.Driver}, t.Flags, []string{"-###", "-fprofile-generate", "-x", "c", os.DevNull})...)
 	if m := runtimeLibrary.FindStringSubmatch(text); m != nil {
 		if _, err := os.Stat(m[1]); err != nil {
 			return skip("clang's profile runtime is not installed; install the package libclang-rt-%d-dev", t.Major)
@@ -65,7 +69,14 @@ func (p llvmProfile) flags(j *job, o object) []string {
 	if p.frontEnd {
 		warning, moment = "profile-instr-out-of-date", "-print-before=annotation2metadata"
 	}
-	return []string{"-fprofile-use=" + p.file(j, o), "-W" + warning, "-Wno-error=" + warning, "-Wno-profile-instr-unprofiled", "-mllvm", moment}
+	return []string{
+		"-fprofile-use=" + p.file(j, o),
+		"-W" + warning,
+		"-Wno-error=" + warning,
+		"-Wno-profile-instr-unprofiled",
+		"-mllvm",
+		moment,
+	}
 }
 
 var frontEndMismatch = regexp.MustCompile(`(\d+) ha(?:s|ve) mismatched data`)
@@ -114,7 +125,8 @@ func suppliedLLVMProfile(ctx context.Context, j *job, path string) (profile, err
 		return nil, err
 	}
 	_, summary, err := j.run(ctx, profdata, "show", p.file(j, object{}))
-	if err == nil && strings.Contains(summary, "Maximum function count: 0\n") && strings.Contains(summary, "block count: 0\n") {
+	if err == nil && strings.Contains(summary, "Maximum function count: 0\n") &&
+		strings.Contains(summary, "block count: 0\n") {
 		err = fmt.Errorf("the profile %s is empty", path)
 	}
 	p.frontEnd = strings.Contains(summary, "level: Front-end")

@@ -21,9 +21,13 @@ var (
 	// compiled matches what an earlier build in the user's tree may have left.
 	compiled = regexp.MustCompile(`\.(o|obj|lo|la|a|so(\.[\d.]+)?|gch|pch)$`)
 	// intermediate matches the products that no program needs when it runs.
-	intermediate = regexp.MustCompile(`\.(o|obj|lo|la|lai|a|d|Po|Plo|gcda|gcno|gch|pch|dump|dwo)$|(^|/)(CMakeFiles|\.deps|autom4te\.cache|meson-\w+)/`)
+	intermediate = regexp.MustCompile(
+		`\.(o|obj|lo|la|lai|a|d|Po|Plo|gcda|gcno|gch|pch|dump|dwo)$|(^|/)(CMakeFiles|\.deps|autom4te\.cache|meson-\w+)/`,
+	)
 	// buildSystemFile matches those that differ between equal builds.
-	buildSystemFile = regexp.MustCompile(`(^|/)(Makefile|libtool|config\.(log|status)|CMakeCache\.txt|\.ninja_\w+|compile_commands\.json)$|\.(cmake|ninja|log|pc)$`)
+	buildSystemFile = regexp.MustCompile(
+		`(^|/)(Makefile|libtool|config\.(log|status)|CMakeCache\.txt|\.ninja_\w+|compile_commands\.json)$|\.(cmake|ninja|log|pc)$`,
+	)
 )
 
 // ageOldBuild makes sure that whatever the user has already built in the copy
@@ -67,7 +71,12 @@ func ageOldBuild(origin, home string, removed []string) (map[string]time.Time, e
 
 // gatherProducts lists the files that the build made or changed, by path in
 // the folder, and describes them in facts.
-func gatherProducts(home string, before map[string]time.Time, binary string, facts *projectFacts) (map[string]string, error) {
+func gatherProducts(
+	home string,
+	before map[string]time.Time,
+	binary string,
+	facts *projectFacts,
+) (map[string]string, error) {
 	var err error
 	if facts.Binary, err = findBinary(home, binary); err != nil {
 		return nil, err
@@ -114,14 +123,23 @@ func findBinary(home, binary string) (string, error) {
 func suggestBinary(home, binary string) string {
 	var programs []string
 	_ = filepath.WalkDir(home, func(path string, _ fs.DirEntry, _ error) error {
-		if name := strings.TrimPrefix(path, home+"/"); !intermediate.MatchString(name) && !compiled.MatchString(name) && elfinfo.IsELF(path) {
+		if name := strings.TrimPrefix(
+			path,
+			home+"/",
+		); !intermediate.MatchString(name) && !compiled.MatchString(name) &&
+			elfinfo.IsELF(path) {
 			programs = append(programs, name)
 		}
 		return nil
 	})
-	if i := slices.IndexFunc(programs, func(name string) bool { return filepath.Base(name) == filepath.Base(binary) }); i >= 0 {
+	if i := slices.IndexFunc(
+		programs,
+		func(name string) bool { return filepath.Base(name) == filepath.Base(binary) },
+	); i >= 0 {
 		return fmt.Sprintf(" (did you mean %q?)", programs[i])
-	} else if len(programs) > 0 {
+	} else if len(
+		programs,
+	) > 0 {
 		return "; its programs include " + strings.Join(programs[:min(len(programs), 6)], ", ")
 	}
 	return ""

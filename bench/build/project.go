@@ -118,7 +118,18 @@ func (j *job) projectInputs(ctx context.Context, r recipe, flags []string) (inpu
 	if err != nil {
 		return inputs{}, err
 	}
-	in := inputs{words: slices.Concat([]string{string(tree), w.Build.String(), w.Binary, j.home(), fmt.Sprint(j.cell.FlagSet.Project, len(j.stages) > 0, r.layout.number)}, flags)}
+	in := inputs{
+		words: slices.Concat(
+			[]string{
+				string(tree),
+				w.Build.String(),
+				w.Binary,
+				j.home(),
+				fmt.Sprint(j.cell.FlagSet.Project, len(j.stages) > 0, r.layout.number),
+			},
+			flags,
+		),
+	}
 	// Its build files may say -march=native, or run a probe of the processor.
 	in.words = append(in.words, j.CPU)
 	steps := map[string][]string{
@@ -126,7 +137,10 @@ func (j *job) projectInputs(ctx context.Context, r recipe, flags []string) (inpu
 		".o": slices.Concat([]string{j.tc.Driver}, r.flags, r.libs, r.link, r.linker.flags),
 	}
 	if j.tc.CXXDriver != "" {
-		steps[".cc"] = forLanguage(slices.Concat([]string{j.tc.CXXDriver}, r.project, r.projectCXX, r.flags, r.compile), true)
+		steps[".cc"] = forLanguage(
+			slices.Concat([]string{j.tc.CXXDriver}, r.project, r.projectCXX, r.flags, r.compile),
+			true,
+		)
 	}
 	for _, ext := range slices.Sorted(maps.Keys(steps)) {
 		p, err := j.plan(ctx, steps[ext], ext)
@@ -144,13 +158,18 @@ func (j *job) projectInputs(ctx context.Context, r recipe, flags []string) (inpu
 	if err != nil {
 		return inputs{}, err
 	}
-	return in.and(j.mentioned(ctx, slices.Concat(buildTools, call.Words, slices.Sorted(maps.Values(j.wrappedTools(ctx)))))), nil
+	return in.and(
+		j.mentioned(ctx, slices.Concat(buildTools, call.Words, slices.Sorted(maps.Values(j.wrappedTools(ctx))))),
+	), nil
 }
 
 // wrappedTools gives the compiler's own ar, ranlib and nm, which can read its IR.
 func (j *job) wrappedTools(ctx context.Context) map[string]string {
 	tools := map[string]string{}
-	ar, _ := j.tools.get([2]string{j.tc.Name + "\x00" + j.tc.Driver, "archiver"}, func() (string, error) { return j.tc.Archiver(ctx) })
+	ar, _ := j.tools.get(
+		[2]string{j.tc.Name + "\x00" + j.tc.Driver, "archiver"},
+		func() (string, error) { return j.tc.Archiver(ctx) },
+	)
 	dir, name := filepath.Split(ar)
 	if i := strings.LastIndex(name, "ar"); i >= 0 {
 		for _, tool := range []string{"ar", "ranlib", "nm"} {
@@ -184,7 +203,14 @@ func (j *job) runProject(ctx context.Context, r recipe, removed []string) (step 
 	if err != nil {
 		return step, err
 	}
-	ic := &interceptor{j: j, r: r, tools: j.wrappedTools(ctx), objects: map[cache.Key][]object{}, read: map[string]bool{}, searched: map[string]bool{}}
+	ic := &interceptor{
+		j:        j,
+		r:        r,
+		tools:    j.wrappedTools(ctx),
+		objects:  map[cache.Key][]object{},
+		read:     map[string]bool{},
+		searched: map[string]bool{},
+	}
 	if skipping, err := exec.LookPath("true"); err == nil && (len(j.stages) > 0 || r.annotated) {
 		// Stages read symbols, as with -s.
 		ic.tools["strip"] = skipping
@@ -193,11 +219,18 @@ func (j *job) runProject(ctx context.Context, r recipe, removed []string) (step 
 	if err != nil {
 		return step, fmt.Errorf("wrapping the compiler: %w", err)
 	}
-	env := workload.WithEnv(j.env(), slices.Concat(server.Env(), wrapperVariables, workload.DiscardProfiles(filepath.Join(j.tmp(), "discarded")), []string{
-		"BUILD=" + home, "PWD=" + home, "JOBS=" + strconv.Itoa(j.Jobs),
-		// A make that started optbench must not pass its own settings on.
-		"MAKEFLAGS=", "MAKELEVEL=", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(home),
-	})...)
+	env := workload.WithEnv(
+		j.env(),
+		slices.Concat(
+			server.Env(),
+			wrapperVariables,
+			workload.DiscardProfiles(filepath.Join(j.tmp(), "discarded")),
+			[]string{
+				"BUILD=" + home, "PWD=" + home, "JOBS=" + strconv.Itoa(j.Jobs),
+				// A make that started optbench must not pass its own settings on.
+				"MAKEFLAGS=", "MAKELEVEL=", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(home),
+			},
+		)...)
 	call, err := w.Build.Expand(home, env)
 	if err == nil {
 		step.facts.Cost, _, err = j.runIn(ctx, home, workload.WithEnv(env, call.Env...), call.Args)

@@ -51,8 +51,18 @@ func TestTheFlagSetBeatsAMakefilesOwnCompilerAndFlags(t *testing.T) {
 		p.sh("make")
 		before := p.sh("ls -lA --full-time")
 		plain := p.expectEvidence("-O1")
-		checkNotes(t, plain, "all 3 objects were compiled with the flag set", "the flag set replaces the project's own -O3 -flto")
-		if marks := p.sh("readelf -p .comment " + plain.Program.Files["libpart.so"].Path); strings.Contains(marks, "clang") != (cc != "gcc") {
+		checkNotes(
+			t,
+			plain,
+			"all 3 objects were compiled with the flag set",
+			"the flag set replaces the project's own -O3 -flto",
+		)
+		if marks := p.sh(
+			"readelf -p .comment " + plain.Program.Files["libpart.so"].Path,
+		); strings.Contains(
+			marks,
+			"clang",
+		) != (cc != "gcc") {
 			t.Errorf("the library was compiled by %s", marks)
 		}
 		if shipped := p.expectEvidence("project"); shipped.Info.Image == plain.Info.Image || len(shipped.Notes) != 1 {
@@ -68,8 +78,12 @@ func TestTheFlagSetBeatsAMakefilesOwnCompilerAndFlags(t *testing.T) {
 func TestAProjectIsRebuiltJustWhenAnInputChanges(t *testing.T) {
 	p := makeProject(t, "gcc", "gcc")
 	p.write(map[string]string{
-		"../site.mk": "", "../forced.h": `#include "deep.h"`, "../deep.h": "", "../bin/my-config": "#!/bin/sh\n", "../pc/dep.pc": "",
-		"config.mk": "CFLAGS += $(TEST_LEVEL) $(shell my-config) -include " + p.root + "/forced.h # pkg-config\ninclude " + p.root + "/site.mk\n",
+		"../site.mk":       "",
+		"../forced.h":      `#include "deep.h"`,
+		"../deep.h":        "",
+		"../bin/my-config": "#!/bin/sh\n",
+		"../pc/dep.pc":     "",
+		"config.mk":        "CFLAGS += $(TEST_LEVEL) $(shell my-config) -include " + p.root + "/forced.h # pkg-config\ninclude " + p.root + "/site.mk\n",
 	})
 	p.sh("echo 'include config.mk' >> Makefile")
 	t.Setenv("PATH", p.root+"/bin:"+os.Getenv("PATH"))
@@ -128,8 +142,10 @@ func TestProjectsOfAwkwardHabitsGetTheFlagsOrFail(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, "gcc", map[string]string{
-				"Makefile": test.makefile, "m.c": printing("int f(void);", "f()"), "need.h": "#ifndef NEEDED\n#error\n#endif",
-				"lib/f.c": "int f(void) {\n#ifdef __OPTIMIZE__\nreturn 1;\n#endif\nreturn 0; }",
+				"Makefile": test.makefile,
+				"m.c":      printing("int f(void);", "f()"),
+				"need.h":   "#ifndef NEEDED\n#error\n#endif",
+				"lib/f.c":  "int f(void) {\n#ifdef __OPTIMIZE__\nreturn 1;\n#endif\nreturn 0; }",
 			})
 			p.origin = "build: make, binary: app"
 			if p.sh(test.before); test.failure != "" {
@@ -142,7 +158,10 @@ func TestProjectsOfAwkwardHabitsGetTheFlagsOrFail(t *testing.T) {
 				preload = "LD_LIBRARY_PATH=../run "
 			}
 			checkNotes(t, product, "all 2 objects were compiled with the flag set")
-			if got := p.sh(preload + product.Program.Path); got != "1\n" || test.before != "make" && p.sh("find . -name '*.o'") != "" {
+			if got := p.sh(
+				preload + product.Program.Path,
+			); got != "1\n" ||
+				test.before != "make" && p.sh("find . -name '*.o'") != "" {
 				t.Errorf("it printed %q, or the build wrote to the user's folder", got)
 			}
 		})
@@ -201,7 +220,8 @@ func TestEachBuildSystemGoesThroughLTOAndPGO(t *testing.T) {
 				p.origin = test.origin
 				// A probe's main in the profile would not match the program's.
 				product := p.expectEvidence("-O2 +lto +pgo", "in all 2 objects", "matched 4 of 4")
-				if shared := name != "Meson"; (len(product.Program.Libraries) == 1) != shared || !p.build("-O2 +lto +pgo").Cached {
+				if shared := name != "Meson"; (len(product.Program.Libraries) == 1) != shared ||
+					!p.build("-O2 +lto +pgo").Cached {
 					t.Errorf("libraries %q, or the second build was not cached", product.Program.Libraries)
 				}
 			})

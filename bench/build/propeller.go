@@ -65,7 +65,12 @@ func (s *propeller) feed(ctx context.Context, j *job, r *recipe) error {
 			return err
 		}
 		in := inputs{words: args, files: append(j.withLibraries(ctx, s.readobj), copied, fdata[i])}
-		part, err := derive(j, in, nil, func() (profiles.Layout, error) { return layOut(ctx, j, args, im.path, fdata[i]) })
+		part, err := derive(
+			j,
+			in,
+			nil,
+			func() (profiles.Layout, error) { return layOut(ctx, j, args, im.path, fdata[i]) },
+		)
 		if err != nil {
 			return fmt.Errorf("%s: %w", im.name, err)
 		}
@@ -75,7 +80,9 @@ func (s *propeller) feed(ctx context.Context, j *job, r *recipe) error {
 	case j.dry:
 		return nil
 	case len(s.layout) == 0:
-		return errors.New("no edge of the profile is in a function with a map of blocks; a compiler wrapper or another flag dropped the map")
+		return errors.New(
+			"no edge of the profile is in a function with a map of blocks; a compiler wrapper or another flag dropped the map",
+		)
 	}
 	return errors.Join(
 		os.WriteFile(j.tree.Path(clusters), []byte(s.layout.ClusterFile()), 0o666),
@@ -92,7 +99,12 @@ func withBlockMap(r recipe, major int) recipe {
 	isStatic := func(flag string) bool { return flag == "-static" || flag == "-static-pie" }
 	r.flags = slices.DeleteFunc(slices.Clone(r.flags), isStatic)
 	r.compile = slices.Concat(r.compile, []string{"-f" + option})
-	r.link = append(slices.DeleteFunc(slices.Clone(r.link), isStatic), "-Wl,--lto-"+option, emitRelocations, "-Wl,--icf=none")
+	r.link = append(
+		slices.DeleteFunc(slices.Clone(r.link), isStatic),
+		"-Wl,--lto-"+option,
+		emitRelocations,
+		"-Wl,--icf=none",
+	)
 	return r
 }
 
@@ -136,6 +148,12 @@ func (s *propeller) prove(_ context.Context, j *job, a *artifact) (string, error
 	if toSplit > 0 && split == 0 {
 		return "", fmt.Errorf("none of %d functions has its cold part; the compiler ignored the cluster file", toSplit)
 	}
-	return fmt.Sprintf("own layout from counted edges: %d of %d hot functions lie in call-graph order, %d of %d split as planned, %d with a new block order",
-		placed.InOrder, placed.Found, split, toSplit, reordered), nil
+	return fmt.Sprintf(
+		"own layout from counted edges: %d of %d hot functions lie in call-graph order, %d of %d split as planned, %d with a new block order",
+		placed.InOrder,
+		placed.Found,
+		split,
+		toSplit,
+		reordered,
+	), nil
 }

@@ -43,6 +43,10 @@ func TestPropellerNoticesAnIgnoredClusterFile(t *testing.T) {
 	t.Parallel()
 	needBolt(t, 19)
 	p := newProject(t, "./clang", interpreter)
-	p.write(map[string]string{"clang": "#!/bin/sh\ncase \"$*\" in *sections=list=*) set -- \"$@\" -fbasic-block-sections=none; esac\nexec clang-19 \"$@\"\n"})
+	p.write(
+		map[string]string{
+			"clang": "#!/bin/sh\ncase \"$*\" in *sections=list=*) set -- \"$@\" -fbasic-block-sections=none; esac\nexec clang-19 \"$@\"\n",
+		},
+	)
 	p.expectFailure("-O2 +propeller", results.Failed, "ignored the cluster file")
 }

@@ -73,7 +73,10 @@ func (j *job) trySampler(ctx context.Context, s sampler) (_ sampler, err error) 
 	for _, identify := range []string{"--buildid-mmap", "--no-buildid"} {
 		tried := s
 		tried.options = slices.Concat(s.options, []string{identify, "--no-buildid-cache", "--no-bpf-event"})
-		if _, err = j.tools.get([2]string{s.perf, cmdline.Join(tried.options)}, func() (string, error) { return "", tried.probe(ctx) }); err == nil {
+		if _, err = j.tools.get(
+			[2]string{s.perf, cmdline.Join(tried.options)},
+			func() (string, error) { return "", tried.probe(ctx) },
+		); err == nil {
 			return tried, nil
 		}
 	}
@@ -93,7 +96,20 @@ func (s sampler) probe(ctx context.Context) error {
 	}
 	if s.branches {
 		// Some hypervisors accept the event and record no branches.
-		if text, _ := ask(ctx, dir, environment(), s.perf, "script", "-i", "probe", "-F", "brstack"); !strings.Contains(text, "/0x") {
+		if text, _ := ask(
+			ctx,
+			dir,
+			environment(),
+			s.perf,
+			"script",
+			"-i",
+			"probe",
+			"-F",
+			"brstack",
+		); !strings.Contains(
+			text,
+			"/0x",
+		) {
 			return skip("perf recorded no branches")
 		}
 	}
@@ -103,7 +119,9 @@ func (s sampler) probe(ctx context.Context) error {
 func cannotSample(f workload.Failure) error {
 	for _, sign := range []string{"perf_event_paranoid", "permission", "not permitted"} {
 		if strings.Contains(strings.ToLower(f.Log), sign) {
-			return skip("perf_event_open is denied; run `sysctl kernel.perf_event_paranoid=2`, or give the container CAP_PERFMON")
+			return skip(
+				"perf_event_open is denied; run `sysctl kernel.perf_event_paranoid=2`, or give the container CAP_PERFMON",
+			)
 		}
 	}
 	first, _, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(f.Log, "Error:")), "\n")
@@ -136,7 +154,11 @@ func (s sampler) event() *launch.Event {
 }
 
 func (s sampler) record(file string) []string {
-	return slices.Concat([]string{s.perf, "record"}, s.options, []string{"-c", strconv.FormatUint(s.event().Period, 10), "-o", file, "--"})
+	return slices.Concat(
+		[]string{s.perf, "record"},
+		s.options,
+		[]string{"-c", strconv.FormatUint(s.event().Period, 10), "-o", file, "--"},
+	)
 }
 
 // training records each execution to a file of its own.
@@ -159,7 +181,12 @@ func (s sampler) script(file string) []string {
 
 // read adds up files of samples. ids, which may be nil, gives build IDs by
 // path where the files' events lack them.
-func (s sampler) read(ctx context.Context, j *job, ids map[string]string, files ...string) (*profiles.Recording, error) {
+func (s sampler) read(
+	ctx context.Context,
+	j *job,
+	ids map[string]string,
+	files ...string,
+) (*profiles.Recording, error) {
 	r := new(profiles.Recording)
 	add := r.ReadScript
 	if s.stacks {
@@ -182,7 +209,8 @@ func (s sampler) read(ctx context.Context, j *job, ids map[string]string, files 
 func samplesOf(r *profiles.Recording, im image) (files []*profiles.Samples) {
 	id := profiles.BuildID(im.path)
 	for _, file := range r.Files {
-		if profiles.SameBuildID(id, file.BuildID) || (id == "" || file.BuildID == "") && filepath.Base(file.Path) == im.name {
+		if profiles.SameBuildID(id, file.BuildID) ||
+			(id == "" || file.BuildID == "") && filepath.Base(file.Path) == im.name {
 			files = append(files, file)
 		}
 	}

@@ -27,7 +27,13 @@ func takeFinished(ctx context.Context, j *job, path string) (functions int, err 
 	case isGCOV != (j.tc.Family == GCC):
 		return 0, fmt.Errorf("%s is neither a perf.data nor a sample profile for %s", name, j.tc.Family)
 	case isGCOV && version != wanted:
-		return 0, fmt.Errorf("%s has version %d, and gcc %d reads version %d; convert the samples again, or give the perf.data", name, version, j.tc.Major, wanted)
+		return 0, fmt.Errorf(
+			"%s has version %d, and gcc %d reads version %d; convert the samples again, or give the perf.data",
+			name,
+			version,
+			j.tc.Major,
+			wanted,
+		)
 	case j.dry:
 		return 0, nil
 	case isGCOV:
@@ -153,7 +159,11 @@ func counterpart(files []sampledFile, im image) (sampledFile, bool) {
 func findSampled(file sampledFile, ours, data string) (string, error) {
 	name := filepath.Base(file.Path)
 	if len(file.BuildID) < 3 {
-		return "", fmt.Errorf("%s has no build ID for %s, so its addresses cannot be trusted; link with -Wl,--build-id, and record without -B", filepath.Base(data), name)
+		return "", fmt.Errorf(
+			"%s has no build ID for %s, so its addresses cannot be trusted; link with -Wl,--build-id, and record without -B",
+			filepath.Base(data),
+			name,
+		)
 	}
 	places := []string{ours, filepath.Join(filepath.Dir(data), name), file.Path}
 	if home, err := os.UserHomeDir(); err == nil {
@@ -164,6 +174,10 @@ func findSampled(file sampledFile, ours, data string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("%s was taken of another build of %s (build ID %s) than any here; put that binary, unstripped, beside it",
-		filepath.Base(data), name, file.BuildID)
+	return "", fmt.Errorf(
+		"%s was taken of another build of %s (build ID %s) than any here; put that binary, unstripped, beside it",
+		filepath.Base(data),
+		name,
+		file.BuildID,
+	)
 }

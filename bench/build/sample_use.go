@@ -95,7 +95,10 @@ func withLineTables(j *job, r recipe) recipe {
 		r = r.with("-gno-split-dwarf")
 	}
 	for _, flags := range []*[]string{&r.project, &r.flags, &r.libs} {
-		*flags = slices.DeleteFunc(slices.Clone(*flags), func(flag string) bool { return slices.Contains(strippingFlags, flag) })
+		*flags = slices.DeleteFunc(
+			slices.Clone(*flags),
+			func(flag string) bool { return slices.Contains(strippingFlags, flag) },
+		)
 	}
 	return r
 }
@@ -137,11 +140,21 @@ func (s *sampleFeedback) sample(ctx context.Context, j *job, r recipe, c convert
 	for _, im := range from.images {
 		in = in.and(inputs{words: []string{im.name}, files: []string{im.path}})
 	}
-	s.facts, err = derive(j, in, []string{sampleProfile{}.path(j)}, func() (sampleFacts, error) { return s.convert(ctx, j, from, c) })
+	s.facts, err = derive(
+		j,
+		in,
+		[]string{sampleProfile{}.path(j)},
+		func() (sampleFacts, error) { return s.convert(ctx, j, from, c) },
+	)
 	return err
 }
 
-func (s *sampleFeedback) convert(ctx context.Context, j *job, from recorded, c converter) (facts sampleFacts, err error) {
+func (s *sampleFeedback) convert(
+	ctx context.Context,
+	j *job,
+	from recorded,
+	c converter,
+) (facts sampleFacts, err error) {
 	r, err := s.sampler.read(ctx, j, from.ids, from.files...)
 	if err != nil {
 		return facts, err
@@ -153,7 +166,11 @@ func (s *sampleFeedback) convert(ctx context.Context, j *job, from recorded, c c
 		}
 	}
 	if own < fewestSamples {
-		return facts, fmt.Errorf("only %d of %d samples fell in the program; training must run $BIN, on an input that keeps its own code busy", own, r.Count)
+		return facts, fmt.Errorf(
+			"only %d of %d samples fell in the program; training must run $BIN, on an input that keeps its own code busy",
+			own,
+			r.Count,
+		)
 	}
 	if facts, err = c.convert(r, from.images); err == nil && facts.Functions == 0 {
 		err = fmt.Errorf("the profile is empty: none of the program's %d samples could be traced to its source", own)
@@ -171,7 +188,12 @@ func (s *sampleFeedback) prove(_ context.Context, _ *job, a *artifact) (string, 
 	if s.isFinished() {
 		evidence += fmt.Sprintf("; %s has %d", filepath.Base(s.supplied), s.facts.Functions)
 	} else {
-		evidence += fmt.Sprintf("; it covers %.0f%% of %d %s", 100*float64(s.facts.Covered)/float64(s.facts.Samples), s.facts.Samples, s.sampler)
+		evidence += fmt.Sprintf(
+			"; it covers %.0f%% of %d %s",
+			100*float64(s.facts.Covered)/float64(s.facts.Samples),
+			s.facts.Samples,
+			s.sampler,
+		)
 	}
 	switch {
 	case use.Matched == 0:

@@ -93,7 +93,10 @@ var definitions []definition
 
 func register(d definition) {
 	definitions = append(definitions, d)
-	slices.SortFunc(definitions, func(a, b definition) int { return cmp.Or(a.rank-b.rank, cmp.Compare(a.name, b.name)) })
+	slices.SortFunc(
+		definitions,
+		func(a, b definition) int { return cmp.Or(a.rank-b.rank, cmp.Compare(a.name, b.name)) },
+	)
 }
 
 // StageNames lists the +words, without their plus.
@@ -106,7 +109,10 @@ func StageNames() (names []string) {
 
 // speller gives the stage that a compiler's flag asks for, or nil.
 func speller(flag string) *definition {
-	if i := slices.IndexFunc(definitions, func(d definition) bool { return d.spelledBy != nil && d.spelledBy(flag) }); i >= 0 {
+	if i := slices.IndexFunc(
+		definitions,
+		func(d definition) bool { return d.spelledBy != nil && d.spelledBy(flag) },
+	); i >= 0 {
 		return &definitions[i]
 	}
 	return nil
@@ -151,7 +157,10 @@ func stagesOf(flags []string, words []matrix.StageWord) (stages []*namedStage, r
 		if requests[d.name] == nil {
 			continue
 		}
-		if i := slices.IndexFunc(d.excludes, func(name string) bool { return name != d.name && requests[name] != nil }); i >= 0 {
+		if i := slices.IndexFunc(
+			d.excludes,
+			func(name string) bool { return name != d.name && requests[name] != nil },
+		); i >= 0 {
 			return nil, nil, fmt.Errorf("+%s and +%s cannot go together", d.excludes[i], d.name)
 		}
 		s, err := d.create(*requests[d.name])
@@ -174,7 +183,11 @@ func CheckFlags(set *matrix.FlagSet) error {
 
 // HasStages reports whether a cell asks for any stage.
 func HasStages(cell matrix.Cell) bool {
-	return len(cell.FlagSet.Stages) > 0 || slices.ContainsFunc(slices.Concat(cell.Compiler.Flags, cell.FlagSet.Flags), func(flag string) bool { return speller(flag) != nil })
+	return len(cell.FlagSet.Stages) > 0 ||
+		slices.ContainsFunc(
+			slices.Concat(cell.Compiler.Flags, cell.FlagSet.Flags),
+			func(flag string) bool { return speller(flag) != nil },
+		)
 }
 
 // stage gives the cell's stage of that name, or nil.

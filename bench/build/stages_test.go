@@ -22,7 +22,10 @@ func TestStagesComposeAndGiveEvidence(t *testing.T) {
 		if images[both.Info.Image] = true; len(images) != 4 {
 			t.Errorf("four flag sets gave %d different programs", len(images))
 		}
-		if !slices.ContainsFunc(both.Notes, func(note string) bool { return strings.Contains(note, "trained on the measured input") }) {
+		if !slices.ContainsFunc(
+			both.Notes,
+			func(note string) bool { return strings.Contains(note, "trained on the measured input") },
+		) {
 			t.Errorf("notes %q do not say what it trained on", both.Notes)
 		}
 		if got := strings.Fields(p.sh("ls -A")); !slices.Equal(got, []string{"main.c", "matrix.yaml", "step.c"}) {
@@ -55,8 +58,14 @@ func TestSymbolsAndDebugInformationAreNoPartOfTheImage(t *testing.T) {
 
 func TestThinLTOIsClangsAlone(t *testing.T) {
 	newProject(t, "gcc", twoFiles).expectFailure("-O2 +thinlto", results.Skipped, "only clang")
-	newProject(t, needClang(t).Driver, twoFiles).expectEvidence("-O2 -flto=thin +pgo", "thinlto: ThinLTO bitcode in all 2", "matched 4 of 4")
-	if err := CheckFlags(&matrix.FlagSet{Flags: []string{"-flto"}, Stages: []matrix.StageWord{{Name: "thinlto"}}}); err == nil {
+	newProject(
+		t,
+		needClang(t).Driver,
+		twoFiles,
+	).expectEvidence("-O2 -flto=thin +pgo", "thinlto: ThinLTO bitcode in all 2", "matched 4 of 4")
+	if err := CheckFlags(
+		&matrix.FlagSet{Flags: []string{"-flto"}, Stages: []matrix.StageWord{{Name: "thinlto"}}},
+	); err == nil {
 		t.Error("both kinds of LTO were accepted together")
 	}
 }
@@ -69,14 +78,24 @@ func TestLTOThatDidNotHappenFailsTheCell(t *testing.T) {
 	})
 	p := newProject(t, "gcc", twoFiles)
 	p.settings = "libs: -fno-use-linker-plugin"
-	p.write(map[string]string{"../cc": "#!/bin/sh\ncase \"$*\" in *-c\\ *) exec gcc \"$@\";; esac\nexec gcc \"$@\" -fno-lto\n"})
+	p.write(
+		map[string]string{
+			"../cc": "#!/bin/sh\ncase \"$*\" in *-c\\ *) exec gcc \"$@\";; esac\nexec gcc \"$@\" -fno-lto\n",
+		},
+	)
 	p.compiler = "../cc"
 	p.expectFailure("-O2 +lto -ffat-lto-objects", results.Failed, "the linker did not optimise")
 }
 
 func TestTrainingThatLeavesNoProfileFailsTheCell(t *testing.T) {
 	forEachCompiler(t, func(t *testing.T, cc string) {
-		p := newProject(t, cc, map[string]string{"main.c": "#include <unistd.h>\nint main(int c, char **v) { if (c == 2) _exit(0); return c == 3; }"})
+		p := newProject(
+			t,
+			cc,
+			map[string]string{
+				"main.c": "#include <unistd.h>\nint main(int c, char **v) { if (c == 2) _exit(0); return c == 3; }",
+			},
+		)
 		p.settings = "train: [$BIN, $BIN quit]"
 		p.expectFailure("-O2 +pgo", results.Failed, "training with `$BIN quit` wrote no profile")
 		p.settings = "train: $BIN fail now"
@@ -128,11 +147,20 @@ func TestAUsersProfileIsUsedAndChecked(t *testing.T) {
 			p.sh("CC=" + cc + "; " + test.collect)
 			p.expectEvidence("-O2 -fprofile-use=prof", "matched 4 of 4")
 
-			p.write(map[string]string{"step.c": "int puts(const char *);\nint step(int x) { if (x > 5) puts(\"\"); return x; }\n"})
+			p.write(
+				map[string]string{
+					"step.c": "int puts(const char *);\nint step(int x) { if (x > 5) puts(\"\"); return x; }\n",
+				},
+			)
 			p.expectFailure("-O2 -fprofile-use=prof", results.Failed, "stale for 1")
 			p.expectEvidence("-O2 -fprofile-use=prof "+tolerateStale, "matched 3 of 4")
 
-			p.write(map[string]string{"main.c": printing("int other(int);", "other(2)"), "step.c": "int other(int x) { return x; }"})
+			p.write(
+				map[string]string{
+					"main.c": printing("int other(int);", "other(2)"),
+					"step.c": "int other(int x) { return x; }",
+				},
+			)
 			p.expectFailure("-O2 -fprofile-use=prof", results.Failed, "from other sources")
 		})
 	}
@@ -142,7 +170,10 @@ func TestTheFlagSetOverridesTheWorkloadsOwn(t *testing.T) {
 	p := newProject(t, "gcc", twoFiles)
 	plain := p.build("-O1").Info.Image
 	p.settings = "cflags: -O3 -flto -Wall"
-	if got := p.build("-O1"); got.Info.Image != plain || !slices.Equal(got.Notes, []string{"the flag set replaces the workload's own -O3 -flto"}) {
+	if got := p.build(
+		"-O1",
+	); got.Info.Image != plain ||
+		!slices.Equal(got.Notes, []string{"the flag set replaces the workload's own -O3 -flto"}) {
 		t.Errorf("the workload's -O3 -flto had effect, or went unmentioned: %q", got.Notes)
 	}
 	if got := p.build("project"); got.Info.Image == plain || got.Notes != nil || len(got.Stages) != 1 {

@@ -127,7 +127,15 @@ func TestASharedLibraryOfTheCompilerIsInTheKey(t *testing.T) {
 }
 
 func TestTheEnvironmentsIncludePathIsFollowed(t *testing.T) {
-	p := newProject(t, "gcc", map[string]string{"main.c": printing("#include <v.h>", "V"), "../1/v.h": "#define V 1", "../2/v.h": "#define V 2"})
+	p := newProject(
+		t,
+		"gcc",
+		map[string]string{
+			"main.c":   printing("#include <v.h>", "V"),
+			"../1/v.h": "#define V 1",
+			"../2/v.h": "#define V 2",
+		},
+	)
 	for _, value := range []string{"1", "2"} {
 		t.Setenv("CPATH", filepath.Join(p.root, value))
 		p.expect("-O1", value, false)
@@ -136,7 +144,11 @@ func TestTheEnvironmentsIncludePathIsFollowed(t *testing.T) {
 
 func TestWhatCannotMatterKeepsTheCache(t *testing.T) {
 	forEachCompiler(t, func(t *testing.T, cc string) {
-		p := newProject(t, cc, map[string]string{"main.c": printing("const char *made = __TIME__, *file = __FILE__;", "1")})
+		p := newProject(
+			t,
+			cc,
+			map[string]string{"main.c": printing("const char *made = __TIME__, *file = __FILE__;", "1")},
+		)
 		p.expect("-O2 -g -march=native +lto", "1", false)
 		p.write(map[string]string{"README": "edited", "unused.h": "int x;"})
 		p.expect("-O2 -g -march=native +lto", "1", true)
@@ -157,7 +169,14 @@ func TestADamagedEntryIsRebuilt(t *testing.T) {
 
 func TestAnyTrainingInputRetrains(t *testing.T) {
 	p := newProject(t, "gcc", map[string]string{
-		"main.c": printing("char *getenv(const char *);", `getenv("TEST_SIZE") ? 1 : 1`), "unnamed.txt": "1", "../outside.txt": "1", "../data/a": "1", "../glued": "1",
+		"main.c": printing(
+			"char *getenv(const char *);",
+			`getenv("TEST_SIZE") ? 1 : 1`,
+		),
+		"unnamed.txt":    "1",
+		"../outside.txt": "1",
+		"../data/a":      "1",
+		"../glued":       "1",
 	})
 	const library = "echo 'int part = N;' | gcc -x c -shared -fPIC -o ../libpart.so - -DN="
 	p.sh(library + "1")

@@ -11,7 +11,9 @@ import (
 )
 
 func init() {
-	register(definition{name: "strip", rank: 90, prebuilt: true, create: plain(func(string) stage { return new(strip) })})
+	register(
+		definition{name: "strip", rank: 90, prebuilt: true, create: plain(func(string) stage { return new(strip) })},
+	)
 }
 
 // strip removes symbols and debug information.
@@ -28,7 +30,12 @@ func (s *strip) require(ctx context.Context, j *job, _ *recipe) (err error) {
 func (s *strip) rewrite(ctx context.Context, j *job, a *artifact) error {
 	s.before = a.clone()
 	for _, im := range a.images() {
-		if _, err := j.transform(ctx, a, im, func(in, out string) []string { return []string{s.tool, "--strip-all", "-o", out, in} }); err != nil {
+		if _, err := j.transform(
+			ctx,
+			a,
+			im,
+			func(in, out string) []string { return []string{s.tool, "--strip-all", "-o", out, in} },
+		); err != nil {
 			return err
 		}
 	}
@@ -43,5 +50,11 @@ func (s *strip) prove(_ context.Context, _ *job, a *artifact) (string, error) {
 	}
 	before, errBefore := s.before.describe()
 	after, errAfter := a.describe()
-	return fmt.Sprintf("no symbol table; %d bytes removed", before.FileSize-after.FileSize), errors.Join(errBefore, errAfter)
+	return fmt.Sprintf(
+			"no symbol table; %d bytes removed",
+			before.FileSize-after.FileSize,
+		), errors.Join(
+			errBefore,
+			errAfter,
+		)
 }

@@ -65,7 +65,11 @@ func ask(ctx context.Context, dir string, env []string, args ...string) (string,
 	out, err := cmd.CombinedOutput()
 	text := strings.TrimSpace(string(out))
 	if err != nil {
-		return "", &workload.Failure{Status: results.Failed, Reason: cmp.Or(firstError(text), args[0]+": "+err.Error()), Log: text}
+		return "", &workload.Failure{
+			Status: results.Failed,
+			Reason: cmp.Or(firstError(text), args[0]+": "+err.Error()),
+			Log:    text,
+		}
 	}
 	return text, nil
 }
@@ -162,7 +166,10 @@ func cxxFor(driver string) string {
 	if m == nil {
 		return ""
 	}
-	return dir + strings.TrimSuffix(name, m[0]) + m[1] + map[string]string{"gcc": "g++", "clang": "clang++", "cc": "c++"}[m[2]] + m[3]
+	return dir + strings.TrimSuffix(
+		name,
+		m[0],
+	) + m[1] + map[string]string{"gcc": "g++", "clang": "clang++", "cc": "c++"}[m[2]] + m[3]
 }
 
 func identify(ctx context.Context, driver string) (Family, string, error) {
@@ -193,13 +200,21 @@ func (t *Toolchain) cxx() (string, error) {
 	case expected == "":
 		return "", skip("no C++ compiler is known for %s; name one, as in {cc: %s, cxx: g++}", t.Name, t.CC)
 	default:
-		return "", skip("%s is not installed; install the package %s", filepath.Base(expected), packageOf(filepath.Base(expected)))
+		return "", skip(
+			"%s is not installed; install the package %s",
+			filepath.Base(expected),
+			packageOf(filepath.Base(expected)),
+		)
 	}
 }
 
 // program finds a subprogram as the driver would under flags, or gives "".
 func (t *Toolchain) program(ctx context.Context, dir, name string, flags []string) string {
-	path, _ := ask(ctx, dir, environment(), slices.Concat([]string{t.Driver}, flags, []string{"-print-prog-name=" + name})...)
+	path, _ := ask(
+		ctx,
+		dir,
+		environment(),
+		slices.Concat([]string{t.Driver}, flags, []string{"-print-prog-name=" + name})...)
 	if strings.Contains(path, "/") && !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}
@@ -247,7 +262,10 @@ func (t *Toolchain) Archiver(ctx context.Context) (string, error) {
 	target, _ := filepath.EvalSymlinks(t.Driver)
 	for _, driver := range []string{target, t.Driver} {
 		dir, name := filepath.Split(driver)
-		if path, err := exec.LookPath(dir + strings.Replace(name, "gcc", "gcc-ar", 1)); err == nil && strings.Contains(name, "gcc") {
+		if path, err := exec.LookPath(
+			dir + strings.Replace(name, "gcc", "gcc-ar", 1),
+		); err == nil &&
+			strings.Contains(name, "gcc") {
 			return path, nil
 		}
 	}

@@ -74,7 +74,10 @@ func (j *job) train(ctx context.Context, a *artifact, t training) (profiles []st
 	commands := j.trainingCommands()
 	env, wrap := t.launch(j.rawDir(), 0)
 	for _, command := range commands {
-		j.product.Commands = append(j.product.Commands, fmt.Sprintf("%s %s", cmdline.Join(slices.Concat(env, wrap)), j.trainingLine(command)))
+		j.product.Commands = append(
+			j.product.Commands,
+			fmt.Sprintf("%s %s", cmdline.Join(slices.Concat(env, wrap)), j.trainingLine(command)),
+		)
 	}
 	var merge []string
 	merged := filepath.Join(j.out, t.into, t.merged)
@@ -136,7 +139,12 @@ func (t training) launch(dir string, n int) (env, wrap []string) {
 	return env, wrap
 }
 
-func (j *job) trainingKey(ctx context.Context, a *artifact, commands []cmdline.Command, env, wrap, merge []string) (cache.Key, error) {
+func (j *job) trainingKey(
+	ctx context.Context,
+	a *artifact,
+	commands []cmdline.Command,
+	env, wrap, merge []string,
+) (cache.Key, error) {
 	files, err := j.treeDigest(j.tree)
 	if err != nil {
 		return "", err
@@ -148,12 +156,21 @@ func (j *job) trainingKey(ctx context.Context, a *artifact, commands []cmdline.C
 	// A program may choose its code by the processor, and samples depend on it anyway.
 	return j.key(inputs{
 		words: slices.Concat([]string{"train", j.CPU, string(files), string(rest)}, env, wrap, merge),
-		files: slices.Concat(j.withLibraries(ctx, slices.Concat(wrap[:min(1, len(wrap))], merge[:min(1, len(merge))])...), j.filesNamed(merge, 0)),
+		files: slices.Concat(
+			j.withLibraries(ctx, slices.Concat(wrap[:min(1, len(wrap))], merge[:min(1, len(merge))])...),
+			j.filesNamed(merge, 0),
+		),
 	})
 }
 
 // collect runs the training commands, and gives the raw profiles by name.
-func (j *job) collect(ctx context.Context, a *artifact, t training, commands []cmdline.Command, dir string) (cost time.Duration, files map[string]string, err error) {
+func (j *job) collect(
+	ctx context.Context,
+	a *artifact,
+	t training,
+	commands []cmdline.Command,
+	dir string,
+) (cost time.Duration, files map[string]string, err error) {
 	w := j.cell.Workload
 	// Two copies of one program may want the same port or temporary file.
 	defer j.lock("training " + w.Name)()
@@ -170,7 +187,10 @@ func (j *job) collect(ctx context.Context, a *artifact, t training, commands []c
 	var busy time.Duration
 	// Every input is repeated alike, so that their weights stay as they were.
 	for n := 0; n == 0 || n%len(commands) != 0 || busy < t.atLeast && n < maxRepeats; n++ {
-		command, o := commands[n%len(commands)], workload.Options{Training: true, Timeout: trainingSlack * w.Measure.Timeout}
+		command, o := commands[n%len(commands)], workload.Options{
+			Training: true,
+			Timeout:  trainingSlack * w.Measure.Timeout,
+		}
 		o.Env, o.Wrap = t.launch(dir, n)
 		result, err := sandbox.Execute(ctx, j.program(a), command, o)
 		if err != nil {
@@ -182,7 +202,9 @@ func (j *job) collect(ctx context.Context, a *artifact, t training, commands []c
 			return 0, nil, err
 		} else if !written {
 			if w.Serve != nil {
-				return 0, nil, errors.New("the server wrote no profile; it must return from main or call exit when it is stopped, so say how under serve")
+				return 0, nil, errors.New(
+					"the server wrote no profile; it must return from main or call exit when it is stopped, so say how under serve",
+				)
 			}
 			return 0, nil, fmt.Errorf("training with `%s` wrote no profile; the command must run $BIN, "+
 				"and the program must return from main or call exit, not _exit or exec", command)

@@ -82,7 +82,9 @@ func (b trainingBuild) prove(_ context.Context, j *job, a *artifact) (string, er
 		}
 		return "the build that +" + last.name + " samples, interrupted " + rate + "; the profiler's start-up is left out", nil
 	case b.rate > 0:
-		return "", errors.New("+" + last.name + " instruments and takes no samples, so +" + trainingStage + " can have no rate")
+		return "", errors.New(
+			"+" + last.name + " instruments and takes no samples, so +" + trainingStage + " can have no rate",
+		)
 	}
 	return "the build that +" + last.name + " instruments, writing its profile", nil
 }

@@ -29,7 +29,11 @@ int main(void) {
 		p := newProject(t, cc, map[string]string{"main.c": racing})
 		p.expectEvidence("-O1 +pgo", "matched 2 of 2")
 		// A lost count needs a race, so look for the instruction that prevents one.
-		p.sh("objdump -d " + p.build("-O1 +pgo +training").Program.Path + " | sed -n '/<work>:/,/^$/p' | grep -E 'lock|ldadd|ldxr'")
+		p.sh(
+			"objdump -d " + p.build(
+				"-O1 +pgo +training",
+			).Program.Path + " | sed -n '/<work>:/,/^$/p' | grep -E 'lock|ldadd|ldxr'",
+		)
 	})
 }
 
@@ -42,7 +46,10 @@ func TestCcacheIsTurnedOff(t *testing.T) {
 func TestCMakesReleaseLevelLosesAndItsNDEBUGStays(t *testing.T) {
 	testenv.Need(t, "cmake", "make")
 	p := newProject(t, "gcc", map[string]string{
-		"main.c":         printing("#if defined NDEBUG && !defined __OPTIMIZE__\n#define RIGHT 1\n#else\n#define RIGHT 0\n#endif", "RIGHT"),
+		"main.c": printing(
+			"#if defined NDEBUG && !defined __OPTIMIZE__\n#define RIGHT 1\n#else\n#define RIGHT 0\n#endif",
+			"RIGHT",
+		),
 		"CMakeLists.txt": "cmake_minimum_required(VERSION 3.13)\nproject(app C)\nadd_executable(app main.c)\n",
 	})
 	p.origin = "build: cmake -B b -DCMAKE_BUILD_TYPE=Release && cmake --build b, binary: b/app"

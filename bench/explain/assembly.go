@@ -96,7 +96,10 @@ func (p *pair) disassemble(ctx context.Context, s *side, name string) ([]instruc
 	if len(bodies) == 0 {
 		return nil, nil
 	}
-	b := slices.MaxFunc(slices.Collect(maps.Keys(bodies)), func(x, y body) int { return cmp.Compare(bodies[x], bodies[y]) })
+	b := slices.MaxFunc(
+		slices.Collect(maps.Keys(bodies)),
+		func(x, y body) int { return cmp.Compare(bodies[x], bodies[y]) },
+	)
 	addresses, texts, err := objdump(ctx, b)
 	if err != nil {
 		return nil, err

@@ -84,7 +84,13 @@ type usage struct {
 }
 
 func (p *pair) usageOf(s *side, files map[string]bool) usage {
-	u := usage{variant: s.variant, under: map[site]float64{}, within: map[site]float64{}, holder: map[site]string{}, calls: map[call]callUse{}}
+	u := usage{
+		variant: s.variant,
+		under:   map[site]float64{},
+		within:  map[site]float64{},
+		holder:  map[site]string{},
+		calls:   map[call]callUse{},
+	}
 	heaviest, heaviestCall := map[site]float64{}, map[call]float64{}
 	for _, t := range s.traces {
 		seconds := t.time / float64(p.rounds())
@@ -135,7 +141,11 @@ func (p *pair) compareDecisions() {
 		p.Decisions = append(p.Decisions, d)
 	}
 	slices.SortFunc(p.Decisions, func(a, b results.Decision) int {
-		return cmp.Or(cmp.Compare(math.Abs(b.Of-b.Vs), math.Abs(a.Of-a.Vs)), cmp.Compare(a.String(), b.String()), cmp.Compare(a.Callee, b.Callee))
+		return cmp.Or(
+			cmp.Compare(math.Abs(b.Of-b.Vs), math.Abs(a.Of-a.Vs)),
+			cmp.Compare(a.String(), b.String()),
+			cmp.Compare(a.Callee, b.Callee),
+		)
 	})
 }
 
@@ -159,8 +169,13 @@ func vectorisedOnlyBy(u, other usage, shared func(results.Place) bool) (decision
 			}
 			done[r.site] = true
 			d := results.Decision{
-				Kind: kind, Only: u.variant, Place: r.site.Place, Function: cmp.Or(u.holder[r.site], other.holder[r.site]),
-				Remark: r.Text, Of: u.under[r.site], Vs: other.under[r.site],
+				Kind:     kind,
+				Only:     u.variant,
+				Place:    r.site.Place,
+				Function: cmp.Or(u.holder[r.site], other.holder[r.site]),
+				Remark:   r.Text,
+				Of:       u.under[r.site],
+				Vs:       other.under[r.site],
 			}
 			if kind == results.VectorisedBlock {
 				d.Place, d.Of, d.Vs = r.at, u.within[r.site], other.within[r.site]
@@ -183,19 +198,28 @@ func vectorisedOnlyBy(u, other usage, shared func(results.Place) bool) (decision
 func inlinedOnlyBy(u, other usage) (decisions []results.Decision) {
 	for c, theirs := range other.calls {
 		ours := u.calls[c]
-		if !theirs.repeated && !ours.repeated || theirs.inlined || ours.called || max(theirs.time/other.total, ours.time/u.total) < hot {
+		if !theirs.repeated && !ours.repeated || theirs.inlined || ours.called ||
+			max(theirs.time/other.total, ours.time/u.total) < hot {
 			continue
 		}
 		name := bareName(c.callee.name)
 		about := func(done bool) func(remark) bool {
 			return func(r remark) bool {
-				return r.Kind == results.InlinedCall && r.Done == done && r.at == theirs.at && strings.Contains(r.Callee, name[strings.LastIndex(name, ":")+1:])
+				return r.Kind == results.InlinedCall && r.Done == done && r.at == theirs.at &&
+					strings.Contains(r.Callee, name[strings.LastIndex(name, ":")+1:])
 			}
 		}
 		if inlined := u.said(about(true)); inlined.Done || ours.inlined {
 			decisions = append(decisions, results.Decision{
-				Kind: results.InlinedCall, Only: u.variant, Place: theirs.at, Function: c.caller.name, Callee: c.callee.name,
-				Remark: inlined.Text, Refusal: other.said(about(false)).Text, Of: ours.time, Vs: theirs.time,
+				Kind:     results.InlinedCall,
+				Only:     u.variant,
+				Place:    theirs.at,
+				Function: c.caller.name,
+				Callee:   c.callee.name,
+				Remark:   inlined.Text,
+				Refusal:  other.said(about(false)).Text,
+				Of:       ours.time,
+				Vs:       theirs.time,
 			})
 		}
 	}

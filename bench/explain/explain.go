@@ -66,7 +66,15 @@ func (j *Job) Do(ctx context.Context, o bench.Options) (explanations []*results.
 		return nil, err
 	}
 	j.Options = o
-	j.builder = build.New(build.Options{Store: o.Store, Workspace: workspace.Dir, Jobs: cmp.Or(o.Jobs, runtime.NumCPU()), Matrix: j.matrix, Omit: o.Omit})
+	j.builder = build.New(
+		build.Options{
+			Store:     o.Store,
+			Workspace: workspace.Dir,
+			Jobs:      cmp.Or(o.Jobs, runtime.NumCPU()),
+			Matrix:    j.matrix,
+			Omit:      o.Omit,
+		},
+	)
 	defer j.builder.Close()
 	report := compare.New(run)
 	for _, t := range report.Tables {
@@ -156,8 +164,15 @@ func (p *pair) note(format string, args ...any) {
 
 func (p *pair) explain(ctx context.Context, report *compare.Report) {
 	p.Explanation = results.Explanation{
-		Workload: p.table.Name, Status: results.OK, Plan: p.table.Plan, Notes: slices.Clone(p.table.Notes),
-		Of: results.Side{Variant: p.of.variant, Binary: p.of.row.Binary}, Vs: results.Side{Variant: p.vs.variant, Binary: p.vs.row.Binary},
+		Workload: p.table.Name,
+		Status:   results.OK,
+		Plan:     p.table.Plan,
+		Notes:    slices.Clone(p.table.Notes),
+		Of: results.Side{
+			Variant: p.of.variant,
+			Binary:  p.of.row.Binary,
+		},
+		Vs: results.Side{Variant: p.vs.variant, Binary: p.vs.row.Binary},
 	}
 	for _, s := range p.sides() {
 		if s.row.Status != results.OK {
@@ -260,9 +275,15 @@ func (p *pair) annotate(ctx context.Context) error {
 			s.annotated = s.timed
 			p.note("%s does not build with debug information, so it is sampled as it is: %v", s.variant, errs[i])
 		}
-		if record.Altered = s.annotated.Info.Image != s.timed.Info.Image && !slices.Equal(codeOf(s.annotated), codeOf(s.timed)); record.Altered {
-			p.note("with debug information and remarks, %s has other code or constants (%d bytes of code for %d), so the build that "+
-				"was sampled is not quite the one that was timed", s.variant, s.annotated.Info.TextSize, s.timed.Info.TextSize)
+		if record.Altered = s.annotated.Info.Image != s.timed.Info.Image &&
+			!slices.Equal(codeOf(s.annotated), codeOf(s.timed)); record.Altered {
+			p.note(
+				"with debug information and remarks, %s has other code or constants (%d bytes of code for %d), so the build that "+
+					"was sampled is not quite the one that was timed",
+				s.variant,
+				s.annotated.Info.TextSize,
+				s.timed.Info.TextSize,
+			)
 		}
 	}
 	if p.vs.sources.tree != p.of.sources.tree {
@@ -301,7 +322,11 @@ func (p *pair) noteWeaknesses() {
 			p.note("a build lacks debug information, so there are no lines, and inlined code counts as its caller's")
 		}
 		if own > 0 && orphaned > notable*total {
-			p.note("%.0f%% of the time of %s is in code whose callers cannot be found, and is listed under its file", 100*orphaned/total, s.variant)
+			p.note(
+				"%.0f%% of the time of %s is in code whose callers cannot be found, and is listed under its file",
+				100*orphaned/total,
+				s.variant,
+			)
 		}
 		if float64(s.lost) > hot*float64(s.samples) {
 			p.note("%d of the samples of %s were lost, and the others stand in for them", s.lost, s.variant)
@@ -315,6 +340,8 @@ func (p *pair) noteWeaknesses() {
 		p.note("the time is over %d link layouts, and the samples are of the first", p.judged.Layouts)
 	}
 	if p.table.SelfTimed {
-		p.note("the program times itself; if it repeats its work for a fixed time, functions can only trade shares of that time")
+		p.note(
+			"the program times itself; if it repeats its work for a fixed time, functions can only trade shares of that time",
+		)
 	}
 }

@@ -39,7 +39,8 @@ func (p *pair) newNaming() naming {
 	for name, theirs := range vs {
 		if ours := of[name]; len(ours) == 1 && len(theirs) == 1 {
 			// It may have moved, or one build may not say where it is.
-			if a, b := ours[0], theirs[0]; a.File == b.File || a.File == "" || b.File == "" || p.vs.sources.newer != nil {
+			if a, b := ours[0], theirs[0]; a.File == b.File || a.File == "" || b.File == "" ||
+				p.vs.sources.newer != nil {
 				n.aliases[b] = a
 				continue
 			}
@@ -141,7 +142,11 @@ func (p *pair) tabulate() {
 	loops := seriesBy(p, func(t *trace) (loopID, bool) {
 		f, owner := t.frames[t.owner], p.owner(t)
 		// A lambda lies within a loop that is not its own.
-		return loopID{owner.name, f.site.Place}, f.site.isLoop && (f.site.File != f.File || f.site.Removed || f.Removed || f.site.Line >= f.Line)
+		return loopID{
+				owner.name,
+				f.site.Place,
+			}, f.site.isLoop &&
+				(f.site.File != f.File || f.site.Removed || f.Removed || f.site.Line >= f.Line)
 	})
 	maps.DeleteFunc(loops, func(_ loopID, s *series) bool { return small(s) })
 
@@ -159,14 +164,29 @@ func (p *pair) tabulate() {
 	p.Functions, p.Loops = nil, nil
 	within := p.libraryTimes(each)
 	for f, s := range functions {
-		p.Functions = append(p.Functions, results.FunctionTime{Name: f.name, Place: f.Place, TimeChange: judge(s), Within: within[f]})
+		p.Functions = append(
+			p.Functions,
+			results.FunctionTime{Name: f.name, Place: f.Place, TimeChange: judge(s), Within: within[f]},
+		)
 	}
 	for id, s := range loops {
-		p.Loops = append(p.Loops, results.LoopTime{Function: id.function, Place: id.Place, Text: p.vs.sources.text(id.Place), TimeChange: judge(s)})
+		p.Loops = append(
+			p.Loops,
+			results.LoopTime{
+				Function:   id.function,
+				Place:      id.Place,
+				Text:       p.vs.sources.text(id.Place),
+				TimeChange: judge(s),
+			},
+		)
 	}
 	p.findTrades()
 	slices.SortFunc(p.Functions, func(a, b results.FunctionTime) int {
-		return cmp.Or(falseFirst(a.Name == rest, b.Name == rest), p.likelier(p.net(a), p.net(b)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(
+			falseFirst(a.Name == rest, b.Name == rest),
+			p.likelier(p.net(a), p.net(b)),
+			cmp.Compare(a.Name, b.Name),
+		)
 	})
 	slices.SortFunc(p.Loops, func(a, b results.LoopTime) int {
 		return cmp.Or(p.likelier(a.TimeChange, b.TimeChange), cmp.Compare(a.String(), b.String()))
@@ -201,7 +221,10 @@ func (p *pair) libraryTimes(functions map[function]*series) map[function][]resul
 	within := map[function][]results.LibraryTime{}
 	for c, s := range seriesBy(p, func(t *trace) (call, bool) { return call{p.owner(t), t.callee()}, t.callee() != "" }) {
 		if s.total() >= notable*functions[c.function].total() && c.callee != c.name {
-			within[c.function] = append(within[c.function], results.LibraryTime{Name: c.callee, Of: stat.Mean(s.of, nil), Vs: stat.Mean(s.vs, nil)})
+			within[c.function] = append(
+				within[c.function],
+				results.LibraryTime{Name: c.callee, Of: stat.Mean(s.of, nil), Vs: stat.Mean(s.vs, nil)},
+			)
 		}
 	}
 	for _, list := range within {

@@ -25,12 +25,32 @@ type symptom struct {
 }
 
 var symptoms = []symptom{
-	{[]results.Unit{results.CounterUnit("branch-misses"), results.SimulatedBranchMisses}, 10e-9, "a change in how well branches are predicted, as when one becomes a conditional move"},
-	{[]results.Unit{results.CounterUnit("cache-misses"), results.SimulatedCacheMisses}, 100e-9, "a change in waiting for memory"},
+	{
+		[]results.Unit{results.CounterUnit("branch-misses"), results.SimulatedBranchMisses},
+		10e-9,
+		"a change in how well branches are predicted, as when one becomes a conditional move",
+	},
+	{
+		[]results.Unit{results.CounterUnit("cache-misses"), results.SimulatedCacheMisses},
+		100e-9,
+		"a change in waiting for memory",
+	},
 	{[]results.Unit{results.CounterUnit("L1-dcache-load-misses")}, 5e-9, "a change in the order or layout of data"},
-	{[]results.Unit{results.CounterUnit("L1-icache-load-misses"), results.SimulatedCodeMisses}, 5e-9, "a change in how well the hot code fits the cache"},
-	{[]results.Unit{results.CounterUnit("iTLB-load-misses")}, 20e-9, "a change in how many pages the hot code is spread over"},
-	{[]results.Unit{results.CounterUnit("dTLB-load-misses")}, 20e-9, "a change in how many pages the hot data is spread over"},
+	{
+		[]results.Unit{results.CounterUnit("L1-icache-load-misses"), results.SimulatedCodeMisses},
+		5e-9,
+		"a change in how well the hot code fits the cache",
+	},
+	{
+		[]results.Unit{results.CounterUnit("iTLB-load-misses")},
+		20e-9,
+		"a change in how many pages the hot code is spread over",
+	},
+	{
+		[]results.Unit{results.CounterUnit("dTLB-load-misses")},
+		20e-9,
+		"a change in how many pages the hot data is spread over",
+	},
 	{[]results.Unit{results.PageFaults}, 2e-6, "a change in how much fresh memory is touched"},
 	{[]results.Unit{results.SysTime}, 1, "a change in system calls or page faults"},
 }
@@ -44,17 +64,29 @@ func (p *pair) infer() {
 	if f, _ := p.culprit(); f != nil {
 		switch d := p.decisionIn(f); {
 		case p.edited(f) && p.sameCode[f.Name]:
-			suggest("Unless the edit to %s changed a constant, it is likely called a different number of times, or gets other data.", f.Name)
+			suggest(
+				"Unless the edit to %s changed a constant, it is likely called a different number of times, or gets other data.",
+				f.Name,
+			)
 		case p.edited(f):
 			suggest("The edit to %s is the likely cause.", f.Name)
 		case d != nil && (d.Only == p.of.variant) == (p.direction() == stats.Better):
 			suggest("%s at %s is likely why %s is faster there.", gerund(d.Kind), d.Place, d.Only)
 		case d != nil && d.Kind != results.InlinedCall:
-			suggest("%s at %s likely costs %s more than it saves, as when a wide load must wait for a store that it overlaps, or a loop is short.", gerund(d.Kind), d.Place, d.Only)
+			suggest(
+				"%s at %s likely costs %s more than it saves, as when a wide load must wait for a store that it overlaps, or a loop is short.",
+				gerund(d.Kind),
+				d.Place,
+				d.Only,
+			)
 		case p.sameCode[f.Name]:
-			suggest("With the same instructions, %s is likely called a different number of times, gets other data, or lies at a luckier address in one build.", f.Name)
+			suggest(
+				"With the same instructions, %s is likely called a different number of times, gets other data, or lies at a luckier address in one build.",
+				f.Name,
+			)
 		}
-		if p.vs.sources.newer == nil && p.of.cell.Compiler == p.vs.cell.Compiler && !build.HasStages(p.of.cell) && !build.HasStages(p.vs.cell) {
+		if p.vs.sources.newer == nil && p.of.cell.Compiler == p.vs.cell.Compiler && !build.HasStages(p.of.cell) &&
+			!build.HasStages(p.vs.cell) {
 			suggest("`optbench bisect` with the same --of and --vs would find the flags, by measuring them.")
 		}
 	}
@@ -65,14 +97,30 @@ func (p *pair) infer() {
 		return
 	}
 	if p.waits() {
-		suggest("CPU time moved much less than the time did, which suggests a change in how much runs in parallel, or in waiting: for I/O, locks, sleeps, or a CPU that others are using.")
+		suggest(
+			"CPU time moved much less than the time did, which suggests a change in how much runs in parallel, or in waiting: for I/O, locks, sleeps, or a CPU that others are using.",
+		)
 	}
 	timed := p.timedDifference()
-	if work := cmp.Or(p.metric(instructions), p.metric(results.SimulatedInstructions)); work.N > 0 && work.Verdict != stats.Unresolved && !p.waits() {
+	if work := cmp.Or(
+		p.metric(instructions),
+		p.metric(results.SimulatedInstructions),
+	); work.N > 0 && work.Verdict != stats.Unresolved &&
+		!p.waits() {
 		if math.Log(work.Ratio.Center)/math.Log(p.judged.Ratio.Center) >= 0.5 {
-			suggest("%s moved with the time (%s), which suggests that %s does %s work.", work.Name, compare.Percent(work.Ratio.Center), p.of.variant, moreOrLess(timed))
+			suggest(
+				"%s moved with the time (%s), which suggests that %s does %s work.",
+				work.Name,
+				compare.Percent(work.Ratio.Center),
+				p.of.variant,
+				moreOrLess(timed),
+			)
 		} else {
-			suggest("%s moved much less than the time, or against it (%s), which suggests stalls, or costlier instructions, in the slower build.", work.Name, compare.Percent(work.Ratio.Center))
+			suggest(
+				"%s moved much less than the time, or against it (%s), which suggests stalls, or costlier instructions, in the slower build.",
+				work.Name,
+				compare.Percent(work.Ratio.Center),
+			)
 		}
 	}
 	for _, s := range symptoms {

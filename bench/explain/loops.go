@@ -18,8 +18,10 @@ type token struct {
 
 // lexeme matches what hides brackets and keywords (comments, directives and
 // literals), then words, numbers and the punctuation that ends a statement.
-var lexeme = regexp.MustCompile(`(?s)/\*.*?\*/|//(?:\\\r?\n|[^\n])*|#(?:\\\r?\n|/\*.*?\*/|[^\n])*|R"\(.*?\)"|R"\w+\(.*?\)\w+"|` +
-	`"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w']*|\w+|[(){};]`)
+var lexeme = regexp.MustCompile(
+	`(?s)/\*.*?\*/|//(?:\\\r?\n|[^\n])*|#(?:\\\r?\n|/\*.*?\*/|[^\n])*|R"\(.*?\)"|R"\w+\(.*?\)\w+"|` +
+		`"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w']*|\w+|[(){};]`,
+)
 
 func tokens(source string) (list []token) {
 	line, counted := 1, 0

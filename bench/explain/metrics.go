@@ -35,7 +35,16 @@ func (p *pair) compareMetrics(report *compare.Report) {
 			if of.Change == nil || unit.OfBuild() && !unit.Exact() {
 				continue
 			}
-			m := metric{results.MetricChange{Name: unit.Label(), Unit: unit, Of: of.Median.Center, Vs: vs.Median.Center, Comparison: of.Change.Comparison}, of.Change}
+			m := metric{
+				results.MetricChange{
+					Name:       unit.Label(),
+					Unit:       unit,
+					Of:         of.Median.Center,
+					Vs:         vs.Median.Center,
+					Comparison: of.Change.Comparison,
+				},
+				of.Change,
+			}
 			if t.Parent != "" {
 				m.Name = strings.TrimPrefix(t.Name, t.Parent+"/")
 			}
@@ -47,8 +56,11 @@ func (p *pair) compareMetrics(report *compare.Report) {
 		}
 	}
 	slices.SortStableFunc(primary, func(a, b metric) int {
-		return cmp.Or(falseFirst(!moved(a.Verdict), !moved(b.Verdict)), falseFirst(a.Verdict == stats.Same, b.Verdict == stats.Same),
-			cmp.Compare(math.Abs(math.Log(b.Ratio.Center)), math.Abs(math.Log(a.Ratio.Center))))
+		return cmp.Or(
+			falseFirst(!moved(a.Verdict), !moved(b.Verdict)),
+			falseFirst(a.Verdict == stats.Same, b.Verdict == stats.Same),
+			cmp.Compare(math.Abs(math.Log(b.Ratio.Center)), math.Abs(math.Log(a.Ratio.Center))),
+		)
 	})
 	if len(primary) > 0 {
 		p.judged = primary[0].change

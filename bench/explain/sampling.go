@@ -38,7 +38,14 @@ func (p *pair) sample(ctx context.Context) error {
 			s.sandbox = p.of.sandbox
 			continue
 		}
-		if s.sandbox, err = workload.NewSandbox(ctx, s.workspace, s.sources.tree, s.cell.Workload, &launcher, s.annotated.Program); err != nil {
+		if s.sandbox, err = workload.NewSandbox(
+			ctx,
+			s.workspace,
+			s.sources.tree,
+			s.cell.Workload,
+			&launcher,
+			s.annotated.Program,
+		); err != nil {
 			return err
 		}
 		defer s.sandbox.Close()
@@ -56,7 +63,11 @@ func (p *pair) sample(ctx context.Context) error {
 		p.Progress.Status(fmt.Sprintf("%s: sampling, round %d", p.Workload, rounds+1), 0, 1, 0)
 		for _, i := range random.Perm(2) {
 			// Under one period, the timer would stop each execution at the same points.
-			if err := p.execute(ctx, p.sides()[i], time.Duration(float64(period)*(0.8+0.4*random.Float64()))); err != nil {
+			if err := p.execute(
+				ctx,
+				p.sides()[i],
+				time.Duration(float64(period)*(0.8+0.4*random.Float64())),
+			); err != nil {
 				return fmt.Errorf("%s: %w", p.sides()[i].variant, err)
 			}
 		}
@@ -69,7 +80,10 @@ func (p *pair) sample(ctx context.Context) error {
 func (p *pair) cpuTime() time.Duration {
 	seconds := 0.0
 	for _, s := range p.sides() {
-		seconds = max(seconds, s.row.Metrics[results.UserTime].Median.Center+s.row.Metrics[results.SysTime].Median.Center)
+		seconds = max(
+			seconds,
+			s.row.Metrics[results.UserTime].Median.Center+s.row.Metrics[results.SysTime].Median.Center,
+		)
 	}
 	return time.Duration(seconds * float64(time.Second))
 }
@@ -81,7 +95,9 @@ func (p *pair) sampledEnough(rounds int, spent time.Duration) bool {
 		return rounds >= measure.Rounds
 	case rounds == 0:
 		return false
-	case rounds >= stats.MaxRounds, spent > measure.Budget, rounds >= stats.FirstLook && spent.Seconds() > budgetShare*measure.Budget.Seconds():
+	case rounds >= stats.MaxRounds,
+		spent > measure.Budget,
+		rounds >= stats.FirstLook && spent.Seconds() > budgetShare*measure.Budget.Seconds():
 		return true
 	case rounds <= stats.FirstLook || !stats.IsLook(rounds) || p.of.samples+p.vs.samples < enoughSamples:
 		return false
@@ -91,11 +107,17 @@ func (p *pair) sampledEnough(rounds int, spent time.Duration) bool {
 	p.tabulate()
 	placed := p.placed()
 	const most, precise = 0.6, 0.25
-	return placed != 0 && math.Abs(placed) >= most*math.Abs(p.Sampling.Total.Difference.Center) && math.Abs(p.Functions[0].Difference.Spread()) <= precise
+	return placed != 0 && math.Abs(placed) >= most*math.Abs(p.Sampling.Total.Difference.Center) &&
+		math.Abs(p.Functions[0].Difference.Spread()) <= precise
 }
 
 func (p *pair) execute(ctx context.Context, s *side, period time.Duration) error {
-	e, err := s.sandbox.Execute(ctx, s.annotated.Program, s.command, workload.Options{CPUs: p.table.CPUs, LoadCPUs: p.table.LoadCPUs, SamplePeriod: period})
+	e, err := s.sandbox.Execute(
+		ctx,
+		s.annotated.Program,
+		s.command,
+		workload.Options{CPUs: p.table.CPUs, LoadCPUs: p.table.LoadCPUs, SamplePeriod: period},
+	)
 	if err != nil {
 		return err
 	}

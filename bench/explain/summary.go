@@ -29,8 +29,18 @@ func (p *pair) summarise() {
 		}
 	case !p.differs():
 		p.Summary = []string{
-			fmt.Sprintf("Whether %s and %s differ in %s on %s is unresolved (%s).", p.of.variant, p.vs.variant, p.Metrics[0].Name, p.Workload, p.interval()),
-			p.movedAnyway(), p.besidesTime("No cause is named, since no difference is established; more rounds or a quieter host may find one."),
+			fmt.Sprintf(
+				"Whether %s and %s differ in %s on %s is unresolved (%s).",
+				p.of.variant,
+				p.vs.variant,
+				p.Metrics[0].Name,
+				p.Workload,
+				p.interval(),
+			),
+			p.movedAnyway(),
+			p.besidesTime(
+				"No cause is named, since no difference is established; more rounds or a quieter host may find one.",
+			),
 		}
 	default:
 		p.Summary = []string{p.howMuch(), p.where(), p.whatChanged()}
@@ -65,10 +75,26 @@ func (p *pair) interval() string {
 func (p *pair) howMuch() string {
 	m := p.Metrics[0]
 	if p.table.SelfTimed {
-		return fmt.Sprintf("%s is %s than %s on %s: %s changes by %s (%s).", p.of.variant, m.Verdict, p.vs.variant, p.Workload, m.Name, compare.Percent(m.Ratio.Center), p.interval())
+		return fmt.Sprintf(
+			"%s is %s than %s on %s: %s changes by %s (%s).",
+			p.of.variant,
+			m.Verdict,
+			p.vs.variant,
+			p.Workload,
+			m.Name,
+			compare.Percent(m.Ratio.Center),
+			p.interval(),
+		)
 	}
-	return fmt.Sprintf("%s takes %.1f%% %s time than %s on %s (%s).",
-		p.of.variant, 100*math.Abs(m.Ratio.Center-1), moreOrLess(m.Ratio.Center-1), p.vs.variant, p.Workload, p.interval())
+	return fmt.Sprintf(
+		"%s takes %.1f%% %s time than %s on %s (%s).",
+		p.of.variant,
+		100*math.Abs(m.Ratio.Center-1),
+		moreOrLess(m.Ratio.Center-1),
+		p.vs.variant,
+		p.Workload,
+		p.interval(),
+	)
 }
 
 func moreOrLess(difference float64) string {
@@ -85,7 +111,12 @@ func (p *pair) movedAnyway() string {
 	case !moved(p.Functions[0].Verdict) || p.Functions[0].Name == rest:
 		return "No function's time clearly changed."
 	}
-	return fmt.Sprintf("Of the functions, %s clearly takes %s time in %s.", p.Functions[0].Name, moreOrLess(p.Functions[0].Difference.Center), p.of.variant)
+	return fmt.Sprintf(
+		"Of the functions, %s clearly takes %s time in %s.",
+		p.Functions[0].Name,
+		moreOrLess(p.Functions[0].Difference.Center),
+		p.of.variant,
+	)
 }
 
 // culprit gives the function that clearly has most of the difference of any,

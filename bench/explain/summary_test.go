@@ -18,16 +18,26 @@ import (
 // scripted gives a pair in which each stack, as "main;f", takes so many
 // milliseconds in the baseline and in the variant. The clock found ratio.
 func scripted(ratio float64, verdict stats.Verdict, stacks map[string][2]float64) *pair {
-	timing := stats.Comparison{Ratio: stats.Interval{Center: ratio, Lo: ratio - 0.01, Hi: ratio + 0.01}, Verdict: verdict}
-	p := &pair{Job: new(Job), table: compare.Table{Workload: new(results.Workload)}, judged: &compare.Change{Comparison: timing}}
+	timing := stats.Comparison{
+		Ratio:   stats.Interval{Center: ratio, Lo: ratio - 0.01, Hi: ratio + 0.01},
+		Verdict: verdict,
+	}
+	p := &pair{
+		Job:    new(Job),
+		table:  compare.Table{Workload: new(results.Workload)},
+		judged: &compare.Change{Comparison: timing},
+	}
 	p.Workload, p.Plan = "app", stats.Plan{Margin: 0.02, Confidence: 0.95}
 	p.Metrics = []results.MetricChange{{Name: "time", Vs: 0.1, Comparison: timing}}
 	gcc := new(matrix.Compiler)
 	random := rand.New(rand.NewPCG(1, 2))
 	for i, s := range []*side{&p.vs, &p.of} {
 		*s = side{
-			variant: []string{"old", "new"}[i], sources: &sources{}, cell: matrix.Cell{Variant: matrix.Variant{Compiler: gcc, FlagSet: new(matrix.FlagSet)}},
-			traces: map[traceID]*trace{}, executions: make([]map[*trace]float64, 20),
+			variant:    []string{"old", "new"}[i],
+			sources:    &sources{},
+			cell:       matrix.Cell{Variant: matrix.Variant{Compiler: gcc, FlagSet: new(matrix.FlagSet)}},
+			traces:     map[traceID]*trace{},
+			executions: make([]map[*trace]float64, 20),
 		}
 		for round := range s.executions {
 			s.executions[round] = map[*trace]float64{}
@@ -87,7 +97,11 @@ func TestTheSummaryNamesOnlyWhatTheSamplesShow(t *testing.T) {
 			scripted(1.5, stats.Worse, stacks{"main;a": {50, 50}, "main;b": {1, 2}}), "is not CPU time", true,
 		},
 	} {
-		if text := strings.Join(c.p.Summary, " "); len(c.p.Summary) != 3 || !strings.Contains(text, c.says) || (c.p.Inferences != nil) != c.guesses {
+		if text := strings.Join(
+			c.p.Summary,
+			" ",
+		); len(c.p.Summary) != 3 || !strings.Contains(text, c.says) ||
+			(c.p.Inferences != nil) != c.guesses {
 			t.Errorf("%s: %s Inferred: %q; want %q", name, text, c.p.Inferences, c.says)
 		}
 	}
@@ -95,7 +109,14 @@ func TestTheSummaryNamesOnlyWhatTheSamplesShow(t *testing.T) {
 
 func TestAChangeOfSizeIsNotCalledNoDifference(t *testing.T) {
 	p := scripted(1, stats.Same, map[string][2]float64{"main": {100, 100}})
-	p.Metrics = append(p.Metrics, results.MetricChange{Name: "code", Unit: results.TextSize, Comparison: stats.Comparison{Ratio: stats.Exactly(1.5), Verdict: stats.Worse}})
+	p.Metrics = append(
+		p.Metrics,
+		results.MetricChange{
+			Name:       "code",
+			Unit:       results.TextSize,
+			Comparison: stats.Comparison{Ratio: stats.Exactly(1.5), Verdict: stats.Worse},
+		},
+	)
 	if p.summarise(); p.Summary[2] != "They do differ in code (+50.0%)." {
 		t.Error(p.Summary)
 	}
@@ -103,7 +124,9 @@ func TestAChangeOfSizeIsNotCalledNoDifference(t *testing.T) {
 
 func TestARareInlinedCallIsNoCause(t *testing.T) {
 	p := scripted(1.5, stats.Worse, map[string][2]float64{"main;f": {98, 148}, "main;f;tiny": {2, 2}})
-	p.Decisions = []results.Decision{{Kind: results.InlinedCall, Only: "old", Function: "f", Callee: "tiny", Of: 0.002, Vs: 0.002}}
+	p.Decisions = []results.Decision{
+		{Kind: results.InlinedCall, Only: "old", Function: "f", Callee: "tiny", Of: 0.002, Vs: 0.002},
+	}
 	if got := p.whatChanged(); strings.Contains(got, "inlines") {
 		t.Error(got)
 	}
@@ -124,11 +147,26 @@ func TestABusyHostIsNotTakenForWaiting(t *testing.T) {
 func TestCountersSuggestOnlyWhatCouldMatter(t *testing.T) {
 	p := scripted(1.5, stats.Worse, map[string][2]float64{"main": {100, 150}})
 	counter := func(event string, vs, of float64, verdict stats.Verdict) results.MetricChange {
-		return results.MetricChange{Name: event, Unit: results.CounterUnit(event), Of: of, Vs: vs, Comparison: stats.Comparison{Ratio: stats.Exactly(of / vs), N: 9, Verdict: verdict}}
+		return results.MetricChange{
+			Name:       event,
+			Unit:       results.CounterUnit(event),
+			Of:         of,
+			Vs:         vs,
+			Comparison: stats.Comparison{Ratio: stats.Exactly(of / vs), N: 9, Verdict: verdict},
+		}
 	}
-	p.Metrics = append(p.Metrics, counter("instructions", 1e9, 1e9, stats.Same), counter("branch-misses", 1e6, 9e6, stats.Worse), counter("cache-misses", 10, 90, stats.Worse))
+	p.Metrics = append(
+		p.Metrics,
+		counter("instructions", 1e9, 1e9, stats.Same),
+		counter("branch-misses", 1e6, 9e6, stats.Worse),
+		counter("cache-misses", 10, 90, stats.Worse),
+	)
 	p.infer()
-	if text := strings.Join(p.Inferences, " "); !strings.Contains(text, "stalls") || !strings.Contains(text, "branch-misses moved") || strings.Contains(text, "cache-misses") {
+	if text := strings.Join(
+		p.Inferences,
+		" ",
+	); !strings.Contains(text, "stalls") || !strings.Contains(text, "branch-misses moved") ||
+		strings.Contains(text, "cache-misses") {
 		t.Errorf("inferred %s", text)
 	}
 }

@@ -110,7 +110,14 @@ const maxDepth = 256
 
 // unwind gives a sample's code, and then each call that led there.
 func (s *side) unwind(sample launch.Sample, space []launch.Mapping) (chain []code, cut bool) {
-	t := profile.Thread{PC: sample.PC, SP: sample.SP, FP: sample.FP, LR: sample.LR, Stack: sample.Stack, Base: sample.SP}
+	t := profile.Thread{
+		PC:    sample.PC,
+		SP:    sample.SP,
+		FP:    sample.FP,
+		LR:    sample.LR,
+		Stack: sample.Stack,
+		Base:  sample.SP,
+	}
 	for pc := t.PC; len(chain) < maxDepth; pc = t.PC - 1 { // A return address lies after its call.
 		c := s.locate(space, pc)
 		if c.image == nil {
@@ -178,8 +185,14 @@ func (s *side) framesAt(c code) []*frame {
 		for _, f := range im.Frames(c.address) {
 			home, file := s.sources.name(f.Function.File), s.sources.name(f.File)
 			// Amid debug information, what has none was linked in from a library.
-			own := im.own && (file != "" || home != "" || !im.HasSource() && f.Function.Name != "_start") && !toolchainHeader.MatchString(cmp.Or(home, file))
-			added := &frame{function: function{f.Function.Name, s.sources.place(home, f.Function.Line)}, own: own, inlined: f.Inlined, code: c}
+			own := im.own && (file != "" || home != "" || !im.HasSource() && f.Function.Name != "_start") &&
+				!toolchainHeader.MatchString(cmp.Or(home, file))
+			added := &frame{
+				function: function{f.Function.Name, s.sources.place(home, f.Function.Line)},
+				own:      own,
+				inlined:  f.Inlined,
+				code:     c,
+			}
 			if f.Line > 0 {
 				added.at, added.site = s.sources.place(file, f.Line), s.sources.site(file, f.Line)
 			}

@@ -96,7 +96,13 @@ func (p *pair) findHandovers() {
 				}
 			}
 			if given > 0 && math.Abs(given-taken) < gap {
-				heir.with, heir.seconds, gap = f.Name, min(given, taken, math.Abs(f.Difference.Center)), math.Abs(given-taken)
+				heir.with, heir.seconds, gap = f.Name, min(
+					given,
+					taken,
+					math.Abs(f.Difference.Center),
+				), math.Abs(
+					given-taken,
+				)
 			}
 		}
 		if heir.seconds > p.trades[lone.Name].seconds {
@@ -112,7 +118,10 @@ func (p *pair) findHandovers() {
 
 // net is a function's change less its trade, for ranking.
 func (p *pair) net(f results.FunctionTime) results.TimeChange {
-	f.Difference.Center -= math.Copysign(min(p.trades[f.Name].seconds, math.Abs(f.Difference.Center)), f.Difference.Center)
+	f.Difference.Center -= math.Copysign(
+		min(p.trades[f.Name].seconds, math.Abs(f.Difference.Center)),
+		f.Difference.Center,
+	)
 	return f.TimeChange
 }
 
@@ -125,9 +134,15 @@ func (p *pair) noteTrades() {
 		}
 	}
 	if pairs[false] != nil {
-		p.note("a timer cannot part a short call from its caller, so these, which moved in opposite ways, are ranked by what is left: %s", strings.Join(pairs[false], "; "))
+		p.note(
+			"a timer cannot part a short call from its caller, so these, which moved in opposite ways, are ranked by what is left: %s",
+			strings.Join(pairs[false], "; "),
+		)
 	}
 	if pairs[true] != nil {
-		p.note("one build calls the one in place of the other, as when a function is renamed, or merged with one of equal code, so these are ranked by what is left: %s", strings.Join(pairs[true], "; "))
+		p.note(
+			"one build calls the one in place of the other, as when a function is renamed, or merged with one of equal code, so these are ranked by what is left: %s",
+			strings.Join(pairs[true], "; "),
+		)
 	}
 }

@@ -23,7 +23,10 @@ func (m *Machine) Examine(busy map[int]float64) []Finding {
 }
 
 func (m *Machine) examineCPUs() Finding {
-	f := Finding{Subject: "CPUs", State: fmt.Sprintf("%s, %d allowed (%s)", m.model(), len(m.Allowed), cpulist.Format(m.Allowed))}
+	f := Finding{
+		Subject: "CPUs",
+		State:   fmt.Sprintf("%s, %d allowed (%s)", m.model(), len(m.Allowed), cpulist.Format(m.Allowed)),
+	}
 	if len(m.Allowed) == 1 {
 		f.Remedy = "allow a second CPU, so that other work need not share the measured one"
 	}
@@ -63,7 +66,11 @@ func (m *Machine) examineSMT() Finding {
 	case "0":
 		return Finding{"SMT", "off", ""}
 	}
-	return Finding{"SMT", "on", "keep the measured core's other thread idle, or: echo off | sudo tee /" + cpuRoot + "smt/control"}
+	return Finding{
+		"SMT",
+		"on",
+		"keep the measured core's other thread idle, or: echo off | sudo tee /" + cpuRoot + "smt/control",
+	}
 }
 
 func (m *Machine) examineLoad(busy map[int]float64) Finding {

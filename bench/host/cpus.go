@@ -30,7 +30,12 @@ func (m *Machine) Usable(pin []int, count int) ([]int, error) {
 		}
 	}
 	if count > len(pin) {
-		return nil, fmt.Errorf("cpus: %d are asked for, and only %d may be used here (%s)", count, len(pin), cpulist.Format(pin))
+		return nil, fmt.Errorf(
+			"cpus: %d are asked for, and only %d may be used here (%s)",
+			count,
+			len(pin),
+			cpulist.Format(pin),
+		)
 	}
 	return pin, nil
 }
@@ -80,7 +85,12 @@ func (m *Machine) Choose(usable []int, count int, busy map[int]float64) []int {
 		candidates = append(candidates, c)
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(b.speed-a.speed, a.thread-b.thread, cmp.Compare(math.Round(a.load), math.Round(b.load)), b.cpu-a.cpu)
+		return cmp.Or(
+			b.speed-a.speed,
+			a.thread-b.thread,
+			cmp.Compare(math.Round(a.load), math.Round(b.load)),
+			b.cpu-a.cpu,
+		)
 	})
 	var chosen []int
 	for _, c := range candidates[:min(count, len(candidates))] {

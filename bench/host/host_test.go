@@ -20,7 +20,11 @@ func hybrid(t *testing.T, files map[string]string) *Machine {
 	testenv.Write(t, m.root, files)
 	testenv.Write(t, m.root, map[string]string{"sys/devices/cpu_atom/cpus": "4-5\n"})
 	for cpu, siblings := range []string{"0-1", "0-1", "2-3", "2-3", "4", "5"} {
-		testenv.Write(t, m.root, map[string]string{fmt.Sprintf("%scpu%d/topology/thread_siblings_list", cpuRoot, cpu): siblings})
+		testenv.Write(
+			t,
+			m.root,
+			map[string]string{fmt.Sprintf("%scpu%d/topology/thread_siblings_list", cpuRoot, cpu): siblings},
+		)
 	}
 	return m
 }
@@ -48,7 +52,10 @@ func TestCPUsAreChosenFastIdleAndOnePerCore(t *testing.T) {
 func TestEachNoisySettingHasARemedy(t *testing.T) {
 	for _, noisy := range []bool{true, false} {
 		pick := func(bad, good string) string { return map[bool]string{true: bad, false: good}[noisy] }
-		files := map[string]string{cpuRoot + "intel_pstate/no_turbo": pick("0", "1"), cpuRoot + "smt/active": pick("1", "0")}
+		files := map[string]string{
+			cpuRoot + "intel_pstate/no_turbo": pick("0", "1"),
+			cpuRoot + "smt/active":            pick("1", "0"),
+		}
 		for cpu := range 6 {
 			files[fmt.Sprintf("%scpu%d/cpufreq/scaling_governor", cpuRoot, cpu)] = "performance"
 		}
@@ -58,7 +65,10 @@ func TestEachNoisySettingHasARemedy(t *testing.T) {
 			busy = map[int]float64{0: 1, 1: 1}
 		}
 		for i, f := range hybrid(t, files).Examine(busy)[1:] {
-			if want := []string{"cpupower", "no_turbo", "smt/control", "--pin"}[i]; strings.Contains(f.Remedy, want) != noisy {
+			if want := []string{"cpupower", "no_turbo", "smt/control", "--pin"}[i]; strings.Contains(
+				f.Remedy,
+				want,
+			) != noisy {
 				t.Errorf("noisy %v: %+v", noisy, f)
 			}
 		}
@@ -89,7 +99,14 @@ func TestMeasuringExcludesEverythingAndBuildingOnlyMeasuring(t *testing.T) {
 
 func TestThrottlingIsSeenAtAnyLevelOfTheControlGroup(t *testing.T) {
 	const stat, heat = "sys/fs/cgroup/jobs/cpu.stat", cpuRoot + "cpu1/thermal_throttle/core_throttle_count"
-	m := hybrid(t, map[string]string{"proc/self/cgroup": "0::/jobs/ours\n", stat: "nr_throttled 4\nthrottled_usec 9\n", heat: "1\n"})
+	m := hybrid(
+		t,
+		map[string]string{
+			"proc/self/cgroup": "0::/jobs/ours\n",
+			stat:               "nr_throttled 4\nthrottled_usec 9\n",
+			heat:               "1\n",
+		},
+	)
 	for _, change := range []struct{ file, text, want string }{{heat, "2\n", "heat"}, {stat, "nr_throttled 5\nthrottled_usec 9\n", "quota"}} {
 		before := m.Throttling([]int{1})
 		if got := m.Throttling([]int{1}).Since(before); got != "" {

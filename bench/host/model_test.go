@@ -19,7 +19,8 @@ func TestAModelIsToldByItsFeaturesAndNotByItsClockOrCount(t *testing.T) {
 	if model(core) != model(core+strings.NewReplacer(": 0", ": 1", "2100.3", "800").Replace(core)) {
 		t.Error("a larger host of the same model differs")
 	}
-	if model(core) == model(strings.Replace(core, "avx2", "avx2 avx512f", 1)) || model("CPU part\t: 0xd0c\n") == model("CPU part\t: 0xd40\n") {
+	if model(core) == model(strings.Replace(core, "avx2", "avx2 avx512f", 1)) ||
+		model("CPU part\t: 0xd0c\n") == model("CPU part\t: 0xd40\n") {
 		t.Error("two models are taken for one")
 	}
 }

@@ -20,13 +20,20 @@ func (m *Machine) Throttling(cpus []int) (t Throttling) {
 		}
 		// A quota may be set at any level above us.
 		for group, done := fields[2], false; !done; group, done = path.Dir(group), group == "/" || group == "." {
-			if _, rest, ok := strings.Cut(m.read(path.Join("sys/fs/cgroup", fields[1], group, "cpu.stat")), "nr_throttled "); ok {
+			if _, rest, ok := strings.Cut(
+				m.read(path.Join("sys/fs/cgroup", fields[1], group, "cpu.stat")),
+				"nr_throttled ",
+			); ok {
 				t.quota += leadingNumber(rest)
 			}
 		}
 	}
 	for _, cpu := range cpus {
-		t.heat += leadingNumber(m.readCPU(cpu, "thermal_throttle/core_throttle_count")) + leadingNumber(m.readCPU(cpu, "thermal_throttle/package_throttle_count"))
+		t.heat += leadingNumber(
+			m.readCPU(cpu, "thermal_throttle/core_throttle_count"),
+		) + leadingNumber(
+			m.readCPU(cpu, "thermal_throttle/package_throttle_count"),
+		)
 	}
 	return t
 }

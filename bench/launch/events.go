@@ -58,7 +58,10 @@ func genericEvents() map[string]Event {
 	for id, cache := range strings.Fields("L1-dcache L1-icache LLC dTLB iTLB branch node") {
 		for op, names := range [][2]string{{"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}} {
 			for miss, name := range names {
-				events[cache+"-"+name] = Event{Type: unix.PERF_TYPE_HW_CACHE, Config: [3]uint64{uint64(id | op<<8 | miss<<16)}}
+				events[cache+"-"+name] = Event{
+					Type:   unix.PERF_TYPE_HW_CACHE,
+					Config: [3]uint64{uint64(id | op<<8 | miss<<16)},
+				}
 			}
 		}
 	}

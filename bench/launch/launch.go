@@ -84,7 +84,9 @@ func (r Result) Err() error {
 	case r.End == TimedOut:
 		return ErrTimeout
 	case r.End == DiskFull:
-		return errors.New("no space left on the disk that takes its output; make room, or choose another with --cache (TMPDIR for `time`)")
+		return errors.New(
+			"no space left on the disk that takes its output; make room, or choose another with --cache (TMPDIR for `time`)",
+		)
 	case r.End == Flooded:
 		return fmt.Errorf("wrote more than %d GiB of output", MaxOutput>>30)
 	case r.Status.Signaled():

@@ -52,7 +52,10 @@ func TestPeakMemoryIsTheChildsAlone(t *testing.T) {
 	}
 	runtime.KeepAlive(ballast)
 
-	hungry := testenv.Compile(t, "char a[64 << 20]; int main(void) { for (int i = 0; i < sizeof a; i += 512) a[i] = 1; }")
+	hungry := testenv.Compile(
+		t,
+		"char a[64 << 20]; int main(void) { for (int i = 0; i < sizeof a; i += 512) a[i] = 1; }",
+	)
 	if r, _ := run(t, specOf(t, "sh", "-c", hungry+"; true")); r.PeakRSS < 60<<20 || r.PeakRSS > 70<<20 {
 		t.Errorf("a 64 MiB grandchild peaked at %d bytes", r.PeakRSS)
 	}

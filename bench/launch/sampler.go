@@ -172,7 +172,12 @@ func (s *sampler) drain() {
 			rest := data[tail%uint64(len(data)):]
 			size := int(native.Uint16(rest[6:]))
 			whole = append(append(whole[:0], rest[:min(size, len(rest))]...), data[:max(0, size-len(rest))]...)
-			r := record{kind: native.Uint32(whole), misc: native.Uint16(whole[4:]), time: native.Uint64(whole[size-8:]), body: whole[headerSize:]}
+			r := record{
+				kind: native.Uint32(whole),
+				misc: native.Uint16(whole[4:]),
+				time: native.Uint64(whole[size-8:]),
+				body: whole[headerSize:],
+			}
 			if r.kind == unix.PERF_RECORD_SAMPLE {
 				r.time, r.body = native.Uint64(r.body[16:]), withoutUnusedStack(r.body)
 			}

@@ -36,7 +36,10 @@ func TestSamplesFollowForksThreadsAndExec(t *testing.T) {
 	result, _ := run(t, spec)
 	inside, stacks := 0, map[uint64]bool{}
 	for _, s := range result.Profile.Samples {
-		if slices.ContainsFunc(result.Profile.Spaces[s.Space], func(m Mapping) bool { return m.Path == program && s.PC-m.Start < m.Size }) {
+		if slices.ContainsFunc(
+			result.Profile.Spaces[s.Space],
+			func(m Mapping) bool { return m.Path == program && s.PC-m.Start < m.Size },
+		) {
 			if inside++; len(s.Stack) > 0 {
 				stacks[s.SP>>20] = true
 			}
@@ -44,6 +47,11 @@ func TestSamplesFollowForksThreadsAndExec(t *testing.T) {
 	}
 	// 80 ms make 400 samples. A busy host drops some ticks, and never adds any.
 	if inside < 100 || inside > 600 || sampledRegisters != 0 && len(stacks) < 2 {
-		t.Errorf("%d of %d samples are in the program, on %d stacks; want about 400 on 2", inside, len(result.Profile.Samples), len(stacks))
+		t.Errorf(
+			"%d of %d samples are in the program, on %d stacks; want about 400 on 2",
+			inside,
+			len(result.Profile.Samples),
+			len(stacks),
+		)
 	}
 }

@@ -49,7 +49,10 @@ func killDescendants() {
 // signalProgram serves [Launcher.Signal]. Nothing is spared SIGKILL but the
 // timer, which must live to report.
 func signalProgram(signal unix.Signal, target string) {
-	members := slices.DeleteFunc(new(family).members(), func(p procfs.ProcStat) bool { return p.Comm == self().Comm && p.PPID == os.Getpid() })
+	members := slices.DeleteFunc(
+		new(family).members(),
+		func(p procfs.ProcStat) bool { return p.Comm == self().Comm && p.PPID == os.Getpid() },
+	)
 	wanted, _ := os.Stat(target)
 	first := max(0, slices.IndexFunc(members, func(p procfs.ProcStat) bool {
 		executable, err := os.Stat("/proc/" + strconv.Itoa(p.PID) + "/exe")

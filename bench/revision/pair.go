@@ -34,7 +34,13 @@ func (s *Source) Against(ctx context.Context, commit, slot string, filters []str
 		}
 	}
 	if !s.IsAncestor(ctx, commit, "HEAD") {
-		c.Notes = append(c.Notes, fmt.Sprintf("%s has commits that HEAD lacks, and their gains count as losses here; --base REV... takes the fork point", r.Name))
+		c.Notes = append(
+			c.Notes,
+			fmt.Sprintf(
+				"%s has commits that HEAD lacks, and their gains count as losses here; --base REV... takes the fork point",
+				r.Name,
+			),
+		)
 	}
 	changed, err := s.Changed(ctx, commit, "")
 	if err != nil {

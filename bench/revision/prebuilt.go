@@ -20,7 +20,11 @@ import (
 func (s *Source) checkPrebuilt() error {
 	for _, c := range s.cells {
 		if w := c.Workload; w.Binary != "" && w.Build.IsZero() && s.Borrows(filepath.Join(w.Dir, w.Binary)) {
-			return fmt.Errorf("workload %q: %s is not in git, so no revision has one of its own; give the workload a build command", w.Name, w.Binary)
+			return fmt.Errorf(
+				"workload %q: %s is not in git, so no revision has one of its own; give the workload a build command",
+				w.Name,
+				w.Binary,
+			)
 		}
 	}
 	return nil
@@ -32,10 +36,16 @@ func (s *Source) Unseen(changed []string) (notes []string, err error) {
 	if s.Builds {
 		return nil, nil
 	}
-	if !slices.ContainsFunc(s.cells, func(c matrix.Cell) bool { return c.Workload.Dir != "" && within(c.Workload.Dir, s.Root) }) {
+	if !slices.ContainsFunc(
+		s.cells,
+		func(c matrix.Cell) bool { return c.Workload.Dir != "" && within(c.Workload.Dir, s.Root) },
+	) {
 		if used := s.used(); !slices.ContainsFunc(used, func(path string) bool { return !s.Borrows(path) }) {
-			return nil, fmt.Errorf("%s is not in git, so every revision would use today's; bisect takes the command that makes it as --build, "+
-				"and a gate takes two compilers as --of and --vs", used[0])
+			return nil, fmt.Errorf(
+				"%s is not in git, so every revision would use today's; bisect takes the command that makes it as --build, "+
+					"and a gate takes two compilers as --of and --vs",
+				used[0],
+			)
 		}
 	}
 	note := func(text string) {
@@ -54,12 +64,19 @@ func (s *Source) Unseen(changed []string) (notes []string, err error) {
 		if slices.ContainsFunc(changed, func(path string) bool { return !slices.Contains(own, path) }) {
 			for _, path := range own {
 				if withinAny(path, s.ignored) {
-					note("both sides compile today's " + s.name(path) + ", which git ignores, so a change to what it is made from is not measured")
+					note(
+						"both sides compile today's " + s.name(
+							path,
+						) + ", which git ignores, so a change to what it is made from is not measured",
+					)
 					break
 				}
 			}
 		}
-		suspects := slices.DeleteFunc(slices.Clone(changed), func(path string) bool { return slices.Contains(own, path) || !mayBeCode(path) })
+		suspects := slices.DeleteFunc(
+			slices.Clone(changed),
+			func(path string) bool { return slices.Contains(own, path) || !mayBeCode(path) },
+		)
 		for _, library := range librariesOf(c) {
 			if len(suspects) == 0 || !s.Borrows(library) {
 				continue
@@ -67,13 +84,25 @@ func (s *Source) Unseen(changed []string) (notes []string, err error) {
 			// What is no object or archive has no members.
 			members, _ := elfinfo.Members(library)
 			for _, path := range suspects {
-				if slices.ContainsFunc(members, func(m elfinfo.Member) bool { return slices.Contains(m.Sources, filepath.Base(path)) }) {
-					return nil, fmt.Errorf("workload %q: %s has changed, but both sides would link today's %s, which is not in git; "+
-						"list the library's files under sources, or give the workload a build command", w.Name, s.name(path), s.name(library))
+				if slices.ContainsFunc(
+					members,
+					func(m elfinfo.Member) bool { return slices.Contains(m.Sources, filepath.Base(path)) },
+				) {
+					return nil, fmt.Errorf(
+						"workload %q: %s has changed, but both sides would link today's %s, which is not in git; "+
+							"list the library's files under sources, or give the workload a build command",
+						w.Name,
+						s.name(path),
+						s.name(library),
+					)
 				}
 			}
 			if members != nil {
-				note("both sides link today's " + s.name(library) + ", which is not in git, so a change to its code is not measured")
+				note(
+					"both sides link today's " + s.name(
+						library,
+					) + ", which is not in git, so a change to its code is not measured",
+				)
 			}
 		}
 	}

@@ -51,8 +51,11 @@ func Open(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, dir string
 			s.ignored, s.untracked, err = s.Untracked(ctx)
 			return s, errors.Join(err, s.checkPrebuilt(), s.checkEnclosing())
 		} else if err == nil {
-			err = fmt.Errorf("no workload or compiler lies in %s, so all of its revisions are alike; name another repository with --repo, "+
-				"or point a workload's dir at this one", repo.Root)
+			err = fmt.Errorf(
+				"no workload or compiler lies in %s, so all of its revisions are alike; name another repository with --repo, "+
+					"or point a workload's dir at this one",
+				repo.Root,
+			)
 		}
 		if first == nil {
 			first = err
@@ -81,7 +84,12 @@ func (s *Source) used() []string {
 	paths := s.paths()
 	for _, c := range s.cells {
 		if w := c.Workload; w.Dir != "" && (&matrix.Revision{Root: s.Root}).Beside(w.Dir) {
-			paths = append(paths, locateAll(w.Dir, slices.Concat(w.Sources, build.OptionValues(flagsOf(c), "-I", "-isystem", "-iquote")))...)
+			paths = append(
+				paths,
+				locateAll(
+					w.Dir,
+					slices.Concat(w.Sources, build.OptionValues(flagsOf(c), "-I", "-isystem", "-iquote")),
+				)...)
 		}
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return !within(path, s.Root) })
@@ -102,8 +110,12 @@ func (s *Source) Borrows(path string) bool {
 func (s *Source) checkEnclosing() error {
 	for _, c := range s.cells {
 		if w := c.Workload; w.Dir != "" && w.Dir != s.Root && within(s.Root, w.Dir) && !within(c.Compiler.CC, s.Root) {
-			return fmt.Errorf("workload %q: its folder holds the repository %s, which cannot be swapped for a revision there; "+
-				"point dir within or beside it, or leave the workload out with --only", w.Name, s.Root)
+			return fmt.Errorf(
+				"workload %q: its folder holds the repository %s, which cannot be swapped for a revision there; "+
+					"point dir within or beside it, or leave the workload out with --only",
+				w.Name,
+				s.Root,
+			)
 		}
 	}
 	return nil
@@ -111,12 +123,18 @@ func (s *Source) checkEnclosing() error {
 
 // isCode reports whether a file is a source or a header.
 func isCode(path string) bool {
-	return matrix.LanguageOf(path) != matrix.NotSource || slices.Contains([]string{".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tcc"}, filepath.Ext(path))
+	return matrix.LanguageOf(path) != matrix.NotSource ||
+		slices.Contains([]string{".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tcc"}, filepath.Ext(path))
 }
 
 // Checkout puts a commit's files beneath slot, which may hold those of another.
 func (s *Source) Checkout(ctx context.Context, commit, slot string) (*matrix.Revision, error) {
-	r := &matrix.Revision{Commit: commit, Name: git.Short(commit), Root: s.Root, Copy: filepath.Join(slot, filepath.Base(s.Root))}
+	r := &matrix.Revision{
+		Commit: commit,
+		Name:   git.Short(commit),
+		Root:   s.Root,
+		Copy:   filepath.Join(slot, filepath.Base(s.Root)),
+	}
 	if err := s.Export(ctx, commit, r.Copy, filepath.Join(slot, ".state")); err != nil {
 		return nil, err
 	}
@@ -146,7 +164,10 @@ func (s *Source) lend(ctx context.Context, r *matrix.Revision) error {
 			inside := withinAny(path, folders) && !slices.Contains(folders, path)
 			leads := slices.ContainsFunc(folders, func(folder string) bool { return within(folder, path) })
 			to := r.Locate(path)
-			if _, err := os.Lstat(to); d.IsDir() && (inside || leads || err == nil) || !inside && s.Builds || err == nil {
+			if _, err := os.Lstat(
+				to,
+			); d.IsDir() && (inside || leads || err == nil) || !inside && s.Builds ||
+				err == nil {
 				return ctx.Err()
 			}
 			if os.MkdirAll(filepath.Dir(to), 0o777) != nil {
@@ -195,7 +216,10 @@ func (s *Source) Inputs() (paths []string) {
 		}
 		for _, word := range words {
 			path := filepath.Join(w.Dir, word)
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && within(path, s.Root) && word != w.Binary && !slices.Contains(w.Sources, word) {
+			if info, err := os.Stat(
+				path,
+			); err == nil && info.Mode().IsRegular() && within(path, s.Root) && word != w.Binary &&
+				!slices.Contains(w.Sources, word) {
 				paths = append(paths, path)
 			}
 		}

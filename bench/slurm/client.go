@@ -31,7 +31,8 @@ func call(ctx context.Context, name string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, name, args...)
 	// These variables would filter our own tasks out.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
-		return strings.HasPrefix(setting, "SQUEUE_") || strings.HasPrefix(setting, "SCANCEL_") || strings.HasPrefix(setting, "SBATCH_WAIT=")
+		return strings.HasPrefix(setting, "SQUEUE_") || strings.HasPrefix(setting, "SCANCEL_") ||
+			strings.HasPrefix(setting, "SBATCH_WAIT=")
 	})
 	// Ctrl-C must not cut a submission short, or its tasks could outlive the cancelling.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -39,7 +40,9 @@ func call(ctx context.Context, name string, args ...string) (string, error) {
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if errors.Is(err, exec.ErrNotFound) {
-		return "", Refusal{fmt.Errorf("%s is not installed; use --slurm on a login node, or install the package slurm-client", name)}
+		return "", Refusal{
+			fmt.Errorf("%s is not installed; use --slurm on a login node, or install the package slurm-client", name),
+		}
 	} else if err != nil {
 		return "", errors.New(cmp.Or(strings.TrimSpace(stderr.String()), name+": "+err.Error()))
 	}
@@ -60,12 +63,33 @@ func (t task) isHopeless() bool {
 }
 
 // ended holds the states from which a task does not come back by itself.
-var ended = []string{"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "TIMEOUT"}
+var ended = []string{
+	"BOOT_FAIL",
+	"CANCELLED",
+	"COMPLETED",
+	"DEADLINE",
+	"FAILED",
+	"NODE_FAIL",
+	"OUT_OF_MEMORY",
+	"PREEMPTED",
+	"REVOKED",
+	"TIMEOUT",
+}
 
 // queue gives by shard the tasks that have not ended, and the last state of
 // those that have, for as long as Slurm remembers it. It needs no accounting.
 func queue(ctx context.Context, name string) (active map[int]task, endings map[int]string, err error) {
-	out, err := call(ctx, "squeue", "--name="+name, "--all", "--array", "--states=all", "--noheader", "--sort=i", "--format=%K|%F|%T|%N|%P|%r")
+	out, err := call(
+		ctx,
+		"squeue",
+		"--name="+name,
+		"--all",
+		"--array",
+		"--states=all",
+		"--noheader",
+		"--sort=i",
+		"--format=%K|%F|%T|%N|%P|%r",
+	)
 	active, endings = map[int]task{}, map[int]string{}
 	for line := range strings.Lines(out) {
 		fields := strings.SplitN(strings.TrimSpace(line), "|", 6)
@@ -76,7 +100,14 @@ func queue(ctx context.Context, name string) (active map[int]task, endings map[i
 			endings[shard] = fields[2]
 		default:
 			waits := fields[2] == "PENDING" || strings.HasSuffix(fields[2], "_HOLD") || fields[2] == "SPECIAL_EXIT"
-			active[shard] = task{waits, fields[2] == "COMPLETING", fields[1] + "_" + fields[0], fields[3], fields[4], fields[5]}
+			active[shard] = task{
+				waits,
+				fields[2] == "COMPLETING",
+				fields[1] + "_" + fields[0],
+				fields[3],
+				fields[4],
+				fields[5],
+			}
 		}
 	}
 	return active, endings, err
@@ -84,8 +115,10 @@ func queue(ctx context.Context, name string) (active map[int]task, endings map[i
 
 var (
 	// hopeless matches the reasons for waiting that no change of load can lift.
-	hopeless = regexp.MustCompile(`^(BadConstraints|DependencyNeverSatisfied|PartitionTimeLimit|AccountNotAllowed|QOSNotAllowed|InvalidQOS|` +
-		`MaxMemPerLimit|QOSMin\w+|(Assoc|QOS)Max\w+Per(Job|Node)\w*)$`)
+	hopeless = regexp.MustCompile(
+		`^(BadConstraints|DependencyNeverSatisfied|PartitionTimeLimit|AccountNotAllowed|QOSNotAllowed|InvalidQOS|` +
+			`MaxMemPerLimit|QOSMin\w+|(Assoc|QOS)Max\w+Per(Job|Node)\w*)$`,
+	)
 	// stranded matches those of a task that Slurm failed to start, and holds until it is told otherwise.
 	stranded = regexp.MustCompile(`requeued.held$|^JobHoldMaxRequeue$`)
 	// unreachable matches a failure to ask, which says nothing of the request.
@@ -103,7 +136,11 @@ func CheckOptions(options []string) error {
 		if !strings.HasPrefix(option, "-") {
 			return fmt.Errorf("--sbatch %s: give each option with its value, as in --sbatch=--mem=0", option)
 		} else if unfollowable.MatchString(option) {
-			return fmt.Errorf("--sbatch %s: optbench could not follow such a job, so leave it out; %s", option, elsewhere)
+			return fmt.Errorf(
+				"--sbatch %s: optbench could not follow such a job, so leave it out; %s",
+				option,
+				elsewhere,
+			)
 		}
 	}
 	if cluster := os.Getenv("SBATCH_CLUSTERS"); cluster != "" && cluster != os.Getenv("SLURM_CLUSTERS") {

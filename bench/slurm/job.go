@@ -50,15 +50,23 @@ func (j *Job) Save(results string) (err error) {
 		return err
 	}
 	if strings.Contains(j.dir, `\`) {
-		return fmt.Errorf("sbatch cannot write logs beneath %s, which has a backslash; name another folder with --results", j.dir)
+		return fmt.Errorf(
+			"sbatch cannot write logs beneath %s, which has a backslash; name another folder with --results",
+			j.dir,
+		)
 	}
 	state, err := json.MarshalIndent(j, "", "  ")
 	if err := errors.Join(err, os.MkdirAll(j.dir, 0o777)); err != nil {
 		return err
 	}
 	// Only the script can tell a later watcher how the command ended.
-	script := fmt.Sprintf("#!/bin/sh\n%s --shard=\"$SLURM_ARRAY_TASK_ID/%d\" %s\ncode=$?\necho $code >%s/\"$SLURM_ARRAY_TASK_ID.exit\"\nexit $code\n",
-		cmdline.Join(j.Command[:2]), j.Shards, cmdline.Join(j.Command[2:]), cmdline.Join([]string{j.dir}))
+	script := fmt.Sprintf(
+		"#!/bin/sh\n%s --shard=\"$SLURM_ARRAY_TASK_ID/%d\" %s\ncode=$?\necho $code >%s/\"$SLURM_ARRAY_TASK_ID.exit\"\nexit $code\n",
+		cmdline.Join(j.Command[:2]),
+		j.Shards,
+		cmdline.Join(j.Command[2:]),
+		cmdline.Join([]string{j.dir}),
+	)
 	if err := renameio.WriteFile(filepath.Join(j.dir, scriptFile), []byte(script), 0o777); err != nil {
 		return err
 	}
@@ -77,7 +85,10 @@ func Saved(results string) (jobs []*Job, err error) {
 	}
 	for _, entry := range slices.Backward(entries) {
 		j := &Job{dir: filepath.Join(root, entry.Name())}
-		if text, err := os.ReadFile(filepath.Join(j.dir, stateFile)); err == nil && json.Unmarshal(text, j) == nil && len(j.Command) > 1 {
+		if text, err := os.ReadFile(
+			filepath.Join(j.dir, stateFile),
+		); err == nil && json.Unmarshal(text, j) == nil &&
+			len(j.Command) > 1 {
 			jobs = append(jobs, j)
 		}
 	}
@@ -122,8 +133,16 @@ func (j *Job) submit(ctx context.Context, shards []int) (string, error) {
 	// The user's options may override the first of ours, and not the rest.
 	out, err := call(context.WithoutCancel(ctx), "sbatch", slices.Concat(
 		[]string{"--exclusive", "--nodes=1", "--ntasks=1", "--requeue", "--export=ALL"}, j.Options, []string{
-			"--parsable", "--job-name=" + j.Name(), "--array=" + cpulist.Format(shards), "--chdir=" + j.WorkDir, "--open-mode=append",
-			"--output=" + filepath.Join(strings.ReplaceAll(j.dir, "%", "%%"), "shard-%a.log"), filepath.Join(j.dir, scriptFile),
+			"--parsable",
+			"--job-name=" + j.Name(),
+			"--array=" + cpulist.Format(shards),
+			"--chdir=" + j.WorkDir,
+			"--open-mode=append",
+			"--output=" + filepath.Join(
+				strings.ReplaceAll(j.dir, "%", "%%"),
+				"shard-%a.log",
+			),
+			filepath.Join(j.dir, scriptFile),
 		})...)
 	if _, refused := errors.AsType[Refusal](err); err != nil && !refused && !unreachable.MatchString(err.Error()) {
 		err = Refusal{fmt.Errorf("the job was refused by Slurm: %w", err)}

@@ -42,7 +42,13 @@ func TestWhatSlurmSaysOfAJobIsPassedOn(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			dir := filepath.Join(t.TempDir(), "100%a o'clock")
 			testenv.Write(t, dir, map[string]string{"script": c.script})
-			job := &Job{ID: fmt.Sprint(time.Now().UnixNano()), Shards: 1, Command: []string{"sh", "script"}, WorkDir: dir, Options: strings.Fields(c.option)}
+			job := &Job{
+				ID:      fmt.Sprint(time.Now().UnixNano()),
+				Shards:  1,
+				Command: []string{"sh", "script"},
+				WorkDir: dir,
+				Options: strings.Fields(c.option),
+			}
 			if err := job.Save(dir); err != nil {
 				t.Fatal(err)
 			}
@@ -52,7 +58,10 @@ func TestWhatSlurmSaysOfAJobIsPassedOn(t *testing.T) {
 				return err == nil
 			}}
 			err := watch.Do(t.Context())
-			if _, refused := errors.AsType[Refusal](err); refused != c.refused || !strings.Contains(fmt.Sprint(said.String(), err), c.want) {
+			if _, refused := errors.AsType[Refusal](
+				err,
+			); refused != c.refused ||
+				!strings.Contains(fmt.Sprint(said.String(), err), c.want) {
 				t.Errorf("%s%v\nwant %q, and refused = %v", said.String(), err, c.want, c.refused)
 			}
 			if err := job.Cancel(t.Context()); err != nil {
@@ -88,7 +97,11 @@ func watchFake(t *testing.T, finished func(calls string) bool, answers ...string
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	watch := Watch{Job: &Job{Shards: 1, dir: dir}, Progress: new(transcript), Finished: func(int) bool { return finished(calls()) }}
+	watch := Watch{
+		Job:      &Job{Shards: 1, dir: dir},
+		Progress: new(transcript),
+		Finished: func(int) bool { return finished(calls()) },
+	}
 	err := watch.Do(ctx)
 	return calls(), err
 }
@@ -102,7 +115,12 @@ func TestATaskThatSlurmHoldsAfterAFailedLaunchIsTriedAgain(t *testing.T) {
 }
 
 func TestAFinishedShardDoesNotWaitForItsNodeToCleanUp(t *testing.T) {
-	if calls, err := watchFake(t, func(string) bool { return true }, "1|7|COMPLETING|one|main|None"); err != nil || calls != "" {
+	if calls, err := watchFake(
+		t,
+		func(string) bool { return true },
+		"1|7|COMPLETING|one|main|None",
+	); err != nil ||
+		calls != "" {
 		t.Errorf("%q, %v", calls, err)
 	}
 }

@@ -135,7 +135,9 @@ func (w *Watch) poll(ctx context.Context) (left int, err error) {
 				return 0, err
 			}
 		case t.pending && t.isHopeless():
-			return 0, Refusal{fmt.Errorf("%s can never start; Slurm's reason is %s", w.describe([]int{shard}), t.reason)}
+			return 0, Refusal{
+				fmt.Errorf("%s can never start; Slurm's reason is %s", w.describe([]int{shard}), t.reason),
+			}
 		case t.pending:
 			waiting[t.reason], s.running = waiting[t.reason]+1, ""
 		case queued:
@@ -215,7 +217,12 @@ func (w *Watch) showWaiting(waiting map[string]int, left int) error {
 	}
 	w.Progress.Status(status, w.Shards-left, w.Shards, 0)
 	if pending > 0 && w.Patience > 0 && time.Since(w.busy) > w.Patience {
-		return fmt.Errorf("%w: nothing has run for %v; Slurm's reason is %s", errStuck, w.Patience, strings.Join(reasons, "; "))
+		return fmt.Errorf(
+			"%w: nothing has run for %v; Slurm's reason is %s",
+			errStuck,
+			w.Patience,
+			strings.Join(reasons, "; "),
+		)
 	}
 	return nil
 }

@@ -40,7 +40,12 @@ func evictFile(path string) error {
 	}
 	defer func() { _ = unix.Munmap(mapped) }()
 	resident := make([]byte, (len(mapped)+os.Getpagesize()-1)/os.Getpagesize())
-	if _, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&mapped[0])), uintptr(len(mapped)), uintptr(unsafe.Pointer(&resident[0]))); errno != 0 {
+	if _, _, errno := unix.Syscall(
+		unix.SYS_MINCORE,
+		uintptr(unsafe.Pointer(&mapped[0])),
+		uintptr(len(mapped)),
+		uintptr(unsafe.Pointer(&resident[0])),
+	); errno != 0 {
 		return errno
 	}
 	if !slices.ContainsFunc(resident, func(page byte) bool { return page&1 == 0 }) {

@@ -80,7 +80,12 @@ func unused(command cmdline.Command) error {
 }
 
 // programSpec readies the command that runs p. Afterwards, used says whether it did.
-func (s *Sandbox) programSpec(ctx context.Context, p Program, command cmdline.Command, o Options) (spec launch.Spec, used func() bool, err error) {
+func (s *Sandbox) programSpec(
+	ctx context.Context,
+	p Program,
+	command cmdline.Command,
+	o Options,
+) (spec launch.Spec, used func() bool, err error) {
 	spec, err = s.spec(command, p, o.Env, s.w.Stdin)
 	if err == nil && o.Inspect {
 		err = s.checkLibraries(ctx, p, spec.Env)

@@ -54,7 +54,8 @@ func Outcome(spec launch.Spec, result launch.Result) error {
 		// The next program needs the room.
 		_, _ = os.Truncate(spec.Stdout, 0), os.Truncate(spec.Stderr, 0)
 	}
-	if result.End == launch.Exited && (result.Status.Signal() == syscall.SIGKILL || result.Status.ExitStatus() == 128+int(syscall.SIGKILL)) {
+	if result.End == launch.Exited &&
+		(result.Status.Signal() == syscall.SIGKILL || result.Status.ExitStatus() == 128+int(syscall.SIGKILL)) {
 		f.Reason += "; the usual cause is that memory ran out, which `dmesg` would show"
 	}
 	if errors.Is(err, launch.ErrTimeout) {

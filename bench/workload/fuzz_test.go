@@ -12,7 +12,13 @@ import (
 
 func FuzzProgramOutput(f *testing.F) {
 	f.Add("sort took 1,234.5 ms\nsort took 2e3 ms\n", "sort took 1234.6 ms")
-	pattern := matrix.MetricPattern{Name: "t", Pattern: regexp.MustCompile(`(\w*) took (\S+)`), Row: 1, Value: 2, Unit: "ms"}
+	pattern := matrix.MetricPattern{
+		Name:    "t",
+		Pattern: regexp.MustCompile(`(\w*) took (\S+)`),
+		Row:     1,
+		Value:   2,
+		Unit:    "ms",
+	}
 	f.Fuzz(func(t *testing.T, output, other string) {
 		readings, _ := find(pattern, output)
 		for _, r := range readings {

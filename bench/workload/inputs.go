@@ -22,13 +22,24 @@ import (
 // Inputs digests what could change how p behaves under commands, apart from
 // the tree's own files: the program and its libraries, the commands and hooks,
 // the files that they name, and the variables that anything mentions.
-func Inputs(ctx context.Context, store *cache.Store, t *Tree, w *matrix.Workload, p Program, commands []cmdline.Command) (cache.Key, error) {
+func Inputs(
+	ctx context.Context,
+	store *cache.Store,
+	t *Tree,
+	w *matrix.Workload,
+	p Program,
+	commands []cmdline.Command,
+) (cache.Key, error) {
 	env, err := Environment(w, "BIN=program", "BUILD=.", "PWD=.", "PORT=0")
 	if err != nil {
 		return "", err
 	}
 	parts := slices.Concat(w.Env, p.Emulator, []string{w.Stdin})
-	files := append(elfinfo.LibrariesAt(ctx, p.Path, filepath.Dir(t.Path(cmp.Or(p.Name, "program"))), t.Dir, env), p.Path, w.Stdin)
+	files := append(
+		elfinfo.LibrariesAt(ctx, p.Path, filepath.Dir(t.Path(cmp.Or(p.Name, "program"))), t.Dir, env),
+		p.Path,
+		w.Stdin,
+	)
 	// Text that could read a variable: the commands, the program, and any script that is named.
 	var readers [][]byte
 	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
@@ -39,7 +50,10 @@ func Inputs(ctx context.Context, store *cache.Store, t *Tree, w *matrix.Workload
 	}
 	lists := [][]cmdline.Command{w.Setup, w.Prepare, commands}
 	if w.Serve != nil {
-		lists = append(lists, slices.DeleteFunc([]cmdline.Command{w.Serve.Start, w.Serve.Ready, w.Serve.Stop}, cmdline.Command.IsZero))
+		lists = append(
+			lists,
+			slices.DeleteFunc([]cmdline.Command{w.Serve.Start, w.Serve.Ready, w.Serve.Stop}, cmdline.Command.IsZero),
+		)
 		parts = append(parts, w.Serve.Signal.String())
 	}
 	for _, list := range lists {
@@ -68,7 +82,8 @@ func Inputs(ctx context.Context, store *cache.Store, t *Tree, w *matrix.Workload
 	}
 	for _, setting := range slices.Sorted(slices.Values(env)) {
 		name, _, _ := strings.Cut(setting, "=")
-		if name != "_" && slices.ContainsFunc(readers, func(text []byte) bool { return bytes.Contains(text, []byte(name)) }) {
+		if name != "_" &&
+			slices.ContainsFunc(readers, func(text []byte) bool { return bytes.Contains(text, []byte(name)) }) {
 			parts = append(parts, setting)
 		}
 	}

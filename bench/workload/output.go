@@ -73,10 +73,12 @@ func (s *Sandbox) learnProducts() {
 	}
 	_ = filepath.WalkDir(s.tree.Dir, func(path string, d fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(path, s.tree.Dir+"/")
-		if err != nil || !d.Type().IsRegular() || path == s.bin || s.installed[name] != (File{}) || slices.Contains(s.products, name) {
+		if err != nil || !d.Type().IsRegular() || path == s.bin || s.installed[name] != (File{}) ||
+			slices.Contains(s.products, name) {
 			return nil //nolint:nilerr // What we cannot list, we leave.
 		}
-		if info, err := d.Info(); err == nil && info.ModTime().After(s.ready) && (!given[name] || strings.Contains(s.w.Output.Check.String(), name)) {
+		if info, err := d.Info(); err == nil && info.ModTime().After(s.ready) &&
+			(!given[name] || strings.Contains(s.w.Output.Check.String(), name)) {
 			s.products = append(s.products, name)
 		}
 		return nil

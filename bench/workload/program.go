@@ -166,14 +166,22 @@ func (s *Sandbox) checkLibraries(ctx context.Context, p Program, env []string) e
 		return nil
 	}
 	for _, loaded := range elfinfo.Libraries(ctx, s.bin, s.tree.Dir, env) {
-		if target, err := filepath.EvalSymlinks(s.tree.Path(loaded)); err != nil || slices.Contains(p.Libraries, strings.TrimPrefix(target, s.tree.Dir+"/")) {
+		if target, err := filepath.EvalSymlinks(
+			s.tree.Path(loaded),
+		); err != nil ||
+			slices.Contains(p.Libraries, strings.TrimPrefix(target, s.tree.Dir+"/")) {
 			continue
 		}
 		for name, file := range p.Files {
 			// A link stands for its library under the name that programs ask for.
-			own := slices.Contains(p.Libraries, name) || slices.Contains(p.Libraries, filepath.Join(filepath.Dir(name), file.Link))
+			own := slices.Contains(p.Libraries, name) ||
+				slices.Contains(p.Libraries, filepath.Join(filepath.Dir(name), file.Link))
 			if own && filepath.Base(name) == filepath.Base(loaded) {
-				return fmt.Errorf("the program loads %s, not the %s that was built; link it with -Wl,--enable-new-dtags", loaded, name)
+				return fmt.Errorf(
+					"the program loads %s, not the %s that was built; link it with -Wl,--enable-new-dtags",
+					loaded,
+					name,
+				)
 			}
 		}
 	}

@@ -48,7 +48,9 @@ func (s *Sandbox) Readings() ([]Reading, error) {
 	var readings []Reading
 	if s.w.Metrics.GoogleBenchmark {
 		if len(suiteStart.FindAllStringIndex(stderr, 2)) > 1 {
-			return nil, errors.New("the command runs several suites, whose reports would replace each other; give each its own name under run")
+			return nil, errors.New(
+				"the command runs several suites, whose reports would replace each other; give each its own name under run",
+			)
 		}
 		text, err := os.ReadFile(s.path(benchmarkReport))
 		if err != nil {
@@ -56,7 +58,11 @@ func (s *Sandbox) Readings() ([]Reading, error) {
 		}
 		timings, err := importers.GoogleBenchmark(text)
 		if err != nil {
-			return nil, &Failure{results.Failed, err.Error() + "; leave --benchmark_out to optbench", tail(s.path("stderr"))}
+			return nil, &Failure{
+				results.Failed,
+				err.Error() + "; leave --benchmark_out to optbench",
+				tail(s.path("stderr")),
+			}
 		}
 		seconds := map[string][]float64{}
 		for _, t := range timings {

@@ -48,7 +48,14 @@ type Sandbox struct {
 
 // NewSandbox copies tree to a new folder in parent, and runs w's setup there
 // with p as $BIN.
-func NewSandbox(ctx context.Context, parent string, tree *Tree, w *matrix.Workload, l *launch.Launcher, p Program) (*Sandbox, error) {
+func NewSandbox(
+	ctx context.Context,
+	parent string,
+	tree *Tree,
+	w *matrix.Workload,
+	l *launch.Launcher,
+	p Program,
+) (*Sandbox, error) {
 	// Two revisions have a sandbox each, and their paths must be of one length.
 	dir := filepath.Join(parent, "run"+strings.ToLower(rand.Text()[:10]))
 	if err := os.Mkdir(dir, 0o700); err != nil {
@@ -93,11 +100,16 @@ func (s *Sandbox) Reset(ctx context.Context, p Program) (err error) {
 		// The program lies beside the folder, so that it is not among its own
 		// inputs, and amid links to the folder's files, so that $ORIGIN finds them.
 		s.bin = filepath.Join(filepath.Dir(s.tree.Dir), ".optbench-bin", "program")
-		if err := errors.Join(os.Mkdir(filepath.Dir(s.bin), 0o777), linkEntries(s.tree.Dir, filepath.Dir(s.bin))); err != nil {
+		if err := errors.Join(
+			os.Mkdir(filepath.Dir(s.bin), 0o777),
+			linkEntries(s.tree.Dir, filepath.Dir(s.bin)),
+		); err != nil {
 			return err
 		}
 	}
-	s.env, err = Environment(s.w, append(DiscardProfiles(s.path(discarded)), "BIN="+s.bin, "PWD="+s.tree.Dir, "BUILD="+s.tree.Dir)...)
+	s.env, err = Environment(
+		s.w,
+		append(DiscardProfiles(s.path(discarded)), "BIN="+s.bin, "PWD="+s.tree.Dir, "BUILD="+s.tree.Dir)...)
 	if err != nil {
 		return err
 	}
@@ -168,7 +180,14 @@ func (s *Sandbox) hooks(ctx context.Context, kind string, commands []cmdline.Com
 	return nil
 }
 
-func (s *Sandbox) hook(ctx context.Context, kind string, command cmdline.Command, p Program, env []string, linger bool) error {
+func (s *Sandbox) hook(
+	ctx context.Context,
+	kind string,
+	command cmdline.Command,
+	p Program,
+	env []string,
+	linger bool,
+) error {
 	spec, err := s.spec(command, p, env, "")
 	if spec.Linger = linger; err == nil {
 		_, err = s.run(ctx, spec)
@@ -214,7 +233,10 @@ func (s *Sandbox) run(ctx context.Context, spec launch.Spec) (launch.Result, err
 // Altered names a file of the workload that has changed since setup, or "".
 func (s *Sandbox) Altered() string {
 	for _, e := range s.tree.entries {
-		if info, err := os.Lstat(s.tree.Path(e.path)); e.mode.IsRegular() && s.installed[e.path] == (File{}) && (err != nil || info.ModTime().After(s.ready)) {
+		if info, err := os.Lstat(
+			s.tree.Path(e.path),
+		); e.mode.IsRegular() && s.installed[e.path] == (File{}) &&
+			(err != nil || info.ModTime().After(s.ready)) {
 			if !slices.Contains(s.products, e.path) {
 				return e.path
 			}

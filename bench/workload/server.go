@@ -78,7 +78,11 @@ func (s *Sandbox) serve(ctx context.Context, p Program, load cmdline.Command, o 
 	if err != nil {
 		return Execution{}, err
 	}
-	loadSpec.Stdout, loadSpec.Stderr, loadSpec.CPUs, loadSpec.Timeout = s.path("stdout"), s.path("stderr"), o.LoadCPUs, timeout
+	loadSpec.Stdout, loadSpec.Stderr, loadSpec.CPUs, loadSpec.Timeout = s.path(
+		"stdout",
+	), s.path(
+		"stderr",
+	), o.LoadCPUs, timeout
 	loaded, errLoad := s.run(ctx, loadSpec)
 	select {
 	case <-server.ended:
@@ -96,7 +100,11 @@ func (s *Sandbox) serve(ctx context.Context, p Program, load cmdline.Command, o 
 	e := Execution{Result: server.result, ServerTime: server.result.Wall}
 	e.Wall = loaded.Wall
 	if e.Killed = server.forced; e.Killed && o.Training {
-		return e, &Failure{results.Failed, "the server did not stop and had to be killed, so its profile is lost; say how to stop it under serve", tail(spec.Stderr)}
+		return e, &Failure{
+			results.Failed,
+			"the server did not stop and had to be killed, so its profile is lost; say how to stop it under serve",
+			tail(spec.Stderr),
+		}
 	}
 	// It may end by the signal that was sent, or through a shell that reports it.
 	status := server.result.Status
@@ -118,7 +126,13 @@ func freePort(ctx context.Context) (int, error) {
 	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
 }
 
-func (s *Sandbox) awaitReady(ctx context.Context, server *service, client Program, port int, timeout time.Duration) error {
+func (s *Sandbox) awaitReady(
+	ctx context.Context,
+	server *service,
+	client Program,
+	port int,
+	timeout time.Duration,
+) error {
 	for start := time.Now(); ; {
 		var err error
 		if ready := s.w.Serve.Ready; ready.IsZero() {
@@ -134,12 +148,21 @@ func (s *Sandbox) awaitReady(ctx context.Context, server *service, client Progra
 		}
 		select {
 		case <-server.ended:
-			return fmt.Errorf("the server ended before it was ready: %w",
-				cmp.Or(server.outcome(), error(&Failure{results.Failed, "it must stay in the foreground", tail(server.spec.Stderr)})))
+			return fmt.Errorf(
+				"the server ended before it was ready: %w",
+				cmp.Or(
+					server.outcome(),
+					error(&Failure{results.Failed, "it must stay in the foreground", tail(server.spec.Stderr)}),
+				),
+			)
 		case <-time.After(readyPoll):
 		}
 		if time.Since(start) > timeout {
-			return &Failure{results.Timeout, fmt.Sprintf("the server was not ready after %v: %v", timeout, err), tail(server.spec.Stderr)}
+			return &Failure{
+				results.Timeout,
+				fmt.Sprintf("the server was not ready after %v: %v", timeout, err),
+				tail(server.spec.Stderr),
+			}
 		}
 	}
 }

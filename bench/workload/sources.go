@@ -18,7 +18,22 @@ import (
 )
 
 // byProducts end the names of the reports and logs that people leave beside a matrix.
-var byProducts = []string{".bench", ".csv", ".err", ".html", ".json", ".log", ".md", ".out", ".pid", ".stderr", ".stdout", ".svg", ".txt", ".xml"}
+var byProducts = []string{
+	".bench",
+	".csv",
+	".err",
+	".html",
+	".json",
+	".log",
+	".md",
+	".out",
+	".pid",
+	".stderr",
+	".stdout",
+	".svg",
+	".txt",
+	".xml",
+}
 
 // scripts end the names of files that may name a workload's inputs.
 var scripts = []string{".bash", ".js", ".lua", ".pl", ".py", ".rb", ".sh", ".sql", ".tcl"}
@@ -77,7 +92,12 @@ func SourceDigest(store *cache.Store, workloads []*matrix.Workload, omit []strin
 // the scripts that those name, and the one-word strings of its sources.
 func mentions(t *Tree, w *matrix.Workload) string {
 	words := slices.Concat(w.Env, []string{w.Stdin, w.Binary})
-	commands := slices.Concat(w.Setup, w.Prepare, w.Train, []cmdline.Command{w.Build, w.Output.Check, cmp.Or(w.Serve, new(matrix.Server)).Start})
+	commands := slices.Concat(
+		w.Setup,
+		w.Prepare,
+		w.Train,
+		[]cmdline.Command{w.Build, w.Output.Check, cmp.Or(w.Serve, new(matrix.Server)).Start},
+	)
 	for _, row := range w.Rows {
 		commands = append(commands, row.Command)
 	}
@@ -86,7 +106,8 @@ func mentions(t *Tree, w *matrix.Workload) string {
 	}
 	named := fileName.FindAllString(strings.Join(words, " "), -1)
 	for _, e := range t.entries {
-		if e.mode.IsRegular() && slices.Contains(scripts, filepath.Ext(e.path)) && slices.Contains(named, filepath.Base(e.path)) {
+		if e.mode.IsRegular() && slices.Contains(scripts, filepath.Ext(e.path)) &&
+			slices.Contains(named, filepath.Base(e.path)) {
 			text, _ := os.ReadFile(t.Path(e.path))
 			words = append(words, string(text))
 		}

@@ -94,7 +94,12 @@ func (t *Tree) list(dir string, omit []string) error {
 			return nil
 		}
 		if size += info.Size(); len(t.entries) >= maxFiles || size > maxBytes {
-			return fmt.Errorf("%s holds over %d files or %d GiB, too much to copy; point dir at the program's own folder", dir, maxFiles, maxBytes>>30)
+			return fmt.Errorf(
+				"%s holds over %d files or %d GiB, too much to copy; point dir at the program's own folder",
+				dir,
+				maxFiles,
+				maxBytes>>30,
+			)
 		}
 		t.entries = append(t.entries, entry{strings.TrimPrefix(path[len(dir):], "/"), info.Mode()})
 		return nil
@@ -104,7 +109,12 @@ func (t *Tree) list(dir string, omit []string) error {
 // Copy makes another tree beneath root. It holds the files of the snapshot,
 // whatever has been added to t since.
 func (t *Tree) Copy(ctx context.Context, root string) (*Tree, error) {
-	c := &Tree{Root: root, Dir: filepath.Join(root, cmp.Or(t.origin, strings.TrimPrefix(t.Dir, t.Root))), origin: t.origin, revision: t.revision}
+	c := &Tree{
+		Root:     root,
+		Dir:      filepath.Join(root, cmp.Or(t.origin, strings.TrimPrefix(t.Dir, t.Root))),
+		origin:   t.origin,
+		revision: t.revision,
+	}
 	if err := os.MkdirAll(c.Dir, 0o777); err != nil {
 		return nil, err
 	}
@@ -120,13 +130,20 @@ func (t *Tree) surround(root string) error {
 	folders := []string{t.origin}
 	if r := t.revision; r != nil && t.origin != "" && r.Beside(t.origin) {
 		folders = append(folders, r.Root)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(root+r.Root), 0o777), os.Symlink(r.Copy, root+r.Root)); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := cmp.Or(
+			os.MkdirAll(filepath.Dir(root+r.Root), 0o777),
+			os.Symlink(r.Copy, root+r.Root),
+		); err != nil &&
+			!errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
 	for _, dir := range folders {
 		for ; dir != "" && dir != "/"; dir = filepath.Dir(dir) {
-			if err := linkEntries(t.revision.Locate(filepath.Dir(dir)), filepath.Join(root, filepath.Dir(dir))); err != nil {
+			if err := linkEntries(
+				t.revision.Locate(filepath.Dir(dir)),
+				filepath.Join(root, filepath.Dir(dir)),
+			); err != nil {
 				return err
 			}
 		}
@@ -199,7 +216,11 @@ func linkEntries(from, to string) error {
 	// A folder above the workload's need not be readable.
 	entries, _ := os.ReadDir(from)
 	for _, e := range entries {
-		if err := os.Symlink(filepath.Join(from, e.Name()), filepath.Join(to, e.Name())); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := os.Symlink(
+			filepath.Join(from, e.Name()),
+			filepath.Join(to, e.Name()),
+		); err != nil &&
+			!errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}

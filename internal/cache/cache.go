@@ -92,7 +92,15 @@ func Open(dir string) (*Store, error) {
 
 // Folders lists all that the store owns. Dir may hold other things too.
 func (s *Store) Folders() []string {
-	return []string{s.path(entriesDir), s.path(notesDir), s.path(workDir), s.path(logsDir), s.path(pruningDir), s.local(workDir), s.local(treesDir)}
+	return []string{
+		s.path(entriesDir),
+		s.path(notesDir),
+		s.path(workDir),
+		s.path(logsDir),
+		s.path(pruningDir),
+		s.local(workDir),
+		s.local(treesDir),
+	}
 }
 
 const folderPrefix = "optbench-"
@@ -129,7 +137,8 @@ func (e Entry[T]) Path(name string) string { return e.store.path(entriesDir, str
 func Get[T any](s *Store, key Key) (Entry[T], bool) {
 	e, note := Entry[T]{store: s}, s.path(notesDir, string(key))
 	text, err := os.ReadFile(note)
-	if err != nil || json.Unmarshal(text, &e) != nil || s.use(append(slices.Collect(maps.Values(e.Files)), key)) != nil {
+	if err != nil || json.Unmarshal(text, &e) != nil ||
+		s.use(append(slices.Collect(maps.Values(e.Files)), key)) != nil {
 		return Entry[T]{}, false
 	}
 	for name, want := range e.Files {

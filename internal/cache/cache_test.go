@@ -58,7 +58,10 @@ func fill(t *testing.T, s *Store, names ...string) {
 	for i, name := range names {
 		_, err := put(w, name)
 		check(t, err)
-		check(t, os.Chtimes(s.path(notesDir, string(NewKey(name))), time.Time{}, time.Now().AddDate(0, 0, i-len(names))))
+		check(
+			t,
+			os.Chtimes(s.path(notesDir, string(NewKey(name))), time.Time{}, time.Now().AddDate(0, 0, i-len(names))),
+		)
 	}
 	check(t, w.Remove())
 }
@@ -90,7 +93,12 @@ func TestOnlyAbandonedWorkspacesAreSwept(t *testing.T) {
 		check(t, os.Chtimes(filepath.Join(w.lease.shared, usedFile), time.Time{}, time.Now().Add(-2*runLease)))
 	}
 	begin(t, here)
-	if got := fmt.Sprint(exists(live.Dir), exists(killed.Dir), exists(distant.lease.shared), exists(silent.lease.shared)); got != "true false true false" {
+	if got := fmt.Sprint(
+		exists(live.Dir),
+		exists(killed.Dir),
+		exists(distant.lease.shared),
+		exists(silent.lease.shared),
+	); got != "true false true false" {
 		t.Errorf("of a live and a killed run here, and a live and a silent one elsewhere, these remain: %s", got)
 	}
 }

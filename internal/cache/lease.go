@@ -46,7 +46,12 @@ var leaseName = regexp.MustCompile(`^(?:([0-9a-f]{12})-[A-Z2-7]{8}|\d{6,10})$`)
 
 func (s *Store) newLease(folder string) (*lease, error) {
 	name := s.host + "-" + rand.Text()[:8]
-	l := &lease{shared: s.path(folder, name), local: s.local(workDir, name), used: map[Key]bool{}, ended: make(chan struct{})}
+	l := &lease{
+		shared: s.path(folder, name),
+		local:  s.local(workDir, name),
+		used:   map[Key]bool{},
+		ended:  make(chan struct{}),
+	}
 	l.lock = flock.New(filepath.Join(l.local, lockFile))
 	err := os.Mkdir(l.local, 0o700)
 	if err == nil {

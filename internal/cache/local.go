@@ -52,7 +52,10 @@ func localFolder(dir string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("a shared cache needs a local folder, which %s may name: %w", ScratchVariable, err)
 	}
-	if info, err := os.Lstat(local); err != nil || !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+	if info, err := os.Lstat(
+		local,
+	); err != nil || !info.IsDir() ||
+		int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
 		return "", fmt.Errorf("%s is not your own folder; %s names another place", local, ScratchVariable)
 	}
 	return filepath.EvalSymlinks(local)

@@ -26,8 +26,14 @@ func TestEveryExampleLoadsAndPlans(t *testing.T) {
 	for i, e := range allExamples(t) {
 		t.Run(filepath.Base(filepath.Dir(e.matrix)), func(t *testing.T) {
 			t.Parallel()
-			if e.number != i+1 || !strings.HasPrefix(e.setting, "Published: ") || !strings.Contains(e.setting, "\n\nHere: ") {
-				t.Errorf("number %d must be %d, and say what was published and what is here:\n%s", e.number, i+1, e.setting)
+			if e.number != i+1 || !strings.HasPrefix(e.setting, "Published: ") ||
+				!strings.Contains(e.setting, "\n\nHere: ") {
+				t.Errorf(
+					"number %d must be %d, and say what was published and what is here:\n%s",
+					e.number,
+					i+1,
+					e.setting,
+				)
 			}
 			m, err := matrix.Load(e.matrix, matrix.Options{Stages: build.StageNames(), CheckFlags: build.CheckFlags})
 			if err != nil {
@@ -47,7 +53,8 @@ func TestEveryExampleLoadsAndPlans(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, planned := range run.Plan(t.Context()) {
-				if f := planned.Failure; f == nil && len(planned.Commands) == 0 || f != nil && f.Status != results.Skipped {
+				if f := planned.Failure; f == nil && len(planned.Commands) == 0 ||
+					f != nil && f.Status != results.Skipped {
 					t.Errorf("%s cannot be planned: %v", planned.Variant, f)
 				}
 			}
@@ -60,7 +67,10 @@ func shrunk(cpu string, size float64) *results.Run {
 	w := &results.Workload{Name: "app"}
 	for variant, bytes := range map[string]float64{"gcc/O2": 1000, "gcc/lto": size} {
 		w.Cells = append(w.Cells, &results.Cell{
-			Variant: variant, Baseline: "gcc/O2", Status: results.OK, Samples: map[results.Unit][]float64{results.FileSize: {bytes}, results.Time: {1}},
+			Variant:  variant,
+			Baseline: "gcc/O2",
+			Status:   results.OK,
+			Samples:  map[results.Unit][]float64{results.FileSize: {bytes}, results.Time: {1}},
 		})
 	}
 	claim := results.Claim{
@@ -68,7 +78,11 @@ func shrunk(cpu string, size float64) *results.Run {
 		Contests: []results.Contest{{Of: "gcc/lto", Vs: "gcc/O2", Workloads: []string{"app"}}},
 	}
 	return &results.Run{Finished: true, Workloads: []*results.Workload{w}, Header: results.Header{
-		Host: results.Host{CPU: cpu}, Compilers: []results.Compiler{{Version: "gcc 12.2.0"}, {Name: "missing"}}, Claims: []results.Claim{claim},
+		Host: results.Host{
+			CPU: cpu,
+		},
+		Compilers: []results.Compiler{{Version: "gcc 12.2.0"}, {Name: "missing"}},
+		Claims:    []results.Claim{claim},
 	}}
 }
 
@@ -96,7 +110,8 @@ func TestJudgingOneClaimAgainKeepsTheOthers(t *testing.T) {
 func TestLeadingNumbersPickClaims(t *testing.T) {
 	examples := allExamples(t)
 	chosen, options, err := choose(examples, []string{"02", "11", "--rounds", "8"})
-	if err != nil || !slices.Equal(chosen, []example{examples[1], examples[10]}) || !slices.Equal(options, []string{"--rounds", "8"}) {
+	if err != nil || !slices.Equal(chosen, []example{examples[1], examples[10]}) ||
+		!slices.Equal(options, []string{"--rounds", "8"}) {
 		t.Errorf("got %v, %q, %v", chosen, options, err)
 	}
 	if _, _, err := choose(examples, []string{"13"}); err == nil {

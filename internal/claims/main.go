@@ -124,7 +124,10 @@ func choose(examples []example, args []string) (chosen []example, options []stri
 func (e example) measure(options []string) (*results.Run, error) {
 	dir := filepath.Join(filepath.Dir(e.matrix), "optbench-results")
 	before, _ := results.Latest(dir)
-	cmd := exec.CommandContext(context.Background(), "optbench", slices.Concat([]string{"claim", e.matrix, "--results", dir}, options)...)
+	cmd := exec.CommandContext(
+		context.Background(),
+		"optbench",
+		slices.Concat([]string{"claim", e.matrix, "--results", dir}, options)...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	ended := cmd.Run()
 	path, _ := results.Latest(dir)

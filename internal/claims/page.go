@@ -69,7 +69,10 @@ func newEntry(e example, run *results.Run, options []string) entry {
 		}
 	}
 	var versions []string
-	tags := tag(hostTag, fmt.Sprintf("%s, %d CPUs, Linux %s on %s", run.Host.CPU, run.Host.CPUs, run.Host.Kernel, run.Host.Arch))
+	tags := tag(
+		hostTag,
+		fmt.Sprintf("%s, %d CPUs, Linux %s on %s", run.Host.CPU, run.Host.CPUs, run.Host.Kernel, run.Host.Arch),
+	)
 	for _, c := range run.Compilers {
 		if c.Version != "" {
 			versions, tags = append(versions, c.Version), tags+tag(compilerTag, c.Version)
@@ -119,8 +122,18 @@ func writePage(entries map[int]entry) string {
 	for _, number := range slices.Sorted(maps.Keys(entries)) {
 		rows, sections = rows+entries[number].rows, sections+"\n"+entries[number].section
 	}
-	return fmt.Sprintf("%s- Host: %s\n- Compilers: %s\n\n%s%s%s", introduction,
-		strings.Join(tagged(sections, hostTag), "; "), strings.Join(tagged(sections, compilerTag), ", "), reading, rows, sections)
+	return fmt.Sprintf(
+		"%s- Host: %s\n- Compilers: %s\n\n%s%s%s",
+		introduction,
+		strings.Join(
+			tagged(sections, hostTag),
+			"; ",
+		),
+		strings.Join(tagged(sections, compilerTag), ", "),
+		reading,
+		rows,
+		sections,
+	)
 }
 
 // readPage undoes [writePage], for the examples that still exist.

@@ -45,7 +45,12 @@ func bisectCommand() *cobra.Command {
 	f := cmd.Flags()
 	f.StringVar(&flags.good, "good", "", "a `revision` from before the change")
 	f.StringVar(&flags.bad, "bad", "", "a `revision` from after it (default HEAD)")
-	f.StringVar(&flags.build, "build", "", "`command` to run at the top of each commit's files, such as one that builds the compiler")
+	f.StringVar(
+		&flags.build,
+		"build",
+		"",
+		"`command` to run at the top of each commit's files, such as one that builds the compiler",
+	)
 	f.StringVar(&flags.metric, "metric", results.PrimaryMetric, "the `metric` that changed, such as code or memory")
 	f.Uint64("seed", 0, "`seed` of the order of rounds (default: random)")
 	// Scripts pass these to every command that measures.
@@ -103,7 +108,11 @@ func (flags *bisectFlags) findFlags(cmd *cobra.Command, args []string, o bisect.
 	return b, err
 }
 
-func (flags *bisectFlags) findCommit(cmd *cobra.Command, args []string, o bisect.Options) (_ *results.Bisection, err error) {
+func (flags *bisectFlags) findCommit(
+	cmd *cobra.Command,
+	args []string,
+	o bisect.Options,
+) (_ *results.Bisection, err error) {
 	ctx, overrides := cmd.Context(), measureOverrides(cmd)
 	var r bisect.Range
 	for _, key := range slices.Sorted(maps.Keys(overrides)) {
@@ -129,7 +138,21 @@ func (flags *bisectFlags) findCommit(cmd *cobra.Command, args []string, o bisect
 	}
 	b, err := bisect.Commits(ctx, o, r)
 	if err == nil && b.Culprits != nil && r.Build.IsZero() {
-		b.Explain = bench.Redact(o.Matrix, checkoutLine(ctx, r.Source.Repo, b.Culprits[0], o.Matrix.Path)+" && "+explainLine(cmd, args, "", "only", "repo")+" --base HEAD^")
+		b.Explain = bench.Redact(
+			o.Matrix,
+			checkoutLine(
+				ctx,
+				r.Source.Repo,
+				b.Culprits[0],
+				o.Matrix.Path,
+			)+" && "+explainLine(
+				cmd,
+				args,
+				"",
+				"only",
+				"repo",
+			)+" --base HEAD^",
+		)
 	}
 	return b, err
 }

@@ -81,7 +81,8 @@ func pruneCommand() *cobra.Command {
 func withCache(cmd *cobra.Command, act cacheAction) *cobra.Command {
 	var flags cacheFlags
 	flags.register(cmd)
-	cmd.Flags().StringVar(&flags.dir, "cache", "", "`folder` of cached builds (default: optbench in the user's cache folder)")
+	cmd.Flags().
+		StringVar(&flags.dir, "cache", "", "`folder` of cached builds (default: optbench in the user's cache folder)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var document reporters.Cache
 		if err := flags.check(document); err != nil {

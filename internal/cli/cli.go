@@ -56,8 +56,10 @@ func Root() *cobra.Command {
 		Long: "Measure what a compiler, flag or commit did to a C or C++ program.\n\n" +
 			"Exit codes: 0 fine; 1 a regression, or a claim refuted; 2 bad usage or input; 3 a build or\n" +
 			"execution failed, or nothing was measured; 4 no decision within the budget; 130 interrupted.",
-		Example: "  optbench init    # write matrix.yaml for this folder\n  optbench run     # build, measure and compare",
-		Version: version(), SilenceUsage: true, SilenceErrors: true,
+		Example:       "  optbench init    # write matrix.yaml for this folder\n  optbench run     # build, measure and compare",
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
 	}
 	for _, command := range commands {
 		root.AddCommand(command())

@@ -60,7 +60,8 @@ func doctorCommand() *cobra.Command {
 			return failed(err)
 		},
 	}
-	cmd.Flags().DurationVar(&budget, "resolution", 0, "also measure the smallest change that this host resolves in this `time`")
+	cmd.Flags().
+		DurationVar(&budget, "resolution", 0, "also measure the smallest change that this host resolves in this `time`")
 	cmd.Flags().Lookup("resolution").NoOptDefVal = "10s"
 	return cmd
 }

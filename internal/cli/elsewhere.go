@@ -23,7 +23,11 @@ func init() {
 }
 
 func needsLinux(what string) error {
-	return fmt.Errorf("`optbench %s` needs Linux; on %s, use report, history, inspect and gate --files", what, runtime.GOOS)
+	return fmt.Errorf(
+		"`optbench %s` needs Linux; on %s, use report, history, inspect and gate --files",
+		what,
+		runtime.GOOS,
+	)
 }
 
 // liveGate can only refuse to measure here.

@@ -41,7 +41,11 @@ func (flags *explainFlags) run(cmd *cobra.Command, args []string) error {
 	if err := errors.Join(err, flags.check(reporters.Explanations{})); err != nil {
 		return err
 	}
-	return flags.withPair(cmd.Context(), m, func(p pairing, o bench.Options) error { return flags.explain(cmd, m, p, o) })
+	return flags.withPair(
+		cmd.Context(),
+		m,
+		func(p pairing, o bench.Options) error { return flags.explain(cmd, m, p, o) },
+	)
 }
 
 func (flags *explainFlags) explain(cmd *cobra.Command, m *matrix.Matrix, p pairing, o bench.Options) error {
@@ -71,5 +75,11 @@ func explainLine(cmd *cobra.Command, args []string, base string, names ...string
 	settings := slices.DeleteFunc(matrix.MeasureKeys(), func(key string) bool {
 		return key == "builds" || key == "rounds" || slices.Contains(incidental, key)
 	})
-	return commandLine(cmd, "explain", args, base, func(name string) bool { return slices.Contains(slices.Concat(names, settings), name) })
+	return commandLine(
+		cmd,
+		"explain",
+		args,
+		base,
+		func(name string) bool { return slices.Contains(slices.Concat(names, settings), name) },
+	)
 }

@@ -39,10 +39,30 @@ func gateCommand() *cobra.Command {
 	}
 	f := cmd.Flags()
 	f.BoolVar(&flags.fromFiles, "files", false, "judge the results in two files, OLD and NEW, and measure nothing")
-	f.StringVar(&flags.history, "history", "", "`folder` of earlier runs that shows how far nights differ, for --files (default: that of --results)")
-	f.StringArrayVar(&flags.policy.Thresholds, "threshold", nil, "`[[WORKLOAD:]METRIC=]LIMIT` on harm, such as 5%, code=1% or parse:memory=off (repeatable)")
-	f.StringArrayVar(&flags.policy.Geomeans, "geomean", nil, "`[METRIC=]LIMIT` on the mean over workloads, or off (default: half the rows' limit, from 4 rows)")
-	f.StringVar(&flags.policy.Unresolved, "unresolved", "", "`fail` or warn on rows that are still undecided (default fail, with exit code 4)")
+	f.StringVar(
+		&flags.history,
+		"history",
+		"",
+		"`folder` of earlier runs that shows how far nights differ, for --files (default: that of --results)",
+	)
+	f.StringArrayVar(
+		&flags.policy.Thresholds,
+		"threshold",
+		nil,
+		"`[[WORKLOAD:]METRIC=]LIMIT` on harm, such as 5%, code=1% or parse:memory=off (repeatable)",
+	)
+	f.StringArrayVar(
+		&flags.policy.Geomeans,
+		"geomean",
+		nil,
+		"`[METRIC=]LIMIT` on the mean over workloads, or off (default: half the rows' limit, from 4 rows)",
+	)
+	f.StringVar(
+		&flags.policy.Unresolved,
+		"unresolved",
+		"",
+		"`fail` or warn on rows that are still undecided (default fail, with exit code 4)",
+	)
 	flags.register(cmd)
 	return cmd
 }
@@ -67,7 +87,12 @@ func (flags *gateFlags) judgeFiles(cmd *cobra.Command, args []string) (err error
 	} else if _, errStat := os.Stat(defaultMatrix); errStat == nil {
 		gate, measure, err = matrix.LoadGate(defaultMatrix)
 	}
-	if err := errors.Join(err, measure.Override(measureOverrides(cmd)), flags.policy.Apply(&gate), flags.check(reporters.Gate{})); err != nil {
+	if err := errors.Join(
+		err,
+		measure.Override(measureOverrides(cmd)),
+		flags.policy.Apply(&gate),
+		flags.check(reporters.Gate{}),
+	); err != nil {
 		return err
 	}
 	groups, err := filesOf(paths)
@@ -77,14 +102,21 @@ func (flags *gateFlags) judgeFiles(cmd *cobra.Command, args []string) (err error
 	if err != nil {
 		return err
 	}
-	run, err := importers.Load(paths, importers.Arrangement{}, stats.Plan{Margin: measure.Margin, Confidence: measure.Confidence})
+	run, err := importers.Load(
+		paths,
+		importers.Arrangement{},
+		stats.Plan{Margin: measure.Margin, Confidence: measure.Confidence},
+	)
 	if errors.Is(err, importers.ErrNoResults) {
 		return failed(err)
 	} else if err != nil {
 		return err
 	}
 	for _, t := range gate.Thresholds {
-		if !slices.ContainsFunc(run.Workloads, func(w *results.Workload) bool { return t.Covers(results.CellName{Workload: w.Name}) }) {
+		if !slices.ContainsFunc(
+			run.Workloads,
+			func(w *results.Workload) bool { return t.Covers(results.CellName{Workload: w.Name}) },
+		) {
 			gate.Notes = append(gate.Notes, fmt.Sprintf("no benchmark matches %q, which has a threshold", t.Workload))
 		}
 	}
@@ -94,7 +126,13 @@ func (flags *gateFlags) judgeFiles(cmd *cobra.Command, args []string) (err error
 		gate.Notes = append(gate.Notes, "OLD and NEW are one file, so nothing could have regressed")
 	}
 	gate.Old, gate.New, run.Started, run.Gate = paths[0], paths[1], time.Now().UTC().Truncate(time.Second), &gate
-	gate.Command = commandLine(cmd, "gate", args, "", func(name string) bool { return !slices.Contains(incidental, name) })
+	gate.Command = commandLine(
+		cmd,
+		"gate",
+		args,
+		"",
+		func(name string) bool { return !slices.Contains(incidental, name) },
+	)
 	noise, err := history.LoadNoise(cmp.Or(flags.history, flags.results), paths[1:])
 	if err != nil && flags.history != "" {
 		return fmt.Errorf("--history: %w", err)

@@ -37,13 +37,23 @@ func (flags *liveGate) measureGate(cmd *cobra.Command, args []string, policy mat
 	if err := cmp.Or(policy.Apply(&m.Gate), m.CheckGate()); err != nil {
 		return err
 	}
-	return flags.withPair(cmd.Context(), m, func(p pairing, o bench.Options) error { return flags.gatePair(cmd, args, m, p, o) })
+	return flags.withPair(
+		cmd.Context(),
+		m,
+		func(p pairing, o bench.Options) error { return flags.gatePair(cmd, args, m, p, o) },
+	)
 }
 
 func (flags *liveGate) gatePair(cmd *cobra.Command, args []string, m *matrix.Matrix, p pairing, o bench.Options) error {
 	gate := m.Gate
 	gate.New, gate.Old, gate.Vanished, gate.Notes = p.now, p.old, p.Vanished, p.Notes
-	gate.Command = commandLine(cmd, "gate", args, p.commit, func(name string) bool { return !slices.Contains(slices.Concat(incidental, spreadNames), name) })
+	gate.Command = commandLine(
+		cmd,
+		"gate",
+		args,
+		p.commit,
+		func(name string) bool { return !slices.Contains(slices.Concat(incidental, spreadNames), name) },
+	)
 	gate.Explain = explainLine(cmd, args, p.commit, "of", "vs", "base", "repo")
 	run, err := bench.PrepareQuestion(cmd.Context(), m, p.Cells, bench.Question{Gate: &gate})
 	if flags.spread.stops(err) {

@@ -39,7 +39,12 @@ func historyCommand() *cobra.Command {
 	f := cmd.Flags()
 	f.Lookup("metric").Usage = "also follow these `metrics`, such as memory,code or all"
 	f.StringVar(&flags.filter, "filter", "", "keep only the series that match this `query`, as benchstat's -filter")
-	f.BoolVar(&flags.failOnNew, "fail-on-new", false, "exit with 1 if a change for the worse was confirmed since the last such check")
+	f.BoolVar(
+		&flags.failOnNew,
+		"fail-on-new",
+		false,
+		"exit with 1 if a change for the worse was confirmed since the last such check",
+	)
 	registerSettings(cmd, func(key string) bool { return key == "margin" || key == "confidence" })
 	return cmd
 }
@@ -68,7 +73,11 @@ func (flags *historyFlags) run(cmd *cobra.Command, args []string) error {
 		return nil
 	}
 	if err := h.MarkChecked(checked); err != nil {
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s; the next check will take only its last run for new\n", reporters.Inert(err.Error()))
+		fmt.Fprintf(
+			cmd.ErrOrStderr(),
+			"%s; the next check will take only its last run for new\n",
+			reporters.Inert(err.Error()),
+		)
 	}
 	if n := report.Tally().Regressions; n > 0 {
 		return outcome{exitRegressed, errors.New(compare.Plural(n, "new change") + " for the worse")}
@@ -79,12 +88,20 @@ func (flags *historyFlags) run(cmd *cobra.Command, args []string) error {
 func (flags *historyFlags) load(dir string) (*history.History, error) {
 	h, err := history.Load(dir, history.Selection{Except: flags.paths(), Metrics: flags.metrics})
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no folder %s; name one that holds a file for each run, or make one with `optbench run`", dir)
+		return nil, fmt.Errorf(
+			"there is no folder %s; name one that holds a file for each run, or make one with `optbench run`",
+			dir,
+		)
 	} else if err != nil {
 		return nil, err
 	}
 	if len(h.Runs) == 0 {
-		errs := []error{fmt.Errorf("no results in %s; history needs a file for each run, in a format that `optbench report` reads", dir)}
+		errs := []error{
+			fmt.Errorf(
+				"no results in %s; history needs a file for each run, in a format that `optbench report` reads",
+				dir,
+			),
+		}
 		for _, d := range h.Damaged {
 			errs = append(errs, d.Err)
 		}

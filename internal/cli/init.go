@@ -40,7 +40,10 @@ func initCommand() *cobra.Command {
 			}
 			file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 			if errors.Is(err, fs.ErrExist) {
-				return fmt.Errorf("%s exists already, and is left as it is; name another file, as in `optbench init other.yaml`", path)
+				return fmt.Errorf(
+					"%s exists already, and is left as it is; name another file, as in `optbench init other.yaml`",
+					path,
+				)
 			} else if err != nil {
 				return err
 			}
@@ -48,7 +51,10 @@ func initCommand() *cobra.Command {
 			if err := errors.Join(err, file.Close()); err != nil {
 				return failed(err)
 			}
-			fmt.Fprint(cmd.OutOrStdout(), reporters.Wrap("", fmt.Sprintf("Wrote %s %s. Next: %s", path, summary, cmdline.Join(next))))
+			fmt.Fprint(
+				cmd.OutOrStdout(),
+				reporters.Wrap("", fmt.Sprintf("Wrote %s %s. Next: %s", path, summary, cmdline.Join(next))),
+			)
 			return nil
 		},
 	}

@@ -44,6 +44,7 @@ func inspectCommand() *cobra.Command {
 		},
 	}
 	output.register(cmd)
-	cmd.Flags().BoolVar(&document.All, "all", false, "list every export, section and recorded command; JSON and CSV always do")
+	cmd.Flags().
+		BoolVar(&document.All, "all", false, "list every export, section and recorded command; JSON and CSV always do")
 	return cmd
 }

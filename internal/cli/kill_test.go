@@ -49,7 +49,16 @@ func TestARunThatIsKilledAtAnyMomentLosesNothing(t *testing.T) {
 	t.Parallel()
 	dir, state := t.TempDir(), t.TempDir()
 	testenv.Write(t, dir, killedProject)
-	marker, stored, cached := host.LockVariable+"="+filepath.Join(state, "lock"), filepath.Join(state, "results"), filepath.Join(state, "cache")
+	marker, stored, cached := host.LockVariable+"="+filepath.Join(
+		state,
+		"lock",
+	), filepath.Join(
+		state,
+		"results",
+	), filepath.Join(
+		state,
+		"cache",
+	)
 	var built time.Time
 	// The limit counts from the start, or else from the end of the builds.
 	attempt := func(limit time.Duration, fromStart bool) (killed bool) {
@@ -132,7 +141,17 @@ func expectComplete(t *testing.T, run *results.Run) {
 	for _, w := range run.Workloads {
 		for _, c := range w.Cells {
 			facts := w.Facts(c)
-			got = append(got, fmt.Sprint(facts.Status, facts.Reason, len(c.Samples[w.Primary()]), len(c.Samples[results.BuildTime]), len(c.Samples[results.FileSize]), len(c.Stages)))
+			got = append(
+				got,
+				fmt.Sprint(
+					facts.Status,
+					facts.Reason,
+					len(c.Samples[w.Primary()]),
+					len(c.Samples[results.BuildTime]),
+					len(c.Samples[results.FileSize]),
+					len(c.Stages),
+				),
+			)
 		}
 	}
 	var want []string
@@ -149,7 +168,10 @@ func expectWholeFiles(t *testing.T, dir string) {
 	t.Helper()
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if data, err := os.ReadFile(filepath.Join(dir, entry.Name())); err != nil || fmt.Sprintf("%x", sha256.Sum256(data)) != entry.Name() {
+		if data, err := os.ReadFile(
+			filepath.Join(dir, entry.Name()),
+		); err != nil ||
+			fmt.Sprintf("%x", sha256.Sum256(data)) != entry.Name() {
 			t.Fatalf("the cache's %s is half made: %v", entry.Name(), err)
 		}
 	}

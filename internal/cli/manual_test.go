@@ -27,7 +27,9 @@ func parses(t *testing.T, where, script string) (calls int) {
 			return true
 		}
 		calls++
-		words, err := expand.Fields(&expand.Config{Env: expand.FuncEnviron(func(string) string { return "1" })}, call.Args[1:]...)
+		words, err := expand.Fields(
+			&expand.Config{Env: expand.FuncEnviron(func(string) string { return "1" })},
+			call.Args[1:]...)
 		if err != nil {
 			t.Errorf("%s: %v", where, err)
 			return true
@@ -94,7 +96,12 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			_, err := os.Stat(target)
 			found := link[2] == ""
 			for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(texts[target], -1) {
-				found = found || strings.ReplaceAll(strings.ToLower(notInAnchor.ReplaceAllString(heading[1], "")), " ", "-") == link[2]
+				found = found ||
+					strings.ReplaceAll(
+						strings.ToLower(notInAnchor.ReplaceAllString(heading[1], "")),
+						" ",
+						"-",
+					) == link[2]
 			}
 			if err != nil || !found {
 				t.Errorf("%s: %s leads nowhere", page, link[0])

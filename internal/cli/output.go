@@ -30,7 +30,10 @@ type outputFlags struct {
 func (o *outputFlags) register(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVar(&o.format, "format", reporters.Names()[0], "`format` of stdout: "+strings.Join(reporters.Names(), ", "))
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(reporters.Names(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc(
+		"format",
+		cobra.FixedCompletions(reporters.Names(), cobra.ShellCompDirectiveNoFileComp),
+	)
 	f.StringArrayVarP(&o.files, "output", "o", nil, "also write `file`, in the format of its extension (repeatable)")
 }
 
@@ -63,8 +66,14 @@ func checkWritable(dir string) error {
 func (o *outputFlags) write(stdout io.Writer, d reporters.Document) error {
 	var errs []error
 	for _, file := range o.files {
-		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() > 0 && reporters.MeasuredNothing(d) {
-			errs = append(errs, fmt.Errorf("%s is kept from an earlier run; the report of this failure is %s", file, failureFile(file)))
+		if info, err := os.Stat(
+			file,
+		); err == nil && info.Mode().IsRegular() && info.Size() > 0 &&
+			reporters.MeasuredNothing(d) {
+			errs = append(
+				errs,
+				fmt.Errorf("%s is kept from an earlier run; the report of this failure is %s", file, failureFile(file)),
+			)
 			file = failureFile(file)
 		}
 		if err := writeFile(file, d); err != nil {
@@ -142,7 +151,12 @@ func replaceFiles(files map[string][]byte) error {
 			}
 			continue
 		}
-		f, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+		f, err := renameio.NewPendingFile(
+			path,
+			renameio.WithTempDir(filepath.Dir(path)),
+			renameio.WithPermissions(0o666),
+			renameio.WithExistingPermissions(),
+		)
 		if err != nil {
 			return err
 		}
@@ -173,7 +187,11 @@ func removeOldCharts(dir string, current map[string][]byte) error {
 	var errs []error
 	old, _ := os.ReadDir(dir)
 	for _, entry := range old {
-		if path := filepath.Join(dir, entry.Name()); current[entry.Name()] == nil && entry.Type().IsRegular() && elfinfo.HasPrefix(path, chart.Magic) {
+		if path := filepath.Join(
+			dir,
+			entry.Name(),
+		); current[entry.Name()] == nil && entry.Type().IsRegular() &&
+			elfinfo.HasPrefix(path, chart.Magic) {
 			errs = append(errs, os.Remove(path))
 		}
 	}

@@ -27,7 +27,12 @@ type buildFlags struct {
 
 func (flags *buildFlags) register(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.StringArrayVar(&flags.only, "only", nil, "measure only the workloads, compilers or flag sets in `filter`, with their baselines")
+	f.StringArrayVar(
+		&flags.only,
+		"only",
+		nil,
+		"measure only the workloads, compilers or flag sets in `filter`, with their baselines",
+	)
 	f.StringVar(&flags.cache, "cache", "", "`folder` of cached builds (default: optbench in the user's cache folder)")
 	f.Uint16VarP(&flags.jobs, "jobs", "j", 0, "`count` of build tools to run at once (default: one for each CPU)")
 }
@@ -36,7 +41,11 @@ func (flags *buildFlags) register(cmd *cobra.Command) {
 func (flags *buildFlags) options(outputs []string) (bench.Options, error) {
 	store, err := openCache(flags.cache)
 	// Our own streams may be redirected into a workload's folder.
-	return bench.Options{Store: store, Jobs: int(flags.jobs), Omit: append(slices.Clip(outputs), "/proc/self/fd/1", "/proc/self/fd/2")}, err
+	return bench.Options{
+		Store: store,
+		Jobs:  int(flags.jobs),
+		Omit:  append(slices.Clip(outputs), "/proc/self/fd/1", "/proc/self/fd/2"),
+	}, err
 }
 
 // pairFlags choose two sides to compare: two variants, or two revisions.
@@ -48,7 +57,12 @@ type pairFlags struct {
 func (flags *pairFlags) register(cmd *cobra.Command) {
 	flags.buildFlags.register(cmd)
 	f := cmd.Flags()
-	f.StringVar(&flags.of, "of", "", "the `variant` in question: a compiler, a flag set or both; flags or a program need not be in the matrix")
+	f.StringVar(
+		&flags.of,
+		"of",
+		"",
+		"the `variant` in question: a compiler, a flag set or both; flags or a program need not be in the matrix",
+	)
 	f.StringVar(&flags.vs, "vs", "", "the `variant` to set it against (default: the baseline)")
 	f.StringVar(&flags.base, "base", "", "set the working tree against this `revision`; REV... is where HEAD left it")
 	f.StringVar(&flags.repo, "repo", "", "`folder` of the repository (default: that of the matrix or its workloads)")
@@ -129,7 +143,13 @@ func (flags *pairFlags) pairRevisions(ctx context.Context, m *matrix.Matrix, o b
 }
 
 // openSource finds the repository of the cells that filters choose.
-func openSource(ctx context.Context, m *matrix.Matrix, filters []string, repo string, o bench.Options) (*revision.Source, error) {
+func openSource(
+	ctx context.Context,
+	m *matrix.Matrix,
+	filters []string,
+	repo string,
+	o bench.Options,
+) (*revision.Source, error) {
 	cells, err := m.Alone(filters)
 	if err != nil {
 		return nil, err

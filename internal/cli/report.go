@@ -60,7 +60,11 @@ func (flags *reportFlags) run(cmd *cobra.Command, paths []string) (err error) {
 	}
 	// Samples hold no pointers, so collecting more often costs little.
 	defer debug.SetGCPercent(debug.SetGCPercent(50))
-	run, err := importers.Load(paths, flags.Arrangement, stats.Plan{Margin: measure.Margin, Confidence: measure.Confidence})
+	run, err := importers.Load(
+		paths,
+		flags.Arrangement,
+		stats.Plan{Margin: measure.Margin, Confidence: measure.Confidence},
+	)
 	if err != nil {
 		return err
 	}
@@ -69,7 +73,9 @@ func (flags *reportFlags) run(cmd *cobra.Command, paths []string) (err error) {
 
 func (flags *reportFlags) showStored(cmd *cobra.Command, paths []string, overridden bool) error {
 	if overridden {
-		return errors.New("a stored run is judged by the margin and confidence that it stopped on; to change them, run again")
+		return errors.New(
+			"a stored run is judged by the margin and confidence that it stopped on; to change them, run again",
+		)
 	}
 	run, text, err := results.LoadJoined(paths)
 	if err == nil && flags.Filter != "" {

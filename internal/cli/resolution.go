@@ -51,7 +51,9 @@ func measureResolution(ctx context.Context, budget time.Duration, stderr io.Writ
 	defer func() { _ = os.RemoveAll(dir) }()
 	measure := matrix.DefaultMeasure
 	measure.Rounds, measure.Budget, measure.CPUs, measure.Counters = math.MaxInt32, budget, 1, nil
-	run, err := bench.PrepareCommands(bench.Comparison{Measure: measure, Commands: []bench.Command{{Name: "a", Line: spin}, {Name: "b", Line: spin}}})
+	run, err := bench.PrepareCommands(
+		bench.Comparison{Measure: measure, Commands: []bench.Command{{Name: "a", Line: spin}, {Name: "b", Line: spin}}},
+	)
 	if err != nil {
 		return host.Finding{}, err
 	}
@@ -66,12 +68,19 @@ func measureResolution(ctx context.Context, budget time.Duration, stderr io.Writ
 	const remedy = "allow a larger budget or a wider margin, or quieten the host"
 	time := compare.New(stored).Tables[0].Rows[1].Metrics[results.Time]
 	if time.Change == nil || !time.Change.Ratio.Bounded() {
-		return host.Finding{Subject: "resolution", State: fmt.Sprintf("no change can be resolved in %v, which held too few rounds", budget), Remedy: remedy}, nil
+		return host.Finding{
+			Subject: "resolution",
+			State:   fmt.Sprintf("no change can be resolved in %v, which held too few rounds", budget),
+			Remedy:  remedy,
+		}, nil
 	}
 	// A change is shown once its interval clears that of no change.
 	width := time.Change.Ratio.Hi - time.Change.Ratio.Lo
-	f := host.Finding{Subject: "resolution", State: fmt.Sprintf("changes of about %.2g%% in a %.0f ms program can be resolved in %v (%d rounds)",
-		100*width, 1000*time.Median.Center, budget, time.N)}
+	f := host.Finding{
+		Subject: "resolution",
+		State: fmt.Sprintf("changes of about %.2g%% in a %.0f ms program can be resolved in %v (%d rounds)",
+			100*width, 1000*time.Median.Center, budget, time.N),
+	}
 	if width > measure.Margin {
 		f.Remedy = remedy
 	}

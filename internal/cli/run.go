@@ -136,7 +136,11 @@ func printPlan(w io.Writer, cells []bench.PlannedCell) error {
 		}
 		text.WriteString("\n")
 	}
-	fmt.Fprintf(&text, "%s. Commands run in a private copy of the workload's folder.\n", compare.Plural(len(cells), "cell"))
+	fmt.Fprintf(
+		&text,
+		"%s. Commands run in a private copy of the workload's folder.\n",
+		compare.Plural(len(cells), "cell"),
+	)
 	if _, err := io.WriteString(w, reporters.Inert(secret.Hide(text.String()))); !readerLeft(err) {
 		return err
 	}

@@ -64,7 +64,13 @@ func TestScripts(t *testing.T) {
 			}
 			return false, errors.New("unknown condition " + name)
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": await, "need": need, "need-header": needHeader, "slurm": startSlurm},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits":       exits,
+			"await":       await,
+			"need":        need,
+			"need-header": needHeader,
+			"slurm":       startSlurm,
+		},
 	})
 }
 

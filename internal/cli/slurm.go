@@ -36,7 +36,16 @@ var passedOn = []struct{ flag, option, help string }{
 	{"time-limit", "--time", "`time` that Slurm gives each task, as in 90 (minutes), 4:00:00 or 4h"},
 }
 
-var slurmNames = []string{"slurm", "partition", "constraint", "account", "time-limit", "sbatch", "slurm-wait", "slurm-task"}
+var slurmNames = []string{
+	"slurm",
+	"partition",
+	"constraint",
+	"account",
+	"time-limit",
+	"sbatch",
+	"slurm-wait",
+	"slurm-task",
+}
 
 func (flags *slurmFlags) register(cmd *cobra.Command) {
 	f := cmd.Flags()
@@ -45,7 +54,12 @@ func (flags *slurmFlags) register(cmd *cobra.Command) {
 		f.String(p.flag, "", p.help)
 	}
 	f.StringArrayVar(&flags.options, "sbatch", nil, "another `option` for sbatch, as in --sbatch=--mem=0 (repeatable)")
-	f.DurationVar(&flags.patience, "slurm-wait", 0, "give up when Slurm has run no task for this `time` (default: never)")
+	f.DurationVar(
+		&flags.patience,
+		"slurm-wait",
+		0,
+		"give up when Slurm has run no task for this `time` (default: never)",
+	)
 	f.StringVar(&flags.expected, "slurm-task", "", "")
 	f.Lookup("slurm-task").Hidden = true
 }
@@ -94,7 +108,9 @@ func (flags *slurmFlags) serve(cmd *cobra.Command, m *measureFlags, run *bench.R
 		return failed(err)
 	} else if now := run.Commit(cmd.Context()); spell(inputs) != submitted || now != commit && now != "" && commit != "" {
 		// Its shard would be refused, after all the others had run.
-		return errors.New("the sources, the commit or the matrix are not those that were submitted; leave them alone until the job ends, in a folder that all nodes share")
+		return errors.New(
+			"the sources, the commit or the matrix are not those that were submitted; leave them alone until the job ends, in a folder that all nodes share",
+		)
 	}
 	o.Resume, o.Grace = true, signalLag
 	err := m.measure(cmd, run, o)
@@ -107,7 +123,13 @@ func (flags *slurmFlags) serve(cmd *cobra.Command, m *measureFlags, run *bench.R
 }
 
 // submit sees a run through Slurm, and shows its joined shards.
-func (flags *spreadFlags) submit(cmd *cobra.Command, m *measureFlags, run *bench.Run, o bench.Options, base string) error {
+func (flags *spreadFlags) submit(
+	cmd *cobra.Command,
+	m *measureFlags,
+	run *bench.Run,
+	o bench.Options,
+	base string,
+) error {
 	if _, err := m.detailed(run.Units()); err != nil {
 		return err
 	}
@@ -128,11 +150,19 @@ func (flags *spreadFlags) submit(cmd *cobra.Command, m *measureFlags, run *bench
 		defer signal.Stop(hangUps)
 	}
 	watch := slurm.Watch{Job: job, Finished: stored.finished, Patience: flags.slurm.patience, Progress: progress}
-	if err := watch.Do(cmd.Context()); errors.Is(err, slurm.ErrWatched) || err != nil && cmd.Context().Err() != nil && len(hangUps) > 0 {
+	if err := watch.Do(
+		cmd.Context(),
+	); errors.Is(err, slurm.ErrWatched) ||
+		err != nil && cmd.Context().Err() != nil && len(hangUps) > 0 {
 		return err
-	} else if errors.Is(err, slurm.ErrSilent) {
+	} else if errors.Is(
+		err,
+		slurm.ErrSilent,
+	) {
 		return failed(err)
-	} else if _, refused := errors.AsType[slurm.Refusal](err); err != nil {
+	} else if _, refused := errors.AsType[slurm.Refusal](
+		err,
+	); err != nil {
 		if errCancel := job.Cancel(cmd.Context()); errCancel != nil && watch.Queued {
 			progress.Log(errCancel.Error())
 		} else if watch.Queued {
@@ -166,7 +196,11 @@ func (flags *spreadFlags) job(cmd *cobra.Command, m *measureFlags, inputs, commi
 	if err := errors.Join(errSelf, errDir, errSaved); err != nil {
 		return nil, failed(err)
 	}
-	if i := slices.IndexFunc(saved, func(j *slurm.Job) bool { return j.Command[1] == cmd.Name() }); flags.resume && i >= 0 {
+	if i := slices.IndexFunc(
+		saved,
+		func(j *slurm.Job) bool { return j.Command[1] == cmd.Name() },
+	); flags.resume &&
+		i >= 0 {
 		job := saved[i]
 		if options := flags.slurm.sbatchOptions(cmd); options != nil {
 			job.Options = options
@@ -180,7 +214,13 @@ func (flags *spreadFlags) job(cmd *cobra.Command, m *measureFlags, inputs, commi
 				"put those back, or end it with `scancel --name=%[2]s` and leave out --resume", bench.ErrCannotResume, job.Name())
 		}
 	}
-	job := &slurm.Job{ID: results.NewID(time.Now()), Shards: int(flags.slurm.tasks), WorkDir: dir, Options: flags.slurm.sbatchOptions(cmd), Inputs: inputs}
+	job := &slurm.Job{
+		ID:      results.NewID(time.Now()),
+		Shards:  int(flags.slurm.tasks),
+		WorkDir: dir,
+		Options: flags.slurm.sbatchOptions(cmd),
+		Inputs:  inputs,
+	}
 	job.Command = append(commandWords(cmd, cmd.Name(), cmd.Flags().Args(), base, func(name string) bool {
 		return !slices.Contains(spreadNames, name) && name != "output" && name != "format"
 	}), "--run-id", job.ID, "--slurm-task", inputs+"@"+commit)

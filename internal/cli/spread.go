@@ -28,8 +28,18 @@ var spreadNames = append([]string{"shard", "run-id", "durations", "resume"}, slu
 func (flags *spreadFlags) register(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVar(&flags.shard, "shard", "", "measure only part `I/N` of the matrix, from 1; report joins the parts")
-	f.StringVar(&flags.runID, "run-id", "", "`name` that the shards of one run share (default: they belong together by content)")
-	f.StringVar(&flags.durations, "durations", "", "balance the shards by the times in this `file` of an earlier run, or the last complete run in a folder")
+	f.StringVar(
+		&flags.runID,
+		"run-id",
+		"",
+		"`name` that the shards of one run share (default: they belong together by content)",
+	)
+	f.StringVar(
+		&flags.durations,
+		"durations",
+		"",
+		"balance the shards by the times in this `file` of an earlier run, or the last complete run in a folder",
+	)
 	f.BoolVar(&flags.resume, "resume", false, "go on with the last run, or attach to its Slurm job")
 	flags.slurm.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("shard", "slurm")
@@ -58,7 +68,11 @@ func (flags *spreadFlags) narrow(cmd *cobra.Command, run *bench.Run) error {
 	index, errIndex := strconv.Atoi(strings.TrimSpace(first))
 	count, errCount := strconv.Atoi(strings.TrimSpace(second))
 	if errIndex != nil || errCount != nil || index < 1 || index > count || count > results.MaxShards {
-		return fmt.Errorf("--shard %q: write I/N, as in 2/8, with I from 1 to N and N up to %d", flags.shard, results.MaxShards)
+		return fmt.Errorf(
+			"--shard %q: write I/N, as in 2/8, with I from 1 to N and N up to %d",
+			flags.shard,
+			results.MaxShards,
+		)
 	}
 	earlier, _, err := flags.earlier()
 	if err == nil {
@@ -93,7 +107,13 @@ func (flags *spreadFlags) earlier() (run *results.Run, text []byte, err error) {
 
 // carryOut measures a run, or its part, here or through Slurm. base is the
 // commit of --base, if any.
-func (flags *spreadFlags) carryOut(cmd *cobra.Command, m *measureFlags, run *bench.Run, o bench.Options, base string) error {
+func (flags *spreadFlags) carryOut(
+	cmd *cobra.Command,
+	m *measureFlags,
+	run *bench.Run,
+	o bench.Options,
+	base string,
+) error {
 	if err := flags.narrow(cmd, run); err != nil {
 		return err
 	}

@@ -18,7 +18,10 @@ func lastRun(dir string) ([]string, error) {
 		return []string{latest}, errLatest
 	}
 	// A newer run that cannot be read must say so, and not give way to an older one.
-	if info, err := os.Stat(latest); err == nil && info.Size() > 0 && !isShard(latest) && filepath.Base(latest) > files[len(files)-1].ID {
+	if info, err := os.Stat(
+		latest,
+	); err == nil && info.Size() > 0 && !isShard(latest) &&
+		filepath.Base(latest) > files[len(files)-1].ID {
 		return []string{latest}, nil
 	}
 	return results.Siblings(files, files[len(files)-1]), nil
@@ -67,7 +70,10 @@ func isPartial(paths []string) bool {
 func oneFileEach(groups [][]string) ([]string, error) {
 	for _, paths := range groups {
 		if len(paths) > 1 {
-			return nil, fmt.Errorf("%s is one of several shards; first join them, with `optbench report DIR -o joined.bench`", paths[0])
+			return nil, fmt.Errorf(
+				"%s is one of several shards; first join them, with `optbench report DIR -o joined.bench`",
+				paths[0],
+			)
 		}
 	}
 	return slices.Concat(groups...), nil

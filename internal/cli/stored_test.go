@@ -50,7 +50,10 @@ func TestANewerFormatIsRefusedByName(t *testing.T) {
 	if err := os.WriteFile(path, []byte("# optbench results 99\nanything\n"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	if _, stderr, code := reportOf(path); code != exitUsage || !strings.Contains(stderr, "future.bench:1: written in format 99") {
+	if _, stderr, code := reportOf(
+		path,
+	); code != exitUsage ||
+		!strings.Contains(stderr, "future.bench:1: written in format 99") {
 		t.Errorf("exit %d: %s", code, stderr)
 	}
 }

@@ -49,16 +49,34 @@ func timeCommand() *cobra.Command {
 	flags.register(cmd, "start", "builds", "layouts")
 	f := cmd.Flags()
 	f.StringP("runs", "r", "", "the same `count` as --rounds")
-	f.Uint16VarP(&flags.warmups, "warmup", "w", 0, "`count` of untimed executions of each command; there is always a first (default 1)")
+	f.Uint16VarP(
+		&flags.warmups,
+		"warmup",
+		"w",
+		0,
+		"`count` of untimed executions of each command; there is always a first (default 1)",
+	)
 	f.StringArrayVarP(&flags.names, "command-name", "n", nil, "`name` of each command in turn")
-	f.StringArrayVarP(&flags.setup, "setup", "s", nil, "`command` to run before all executions; once, or once for each command")
+	f.StringArrayVarP(
+		&flags.setup,
+		"setup",
+		"s",
+		nil,
+		"`command` to run before all executions; once, or once for each command",
+	)
 	f.StringArrayVarP(&flags.prepare, "prepare", "p", nil, "`command` to run before each execution; likewise")
 	f.StringArrayVarP(&flags.conclude, "conclude", "C", nil, "`command` to run after each execution; likewise")
 	f.StringArrayVarP(&flags.cleanup, "cleanup", "c", nil, "`command` to run after all executions; likewise")
 	f.StringArrayVarP(&flags.lists, "parameter-list", "L", nil, "`NAME A,B,...`: a command for each value of {NAME}")
 	f.StringArrayVarP(&flags.scans, "parameter-scan", "P", nil, "`NAME MIN MAX`: a command for each number as {NAME}")
 	f.Float64VarP(&flags.step, "parameter-step-size", "D", 1, "`step` of a scan")
-	f.StringVarP(&flags.shell, "shell", "S", "", "run everything through this `shell`, or none (default: /bin/sh if any command needs one)")
+	f.StringVarP(
+		&flags.shell,
+		"shell",
+		"S",
+		"",
+		"run everything through this `shell`, or none (default: /bin/sh if any command needs one)",
+	)
 	f.BoolVarP(&flags.noShell, "no-shell", "N", false, "the same as --shell none")
 	f.StringVar(&flags.input, "input", "", "`file` for the commands' stdin")
 	f.IntSliceVar(&flags.exitCodes, "exit-codes", nil, "`statuses` that count as success, beside 0")
@@ -70,14 +88,22 @@ func (flags *timeFlags) run(cmd *cobra.Command, args []string) error {
 	if runs := cmd.Flags().Lookup("runs"); runs.Changed {
 		overrides["rounds"] = runs.Value.String()
 	}
-	c := bench.Comparison{Measure: matrix.DefaultMeasure, Stdin: flags.input, Warmups: int(flags.warmups), ExitCodes: flags.exitCodes}
+	c := bench.Comparison{
+		Measure:   matrix.DefaultMeasure,
+		Stdin:     flags.input,
+		Warmups:   int(flags.warmups),
+		ExitCodes: flags.exitCodes,
+	}
 	var err error
 	c.Commands, err = flags.commands(args)
 	if err := errors.Join(err, c.Measure.Override(overrides), flags.check(reporters.View{})); err != nil {
 		return err
 	}
 	if info, err := os.Stat(flags.input); flags.input != "" && (err != nil || info.Mode()&os.ModeNamedPipe != 0) {
-		return cmp.Or(err, fmt.Errorf("--input: %s is a pipe, and every execution must read the same; use a file", flags.input))
+		return cmp.Or(
+			err,
+			fmt.Errorf("--input: %s is a pipe, and every execution must read the same; use a file", flags.input),
+		)
 	}
 	run, err := bench.PrepareCommands(c)
 	if err != nil {
@@ -187,7 +213,11 @@ func (flags *timeFlags) combinations() ([][]string, error) {
 			values = scan(text, flags.step)
 		}
 		if name == "" || text == "" || len(values) == 0 || len(combinations)*len(values) > maxCommands {
-			return nil, fmt.Errorf("the parameter %q needs a name and its values, as in `-L n 1,2,4` or `-P n 1 4`, for at most %d commands", parameter, maxCommands)
+			return nil, fmt.Errorf(
+				"the parameter %q needs a name and its values, as in `-L n 1,2,4` or `-P n 1 4`, for at most %d commands",
+				parameter,
+				maxCommands,
+			)
 		}
 		var next [][]string
 		// As in hyperfine, the first parameter changes fastest.

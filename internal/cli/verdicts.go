@@ -43,7 +43,8 @@ func (o *viewFlags) showClaims(cmd *cobra.Command, view reporters.View) error {
 		}
 	}
 	code := map[check.Verdict]int{check.Refuted: exitRegressed, check.Unmeasurable: exitFailed, check.Unresolved: exitUndecided}[verdict]
-	if run := view.Run; run.Shard != nil && run.Partial() != "" && run.Finished && verdict != check.Refuted && view.Count(results.Skipped)+view.Failures() == 0 {
+	if run := view.Run; run.Shard != nil && run.Partial() != "" && run.Finished && verdict != check.Refuted &&
+		view.Count(results.Skipped)+view.Failures() == 0 {
 		// The shard has done its part, and the verdict is for the joined files.
 		code = 0
 	}

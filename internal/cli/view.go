@@ -30,7 +30,12 @@ func (o *viewFlags) register(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVar(&o.results, "results", defaultResults, "`folder` of stored runs")
 	if f.Lookup("metric") == nil {
-		f.StringSliceVar(&o.metrics, "metric", nil, "also compare these `metrics` in tables, such as memory,instructions or all")
+		f.StringSliceVar(
+			&o.metrics,
+			"metric",
+			nil,
+			"also compare these `metrics` in tables, such as memory,instructions or all",
+		)
 	}
 }
 

@@ -22,7 +22,9 @@ import (
 var pathVariables = []string{"BIN", "BUILD", "OUTPUT", "EXPECTED"}
 
 // shellOnly lists the built-ins that have no program of their own.
-var shellOnly = strings.Fields(". : alias cd command eval exec exit export read set source trap type ulimit umask unset wait")
+var shellOnly = strings.Fields(
+	". : alias cd command eval exec exit export read set source trap type ulimit umask unset wait",
+)
 
 func parse(text string) (*syntax.File, error) {
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(text), "")
@@ -77,7 +79,8 @@ func (c Command) NeedsShell() bool { return c.shell }
 func isSimple(file *syntax.File) bool {
 	stmt := file.Stmts[0]
 	call, ok := stmt.Cmd.(*syntax.CallExpr)
-	if !ok || len(file.Stmts) > 1 || stmt.Negated || stmt.Background || len(call.Args) == 0 || slices.Contains(shellOnly, call.Args[0].Lit()) {
+	if !ok || len(file.Stmts) > 1 || stmt.Negated || stmt.Background || len(call.Args) == 0 ||
+		slices.Contains(shellOnly, call.Args[0].Lit()) {
 		return false
 	}
 	simple := true
@@ -168,7 +171,11 @@ func quotePaths(file *syntax.File) {
 		for _, word := range call.Args {
 			for i, part := range word.Parts {
 				if slices.Contains(pathVariables, variable(part)) {
-					word.Parts[i] = &syntax.DblQuoted{Left: part.Pos(), Right: part.End(), Parts: []syntax.WordPart{part}}
+					word.Parts[i] = &syntax.DblQuoted{
+						Left:  part.Pos(),
+						Right: part.End(),
+						Parts: []syntax.WordPart{part},
+					}
 				}
 			}
 		}
@@ -217,7 +224,11 @@ func substitute(out io.Writer, subst *syntax.CmdSubst, dir string) error {
 	cmd := exec.CommandContext(context.Background(), "/bin/sh", "-c", script.String())
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, out, &stderr
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("$(%s) failed: %s", strings.TrimSpace(script.String()), cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
+		return fmt.Errorf(
+			"$(%s) failed: %s",
+			strings.TrimSpace(script.String()),
+			cmp.Or(strings.TrimSpace(stderr.String()), err.Error()),
+		)
 	}
 	return nil
 }

@@ -111,7 +111,14 @@ func (e *Entry) setName(field, longNames string) error {
 			return fmt.Errorf("the member at byte %d has no name", e.Header)
 		}
 		name, err := readTable(io.NewSectionReader(e.Content, 0, length))
-		e.Name, e.Content = strings.TrimRight(name, "\x00"), io.NewSectionReader(e.Content, length, e.Content.Size()-length)
+		e.Name, e.Content = strings.TrimRight(
+			name,
+			"\x00",
+		), io.NewSectionReader(
+			e.Content,
+			length,
+			e.Content.Size()-length,
+		)
 		return err
 	}
 	if digits, ok := strings.CutPrefix(e.Name, "/"); ok {

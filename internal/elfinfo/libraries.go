@@ -43,7 +43,8 @@ func LibrariesAt(ctx context.Context, path, origin, dir string, env []string) []
 		folders = slices.Concat(rpath, runpath)
 		_ = f.Close()
 	}
-	search := strings.NewReplacer("$ORIGIN", origin, "${ORIGIN}", origin).Replace(SearchPath(append(Searched(env), folders...)))
+	search := strings.NewReplacer("$ORIGIN", origin, "${ORIGIN}", origin).
+		Replace(SearchPath(append(Searched(env), folders...)))
 	return Libraries(ctx, path, dir, append(slices.Clip(env), search))
 }
 

@@ -85,7 +85,8 @@ func ReadLinkage(path string) (l Linkage, err error) {
 		}
 		for _, s := range symbols {
 			kind := elf.ST_TYPE(s.Info)
-			if s.Section != elf.SHN_UNDEF && s.Section != elf.SHN_ABS && (kind == elf.STT_FUNC || kind == elf.STT_OBJECT) {
+			if s.Section != elf.SHN_UNDEF && s.Section != elf.SHN_ABS &&
+				(kind == elf.STT_FUNC || kind == elf.STT_OBJECT) {
 				kept = append(kept, s)
 			}
 		}

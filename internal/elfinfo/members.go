@@ -29,9 +29,16 @@ func Members(path string) (members []Member, err error) {
 		return nil, err
 	}
 	add := func(name string, content []byte) {
-		if bitcode := bytes.HasPrefix(content, []byte(BitcodeMagic)); bitcode || bytes.HasPrefix(content, []byte(elf.ELFMAG)) {
+		if bitcode := bytes.HasPrefix(
+			content,
+			[]byte(BitcodeMagic),
+		); bitcode ||
+			bytes.HasPrefix(content, []byte(elf.ELFMAG)) {
 			digest := sha256.Sum256(content)
-			members = append(members, Member{name, hex.EncodeToString(digest[:]), sourcesIn(bytes.NewReader(content)), bitcode})
+			members = append(
+				members,
+				Member{name, hex.EncodeToString(digest[:]), sourcesIn(bytes.NewReader(content)), bitcode},
+			)
 		}
 	}
 	if !bytes.HasPrefix(data, []byte(ArchiveMagic)) {

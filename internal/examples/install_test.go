@@ -18,7 +18,21 @@ func runsTheCorpus(t *testing.T, program string) {
 	dir := t.TempDir()
 	t.Setenv("OPTBENCH_LOCK", filepath.Join(t.TempDir(), "lock"))
 	testenv.Run(t, dir, program, "init")
-	if out := testenv.Run(t, dir, program, "run", "--cache", t.TempDir(), "--only", "gcc/O3,sort", "--rounds", "4"); !strings.Contains(out, "baseline") {
+	if out := testenv.Run(
+		t,
+		dir,
+		program,
+		"run",
+		"--cache",
+		t.TempDir(),
+		"--only",
+		"gcc/O3,sort",
+		"--rounds",
+		"4",
+	); !strings.Contains(
+		out,
+		"baseline",
+	) {
 		t.Errorf("%s printed:\n%s", program, out)
 	}
 }

@@ -23,7 +23,11 @@ func TestWorkflowsPassActionlint(t *testing.T) {
 	workflows, _ := filepath.Glob("../../examples/ci/*.yml")
 	for _, path := range workflows {
 		if !strings.Contains(path, "gitlab") {
-			files[".github/workflows/"+filepath.Base(path)] = strings.ReplaceAll(read(path), "optbench/optbench@main", "./")
+			files[".github/workflows/"+filepath.Base(path)] = strings.ReplaceAll(
+				read(path),
+				"optbench/optbench@main",
+				"./",
+			)
 		}
 	}
 	if len(files) < 3 {

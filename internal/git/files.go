@@ -28,9 +28,20 @@ func export(ctx context.Context, gitDir, root, commit, dir, state string) error 
 	}
 	// An index of our own leaves the user's alone.
 	git := func(args ...string) (string, error) {
-		return run(ctx, dir, []string{"GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + dir, "GIT_INDEX_FILE=" + filepath.Join(state, "index")}, append([]string{
-			"-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull,
-		}, args...)...)
+		return run(
+			ctx,
+			dir,
+			[]string{"GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + dir, "GIT_INDEX_FILE=" + filepath.Join(state, "index")},
+			append([]string{
+				"-c",
+				"core.sparseCheckout=false",
+				"-c",
+				"core.splitIndex=false",
+				"-c",
+				"core.fsmonitor=false",
+				"-c",
+				"core.hooksPath=" + os.DevNull,
+			}, args...)...)
 	}
 	if _, err := git("read-tree", "--no-recurse-submodules", "--reset", "-u", commit); err != nil {
 		return err
@@ -51,11 +62,23 @@ func export(ctx context.Context, gitDir, root, commit, dir, state string) error 
 			continue
 		}
 		if own != "" {
-			err = export(ctx, own, filepath.Join(root, path), wanted, filepath.Join(dir, path), filepath.Join(state, "module-"+url.PathEscape(path)))
+			err = export(
+				ctx,
+				own,
+				filepath.Join(root, path),
+				wanted,
+				filepath.Join(dir, path),
+				filepath.Join(state, "module-"+url.PathEscape(path)),
+			)
 		}
 		if own == "" || err != nil {
-			return fmt.Errorf("%s needs commit %s of the submodule %s, which is not here; fetch it, as with `git submodule update --init --recursive` "+
-				"and `git -C %[3]s fetch --unshallow`", Short(commit), Short(wanted), path)
+			return fmt.Errorf(
+				"%s needs commit %s of the submodule %s, which is not here; fetch it, as with `git submodule update --init --recursive` "+
+					"and `git -C %[3]s fetch --unshallow`",
+				Short(commit),
+				Short(wanted),
+				path,
+			)
 		}
 	}
 	return nil
@@ -108,7 +131,9 @@ func (r *Repo) paths(out string) (paths []string) {
 func (r *Repo) Untracked(ctx context.Context) (ignored, others []string, err error) {
 	var lists [3]string
 	for i, options := range [][]string{{"--others", "--ignored", "--directory"}, {"--others"}, {"--stage"}} {
-		if lists[i], err = r.git(ctx, append([]string{"ls-files", "-z", "--exclude-standard"}, options...)...); err != nil {
+		if lists[i], err = r.git(
+			ctx,
+			append([]string{"ls-files", "-z", "--exclude-standard"}, options...)...); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -24,7 +24,10 @@ type Repo struct {
 var redirections = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"}
 
 func run(ctx context.Context, dir string, env []string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "--literal-pathspecs", "-C", dir}, args...)...)
+	cmd := exec.CommandContext(
+		ctx,
+		"git",
+		append([]string{"--no-optional-locks", "--literal-pathspecs", "-C", dir}, args...)...)
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")
 		return slices.Contains(redirections, name)
@@ -33,7 +36,9 @@ func run(ctx context.Context, dir string, env []string, args ...string) (string,
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", errors.New("git: " + cmp.Or(strings.TrimPrefix(strings.TrimSpace(stderr.String()), "fatal: "), err.Error()))
+		return "", errors.New(
+			"git: " + cmp.Or(strings.TrimPrefix(strings.TrimSpace(stderr.String()), "fatal: "), err.Error()),
+		)
 	}
 	return strings.TrimSuffix(string(out), "\n"), nil
 }
@@ -84,7 +89,14 @@ func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
 	if err == nil {
 		return commit, nil
 	}
-	if _, err := r.git(ctx, "rev-parse", "--verify", "--quiet", "refs/remotes/origin/"+name); err == nil && commit == "" && !forked {
+	if _, err := r.git(
+		ctx,
+		"rev-parse",
+		"--verify",
+		"--quiet",
+		"refs/remotes/origin/"+name,
+	); err == nil && commit == "" &&
+		!forked {
 		return "", fmt.Errorf("%s has no revision %q (did you mean \"origin/%[2]s\"?)", r.Root, revision)
 	}
 	return "", fmt.Errorf("%s has no revision %q%s", r.Root, revision, r.shallowness(ctx))
@@ -129,7 +141,9 @@ func (r *Repo) Path(ctx context.Context, good, bad string) (path []Commit, err e
 	}
 	commits := map[string]Commit{}
 	for _, selection := range [][]string{{"--ancestry-path", bad, "^" + good}, {"--no-walk", good}} {
-		out, err := r.git(ctx, slices.Concat([]string{"rev-list", "--format=%H %P%x00%s"}, selection, []string{"--"})...)
+		out, err := r.git(
+			ctx,
+			slices.Concat([]string{"rev-list", "--format=%H %P%x00%s"}, selection, []string{"--"})...)
 		if err != nil {
 			return nil, err
 		}
@@ -142,7 +156,10 @@ func (r *Repo) Path(ctx context.Context, good, bad string) (path []Commit, err e
 	}
 	for path = []Commit{commits[bad]}; path[len(path)-1].ID != good; {
 		parents := path[len(path)-1].Parents
-		path = append(path, commits[parents[slices.IndexFunc(parents, func(id string) bool { return commits[id].ID != "" })]])
+		path = append(
+			path,
+			commits[parents[slices.IndexFunc(parents, func(id string) bool { return commits[id].ID != "" })]],
+		)
 	}
 	slices.Reverse(path)
 	return path, nil

@@ -81,7 +81,10 @@ func readMember(e elfinfo.Entry, dir string) (*unit, error) {
 			return readUnit(r)
 		}
 		entries, err := elfinfo.Entries(r)
-		i := slices.IndexFunc(entries, func(inner elfinfo.Entry) bool { return inner.Header == e.Within && inner.Content != nil })
+		i := slices.IndexFunc(
+			entries,
+			func(inner elfinfo.Entry) bool { return inner.Header == e.Within && inner.Content != nil },
+		)
 		if err != nil || i < 0 {
 			return nil, errors.New("it has changed since the thin archive was made; make that again")
 		}
@@ -96,9 +99,21 @@ func ofAny(units []*unit, of func(*unit) results.Finding) results.Finding {
 		if len(these) == 0 {
 			continue
 		} else if len(these) == len(units) {
-			return results.Finding{Answer: answer, Evidence: fmt.Sprintf("every object, such as %s: %s", these[0].Path, of(these[0]).Evidence)}
+			return results.Finding{
+				Answer:   answer,
+				Evidence: fmt.Sprintf("every object, such as %s: %s", these[0].Path, of(these[0]).Evidence),
+			}
 		}
-		return results.Finding{Answer: answer, Evidence: fmt.Sprintf("%d of %d objects, such as %s: %s", len(these), len(units), these[0].Path, of(these[0]).Evidence)}
+		return results.Finding{
+			Answer: answer,
+			Evidence: fmt.Sprintf(
+				"%d of %d objects, such as %s: %s",
+				len(these),
+				len(units),
+				these[0].Path,
+				of(these[0]).Evidence,
+			),
+		}
 	}
 	return unknown("it holds no objects")
 }

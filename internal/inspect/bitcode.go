@@ -52,7 +52,13 @@ func readBitcode(r *io.SectionReader) (*unit, error) {
 	m := &module{unit: newUnit(results.Bitcode)}
 	m.ir, m.named, m.Exports = llvmIR, true, []string{}
 	m.Stripped, m.DebugInfo = no("bitcode keeps its symbols"), no("it describes no source file")
-	b := bitstream{data: data, at: 8 * uint64(len(elfinfo.BitcodeMagic)), budget: 16 * len(data), enters: m.enters, visit: m.visit}
+	b := bitstream{
+		data:   data,
+		at:     8 * uint64(len(elfinfo.BitcodeMagic)),
+		budget: 16 * len(data),
+		enters: m.enters,
+		visit:  m.visit,
+	}
 	if b.block(0, 2, 0); cmp.Or(err, b.err) != nil {
 		return nil, damaged(cmp.Or(err, b.err))
 	} else if m.Architecture == "" || m.names == "" {
@@ -83,7 +89,10 @@ func (m *module) enters(block uint64) bool {
 	if block == thinSummaryBlock {
 		m.ir = "ThinLTO bitcode"
 	}
-	return slices.Contains([]uint64{moduleBlock, attributeBlock, identificationBlock, metadataBlock, stringBlock}, block)
+	return slices.Contains(
+		[]uint64{moduleBlock, attributeBlock, identificationBlock, metadataBlock, stringBlock},
+		block,
+	)
 }
 
 func (m *module) visit(block uint64, r bitRecord) {
@@ -94,13 +103,18 @@ func (m *module) visit(block uint64, r bitRecord) {
 		m.names = string(r.blob)
 	case [2]uint64{moduleBlock, tripleRecord}:
 		machine, _, _ := strings.Cut(r.text(), "-")
-		m.Architecture = cmp.Or(map[string]string{"x86_64": "x86-64", "i486": "i386", "i586": "i386", "i686": "i386"}[machine], machine)
+		m.Architecture = cmp.Or(
+			map[string]string{"x86_64": "x86-64", "i486": "i386", "i586": "i386", "i686": "i386"}[machine],
+			machine,
+		)
 	case [2]uint64{moduleBlock, layoutRecord}:
 		// Pointers have 64 bits unless it says otherwise.
 		if m.Bits = 64; pattern(`(^|-)p0?:`).MatchString(r.text()) {
 			m.Bits = map[string]int{"32": 32, "64": 64}[pattern(`(?:^|-)p0?:(\d*)`).FindStringSubmatch(r.text())[1]]
 		}
-	case [2]uint64{moduleBlock, variableRecord}, [2]uint64{moduleBlock, functionRecord}, [2]uint64{moduleBlock, aliasRecord}:
+	case [2]uint64{moduleBlock, variableRecord},
+		[2]uint64{moduleBlock, functionRecord},
+		[2]uint64{moduleBlock, aliasRecord}:
 		m.addGlobal(r)
 	case [2]uint64{metadataBlock, compileUnitRecord}:
 		m.DebugInfo = yes("it describes its source")
@@ -108,7 +122,8 @@ func (m *module) visit(block uint64, r bitRecord) {
 		m.readMetadata(r)
 	}
 	// These calls are added after the link has inlined.
-	if text := r.text(); block == attributeBlock && (strings.Contains(text, "instrument-function-entry") || strings.Contains(text, "xray-") || strings.Contains(text, "fentry-call")) {
+	if text := r.text(); block == attributeBlock &&
+		(strings.Contains(text, "instrument-function-entry") || strings.Contains(text, "xray-") || strings.Contains(text, "fentry-call")) {
 		m.probes = "its functions ask for a call on entry"
 	}
 }
@@ -120,9 +135,14 @@ func (m *module) addGlobal(r bitRecord) {
 	if len(r.operands) <= linkage {
 		return
 	}
-	g := global{offset: r.operands[0], length: r.operands[1], defined: r.code == aliasRecord || (r.operands[body] == 0) == (r.code == functionRecord)}
+	g := global{
+		offset:  r.operands[0],
+		length:  r.operands[1],
+		defined: r.code == aliasRecord || (r.operands[body] == 0) == (r.code == functionRecord),
+	}
 	// External, common, weak and link-once.
-	g.exported = slices.Contains([]uint64{0, 8, 16, 17, 18, 19}, r.operands[linkage]) && (len(r.operands) <= visibility || r.operands[visibility] != hidden)
+	g.exported = slices.Contains([]uint64{0, 8, 16, 17, 18, 19}, r.operands[linkage]) &&
+		(len(r.operands) <= visibility || r.operands[visibility] != hidden)
 	m.globals = append(m.globals, g)
 }
 

@@ -69,8 +69,20 @@ var architectures = map[elf.Machine]string{elf.EM_X86_64: "x86-64", elf.EM_386: 
 
 // isTable says which sections are read whole.
 func isTable(s *elf.Section) bool {
-	return slices.Contains([]elf.SectionType{elf.SHT_SYMTAB, elf.SHT_DYNSYM, elf.SHT_STRTAB, elf.SHT_NOTE, elf.SHT_GNU_VERSYM, elf.SHT_GNU_VERDEF, elf.SHT_GNU_VERNEED}, s.Type) ||
-		slices.Contains([]string{".comment", commandSection, gccOptions}, s.Name) || strings.HasPrefix(s.Name, gccSymbols)
+	return slices.Contains(
+		[]elf.SectionType{
+			elf.SHT_SYMTAB,
+			elf.SHT_DYNSYM,
+			elf.SHT_STRTAB,
+			elf.SHT_NOTE,
+			elf.SHT_GNU_VERSYM,
+			elf.SHT_GNU_VERDEF,
+			elf.SHT_GNU_VERNEED,
+		},
+		s.Type,
+	) ||
+		slices.Contains([]string{".comment", commandSection, gccOptions}, s.Name) ||
+		strings.HasPrefix(s.Name, gccSymbols)
 }
 
 // readSections also makes sure that all that the headers describe is there.
@@ -149,7 +161,10 @@ func (e elfFile) readLinkage() error {
 }
 
 func (e elfFile) judgeLinkage(tags map[elf.DynTag][]uint64) {
-	flagged := slices.ContainsFunc(tags[elf.DT_FLAGS_1], func(flags uint64) bool { return elf.DynFlag1(flags)&elf.DF_1_PIE != 0 })
+	flagged := slices.ContainsFunc(
+		tags[elf.DT_FLAGS_1],
+		func(flags uint64) bool { return elf.DynFlag1(flags)&elf.DF_1_PIE != 0 },
+	)
 	switch e.Kind = results.Executable; {
 	case e.f.Type == elf.ET_EXEC:
 		e.PIE = no("it is linked at a fixed address")
@@ -276,7 +291,9 @@ func (e elfFile) findGcov() error {
 		if err != nil {
 			return err
 		}
-		runtime = runtime || bytes.Contains(data, []byte("GCOV_PREFIX_STRIP\x00")) && bytes.Contains(data, []byte("libgcov profiling error:"))
+		runtime = runtime ||
+			bytes.Contains(data, []byte("GCOV_PREFIX_STRIP\x00")) &&
+				bytes.Contains(data, []byte("libgcov profiling error:"))
 		path = path || runtime && pattern(gcovPath).Match(data)
 	}
 	if path {

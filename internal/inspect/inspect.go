@@ -37,12 +37,20 @@ type unit struct {
 }
 
 func newUnit(kind results.BinaryKind) *unit {
-	return &unit{Inspection: results.Inspection{Kind: kind}, defined: map[string]bool{}, offered: map[string]bool{}, needed: map[string]bool{}}
+	return &unit{
+		Inspection: results.Inspection{Kind: kind},
+		defined:    map[string]bool{},
+		offered:    map[string]bool{},
+		needed:     map[string]bool{},
+	}
 }
 
 // File inspects an executable, shared library, object or archive.
 func File(path string) (results.Inspection, error) {
-	found, err := withFile(path, func(r *io.SectionReader) (results.Inspection, error) { return inspect(r, filepath.Dir(path)) })
+	found, err := withFile(
+		path,
+		func(r *io.SectionReader) (results.Inspection, error) { return inspect(r, filepath.Dir(path)) },
+	)
 	if err != nil {
 		return results.Inspection{}, fmt.Errorf("%s: %w", path, err)
 	}

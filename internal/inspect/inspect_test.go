@@ -45,8 +45,16 @@ func build(t testing.TB, script string) string {
 // facts spells an inspection as words such as "lto=yes", with "?" for cannot tell.
 func facts(found results.Inspection) []string {
 	words := []string{
-		strings.ReplaceAll(string(found.Kind), " ", "-"), fmt.Sprint(found.Bits), found.Architecture, fmt.Sprint("objects=", found.Objects),
-		"exports=" + strings.Join(found.Exports, ","), "libraries=" + strings.Join(found.Libraries, ","),
+		strings.ReplaceAll(
+			string(found.Kind),
+			" ",
+			"-",
+		),
+		fmt.Sprint(found.Bits),
+		found.Architecture,
+		fmt.Sprint("objects=", found.Objects),
+		"exports=" + strings.Join(found.Exports, ","),
+		"libraries=" + strings.Join(found.Libraries, ","),
 	}
 	for name, f := range map[string]results.Finding{
 		"static": found.Static, "pie": found.PIE, "stripped": found.Stripped, "debug": found.DebugInfo,
@@ -54,7 +62,9 @@ func facts(found results.Inspection) []string {
 	} {
 		words = append(words, name+"="+strings.Replace(string(f.Answer), string(results.CannotTell), "?", 1))
 	}
-	return append(words, strings.Fields(strings.Join(slices.Concat(found.Flags, found.Compilers, []string{found.Linker}), " "))...)
+	return append(
+		words,
+		strings.Fields(strings.Join(slices.Concat(found.Flags, found.Compilers, []string{found.Linker}), " "))...)
 }
 
 func expect(t *testing.T, prelude string, cases map[string]string) {
@@ -209,7 +219,11 @@ func TestEveryTruncationIsAnError(t *testing.T) {
 	for _, data := range samples(t) {
 		// The first 8 bytes of an archive are an empty one.
 		for n := 9; n < len(data)-1; n++ {
-			if _, err := inspectBytes(data[:n], ""); err == nil || !strings.Contains(err.Error(), "damaged or truncated") {
+			if _, err := inspectBytes(
+				data[:n],
+				"",
+			); err == nil ||
+				!strings.Contains(err.Error(), "damaged or truncated") {
 				t.Fatalf("%d of %d bytes of %q: %v", n, len(data), data[:8], err)
 			}
 		}

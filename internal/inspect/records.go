@@ -114,7 +114,10 @@ func (e elfFile) readDebugInfo(functions []uint64) {
 		return
 	}
 	if size > largest {
-		e.Notes = append(e.Notes, fmt.Sprintf("its debug information is over %d MiB, and was not searched for flags", largest>>20))
+		e.Notes = append(
+			e.Notes,
+			fmt.Sprintf("its debug information is over %d MiB, and was not searched for flags", largest>>20),
+		)
 		return
 	}
 	covered, err := e.readProducers()
@@ -124,7 +127,11 @@ func (e elfFile) readDebugInfo(functions []uint64) {
 	}
 	slices.SortFunc(covered, func(a, b [2]uint64) int { return cmp.Compare(a[0], b[0]) })
 	e.accounted = e.named && functions != nil && !slices.ContainsFunc(functions, func(address uint64) bool {
-		i, _ := slices.BinarySearchFunc(covered, address+1, func(r [2]uint64, address uint64) int { return cmp.Compare(r[0], address) })
+		i, _ := slices.BinarySearchFunc(
+			covered,
+			address+1,
+			func(r [2]uint64, address uint64) int { return cmp.Compare(r[0], address) },
+		)
 		return i == 0 || address >= covered[i-1][1]
 	})
 }
@@ -166,7 +173,13 @@ func (e elfFile) readProducers() (covered [][2]uint64, err error) {
 // tidy puts the lists in order.
 func tidy(found *results.Inspection) {
 	slices.Sort(found.Exports)
-	found.Exports, found.Compilers, found.Flags = slices.Compact(found.Exports), distinct(found.Compilers), distinct(found.Flags)
+	found.Exports, found.Compilers, found.Flags = slices.Compact(
+		found.Exports,
+	), distinct(
+		found.Compilers,
+	), distinct(
+		found.Flags,
+	)
 	// clang's line is in DWARF too, after its version.
 	if lines := slices.Clone(found.Flags); len(lines) < 1000 {
 		found.Flags = slices.DeleteFunc(found.Flags, func(line string) bool {

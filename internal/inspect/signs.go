@@ -53,7 +53,10 @@ func (u *unit) isObject() bool { return u.Kind == results.Object || u.Kind == re
 
 func (u *unit) section(prefixes ...string) string {
 	for _, prefix := range prefixes {
-		if i := slices.IndexFunc(u.Sections, func(s results.Section) bool { return strings.HasPrefix(s.Name, prefix) }); i >= 0 {
+		if i := slices.IndexFunc(
+			u.Sections,
+			func(s results.Section) bool { return strings.HasPrefix(s.Name, prefix) },
+		); i >= 0 {
 			return u.Sections[i].Name
 		}
 	}
@@ -192,7 +195,12 @@ type probe struct {
 
 var probes = []probe{
 	{gccCounters, nil, `__gcov_init|__gcov[\d_]\..*`, false},
-	{"LLVM's profile or coverage counters", []string{"__llvm_prf_"}, `__profc_.*|__llvm_profile_raw_version|llvm_gcov_init`, false},
+	{
+		"LLVM's profile or coverage counters",
+		[]string{"__llvm_prf_"},
+		`__profc_.*|__llvm_profile_raw_version|llvm_gcov_init`,
+		false,
+	},
 	{"BOLT's counters", []string{".bolt.instr."}, "", false},
 	{"XRay", []string{"xray_instr_map"}, "", false},
 	{"gprof's calls", nil, `_?mcount|__gnu_mcount_nc|__fentry__|_*monstartup`, false},
@@ -203,7 +211,12 @@ var probes = []probe{
 	{"MemProf", nil, `__memprof_init`, true},
 	{"LeakSanitizer", nil, `__lsan_init`, true},
 	{"UndefinedBehaviorSanitizer", nil, `__ubsan_handle_.*`, true},
-	{"calls that trace functions or blocks", []string{"__sancov_"}, `__cyg_profile_func_enter(_bare)?|__sanitizer_cov_trace_.*`, true},
+	{
+		"calls that trace functions or blocks",
+		[]string{"__sancov_"},
+		`__cyg_profile_func_enter(_bare)?|__sanitizer_cov_trace_.*`,
+		true,
+	},
 }
 
 // probesAmong names the instrumentation that the sections, or any of the symbols, belong to.
@@ -212,7 +225,8 @@ func (u *unit) probesAmong(symbols ...map[string]bool) (found []string) {
 	for _, set := range symbols {
 		for name, there := range set {
 			// Few of a large program's symbols are worth matching.
-			if there && (strings.HasPrefix(name, "_") && !strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "llvm_") || name == "mcount") {
+			if there &&
+				(strings.HasPrefix(name, "_") && !strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "llvm_") || name == "mcount") {
 				hooks = append(hooks, name)
 			}
 		}
@@ -234,7 +248,8 @@ func (u *unit) probesAmong(symbols ...map[string]bool) (found []string) {
 
 // isUsersHook reports whether a program may define a symbol without being instrumented.
 func isUsersHook(name string) bool {
-	return name == "mcount" || strings.HasPrefix(name, "__cyg_profile_") || strings.HasPrefix(name, "__sanitizer_cov_trace_")
+	return name == "mcount" || strings.HasPrefix(name, "__cyg_profile_") ||
+		strings.HasPrefix(name, "__sanitizer_cov_trace_")
 }
 
 func (u *unit) instrumented() results.Finding {
@@ -256,7 +271,8 @@ func (u *unit) instrumented() results.Finding {
 	}
 	flag, _, doubt := u.flag(newOption(
 		`-pg?|--?coverage|-f(cs-)?profile-(arcs|generate|instr-generate)(=.*)?|-finstrument-function.*|-fxray-instrument|-fsanitize(-coverage)?=.*`,
-		`-fno-(sanitize=|sanitize-coverage|profile-(arcs|generate|instr)|instrument-function|xray-instrument)`))
+		`-fno-(sanitize=|sanitize-coverage|profile-(arcs|generate|instr)|instrument-function|xray-instrument)`,
+	))
 	switch {
 	case found != nil:
 		return yes(strings.Join(found, "; "))

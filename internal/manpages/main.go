@@ -18,7 +18,11 @@ func main() {
 		// The pages go through markdown, which would take "[MATRIX] (…)" for a link.
 		cmd.Use, cmd.DisableAutoGenTag = strings.ReplaceAll(cmd.Use, "] (", `] \(`), true
 	}
-	if err := doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "optbench", Manual: "optbench manual"}, os.Args[1]); err != nil {
+	if err := doc.GenManTree(
+		root,
+		&doc.GenManHeader{Section: "1", Source: "optbench", Manual: "optbench manual"},
+		os.Args[1],
+	); err != nil {
 		log.Fatal(err)
 	}
 }

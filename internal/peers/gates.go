@@ -41,9 +41,25 @@ func (r *repository) commit(size int) string {
 	// Programs may call main by another name, and one file keeps the real one.
 	write(r.dir, "driver.c", fmt.Sprintf("#undef main\nint interpret(int, char **);\n"+
 		"int main(void) { return interpret(3, (char *[]){\"\", \"%d\", \"1\", 0}); }\n", size))
-	write(r.dir, r.first, fmt.Sprintf("void dead(void) { __asm__(\".skip %d\"); }\n%s", 1+r.random.IntN(2000), r.source))
+	write(
+		r.dir,
+		r.first,
+		fmt.Sprintf("void dead(void) { __asm__(\".skip %d\"); }\n%s", 1+r.random.IntN(2000), r.source),
+	)
 	run(r.dir, "git", "add", "--all")
-	run(r.dir, "git", "-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "commit", "--quiet", "--allow-empty", "-m", "change")
+	run(
+		r.dir,
+		"git",
+		"-c",
+		"user.name=bench",
+		"-c",
+		"user.email=bench@example.invalid",
+		"commit",
+		"--quiet",
+		"--allow-empty",
+		"-m",
+		"change",
+	)
 	return strings.TrimSpace(run(r.dir, "git", "rev-parse", "HEAD").output)
 }
 
@@ -56,7 +72,10 @@ type answer struct {
 }
 
 func judge(dir string, args ...string) (a answer) {
-	cmd := exec.CommandContext(context.Background(), "optbench", append(args, "--format", "json", "--cache", "../cache", "--results", "../results")...)
+	cmd := exec.CommandContext(
+		context.Background(),
+		"optbench",
+		append(args, "--format", "json", "--cache", "../cache", "--results", "../results")...)
 	cmd.Dir = dir
 	start := time.Now()
 	out, _ := cmd.Output()
@@ -83,8 +102,15 @@ func gateRates(dir string) {
 			}
 			seconds, ratios = append(seconds, a.seconds), append(ratios, a.Gate.Findings[0].Ratio)
 		}
-		fmt.Printf("gate on a change of %+.1f%%: of %d, %d passed, %d failed and %d were unresolved; the median took %.1f s, builds included\n",
-			100*(median(ratios)-1), trials, codes[0], codes[1], codes[4], median(seconds))
+		fmt.Printf(
+			"gate on a change of %+.1f%%: of %d, %d passed, %d failed and %d were unresolved; the median took %.1f s, builds included\n",
+			100*(median(ratios)-1),
+			trials,
+			codes[0],
+			codes[1],
+			codes[4],
+			median(seconds),
+		)
 	}
 }
 
@@ -113,7 +139,14 @@ func bisectRate(dir string) {
 			ranges++
 		}
 	}
-	fmt.Printf("bisect of 5%% among %d commits: %d right, %d wrong and %d without a culprit; the median took %.0f s\n", commits, right, wrong, ranges, median(seconds))
+	fmt.Printf(
+		"bisect of 5%% among %d commits: %d right, %d wrong and %d without a culprit; the median took %.0f s\n",
+		commits,
+		right,
+		wrong,
+		ranges,
+		median(seconds),
+	)
 }
 
 // flagBisect asks why the corpus's bubble sort is slower at -O2.

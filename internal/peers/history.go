@@ -38,7 +38,12 @@ func longHistory(dir string) {
 		for series := range historySeries {
 			level := nightly(random, night, series)
 			for range 10 {
-				fmt.Fprintf(&text, "BenchmarkWork/size=%d-8\t1000\t%.0f ns/op\n", series, 1e9*level*(1+0.005*random.NormFloat64()))
+				fmt.Fprintf(
+					&text,
+					"BenchmarkWork/size=%d-8\t1000\t%.0f ns/op\n",
+					series,
+					1e9*level*(1+0.005*random.NormFloat64()),
+				)
 			}
 		}
 		write(dir, fmt.Sprintf("go/night-%d.txt", night), text.String())
@@ -53,16 +58,41 @@ func longHistory(dir string) {
 // storeNight writes 8 rounds with the metrics of a real run, of which the first few are series.
 func storeNight(dir string, random *rand.Rand, night, cells, followed int) {
 	const variants, rounds = 10, 8
-	units := []results.Unit{results.Time, results.UserTime, results.SysTime, results.PeakRSS, results.PageFaults, results.Switches, results.LostTime}
+	units := []results.Unit{
+		results.Time,
+		results.UserTime,
+		results.SysTime,
+		results.PeakRSS,
+		results.PageFaults,
+		results.Switches,
+		results.LostTime,
+	}
 	plan := stats.Plan{Margin: 0.02, Confidence: 0.95}
 	started := time.Date(2024, 1, 1+night, 0, 0, 0, 0, time.UTC)
-	r := must(results.Create(dir, results.Header{ID: results.NewID(started), Started: started, Commit: fmt.Sprintf("%040x", night), Plan: plan}))
+	r := must(
+		results.Create(
+			dir,
+			results.Header{
+				ID:      results.NewID(started),
+				Started: started,
+				Commit:  fmt.Sprintf("%040x", night),
+				Plan:    plan,
+			},
+		),
+	)
 	for first := 0; first < cells; first += variants {
 		w := &results.Workload{Name: fmt.Sprint("w", first), Plan: plan}
 		r.Workload(w)
 		var levels [variants][]float64
 		for j := range variants {
-			r.Cell(&results.Cell{Workload: w.Name, Variant: fmt.Sprint("gcc/f", j), Baseline: "gcc/f0", Status: results.OK})
+			r.Cell(
+				&results.Cell{
+					Workload: w.Name,
+					Variant:  fmt.Sprint("gcc/f", j),
+					Baseline: "gcc/f0",
+					Status:   results.OK,
+				},
+			)
 			for u := range units {
 				levels[j] = append(levels[j], nightly(random, night, (first+j)*followed+min(u, followed-1)))
 			}
@@ -94,6 +124,14 @@ func timeHistory(dir, args, shape string) {
 		changes += len(s.Changes)
 	}
 	m := medians(run(dir, "optbench", "time", "--rounds", "3", "--cpus", strconv.Itoa(runtime.NumCPU()), "--format", "json", command).output)[0].Metrics
-	fmt.Printf("history of %d nights × %d series (%s): %.2f s, %.0f MiB, %d changes found of %d planted\n",
-		historyNights, len(report.Series), shape, m["sec/op"].Median, m["peak-rss-B"].Median/(1<<20), changes, historySeries/10)
+	fmt.Printf(
+		"history of %d nights × %d series (%s): %.2f s, %.0f MiB, %d changes found of %d planted\n",
+		historyNights,
+		len(report.Series),
+		shape,
+		m["sec/op"].Median,
+		m["peak-rss-B"].Median/(1<<20),
+		changes,
+		historySeries/10,
+	)
 }

@@ -20,12 +20,28 @@ type trial struct {
 }
 
 var trials = []trial{
-	{"verdict", quickVerdict}, {"slow", slowVerdict}, {"error", ratioError}, {"alarms", falseAlarms}, {"empty", emptyProgram},
-	{"matrix", wholeMatrix}, {"wrapper", wrappedBuild}, {"report", foreignReport}, {"stored", largeReport}, {"page", largePage},
+	{
+		"verdict",
+		quickVerdict,
+	},
+	{"slow", slowVerdict},
+	{"error", ratioError},
+	{"alarms", falseAlarms},
+	{"empty", emptyProgram},
+	{
+		"matrix",
+		wholeMatrix,
+	},
+	{"wrapper", wrappedBuild},
+	{"report", foreignReport},
+	{"stored", largeReport},
+	{"page", largePage},
 	{"shards", manyShards},
 	{"history", longHistory},
 	{"explain", plantedChanges},
-	{"gate", gateRates}, {"bisect", bisectRate}, {"flags", flagBisect},
+	{"gate", gateRates},
+	{"bisect", bisectRate},
+	{"flags", flagBisect},
 }
 
 func main() {
@@ -80,5 +96,14 @@ func median(xs []float64) float64 { return slices.Sorted(slices.Values(xs))[len(
 
 // show prints a figure of which less is better.
 func show(what string, ours float64, peer string, theirs float64, unit string) {
-	fmt.Printf("%-42s optbench %7.3g %-3s  %-22s %7.3g %-3s  ratio %.2f×\n", what, ours, unit, peer, theirs, unit, theirs/ours)
+	fmt.Printf(
+		"%-42s optbench %7.3g %-3s  %-22s %7.3g %-3s  ratio %.2f×\n",
+		what,
+		ours,
+		unit,
+		peer,
+		theirs,
+		unit,
+		theirs/ours,
+	)
 }

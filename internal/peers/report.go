@@ -20,16 +20,30 @@ func foreignReport(dir string) {
 		var text strings.Builder
 		text.WriteString("goos: linux\npkg: example\n")
 		for i := range benchmarks * samples {
-			fmt.Fprintf(&text, "BenchmarkWork/size=%d-8\t1000\t%.1f ns/op\t%d B/op\n", i/samples, 1000+20*random.NormFloat64(), 64+i/samples)
+			fmt.Fprintf(
+				&text,
+				"BenchmarkWork/size=%d-8\t1000\t%.1f ns/op\t%d B/op\n",
+				i/samples,
+				1000+20*random.NormFloat64(),
+				64+i/samples,
+			)
 		}
 		write(dir, name, text.String())
 	}
 	// Both are measured by optbench, in pairs.
-	cells := medians(run(dir, "optbench", "time", "--rounds", "5", "--cpus", strconv.Itoa(runtime.NumCPU()), "--format", "json",
-		"optbench report old.txt new.txt", benchstat()+" old.txt new.txt").output)
+	cells := medians(
+		run(dir, "optbench", "time", "--rounds", "5", "--cpus", strconv.Itoa(runtime.NumCPU()), "--format", "json",
+			"optbench report old.txt new.txt", benchstat()+" old.txt new.txt").output,
+	)
 	ours, theirs := cells[0].Metrics, cells[1].Metrics
 	show("report on a million lines", ours["sec/op"].Median, "benchstat", theirs["sec/op"].Median, "s")
-	show("  its peak memory", ours["peak-rss-B"].Median/(1<<20), "benchstat", theirs["peak-rss-B"].Median/(1<<20), "MiB")
+	show(
+		"  its peak memory",
+		ours["peak-rss-B"].Median/(1<<20),
+		"benchstat",
+		theirs["peak-rss-B"].Median/(1<<20),
+		"MiB",
+	)
 }
 
 func benchstat() string { return strings.TrimSpace(run("", "go", "tool", "-n", "benchstat").output) }
@@ -46,10 +60,25 @@ func storeLargeRun(dir string) string {
 		w := &results.Workload{Name: fmt.Sprint("w", i), Plan: plan}
 		r.Workload(w)
 		for j := range variants {
-			r.Cell(&results.Cell{Workload: w.Name, Variant: fmt.Sprint("gcc/f", j), Baseline: "gcc/f0", Status: results.OK})
+			r.Cell(
+				&results.Cell{
+					Workload: w.Name,
+					Variant:  fmt.Sprint("gcc/f", j),
+					Baseline: "gcc/f0",
+					Status:   results.OK,
+				},
+			)
 		}
 		for j, cell := range w.Cells {
-			r.Build(results.Sample{Cell: cell, Values: []results.Value{{Unit: results.TextSize, Value: float64(20_000 + 700*j)}, {Unit: results.BuildTime, Value: 1 + random.Float64()}}})
+			r.Build(
+				results.Sample{
+					Cell: cell,
+					Values: []results.Value{
+						{Unit: results.TextSize, Value: float64(20_000 + 700*j)},
+						{Unit: results.BuildTime, Value: 1 + random.Float64()},
+					},
+				},
+			)
 		}
 		simulateRounds(r, w, rounds, random)
 	}
@@ -65,7 +94,13 @@ func largeReport(dir string) {
 		ours = append(ours, run(dir, "optbench", "report", path, "--metric", "all").seconds)
 		theirs = append(theirs, run(dir, benchstat(), "-col", "/flags", path).seconds)
 	}
-	show(fmt.Sprintf("report on %d stored lines", workloads*variants*rounds), median(ours), "benchstat", median(theirs), "s")
+	show(
+		fmt.Sprintf("report on %d stored lines", workloads*variants*rounds),
+		median(ours),
+		"benchstat",
+		median(theirs),
+		"s",
+	)
 }
 
 func simulateRounds(r *results.Recorder, w *results.Workload, rounds int, random *rand.Rand) {

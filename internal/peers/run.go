@@ -61,7 +61,14 @@ func wholeMatrix(dir string) {
 		check(os.CopyFS(filepath.Join(dir, name), w.Files()))
 		for i, flags := range levels {
 			binary := name + "/" + strconv.Itoa(i)
-			fmt.Fprintf(&makefile, "all: %s\n%[1]s: $(addprefix %s/,%s)\n\tgcc %s $^ -o $@\n", binary, name, strings.Join(w.Sources, " "), flags)
+			fmt.Fprintf(
+				&makefile,
+				"all: %s\n%[1]s: $(addprefix %s/,%s)\n\tgcc %s $^ -o $@\n",
+				binary,
+				name,
+				strings.Join(w.Sources, " "),
+				flags,
+			)
 			commands = append(commands, strings.Replace(w.Run, "$BIN", binary, 1))
 		}
 	}
@@ -70,6 +77,12 @@ func wholeMatrix(dir string) {
 	for _, state := range []string{"cold", "warm"} {
 		theirs := run(dir, "make", "-j", strconv.Itoa(runtime.NumCPU())).seconds
 		theirs += run(dir, append([]string{"hyperfine", "--style", "none"}, commands...)...).seconds
-		show("30-cell matrix, "+state, run(dir, "optbench", "run", "--cache", "cache").seconds, "make -j and hyperfine", theirs, "s")
+		show(
+			"30-cell matrix, "+state,
+			run(dir, "optbench", "run", "--cache", "cache").seconds,
+			"make -j and hyperfine",
+			theirs,
+			"s",
+		)
 	}
 }

@@ -58,15 +58,44 @@ func simulateShards(dir string) {
 	plan := stats.Plan{Margin: 0.02, Confidence: 0.95, Comparisons: groups * (nightlyFlagSets - 1), Sequential: true}
 	random := rand.New(rand.NewPCG(1, 2))
 	for index := range nightlyShards {
-		shard := &results.Shard{Index: index + 1, Count: nightlyShards, Rows: map[string]int{}, Variants: map[string]int{}}
-		r := must(results.Create(dir, results.Header{ID: results.NewID(time.Now()), Started: time.Now(), Plan: plan, Shard: shard}))
+		shard := &results.Shard{
+			Index:    index + 1,
+			Count:    nightlyShards,
+			Rows:     map[string]int{},
+			Variants: map[string]int{},
+		}
+		r := must(
+			results.Create(
+				dir,
+				results.Header{ID: results.NewID(time.Now()), Started: time.Now(), Plan: plan, Shard: shard},
+			),
+		)
 		for group := index; group < groups; group += nightlyShards {
-			w, compiler := &results.Workload{Name: fmt.Sprint("w", group/nightlyCompilers), Plan: plan}, fmt.Sprint("cc", group%nightlyCompilers)
+			w, compiler := &results.Workload{
+				Name: fmt.Sprint("w", group/nightlyCompilers),
+				Plan: plan,
+			}, fmt.Sprint(
+				"cc",
+				group%nightlyCompilers,
+			)
 			r.Workload(w)
 			for i := range nightlyFlagSets {
-				c := &results.Cell{Workload: w.Name, Variant: fmt.Sprint(compiler, "/f", i), Baseline: compiler + "/f0", Status: results.OK}
+				c := &results.Cell{
+					Workload: w.Name,
+					Variant:  fmt.Sprint(compiler, "/f", i),
+					Baseline: compiler + "/f0",
+					Status:   results.OK,
+				}
 				r.Cell(c)
-				r.Build(results.Sample{Cell: c, Values: []results.Value{{Unit: results.TextSize, Value: 4096}, {Unit: results.BuildTime, Value: 1 + random.Float64()}}})
+				r.Build(
+					results.Sample{
+						Cell: c,
+						Values: []results.Value{
+							{Unit: results.TextSize, Value: 4096},
+							{Unit: results.BuildTime, Value: 1 + random.Float64()},
+						},
+					},
+				)
 			}
 			simulateRounds(r, w, rounds, random)
 		}

@@ -89,7 +89,13 @@ func ratioError(dir string) {
 		ours = math.Hypot(ours, compare(dir, "--rounds", "30", sized("a", 500), sized("b", 500)).Ratio-1)
 		theirs = math.Hypot(theirs, h[1].Mean/h[0].Mean-1)
 	}
-	show("RMS error of the ratio at 30 runs", 100*ours/math.Sqrt(trials), "hyperfine", 100*theirs/math.Sqrt(trials), "%")
+	show(
+		"RMS error of the ratio at 30 runs",
+		100*ours/math.Sqrt(trials),
+		"hyperfine",
+		100*theirs/math.Sqrt(trials),
+		"%",
+	)
 }
 
 // neighbour copies memory in bursts of about 0.7 s, 40% of the time.
@@ -118,7 +124,12 @@ func falseAlarms(dir string) {
 		for range 200 {
 			verdicts[compare(dir, "--pin", cpu, "--budget", "2s", sized("a", 70), sized("b", 70)).Verdict]++
 		}
-		fmt.Printf("equal commands, %s: %d false of 200 %v\n", host, verdicts[stats.Better]+verdicts[stats.Worse], verdicts)
+		fmt.Printf(
+			"equal commands, %s: %d false of 200 %v\n",
+			host,
+			verdicts[stats.Better]+verdicts[stats.Worse],
+			verdicts,
+		)
 		if host == "quiet" {
 			check(exec.CommandContext(ctx, "taskset", "-c", cpu, dir+"/neighbour").Start())
 		}

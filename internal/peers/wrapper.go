@@ -13,7 +13,11 @@ import (
 // The wrapper costs the same for each call, so its share depends on the files' size.
 func wrappedBuild(dir string) {
 	check(os.CopyFS(filepath.Join(dir, "duktape", "project"), os.DirFS("/usr/share/duktape")))
-	write(dir, "duktape/project/main.c", "#include \"duktape.h\"\nint main(void) { return !duk_create_heap_default(); }")
+	write(
+		dir,
+		"duktape/project/main.c",
+		"#include \"duktape.h\"\nint main(void) { return !duk_create_heap_default(); }",
+	)
 	write(dir, "duktape/project/Makefile", "CFLAGS = -O1\nLDLIBS = -lm\nmain: main.o duktape.o\n")
 	timeBuild(filepath.Join(dir, "duktape"), "building Duktape with make", "binary: main", 7)
 	smallFiles(filepath.Join(dir, "corpus"))
@@ -29,7 +33,12 @@ func smallFiles(dir string) {
 		}
 		check(os.CopyFS(filepath.Join(dir, "project", w.Name), w.Files()))
 		programs = append(programs, w.Name+"/program")
-		makefile = fmt.Sprintf("%s%s/program: $(addprefix %[2]s/,$(patsubst %%.c,%%.o,%s))\n\t$(CC) $^ -lm -o $@\n", makefile, w.Name, strings.Join(w.Sources, " "))
+		makefile = fmt.Sprintf(
+			"%s%s/program: $(addprefix %[2]s/,$(patsubst %%.c,%%.o,%s))\n\t$(CC) $^ -lm -o $@\n",
+			makefile,
+			w.Name,
+			strings.Join(w.Sources, " "),
+		)
 	}
 	write(dir, "project/Makefile", "all: "+strings.Join(programs, " ")+"\n"+makefile)
 	timeBuild(dir, "building small files with make", "binary: lto-tiny/program, stdin: lto-tiny/input.txt", 15)

@@ -55,7 +55,13 @@ func OpenBinary(path string, withSource bool) (*Binary, error) {
 		return nil, err
 	}
 	defer f.Close()
-	b := &Binary{fixed: f.Type == elf.ET_EXEC, symbols: functionSymbols(f), frames: map[uint64][]Frame{}, entities: map[dwarf.Offset]Function{}, unwinder: newUnwinder(f)}
+	b := &Binary{
+		fixed:    f.Type == elf.ET_EXEC,
+		symbols:  functionSymbols(f),
+		frames:   map[uint64][]Frame{},
+		entities: map[dwarf.Offset]Function{},
+		unwinder: newUnwinder(f),
+	}
 	if id := BuildID(path); f.Section(".symtab") == nil && len(id) > 2 {
 		// Distributions put the symbols of their stripped libraries here.
 		if debug, err := elf.Open(filepath.Join("/usr/lib/debug/.build-id", id[:2], id[2:]+".debug")); err == nil {
@@ -176,7 +182,11 @@ func (b *Binary) entity(entry dwarf.Offset, depth int) Function {
 	for e := range b.source.origins(entry) {
 		name, _ := e.Val(dwarf.AttrName).(string)
 		line, _ := e.Val(dwarf.AttrDeclLine).(int64)
-		f = Function{cmp.Or(f.Name, withoutArguments(name)), cmp.Or(f.File, b.source.file(e, dwarf.AttrDeclFile)), cmp.Or(f.Line, int(line))}
+		f = Function{
+			cmp.Or(f.Name, withoutArguments(name)),
+			cmp.Or(f.File, b.source.file(e, dwarf.AttrDeclFile)),
+			cmp.Or(f.Line, int(line)),
+		}
 		last, tag = e.Offset, e.Tag
 	}
 	if f.Name == "" && tag != dwarf.TagNamespace {
@@ -207,7 +217,8 @@ var operatorName = regexp.MustCompile(`^operator ?(<=>|<<=?|<=?)?`)
 // withoutArguments drops the template arguments from an unqualified name.
 func withoutArguments(name string) string {
 	operator := operatorName.FindString(name)
-	if rest := name[len(operator):]; operator == "operator<<" && strings.HasSuffix(rest, ">") && !strings.HasPrefix(strings.TrimSpace(rest), "<") {
+	if rest := name[len(operator):]; operator == "operator<<" && strings.HasSuffix(rest, ">") &&
+		!strings.HasPrefix(strings.TrimSpace(rest), "<") {
 		// Clang puts no space between "operator<" and its arguments.
 		return "operator<"
 	}
@@ -220,5 +231,9 @@ func SourceName(symbol string) string {
 	if end := strings.IndexAny(symbol, ".@/"); end > 0 {
 		symbol = symbol[:end]
 	}
-	return strings.ReplaceAll(demangle.Filter(symbol, demangle.NoParams, demangle.NoTemplateParams, demangle.NoEnclosingParams), "(anonymous namespace)::", "")
+	return strings.ReplaceAll(
+		demangle.Filter(symbol, demangle.NoParams, demangle.NoTemplateParams, demangle.NoEnclosingParams),
+		"(anonymous namespace)::",
+		"",
+	)
 }

@@ -246,7 +246,10 @@ func (c *chain[T]) absorb(other *chain[T]) {
 
 // hottestFirst joins chains by their heat for each byte.
 func hottestFirst[T any](chains []*chain[T]) (members []T) {
-	slices.SortStableFunc(chains, func(a, b *chain[T]) int { return cmp.Compare(b.heat/max(b.size, 1), a.heat/max(a.size, 1)) })
+	slices.SortStableFunc(
+		chains,
+		func(a, b *chain[T]) int { return cmp.Compare(b.heat/max(b.size, 1), a.heat/max(a.size, 1)) },
+	)
 	for _, c := range chains {
 		members = append(members, c.members...)
 	}

@@ -37,20 +37,39 @@ func TestBlocksFollowTheirMostFrequentJump(t *testing.T) {
 		"two branches in a block":      {evenBlocks(3), "1 f 8 1 f a 0 5\n1 f a 1 f 20 0 5\n", "0 20", false, true},
 		"the entry stays before loops": {evenBlocks(3), "1 f e 1 f 20 0 1\n1 f 2e 1 f 10 0 99\n1 f 1e 1 f 20 0 98\n", "0 20 10", true, false},
 	} {
-		layout := layOut(t, "0 [unknown] 0 1 f 0 0 1\n"+c.fdata, BlockMap{0x100: c.blocks}, CodeMap{{"alias", 0x100, 64}, {"f", 0x100, 64}})
-		if got, want := layout.ClusterFile(), "!alias/f\n!!"+c.want+"\n"; got != want || layout[0].Reordered != c.reordered || layout[0].Split != c.split {
+		layout := layOut(
+			t,
+			"0 [unknown] 0 1 f 0 0 1\n"+c.fdata,
+			BlockMap{0x100: c.blocks},
+			CodeMap{{"alias", 0x100, 64}, {"f", 0x100, 64}},
+		)
+		if got, want := layout.ClusterFile(), "!alias/f\n!!"+c.want+"\n"; got != want ||
+			layout[0].Reordered != c.reordered ||
+			layout[0].Split != c.split {
 			t.Errorf("%s: %+v; want %q", name, layout, want)
 		}
 	}
 }
 
 func TestFunctionsFollowTheirCallers(t *testing.T) {
-	code := CodeMap{{"leaf", 0x100, 32}, {"idle", 0x200, 32}, {"rare", 0x300, 32}, {"main", 0x400, 32}, {"twin", 0x500, 32}, {"twin", 0x600, 32}}
+	code := CodeMap{
+		{"leaf", 0x100, 32},
+		{"idle", 0x200, 32},
+		{"rare", 0x300, 32},
+		{"main", 0x400, 32},
+		{"twin", 0x500, 32},
+		{"twin", 0x600, 32},
+	}
 	blocks := BlockMap{}
 	for _, s := range code {
 		blocks[s.Address] = evenBlocks(2)
 	}
-	layout := layOut(t, "1 main 4 1 rare 0 0 1\n1 main 8 1 leaf 0 0 900\n1 main 9 1 twin/1 0 0 5\n1 twin/1 e 1 twin/1 10 0 5\n", blocks, code)
+	layout := layOut(
+		t,
+		"1 main 4 1 rare 0 0 1\n1 main 8 1 leaf 0 0 900\n1 main 9 1 twin/1 0 0 5\n1 twin/1 e 1 twin/1 10 0 5\n",
+		blocks,
+		code,
+	)
 	if got, want := layout.Order(), (Order{"main", "leaf", "rare"}); !slices.Equal(got, want) {
 		t.Errorf("order %v, want %v", got, want)
 	}

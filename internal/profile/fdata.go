@@ -137,7 +137,10 @@ func readBoltImage(path string) (image boltImage, err error) {
 			return image, fmt.Errorf("reading relocations: %w", err)
 		}
 		for _, r := range relocations {
-			if kind := elf.R_TYPE64(r.Info); kind == uint32(elf.R_X86_64_RELATIVE) || kind == uint32(elf.R_AARCH64_RELATIVE) {
+			if kind := elf.R_TYPE64(
+				r.Info,
+			); kind == uint32(elf.R_X86_64_RELATIVE) ||
+				kind == uint32(elf.R_AARCH64_RELATIVE) {
 				image.relocated = append(image.relocated, uint64(r.Addend))
 			}
 		}

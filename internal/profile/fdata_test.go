@@ -9,7 +9,11 @@ import (
 func TestFdataGivesEdgesByPlainNames(t *testing.T) {
 	got, err := ParseFdata("1 main 3e 1 step/1 0 0 7\n0 [unknown] 0 1 main 0 0 1\n" +
 		`1 a\ b/x.c/2 1f 1 a\ b/x.c/2 2 3 40` + "\n1 main 1 1 main 2 0 0\n4 main 5 4 table 0 9\n")
-	want := []Edge{{Site{"main", 0x3e}, Site{"step", 0}, 7}, {Site{}, Site{"main", 0}, 1}, {Site{"a b", 0x1f}, Site{"a b", 2}, 40}}
+	want := []Edge{
+		{Site{"main", 0x3e}, Site{"step", 0}, 7},
+		{Site{}, Site{"main", 0}, 1},
+		{Site{"a b", 0x1f}, Site{"a b", 2}, 40},
+	}
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v, %v; want %v", got, err, want)
 	}

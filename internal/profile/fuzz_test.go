@@ -11,7 +11,13 @@ func FuzzPerfScript(f *testing.F) {
 	f.Add(start + "7\n\t1010 (/a)\n\t2020 (/a)\n 0x1010(/a)/0x1020(/a)/P/-/-/0\n")
 	f.Fuzz(func(t *testing.T, script string) {
 		var flat, stacks Recording
-		_, _ = flat.ReadScript(strings.NewReader(script), ParseBuildIDs(script)), stacks.ReadStacks(strings.NewReader(script), nil)
+		_, _ = flat.ReadScript(
+			strings.NewReader(script),
+			ParseBuildIDs(script),
+		), stacks.ReadStacks(
+			strings.NewReader(script),
+			nil,
+		)
 		for _, file := range flat.Files {
 			if file.Count > flat.Count {
 				t.Errorf("%s has %d samples of %d", file.Path, file.Count, flat.Count)
@@ -30,7 +36,9 @@ func FuzzFdata(f *testing.F) {
 }
 
 func FuzzBlockMap(f *testing.F) {
-	f.Add([]byte(`[{"BBAddrMap":[{"Function":{"At":16,"BB Ranges":[{"BB Entries":[{"ID":0,"Offset":0,"Size":4}]}]}}]}]`))
+	f.Add(
+		[]byte(`[{"BBAddrMap":[{"Function":{"At":16,"BB Ranges":[{"BB Entries":[{"ID":0,"Offset":0,"Size":4}]}]}}]}]`),
+	)
 	f.Fuzz(func(t *testing.T, text []byte) {
 		functions, _ := ParseBlockMap(text)
 		for address, blocks := range functions {

@@ -82,7 +82,8 @@ func (m CodeMap) Count(names []string) (count int) {
 func (m CodeMap) Moved(after CodeMap) int {
 	known := after.byName()
 	return slices.DeleteFunc(slices.Clone(m), func(s CodeSymbol) bool {
-		return known[s.Name] == nil || slices.ContainsFunc(known[s.Name], func(now CodeSymbol) bool { return now.Address == s.Address })
+		return known[s.Name] == nil ||
+			slices.ContainsFunc(known[s.Name], func(now CodeSymbol) bool { return now.Address == s.Address })
 	}).Functions()
 }
 

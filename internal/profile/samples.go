@@ -79,14 +79,20 @@ func (s addressSpace) find(address uint64) (*Samples, uint64) {
 }
 
 var (
-	mmapEvent = regexp.MustCompile(`^PERF_RECORD_MMAP2? (-?\d+)/-?\d+: \[(\w+)\((\w+)\) @ (\w+)(?: <(\w+)>)?[^\]]*\]: (\S+) (.*)`)
+	mmapEvent = regexp.MustCompile(
+		`^PERF_RECORD_MMAP2? (-?\d+)/-?\d+: \[(\w+)\((\w+)\) @ (\w+)(?: <(\w+)>)?[^\]]*\]: (\S+) (.*)`,
+	)
 	forkEvent = regexp.MustCompile(`^PERF_RECORD_FORK\((\d+):\d+\):\((\d+):`)
 	execEvent = regexp.MustCompile(`^PERF_RECORD_COMM exec: .*:(\d+)/\d+$`)
 )
 
 // follow keeps track of each process's mappings through a script, and passes
 // on every line that is no event.
-func (r *Recording) follow(script io.Reader, ids map[string]string, other func(line string, processes map[string]addressSpace)) error {
+func (r *Recording) follow(
+	script io.Reader,
+	ids map[string]string,
+	other func(line string, processes map[string]addressSpace),
+) error {
 	processes := map[string]addressSpace{}
 	lines := bufio.NewScanner(script)
 	lines.Buffer(nil, 1<<20)
@@ -96,7 +102,10 @@ func (r *Recording) follow(script io.Reader, ids map[string]string, other func(l
 			other(lines.Text(), processes)
 		} else if m := mmapEvent.FindStringSubmatch(rest); m != nil && strings.Contains(m[6], "x") {
 			file := r.file(strings.TrimSuffix(m[7], " (deleted)"), cmp.Or(m[5], ids[m[7]]))
-			processes[m[1]] = append(processes[m[1]], mapping{hexadecimal(m[2]), hexadecimal(m[3]), hexadecimal(m[4]), file})
+			processes[m[1]] = append(
+				processes[m[1]],
+				mapping{hexadecimal(m[2]), hexadecimal(m[3]), hexadecimal(m[4]), file},
+			)
 		} else if m := forkEvent.FindStringSubmatch(rest); m != nil {
 			processes[m[1]] = slices.Clone(processes[m[2]])
 		} else if m := execEvent.FindStringSubmatch(rest); m != nil {
@@ -143,7 +152,13 @@ func (r *Recording) file(path, id string) *Samples {
 			return s
 		}
 	}
-	s := &Samples{Path: path, BuildID: id, Addresses: map[uint64]uint64{}, Ranges: map[Jump]uint64{}, Branches: map[Jump]uint64{}}
+	s := &Samples{
+		Path:      path,
+		BuildID:   id,
+		Addresses: map[uint64]uint64{},
+		Ranges:    map[Jump]uint64{},
+		Branches:  map[Jump]uint64{},
+	}
 	r.Files = append(r.Files, s)
 	return s
 }

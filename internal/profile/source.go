@@ -73,7 +73,11 @@ type body struct {
 
 func bodyAt[K comparable](bodies map[K]*body, key K) *body {
 	if bodies[key] == nil {
-		bodies[key] = &body{counts: map[position]uint64{}, calls: map[position]map[string]uint64{}, inlined: map[callSite]*body{}}
+		bodies[key] = &body{
+			counts:  map[position]uint64{},
+			calls:   map[position]map[string]uint64{},
+			inlined: map[callSite]*body{},
+		}
 	}
 	return bodies[key]
 }

@@ -99,7 +99,17 @@ func TestGCCPlacesTheProfiledFunctionInHotText(t *testing.T) {
 			if err := os.WriteFile(filepath.Join(dir, "p.afdo"), data, 0o666); err != nil {
 				t.Fatal(err)
 			}
-			text := testenv.Run(t, dir, cc, "-O2", "-ffunction-sections", "-fauto-profile=p.afdo", "-S", "-o-", "main.c")
+			text := testenv.Run(
+				t,
+				dir,
+				cc,
+				"-O2",
+				"-ffunction-sections",
+				"-fauto-profile=p.afdo",
+				"-S",
+				"-o-",
+				"main.c",
+			)
 			if !strings.Contains(text, ".text.hot.hot") || strings.Contains(text, ".text.hot.idle") {
 				t.Errorf("wrong sections in\n%s", text)
 			}

@@ -49,7 +49,10 @@ func (r *Recording) ReadStacks(script io.Reader, ids map[string]string) error {
 		} else if records := namedBranch.FindAllStringSubmatch(line, -1); records != nil && leaf != nil {
 			sample := stackSample{frames: frames}
 			for _, m := range records {
-				sample.branches = append(sample.branches, Jump{space.within(leaf, hexadecimal(m[1])), space.within(leaf, hexadecimal(m[2]))})
+				sample.branches = append(
+					sample.branches,
+					Jump{space.within(leaf, hexadecimal(m[1])), space.within(leaf, hexadecimal(m[2]))},
+				)
 			}
 			leaf.Count++
 			leaf.Addresses[frames[0]]++

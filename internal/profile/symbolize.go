@@ -111,7 +111,11 @@ func newSymbolizer(path string) (*symbolizer, error) {
 	if f.Section(".debug_info") == nil && f.Section(".zdebug_info") == nil {
 		return nil, ErrNoLines
 	}
-	s := &symbolizer{mangled: map[uint64]string{}, declarations: map[dwarf.Offset]declaration{}, parents: map[dwarf.Offset]dwarf.Offset{}}
+	s := &symbolizer{
+		mangled:      map[uint64]string{},
+		declarations: map[dwarf.Offset]declaration{},
+		parents:      map[dwarf.Offset]dwarf.Offset{},
+	}
 	for _, p := range f.Progs {
 		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {
 			s.segments = append(s.segments, p.ProgHeader)
@@ -151,10 +155,17 @@ func linkAddress(segments []elf.ProgHeader, offset uint64) uint64 {
 
 // discarded reports whether the linker dropped the code said to start at address.
 func (s *symbolizer) discarded(address uint64) bool {
-	return address <= 1 || !slices.ContainsFunc(s.segments, func(p elf.ProgHeader) bool { return address-p.Vaddr < p.Memsz })
+	return address <= 1 ||
+		!slices.ContainsFunc(s.segments, func(p elf.ProgHeader) bool { return address-p.Vaddr < p.Memsz })
 }
 
-var namedTags = []dwarf.Tag{dwarf.TagSubprogram, dwarf.TagNamespace, dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType}
+var namedTags = []dwarf.Tag{
+	dwarf.TagSubprogram,
+	dwarf.TagNamespace,
+	dwarf.TagStructType,
+	dwarf.TagClassType,
+	dwarf.TagUnionType,
+}
 
 func (s *symbolizer) readScopes() error {
 	var rows []lineRow
@@ -201,7 +212,11 @@ func (s *symbolizer) addScope(e *dwarf.Entry, parent *scope, rows []lineRow) (*s
 	}
 	line, _ := e.Val(dwarf.AttrCallLine).(int64)
 	discriminator, _ := e.Val(attrDiscriminator).(int64)
-	added := &scope{entry: e.Offset, ranges: ranges, call: sourceLine{s.file(e, dwarf.AttrCallFile), int(line), uint32(discriminator)}}
+	added := &scope{
+		entry:  e.Offset,
+		ranges: ranges,
+		call:   sourceLine{s.file(e, dwarf.AttrCallFile), int(line), uint32(discriminator)},
+	}
 	if e.Tag == dwarf.TagSubprogram {
 		for _, r := range ranges {
 			if r[0] < r[1] && !s.discarded(r[0]) {
@@ -249,7 +264,10 @@ func (s *symbolizer) readRows(entry *dwarf.Entry) ([]lineRow, error) {
 			sequence = sequence[:n-1]
 		}
 		if !e.EndSequence {
-			sequence = append(sequence, lineRow{e.Address, sourceLine{fileName(e.File), e.Line, uint32(e.Discriminator)}})
+			sequence = append(
+				sequence,
+				lineRow{e.Address, sourceLine{fileName(e.File), e.Line, uint32(e.Discriminator)}},
+			)
 			continue
 		}
 		if len(sequence) > 0 && !s.discarded(sequence[0].address) {

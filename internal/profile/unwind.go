@@ -27,7 +27,13 @@ type architecture struct {
 }
 
 var architectures = map[elf.Machine]architecture{
-	elf.EM_X86_64: {sp: 7, fp: 6, word: 8}, elf.EM_386: {sp: 4, fp: 5, word: 4}, elf.EM_AARCH64: {sp: 31, fp: 29, word: 8, linked: true},
+	elf.EM_X86_64: {
+		sp:   7,
+		fp:   6,
+		word: 8,
+	},
+	elf.EM_386:     {sp: 4, fp: 5, word: 4},
+	elf.EM_AARCH64: {sp: 31, fp: 29, word: 8, linked: true},
 }
 
 // An unwinder follows the tables that exceptions use, so it needs no frame

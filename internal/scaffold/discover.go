@@ -65,7 +65,12 @@ func discover(dir string) ([]program, error) {
 		}
 	}
 	// Tests and examples count only where there is nothing else.
-	if central := slices.DeleteFunc(slices.Clone(mains), func(f *file) bool { return sideDir.MatchString(f.path) }); len(central) > 0 {
+	if central := slices.DeleteFunc(
+		slices.Clone(mains),
+		func(f *file) bool { return sideDir.MatchString(f.path) },
+	); len(
+		central,
+	) > 0 {
 		mains = central
 	}
 	var programs []program
@@ -74,7 +79,8 @@ func discover(dir string) ([]program, error) {
 		for _, f := range shared {
 			// A folder with a main of its own is another program.
 			foreign := sideDir.MatchString(f.path) ||
-				path.Dir(f.path) != "." && slices.ContainsFunc(mains, func(m *file) bool { return path.Dir(m.path) == path.Dir(f.path) })
+				path.Dir(f.path) != "." &&
+					slices.ContainsFunc(mains, func(m *file) bool { return path.Dir(m.path) == path.Dir(f.path) })
 			if !foreign || path.Dir(f.path) == path.Dir(main.path) {
 				sources = append(sources, f)
 			}
@@ -136,9 +142,15 @@ func describe(sources, all []*file) (p program) {
 				continue
 			}
 			candidates := byName[path.Base(name)]
-			i := slices.IndexFunc(candidates, func(f *file) bool { return f.path == path.Join(path.Dir(queue[0].path), name) })
+			i := slices.IndexFunc(
+				candidates,
+				func(f *file) bool { return f.path == path.Join(path.Dir(queue[0].path), name) },
+			)
 			if i < 0 {
-				if i = slices.IndexFunc(candidates, func(f *file) bool { return strings.HasSuffix("/"+f.path, "/"+name) }); i < 0 {
+				if i = slices.IndexFunc(
+					candidates,
+					func(f *file) bool { return strings.HasSuffix("/"+f.path, "/"+name) },
+				); i < 0 {
 					continue
 				}
 				p.cflags = append(p.cflags, "-I"+path.Clean(strings.TrimSuffix(candidates[i].path, name)))

@@ -24,7 +24,9 @@ var (
 	automakeProgram = regexp.MustCompile(`(?m)^\s*(?:bin|sbin|noinst)_PROGRAMS\s*\+?=[\s\\]*(\S+)`)
 	// makeProgram matches a rule whose recipe links its target, or a named file.
 	makeProgram = regexp.MustCompile(`(?m)^([^\s:#=%]+)\s*:[^=\n]*(?:\\\n.*)*(?:\n\t.*)*?\n\t.*(?:-o ?(\S+)|\$\(LINK)`)
-	assignment  = regexp.MustCompile(`(?m)^\s*(\w+)\s*[:?]?=\s*(\S+)\s*$|(?i:\b(?:set)\s*\(\s*(\w+)\s+"?([\w.-]+)"?\s*\)|\bproject\s*\(\s*([\w.-]+))`)
+	assignment  = regexp.MustCompile(
+		`(?m)^\s*(\w+)\s*[:?]?=\s*(\S+)\s*$|(?i:\b(?:set)\s*\(\s*(\w+)\s+"?([\w.-]+)"?\s*\)|\bproject\s*\(\s*([\w.-]+))`,
+	)
 	reference   = regexp.MustCompile(`\$[({](\w+)[)}]`)
 	programName = regexp.MustCompile(`^[\w./+-]*[\w+-]$`)
 	notAProgram = regexp.MustCompile(`\.(o|a|so|lo|la|h|c|d|dylib|dll)(\.|$)`)

@@ -23,7 +23,11 @@ func TestProjectsAreRecognisedWithTheirProgram(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		testenv.Write(t, dir, files)
-		if text, _, err := Write(dir, nil); err != nil || !strings.Contains(text, want) || !strings.Contains(text, "project: project") {
+		if text, _, err := Write(
+			dir,
+			nil,
+		); err != nil || !strings.Contains(text, want) ||
+			!strings.Contains(text, "project: project") {
 			t.Errorf("want %q, got %v and\n%s", want, err, text)
 		}
 	}

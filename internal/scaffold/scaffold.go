@@ -56,7 +56,9 @@ func Write(dir string, installed []string) (text, summary string, err error) {
 	var out strings.Builder
 	fmt.Fprintf(&out, head, strings.Join(compilers, ", "))
 	if p, ok := recognise(dir); ok {
-		return out.String() + p.describe(filepath.Base(dir)), "for this " + p.system + " project; check its binary, and put the arguments after $BIN", nil
+		return out.String() + p.describe(
+			filepath.Base(dir),
+		), "for this " + p.system + " project; check its binary, and put the arguments after $BIN", nil
 	}
 	programs, err := discover(dir)
 	if err != nil {
@@ -94,7 +96,14 @@ func (p project) describe(name string) string {
 	if len(p.binaries) > 1 {
 		others = " # or " + strings.Join(p.binaries[1:min(len(p.binaries), 5)], ", ")
 	}
-	return fmt.Sprintf("  %s:\n    build: %s\n    binary: %s%s\n%s", scalar(name), p.command, scalar(binary), others, commands)
+	return fmt.Sprintf(
+		"  %s:\n    build: %s\n    binary: %s%s\n%s",
+		scalar(name),
+		p.command,
+		scalar(binary),
+		others,
+		commands,
+	)
 }
 
 var plain = regexp.MustCompile(`^-?[\w.][\w./*+= -]*$`)

@@ -11,7 +11,9 @@ import (
 	"sync"
 )
 
-var secretName = regexp.MustCompile(`(?i)secret|token|passw|credential|(api|access|private)key|(^|_)(key|pass|pin|pat)($|_)`)
+var secretName = regexp.MustCompile(
+	`(?i)secret|token|passw|credential|(api|access|private)key|(^|_)(key|pass|pin|pat)($|_)`,
+)
 
 // Named reports whether a variable's name says that its value is secret.
 func Named(variable string) bool { return secretName.MatchString(variable) }

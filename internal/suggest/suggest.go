@@ -33,7 +33,8 @@ func Unknown(kind, word string, valid []string) string {
 
 // IsTypo reports whether word is a slip or two away from a valid one.
 func IsTypo(word string, valid []string) bool {
-	return len(word) <= longest && slices.ContainsFunc(valid, func(candidate string) bool { return distance(word, candidate) <= 2 })
+	return len(word) <= longest &&
+		slices.ContainsFunc(valid, func(candidate string) bool { return distance(word, candidate) <= 2 })
 }
 
 // distance counts two swapped neighbours as one slip.

@@ -34,7 +34,13 @@ func Slurm(t testing.TB) string {
 		"$DIR", dir, "$USER", me.Username, "$HOST", host, "$PORT0", ports[0], "$PORT1", ports[1], "$PORT2", ports[2],
 	).Replace(slurmConf)})
 	// Like real nodes, each has a host lock and a local disk of its own.
-	Write(t, dir, map[string]string{"prolog": "#!/bin/sh\necho export OPTBENCH_LOCK=" + dir + "/lock-$SLURMD_NODENAME\necho export OPTBENCH_SCRATCH=" + dir + "/disk-$SLURMD_NODENAME\n"})
+	Write(
+		t,
+		dir,
+		map[string]string{
+			"prolog": "#!/bin/sh\necho export OPTBENCH_LOCK=" + dir + "/lock-$SLURMD_NODENAME\necho export OPTBENCH_SCRATCH=" + dir + "/disk-$SLURMD_NODENAME\n",
+		},
+	)
 	env := append(os.Environ(), "SLURM_CONF="+conf)
 	ask := func(args ...string) string {
 		cmd := exec.Command(args[0], args[1:]...)
@@ -54,12 +60,26 @@ func Slurm(t testing.TB) string {
 		t.Fatal(err)
 	}
 	// Without --force it wants its socket to be open to all users.
-	daemon(t, dir, env, "munged", "--foreground", "--force", "--socket="+dir+"/munge", "--key-file="+dir+"/munge.key", "--pid-file="+dir+"/munge.pid", "--seed-file="+dir+"/seed")
+	daemon(
+		t,
+		dir,
+		env,
+		"munged",
+		"--foreground",
+		"--force",
+		"--socket="+dir+"/munge",
+		"--key-file="+dir+"/munge.key",
+		"--pid-file="+dir+"/munge.pid",
+		"--seed-file="+dir+"/seed",
+	)
 	await("munged", func() bool { _, err := os.Stat(dir + "/munge"); return err == nil })
 	daemon(t, dir, env, "slurmctld", "-D")
 	daemon(t, dir, env, "slurmd", "-D", "-N", "one")
 	daemon(t, dir, env, "slurmd", "-D", "-N", "two")
-	await("the nodes", func() bool { return ask("sinfo", "--noheader", "--partition=main", "--format=%D %T") == "2 idle\n" })
+	await(
+		"the nodes",
+		func() bool { return ask("sinfo", "--noheader", "--partition=main", "--format=%D %T") == "2 idle\n" },
+	)
 	t.Cleanup(func() {
 		ask("scancel", "--user="+me.Username)
 		await("the jobs to end", func() bool { return ask("squeue", "--noheader", "--all") == "" })

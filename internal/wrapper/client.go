@@ -99,7 +99,11 @@ func run(path, logName string, args []string) ([]string, error) {
 	}
 	defer log.Close()
 	start := time.Now()
-	pid, err := syscall.ForkExec(args[0], args, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, log.Fd(), log.Fd()}})
+	pid, err := syscall.ForkExec(
+		args[0],
+		args,
+		&syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, log.Fd(), log.Fd()}},
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -81,12 +81,22 @@ func (c *canvas) line(x1 float64, y1 int, x2 float64, y2 int, class string) {
 }
 
 func (c *canvas) rect(x1, x2 float64, y, height int, class string) {
-	c.printf(`<rect x="%s" y="%d" width="%s" height="%d"%s/>`, percent(x1), y, percent(max(0, x2-x1)), height, classed(class))
+	c.printf(
+		`<rect x="%s" y="%d" width="%s" height="%d"%s/>`,
+		percent(x1),
+		y,
+		percent(max(0, x2-x1)),
+		height,
+		classed(class),
+	)
 }
 
 var shapes = map[Tone]string{
-	Plain: "M-3.5 0a3.5 3.5 0 107 0a3.5 3.5 0 10-7 0", Better: "M-4 0a4 4 0 108 0a4 4 0 10-8 0", Worse: "M-5 4h10l-5-9z",
-	Same: "M-3.5-3.5h7v7h-7z", Unresolved: "M-5 0l5-5 5 5-5 5z",
+	Plain:      "M-3.5 0a3.5 3.5 0 107 0a3.5 3.5 0 10-7 0",
+	Better:     "M-4 0a4 4 0 108 0a4 4 0 10-8 0",
+	Worse:      "M-5 4h10l-5-9z",
+	Same:       "M-3.5-3.5h7v7h-7z",
+	Unresolved: "M-5 0l5-5 5 5-5 5z",
 }
 
 // mark draws the tone's shape.
@@ -95,7 +105,13 @@ func (c *canvas) mark(x float64, y int, tone Tone) {
 	if tone == Unresolved || tone == Plain {
 		fill = "hollow "
 	}
-	c.printf(`<svg x="%s" y="%d" class="open"><path d="%s"%s/></svg>`, percent(x), y, shapes[tone], classed(fill+string(tone)))
+	c.printf(
+		`<svg x="%s" y="%d" class="open"><path d="%s"%s/></svg>`,
+		percent(x),
+		y,
+		shapes[tone],
+		classed(fill+string(tone)),
+	)
 }
 
 // A path is strokes that stretch with the page. It takes far fewer bytes than lines.

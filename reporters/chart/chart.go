@@ -58,7 +58,13 @@ func (f Figure) Inline() string {
 	if f.MinWidth > 0 {
 		least = fmt.Sprintf(` style="min-width:%dpx"`, f.MinWidth)
 	}
-	return fmt.Sprintf(`<svg class="chart" width="100%%" height="%d"%s role="img" aria-label="%s">%s</svg>`, f.height, least, escape(f.Title), f.body)
+	return fmt.Sprintf(
+		`<svg class="chart" width="100%%" height="%d"%s role="img" aria-label="%s">%s</svg>`,
+		f.height,
+		least,
+		escape(f.Title),
+		f.body,
+	)
 }
 
 // WriteSVG writes a file that holds the figures, one beneath the other.
@@ -87,9 +93,19 @@ func WriteSVG(w io.Writer, title string, figures []Figure) error {
 		c.printf(`<svg y="%d" height="%d" class="open">%s</svg>`, y+8, f.height, f.body)
 		y += 8 + f.height + margin
 	}
-	_, err := fmt.Fprintf(w, `%s width="%d" height="%d" viewBox="0 0 %[2]d %[3]d" role="img"><title>%s</title><style>%s</style>`+
-		`<rect class="paper" width="100%%" height="100%%"/><svg x="%d" width="%d" class="open">%s</svg></svg>`+"\n",
-		Magic, width+2*margin, y, escape(title), strings.TrimSpace(CSS), margin, width, c.String())
+	_, err := fmt.Fprintf(
+		w,
+		`%s width="%d" height="%d" viewBox="0 0 %[2]d %[3]d" role="img"><title>%s</title><style>%s</style>`+
+			`<rect class="paper" width="100%%" height="100%%"/><svg x="%d" width="%d" class="open">%s</svg></svg>`+"\n",
+		Magic,
+		width+2*margin,
+		y,
+		escape(title),
+		strings.TrimSpace(CSS),
+		margin,
+		width,
+		c.String(),
+	)
 	return err
 }
 

@@ -16,7 +16,11 @@ import (
 func spell(x float64) string { return fmt.Sprintf("%.3g", x) }
 
 func TestAnyNumbersAndNamesGiveWellFormedSVG(t *testing.T) {
-	number := rapid.OneOf(rapid.Float64Range(0, 3), rapid.Float64Range(-1e18, 1e18), rapid.SampledFrom([]float64{0, 1, math.NaN(), math.Inf(1), math.Inf(-1)}))
+	number := rapid.OneOf(
+		rapid.Float64Range(0, 3),
+		rapid.Float64Range(-1e18, 1e18),
+		rapid.SampledFrom([]float64{0, 1, math.NaN(), math.Inf(1), math.Inf(-1)}),
+	)
 	rapid.Check(t, func(t *rapid.T) {
 		x := func() float64 { return number.Draw(t, "x") }
 		var ratios []Ratio
@@ -80,15 +84,32 @@ func TestARatioLiesWhereItsAxisSays(t *testing.T) {
 }
 
 func TestAFrameLiesUnderItsCallerAndSaysItsTone(t *testing.T) {
-	d := Flame(&Frame{Weight: 10, Callees: []*Frame{{Weight: 2}, {Weight: 6, Callees: []*Frame{{Label: "hot", Weight: 3, Tile: Tile{Tone: Worse, Ratio: 2}}}}}})
+	d := Flame(
+		&Frame{
+			Weight: 10,
+			Callees: []*Frame{
+				{Weight: 2},
+				{Weight: 6, Callees: []*Frame{{Label: "hot", Weight: 3, Tile: Tile{Tone: Worse, Ratio: 2}}}},
+			},
+		},
+	)
 	if !regexp.MustCompile(`<svg x="20%" y="40" width="30%".*worse.*>✗ hot<`).MatchString(d.body) || d.height != 60 {
 		t.Errorf("%d pixels of %s", d.height, d.body)
 	}
 }
 
 func TestAChangeIsShadedWhereItsRunsAre(t *testing.T) {
-	d := Timeline([]float64{1, 1, math.NaN(), 2, 2}, []Event{{From: 1, To: 3, Label: "+100%", Tone: Worse}}, spell, strconv.Itoa)
-	dots, from, width := places(t, d, `M(\d+) \d+h`), places(t, d, `<rect x="([\d.]+)`)[0], places(t, d, `<rect [^>]*width="([\d.]+)`)[0]
+	d := Timeline(
+		[]float64{1, 1, math.NaN(), 2, 2},
+		[]Event{{From: 1, To: 3, Label: "+100%", Tone: Worse}},
+		spell,
+		strconv.Itoa,
+	)
+	dots, from, width := places(
+		t,
+		d,
+		`M(\d+) \d+h`,
+	), places(t, d, `<rect x="([\d.]+)`)[0], places(t, d, `<rect [^>]*width="([\d.]+)`)[0]
 	if len(dots) != 4 || math.Abs(dots[1]/10-from) > 0.1 || math.Abs(dots[2]/10-from-width) > 0.1 {
 		t.Errorf("runs at %v, and the change from %v%% for %v%%", dots, from, width)
 	}
@@ -98,7 +119,8 @@ func TestThinningKeepsEverySpike(t *testing.T) {
 	values := slices.Repeat([]float64{1}, 5000)
 	values[1234], values[4321], values[0] = 9, 0.1, math.NaN()
 	kept := outline(values, 60)
-	if len(kept) > 120 || !slices.Contains(kept, 1234) || !slices.Contains(kept, 4321) || slices.Contains(kept, 0) || !slices.IsSorted(kept) {
+	if len(kept) > 120 || !slices.Contains(kept, 1234) || !slices.Contains(kept, 4321) || slices.Contains(kept, 0) ||
+		!slices.IsSorted(kept) {
 		t.Errorf("kept %v", kept)
 	}
 }

@@ -24,7 +24,14 @@ func Flame(root *Frame) Drawing {
 		}
 		rows = max(rows, depth+1)
 		// An svg element cuts its label off at whatever width the page gives it.
-		c.printf(`<svg x="%s" y="%d" width="%s" height="%d" class="cut"><title>%s</title>`, percent(x), depth*tall, percent(width), tall, escape(f.Tip))
+		c.printf(
+			`<svg x="%s" y="%d" width="%s" height="%d" class="cut"><title>%s</title>`,
+			percent(x),
+			depth*tall,
+			percent(width),
+			tall,
+			escape(f.Tip),
+		)
 		c.rect(0, 1, 0, tall, "frame "+f.Tile.Class())
 		label := Tile{Tone: f.Tile.Tone}
 		if width >= legible {

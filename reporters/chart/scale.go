@@ -32,7 +32,14 @@ func newScale(values []float64) scale {
 	const spare = 0.05
 	if lo > 0 && hi > 4*lo {
 		pad := math.Exp(spare * (math.Log(hi) - math.Log(lo)))
-		return scale{plot.Axis{Min: max(lo/pad, math.SmallestNonzeroFloat64), Max: min(hi*pad, math.MaxFloat64), Scale: plot.LogScale{}}, true}
+		return scale{
+			plot.Axis{
+				Min:   max(lo/pad, math.SmallestNonzeroFloat64),
+				Max:   min(hi*pad, math.MaxFloat64),
+				Scale: plot.LogScale{},
+			},
+			true,
+		}
 	}
 	// Three digits must tell the ticks apart.
 	pad := max(spare*(hi-lo), (0.02*math.Abs(hi)-(hi-lo))/2)
@@ -73,7 +80,8 @@ func (s scale) ticks(spell Spelling, gap float64) (ticks []plot.Tick) {
 
 func (s scale) roundSteps(gap float64) (values []float64) {
 	for _, tick := range (plot.DefaultTicks{}).Ticks(s.Min, s.Max) {
-		if !tick.IsMinor() && tick.Value >= s.Min && tick.Value <= s.Max && (values == nil || s.at(tick.Value)-s.at(values[len(values)-1]) >= gap) {
+		if !tick.IsMinor() && tick.Value >= s.Min && tick.Value <= s.Max &&
+			(values == nil || s.at(tick.Value)-s.at(values[len(values)-1]) >= gap) {
 			values = append(values, tick.Value)
 		}
 	}

@@ -28,7 +28,16 @@ func Scatter(points []Point, spellX, spellY Spelling) Drawing {
 	var c canvas
 	across := newScale(xs)
 	x := func(value float64) float64 { return beyondGutter(across.at(value)) }
-	height, y := c.across(bottom+6, across.ticks(spellX, labelGap/(1-gutter)), x), c.upwards(top, bottom, newScale(ys), spellY)
+	height, y := c.across(
+		bottom+6,
+		across.ticks(spellX, labelGap/(1-gutter)),
+		x,
+	), c.upwards(
+		top,
+		bottom,
+		newScale(ys),
+		spellY,
+	)
 
 	spots, names, numbers := make([]image.Point, len(points)), make([]string, len(points)), make([]string, len(points))
 	intervals := path{class: "axis"}
@@ -76,7 +85,10 @@ func placeLabels(spots []image.Point, labels []string, room image.Rectangle) map
 		width := int(textWidth(labels[i])) + 1
 		left, middle := -7-width, -width/2
 		for _, offset := range []image.Point{{7, 4}, {left, 4}, {middle, -8}, {middle, 16}, {6, -6}, {6, 15}, {left, -6}, {left, 15}} {
-			if box := image.Rect(0, -10, width, 1).Add(spot).Add(offset); box.In(room) && !slices.ContainsFunc(taken, box.Overlaps) {
+			if box := image.Rect(0, -10, width, 1).
+				Add(spot).
+				Add(offset); box.In(room) &&
+				!slices.ContainsFunc(taken, box.Overlaps) {
 				offsets[i], taken = offset, append(taken, box.Inset(-1))
 				break
 			}

@@ -45,7 +45,10 @@ func Timeline(values []float64, events []Event, spell Spelling, name func(run in
 	bottom := top + lineHeight + tall
 
 	var c canvas
-	ticks := []plot.Tick{{Value: 0, Label: elide(name(0), narrowest*0.35)}, {Value: float64(last), Label: elide(name(last), narrowest*0.35)}}
+	ticks := []plot.Tick{
+		{Value: 0, Label: elide(name(0), narrowest*0.35)},
+		{Value: float64(last), Label: elide(name(last), narrowest*0.35)},
+	}
 	height, y := c.across(bottom+4, ticks, at), c.upwards(top+lineHeight, bottom, newScale(values), spell)
 	for _, e := range events {
 		from, to := at(float64(e.From)), at(float64(e.To))

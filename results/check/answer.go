@@ -48,7 +48,16 @@ func (c *Claim) noteDissent(contest Contest) {
 			}
 		}
 		if names != nil {
-			c.Notes = append(c.Notes, fmt.Sprintf("for %s it is %s on the geomean, but %s on %s", contest.Of, contest.Verdict, verdict, compare.List(names)))
+			c.Notes = append(
+				c.Notes,
+				fmt.Sprintf(
+					"for %s it is %s on the geomean, but %s on %s",
+					contest.Of,
+					contest.Verdict,
+					verdict,
+					compare.List(names),
+				),
+			)
 		}
 	}
 }
@@ -62,7 +71,17 @@ func (c *Claim) clause(contest Contest) string {
 		scope = "over " + compare.Plural(len(contest.Rows), "workload")
 	}
 	w := c.word(contest.Ruling)
-	return fmt.Sprintf("%s is %s %s %s%s %s (%s), %s", contest.Of, w.change, w.link, contest.Vs, w.metric, scope, w.interval, c.relation(contest))
+	return fmt.Sprintf(
+		"%s is %s %s %s%s %s (%s), %s",
+		contest.Of,
+		w.change,
+		w.link,
+		contest.Vs,
+		w.metric,
+		scope,
+		w.interval,
+		c.relation(contest),
+	)
 }
 
 // relation sets what was measured against what is claimed.

@@ -119,7 +119,10 @@ func (p pair) absence() string {
 	if problem := p.problem(); problem != "" {
 		return problem
 	}
-	if i := slices.IndexFunc(p.table.Counters, func(c results.Counter) bool { return c.Unit == p.unit && c.Unavailable != "" }); i >= 0 {
+	if i := slices.IndexFunc(
+		p.table.Counters,
+		func(c results.Counter) bool { return c.Unit == p.unit && c.Unavailable != "" },
+	); i >= 0 {
 		return p.unit.Label() + " is unavailable: " + p.table.Counters[i].Unavailable
 	}
 	return p.unit.Label() + " was not measured"
@@ -153,7 +156,8 @@ func (j *Judge) sharpen(pairs []pair, changes []*compare.Change) {
 // UnitOf finds what a metric's name means in a table, or gives "". A metric of
 // the process belongs to the row's own table, even if it was not measured.
 func UnitOf(w *results.Workload, metric string) results.Unit {
-	if metric == results.PrimaryMetric || metric == results.StartUpMetric || w.Parent != "" && (w.Unit.Is(metric) || w.Name == w.Parent+"/"+metric) {
+	if metric == results.PrimaryMetric || metric == results.StartUpMetric ||
+		w.Parent != "" && (w.Unit.Is(metric) || w.Name == w.Parent+"/"+metric) {
 		if w.SelfTimed {
 			return ""
 		}

@@ -99,7 +99,12 @@ func (j *Judge) claim(stated results.Claim) Claim {
 }
 
 func unmeasurable(reason string) Ruling {
-	return Ruling{Verdict: Unmeasurable, Reason: reason, Ratio: stats.Exactly(math.NaN()), Gain: stats.Exactly(math.NaN())}
+	return Ruling{
+		Verdict: Unmeasurable,
+		Reason:  reason,
+		Ratio:   stats.Exactly(math.NaN()),
+		Gain:    stats.Exactly(math.NaN()),
+	}
 }
 
 // pairsOf gives a contest's rows, and for those that it cannot, the reason.
@@ -144,7 +149,8 @@ func (j *Judge) contest(c *Claim, sides results.Contest) Contest {
 	contest.mean = meanCost(stats.Plan{}, pairs, changes)
 	contest.Ruling = rule(c.Claim, contest.mean, contest.margin)
 	for i, row := range contest.Rows {
-		contest.Rows[i].Dissents = row.Verdict != contest.Verdict && row.Verdict != Unresolved && contest.Verdict != Unresolved
+		contest.Rows[i].Dissents = row.Verdict != contest.Verdict && row.Verdict != Unresolved &&
+			contest.Verdict != Unresolved
 		if contest.Verdict == Confirmed && row.N < stats.TailRounds {
 			j.need(pairs[i], changes[i], Need{})
 		}
@@ -167,15 +173,19 @@ func (j *Judge) measureBlind(pairs []pair, changes []*compare.Change) {
 
 func (j *Judge) claimRow(c *Claim, p pair, change *compare.Change, margin float64) ClaimRow {
 	row := ClaimRow{Workload: p.table.Name, Unit: p.unit}
-	if p.problem() == "" && (change == nil && p.table.Rounds < stats.FirstLook && p.table.Parent == "" || change != nil && !change.Ratio.Bounded()) {
+	if p.problem() == "" &&
+		(change == nil && p.table.Rounds < stats.FirstLook && p.table.Parent == "" || change != nil && !change.Ratio.Bounded()) {
 		j.need(p, change, Need{})
 	}
-	timed := slices.Contains([]results.Unit{results.Time, results.UserTime, results.SysTime}, p.unit) && p.table.Parent == ""
+	timed := slices.Contains([]results.Unit{results.Time, results.UserTime, results.SysTime}, p.unit) &&
+		p.table.Parent == ""
 	switch {
 	case change == nil:
 		row.Ruling = unmeasurable(p.absence())
 	case timed && c.Metric != results.StartUpMetric && compare.Swamped(p.table, p.table.Cell(p.against)):
-		row.Ruling = unmeasurable("starting the process takes most of the time; give the program more work, or say `metric: " + results.StartUpMetric + "` if that is what is meant")
+		row.Ruling = unmeasurable(
+			"starting the process takes most of the time; give the program more work, or say `metric: " + results.StartUpMetric + "` if that is what is meant",
+		)
 	case math.IsNaN(change.Ratio.Center):
 		row.Ruling = unmeasurable(p.unit.Label() + " is zero for " + p.against + ", so there is no ratio")
 	default:
@@ -203,8 +213,14 @@ func (j *Judge) noteRow(c *Claim, p pair, change *compare.Change, margin float64
 		return
 	}
 	if net := j.change(pair{p.table, p.cell, control, p.unit}, margin, 0); net != nil && net.Ratio.Bounded() {
-		note(where + " changes by " + compare.Percent(change.Ratio.Center) + ", and by " + compare.Percent(net.Ratio.Center) +
-			" against its control, which has the flags that its stages needed")
+		note(
+			where + " changes by " + compare.Percent(
+				change.Ratio.Center,
+			) + ", and by " + compare.Percent(
+				net.Ratio.Center,
+			) +
+				" against its control, which has the flags that its stages needed",
+		)
 	}
 }
 

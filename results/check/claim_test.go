@@ -25,7 +25,12 @@ type claimTrial struct {
 // of ratios and a workload for each of its entries.
 func newClaimTrial(seed uint64, claim results.Claim, ratios ...[]float64) *claimTrial {
 	plan := stats.Plan{Margin: 0.02, Confidence: 0.95, Comparisons: len(ratios) * len(ratios[0]), Sequential: true}
-	trial := &claimTrial{&results.Run{Finished: true}, rand.New(rand.NewPCG(seed, 0)), 0.005, map[*results.Cell]float64{}}
+	trial := &claimTrial{
+		&results.Run{Finished: true},
+		rand.New(rand.NewPCG(seed, 0)),
+		0.005,
+		map[*results.Cell]float64{},
+	}
 	var names []string
 	for i := range ratios[0] {
 		names = append(names, fmt.Sprint("w", i))
@@ -54,7 +59,13 @@ func (trial *claimTrial) measureTo(w *results.Workload, rounds int) {
 		host := 1 + trial.random.Float64()
 		for _, c := range w.Cells {
 			x := host * trial.truth[c] * math.Exp(trial.noise*trial.random.NormFloat64())
-			c.Samples[results.Time], c.Samples[results.PageFaults] = append(c.Samples[results.Time], x), append(c.Samples[results.PageFaults], 1000*x)
+			c.Samples[results.Time], c.Samples[results.PageFaults] = append(
+				c.Samples[results.Time],
+				x,
+			), append(
+				c.Samples[results.PageFaults],
+				1000*x,
+			)
 		}
 	}
 }
@@ -89,7 +100,8 @@ var thirtyPercent = claimOf(results.Speedup, 0.3, 0, "")
 func expectAnswer(t *testing.T, c Claim, verdict Verdict, parts ...string) {
 	t.Helper()
 	text := c.Answer + "\n" + strings.Join(c.Notes, "\n")
-	if c.Verdict != verdict || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) }) {
+	if c.Verdict != verdict ||
+		slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) }) {
 		t.Errorf("got %s\nwant %s, with %q", text, verdict, parts)
 	}
 }
@@ -166,12 +178,26 @@ func TestMeasuringStopsOnTheClaimsBound(t *testing.T) {
 
 func TestEachCompilerMustBearAClaimOutOnItsGeomean(t *testing.T) {
 	c := newClaimTrial(1, thirtyPercent, []float64{0.5, 0.5, 1}).judge()
-	expectAnswer(t, c, Confirmed, "over 3 workloads", "under one link layout", "confirmed on the geomean, but refuted on w2")
+	expectAnswer(
+		t,
+		c,
+		Confirmed,
+		"over 3 workloads",
+		"under one link layout",
+		"confirmed on the geomean, but refuted on w2",
+	)
 	if got, want := c.Contests[0].Ratio, math.Cbrt(0.25); got.Lo > want || got.Hi < want {
 		t.Errorf("the geomean is %v, and %v was measured", want, got)
 	}
 	c = newClaimTrial(1, thirtyPercent, []float64{0.5, 0.5}, []float64{0.7, 1}).judge()
-	expectAnswer(t, c, Refuted, "Refuted: c1/new is", "; c0/new is", "for c1/new it is refuted on the geomean, but confirmed on w0")
+	expectAnswer(
+		t,
+		c,
+		Refuted,
+		"Refuted: c1/new is",
+		"; c0/new is",
+		"for c1/new it is refuted on the geomean, but confirmed on w0",
+	)
 }
 
 func TestACellThatIsNotOKNeverConfirms(t *testing.T) {

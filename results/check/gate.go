@@ -118,7 +118,13 @@ func (j *Judge) gate(policy *results.Gate, noise Noise) *Gate {
 func (g gating) cell(w *results.Workload, cell *results.Cell) {
 	facts := w.Facts(cell)
 	place, p := results.CellName{Workload: w.Name, Variant: cell.Variant}, pair{w, cell, facts.Baseline, w.Primary()}
-	f := Finding{CellName: place, Baseline: facts.Baseline, Unit: p.unit, Outcome: Unmeasured, Note: strings.TrimPrefix(p.problem(), cell.Variant+": ")}
+	f := Finding{
+		CellName: place,
+		Baseline: facts.Baseline,
+		Unit:     p.unit,
+		Outcome:  Unmeasured,
+		Note:     strings.TrimPrefix(p.problem(), cell.Variant+": "),
+	}
 	switch alone := facts.Baseline == cell.Variant; {
 	case alone && w.Unpaired:
 		g.vanished(place, "only "+g.Old+" has it")
@@ -134,7 +140,16 @@ func (g gating) cell(w *results.Workload, cell *results.Cell) {
 		return
 	case f.Note == "":
 		if facts.Differs != "" && w.Parent == "" {
-			g.Warnings = append(g.Warnings, fmt.Sprintf("%s on %s gives other output than %s, so they may not do the same work: %s", cell.Variant, w.Name, g.Old, facts.Differs))
+			g.Warnings = append(
+				g.Warnings,
+				fmt.Sprintf(
+					"%s on %s gives other output than %s, so they may not do the same work: %s",
+					cell.Variant,
+					w.Name,
+					g.Old,
+					facts.Differs,
+				),
+			)
 		}
 		for _, t := range g.thresholds(w, place) {
 			p.unit = UnitOf(w, t.Metric)
@@ -178,7 +193,13 @@ func (g gating) thresholds(w *results.Workload, place results.CellName) (inForce
 }
 
 func (g gating) row(p pair, t results.Threshold) {
-	f := Finding{CellName: results.CellName{Workload: p.table.Name, Variant: p.cell.Variant}, Baseline: p.against, Unit: p.unit, Limit: t.Limit, pair: p}
+	f := Finding{
+		CellName: results.CellName{Workload: p.table.Name, Variant: p.cell.Variant},
+		Baseline: p.against,
+		Unit:     p.unit,
+		Limit:    t.Limit,
+		pair:     p,
+	}
 	if p.table.Unpaired {
 		old, now := p.table.Cell(p.against).Samples[p.unit], p.cell.Samples[p.unit]
 		if len(old) == 0 {
@@ -353,9 +374,13 @@ func (g gating) vanished(place results.CellName, note string) {
 // idleThresholds finds those on a metric that no row has, which would guard nothing.
 func (g gating) idleThresholds() {
 	for _, t := range slices.Concat(g.Thresholds, g.Geomeans) {
-		covered := slices.ContainsFunc(g.Findings, func(f Finding) bool { return t.Covers(f.CellName) && f.Change != nil })
+		covered := slices.ContainsFunc(
+			g.Findings,
+			func(f Finding) bool { return t.Covers(f.CellName) && f.Change != nil },
+		)
 		used := slices.ContainsFunc(g.Findings, func(f Finding) bool {
-			return f.pair.table != nil && f.Outcome != New && t.Covers(f.CellName) && UnitOf(f.pair.table, t.Metric) == f.Unit
+			return f.pair.table != nil && f.Outcome != New && t.Covers(f.CellName) &&
+				UnitOf(f.pair.table, t.Metric) == f.Unit
 		})
 		// What a program reports is known only now, so no typing mistake was caught before.
 		if row, _, part := strings.Cut(t.Workload, "/"); part && !t.Off && g.reportsButNot(row, t.Scope) {
@@ -363,8 +388,13 @@ func (g gating) idleThresholds() {
 		}
 		if covered && !used && !t.Off {
 			g.Findings = append(g.Findings, Finding{
-				CellName: results.CellName{Workload: cmp.Or(t.Workload, "all workloads")}, Unit: results.Unit(t.Metric), Limit: t.Limit,
-				Outcome: Unmeasured, Note: "a threshold is set on " + t.Metric + ", which nothing measured",
+				CellName: results.CellName{
+					Workload: cmp.Or(t.Workload, "all workloads"),
+				},
+				Unit:    results.Unit(t.Metric),
+				Limit:   t.Limit,
+				Outcome: Unmeasured,
+				Note:    "a threshold is set on " + t.Metric + ", which nothing measured",
 			})
 		}
 	}

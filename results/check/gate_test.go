@@ -25,7 +25,12 @@ func playGate(t *testing.T, seed uint64, rows int, policy results.Gate, truth wo
 	random, run := rand.New(rand.NewPCG(seed, 0)), recorder.Run
 	for i := range rows {
 		name := fmt.Sprint("w", i)
-		recorder.Workload(&results.Workload{Name: name, Plan: stats.Plan{Margin: 0.02, Confidence: 0.95, Comparisons: rows, Sequential: true}})
+		recorder.Workload(
+			&results.Workload{
+				Name: name,
+				Plan: stats.Plan{Margin: 0.02, Confidence: 0.95, Comparisons: rows, Sequential: true},
+			},
+		)
 		for _, variant := range []string{"old", "new"} {
 			recorder.Cell(&results.Cell{Workload: name, Variant: variant, Baseline: "old", Status: results.OK})
 		}
@@ -34,7 +39,15 @@ func playGate(t *testing.T, seed uint64, rows int, policy results.Gate, truth wo
 		for target := stats.NextLook(max(w.Rounds, stats.FirstLook-1)); w.Rounds < target; {
 			var samples []results.Sample
 			for i, ratio := range []float64{1, truth(slices.Index(run.Workloads, w), random)} {
-				samples = append(samples, results.Sample{Cell: w.Cells[i], Values: []results.Value{{Unit: results.Time, Value: ratio * math.Exp(0.01*random.NormFloat64())}}})
+				samples = append(
+					samples,
+					results.Sample{
+						Cell: w.Cells[i],
+						Values: []results.Value{
+							{Unit: results.Time, Value: ratio * math.Exp(0.01*random.NormFloat64())},
+						},
+					},
+				)
 			}
 			recorder.Round(w, samples, []int{0, 1})
 		}
@@ -111,7 +124,8 @@ func TestADisturbanceThatEndsIsNotConfirmed(t *testing.T) {
 		}
 		return 1
 	})
-	if suspected := run.Workloads[0].Cells[1].Suspected[results.Time]; g.Verdict == Regressed || suspected != stats.FirstLook {
+	if suspected := run.Workloads[0].Cells[1].Suspected[results.Time]; g.Verdict == Regressed ||
+		suspected != stats.FirstLook {
 		t.Errorf("suspected after %d rounds: %s", suspected, g.Summary)
 	}
 }

@@ -22,7 +22,9 @@ func (g gating) geomeans() {
 	}
 	for _, f := range g.Findings {
 		for _, metric := range metrics {
-			if f.Change == nil || f.accepted || !(f.Change.Ratio.Center > 0) || UnitOf(f.pair.table, metric) != f.Unit || harm(f.pair, f.Change).either {
+			if f.Change == nil || f.accepted || !(f.Change.Ratio.Center > 0) ||
+				UnitOf(f.pair.table, metric) != f.Unit ||
+				harm(f.pair, f.Change).either {
 				continue
 			}
 			key := group{f.Variant, f.Baseline, metric}
@@ -37,7 +39,10 @@ func (g gating) geomeans() {
 		}
 	}
 	// Those were measured for the geomean alone.
-	g.Findings = slices.DeleteFunc(g.Findings, func(f Finding) bool { return math.IsInf(f.Limit, 1) && f.Outcome == Passed })
+	g.Findings = slices.DeleteFunc(
+		g.Findings,
+		func(f Finding) bool { return math.IsInf(f.Limit, 1) && f.Outcome == Passed },
+	)
 }
 
 // geomeanLimit is by default half of what the rows are allowed.
@@ -62,8 +67,23 @@ func (g gating) geomeanLimit(metric string, rows []Finding) (limit float64, gate
 
 func (g gating) geomean(rows []Finding, limit float64) {
 	first := rows[0]
-	f := Finding{CellName: results.CellName{Variant: first.Variant}, Rows: len(rows), Baseline: first.Baseline, Unit: first.Unit, Limit: limit}
-	pairs, changes, fresh := make([]pair, len(rows)), make([]*compare.Change, len(rows)), make([]*compare.Change, len(rows))
+	f := Finding{
+		CellName: results.CellName{Variant: first.Variant},
+		Rows:     len(rows),
+		Baseline: first.Baseline,
+		Unit:     first.Unit,
+		Limit:    limit,
+	}
+	pairs, changes, fresh := make(
+		[]pair,
+		len(rows),
+	), make(
+		[]*compare.Change,
+		len(rows),
+	), make(
+		[]*compare.Change,
+		len(rows),
+	)
 	var lacking []int
 	for i, row := range rows {
 		pairs[i], changes[i], fresh[i] = row.pair, row.Change, row.Change
@@ -101,7 +121,8 @@ func (g gating) geomean(rows []Finding, limit float64) {
 // awaitsRows reports whether a live run has yet to reach some of its tables.
 func (j *Judge) awaitsRows() bool {
 	return slices.ContainsFunc(j.run.Workloads, func(w *results.Workload) bool {
-		return w.Parent == "" && !w.Unpaired && w.Rounds == 0 && slices.ContainsFunc(w.Cells, func(c *results.Cell) bool { return c.Status == results.OK })
+		return w.Parent == "" && !w.Unpaired && w.Rounds == 0 &&
+			slices.ContainsFunc(w.Cells, func(c *results.Cell) bool { return c.Status == results.OK })
 	})
 }
 

@@ -66,7 +66,10 @@ func (f Finding) harm() float64 {
 
 func (g *Gate) conclude(run *results.Run) {
 	slices.SortStableFunc(g.Findings, func(a, b Finding) int {
-		return cmp.Or(slices.Index(gravity, a.Outcome)-slices.Index(gravity, b.Outcome), cmp.Compare(b.harm(), a.harm()))
+		return cmp.Or(
+			slices.Index(gravity, a.Outcome)-slices.Index(gravity, b.Outcome),
+			cmp.Compare(b.harm(), a.harm()),
+		)
 	})
 	for i := range g.Findings {
 		g.Findings[i].ofFile = run.Sources != nil && run.Shards == nil
@@ -84,19 +87,36 @@ func (g *Gate) conclude(run *results.Run) {
 	lone := run.Shard != nil && run.Shard.Count > 1
 	switch partial := run.Partial(); {
 	case g.Count(Regressed) > 0:
-		g.Verdict, g.Summary = Regressed, fmt.Sprintf("Failed: %s regressed against %s. The %s", g.New, g.Old, worst(Regressed))
+		g.Verdict, g.Summary = Regressed, fmt.Sprintf(
+			"Failed: %s regressed against %s. The %s",
+			g.New,
+			g.Old,
+			worst(Regressed),
+		)
 	case !run.Finished || partial != "" && !lone:
 		g.Verdict, g.Summary = Unmeasured, "Not judged: "+cmp.Or(partial, "the run did not finish")+"."
 	case g.Count(Unmeasured) > 0:
 		g.Verdict, g.Summary = Unmeasured, "Not judged: "+worst(Unmeasured)
 	case !compared && !lone:
-		g.Verdict, g.Summary = Unmeasured, fmt.Sprintf("Not judged: nothing was measured in both %s and %s.", g.New, g.Old)
+		g.Verdict, g.Summary = Unmeasured, fmt.Sprintf(
+			"Not judged: nothing was measured in both %s and %s.",
+			g.New,
+			g.Old,
+		)
 	case g.Count(Undecided) > 0 && !g.Lenient:
 		g.Verdict, g.Summary = Undecided, "Unresolved: harm is neither shown nor ruled out for the "+worst(Undecided)
 	case g.Count(Undecided) > 0:
-		g.Verdict, g.Summary = Passed, "Passed with a warning: harm is neither shown nor ruled out for the "+worst(Undecided)
+		g.Verdict, g.Summary = Passed, "Passed with a warning: harm is neither shown nor ruled out for the "+worst(
+			Undecided,
+		)
 	default:
-		g.Verdict, g.Summary = Passed, fmt.Sprintf("Passed: %s of %s against %s %s", compare.Plural(g.Count(Passed), "check"), g.New, g.Old, "found no regression")
+		g.Verdict, g.Summary = Passed, fmt.Sprintf(
+			"Passed: %s of %s against %s %s",
+			compare.Plural(g.Count(Passed), "check"),
+			g.New,
+			g.Old,
+			"found no regression",
+		)
 		for _, o := range []Outcome{Accepted, New} {
 			if n := g.Count(o); n > 0 {
 				g.Summary += fmt.Sprintf("; %d %s", n, o)

@@ -105,7 +105,10 @@ func typicalTime(cell *results.Cell) float64 {
 // Unchecked says that it is of speed, and of one layout on each side.
 func newChange(c stats.Comparison, unchecked bool, better results.Direction) Change {
 	moved := c.Verdict == stats.Better || c.Verdict == stats.Worse
-	change := Change{Comparison: c, WithinLayout: unchecked && moved && c.Ratio.Hi > 1-layoutEffect && c.Ratio.Lo < 1+layoutEffect}
+	change := Change{
+		Comparison:   c,
+		WithinLayout: unchecked && moved && c.Ratio.Hi > 1-layoutEffect && c.Ratio.Lo < 1+layoutEffect,
+	}
 	if better == results.Higher {
 		change.Verdict = c.Verdict.Reversed()
 	} else if better == results.Unknown && moved {

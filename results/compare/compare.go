@@ -141,7 +141,10 @@ func newTable(w *results.Workload) Table {
 // Swamped reports whether starting a process is most of a cell's time. It
 // goes by the fastest execution, since waiting for a busy CPU is not work.
 func Swamped(w *results.Workload, cell *results.Cell) bool {
-	return slices.ContainsFunc(cell.Samples[results.Time], func(seconds float64) bool { return seconds < swamped*w.StartUp })
+	return slices.ContainsFunc(
+		cell.Samples[results.Time],
+		func(seconds float64) bool { return seconds < swamped*w.StartUp },
+	)
 }
 
 func newRow(w *results.Workload, cell *results.Cell) Row {
@@ -155,7 +158,14 @@ func newRow(w *results.Workload, cell *results.Cell) Row {
 	if !w.Unpaired {
 		row.Drift = w.Plan.Drift(slices.DeleteFunc(slices.Clone(cell.Samples[w.Primary()]), math.IsNaN))
 		facts := w.Facts(cell)
-		if lost, total := sum(facts.Samples[results.LostTime]), sum(facts.Samples[results.Time]); lost > max(disturbed*total, leastLoss) {
+		if lost, total := sum(
+			facts.Samples[results.LostTime],
+		), sum(
+			facts.Samples[results.Time],
+		); lost > max(
+			disturbed*total,
+			leastLoss,
+		) {
 			row.Lost = lost / total
 		}
 	}
@@ -165,8 +175,18 @@ func newRow(w *results.Workload, cell *results.Cell) Row {
 		} else if !w.Unpaired {
 			values = slices.DeleteFunc(slices.Clone(values), math.IsNaN)
 		}
-		m := Metric{N: len(values), Median: stats.Median(values, w.Plan.Confidence), Change: Against(w, cell, row.Baseline, unit)}
-		if m.Net = Against(w, cell, row.Control, unit); len(values) > 0 && Constant(values) && (w.Meaning(unit).Exact || unit.Simulated()) {
+		m := Metric{
+			N:      len(values),
+			Median: stats.Median(values, w.Plan.Confidence),
+			Change: Against(w, cell, row.Baseline, unit),
+		}
+		if m.Net = Against(
+			w,
+			cell,
+			row.Control,
+			unit,
+		); len(values) > 0 && Constant(values) &&
+			(w.Meaning(unit).Exact || unit.Simulated()) {
 			m.Median = stats.Exactly(m.Median.Center)
 		}
 		row.Metrics[unit] = m

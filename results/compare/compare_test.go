@@ -17,7 +17,13 @@ func table(name string, ratios ...float64) *results.Workload {
 	w := &results.Workload{Name: name, Plan: plan}
 	for i, ratio := range append([]float64{1}, ratios...) {
 		variant := []string{"base", "a", "b"}[i]
-		c := &results.Cell{Variant: variant, Baseline: "base", Status: results.OK, Identity: variant, Samples: map[results.Unit][]float64{}}
+		c := &results.Cell{
+			Variant:  variant,
+			Baseline: "base",
+			Status:   results.OK,
+			Identity: variant,
+			Samples:  map[results.Unit][]float64{},
+		}
 		for round := range 20 {
 			jitter := 1 + 0.002*math.Sin(float64(round*(i+1)))
 			c.Samples[results.Time] = append(c.Samples[results.Time], ratio*jitter*math.Pow(1.1, float64(round)))
@@ -37,7 +43,8 @@ func TestAGeomeanUsesPairedRatiosOfSharedWorkloads(t *testing.T) {
 	one.Cells[1].Samples[results.Time] = one.Cells[1].Samples[results.Time][:8]
 	three.Cells[1].Status = results.WrongOutput
 	r := report(one, two, three)
-	if g := r.Geomeans[0]; len(g.Workloads) != 2 || g.Ratio.Lo > math.Sqrt(0.4) || g.Ratio.Hi < math.Sqrt(0.4) || g.Ratio.Spread() > 0.01 {
+	if g := r.Geomeans[0]; len(g.Workloads) != 2 || g.Ratio.Lo > math.Sqrt(0.4) || g.Ratio.Hi < math.Sqrt(0.4) ||
+		g.Ratio.Spread() > 0.01 {
 		t.Errorf("got %+v, want about %v over two workloads", g, math.Sqrt(0.4))
 	}
 	if row := r.Tables[2].Rows[1]; len(row.Metrics) != 0 || r.Failures() != 1 {
@@ -68,7 +75,8 @@ func TestRoundsWithoutACountAreLeftOutOfThePairs(t *testing.T) {
 			c.Samples["cycles/op"] = append(c.Samples["cycles/op"], count)
 		}
 	}
-	if m := report(w).Tables[0].Rows[1].Metrics["cycles/op"]; m.N != 6 || m.Change.N != 6 || math.Abs(m.Change.Ratio.Center-2) > 1e-9 {
+	if m := report(w).Tables[0].Rows[1].Metrics["cycles/op"]; m.N != 6 || m.Change.N != 6 ||
+		math.Abs(m.Change.Ratio.Center-2) > 1e-9 {
 		t.Errorf("got %+v, %+v", m, m.Change)
 	}
 }

@@ -85,18 +85,30 @@ func (r *Report) tally() string {
 	if len(verdicts) == 0 {
 		return "Nothing won: no variant was measured beside its baseline."
 	}
-	return fmt.Sprintf("Zeros leave no mean; of the comparisons, %d are better, %d worse, %d the same and %d unresolved.",
-		verdicts[stats.Better], verdicts[stats.Worse], verdicts[stats.Same], verdicts[stats.Unresolved])
+	return fmt.Sprintf(
+		"Zeros leave no mean; of the comparisons, %d are better, %d worse, %d the same and %d unresolved.",
+		verdicts[stats.Better],
+		verdicts[stats.Worse],
+		verdicts[stats.Same],
+		verdicts[stats.Unresolved],
+	)
 }
 
 // summarise describes the only cell of a run.
 func summarise(t Table, row Row) string {
 	times := slices.DeleteFunc(slices.Clone(t.Cell(row.Variant).Samples[results.Time]), math.IsNaN)
 	duration := func(seconds float64) time.Duration {
-		return time.Duration(seconds * 1e9).Round(time.Duration(math.Pow(10, math.Floor(math.Log10(max(100, seconds*1e9)))-2)))
+		return time.Duration(seconds * 1e9).
+			Round(time.Duration(math.Pow(10, math.Floor(math.Log10(max(100, seconds*1e9)))-2)))
 	}
-	return fmt.Sprintf("%s takes %v, the median of %s from %v to %v.", row.Variant, duration(row.Metrics[results.Time].Median.Center),
-		Plural(len(times), "execution"), duration(slices.Min(times)), duration(slices.Max(times)))
+	return fmt.Sprintf(
+		"%s takes %v, the median of %s from %v to %v.",
+		row.Variant,
+		duration(row.Metrics[results.Time].Median.Center),
+		Plural(len(times), "execution"),
+		duration(slices.Min(times)),
+		duration(slices.Max(times)),
+	)
 }
 
 // cost is the ratio turned so that lower is better.
@@ -112,14 +124,23 @@ func (r *Report) standing(g Geomean) string {
 	var details []string
 	text := fmt.Sprintf("%s in %s against %s", Percent(g.Ratio.Center), g.Unit, g.Baseline)
 	if g.Unit == results.Time {
-		text, details = fmt.Sprintf("%s as fast as %s", Speed(g.Ratio.Center), g.Baseline), []string{Percent(g.Ratio.Center) + " time"}
+		text, details = fmt.Sprintf(
+			"%s as fast as %s",
+			Speed(g.Ratio.Center),
+			g.Baseline,
+		), []string{
+			Percent(g.Ratio.Center) + " time",
+		}
 	}
 	if g.WithinLayout {
 		details = append(details, "which link order alone could explain")
 	}
 	for _, net := range r.Geomeans {
 		if net.Net && net.Variant == g.Variant && net.Unit == g.Unit && net.Better == g.Better {
-			details = append(details, fmt.Sprintf("%s and %s against its control", Percent(net.Ratio.Center), net.Verdict))
+			details = append(
+				details,
+				fmt.Sprintf("%s and %s against its control", Percent(net.Ratio.Center), net.Verdict),
+			)
 		}
 	}
 	if details == nil {
@@ -149,7 +170,10 @@ func (r *Report) concludeGroup(group []Geomean) string {
 	}
 	sentence := r.describeBest(group, scope)
 	if group[0].Mixed {
-		sentence += fmt.Sprintf("; that is an average, and %s is better on some workloads and worse on others", group[0].Variant)
+		sentence += fmt.Sprintf(
+			"; that is an average, and %s is better on some workloads and worse on others",
+			group[0].Variant,
+		)
 	}
 	if r.spansModels(group) {
 		sentence += "; but the variants were measured on different CPU models, which may decide their order"
@@ -183,9 +207,17 @@ func (r *Report) describeBest(group []Geomean, scope string) string {
 		best := group[i]
 		gain := r.standing(best)
 		// Equal ratios of other values differ by rounding.
-		rivals := those(func(g Geomean) bool { return g.Variant != best.Variant && !(g.cost().Lo > best.cost().Hi*(1+1e-12)) })
+		rivals := those(
+			func(g Geomean) bool { return g.Variant != best.Variant && !(g.cost().Lo > best.cost().Hi*(1+1e-12)) },
+		)
 		if len(rivals) > 0 {
-			return fmt.Sprintf("%s is %s%s, too close to %s to name one winner", best.Variant, gain, scope, List(rivals))
+			return fmt.Sprintf(
+				"%s is %s%s, too close to %s to name one winner",
+				best.Variant,
+				gain,
+				scope,
+				List(rivals),
+			)
 		}
 		return fmt.Sprintf("%s won%s: %s", best.Variant, scope, gain)
 	}
@@ -197,12 +229,24 @@ func (r *Report) describeBest(group []Geomean, scope string) string {
 		if slices.ContainsFunc(group, func(g Geomean) bool { return g.Verdict == stats.Unresolved && g.LayoutBound }) {
 			needed = "layouts"
 		}
-		return fmt.Sprintf("Nothing was shown to beat %s%s; more %s are needed to judge %s", baseline, scope, needed, List(open))
+		return fmt.Sprintf(
+			"Nothing was shown to beat %s%s; more %s are needed to judge %s",
+			baseline,
+			scope,
+			needed,
+			List(open),
+		)
 	}
 	if same := those(func(g Geomean) bool { return g.Verdict == stats.Same }); len(same) > 0 {
 		return fmt.Sprintf("Nothing beat %s%s; %s matched it within the margin", baseline, scope, List(same))
 	}
-	return fmt.Sprintf("%s, the baseline, won%s: the nearest, %s, is %s", baseline, scope, group[0].Variant, r.standing(group[0]))
+	return fmt.Sprintf(
+		"%s, the baseline, won%s: the nearest, %s, is %s",
+		baseline,
+		scope,
+		group[0].Variant,
+		r.standing(group[0]),
+	)
 }
 
 // List gives "a, b and c", and counts what would make it long.

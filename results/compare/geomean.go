@@ -45,7 +45,15 @@ func (r *Report) geomeans() []Geomean {
 	for _, unit := range r.Units {
 		for _, t := range r.Tables {
 			for _, row := range t.Rows {
-				s := Subject{row.Variant, row.Baseline, unit, unit == t.Primary(), t.Meaning(unit).Better, row.Role == results.ControlRole, false}
+				s := Subject{
+					row.Variant,
+					row.Baseline,
+					unit,
+					unit == t.Primary(),
+					t.Meaning(unit).Better,
+					row.Role == results.ControlRole,
+					false,
+				}
 				add(s, t.Name, row.Metrics[unit].Change)
 				s.Baseline, s.Net = row.Control, true
 				add(s, t.Name, row.Metrics[unit].Net)

@@ -28,7 +28,8 @@ func analyse(dir string) *Report {
 
 // store writes a run in which each cell of the workload "w" takes the given time.
 func store(t *testing.T, dir string, day int, h results.Header, cells map[*results.Cell]float64) string {
-	h.Started = time.Date(2024, 1, 1+day, 0, 0, 0, 0, time.UTC).Add(time.Duration(len(must(os.ReadDir(dir)))) * time.Second)
+	h.Started = time.Date(2024, 1, 1+day, 0, 0, 0, 0, time.UTC).
+		Add(time.Duration(len(must(os.ReadDir(dir)))) * time.Second)
 	h.ID, h.Plan, h.Commit = results.NewID(h.Started), usual, fmt.Sprint("commit", day)
 	if h.Shard != nil {
 		h.Commit = "unchanged"
@@ -40,7 +41,10 @@ func store(t *testing.T, dir string, day int, h results.Header, cells map[*resul
 	for cell, seconds := range cells {
 		cell.Workload, cell.Baseline = "w", cell.Variant
 		r.Cell(cell)
-		samples = append(samples, results.Sample{Cell: cell, Values: []results.Value{{Unit: results.Time, Value: seconds}}})
+		samples = append(
+			samples,
+			results.Sample{Cell: cell, Values: []results.Value{{Unit: results.Time, Value: seconds}}},
+		)
 	}
 	r.Round(w, samples, rand.Perm(len(samples)))
 	if r.Finish(); r.Close() != nil {
@@ -61,7 +65,15 @@ func pointsOf(h *History) string {
 		for _, p := range s.Points {
 			runs = append(runs, p.Run)
 		}
-		all = append(all, strings.Join(strings.Fields(fmt.Sprint(s.Variant, " ", s.Host.CPU, map[bool]string{true: " dirty"}[s.Dirty], " ", runs)), " "))
+		all = append(
+			all,
+			strings.Join(
+				strings.Fields(
+					fmt.Sprint(s.Variant, " ", s.Host.CPU, map[bool]string{true: " dirty"}[s.Dirty], " ", runs),
+				),
+				" ",
+			),
+		)
 	}
 	slices.Sort(all)
 	return strings.Join(all, "; ")
@@ -114,11 +126,21 @@ func TestJoinedShardsKeepTheirHostsAndCountOnce(t *testing.T) {
 	cpus := []string{"Xeon", "EPYC"}
 	for day := range 2 {
 		shard := func(index int) string {
-			h := results.Header{Host: results.Host{CPU: cpus[(day+index)%2]}, Shard: &results.Shard{Index: index, Count: 2, RunID: fmt.Sprint(day)}}
+			h := results.Header{
+				Host:  results.Host{CPU: cpus[(day+index)%2]},
+				Shard: &results.Shard{Index: index, Count: 2, RunID: fmt.Sprint(day)},
+			}
 			return string(must(os.ReadFile(store(t, scratch, day, h, one([]string{"a", "b"}[index-1], 1)))))
 		}
 		first, second, retried := shard(1), shard(2), shard(1)
-		testenv.Write(t, dir, map[string]string{fmt.Sprint(day, "-1.bench"): first + second, fmt.Sprint(day, "-2.bench"): retried + second})
+		testenv.Write(
+			t,
+			dir,
+			map[string]string{
+				fmt.Sprint(day, "-1.bench"): first + second,
+				fmt.Sprint(day, "-2.bench"): retried + second,
+			},
+		)
 	}
 	if got, want := pointsOf(analyse(dir).History), "a EPYC [0]; a Xeon [1]; b EPYC [1]; b Xeon [0]"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
@@ -128,7 +150,10 @@ func TestJoinedShardsKeepTheirHostsAndCountOnce(t *testing.T) {
 func TestARunIDThatIsUsedAgainForOtherSourcesStartsANight(t *testing.T) {
 	dir := t.TempDir()
 	for day := range 2 {
-		h := results.Header{Inputs: results.Inputs{Sources: fmt.Sprint(day)}, Shard: &results.Shard{Index: 1, Count: 1, RunID: "nightly"}}
+		h := results.Header{
+			Inputs: results.Inputs{Sources: fmt.Sprint(day)},
+			Shard:  &results.Shard{Index: 1, Count: 1, RunID: "nightly"},
+		}
 		store(t, dir, day, h, one("a", 1))
 	}
 	if got := pointsOf(analyse(dir).History); got != "a [0 1]" {
@@ -145,12 +170,22 @@ func TestAChangeNamesItsCommitsAndItsCompilerUpgrade(t *testing.T) {
 		}
 		cells := one("gcc/O2", seconds)
 		cells[&results.Cell{Variant: "clang/O2", Status: results.OK}] = 1 / seconds
-		store(t, dir, day, results.Header{Compilers: []results.Compiler{{Name: "gcc", Version: version}, {Name: "clang", Version: "19"}}}, cells)
+		store(
+			t,
+			dir,
+			day,
+			results.Header{
+				Compilers: []results.Compiler{{Name: "gcc", Version: version}, {Name: "clang", Version: "19"}},
+			},
+			cells,
+		)
 	}
 	r, upgrade := analyse(dir), []Upgrade{{10, "gcc", "12", "13"}}
 	for _, trend := range r.Trends {
 		c, isGCC := trend.Changes[0], trend.Variant == "gcc/O2"
-		if c.Run != 10 || r.Runs[c.From].Commit != "commit9" || r.Runs[c.To].Commit != "commit10" || slices.Equal(c.Upgrades, upgrade) != isGCC || c.Verdict == stats.Worse != isGCC {
+		if c.Run != 10 || r.Runs[c.From].Commit != "commit9" || r.Runs[c.To].Commit != "commit10" ||
+			slices.Equal(c.Upgrades, upgrade) != isGCC ||
+			c.Verdict == stats.Worse != isGCC {
 			t.Errorf("%s: %+v", trend.Variant, c)
 		}
 	}
@@ -191,7 +226,10 @@ func TestACutRunKeepsItsWholeRounds(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if h := analyse(dir).History; pointsOf(h) != "a [0]" || len(h.Runs) != 2 || !h.Runs[0].Unfinished || len(h.Damaged) != 1 || h.Blind() == nil {
+	if h := analyse(
+		dir,
+	).History; pointsOf(h) != "a [0]" || len(h.Runs) != 2 || !h.Runs[0].Unfinished || len(h.Damaged) != 1 ||
+		h.Blind() == nil {
 		t.Errorf("%s in %d runs; damaged: %v", pointsOf(h), len(h.Runs), h.Damaged)
 	}
 }
@@ -199,7 +237,10 @@ func TestACutRunKeepsItsWholeRounds(t *testing.T) {
 func TestManySamplesOfOneNightProveNothing(t *testing.T) {
 	dir, files, random := t.TempDir(), map[string]string{}, rand.New(rand.NewPCG(1, 2))
 	for night := range 40 {
-		files[fmt.Sprint(night)] = strings.Repeat(fmt.Sprintf("BenchmarkA 1 %g ns/op\n", math.Exp(0.05*random.NormFloat64())), 200)
+		files[fmt.Sprint(night)] = strings.Repeat(
+			fmt.Sprintf("BenchmarkA 1 %g ns/op\n", math.Exp(0.05*random.NormFloat64())),
+			200,
+		)
 	}
 	testenv.Write(t, dir, files)
 	if r := analyse(dir); len(r.Trends[0].Points) != 40 || r.Tally().Changes > 0 {
@@ -248,7 +289,10 @@ func TestTigerBeetlesStepsAreFoundAndItsDipIsNot(t *testing.T) {
 	testenv.Write(t, dir, files)
 	changes := analyse(dir).Trends[0].Changes
 	at := func(run int, verdict stats.Verdict) bool {
-		return slices.ContainsFunc(changes, func(c Change) bool { return c.Kind == stats.Step && c.Run == run && c.Verdict == verdict })
+		return slices.ContainsFunc(
+			changes,
+			func(c Change) bool { return c.Kind == stats.Step && c.Run == run && c.Verdict == verdict },
+		)
 	}
 	if t.Logf("%+v", changes); !at(15, stats.Worse) || !at(71, stats.Better) || changes[0].Run < 15 {
 		t.Fail()
@@ -284,7 +328,10 @@ func planted(all [][]float64, factor float64, within, every int) (found, trials 
 			for i := at; i < len(raised); i++ {
 				raised[i] *= factor
 			}
-			if trials++; slices.ContainsFunc(plan.Changes(raised), func(c stats.Change) bool { return c.Verdict == stats.Worse && c.First <= at && at <= c.Last }) {
+			if trials++; slices.ContainsFunc(
+				plan.Changes(raised),
+				func(c stats.Change) bool { return c.Verdict == stats.Worse && c.First <= at && at <= c.Last },
+			) {
 				found++
 			}
 		}
@@ -300,7 +347,14 @@ func TestUnchangedGoShowsNoChangeUntilOneIsPlanted(t *testing.T) {
 	}
 	failures, changed := replay(all)
 	found, trials := planted(all, 1.05, 3, 1)
-	t.Logf("%d failures, %d of %d series changed; %d of %d steps of 5%% found in 3 nights", failures, changed, len(all), found, trials)
+	t.Logf(
+		"%d failures, %d of %d series changed; %d of %d steps of 5%% found in 3 nights",
+		failures,
+		changed,
+		len(all),
+		found,
+		trials,
+	)
 	if failures+changed > 0 || found*100 < trials*85 {
 		t.Fail()
 	}
@@ -331,7 +385,15 @@ func TestSharedRunnersRarelyFailAJob(t *testing.T) {
 		f, c := replay(all)
 		failures, changed = failures+f, changed+c
 	}
-	t.Logf("%d failures as it was; %d of %d steps of 30%% found in 10 nights; in %d shuffles, %d failures and %d series changed", asItWas, found, trials, shuffles, failures, changed)
+	t.Logf(
+		"%d failures as it was; %d of %d steps of 30%% found in 10 nights; in %d shuffles, %d failures and %d series changed",
+		asItWas,
+		found,
+		trials,
+		shuffles,
+		failures,
+		changed,
+	)
 	if asItWas > 10 || found*100 < trials*70 || failures > shuffles || changed > 1 {
 		t.Fail()
 	}

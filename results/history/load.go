@@ -168,7 +168,10 @@ var prose = []string{".md", ".markdown", ".rst", ".html", ".htm", ".xml"}
 // read gives a night for a file, or for each shard in it, since each has a host of its own.
 func (l *loader) read(dir, name string) []night {
 	n := night{Run: &Run{File: name}}
-	if base := strings.ToLower(filepath.Base(name)); slices.Contains(prose, filepath.Ext(base)) || strings.HasPrefix(base, "readme") {
+	if base := strings.ToLower(
+		filepath.Base(name),
+	); slices.Contains(prose, filepath.Ext(base)) ||
+		strings.HasPrefix(base, "readme") {
 		n.err = importers.ErrNoResults
 		return []night{n}
 	}
@@ -210,14 +213,20 @@ func (l *loader) observeStored(n *night, run *results.Run) {
 	n.header = new(run.Header)
 	n.Started, n.Commit, n.Dirty, n.Unfinished = run.Started, run.Commit, run.Dirty, !run.Finished
 	host := Host{run.Host.CPU, strings.TrimPrefix(run.Host.Arch+", "+compare.Plural(run.Host.CPUs, "CPU"), ", ")}
-	n.setup = map[part]version{{name: "kernel", host: host}: {name: run.Host.Kernel}, {name: "governor", host: host}: {name: run.Host.Governor}}
+	n.setup = map[part]version{
+		{name: "kernel", host: host}:   {name: run.Host.Kernel},
+		{name: "governor", host: host}: {name: run.Host.Governor},
+	}
 	for _, c := range run.Compilers {
 		n.setup[part{c.Name, true, host}] = version{c.Version, c.Digest}
 	}
 	var units []results.Unit
 	for _, w := range run.Workloads {
 		for _, cell := range w.Cells {
-			if facts := w.Facts(cell); facts.Status != results.OK || cmp.Or(cell.Revision, facts.Revision) != "" || facts.Role == results.ControlRole {
+			if facts := w.Facts(
+				cell,
+			); facts.Status != results.OK || cmp.Or(cell.Revision, facts.Revision) != "" ||
+				facts.Role == results.ControlRole {
 				continue
 			}
 			units = units[:0]
@@ -229,7 +238,13 @@ func (l *loader) observeStored(n *night, run *results.Run) {
 			slices.Sort(units)
 			for _, unit := range units {
 				key := Key{Workload: w.Name, Variant: cell.Variant, Unit: unit, Host: host, Dirty: run.Dirty}
-				l.observe(n, key, w.Meaning(unit), cell.Samples[unit], func() [2]string { return [2]string{results.BenchmarkName(cell)} })
+				l.observe(
+					n,
+					key,
+					w.Meaning(unit),
+					cell.Samples[unit],
+					func() [2]string { return [2]string{results.BenchmarkName(cell)} },
+				)
 			}
 		}
 	}
@@ -246,5 +261,8 @@ func (l *loader) observe(n *night, key Key, meaning results.Meaning, samples []f
 		s = &Series{Key: key, rows: rows()}
 		l.series[key] = s
 	}
-	n.observations = append(n.observations, observation{s, meaning, Point{Value: night.Median, samples: int32(night.N), scatter: float32(night.Scatter)}})
+	n.observations = append(
+		n.observations,
+		observation{s, meaning, Point{Value: night.Median, samples: int32(night.N), scatter: float32(night.Scatter)}},
+	)
 }

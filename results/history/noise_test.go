@@ -69,10 +69,15 @@ func TestMarginsPassUnchangedNightsAndCatchTenPercent(t *testing.T) {
 	nights := map[check.Outcome]int{}
 	for night := 1; night < len(paths); night++ {
 		noise := must(LoadNoise(dir, paths[night:]))
-		run := must(importers.Load(paths[night-1:night+1], importers.Arrangement{}, stats.Plan{Margin: 0.02, Confidence: 0.95}))
+		run := must(
+			importers.Load(paths[night-1:night+1], importers.Arrangement{}, stats.Plan{Margin: 0.02, Confidence: 0.95}),
+		)
 		run.Gate = new(results.Gate)
 		judge := func() check.Outcome {
-			return check.JudgeGate(run, func(w *results.Workload, unit results.Unit) (float64, int) { return noise.Margin(w.Name, unit, "") }).Verdict
+			return check.JudgeGate(
+				run,
+				func(w *results.Workload, unit results.Unit) (float64, int) { return noise.Margin(w.Name, unit, "") },
+			).Verdict
 		}
 		nights[judge()]++
 		for _, w := range run.Workloads {
@@ -86,7 +91,14 @@ func TestMarginsPassUnchangedNightsAndCatchTenPercent(t *testing.T) {
 		}
 	}
 	failed, unresolved := nights[check.Regressed]+nights[check.Unmeasured], nights[check.Undecided]
-	t.Logf("of %d nights %d fail and %d are unresolved; %d of %d slowdowns are caught", len(paths)-1, failed, unresolved, caught, planted)
+	t.Logf(
+		"of %d nights %d fail and %d are unresolved; %d of %d slowdowns are caught",
+		len(paths)-1,
+		failed,
+		unresolved,
+		caught,
+		planted,
+	)
 	if planted != 264 || failed > 1 || unresolved > 2 || caught*100 < planted*95 {
 		t.Fail()
 	}
@@ -96,7 +108,11 @@ func TestMarginsPassUnchangedNightsAndCatchTenPercent(t *testing.T) {
 func goNights(t *testing.T, head string, levels []float64) string {
 	dir, files, random := t.TempDir(), map[string]string{}, rand.New(rand.NewPCG(1, 2))
 	for i, level := range levels {
-		files[fmt.Sprintf("night-%d.txt", i)] = fmt.Sprintf("%sBenchmarkA 1 %g ns/op\n", head, level*math.Exp(0.01*random.NormFloat64()))
+		files[fmt.Sprintf("night-%d.txt", i)] = fmt.Sprintf(
+			"%sBenchmarkA 1 %g ns/op\n",
+			head,
+			level*math.Exp(0.01*random.NormFloat64()),
+		)
 	}
 	testenv.Write(t, dir, files)
 	return dir

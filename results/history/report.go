@@ -74,7 +74,10 @@ func (h *History) Narrow(query string) error {
 		return !match.Any()
 	})
 	if len(h.Series) == 0 {
-		return fmt.Errorf("nothing matches %q; keys are .name, .fullname, .unit, /compiler, /flags, /PART, cpu and pkg", query)
+		return fmt.Errorf(
+			"nothing matches %q; keys are .name, .fullname, .unit, /compiler, /flags, /PART, cpu and pkg",
+			query,
+		)
 	}
 	return nil
 }

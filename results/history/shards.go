@@ -53,7 +53,10 @@ func joinShards(files []night) (nights []night) {
 	for _, group := range groups {
 		n := group[0]
 		for _, other := range group[1:] {
-			n.observations, n.Unfinished = append(n.observations, other.observations...), n.Unfinished || other.Unfinished
+			n.observations, n.Unfinished = append(
+				n.observations,
+				other.observations...), n.Unfinished ||
+				other.Unfinished
 			maps.Copy(n.setup, other.setup)
 		}
 		if n.header != nil && n.header.Shard != nil && len(group) < n.header.Shard.Count {

@@ -105,7 +105,10 @@ func (a Arrangement) place(sheets []*sheet) (placed []placement, err error) {
 		}
 	}
 	if len(placed) == 0 {
-		return nil, fmt.Errorf("nothing matches %q; keys are .name, .fullname, .unit, .file, /PART and those of the files", a.Filter)
+		return nil, fmt.Errorf(
+			"nothing matches %q; keys are .name, .fullname, .unit, .file, /PART and those of the files",
+			a.Filter,
+		)
 	}
 	for _, field := range slices.Concat(rows.FlattenedFields(), columns.FlattenedFields()) {
 		if !slices.ContainsFunc(placed, func(p placement) bool {
@@ -157,7 +160,10 @@ func tabulate(sheets []*sheet, placed []placement, plan stats.Plan) *results.Run
 		run.Sources = append(run.Sources, s.path)
 		maps.Copy(meanings, s.meanings)
 	}
-	slices.SortStableFunc(placed, func(a, b placement) int { return cmp.Or(order(a.row, b.row), order(a.column, b.column)) })
+	slices.SortStableFunc(
+		placed,
+		func(a, b placement) int { return cmp.Or(order(a.row, b.row), order(a.column, b.column)) },
+	)
 	baseline := label(slices.MinFunc(placed, func(a, b placement) int { return order(a.column, b.column) }).column)
 	extra := distinguishing(placed)
 	workloads := map[string]*results.Workload{}
@@ -170,12 +176,24 @@ func tabulate(sheets []*sheet, placed []placement, plan stats.Plan) *results.Run
 		}
 		if cpu := strings.Join(strings.Fields(p.rest["cpu"]), " "); cpu != "" && !slices.Contains(w.Models, cpu) {
 			if w.Models = append(w.Models, cpu); len(w.Models) == 2 {
-				w.Notes = []string{fmt.Sprintf("measured on different CPUs, %s and %s, which may explain any change", w.Models[0], cpu)}
+				w.Notes = []string{
+					fmt.Sprintf(
+						"measured on different CPUs, %s and %s, which may explain any change",
+						w.Models[0],
+						cpu,
+					),
+				}
 			}
 		}
 		cell := w.Cell(label(p.column))
 		if cell == nil {
-			cell = &results.Cell{Workload: name, Variant: label(p.column), Baseline: baseline, Status: results.Failed, Samples: map[results.Unit][]float64{}}
+			cell = &results.Cell{
+				Workload: name,
+				Variant:  label(p.column),
+				Baseline: baseline,
+				Status:   results.Failed,
+				Samples:  map[results.Unit][]float64{},
+			}
 			if w.Cells = append(w.Cells, cell); cell.Variant != baseline {
 				plan.Comparisons++
 			}
@@ -233,7 +251,12 @@ func (p placement) addTo(w *results.Workload, cell *results.Cell) {
 	}
 	w.HigherIsBetter, w.SelfTimed = w.HigherIsBetter || p.higherIsBetter, w.SelfTimed || p.selfTimed
 	if succeeded := len(cell.Samples[w.Primary()]); p.failures > succeeded && succeeded > 0 {
-		cell.Status, cell.Reason = results.Failed, fmt.Sprintf("%d of its %d runs failed (%s)", p.failures, p.failures+succeeded, p.reason)
+		cell.Status, cell.Reason = results.Failed, fmt.Sprintf(
+			"%d of its %d runs failed (%s)",
+			p.failures,
+			p.failures+succeeded,
+			p.reason,
+		)
 	} else if p.failures > 0 && cell.Status == results.OK {
 		cell.Notes = append(cell.Notes, fmt.Sprintf("failed runs left out: %d (%s)", p.failures, p.reason))
 	} else if p.failures > 0 {

@@ -77,12 +77,20 @@ func TestOtherProjectsFilesAreReadOrRefused(t *testing.T) {
 
 func TestUnitsOfTimeAreNormalised(t *testing.T) {
 	root := externalData(t) + "google-benchmark/"
-	run, err := Load([]string{root + "test1_run1.json", root + "test1_run2.json"}, Arrangement{Filter: ".name:BM_DifferentTimeUnit"}, stats.Plan{})
+	run, err := Load(
+		[]string{root + "test1_run1.json", root + "test1_run2.json"},
+		Arrangement{Filter: ".name:BM_DifferentTimeUnit"},
+		stats.Plan{},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
 	cells := run.Workloads[0].Cells
-	if got := slices.Concat(cells[0].Samples[results.Time], cells[1].Samples[results.Time]); got[0] != 1 || math.Abs(got[1]-1e-9) > 1e-20 {
+	if got := slices.Concat(
+		cells[0].Samples[results.Time],
+		cells[1].Samples[results.Time],
+	); got[0] != 1 ||
+		math.Abs(got[1]-1e-9) > 1e-20 {
 		t.Errorf("one second and one nanosecond read as %v", got)
 	}
 }

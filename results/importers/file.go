@@ -85,8 +85,19 @@ func (s *sheet) describeOrigin() Origin {
 }
 
 var dateLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 -0700", time.DateTime,
-	time.DateOnly, "20060102T150405", "20060102T150405Z", "2006/01/02-15:04:05", time.ANSIC, time.UnixDate, time.RFC1123Z,
+	time.RFC3339,
+	"2006-01-02T15:04:05Z0700",
+	"2006-01-02T15:04:05",
+	"2006-01-02 15:04:05Z07:00",
+	"2006-01-02 15:04:05 -0700",
+	time.DateTime,
+	time.DateOnly,
+	"20060102T150405",
+	"20060102T150405Z",
+	"2006/01/02-15:04:05",
+	time.ANSIC,
+	time.UnixDate,
+	time.RFC1123Z,
 }
 
 // parseDate gives the zero time unless text can be read in one way only.

@@ -42,7 +42,10 @@ func Narrow(run *results.Run, query string) error {
 		return len(w.Cells) == 0
 	})
 	if len(run.Workloads) == 0 {
-		return fmt.Errorf("nothing matches %q; keys are .name, .fullname, .unit, /compiler, /flags and those of params", query)
+		return fmt.Errorf(
+			"nothing matches %q; keys are .name, .fullname, .unit, /compiler, /flags and those of params",
+			query,
+		)
 	}
 	return nil
 }

@@ -22,7 +22,10 @@ func samplesOf(t *testing.T, text string) string {
 	var cells []string
 	for _, w := range run.Workloads {
 		c := w.Cells[0]
-		cells = append(cells, strings.TrimSpace(fmt.Sprintf("%s %v %s%s", w.Name, c.Samples, c.Reason, strings.Join(c.Notes, ""))))
+		cells = append(
+			cells,
+			strings.TrimSpace(fmt.Sprintf("%s %v %s%s", w.Name, c.Samples, c.Reason, strings.Join(c.Notes, ""))),
+		)
 	}
 	return strings.Join(cells, "; ")
 }
@@ -104,7 +107,11 @@ func TestFilesAsPeopleSaveThemGiveTheSameSamples(t *testing.T) {
 		{lit, "2", `"2"`}, {lit, "null", "NaN"}, {version, "[0]", "[0.0]"},
 	} {
 		want := samplesOf(t, test[0])
-		if got := samplesOf(t, strings.ReplaceAll(test[0], test[1], test[2])); got != want || !strings.Contains(want, "map[") {
+		if got := samplesOf(
+			t,
+			strings.ReplaceAll(test[0], test[1], test[2]),
+		); got != want ||
+			!strings.Contains(want, "map[") {
 			t.Errorf("with %q: got %s, want %s", test[2], got, want)
 		}
 	}

@@ -52,31 +52,56 @@ func fuzz(f *testing.F, read func(io.Reader, *sheet) error, seeds ...string) {
 }
 
 func FuzzGoText(f *testing.F) {
-	fuzz(f, readGoText,
-		"pkg: a\ndate: 2024-01-02\nUnit d assume=exact\n"+lines("A/k=v-8", 5, "12.5 ns/op 0 B/op 3 d")+"pkg: b\n"+lines("A/k=v-8", 1, "1e3 MB/s"),
-		"BenchmarkA-8 \tlog\n     100\t  12 ns/op\nBenchmarkA-8 \t--- FAIL: BenchmarkA-8\nxBenchmarkB\t1\t2 ns/op\nPASS\n")
+	fuzz(
+		f,
+		readGoText,
+		"pkg: a\ndate: 2024-01-02\nUnit d assume=exact\n"+lines(
+			"A/k=v-8",
+			5,
+			"12.5 ns/op 0 B/op 3 d",
+		)+"pkg: b\n"+lines(
+			"A/k=v-8",
+			1,
+			"1e3 MB/s",
+		),
+		"BenchmarkA-8 \tlog\n     100\t  12 ns/op\nBenchmarkA-8 \t--- FAIL: BenchmarkA-8\nxBenchmarkB\t1\t2 ns/op\nPASS\n",
+	)
 }
 
 func FuzzHyperfine(f *testing.F) {
-	fuzz(f, readHyperfine,
+	fuzz(
+		f,
+		readHyperfine,
 		`{"results": [{"command": "a", "times": [1, 2, 3, 4, 5], "exit_codes": [0, 0, null, 0, 0], "parameters": {"n": "1"}}]}`,
-		`{"metadata": {"start_time": "2024-01-02T03:04:05Z"}, "results": [{"name": "a", "measurements": [{"time_wall_clock": {"value": 1, "unit": "second"}, "exit_code": 0}]}]}`)
+		`{"metadata": {"start_time": "2024-01-02T03:04:05Z"}, "results": [{"name": "a", "measurements": [{"time_wall_clock": {"value": 1, "unit": "second"}, "exit_code": 0}]}]}`,
+	)
 }
 
 func FuzzGoogleBenchmark(f *testing.F) {
-	fuzz(f, readGoogleBenchmark, `{"context": {"date": "2024-01-02 03:04:05", "num_cpus": 2, "caches": [{"level": 3, "size": 1024}]}, "benchmarks": [
+	fuzz(
+		f,
+		readGoogleBenchmark,
+		`{"context": {"date": "2024-01-02 03:04:05", "num_cpus": 2, "caches": [{"level": 3, "size": 1024}]}, "benchmarks": [
 		{"name": "B", "family_index": 0, "run_type": "iteration", "real_time": 1e3, "cpu_time": 2, "time_unit": "us", "bytes_per_second": NaN},
-		{"name": "B_mean", "real_time": 1}, {"name": "C", "error_occurred": true, "error_message": "no"}]}`)
+		{"name": "B_mean", "real_time": 1}, {"name": "C", "error_occurred": true, "error_message": "no"}]}`,
+	)
 }
 
 func FuzzLit(f *testing.F) {
-	fuzz(f, readLit, `{"tests": [{"name": "s :: a.test", "code": "PASS", "metrics": {"exec_time": 1.5, "size": 100, "score": 2}}, {"name": "s :: b", "code": "FAIL"}]}`)
+	fuzz(
+		f,
+		readLit,
+		`{"tests": [{"name": "s :: a.test", "code": "PASS", "metrics": {"exec_time": 1.5, "size": 100, "score": 2}}, {"name": "s :: b", "code": "FAIL"}]}`,
+	)
 }
 
 func FuzzPerfStat(f *testing.F) {
-	fuzz(f, readPerfStat,
+	fuzz(
+		f,
+		readPerfStat,
 		"# started on Tue Jan  2 03:04:05 2024\n\n0.77,msec,task-clock,4.37%,768446,100.00,0.745,CPUs utilized\n<not counted>,,cycles:u,0,0.00,,\n",
-		"1,5;msec;task-clock;15;100,00;;\n7;;cpu/event=1,umask=2/;15;100,00;;\n2,5;msec;task-clock;15;100,00;;\n8;;cpu/event=1,umask=2/;15;100,00;;\n")
+		"1,5;msec;task-clock;15;100,00;;\n7;;cpu/event=1,umask=2/;15;100,00;;\n2,5;msec;task-clock;15;100,00;;\n8;;cpu/event=1,umask=2/;15;100,00;;\n",
+	)
 }
 
 const storedRun = `# optbench results 1

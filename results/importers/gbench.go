@@ -100,7 +100,10 @@ func decodeGoogleBenchmark(text []byte) (_ []Repetition, context gbenchContext, 
 			}
 		}
 		switch {
-		case b.RunType == "aggregate", b.RunType == "" && oldAggregate.MatchString(b.Name) && families[oldAggregate.ReplaceAllString(b.Name, "")] != nil, b.Skipped, b.RealTime == nil && !b.Failed:
+		case b.RunType == "aggregate",
+			b.RunType == "" && oldAggregate.MatchString(b.Name) && families[oldAggregate.ReplaceAllString(b.Name, "")] != nil,
+			b.Skipped,
+			b.RealTime == nil && !b.Failed:
 			continue
 		case b.Failed:
 			r.Error = "it reported an error: " + b.Message

@@ -18,7 +18,11 @@ func TestGoogleBenchmarkKeepsOnlyTimedRuns(t *testing.T) {
   {"name": "b", "error_occurred": true, "error_message": "no file", "real_time": 0, "time_unit": "ns"}
 ]}`))
 	want := []Repetition{
-		{Name: "a", Values: []results.Value{{Unit: results.Time, Value: 0.002}}}, {Name: "a", Values: []results.Value{{Unit: results.Time, Value: 0.004}}},
+		{
+			Name:   "a",
+			Values: []results.Value{{Unit: results.Time, Value: 0.002}},
+		},
+		{Name: "a", Values: []results.Value{{Unit: results.Time, Value: 0.004}}},
 		{Name: "b", Error: "it reported an error: no file"},
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {

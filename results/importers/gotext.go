@@ -164,7 +164,9 @@ func hasFigures(line []byte) bool {
 	if !skip(func(c byte) bool { return !blank(c) }) || !skip(blank) || !skip(digit) {
 		return false
 	}
-	return line[i] == '\t' || skip(blank) && (digit(line[i]) || bytes.IndexByte([]byte("+-."), line[i]) >= 0 || bytes.HasPrefix(line[i:], []byte("NaN")))
+	return line[i] == '\t' ||
+		skip(blank) &&
+			(digit(line[i]) || bytes.IndexByte([]byte("+-."), line[i]) >= 0 || bytes.HasPrefix(line[i:], []byte("NaN")))
 }
 
 // release gives up on the result that is awaited, if any.

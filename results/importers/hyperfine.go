@@ -44,7 +44,9 @@ func readHyperfine(r io.Reader, s *sheet) error {
 	if err != nil {
 		return err
 	}
-	s.commands, s.origin.Started, s.machine = true, parseDate(export.Metadata.Started), export.Metadata.Platform.Architecture
+	s.commands, s.origin.Started, s.machine = true, parseDate(
+		export.Metadata.Started,
+	), export.Metadata.Platform.Architecture
 	counts, names := map[string]int{}, results.Names{}
 	for _, result := range export.Results {
 		counts[result.title()]++

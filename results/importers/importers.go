@@ -60,7 +60,10 @@ func open(path string) (*bufio.Reader, []byte, io.Closer, error) {
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	r := bufio.NewReaderSize(transform.NewReader(bufio.NewReaderSize(f, headSize), unicode.BOMOverride(transform.Nop)), headSize)
+	r := bufio.NewReaderSize(
+		transform.NewReader(bufio.NewReaderSize(f, headSize), unicode.BOMOverride(transform.Nop)),
+		headSize,
+	)
 	head, err := r.Peek(headSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, nil, nil, errors.Join(err, f.Close())
@@ -133,7 +136,9 @@ func decodeJSON[T any](text []byte) (value T, err error) {
 	err = decoder.Decode(&value)
 	offset := int64(len(text) - start)
 	if err == nil && jsonStart.Match(text[start+int(decoder.InputOffset()):]) {
-		offset, err = decoder.InputOffset(), errors.New("a second report follows this one; keep each in a file of its own")
+		offset, err = decoder.InputOffset(), errors.New(
+			"a second report follows this one; keep each in a file of its own",
+		)
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		offset = syntax.Offset

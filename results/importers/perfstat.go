@@ -18,11 +18,17 @@ var (
 	// perfLine matches a count's running time and percentage, which every form has.
 	perfLine = regexp.MustCompile(`(?m)^(?:[^#\n]|#\S)*[a-zA-Z][^\n]*[,;\t]\d+[,;\t]\d{1,3}[.,]\d\d([,;\t]|\r?$)`)
 	// perfCount matches a whole run's value, unit and event. With -r a spread follows.
-	perfCount = regexp.MustCompile(`^(<not \w+>|\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)[,;\t](|msec|ns|[A-Za-z]+)[,;\t]((?:[^,;\t/]+/[^/]*/)?[^,;\t]*)[,;\t](?:[\d.,]+%[,;\t])?\d+[,;\t]`)
+	perfCount = regexp.MustCompile(
+		`^(<not \w+>|\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)[,;\t](|msec|ns|[A-Za-z]+)[,;\t]((?:[^,;\t/]+/[^/]*/)?[^,;\t]*)[,;\t](?:[\d.,]+%[,;\t])?\d+[,;\t]`,
+	)
 
 	perfUnits = map[string]results.Unit{
-		"duration_time": results.Time, "user_time": results.UserTime, "system_time": results.SysTime, "task-clock": cpuTime,
-		"page-faults": results.PageFaults, "context-switches": results.Switches,
+		"duration_time":    results.Time,
+		"user_time":        results.UserTime,
+		"system_time":      results.SysTime,
+		"task-clock":       cpuTime,
+		"page-faults":      results.PageFaults,
+		"context-switches": results.Switches,
 	}
 	perfScales = map[string]float64{"msec": 1e-3, "ns": 1e-9}
 )
@@ -70,7 +76,8 @@ func readPerfStat(r io.Reader, s *sheet) error {
 		// An event that was listed twice was still counted over one run.
 		var values []results.Value
 		for _, reading := range run {
-			if reading.counted && !slices.ContainsFunc(values, func(v results.Value) bool { return v.Unit == reading.Unit }) {
+			if reading.counted &&
+				!slices.ContainsFunc(values, func(v results.Value) bool { return v.Unit == reading.Unit }) {
 				values = append(values, reading.Value)
 			}
 		}

@@ -35,7 +35,12 @@ type sheet struct {
 }
 
 func newSheet(path string) *sheet {
-	return &sheet{path: path, label: path, meanings: map[results.Unit]results.Meaning{}, byConfig: map[string]map[string]*series{}}
+	return &sheet{
+		path:     path,
+		label:    path,
+		meanings: map[results.Unit]results.Meaning{},
+		byConfig: map[string]map[string]*series{},
+	}
 }
 
 // A series is the samples of one benchmark under one configuration.
@@ -54,7 +59,12 @@ type series struct {
 
 func (s *sheet) seriesOf(r *benchfmt.Result) *series {
 	s.records++
-	if s.byName == nil || !slices.EqualFunc(s.config, r.Config, func(a, b benchfmt.Config) bool { return a.Key == b.Key && bytes.Equal(a.Value, b.Value) }) {
+	if s.byName == nil ||
+		!slices.EqualFunc(
+			s.config,
+			r.Config,
+			func(a, b benchfmt.Config) bool { return a.Key == b.Key && bytes.Equal(a.Value, b.Value) },
+		) {
 		s.config, s.last = r.Clone().Config, nil
 		signature := fmt.Sprint(s.config)
 		if s.byConfig[signature] == nil {
@@ -89,8 +99,19 @@ func (s *sheet) add(r *benchfmt.Result) error {
 			return fmt.Errorf("%v %s is no time", v.Value, v.Unit)
 		}
 		if i >= len(to.samples) || to.key.Values[i].Unit != v.Unit {
-			if i = slices.IndexFunc(to.key.Values, func(known benchfmt.Value) bool { return known.Unit == v.Unit }); i < 0 {
-				i, to.samples, to.key.Values = len(to.samples), append(to.samples, nil), append(to.key.Values, benchfmt.Value{Unit: v.Unit, OrigUnit: v.OrigUnit})
+			if i = slices.IndexFunc(
+				to.key.Values,
+				func(known benchfmt.Value) bool { return known.Unit == v.Unit },
+			); i < 0 {
+				i, to.samples, to.key.Values = len(
+					to.samples,
+				), append(
+					to.samples,
+					nil,
+				), append(
+					to.key.Values,
+					benchfmt.Value{Unit: v.Unit, OrigUnit: v.OrigUnit},
+				)
 			}
 		}
 		if to.samples[i] == nil && len(s.series) > 1 {

@@ -38,7 +38,11 @@ func readStored(r io.Reader, s *sheet) error {
 	}
 	for _, w := range run.Workloads {
 		for _, cell := range w.Cells {
-			name, config := results.BenchmarkName(cell), []benchfmt.Config{{Key: "cpu", Value: []byte(run.HostOf(cell).CPU), File: true}}
+			name, config := results.BenchmarkName(
+				cell,
+			), []benchfmt.Config{
+				{Key: "cpu", Value: []byte(run.HostOf(cell).CPU), File: true},
+			}
 			named := func(values ...results.Value) *benchfmt.Result {
 				r := record(name, values...)
 				r.Config = config
