@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/optbench/optbench/bench/build"
 	"github.com/optbench/optbench/results"
@@ -81,6 +82,8 @@ type usage struct {
 	calls   map[call]callUse
 	total   float64
 	remarks []remark
+	// inlinedCalls reads the build's debug information, which is slow, on its first use.
+	inlinedCalls func() map[callAt]bool
 }
 
 func (p *pair) usageOf(s *side, files map[string]bool) usage {
@@ -90,6 +93,8 @@ func (p *pair) usageOf(s *side, files map[string]bool) usage {
 		within:  map[site]float64{},
 		holder:  map[site]string{},
 		calls:   map[call]callUse{},
+
+		inlinedCalls: sync.OnceValue(s.inlinedCalls),
 	}
 	heaviest, heaviestCall := map[site]float64{}, map[call]float64{}
 	for _, t := range s.traces {
@@ -194,7 +199,8 @@ func vectorisedOnlyBy(u, other usage, shared func(results.Place) bool) (decision
 }
 
 // inlinedOnlyBy gives the times of u as Of. The samples show which calls the
-// other build makes, and they or a remark that this one has inlined them.
+// other build makes. That this one has inlined them is shown by its samples, by
+// a remark or by its debug information.
 func inlinedOnlyBy(u, other usage) (decisions []results.Decision) {
 	for c, theirs := range other.calls {
 		ours := u.calls[c]
@@ -209,7 +215,8 @@ func inlinedOnlyBy(u, other usage) (decisions []results.Decision) {
 					strings.Contains(r.Callee, name[strings.LastIndex(name, ":")+1:])
 			}
 		}
-		if inlined := u.said(about(true)); inlined.Done || ours.inlined {
+		inlined := u.said(about(true))
+		if inlined.Done || ours.inlined || u.inlinedCalls()[callAt{theirs.at, name}] {
 			decisions = append(decisions, results.Decision{
 				Kind:     results.InlinedCall,
 				Only:     u.variant,

@@ -1,0 +1,53 @@
+//go:build linux
+
+package explain
+
+import "github.com/optbench/optbench/results"
+
+// A callAt is a call of the named function from one line.
+type callAt struct {
+	line   results.Place
+	callee string
+}
+
+// inlinedCalls gives the calls that the debug information shows to be inlined
+// into the sampled functions.
+//
+// Samples and remarks can both miss such a call. Some processors never take a
+// timer interrupt at certain instructions, and with LTO, GCC reports inlining
+// without a file or line.
+func (s *side) inlinedCalls() map[callAt]bool {
+	// Many addresses share a call, so each one's file is looked up only afterwards.
+	recorded := map[callAt]bool{}
+	for b := range s.sampledBodies() {
+		for address := b.Address; address < b.Address+b.Size; address++ {
+			frames := b.image.Frames(address)
+			for i := 1; i < len(frames); i++ {
+				caller, callee := frames[i-1], frames[i]
+				recorded[callAt{results.Place{File: caller.File, Line: caller.Line}, callee.Function.Name}] = true
+			}
+		}
+	}
+	calls := map[callAt]bool{}
+	for c := range recorded {
+		c.line = s.sources.place(s.sources.name(c.line.File), c.line.Line)
+		calls[c] = true
+	}
+	return calls
+}
+
+// sampledBodies gives the workload's own machine functions that were on a sampled stack.
+func (s *side) sampledBodies() map[body]bool {
+	bodies := map[body]bool{}
+	for _, t := range s.traces {
+		for _, f := range t.frames {
+			if !f.own {
+				continue
+			}
+			if symbol, ok := f.image.Symbol(f.address); ok {
+				bodies[body{f.image, symbol}] = true
+			}
+		}
+	}
+	return bodies
+}
