@@ -14,19 +14,30 @@ import (
 	"github.com/optbench/optbench/internal/testenv"
 )
 
+// needEvent ends the test unless the event can be counted. Every kernel has the
+// software events, so CI must count those; the others depend on the processor.
+func needEvent(t *testing.T, name string) Event {
+	t.Helper()
+	event, err := ParseEvent(name, 0)
+	if err != nil {
+		t.Skipf("this machine has no %s: %v", name, err)
+	}
+	probed, err := event.Probe()
+	if err != nil && event.Type == unix.PERF_TYPE_SOFTWARE {
+		testenv.Lacks(t, "permission to count "+name)
+	}
+	if err != nil {
+		t.Skipf("%s cannot be counted on this machine: %v", name, err)
+	}
+	return probed
+}
+
 // countBothWays counts the events of one program here and under perf stat.
 func countBothWays(t *testing.T, names ...string) (ours, perfs []float64) {
 	testenv.Need(t, "perf")
 	spec := specOf(t, testenv.Compile(t, workers, "-pthread"))
 	for _, name := range names {
-		e, err := ParseEvent(name, 0)
-		if err == nil {
-			e, err = e.Probe()
-		}
-		if err != nil {
-			t.Skipf("%s cannot be counted on this machine: %v", name, err)
-		}
-		spec.Events = append(spec.Events, e)
+		spec.Events = append(spec.Events, needEvent(t, name))
 	}
 	result, _ := run(t, spec)
 	for line := range strings.Lines(testenv.Run(t, spec.Dir, "perf", "stat", "-x;", "-e", strings.Join(names, ","), spec.Args[0])) {
@@ -45,7 +56,10 @@ func countBothWays(t *testing.T, names ...string) (ours, perfs []float64) {
 
 func TestFaultsOfThreadsAndChildrenMatchPerfStat(t *testing.T) {
 	ours, perfs := countBothWays(t, "page-faults", "task-clock")
-	if ours[0] < 6000 || math.Abs(ours[0]-perfs[0]) > 30 {
+	// Two executions differ by some faults, with their addresses and the page cache.
+	// Missing a worker would cost 2,000.
+	const tolerance = 200
+	if ours[0] < 6000 || math.Abs(ours[0]-perfs[0]) > tolerance {
 		t.Errorf("counted %v page faults; perf stat counted %v", ours[0], perfs[0])
 	}
 	if ours[1] < 140e6 {

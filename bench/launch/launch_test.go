@@ -174,8 +174,32 @@ int main(void) {
 	wait(0);
 }`
 
+// spinners keeps two threads and one child ready to run until each has had
+// 200 ms of CPU time, however unevenly a busy host serves them.
+const spinners = `
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+static _Atomic int *finished;
+static void *spin(void *unused) {
+	for (struct timespec t = {0}; t.tv_nsec < 200000000;) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t);
+	for (++*finished; *finished < 3;);
+	return unused;
+}
+int main(void) {
+	finished = mmap(0, sizeof *finished, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (fork() == 0) return spin(0) != 0;
+	pthread_t thread;
+	pthread_create(&thread, 0, spin, 0);
+	spin(0);
+	pthread_join(thread, 0);
+	wait(0);
+}`
+
 func TestCensusSeesThreadsAndChildren(t *testing.T) {
-	spec := specOf(t, testenv.Compile(t, strings.ReplaceAll(workers, "50000000", "200000000"), "-pthread"))
+	spec := specOf(t, testenv.Compile(t, spinners, "-pthread"))
 	spec.Census = true
 	if r, _ := run(t, spec); r.Parallelism != 3 {
 		t.Errorf("three workers gave a parallelism of %d", r.Parallelism)

@@ -3,17 +3,17 @@
 package cli
 
 import (
-	"bufio"
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -45,80 +45,109 @@ int main(void) {
 `,
 }
 
+// A milestone is how far a run has come. Kills are placed by it, and not by the
+// clock, so that they fall in the same phases on any host and under any load.
+type milestone struct{ cachedFiles, rounds int }
+
+// never is a milestone that no run reaches.
+var never = milestone{rounds: math.MaxInt}
+
+// A victim is a project whose runs are killed and resumed.
+type victim struct {
+	dir, results, cache string
+	// marker is in the environment of every process that a run starts.
+	marker string
+}
+
+func (v victim) entries() string { return filepath.Join(v.cache, "optbench-entries") }
+
+func (v victim) progress() milestone {
+	// Neither folder exists at first.
+	entries, _ := os.ReadDir(v.entries())
+	files, _ := results.Files(v.results)
+	p := milestone{cachedFiles: len(entries)}
+	for _, file := range files {
+		text, _ := os.ReadFile(file.Path)
+		p.rounds += bytes.Count(text, []byte("\n# round"))
+	}
+	return p
+}
+
+// runUntil resumes the run and kills it once it has come that far. It reports
+// whether it did, since the run may end first.
+func (v victim) runUntil(t *testing.T, limit milestone) (killed bool) {
+	t.Helper()
+	var log bytes.Buffer
+	cmd := exec.Command("optbench", "run", "--resume", "--results", v.results, "--cache", v.cache)
+	cmd.Dir = v.dir
+	cmd.Env = append(os.Environ(), v.marker)
+	cmd.Stderr = &log
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	for len(ended) == 0 {
+		if now := v.progress(); now.cachedFiles >= limit.cachedFiles && now.rounds >= limit.rounds {
+			t.Logf("killing at %+v", now)
+			_ = cmd.Process.Kill()
+			break
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
+	if err := <-ended; err != nil && cmd.ProcessState.Exited() {
+		t.Fatalf("%v\n%s", err, &log)
+	}
+	expectNoProcess(t, v.marker)
+	expectWholeFiles(t, v.entries())
+	return !cmd.ProcessState.Exited()
+}
+
 func TestARunThatIsKilledAtAnyMomentLosesNothing(t *testing.T) {
 	t.Parallel()
-	dir, state := t.TempDir(), t.TempDir()
-	testenv.Write(t, dir, killedProject)
-	marker, stored, cached := host.LockVariable+"="+filepath.Join(
-		state,
-		"lock",
-	), filepath.Join(
-		state,
-		"results",
-	), filepath.Join(
-		state,
-		"cache",
-	)
-	var built time.Time
-	// The limit counts from the start, or else from the end of the builds.
-	attempt := func(limit time.Duration, fromStart bool) (killed bool) {
-		cmd := exec.Command("optbench", "run", "--resume", "--results", stored, "--cache", cached)
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), marker)
-		stderr, err := cmd.StderrPipe()
-		if err != nil || cmd.Start() != nil {
-			t.Fatal("cannot start optbench")
-		}
-		timer := time.AfterFunc(limit, func() { _ = cmd.Process.Kill() })
-		defer timer.Stop()
-		if !fromStart {
-			timer.Stop()
-		}
-		log := ""
-		for lines := bufio.NewScanner(stderr); lines.Scan(); log += lines.Text() + "\n" {
-			if strings.HasPrefix(lines.Text(), "builds:") && !fromStart {
-				built = time.Now()
-				timer.Reset(limit)
-			}
-		}
-		if err := cmd.Wait(); err != nil && cmd.ProcessState.Exited() {
-			t.Fatalf("%v\n%s", err, log)
-		}
-		expectNoProcess(t, marker)
-		expectWholeFiles(t, filepath.Join(cached, "optbench-entries"))
-		return !cmd.ProcessState.Exited()
+	state := t.TempDir()
+	v := victim{
+		dir:     t.TempDir(),
+		results: filepath.Join(state, "results"),
+		cache:   filepath.Join(state, "cache"),
+		marker:  host.LockVariable + "=" + filepath.Join(state, "lock"),
 	}
-	start := time.Now()
-	attempt(time.Hour, false)
-	phases, random := []time.Duration{built.Sub(start), time.Since(built)}, rand.New(rand.NewPCG(1, 2))
-	building, measuring, runs := 0, 0, 0
-	for killed := 0; killed < *kills; runs++ {
-		if os.RemoveAll(stored) != nil || runs%3 != 2 && os.RemoveAll(cached) != nil {
-			t.Fatal("cannot start anew")
+	testenv.Write(t, v.dir, killedProject)
+	v.runUntil(t, never)
+	whole := v.progress()
+	random := rand.New(rand.NewPCG(1, 2))
+	for killed := 0; killed < *kills; {
+		if err := errors.Join(os.RemoveAll(v.results), os.RemoveAll(v.cache)); err != nil {
+			t.Fatal(err)
+		}
+		// One kill among the builds, and one in each half of the rounds.
+		half := whole.rounds / 2
+		limits := []milestone{
+			{cachedFiles: random.IntN(whole.cachedFiles)},
+			{rounds: 1 + random.IntN(half)},
+			{rounds: half + random.IntN(half)},
+			never,
 		}
 		var run *results.Run
-		for kept := []byte(nil); run == nil || !run.Finished; {
-			phase := min(1, random.IntN(3))
-			limit := time.Duration(random.Int64N(int64(phases[phase])))
-			if killed == *kills {
-				limit = time.Hour
+		var kept []byte
+		for _, limit := range limits {
+			if v.runUntil(t, limit) {
+				killed++
 			}
-			wasKilled, before := attempt(limit, phase == 0), kept
-			if run, kept = loadOnly(t, stored); !bytes.HasPrefix(kept, before) {
+			before := kept
+			run, kept = loadOnly(t, v.results)
+			if !bytes.HasPrefix(kept, before) {
 				t.Fatalf("of %d bytes of whole records, some were lost", len(before))
 			}
-			if !wasKilled {
-				// The first run may have been slower than those that follow.
-				phases[phase] = min(phases[phase], max(limit, phases[phase]/2))
-				continue
-			} else if killed++; bytes.Contains(kept, []byte("# round")) {
-				measuring++
-			} else {
-				building++
+			if run != nil && run.Finished {
+				break
 			}
+		}
+		if run == nil || !run.Finished {
+			t.Fatal("the resumed run did not finish")
 		}
 		expectComplete(t, run)
 	}
-	t.Logf("%d kills before the first round and %d after it, in %d runs", building, measuring, runs)
 }
 
 // loadOnly gives the one run in dir, or nil if none has a header yet.
@@ -168,10 +197,8 @@ func expectWholeFiles(t *testing.T, dir string) {
 	t.Helper()
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if data, err := os.ReadFile(
-			filepath.Join(dir, entry.Name()),
-		); err != nil ||
-			fmt.Sprintf("%x", sha256.Sum256(data)) != entry.Name() {
+		data, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+		if err != nil || fmt.Sprintf("%x", sha256.Sum256(data)) != entry.Name() {
 			t.Fatalf("the cache's %s is half made: %v", entry.Name(), err)
 		}
 	}

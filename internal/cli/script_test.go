@@ -67,6 +67,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits":       exits,
 			"await":       await,
+			"lacks":       lacks,
 			"need":        need,
 			"need-header": needHeader,
 			"slurm":       startSlurm,
@@ -94,6 +95,11 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 		}
 	}
 	ts.Fatalf("%s never appeared", args[0])
+}
+
+// lacks WHAT skips the rest of the script, or in CI fails it.
+func lacks(ts *testscript.TestScript, _ bool, args []string) {
+	testenv.Lacks(ts.Value(testKey{}).(testing.TB), args[0])
 }
 
 // need TOOL... skips the script without the tools, or in CI fails it.
