@@ -112,13 +112,19 @@ func (s *Sandbox) prepare(ctx context.Context, p Program) error {
 		return nil
 	}
 	// What an earlier variant wrote must not pass for this one's output.
-	for _, path := range slices.Concat(s.products, []string{s.path(discarded), s.path(benchmarkReport)}) {
-		if err := os.RemoveAll(s.tree.Path(path)); err != nil {
+	for _, name := range s.products {
+		if err := s.remove(name); err != nil {
 			return err
 		}
+	}
+	if err := errors.Join(os.RemoveAll(s.path(discarded)), os.RemoveAll(s.path(benchmarkReport))); err != nil {
+		return err
 	}
 	if err := errors.Join(os.Mkdir(s.path(discarded), 0o777), s.install(p)); err != nil {
 		return err
 	}
-	return s.hooks(ctx, "prepare", s.w.Prepare, p)
+	if err := s.hooks(ctx, "prepare", s.w.Prepare, p); err != nil {
+		return err
+	}
+	return s.detachOutputs()
 }

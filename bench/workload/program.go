@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -72,23 +71,27 @@ const maxCopiedProgram = 32 << 20
 // Each execution gets new copies of what it loads, because where a file lies in
 // physical memory makes a small but steady difference to its speed.
 func (s *Sandbox) install(p Program) error {
-	for _, name := range append(slices.Collect(maps.Keys(p.Files)), p.Name) {
-		if err := s.own(filepath.Dir(name)); err != nil {
-			return err
-		}
+	if _, err := s.privatePath(p.Name); err != nil {
+		return err
 	}
 	for name := range s.installed {
 		if _, kept := p.Files[name]; !kept {
-			if err := os.RemoveAll(s.tree.Path(name)); err != nil {
+			if err := s.remove(name); err != nil {
 				return err
 			}
 		}
 	}
 	for name, file := range p.Files {
-		if loaded := slices.Contains(p.Libraries, name); loaded || s.installed[name] != file {
-			if err := file.install(s.tree.Path(name), loaded); err != nil {
-				return err
-			}
+		loaded := slices.Contains(p.Libraries, name)
+		if !loaded && s.installed[name] == file {
+			continue
+		}
+		path, err := s.privatePath(name)
+		if err != nil {
+			return err
+		}
+		if err := file.install(path, loaded); err != nil {
+			return err
 		}
 	}
 	s.installed = p.Files
@@ -109,23 +112,6 @@ func (s *Sandbox) install(p Program) error {
 	defer syscall.ForkLock.RUnlock()
 	script := fmt.Sprintf("#!/bin/sh\nexec %s \"$@\"\n", cmdline.Join(append(slices.Clip(p.Emulator), s.executable(p))))
 	return errors.Join(os.RemoveAll(s.bin), os.WriteFile(s.bin, []byte(script), 0o755))
-}
-
-// own makes sure that a folder of the tree is the sandbox's, and no link to one
-// of the user's, before products go into it.
-func (s *Sandbox) own(dir string) error {
-	if dir == "." || s.owned[dir] {
-		return nil
-	}
-	if err := s.own(filepath.Dir(dir)); err != nil {
-		return err
-	}
-	s.owned[dir] = true
-	path := s.tree.Path(dir)
-	if target, err := filepath.EvalSymlinks(path); err == nil && !strings.HasPrefix(target+"/", s.tree.Dir+"/") {
-		return errors.Join(os.Remove(path), os.Mkdir(path, 0o777), linkEntries(target, path))
-	}
-	return nil
 }
 
 // executable is where p itself lies once installed.

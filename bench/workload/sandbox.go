@@ -37,8 +37,6 @@ type Sandbox struct {
 	// installed holds the files of the last program, and homes the links made for all.
 	installed map[string]File
 	homes     []string
-	// owned holds the folders that are known not to lead out of the tree.
-	owned map[string]bool
 	// serverLauncher runs a server while launcher runs its load.
 	serverLauncher launch.Launcher
 	// watching ends the watch on the files that differ between revisions.
@@ -91,7 +89,7 @@ func (s *Sandbox) Reset(ctx context.Context, p Program) (err error) {
 	if err := cache.RemoveAll(s.path("files")); err != nil {
 		return err
 	}
-	s.installed, s.owned = nil, map[string]bool{}
+	s.installed = nil
 	if s.tree, err = s.original.Copy(ctx, filepath.Join(s.dir, "files")); err != nil {
 		return err
 	}
@@ -114,6 +112,9 @@ func (s *Sandbox) Reset(ctx context.Context, p Program) (err error) {
 		return err
 	}
 	if err := s.install(p); err != nil {
+		return err
+	}
+	if err := s.detachOutputs(); err != nil {
 		return err
 	}
 	s.watchChanged()

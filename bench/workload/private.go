@@ -1,0 +1,113 @@
+//go:build linux
+
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// A sandbox keeps the links of the workload's folder, and some lead to the
+// user's own files. Whatever optbench deletes or installs, and whatever the
+// program is declared to write, must be reached through privatePath.
+
+// privatePath resolves all but the last element of a name in the tree, and
+// gives a path that lies in the sandbox's copy. A link on the way that leads out
+// of the copy is replaced by a folder of links to its target's entries, so the
+// program still finds the other files there.
+//
+// Nothing is remembered, since a hook or the program may make a link at any time.
+func (s *Sandbox) privatePath(name string) (string, error) {
+	root, err := filepath.EvalSymlinks(s.tree.Dir)
+	if err != nil {
+		return "", err
+	}
+	path := root
+	for element := range strings.SplitSeq(name, "/") {
+		if element == "" || element == "." {
+			continue
+		}
+		folder, err := privateFolder(root, path)
+		if err != nil {
+			return "", err
+		}
+		path = filepath.Join(folder, element)
+		if !isWithin(root, path) {
+			return "", fmt.Errorf("%s leads out of the workload's folder; name it without \"..\"", name)
+		}
+	}
+	return path, nil
+}
+
+// privateFolder gives the folder within root that path stands for. Only the
+// last element of path may be a link.
+func privateFolder(root, path string) (string, error) {
+	if !isLink(path) {
+		return path, nil
+	}
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return path, nil //nolint:nilerr // Nothing can be reached through a dangling link.
+	}
+	if isWithin(root, target) {
+		return target, nil
+	}
+	if err := os.Remove(path); err != nil {
+		return "", err
+	}
+	if err := os.Mkdir(path, 0o777); err != nil {
+		return "", err
+	}
+	return path, linkEntries(target, path)
+}
+
+// remove deletes a file or folder of the tree, and nothing that a link leads out to.
+func (s *Sandbox) remove(name string) error {
+	path, err := s.privatePath(name)
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(path)
+}
+
+// detachOutputs makes sure that writing to a declared output changes only the
+// sandbox. An output that links to a file outside becomes a copy of that file.
+func (s *Sandbox) detachOutputs() error {
+	for _, name := range s.w.Output.Files {
+		path, err := s.privatePath(name)
+		if err == nil && isLink(path) {
+			err = s.detach(path)
+		}
+		if err != nil {
+			return fmt.Errorf("outputs: %w", err)
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) detach(link string) error {
+	root, err := filepath.EvalSymlinks(s.tree.Dir)
+	if err != nil {
+		return err
+	}
+	target, err := filepath.EvalSymlinks(link)
+	if err == nil && isWithin(root, target) {
+		return nil
+	}
+	// Writing to a dangling link would create its target, wherever that is.
+	if info, err := os.Stat(link); err != nil || !info.Mode().IsRegular() {
+		return os.Remove(link)
+	}
+	return errors.Join(os.Remove(link), CopyFile(target, link))
+}
+
+func isLink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().Type() == os.ModeSymlink
+}
+
+// isWithin reports whether path is dir or lies beneath it. It follows no links.
+func isWithin(dir, path string) bool { return strings.HasPrefix(path+"/", dir+"/") }
