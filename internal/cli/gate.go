@@ -102,6 +102,9 @@ func (flags *gateFlags) judgeFiles(cmd *cobra.Command, args []string) (err error
 	if err != nil {
 		return err
 	}
+	if err := cmp.Or(flags.spare(paths...), flags.spareRuns(cmp.Or(flags.history, flags.results))); err != nil {
+		return err
+	}
 	run, err := importers.Load(
 		paths,
 		importers.Arrangement{},

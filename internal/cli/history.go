@@ -86,6 +86,9 @@ func (flags *historyFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (flags *historyFlags) load(dir string) (*history.History, error) {
+	if err := flags.spareRuns(dir); err != nil {
+		return nil, err
+	}
 	h, err := history.Load(dir, history.Selection{Except: flags.paths(), Metrics: flags.metrics})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf(

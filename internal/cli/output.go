@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -19,15 +21,21 @@ import (
 	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/reporters"
 	"github.com/optbench/optbench/reporters/chart"
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/importers"
+	"github.com/optbench/optbench/stats"
 )
 
 // outputFlags say how and where to write a document.
 type outputFlags struct {
 	format string
 	files  []string
+	// cmd is the command that has the flags. What it is given to read is never replaced.
+	cmd *cobra.Command
 }
 
 func (o *outputFlags) register(cmd *cobra.Command) {
+	o.cmd = cmd
 	f := cmd.Flags()
 	f.StringVar(&o.format, "format", reporters.Names()[0], "`format` of stdout: "+strings.Join(reporters.Names(), ", "))
 	_ = cmd.RegisterFlagCompletionFunc(
@@ -48,7 +56,86 @@ func (o *outputFlags) check(kind reporters.Document) error {
 		}
 		errs = append(errs, cmp.Or(err, format.Check(kind), checkWritable(filepath.Dir(file))))
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, o.spare(namedInputs(o.cmd)...))...)
+}
+
+// spare refuses an -o that would replace one of the inputs, by any path, link or hard link.
+func (o *outputFlags) spare(inputs ...string) error {
+	return o.spareIf(inputs, func(string) bool { return true })
+}
+
+// spareRuns does the same for the files in a folder that hold results. Any other
+// file there, such as an earlier report, may be replaced.
+func (o *outputFlags) spareRuns(dir string) error {
+	return o.spareIf(filesBeneath(dir), holdsResults)
+}
+
+func (o *outputFlags) spareIf(candidates []string, isInput func(path string) bool) error {
+	for _, output := range o.paths() {
+		replaced, err := os.Stat(output)
+		if err != nil {
+			// The folder in "new/../file" may have been made by the time it is written.
+			replaced, err = os.Stat(filepath.Clean(output))
+		}
+		if err != nil || !replaced.Mode().IsRegular() {
+			continue
+		}
+		for _, path := range candidates {
+			info, err := os.Stat(path)
+			if err == nil && os.SameFile(info, replaced) && isInput(path) {
+				return fmt.Errorf("-o: writing %s would replace the input %s; name another file", output, path)
+			}
+		}
+	}
+	return nil
+}
+
+// shellWord matches what may be a file's name within a shell command.
+var shellWord = regexp.MustCompile(`[^\s=;|&<>()'"]+`)
+
+// namedInputs lists the paths that a command line gives a command to read. Some
+// may name no file.
+func namedInputs(cmd *cobra.Command) []string {
+	paths := []string{defaultMatrix}
+	for _, arg := range cmd.Flags().Args() {
+		paths = append(paths, arg)
+		// The arguments of `time` are commands.
+		paths = append(paths, shellWord.FindAllString(arg, -1)...)
+	}
+	// A command that lacks a flag has "" for it.
+	stdin, _ := cmd.Flags().GetString("input")
+	durations, _ := cmd.Flags().GetString("durations")
+	folder, _ := cmd.Flags().GetString("results")
+	paths = append(paths, stdin, durations)
+	for _, path := range slices.Concat(filesBeneath(folder), filesBeneath(durations)) {
+		if results.IsStored(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// filesBeneath lists the files and links in a folder and its subfolders, as far as they can be read.
+func filesBeneath(dir string) (paths []string) {
+	if !isDir(dir) {
+		return nil
+	}
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+		return nil
+	})
+	return paths
+}
+
+// holdsResults reports whether a file is one of our runs, or has another tool's samples.
+func holdsResults(path string) bool {
+	if importers.IsRun(path) {
+		return true
+	}
+	_, err := importers.Load([]string{path}, importers.Arrangement{}, stats.Plan{})
+	return err == nil
 }
 
 // checkWritable makes sure that files can be made in dir, which may not exist yet.
@@ -66,10 +153,8 @@ func checkWritable(dir string) error {
 func (o *outputFlags) write(stdout io.Writer, d reporters.Document) error {
 	var errs []error
 	for _, file := range o.files {
-		if info, err := os.Stat(
-			file,
-		); err == nil && info.Mode().IsRegular() && info.Size() > 0 &&
-			reporters.MeasuredNothing(d) {
+		info, err := os.Stat(file)
+		if err == nil && info.Mode().IsRegular() && info.Size() > 0 && reporters.MeasuredNothing(d) {
 			errs = append(
 				errs,
 				fmt.Errorf("%s is kept from an earlier run; the report of this failure is %s", file, failureFile(file)),
@@ -187,11 +272,8 @@ func removeOldCharts(dir string, current map[string][]byte) error {
 	var errs []error
 	old, _ := os.ReadDir(dir)
 	for _, entry := range old {
-		if path := filepath.Join(
-			dir,
-			entry.Name(),
-		); current[entry.Name()] == nil && entry.Type().IsRegular() &&
-			elfinfo.HasPrefix(path, chart.Magic) {
+		path := filepath.Join(dir, entry.Name())
+		if current[entry.Name()] == nil && entry.Type().IsRegular() && elfinfo.HasPrefix(path, chart.Magic) {
 			errs = append(errs, os.Remove(path))
 		}
 	}

@@ -52,6 +52,9 @@ func (flags *reportFlags) run(cmd *cobra.Command, paths []string) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := flags.spare(slices.Concat(groups...)...); err != nil {
+		return err
+	}
 	if flags.Row == "" && flags.Column == "" && isOneRun(groups) {
 		return flags.showStored(cmd, slices.Concat(groups...), len(overrides) > 0)
 	}
