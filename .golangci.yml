@@ -99,13 +99,21 @@ linters:
           files: ["**/bench/workload/*.go"]
           deny:
             - {pkg: github.com/optbench/optbench/bench/build, desc: it belongs to a later layer}
+        relinking:
+          files: ["**/bench/build/relink/*.go"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/optbench/optbench/internal/cmdline
+            - github.com/optbench/optbench/internal/elfinfo
+            - github.com/optbench/optbench/internal/profile
         builds:
-          files: ["**/bench/{workload,build,revision}/*.go"]
+          files: ["**/bench/{workload,build,revision}/*.go", "**/bench/build/**/*.go"]
           deny:
             - {pkg: github.com/optbench/optbench/bench$, desc: it belongs to a later layer}
             - {pkg: github.com/optbench/optbench/results/check, desc: it belongs to a later layer}
         rounds:
-          files: ["**/bench/*.go", "**/bench/{workload,build}/*.go"]
+          files: ["**/bench/*.go", "**/bench/{workload,build}/*.go", "**/bench/build/**/*.go"]
           deny:
             - {pkg: github.com/optbench/optbench/bench/revision, desc: it belongs to a later layer}
             - {pkg: github.com/optbench/optbench/bench/bisect, desc: it belongs to a later layer}

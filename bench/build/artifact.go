@@ -4,13 +4,16 @@ package build
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/optbench/optbench/bench/build/relink"
 	"github.com/optbench/optbench/bench/launch"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
@@ -27,6 +30,12 @@ type artifact struct {
 	// files that the linker then read.
 	linkPlan, linkTrace string
 	linkTime            time.Duration
+	// links holds the record of each image's link, by its library, and kept
+	// gives the path of a file that a record names.
+	links map[string]relink.Record
+	kept  func(name string) string
+	// rewrites holds what was done to the images after they were linked, in order.
+	rewrites []rewrite
 	// An annotated artifact has remarks, and the plain one whose code it repeats.
 	remarks []Remark
 	plain   *artifact
@@ -72,8 +81,52 @@ func (a *artifact) current(old image) image {
 // clone gives a copy whose images can be replaced.
 func (a *artifact) clone() *artifact {
 	c := *a
-	c.files = maps.Clone(a.files)
+	c.files, c.rewrites = maps.Clone(a.files), slices.Clone(a.rewrites)
 	return &c
+}
+
+// replace puts the file at path in the place of an image.
+func (a *artifact) replace(im image, path string) {
+	if im.library == "" {
+		a.binary = path
+	} else {
+		a.files[im.library] = workload.File{Path: path, Code: true}
+	}
+}
+
+// A rewrite is a command that made one image from another. Each layout repeats it.
+type rewrite struct {
+	// library is that of the image, and input the file that the command read.
+	library, input string
+	command        func(in, out string) []string
+	// shifting, unless nil, gives an option by which the command moves its code by some bytes.
+	shifting func(bytes uint64) string
+}
+
+func (a *artifact) rewritesOf(im image) []rewrite {
+	return slices.DeleteFunc(slices.Clone(a.rewrites), func(r rewrite) bool { return r.library != im.library })
+}
+
+// repeatable gives a command that outlives the job's folder, by copying the files there that it names.
+func (j *job) repeatable(command func(in, out string) []string) (func(in, out string) []string, error) {
+	var pairs []string
+	for _, file := range j.filesNamed(command("", "")[1:], 0) {
+		if !strings.HasPrefix(file, j.out) {
+			continue
+		}
+		copied := filepath.Join(j.Workspace, rand.Text())
+		if err := workload.CopyFile(j.tree.Path(file), copied); err != nil {
+			return nil, err
+		}
+		pairs = append(pairs, file, copied)
+	}
+	replacer := strings.NewReplacer(pairs...)
+	return func(in, out string) (args []string) {
+		for _, arg := range command(in, out) {
+			args = append(args, replacer.Replace(arg))
+		}
+		return args
+	}, nil
 }
 
 func (j *job) program(a *artifact) workload.Program {
@@ -161,10 +214,10 @@ func (j *job) transform(
 		}
 	}
 	j.account(entry.Facts.Cost, !hit)
-	if im.library == "" {
-		a.binary = entry.Path(productFile)
-	} else {
-		a.files[im.library] = workload.File{Path: entry.Path(productFile), Code: true}
+	if command, err = j.repeatable(command); err != nil {
+		return "", err
 	}
+	a.rewrites = append(a.rewrites, rewrite{library: im.library, input: im.path, command: command})
+	a.replace(im, entry.Path(productFile))
 	return entry.Facts.Log, nil
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/optbench/optbench/bench/build/relink"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/internal/secret"
@@ -41,13 +42,14 @@ func (l *leftover) Error() string {
 }
 
 // audit fills in the program's libraries and objects.
-func (ic *interceptor) audit(ctx context.Context, before map[string]time.Time, facts *projectFacts) error {
+func (ic *interceptor) audit(before map[string]time.Time, facts *projectFacts) error {
 	a := audit{interceptor: ic, home: ic.j.home() + "/", before: before, facts: facts, used: map[string]object{}}
-	if err := a.image(ctx, facts.Binary); err != nil {
+	facts.Records = map[string]relink.Record{}
+	if err := a.image(facts.Binary); err != nil {
 		return err
 	}
 	for i := 0; i < len(facts.Libraries); i++ { //nolint:intrange // The list grows meanwhile.
-		if err := a.image(ctx, facts.Libraries[i]); err != nil {
+		if err := a.image(facts.Libraries[i]); err != nil {
 			return err
 		}
 	}
@@ -74,7 +76,7 @@ func (ic *interceptor) audit(ctx context.Context, before map[string]time.Time, f
 }
 
 // image audits the link that made the program or one of its libraries.
-func (a *audit) image(ctx context.Context, name string) error {
+func (a *audit) image(name string) error {
 	code := elfinfo.CodeDigest(a.home + name)
 	var l link
 	for _, candidate := range a.links {
@@ -87,16 +89,18 @@ func (a *audit) image(ctx context.Context, name string) error {
 	}
 	a.facts.LinkTime, a.facts.LinkTrace = a.facts.LinkTime+l.time, a.facts.LinkTrace+l.trace
 	a.facts.Remarks = append(a.facts.Remarks, a.j.remarks(a.r, l.dir, l.trace)...)
+	library := name
 	if name == a.facts.Binary {
-		plan, _ := ask(ctx, l.dir, a.j.env(), append(slices.Clip(l.args), "-###")...)
 		// It repeats the flags, and is kept in the cache.
-		a.facts.LinkPlan = secret.Hide(plan)
+		a.facts.LinkPlan = secret.Hide(l.plan)
+		library = ""
 	}
-	inputs, err := a.inputsOf(ctx, l)
-	if err != nil {
-		return err
+	if loaded, _ := elfinfo.LoadedDigest(a.home + name); l.record.Obstacle == "" && loaded != l.record.Loaded {
+		l.record = relink.Record{Obstacle: "the build changes it after linking it"}
 	}
-	for _, input := range inputs {
+	a.facts.Records[library] = l.record
+	// The audit can look only at what the build has left.
+	for _, input := range slices.DeleteFunc(slices.Clone(l.inputs), func(path string) bool { return !a.j.isFile(path) }) {
 		if target, err := filepath.EvalSymlinks(input); err == nil {
 			input = target
 		}
@@ -228,14 +232,10 @@ func (a *audit) cameAlong(m elfinfo.Member) bool {
 
 // reads lists the files beyond the project that any compile or link read, and
 // the folders in which a new file could hide one.
-func (ic *interceptor) reads(ctx context.Context) (r read, err error) {
+func (ic *interceptor) reads() (r read) {
 	files, folders := ic.read, ic.searched
 	for _, l := range ic.links {
-		inputs, err := ic.inputsOf(ctx, l)
-		if err != nil {
-			return r, err
-		}
-		for _, input := range inputs {
+		for _, input := range l.inputs {
 			files[input] = true
 		}
 	}
@@ -251,5 +251,5 @@ func (ic *interceptor) reads(ctx context.Context) (r read, err error) {
 	}
 	slices.Sort(r.Files)
 	r.Folders = slices.DeleteFunc(slices.Sorted(maps.Keys(folders)), own)
-	return r, nil
+	return r
 }

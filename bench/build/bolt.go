@@ -152,7 +152,7 @@ func (s *bolt) rewrite(ctx context.Context, j *job, a *artifact) error {
 			reports = append(reports, in.name+" has no profile")
 			continue
 		}
-		log, err := s.optimise(ctx, j, a, in, fdata[i])
+		log, err := s.tools.rewrite(ctx, j, a, in.image, append(s.optimising(j, in), "-data="+fdata[i]))
 		if err != nil {
 			return err
 		}
@@ -176,23 +176,6 @@ func (s *bolt) rewrite(ctx context.Context, j *job, a *artifact) error {
 	}
 	s.evidence += strings.Join(reports, "; ")
 	return nil
-}
-
-// optimise rewrites one image. For another layout it does so again, with padding
-// after the first function of the new code, which moves all the rest.
-func (s *bolt) optimise(ctx context.Context, j *job, a *artifact, in boltTarget, fdata string) (string, error) {
-	options := append(s.optimising(j, in), "-data="+fdata)
-	log, err := s.tools.rewrite(ctx, j, a, in.image, options)
-	if err != nil || j.layout == 0 || !in.relocatable {
-		return log, err
-	}
-	rewritten := a.current(in.image)
-	first, err := elfinfo.FirstFunction(rewritten.path)
-	if err != nil {
-		return "", err
-	}
-	pad := fmt.Sprintf("-pad-funcs=%s(/.*)?:%d", regexp.QuoteMeta(first), padSize(layout{number: j.layout}.random()))
-	return s.tools.rewrite(ctx, j, a, in.image, append(options, pad))
 }
 
 // examine gives the images that BOLT can read, and learns whether a is static.

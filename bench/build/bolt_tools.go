@@ -17,6 +17,7 @@ import (
 
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/elfinfo"
 	profiles "github.com/optbench/optbench/internal/profile"
 )
 
@@ -151,7 +152,23 @@ func (b boltTools) rewrite(ctx context.Context, j *job, a *artifact, im image, o
 	if err != nil {
 		return "", fmt.Errorf("llvm-bolt %d on %s: %w", b.major, im.name, explainBolt(err))
 	}
+	if !j.dry {
+		a.rewrites[len(a.rewrites)-1].shifting = boltShifting(im.path, a.current(im).path)
+	}
 	return log, nil
+}
+
+// boltShifting gives the option that pads the first function of BOLT's new code, which
+// moves all the rest. It is nil if BOLT could move no function of the image before.
+func boltShifting(before, after string) func(bytes uint64) string {
+	info, errInfo := elfinfo.Read(before)
+	first, errFirst := elfinfo.FirstFunction(after)
+	if errInfo != nil || errFirst != nil || !info.HasSection(".rela.text") {
+		return nil
+	}
+	return func(bytes uint64) string {
+		return fmt.Sprintf("-pad-funcs=%s(/.*)?:%d", regexp.QuoteMeta(first), bytes)
+	}
 }
 
 // fdataFile is where the profile of the n-th image goes.

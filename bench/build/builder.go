@@ -51,6 +51,13 @@ type Builder struct {
 	locks       memo[string, *sync.Mutex]
 	plans       memo[question, plan]
 	scans       memo[question, inputs]
+	// built maps a cellID to its builtCell.
+	built sync.Map
+}
+
+type cellID struct {
+	workload *matrix.Workload
+	variant  matrix.Variant
 }
 
 type treeID struct {
@@ -163,7 +170,24 @@ func (c Cost) plus(other Cost) Cost { return Cost{c.Time + other.Time, max(c.Pea
 
 // Build makes a cell's binary. Errors convert with [workload.AsFailure].
 func (b *Builder) Build(ctx context.Context, cell matrix.Cell) (Product, error) {
-	return b.Layout(ctx, cell, 0)
+	j := &job{Builder: b, cell: cell}
+	product, err := b.build(ctx, j)
+	if err == nil {
+		b.built.Store(cellID{cell.Workload, cell.Variant}, builtCell{j.artifact, product.Program, j.tree.Dir})
+	}
+	return product, err
+}
+
+// builtCell gives what Build made of a cell, and builds it if need be.
+func (b *Builder) builtCell(ctx context.Context, cell matrix.Cell) (builtCell, error) {
+	id := cellID{cell.Workload, cell.Variant}
+	if _, ok := b.built.Load(id); !ok {
+		if _, err := b.Build(ctx, cell); err != nil {
+			return builtCell{}, err
+		}
+	}
+	built, _ := b.built.Load(id)
+	return built.(builtCell), nil
 }
 
 // Rebuild makes a cell again without the cache, to learn what that costs.

@@ -25,7 +25,6 @@ type project struct {
 	origin string
 	// control builds the cell's control in its place.
 	control bool
-	layout  int
 	// annotated builds it with debug information and remarks.
 	annotated bool
 	// cpu stands in for the host's processor.
@@ -66,6 +65,17 @@ func (p *project) sh(script string) string { return testenv.Run(p.t, p.dir, "sh"
 // try builds one cell as a new run would.
 func (p *project) try(flags string) (Product, error) {
 	p.t.Helper()
+	b, cell, end := p.startRun(flags)
+	defer end()
+	if p.annotated {
+		return b.Annotated(p.t.Context(), cell)
+	}
+	return b.Build(p.t.Context(), cell)
+}
+
+// startRun gives the builder of a new run, and its one cell.
+func (p *project) startRun(flags string) (b *Builder, cell matrix.Cell, end func()) {
+	p.t.Helper()
 	p.write(map[string]string{"matrix.yaml": "compilers: {cc: " + p.compiler + "}\nflags: {it: '" + flags + "'}\n" +
 		"workloads: {app: {" + cmp.Or(p.origin, "sources: '*.c*'") + ", " + p.settings + "}}\n"})
 	m, err := matrix.Load(
@@ -87,16 +97,14 @@ func (p *project) try(flags string) (Product, error) {
 	if err != nil {
 		p.t.Fatal(err)
 	}
-	defer func() { _ = workspace.Remove() }()
 	if p.control {
 		cells[0].FlagSet.Control = true
 	}
-	b := New(Options{Store: store, Workspace: workspace.Dir, Jobs: 2, Matrix: m, CPU: p.cpu})
-	defer b.Close()
-	if p.annotated {
-		return b.Annotated(p.t.Context(), cells[0])
+	b = New(Options{Store: store, Workspace: workspace.Dir, Jobs: 2, Matrix: m, CPU: p.cpu})
+	return b, cells[0], func() {
+		b.Close()
+		_ = workspace.Remove()
 	}
-	return b.Layout(p.t.Context(), cells[0], p.layout)
 }
 
 func (p *project) build(flags string) Product {

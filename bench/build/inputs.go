@@ -19,7 +19,7 @@ import (
 )
 
 // keyVersion changes whenever an entry's meaning does.
-const keyVersion = "4"
+const keyVersion = "5"
 
 // keyedVariables change what a toolchain does without showing in its plan or
 // in preprocessed text.

@@ -4,6 +4,7 @@ package build
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/optbench/optbench/bench/build/relink"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/internal/elfinfo"
@@ -26,7 +28,8 @@ type interceptor struct {
 	j *job
 	r recipe
 	// tools gives the real path of each wrapped tool that is no compiler.
-	tools map[string]string
+	tools  map[string]string
+	keeper *relink.Keeper
 
 	mu      sync.Mutex
 	objects map[cache.Key][]object // by content
@@ -43,6 +46,10 @@ type link struct {
 	code string
 	args []string
 	time time.Duration
+	// plan is what the driver said that it would run, and inputs the files that the linker read.
+	plan   string
+	inputs []string
+	record relink.Record
 }
 
 // A placer is a profile that must be put in place for each of a project's objects.
@@ -50,7 +57,7 @@ type placer interface {
 	place(j *job, o object) error
 }
 
-func (ic *interceptor) handle(c *wrapper.Call) {
+func (ic *interceptor) handle(ctx context.Context, c *wrapper.Call) {
 	if tool, ok := ic.tools[c.Tool]; ok {
 		c.Exec(append([]string{tool}, c.Args...))
 		return
@@ -79,7 +86,7 @@ func (ic *interceptor) handle(c *wrapper.Call) {
 	case call.other:
 		c.Exec(slices.Concat([]string{driver}, ic.merge(expandResponseFiles(c.Dir, c.Args, 0), isCXX, nil)))
 	default:
-		if ok, log := ic.build(c, driver, call); ok {
+		if ok, log := ic.build(ctx, c, driver, call); ok {
 			c.Exit(0, log)
 		} else {
 			c.Exit(1, log)
@@ -138,12 +145,17 @@ func (ic *interceptor) merge(theirs []string, isCXX bool, step []string) []strin
 
 // build compiles each source by itself, so that each has its evidence, and
 // then links unless told not to.
-func (ic *interceptor) build(c *wrapper.Call, driver string, call invocation) (ok bool, log string) {
+func (ic *interceptor) build(
+	ctx context.Context,
+	c *wrapper.Call,
+	driver string,
+	call invocation,
+) (ok bool, log string) {
 	ic.note(c.Dir, call.options())
-	var linked []argument
+	linked := slices.Clone(ic.r.pad)
 	for _, a := range call.args {
 		if a.language == matrix.NotSource {
-			linked = append(linked, a)
+			linked = append(linked, a.words...)
 			continue
 		}
 		source := a.words[0]
@@ -165,31 +177,52 @@ func (ic *interceptor) build(c *wrapper.Call, driver string, call invocation) (o
 		if log += text; !ok {
 			return false, log
 		}
-		linked = append(linked, argument{words: []string{output}, input: true})
+		linked = append(linked, output)
 	}
 	if call.compiles {
 		return true, log
 	}
-	l := link{output: within(c.Dir, cmp.Or(call.output, "a.out")), dir: c.Dir}
-	l.args = slices.Concat(
-		[]string{driver},
-		ic.merge(
-			ic.r.layout.arrangeArguments(linked, driver != ic.j.tc.Driver),
-			driver != ic.j.tc.Driver,
-			slices.Concat(ic.r.libs, ic.r.link, ic.r.linker.flags),
-		),
-	)
-	outcome := c.Run(
-		ic.logFile(),
-		ic.shorten(slices.Concat(l.args, []string{"-o", cmp.Or(call.output, "a.out"), "-Wl,--trace"})),
-	)
-	if l.trace, l.time = outcome.Log, outcome.Time; outcome.OK {
-		l.code = elfinfo.CodeDigest(l.output)
-		ic.mu.Lock()
-		ic.links = append(ic.links, l)
-		ic.mu.Unlock()
+	outcome, err := ic.link(ctx, c, driver, linked, cmp.Or(call.output, "a.out"))
+	if err != nil {
+		return false, log + "error: " + err.Error() + "\n"
 	}
 	return outcome.OK, log + dropTrace(outcome.Log)
+}
+
+// link runs one of the project's links, and keeps what it read.
+func (ic *interceptor) link(
+	ctx context.Context,
+	c *wrapper.Call,
+	driver string,
+	theirs []string,
+	output string,
+) (wrapper.Outcome, error) {
+	l := link{output: within(c.Dir, output), dir: c.Dir}
+	ours := slices.Concat(ic.r.libs, ic.r.link, ic.r.linker.flags)
+	l.args = slices.Concat([]string{driver}, ic.merge(theirs, driver != ic.j.tc.Driver, ours))
+	args := slices.Concat(l.args, []string{"-o", output, "-Wl,--trace"})
+	l.plan = c.Run(ic.logFile(), append(slices.Clip(args), "-###")).Log
+	recording, err := ic.j.startRecording(ctx, c.Dir, args, l.plan)
+	if err != nil {
+		return wrapper.Outcome{}, err
+	}
+	args = ic.shorten(slices.Concat(args, recording.flags))
+	for _, setting := range recording.env {
+		args = append([]string{"/bin/sh", "-c", `export "$0" && exec "$@"`, setting}, args...)
+	}
+	outcome := c.Run(ic.logFile(), args)
+	if !outcome.OK {
+		return outcome, nil
+	}
+	l.trace, l.time, l.code = outcome.Log, outcome.Time, elfinfo.CodeDigest(l.output)
+	if l.inputs, err = ic.inputsOf(ctx, l); err != nil {
+		return outcome, err
+	}
+	l.record = recording.finish(ic.keeper, l.dir, l.output, l.inputs)
+	ic.mu.Lock()
+	defer ic.mu.Unlock()
+	ic.links = append(ic.links, l)
+	return outcome, nil
 }
 
 var (

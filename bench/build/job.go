@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
@@ -33,8 +34,10 @@ type job struct {
 	dry bool
 	// afresh takes nothing from the cache.
 	afresh bool
-	// layout is the number of the final link's layout.
-	layout int
+	// shift, unless 0, is the bytes of padding before the code of the final link.
+	shift uint64
+	// waited is the time spent waiting for job slots and for the cell's folder.
+	waited stopwatch
 	// annotated marks a job of [Builder.Annotated].
 	annotated bool
 
@@ -45,6 +48,8 @@ type job struct {
 	mu      sync.Mutex
 	product Product
 	worked  bool
+	// artifact is the final one, once the job has succeeded.
+	artifact *artifact
 }
 
 // A recipe says how to compile and link a workload's sources.
@@ -56,7 +61,8 @@ type recipe struct {
 	// flags go to both steps.
 	flags, compile, link []string
 	linker               linker
-	layout               layout
+	// pad holds any object of padding, which comes first in each link.
+	pad []string
 	// profile, unless nil, is used in compiling.
 	profile profile
 	// annotated marks the final build of such a job.
@@ -74,7 +80,9 @@ func (j *job) do(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	start := time.Now()
 	release, err := j.claimFolder(ctx)
+	j.waited.addSince(start)
 	if err != nil {
 		return err
 	}
@@ -106,6 +114,7 @@ func (j *job) do(ctx context.Context) error {
 		)
 	}
 	j.product.Program, j.product.LinkTime, j.product.Remarks = j.program(a), a.linkTime, a.remarks
+	j.artifact = a
 	j.product.Info, err = a.describe()
 	return err
 }
@@ -197,7 +206,7 @@ func (j *job) runStages(ctx context.Context, stages []*namedStage, r recipe) (*a
 		if feedback, ok := j.current.stage.(feedbackStage); ok {
 			if j.stage(trainingStage) != nil && j.current == lastToTrain(stages) {
 				// Its training build is the final one.
-				if err := j.varyLayout(ctx, stages, &r); err != nil {
+				if err := j.addPad(ctx, &r); err != nil {
 					return nil, err
 				}
 			}
@@ -206,7 +215,7 @@ func (j *job) runStages(ctx context.Context, stages []*namedStage, r recipe) (*a
 			}
 		}
 	}
-	if err := j.varyLayout(ctx, stages, &r); err != nil {
+	if err := j.addPad(ctx, &r); err != nil {
 		return nil, err
 	}
 	a, err := j.make(ctx, r)

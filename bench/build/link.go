@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/bench/build/relink"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/matrix"
@@ -18,8 +19,9 @@ import (
 
 // linkFacts is what the cache keeps with a binary.
 type linkFacts struct {
-	Cost  Cost
-	Trace string
+	Cost   Cost
+	Trace  string
+	Record relink.Record
 }
 
 func (j *job) link(ctx context.Context, r recipe, objects []object) (*artifact, error) {
@@ -36,7 +38,8 @@ func (j *job) link(ctx context.Context, r recipe, objects []object) (*artifact, 
 	}
 	args := slices.Concat(
 		[]string{driver, "-o", a.binary},
-		r.layout.arrange(names, driver != j.tc.Driver),
+		r.pad,
+		names,
 		flags,
 		[]string{"-Wl,--trace"},
 	)
@@ -45,7 +48,7 @@ func (j *job) link(ctx context.Context, r recipe, objects []object) (*artifact, 
 	}
 	p, err := j.plan(ctx, append([]string{driver}, flags...), ".o")
 	if err == nil {
-		p.files = append(p.files, r.layout.pads...)
+		p.files = append(p.files, r.pad...)
 		err = j.runLink(ctx, p, args, a)
 	}
 	if err != nil {
@@ -67,24 +70,40 @@ func (j *job) runLink(ctx context.Context, p plan, args []string, a *artifact) e
 				return step, err
 			}
 		}
-		if step.facts.Cost, step.facts.Trace, err = j.run(ctx, args...); err != nil {
+		keeper, err := j.newKeeper(j.tree.Root)
+		if err != nil {
+			return step, err
+		}
+		// If the driver gives no plan, the link itself will say what is wrong.
+		planned, _ := ask(ctx, j.tree.Dir, j.env(), append(slices.Clip(args), "-###")...)
+		recording, err := j.startRecording(ctx, j.tree.Dir, args, planned)
+		if err != nil {
+			return step, err
+		}
+		env := workload.WithEnv(j.env(), recording.env...)
+		step.facts.Cost, step.facts.Trace, err = j.runIn(ctx, j.tree.Dir, env, slices.Concat(args, recording.flags))
+		if err != nil {
 			return step, withoutTrace(err)
 		}
-		step.products = map[string]string{productFile: a.binary}
-		step.Files, err = j.filesRead(ctx, j.tree.Dir, step.facts.Trace)
+		if step.Files, err = j.filesRead(ctx, j.tree.Dir, step.facts.Trace); err != nil {
+			return step, err
+		}
+		step.facts.Record = recording.finish(keeper, j.tree.Dir, j.tree.Path(a.binary), step.Files)
+		step.products = keeper.Files(step.facts.Record)
+		step.products[productFile] = a.binary
 		step.Files = slices.DeleteFunc(step.Files, func(file string) bool { return strings.Contains(file, j.out) })
 		step.Files = append(
 			step.Files,
 			j.scriptIncludes(slices.Concat(step.Files, p.files), OptionValues(p.args, "-L"))...)
-		return step, err
+		return step, nil
 	})
 	if err != nil {
 		return err
 	}
 	j.account(entry.Facts.Cost, !hit)
-	a.binary, a.linkPlan, a.linkTrace, a.linkTime = entry.Path(
-		productFile,
-	), p.text, entry.Facts.Trace, entry.Facts.Cost.Time
+	a.binary, a.linkPlan = entry.Path(productFile), p.text
+	a.linkTrace, a.linkTime = entry.Facts.Trace, entry.Facts.Cost.Time
+	a.links, a.kept = map[string]relink.Record{"": entry.Facts.Record}, entry.Path
 	return nil
 }
 

@@ -22,7 +22,7 @@ var (
 	compiled = regexp.MustCompile(`\.(o|obj|lo|la|a|so(\.[\d.]+)?|gch|pch)$`)
 	// intermediate matches the products that no program needs when it runs.
 	intermediate = regexp.MustCompile(
-		`\.(o|obj|lo|la|lai|a|d|Po|Plo|gcda|gcno|gch|pch|dump|dwo)$|(^|/)(CMakeFiles|\.deps|autom4te\.cache|meson-\w+)/`,
+		`\.(o|obj|lo|la|lai|a|d|Po|Plo|gcda|gcno|gch|pch|dump|dwo|lto_wrapper_args)$|(^|/)(CMakeFiles|\.deps|autom4te\.cache|meson-\w+)/`,
 	)
 	// buildSystemFile matches those that differ between equal builds.
 	buildSystemFile = regexp.MustCompile(

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/optbench/optbench/bench/build/relink"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/cmdline"
@@ -33,8 +34,10 @@ type projectFacts struct {
 	Links     map[string]string
 	Code      []string
 	Libraries []string
-	Notes     []string
-	Remarks   []Remark `json:",omitempty"`
+	// Records holds the link of the program, under "", and of each library.
+	Records map[string]relink.Record
+	Notes   []string
+	Remarks []Remark `json:",omitempty"`
 }
 
 type projectObject struct {
@@ -91,9 +94,10 @@ func (j *job) makeProject(ctx context.Context, r recipe) (*artifact, error) {
 	a := &artifact{
 		binary: entry.Path(f.Binary), name: f.Binary, files: map[string]workload.File{}, libraries: f.Libraries,
 		linkPlan: f.LinkPlan, linkTrace: f.LinkTrace, linkTime: f.LinkTime, remarks: f.Remarks,
+		links: f.Records, kept: entry.Path,
 	}
 	for name := range entry.Files {
-		if name != f.Binary {
+		if name != f.Binary && !relink.IsKept(name) {
 			a.files[name] = workload.File{Path: entry.Path(name), Code: slices.Contains(f.Code, name)}
 		}
 	}
@@ -125,7 +129,7 @@ func (j *job) projectInputs(ctx context.Context, r recipe, flags []string) (inpu
 				w.Build.String(),
 				w.Binary,
 				j.home(),
-				fmt.Sprint(j.cell.FlagSet.Project, len(j.stages) > 0, r.layout.number),
+				fmt.Sprint(j.cell.FlagSet.Project, len(j.stages) > 0, r.pad),
 			},
 			flags,
 		),
@@ -203,7 +207,12 @@ func (j *job) runProject(ctx context.Context, r recipe, removed []string) (step 
 	if err != nil {
 		return step, err
 	}
+	keeper, err := j.newKeeper(filepath.Dir(j.out))
+	if err != nil {
+		return step, err
+	}
 	ic := &interceptor{
+		keeper:   keeper,
 		j:        j,
 		r:        r,
 		tools:    j.wrappedTools(ctx),
@@ -215,7 +224,8 @@ func (j *job) runProject(ctx context.Context, r recipe, removed []string) (step 
 		// Stages read symbols, as with -s.
 		ic.tools["strip"] = skipping
 	}
-	server, err := wrapper.Serve(slices.AppendSeq(compilerNames(), maps.Keys(ic.tools)), os.Getenv("PATH"), ic.handle)
+	handle := func(c *wrapper.Call) { ic.handle(ctx, c) }
+	server, err := wrapper.Serve(slices.AppendSeq(compilerNames(), maps.Keys(ic.tools)), os.Getenv("PATH"), handle)
 	if err != nil {
 		return step, fmt.Errorf("wrapping the compiler: %w", err)
 	}
@@ -242,12 +252,13 @@ func (j *job) runProject(ctx context.Context, r recipe, removed []string) (step 
 	if step.products, err = gatherProducts(home, before, w.Binary, &step.facts); err != nil {
 		return step, err
 	}
-	if err := ic.audit(ctx, before, &step.facts); err != nil {
+	if err := ic.audit(before, &step.facts); err != nil {
 		return step, err
 	}
-	if step.read, err = ic.reads(ctx); err != nil {
-		return step, err
+	for _, record := range step.facts.Records {
+		maps.Copy(step.products, keeper.Files(record))
 	}
+	step.read = ic.reads()
 	if dropped := slices.Compact(slices.Sorted(slices.Values(ic.dropped))); len(dropped) > 0 {
 		step.facts.Notes = append(step.facts.Notes, "the flag set replaces the project's own "+cmdline.Join(dropped))
 	}

@@ -45,7 +45,9 @@ func (j *job) run(ctx context.Context, args ...string) (Cost, string, error) {
 func (j *job) runIn(ctx context.Context, dir string, env, args []string) (Cost, string, error) {
 	log := j.tree.Path(filepath.Join(j.tmp(), rand.Text()+".log"))
 	defer func() { _ = os.Remove(log) }()
+	start := time.Now()
 	l, release := j.borrow()
+	j.waited.addSince(start)
 	defer release()
 	spec := launch.Spec{Args: args, Env: env, Dir: dir, Stdout: log, Stderr: log, Timeout: stepTimeout}
 	result, err := l.Run(ctx, spec)

@@ -58,7 +58,12 @@ func environment() []string {
 
 // ask runs a tool that only prints something.
 func ask(ctx context.Context, dir string, env []string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	return runDirectly(ctx, time.Minute, dir, env, args)
+}
+
+// runDirectly runs a tool without a launcher, and gives all that it printed.
+func runDirectly(ctx context.Context, timeout time.Duration, dir string, env, args []string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, env, time.Second
