@@ -1,14 +1,13 @@
+//go:build linux
+
 package main
 
 import (
 	"encoding/json"
 	"fmt"
 	"log"
-	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/optbench/optbench/corpus"
 )
 
 // A plant is an edit that slows one function of a corpus program.
@@ -82,64 +81,48 @@ type explanation struct {
 	Functions []struct{ Name, Verdict string }
 }
 
-func explain(dir string, args ...string) (explanation, float64) {
+func explain(l lab, dir string, args ...string) (e explanation, seconds float64) {
+	c := run(dir, append([]string{"optbench", "explain", "--format", "json", "--cache", l.cache()}, args...)...)
 	var out struct{ Explanations []explanation }
-	c := run(
-		dir,
-		append(
-			[]string{"optbench", "explain", "--format", "json", "--cache", filepath.Join(dir, "..", "cache")},
-			args...)...)
 	check(json.Unmarshal([]byte(c.output), &out))
 	return out.Explanations[0], c.seconds
 }
 
+const plantMatrix = `compilers: [gcc]
+flags: -O2
+workloads: {app: {sources: [%s], cflags: -include string.h -include stdlib.h, libs: -lm, run: %q}}
+`
+
 // plantedChanges counts the programs in which explain puts the slowed function first.
-func plantedChanges(dir string) {
+func plantedChanges(l lab) {
 	first := 0
 	var seconds []float64
 	for _, p := range plants {
-		w, _ := corpus.Find(p.program)
-		folder := filepath.Join(dir, p.program)
-		check(os.CopyFS(folder, w.Files()))
-		write(
-			folder,
-			"matrix.yaml",
-			fmt.Sprintf(
-				"compilers: [gcc]\nflags: -O2\nworkloads: {app: {sources: [%s], cflags: -include string.h -include stdlib.h, libs: -lm, run: %q}}",
-				strings.Join(w.Sources, ", "),
-				w.Run,
-			),
-		)
-		run(
-			folder,
-			"sh",
-			"-c",
-			"git init -q && git add . && git -c user.name=trial -c user.email=trial@localhost commit -qm before",
-		)
-		text := string(must(os.ReadFile(filepath.Join(folder, p.file))))
+		folder := filepath.Join(l.dir, p.program)
+		w := copyProgram(p.program, folder)
+		write(folder, "matrix.yaml", fmt.Sprintf(plantMatrix, strings.Join(w.Sources, ", "), w.Run))
+		commitAll(folder)
+		text := read(folder, p.file)
 		if !strings.Contains(text, p.old) {
 			log.Fatalf("%s of %s no longer has %q", p.file, p.program, p.old)
 		}
 		write(folder, p.file, strings.Replace(text, p.old, strings.ReplaceAll(p.now, "$0", p.old), 1))
-		e, took := explain(folder, "--base", "HEAD")
+		e, took := explain(l, folder, "--base", "HEAD")
 		named := "nothing"
 		if len(e.Functions) > 0 && e.Functions[0].Verdict == "worse" {
 			named = e.Functions[0].Name
 		}
-		if seconds = append(seconds, took); named == p.function {
+		seconds = append(seconds, took)
+		if named == p.function {
 			first++
 		}
 		fmt.Printf("  %-17s %+5.0f%% in %-14s first: %s\n", p.program, 100*(e.Metrics[0].Ratio-1), p.function, named)
 	}
-	fmt.Printf(
-		"explain ranks the slowed function first in %d of %d programs, in a median of %.1f s\n",
-		first,
-		len(plants),
-		median(seconds),
-	)
+	fmt.Printf("explain ranks the slowed function first in %d of %d programs, in a median of %.1f s\n",
+		first, len(plants), median(seconds))
 
-	folder := filepath.Join(dir, "sort")
+	folder := filepath.Join(l.dir, "sort")
 	write(folder, "matrix.yaml", "compilers: [gcc]\nflags: [-O1, -O2]\nworkloads: {sort: corpus:bubble-sort}")
-	e, took := explain(folder, "--of", "O2", "--vs", "O1")
+	e, took := explain(l, folder, "--of", "O2", "--vs", "O1")
 	fmt.Printf("the bubble sort, in %.1f s: %s\n", took, strings.Join(e.Summary, " "))
 }

@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -6,8 +8,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"path/filepath"
-	"runtime"
-	"strconv"
 	"strings"
 	"time"
 
@@ -30,7 +30,8 @@ func nightly(random *rand.Rand, night, series int) float64 {
 }
 
 // longHistory follows 500 series through 1,000 nights, in each of three shapes.
-func longHistory(dir string) {
+func longHistory(l lab) {
+	dir := l.dir
 	random := rand.New(rand.NewPCG(1, 2))
 	for night := range historyNights {
 		var text strings.Builder
@@ -38,12 +39,8 @@ func longHistory(dir string) {
 		for series := range historySeries {
 			level := nightly(random, night, series)
 			for range 10 {
-				fmt.Fprintf(
-					&text,
-					"BenchmarkWork/size=%d-8\t1000\t%.0f ns/op\n",
-					series,
-					1e9*level*(1+0.005*random.NormFloat64()),
-				)
+				nanoseconds := 1e9 * level * (1 + 0.005*random.NormFloat64())
+				fmt.Fprintf(&text, "BenchmarkWork/size=%d-8\t1000\t%.0f ns/op\n", series, nanoseconds)
 			}
 		}
 		write(dir, fmt.Sprintf("go/night-%d.txt", night), text.String())
@@ -69,30 +66,19 @@ func storeNight(dir string, random *rand.Rand, night, cells, followed int) {
 	}
 	plan := stats.Plan{Margin: 0.02, Confidence: 0.95}
 	started := time.Date(2024, 1, 1+night, 0, 0, 0, 0, time.UTC)
-	r := must(
-		results.Create(
-			dir,
-			results.Header{
-				ID:      results.NewID(started),
-				Started: started,
-				Commit:  fmt.Sprintf("%040x", night),
-				Plan:    plan,
-			},
-		),
-	)
+	header := results.Header{
+		ID:      results.NewID(started),
+		Started: started,
+		Commit:  fmt.Sprintf("%040x", night),
+		Plan:    plan,
+	}
+	r := must(results.Create(dir, header))
 	for first := 0; first < cells; first += variants {
 		w := &results.Workload{Name: fmt.Sprint("w", first), Plan: plan}
 		r.Workload(w)
 		var levels [variants][]float64
 		for j := range variants {
-			r.Cell(
-				&results.Cell{
-					Workload: w.Name,
-					Variant:  fmt.Sprint("gcc/f", j),
-					Baseline: "gcc/f0",
-					Status:   results.OK,
-				},
-			)
+			r.Cell(simulatedCell(w, "gcc", j))
 			for u := range units {
 				levels[j] = append(levels[j], nightly(random, night, (first+j)*followed+min(u, followed-1)))
 			}
@@ -123,15 +109,8 @@ func timeHistory(dir, args, shape string) {
 	for _, s := range report.Series {
 		changes += len(s.Changes)
 	}
-	m := medians(run(dir, "optbench", "time", "--rounds", "3", "--cpus", strconv.Itoa(runtime.NumCPU()), "--format", "json", command).output)[0].Metrics
-	fmt.Printf(
-		"history of %d nights × %d series (%s): %.2f s, %.0f MiB, %d changes found of %d planted\n",
-		historyNights,
-		len(report.Series),
-		shape,
-		m["sec/op"].Median,
-		m["peak-rss-B"].Median/(1<<20),
-		changes,
-		historySeries/10,
-	)
+	a := timeOnAllCPUs(dir, 3, command)
+	fmt.Printf("history of %d nights × %d series (%s): %.2f s, %.0f MiB, %d changes found of %d planted\n",
+		historyNights, len(report.Series), shape,
+		a.median(0, results.Time), a.median(0, results.PeakRSS)/mebibyte, changes, historySeries/10)
 }

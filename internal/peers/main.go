@@ -1,37 +1,49 @@
-// Peers times optbench beside the tools that it replaces, in one run, and
-// prints the ratios. `make bench` runs it; arguments choose among the trials.
+//go:build linux
+
+// Peers measures optbench against its targets, and beside the tools that it
+// replaces. `make bench` runs it from the top of the repository, with the
+// optbench that it has just built on PATH.
+//
+// Usage:
+//
+//	peers [-scale FACTOR] [-budget DURATION] [TRIAL...]
+//
+// With no names, it runs every trial. The real projects are fetched once with
+// `apt-get source`, into $OPTBENCH_PROJECTS or else the user's cache folder.
 package main
 
 import (
-	"context"
+	"flag"
 	"fmt"
 	"log"
+	"math"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 )
 
-// A trial works in an empty folder, and prints a line for each figure.
+// A trial prints a line for each figure.
 type trial struct {
 	name string
-	run  func(dir string)
+	run  func(lab)
 }
 
 var trials = []trial{
-	{
-		"verdict",
-		quickVerdict,
-	},
+	{"verdict", quickVerdict},
 	{"slow", slowVerdict},
 	{"error", ratioError},
 	{"alarms", falseAlarms},
+	{"padding", paddedTables},
+	{"planted", plantedSlowdown},
+	{"tail", slowTails},
+	{"harmless", harmlessGates},
+	{"files", unchangedFiles},
+	{"project", projectGates},
+	{"relink", layoutCosts},
+	{"corpus", shippedMatrix},
 	{"empty", emptyProgram},
-	{
-		"matrix",
-		wholeMatrix,
-	},
+	{"matrix", wholeMatrix},
 	{"wrapper", wrappedBuild},
 	{"report", foreignReport},
 	{"stored", largeReport},
@@ -44,17 +56,58 @@ var trials = []trial{
 	{"flags", flagBisect},
 }
 
+// A lab is where a trial works, and how thoroughly.
+type lab struct {
+	// dir is empty at first, and is deleted unless the trial fails.
+	dir string
+	// scale multiplies the counts of repetitions.
+	scale float64
+	// budget replaces optbench's default budget, unless 0.
+	budget time.Duration
+}
+
+// repeats scales a count of repetitions, to at least one.
+func (l lab) repeats(full int) int { return max(1, int(math.Round(l.scale*float64(full)))) }
+
 func main() {
 	log.SetFlags(0)
-	fmt.Print(run("", "hyperfine", "--version").output)
-	for _, t := range trials {
-		if len(os.Args) > 1 && !slices.Contains(os.Args[1:], t.name) {
-			continue
-		}
-		dir := must(os.MkdirTemp("", "optbench-peers"))
-		t.run(dir)
-		check(os.RemoveAll(dir))
+	var l lab
+	flag.Float64Var(&l.scale, "scale", 1, "`factor` on the counts of repetitions")
+	flag.DurationVar(&l.budget, "budget", 0, "`time` for each workload, in place of optbench's default")
+	flag.Parse()
+	chosen := must(chooseTrials(flag.Args()))
+	fmt.Print(run("", "optbench", "--version").output, run("", "hyperfine", "--version").output)
+	if l.budget != 0 {
+		fmt.Printf("the budget is %v for each workload, which is not the default\n", l.budget)
 	}
+	for _, t := range chosen {
+		fmt.Printf("\n== %s\n", t.name)
+		start := time.Now()
+		l.dir = must(os.MkdirTemp("", "optbench-peers"))
+		t.run(l)
+		check(os.RemoveAll(l.dir))
+		fmt.Printf("== %s took %v\n", t.name, time.Since(start).Round(time.Second))
+	}
+}
+
+// chooseTrials gives the named trials in the order of their names, or all if there are none.
+func chooseTrials(names []string) (chosen []trial, err error) {
+	if len(names) == 0 {
+		return trials, nil
+	}
+	var known []string
+	for _, t := range trials {
+		known = append(known, t.name)
+	}
+	for _, name := range names {
+		i := slices.Index(known, name)
+		if i < 0 {
+			choices := strings.Join(known, " ")
+			return nil, fmt.Errorf("unknown trial %q; give flags first, then any of: %s", name, choices)
+		}
+		chosen = append(chosen, trials[i])
+	}
+	return chosen, nil
 }
 
 func check(err error) {
@@ -66,44 +119,4 @@ func check(err error) {
 func must[T any](value T, err error) T {
 	check(err)
 	return value
-}
-
-func write(dir, name, text string) {
-	path := filepath.Join(dir, name)
-	check(os.MkdirAll(filepath.Dir(path), 0o777))
-	check(os.WriteFile(path, []byte(text), 0o666))
-}
-
-// A cost is what a command took, and what it printed.
-type cost struct {
-	seconds float64
-	output  string
-}
-
-func run(dir string, args ...string) cost {
-	cmd := exec.CommandContext(context.Background(), args[0], args[1:]...)
-	cmd.Dir = dir
-	start := time.Now()
-	out, err := cmd.Output()
-	if exit, ok := err.(*exec.ExitError); ok { //nolint:errorlint // Output does not wrap it.
-		log.Fatalf("%v: %v\n%s", args, err, exit.Stderr)
-	}
-	check(err)
-	return cost{time.Since(start).Seconds(), string(out)}
-}
-
-func median(xs []float64) float64 { return slices.Sorted(slices.Values(xs))[len(xs)/2] }
-
-// show prints a figure of which less is better.
-func show(what string, ours float64, peer string, theirs float64, unit string) {
-	fmt.Printf(
-		"%-42s optbench %7.3g %-3s  %-22s %7.3g %-3s  ratio %.2f×\n",
-		what,
-		ours,
-		unit,
-		peer,
-		theirs,
-		unit,
-		theirs/ours,
-	)
 }

@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -7,22 +9,17 @@ import (
 )
 
 // largePage writes a run of 500 cells as HTML, with a table for every metric and without.
-func largePage(dir string) {
+func largePage(l lab) {
+	dir := l.dir
 	path := storeLargeRun(dir)
 	for _, metrics := range []string{"time", "all"} {
 		var seconds []float64
-		for range 5 {
-			seconds = append(
-				seconds,
-				run(dir, "optbench", "report", path, "--metric", metrics, "-o", "report.html").seconds,
-			)
+		for range l.repeats(5) {
+			c := run(dir, "optbench", "report", path, "--metric", metrics, "-o", "report.html")
+			seconds = append(seconds, c.seconds)
 		}
 		size := must(os.Stat(filepath.Join(dir, "report.html"))).Size()
-		fmt.Printf(
-			"%-42s optbench %7.3g s    %.2f MB\n",
-			fmt.Sprintf("HTML of %d cells, --metric %s", workloads*variants, metrics),
-			median(seconds),
-			float64(size)/1e6,
-		)
+		what := fmt.Sprintf("HTML of %d cells, --metric %s", workloads*variants, metrics)
+		fmt.Printf("%-42s optbench %7.3g s    %.2f MB\n", what, median(seconds), float64(size)/1e6)
 	}
 }

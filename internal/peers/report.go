@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -13,37 +15,32 @@ import (
 )
 
 // foreignReport compares two files of Go benchmark text, a million lines in all.
-func foreignReport(dir string) {
+func foreignReport(l lab) {
+	dir := l.dir
 	const benchmarks, samples = 500, 1000
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, name := range []string{"old.txt", "new.txt"} {
 		var text strings.Builder
 		text.WriteString("goos: linux\npkg: example\n")
 		for i := range benchmarks * samples {
-			fmt.Fprintf(
-				&text,
-				"BenchmarkWork/size=%d-8\t1000\t%.1f ns/op\t%d B/op\n",
-				i/samples,
-				1000+20*random.NormFloat64(),
-				64+i/samples,
-			)
+			size := i / samples
+			nanoseconds := 1000 + 20*random.NormFloat64()
+			fmt.Fprintf(&text, "BenchmarkWork/size=%d-8\t1000\t%.1f ns/op\t%d B/op\n", size, nanoseconds, 64+size)
 		}
 		write(dir, name, text.String())
 	}
 	// Both are measured by optbench, in pairs.
-	cells := medians(
-		run(dir, "optbench", "time", "--rounds", "5", "--cpus", strconv.Itoa(runtime.NumCPU()), "--format", "json",
-			"optbench report old.txt new.txt", benchstat()+" old.txt new.txt").output,
-	)
-	ours, theirs := cells[0].Metrics, cells[1].Metrics
-	show("report on a million lines", ours["sec/op"].Median, "benchstat", theirs["sec/op"].Median, "s")
-	show(
-		"  its peak memory",
-		ours["peak-rss-B"].Median/(1<<20),
-		"benchstat",
-		theirs["peak-rss-B"].Median/(1<<20),
-		"MiB",
-	)
+	a := timeOnAllCPUs(dir, 5, "optbench report old.txt new.txt", benchstat()+" old.txt new.txt")
+	show("report on a million lines", a.median(0, results.Time), "benchstat", a.median(1, results.Time), "s")
+	ours, theirs := a.median(0, results.PeakRSS), a.median(1, results.PeakRSS)
+	show("  its peak memory", ours/mebibyte, "benchstat", theirs/mebibyte, "MiB")
+}
+
+const mebibyte = 1 << 20
+
+func timeOnAllCPUs(dir string, rounds int, commands ...string) answer {
+	args := []string{"time", "--rounds", strconv.Itoa(rounds), "--cpus", strconv.Itoa(runtime.NumCPU())}
+	return optbench(dir, append(args, commands...)...)
 }
 
 func benchstat() string { return strings.TrimSpace(run("", "go", "tool", "-n", "benchstat").output) }
@@ -60,25 +57,9 @@ func storeLargeRun(dir string) string {
 		w := &results.Workload{Name: fmt.Sprint("w", i), Plan: plan}
 		r.Workload(w)
 		for j := range variants {
-			r.Cell(
-				&results.Cell{
-					Workload: w.Name,
-					Variant:  fmt.Sprint("gcc/f", j),
-					Baseline: "gcc/f0",
-					Status:   results.OK,
-				},
-			)
-		}
-		for j, cell := range w.Cells {
-			r.Build(
-				results.Sample{
-					Cell: cell,
-					Values: []results.Value{
-						{Unit: results.TextSize, Value: float64(20_000 + 700*j)},
-						{Unit: results.BuildTime, Value: 1 + random.Float64()},
-					},
-				},
-			)
+			cell := simulatedCell(w, "gcc", j)
+			r.Cell(cell)
+			r.Build(simulatedBuild(cell, 20_000+700*j, random))
 		}
 		simulateRounds(r, w, rounds, random)
 	}
@@ -87,20 +68,37 @@ func storeLargeRun(dir string) string {
 }
 
 // largeReport reads one stored run with both tools.
-func largeReport(dir string) {
+func largeReport(l lab) {
+	dir := l.dir
 	path := storeLargeRun(dir)
 	var ours, theirs []float64
-	for range 3 {
+	for range l.repeats(3) {
 		ours = append(ours, run(dir, "optbench", "report", path, "--metric", "all").seconds)
 		theirs = append(theirs, run(dir, benchstat(), "-col", "/flags", path).seconds)
 	}
-	show(
-		fmt.Sprintf("report on %d stored lines", workloads*variants*rounds),
-		median(ours),
-		"benchstat",
-		median(theirs),
-		"s",
-	)
+	what := fmt.Sprintf("report on %d stored lines", workloads*variants*rounds)
+	show(what, median(ours), "benchstat", median(theirs), "s")
+}
+
+// simulatedCell gives the cell of a numbered flag set. Number 0 is the baseline.
+func simulatedCell(w *results.Workload, compiler string, flagSet int) *results.Cell {
+	return &results.Cell{
+		Workload: w.Name,
+		Variant:  fmt.Sprint(compiler, "/f", flagSet),
+		Baseline: compiler + "/f0",
+		Status:   results.OK,
+	}
+}
+
+func simulatedBuild(cell *results.Cell, codeBytes int, random *rand.Rand) results.Sample {
+	return results.Sample{Cell: cell, Values: []results.Value{
+		{Unit: results.TextSize, Value: float64(codeBytes)},
+		{Unit: results.BuildTime, Value: 1 + random.Float64()},
+	}}
+}
+
+var simulatedUnits = []results.Unit{
+	results.Time, results.UserTime, results.SysTime, results.PeakRSS, results.PageFaults, results.Switches,
 }
 
 func simulateRounds(r *results.Recorder, w *results.Workload, rounds int, random *rand.Rand) {
@@ -108,7 +106,7 @@ func simulateRounds(r *results.Recorder, w *results.Workload, rounds int, random
 		var samples []results.Sample
 		for _, cell := range w.Cells {
 			s := results.Sample{Cell: cell}
-			for _, unit := range []results.Unit{results.Time, results.UserTime, results.SysTime, results.PeakRSS, results.PageFaults, results.Switches} {
+			for _, unit := range simulatedUnits {
 				s.Values = append(s.Values, results.Value{Unit: unit, Value: float64(35_000+random.IntN(1000)) / 1e6})
 			}
 			samples = append(samples, s)

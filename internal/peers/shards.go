@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -15,7 +17,8 @@ const nightlyWorkloads, nightlyCompilers, nightlyFlagSets, nightlyShards = 250, 
 
 // manyShards plans one shard of a large matrix, and joins them all. The joined
 // samples are simulated.
-func manyShards(dir string) {
+func manyShards(l lab) {
+	dir := l.dir
 	var text strings.Builder
 	text.WriteString("compilers:\n")
 	for i := range nightlyCompilers {
@@ -42,10 +45,11 @@ func manyShards(dir string) {
 		{"joining 200 shards into a report", "5 s", []string{"report", "shards"}},
 	} {
 		var seconds []float64
-		for range 5 {
+		for range l.repeats(5) {
 			seconds = append(seconds, run(dir, append([]string{"optbench"}, c.args...)...).seconds)
 		}
-		if fmt.Printf("%-42s optbench %7.3g s", c.what, median(seconds)); c.target != "" {
+		fmt.Printf("%-42s optbench %7.3g s", c.what, median(seconds))
+		if c.target != "" {
 			fmt.Printf("    target %s", c.target)
 		}
 		fmt.Println()
@@ -64,38 +68,16 @@ func simulateShards(dir string) {
 			Rows:     map[string]int{},
 			Variants: map[string]int{},
 		}
-		r := must(
-			results.Create(
-				dir,
-				results.Header{ID: results.NewID(time.Now()), Started: time.Now(), Plan: plan, Shard: shard},
-			),
-		)
+		header := results.Header{ID: results.NewID(time.Now()), Started: time.Now(), Plan: plan, Shard: shard}
+		r := must(results.Create(dir, header))
 		for group := index; group < groups; group += nightlyShards {
-			w, compiler := &results.Workload{
-				Name: fmt.Sprint("w", group/nightlyCompilers),
-				Plan: plan,
-			}, fmt.Sprint(
-				"cc",
-				group%nightlyCompilers,
-			)
+			w := &results.Workload{Name: fmt.Sprint("w", group/nightlyCompilers), Plan: plan}
+			compiler := fmt.Sprint("cc", group%nightlyCompilers)
 			r.Workload(w)
 			for i := range nightlyFlagSets {
-				c := &results.Cell{
-					Workload: w.Name,
-					Variant:  fmt.Sprint(compiler, "/f", i),
-					Baseline: compiler + "/f0",
-					Status:   results.OK,
-				}
-				r.Cell(c)
-				r.Build(
-					results.Sample{
-						Cell: c,
-						Values: []results.Value{
-							{Unit: results.TextSize, Value: 4096},
-							{Unit: results.BuildTime, Value: 1 + random.Float64()},
-						},
-					},
-				)
+				cell := simulatedCell(w, compiler, i)
+				r.Cell(cell)
+				r.Build(simulatedBuild(cell, 4096, random))
 			}
 			simulateRounds(r, w, rounds, random)
 		}
