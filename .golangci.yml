@@ -95,6 +95,18 @@ linters:
             - github.com/optbench/optbench/internal/cpulist
             - github.com/optbench/optbench/internal/suggest
             - github.com/optbench/optbench/internal/testenv
+        race:
+          files: ["**/bench/race/*.go", "!**/bench/race/*_test.go"]
+          list-mode: strict
+          allow:
+            - context
+            - errors
+            - math
+            - slices
+            - time
+            - github.com/optbench/optbench/stats
+            - github.com/optbench/optbench/results$
+            - github.com/optbench/optbench/results/compare
         execution:
           files: ["**/bench/workload/*.go"]
           deny:

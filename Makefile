@@ -43,7 +43,7 @@ bench: build
 
 # Run the simulations of the method at full size.
 calibrate:
-	go test ./stats -v -full
+	go test ./bench/race ./stats -v -full -timeout 1h
 
 # Judge examples/claims and write docs/verdicts.md. For example: make claims ARGS='2 7'
 claims: build

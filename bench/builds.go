@@ -14,9 +14,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/bench/host"
+	"github.com/optbench/optbench/bench/race"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
 )
 
 // A buildID tells apart the cells of a run.
@@ -27,117 +30,186 @@ type buildID struct {
 
 func buildOf(cell matrix.Cell) buildID { return buildID{cell.Workload, cell.Variant} }
 
-// entrantsByBuild gives each cell's entrants: one for each of its named commands.
-func (r *Run) entrantsByBuild() map[buildID][]*entrant {
-	entrants := map[buildID][]*entrant{}
-	for _, t := range r.tables {
-		for _, e := range t.entrants {
-			entrants[buildOf(e.cell)] = append(entrants[buildOf(e.cell)], e)
-		}
+// An entrant is one built variant in a table.
+type entrant struct {
+	race.Contender
+	source  matrix.Cell
+	product build.Product
+	// baseline may be the entrant itself.
+	baseline *entrant
+}
+
+func (e *entrant) ok() bool                   { return e.Cell.Status == results.OK }
+func (e *entrant) revision() *matrix.Revision { return e.source.Workload.Revision }
+
+// A lineup is a table with its record and its entrants.
+type lineup struct {
+	*table
+	record   *results.Workload
+	entrants []*entrant
+}
+
+// builds makes the programs of a run's cells.
+type builds struct {
+	out     *recording
+	cells   []matrix.Cell
+	lineups []lineup
+	// entrants has one for each named command of a cell, and repeats how often it is to be built afresh.
+	entrants map[buildID][]*entrant
+	repeats  map[buildID]int
+}
+
+func newBuilds(out *recording, cells []matrix.Cell) *builds {
+	return &builds{out: out, cells: cells, entrants: map[buildID][]*entrant{}, repeats: map[buildID]int{}}
+}
+
+// add takes in a table whose cells have been declared.
+func (b *builds) add(t *table, record *results.Workload) {
+	l := lineup{table: t, record: record}
+	byName := map[string]*entrant{}
+	for _, cell := range t.cells {
+		e := &entrant{Contender: race.Contender{Cell: record.Cell(cell.Variant.String())}, source: cell}
+		l.entrants = append(l.entrants, e)
+		byName[e.Cell.Variant] = e
+		b.entrants[buildOf(cell)] = append(b.entrants[buildOf(cell)], e)
+		b.repeats[buildOf(cell)] = max(b.repeats[buildOf(cell)], t.measure.Builds)
 	}
-	return entrants
+	for _, e := range l.entrants {
+		e.baseline = byName[e.Cell.Baseline]
+	}
+	b.lineups = append(b.lineups, l)
+}
+
+func (b *builds) build(ctx context.Context) error {
+	return b.out.session.Locked(ctx, host.Building, b.buildAll)
 }
 
 // buildAll builds every cell. One that fails is recorded, and stops no other.
-func (r *Run) buildAll(ctx context.Context) error {
-	defer r.builder.Close()
-	entrants := r.entrantsByBuild()
+func (b *builds) buildAll(ctx context.Context) error {
+	s := b.out.session
+	defer s.Builder.Close()
 	var (
 		group        errgroup.Group
 		mu           sync.Mutex
+		underway     []string
 		done, cached int
 		start        = time.Now()
 	)
+	show := func() {
+		if len(underway) > 0 {
+			s.Progress.Status(
+				"building "+compare.List(underway),
+				done,
+				len(b.cells),
+				estimate(start, done, len(b.cells)),
+			)
+		}
+	}
 	// Some cells wait for a folder that another is using.
-	group.SetLimit(2 * r.Jobs)
-	r.Progress.Status("building", 0, len(r.cells), 0)
-	for _, cell := range r.cells {
+	group.SetLimit(2 * s.Jobs)
+	for _, cell := range b.cells {
 		group.Go(func() error {
-			product, err := r.builder.Build(ctx, cell)
+			mu.Lock()
+			underway = append(underway, cell.String())
+			show()
+			mu.Unlock()
+			product, err := s.Builder.Build(ctx, cell)
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			for _, e := range entrants[buildOf(cell)] {
-				if !r.builtBefore(e) {
-					r.recordBuild(e, product, err)
-				} else if err := r.adoptBuild(e, product, err); err != nil {
-					return err
-				}
-			}
-			if done++; product.Cached {
+			underway = slices.DeleteFunc(underway, func(name string) bool { return name == cell.String() })
+			done++
+			if product.Cached {
 				cached++
 			}
-			r.Progress.Status("building", done, len(r.cells), estimate(start, done, len(r.cells)))
-			return r.recorder.Err()
+			show()
+			return b.finish(cell, product, err)
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if err := r.linkAll(ctx); err != nil {
-		return err
-	}
-	// benchstat orders its columns by first appearance, so these go in declared order.
-	for _, t := range r.tables {
-		for _, e := range t.entrants {
-			if !e.ok() || len(e.record.Samples[results.TextSize]) > 0 {
-				continue
-			}
-			values := sizes(e.product)
-			if t.workload.Measure.Builds == 0 {
-				values = append(values, costs(e.product)...)
-			}
-			r.recorder.Build(results.Sample{Cell: e.record, Values: values})
-		}
-	}
-	r.Progress.Log(
-		fmt.Sprintf("builds: %d in %.1fs, %d of them from the cache", done, time.Since(start).Seconds(), cached),
-	)
+	b.recordSizes()
+	s.log("builds: %d in %.1fs, %d of them from the cache", done, time.Since(start).Seconds(), cached)
 	return nil
 }
 
-func (r *Run) recordBuild(e *entrant, p build.Product, err error) {
-	c := e.record
-	c.Commands, c.Notes = r.secrets.hideAll(p.Commands), r.secrets.hideAll(p.Notes)
-	c.Stages, c.Log, c.LogFile = nil, "", ""
-	for _, s := range p.Stages {
-		s.Evidence = r.secrets.hide(s.Evidence)
-		c.Stages = append(c.Stages, s)
+// finish gives a cell's entrants what came of its build.
+func (b *builds) finish(cell matrix.Cell, p build.Product, errBuild error) error {
+	for _, e := range b.entrants[buildOf(cell)] {
+		// An earlier process's record stands. One that failed to build gets another try, until rounds begin.
+		if e.Cell.Identity == "" && b.out.Run.Workload(e.Cell.Workload).Rounds == 0 {
+			b.record(e.Cell, p, errBuild)
+		} else if why := changedSince(e, p, errBuild); why != "" {
+			return cannotResume(b.out.Path, b.out.session.Redact(why))
+		}
+		e.product, e.BuildTime = p, p.Cost.Time
 	}
-	if err != nil {
-		r.fail(e, err)
-		return
-	}
-	e.product = p
-	c.Status, c.Reason, c.Binary, c.Cached = results.OK, "", p.Program.Path, p.Cached
-	c.Identity = identity(p)
-	if len(p.Program.Emulator) > 0 {
-		c.Notes = append(
-			c.Notes,
-			"runs under "+r.secrets.hide(p.Program.Emulator[0])+", so its times and counts are the emulator's",
-		)
-	}
-	r.recorder.Cell(c)
+	return b.out.Err()
 }
 
-// Variants share their folder, command and environment, so an equal image also
-// loads equal libraries from outside its build.
+func (b *builds) record(c *results.Cell, p build.Product, err error) {
+	c.Commands, c.Notes, c.Stages = slices.Clone(p.Commands), slices.Clone(p.Notes), slices.Clone(p.Stages)
+	c.Log, c.LogFile = "", ""
+	if err != nil {
+		b.out.fail(c, err)
+		return
+	}
+	c.Status, c.Reason, c.Binary, c.Cached, c.Identity = results.OK, "", p.Program.Path, p.Cached, identity(p)
+	if len(p.Program.Emulator) > 0 {
+		b.out.note(&c.Notes, "runs under %s, so its times and counts are the emulator's", p.Program.Emulator[0])
+	}
+	b.out.Cell(c)
+}
+
+// changedSince says why a build is not the one that an earlier process measured, or gives "".
+func changedSince(e *entrant, p build.Product, err error) string {
+	switch {
+	case !e.ok():
+		return ""
+	case err != nil:
+		return fmt.Sprintf("%s no longer builds: %v", e.source, err)
+	case e.Cell.Identity != identity(p) && e.Cell.Identity != amidOtherFiles(identity(p), e.Cell.Revision):
+		return fmt.Sprintf("%s now builds to other code, so a header, library or tool has changed", e.source)
+	}
+	return ""
+}
+
+// identity digests what a program loads. Variants share their folder, command and
+// environment, so an equal image also loads equal libraries from outside its build.
 func identity(p build.Product) string {
 	return string(cache.NewKey(p.Info.Image, strings.Join(p.Program.Emulator, "\x00")))
 }
 
-func sizes(p build.Product) []results.Value {
-	return []results.Value{
-		{Unit: results.TextSize, Value: float64(p.Info.TextSize)},
-		{Unit: results.FileSize, Value: float64(p.Info.FileSize)},
+// amidOtherFiles is the identity of a program that has read files of its own revision.
+func amidOtherFiles(identity, revision string) string {
+	return string(cache.NewKey(identity, revision))
+}
+
+// recordSizes goes in declared order, since benchstat orders its columns by first appearance.
+func (b *builds) recordSizes() {
+	for _, l := range b.lineups {
+		for _, e := range l.entrants {
+			if !e.ok() || len(e.Cell.Samples[results.TextSize]) > 0 {
+				continue
+			}
+			values := []results.Value{
+				{Unit: results.TextSize, Value: float64(e.product.Info.TextSize)},
+				{Unit: results.FileSize, Value: float64(e.product.Info.FileSize)},
+			}
+			if b.repeats[buildOf(e.source)] == 0 {
+				values = append(values, costs(e.product)...)
+			}
+			b.out.Build(results.Sample{Cell: e.Cell, Values: values})
+		}
 	}
 }
 
+// costs gives nil for a program that came built.
 func costs(p build.Product) []results.Value {
 	if p.Cost == (build.Cost{}) {
-		// It came built.
 		return nil
 	}
 	return []results.Value{
@@ -147,48 +219,74 @@ func costs(p build.Product) []results.Value {
 	}
 }
 
-// repeatBuilds measures the builds of workloads that ask for it as executions
-// are measured: one at a time, in shuffled rounds.
-func (r *Run) repeatBuilds(ctx context.Context) error {
-	if r.comparison != nil {
-		return nil
-	}
-	defer r.builder.Close()
-	entrants := r.entrantsByBuild()
-	random := rand.New(rand.NewPCG(r.Seed, 0))
+// buildAgain measures the builds of workloads that ask for it as executions are
+// measured: one at a time, in shuffled rounds.
+func (b *builds) buildAgain(ctx context.Context) error {
+	s := b.out.session
+	defer s.Builder.Close()
+	random := rand.New(rand.NewPCG(b.out.Run.Seed, 0))
 	done, total := 0, 0
-	for _, cell := range r.cells {
-		total += cell.Workload.Measure.Builds
+	for _, count := range b.repeats {
+		total += count
 	}
 	start := time.Now()
 	for round := 0; done < total; round++ {
-		for _, i := range random.Perm(len(r.cells)) {
-			cell := r.cells[i]
-			if round >= cell.Workload.Measure.Builds {
+		for _, i := range random.Perm(len(b.cells)) {
+			cell := b.cells[i]
+			if round >= b.repeats[buildOf(cell)] {
 				continue
 			}
-			r.Progress.Status("building again", done, total, estimate(start, done, total))
-			// A resumed run has some already.
-			lacking := slices.DeleteFunc(slices.Clone(entrants[buildOf(cell)]), func(e *entrant) bool {
-				return !e.ok() || len(e.record.Samples[results.BuildTime]) > round
-			})
-			if done++; len(lacking) == 0 {
-				continue
-			}
-			product, err := r.builder.Rebuild(ctx, cell)
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			for _, e := range lacking {
-				if values := costs(product); err != nil {
-					r.fail(e, err)
-				} else if values != nil {
-					r.recorder.Build(results.Sample{Cell: e.record, Values: values})
-				}
+			s.Progress.Status("timing the build of "+cell.String(), done, total, estimate(start, done, total))
+			done++
+			if err := b.timeBuild(ctx, cell, round); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (b *builds) timeBuild(ctx context.Context, cell matrix.Cell, round int) error {
+	// A resumed run has some already.
+	lacking := slices.DeleteFunc(slices.Clone(b.entrants[buildOf(cell)]), func(e *entrant) bool {
+		return !e.ok() || len(e.Cell.Samples[results.BuildTime]) > round
+	})
+	if len(lacking) == 0 {
+		return nil
+	}
+	product, err := b.out.session.Builder.Rebuild(ctx, cell)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	for _, e := range lacking {
+		if err != nil {
+			b.out.fail(e.Cell, err)
+		} else if values := costs(product); values != nil {
+			b.out.Build(results.Sample{Cell: e.Cell, Values: values})
+		}
+	}
+	return nil
+}
+
+func (b *builds) tables(ctx context.Context) ([]*race.Table, error) {
+	if err := b.buildAgain(ctx); err != nil {
+		return nil, err
+	}
+	course := newCourse(ctx, b.out, len(b.lineups))
+	var tables []*race.Table
+	for _, l := range b.lineups {
+		site := course.site(l.record, l.measure)
+		programs := newPrograms(site, l)
+		t := site.table(programs)
+		for _, e := range l.entrants {
+			t.Contenders = append(t.Contenders, &e.Contender)
+		}
+		if l.measure.Layouts != 1 {
+			t.Linker, t.Layouts = programs.linker, l.measure.Layouts
+		}
+		tables = append(tables, t)
+	}
+	return tables, nil
 }
 
 // estimate gives the time left at the pace so far, or 0 before there is one.

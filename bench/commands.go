@@ -6,16 +6,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"time"
 
-	"github.com/optbench/optbench/bench/host"
-	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/bench/race"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/check"
 )
 
 // A Command is something to time as it is, with its untimed hooks.
@@ -27,152 +28,189 @@ type Command struct {
 	Setup, Prepare, Conclude, Cleanup cmdline.Command
 }
 
-// A Comparison is commands to time against the first, in the current folder.
-type Comparison struct {
-	Commands []Command
-	Measure  matrix.Measure
-	Stdin    string
+// Commands is an experiment that times commands against the first, in the
+// current folder. It builds nothing.
+type Commands struct {
+	List    []Command
+	Measure matrix.Measure
+	Stdin   string
 	// Warmups is how often each runs untimed, or 0 to decide by its length.
 	Warmups int
 	// ExitCodes holds the statuses that count as success, beside 0.
 	ExitCodes []int
 }
 
-// commandsName names the one table of a comparison.
+// commandsName names the one table of the experiment.
 const commandsName = "commands"
 
-// PrepareCommands is [Prepare] for a comparison, which builds nothing.
-func PrepareCommands(c Comparison) (*Run, error) {
-	machine, err := host.This()
-	if err != nil {
-		return nil, err
+// Check implements [Experiment].
+func (e *Commands) Check() error {
+	if e.Measure.Cold || e.Measure.Builds > 0 || e.Measure.Layouts > 1 {
+		return errors.New("start, builds and layouts need a matrix, since optbench must build the program")
 	}
-	dir, err := os.Getwd()
-	if err != nil {
-		return nil, err
-	}
-	w := &matrix.Workload{Name: commandsName, Dir: dir, Stdin: c.Stdin, Measure: c.Measure, ExitCodes: c.ExitCodes}
-	t := &table{workload: w, row: matrix.Row{Name: commandsName}}
-	r := &Run{
-		matrix:     &matrix.Matrix{Dir: dir, Measure: c.Measure},
-		machine:    machine,
-		tables:     []*table{t},
-		comparison: &c,
-	}
-	for i := range c.Commands {
-		t.entrants = append(t.entrants, &entrant{command: &c.Commands[i]})
-		t.entrants[i].baseline = t.entrants[0]
-	}
-	if c.Measure.Cold || c.Measure.Builds > 0 || c.Measure.Layouts > 0 {
-		return nil, errors.New("start, builds and layouts need a matrix, since optbench must build the program")
-	}
-	return r, t.check(machine)
+	return checkHost(e.Measure)
 }
 
-// setUpCommands runs the setup that all commands share. If theirs differ, one
-// could undo another, so each goes around every execution of its command.
-func (m *measurement) setUpCommands(ctx context.Context) error {
-	sandbox, err := workload.InPlace(m.workspace, m.workload, m.launcher)
+// Units implements [Experiment].
+func (e *Commands) Units() []results.Unit { return unitsWith(e.Measure.Counters) }
+
+func (e *Commands) policy() race.Policy { return check.Tables{} }
+
+//nolint:unparam // It implements Experiment.
+func (e *Commands) describe(_ context.Context, _ *Session, h *results.Header) error {
+	h.Plan = planOf(e.Measure, len(e.List)-1)
+	return nil
+}
+
+func (e *Commands) declare(out *recording) preparation {
+	r := &commandRunner{Commands: e, out: out, commands: map[*race.Contender]Command{}}
+	r.record = &results.Workload{Name: commandsName, Plan: out.Run.Plan}
+	if e.List[0].Line.NeedsShell() {
+		r.record.Notes = []string{shellNote}
+	}
+	out.Workload(r.record)
+	for _, command := range e.List {
+		cell := &results.Cell{
+			Workload: commandsName, Variant: out.name(command.Name), Baseline: out.name(e.List[0].Name),
+			Command: command.Line.String(), Status: results.OK,
+		}
+		out.Cell(cell)
+		c := &race.Contender{Cell: r.record.Cell(cell.Variant)}
+		r.contenders = append(r.contenders, c)
+		r.commands[c] = command
+		// If setups differ, one could undo another.
+		r.takesTurns = r.takesTurns || command.Setup != e.List[0].Setup
+	}
+	return r
+}
+
+// A commandRunner is the runner of plain commands, and their preparation.
+type commandRunner struct {
+	*Commands
+	out        *recording
+	record     *results.Workload
+	contenders []*race.Contender
+	commands   map[*race.Contender]Command
+	// takesTurns says that each setup goes around every execution of its command.
+	takesTurns bool
+
+	site    *site
+	sandbox *workload.Sandbox
+}
+
+func (r *commandRunner) build(context.Context) error { return nil }
+
+func (r *commandRunner) tables(ctx context.Context) ([]*race.Table, error) {
+	r.site = newCourse(ctx, r.out, 1).site(r.record, r.Measure)
+	t := r.site.table(r)
+	t.Contenders = r.contenders
+	return []*race.Table{t}, nil
+}
+
+func (r *commandRunner) isServer() bool { return false }
+
+func (r *commandRunner) linked() (int, time.Duration) { return 0, 0 }
+
+func (r *commandRunner) setUp(ctx context.Context) []*race.Contender {
+	if err := r.sharedSetUp(ctx); err != nil {
+		for _, c := range r.contenders {
+			if ctx.Err() == nil {
+				r.out.fail(c.Cell, err)
+			}
+		}
+		return nil
+	}
+	// No output is checked, so no baseline need go first.
+	order := slices.Clone(r.contenders)
+	random := rand.New(rand.NewPCG(r.out.Run.Seed, 1))
+	random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
+	return slices.Repeat(order, max(1, r.Warmups))
+}
+
+func (r *commandRunner) sharedSetUp(ctx context.Context) error {
+	dir, err := os.Getwd()
 	if err != nil {
 		return err
 	}
-	m.sandboxes[nil] = sandbox
-	first := m.entrants[0].command
-	m.takesTurns = slices.ContainsFunc(m.entrants, func(e *entrant) bool { return e.command.Setup != first.Setup })
-	if m.takesTurns {
-		m.note("the setups differ, so each ran again before every execution of its command")
+	s := r.site.session
+	w := &matrix.Workload{Name: commandsName, Dir: dir, Stdin: r.Stdin, Measure: r.Measure, ExitCodes: r.ExitCodes}
+	sandbox, err := workload.InPlace(s.workspace, w, &s.launcher)
+	if err != nil {
+		return err
+	}
+	r.sandbox = sandbox
+	if r.takesTurns {
+		r.site.note("the setups differ, so each ran again before every execution of its command")
 		return nil
 	}
-	return sandbox.Hook(ctx, "setup", first.Setup)
-}
-
-// executeCommand runs a command between its hooks. The closing ones run
-// whatever has happened, so that the next command starts clean.
-func (m *measurement) executeCommand(
-	ctx context.Context,
-	e *entrant,
-	o workload.Options,
-) (result workload.Execution, err error) {
-	closing := func(kind string, command cmdline.Command) {
-		err = cmp.Or(err, m.sandbox(e).Hook(context.WithoutCancel(ctx), kind, command))
-	}
-	if m.takesTurns {
-		defer closing("cleanup", e.command.Cleanup)
-		if err := m.sandbox(e).Hook(ctx, "setup", e.command.Setup); err != nil {
-			return result, err
-		}
-	}
-	defer closing("conclude", e.command.Conclude)
-	if err := m.sandbox(e).Hook(ctx, "prepare", e.command.Prepare); err != nil {
-		return result, err
-	}
-	return m.sandbox(e).Execute(ctx, workload.Program{}, e.command.Line, o)
-}
-
-// finishCommands runs the cleanups of a shared setup, even after an interruption.
-func (m *measurement) finishCommands(ctx context.Context) {
-	var done []cmdline.Command
-	for _, e := range m.entrants {
-		if m.takesTurns || slices.Contains(done, e.command.Cleanup) {
-			continue
-		}
-		done = append(done, e.command.Cleanup)
-		if err := m.sandbox(e).Hook(context.WithoutCancel(ctx), "cleanup", e.command.Cleanup); err != nil {
-			m.note("%s", m.secrets.hide(err.Error()))
-			m.recorder.Workload(m.record)
-		}
-	}
+	return sandbox.Hook(ctx, "setup", r.List[0].Setup)
 }
 
 // longExecution is when caches warm up within a small part of one execution.
 const longExecution = 500 * time.Millisecond
 
-// keepWarmUp makes the warm-up the first round if every command is long and
+// warmedUp makes the warm-up the first round if every command is long and
 // single-threaded: another execution each would cost more than it tells.
-func (m *measurement) keepWarmUp(warmUps map[*entrant]execution, order []*entrant) {
-	if m.comparison == nil || m.comparison.Warmups > 0 || m.workload.Measure.Rounds > 0 || len(m.record.CPUs) > 1 ||
-		len(warmUps) != len(m.entrants) {
+func (r *commandRunner) warmedUp(warmUps []warmUp) {
+	unasked := r.Warmups == 0 && r.Measure.Rounds == 0
+	short := func(w warmUp) bool { return w.Wall < longExecution }
+	if !unasked || len(r.record.CPUs) > 1 || len(warmUps) < len(r.contenders) || slices.ContainsFunc(warmUps, short) {
 		return
 	}
-	var samples []results.Sample
-	var executed []int
-	for i, e := range m.entrants {
-		if warmUps[e].Wall < longExecution {
-			return
-		}
-		samples = append(
-			samples,
-			results.Sample{Cell: e.record, Values: valuesOf(warmUps[e].Result, workload.Options{})},
-		)
-		executed = append(executed, slices.Index(m.entrants, order[i]))
+	round := results.Round{Samples: make([]results.Sample, len(warmUps))}
+	for _, w := range warmUps {
+		position := slices.Index(r.contenders, w.Contender)
+		round.Samples[position] = results.Sample{Cell: w.Cell, Values: valuesOf(w.Result, workload.Options{})}
+		round.Order = append(round.Order, position)
 	}
-	m.note("the commands are long, so their first executions, which were not pinned, count as a round")
-	m.recorder.Round(m.record, samples, executed)
+	r.site.note("the commands are long, so their first executions, which were not pinned, count as a round")
+	r.out.Round(r.record, round)
 }
 
-// startUpTime is about what starting any process costs here, or 0 if unknown.
-func startUpTime(ctx context.Context, l *launch.Launcher, dir string) float64 {
-	var times []float64
-	for range 5 {
-		log := dir + "/start-up"
-		if r, err := l.Run(
-			ctx,
-			launch.Spec{Args: []string{"true"}, Env: os.Environ(), Dir: dir, Stdout: log, Stderr: log},
-		); err == nil {
-			times = append(times, r.Wall.Seconds())
-		}
+func (r *commandRunner) run(ctx context.Context, c *race.Contender, _ int, o workload.Options) (execution, bool) {
+	result, err := r.execute(ctx, r.commands[c], o)
+	if !r.site.observe(ctx, result, err) {
+		return execution{}, false
 	}
-	if times == nil {
-		return 0
+	if err != nil {
+		r.out.fail(c.Cell, r.site.inRound(o, err))
 	}
-	return slices.Min(times)
+	return execution{Execution: result}, err == nil
 }
 
-func (c *Command) record(secrets redactor) *results.Cell {
-	return &results.Cell{
-		Workload: commandsName,
-		Variant:  secrets.hide(c.Name),
-		Command:  secrets.hide(c.Line.String()),
-		Status:   results.OK,
+// execute runs a command between its hooks. The closing ones run whatever has
+// happened, so that the next command starts clean.
+func (r *commandRunner) execute(ctx context.Context, c Command, o workload.Options) (_ workload.Execution, err error) {
+	closing := func(kind string, command cmdline.Command) {
+		err = cmp.Or(err, r.sandbox.Hook(context.WithoutCancel(ctx), kind, command))
+	}
+	if r.takesTurns {
+		defer closing("cleanup", c.Cleanup)
+		if err := r.sandbox.Hook(ctx, "setup", c.Setup); err != nil {
+			return workload.Execution{}, err
+		}
+	}
+	defer closing("conclude", c.Conclude)
+	if err := r.sandbox.Hook(ctx, "prepare", c.Prepare); err != nil {
+		return workload.Execution{}, err
+	}
+	return r.sandbox.Execute(ctx, workload.Program{}, c.Line, o)
+}
+
+// tearDown runs the cleanups of a shared setup, even after an interruption.
+func (r *commandRunner) tearDown(ctx context.Context, _ bool) {
+	if r.sandbox == nil {
+		return
+	}
+	defer r.sandbox.Close()
+	var done []cmdline.Command
+	for _, c := range r.List {
+		if r.takesTurns || slices.Contains(done, c.Cleanup) {
+			continue
+		}
+		done = append(done, c.Cleanup)
+		if err := r.sandbox.Hook(context.WithoutCancel(ctx), "cleanup", c.Cleanup); err != nil {
+			r.site.note("%v", err)
+		}
 	}
 }

@@ -62,17 +62,15 @@ func ProbeCounters(counters []string, cpu int) (records []results.Counter, event
 	return records, events
 }
 
-// Units lists all that the run could measure.
-func (r *Run) Units() []results.Unit {
+// unitsWith lists all that can be measured with some counters.
+func unitsWith(counters []string) []results.Unit {
 	units := slices.Clone(results.StandardUnits)
 	for _, s := range simulatedEvents {
 		units = append(units, s.unit)
 	}
-	for _, t := range r.tables {
-		for _, name := range eventNames(t.workload.Measure.Counters) {
-			if unit := results.CounterUnit(name); !slices.Contains(units, unit) {
-				units = append(units, unit)
-			}
+	for _, name := range eventNames(counters) {
+		if unit := results.CounterUnit(name); !slices.Contains(units, unit) {
+			units = append(units, unit)
 		}
 	}
 	return units

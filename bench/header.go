@@ -7,93 +7,69 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/git"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/stats"
 )
 
 // digestLength is how much of a digest a header keeps.
 const digestLength = 16
 
-// plan judges a table. The error rate is shared over the whole matrix, in a shard too.
-func (r *Run) plan(m matrix.Measure) stats.Plan {
-	if r.planned == 0 && r.part == nil {
-		r.planned = r.comparisons()
-	}
-	return stats.Plan{
-		Margin:      m.Margin,
-		Confidence:  m.Confidence,
-		Comparisons: r.planned,
-		Sequential:  m.Rounds == 0,
-		SiftLayouts: true,
-	}
-}
-
-// header describes the run as it would start now.
-func (r *Run) header(ctx context.Context) (h results.Header, err error) {
-	now := time.Now()
-	h = results.Header{
-		ID: results.NewID(now), Started: now.UTC().Truncate(time.Second), Version: r.Version, Matrix: r.matrix.Path,
-		Seed: r.Seed, Host: r.machine.Describe(), Plan: r.plan(r.matrix.Measure), Shard: r.part,
-	}
-	if r.comparison != nil {
-		return h, nil
-	}
-	if r.part != nil {
+func (e *Cells) describe(ctx context.Context, s *Session, h *results.Header) (err error) {
+	h.Matrix, h.Plan, h.Shard = e.matrix.Path, planOf(e.matrix.Measure, e.comparisons), e.shard
+	if e.shard != nil {
 		// A shard has a file of its own, among its siblings'.
-		h.ID += fmt.Sprintf("_%dof%d", r.part.Index, r.part.Count)
+		h.ID += fmt.Sprintf("_%dof%d", e.shard.Index, e.shard.Count)
 	}
-	h.Commit, h.Dirty = git.Head(ctx, r.matrix.Dir)
-	if q := r.question; q != nil {
-		h.Gate, h.Claims = r.secrets.hideGate(q.Gate), q.Claims
-	}
-	for _, c := range r.matrix.Compilers {
-		if !slices.ContainsFunc(r.cells, func(cell matrix.Cell) bool { return cell.Compiler == c }) {
+	h.Commit, h.Dirty = git.Head(ctx, e.matrix.Dir)
+	h.Gate, h.Claims = s.secrets.hideGate(e.question.Gate), e.question.Claims
+	s.Progress.Status("reading the compilers and the sources", 0, 0, 0)
+	for _, c := range e.matrix.Compilers {
+		if !slices.ContainsFunc(e.cells, func(cell matrix.Cell) bool { return cell.Compiler == c }) {
 			continue
 		}
-		if tc, err := r.builder.Toolchain(ctx, c); err == nil {
+		if tc, err := s.Builder.Toolchain(ctx, c); err == nil {
 			described := tc.Describe(ctx)
 			// One that cannot be read fails its cells, which says more.
-			described.Digest, _ = tc.Digest(ctx, r.Store)
+			described.Digest, _ = tc.Digest(ctx, s.Store)
 			h.Compilers = append(h.Compilers, described)
 		}
 	}
-	h.Inputs, err = r.Inputs(r.Options)
-	return h, err
+	h.Inputs, err = e.Inputs(s.Options)
+	return err
 }
 
 // Commit gives that of the matrix's folder, or "".
-func (r *Run) Commit(ctx context.Context) string {
-	commit, _ := git.Head(ctx, r.matrix.Dir)
+func (e *Cells) Commit(ctx context.Context) string {
+	commit, _ := git.Head(ctx, e.matrix.Dir)
 	return commit
 }
 
 // Inputs digests what the whole matrix is made of.
-func (r *Run) Inputs(o Options) (results.Inputs, error) {
-	cells := withoutControls(r.whole)
-	text, err := r.matrix.Fingerprint(cells)
+func (e *Cells) Inputs(o Options) (results.Inputs, error) {
+	cells := withoutControls(e.whole)
+	text, err := e.matrix.Fingerprint(cells)
 	if err != nil {
 		return results.Inputs{}, err
 	}
-	var policy []byte
-	if q := r.question; q != nil {
-		asked := Question{Claims: q.Claims}
-		if g := q.Gate; g != nil {
-			asked.Gate = &results.Gate{
-				Thresholds: g.Thresholds,
-				Geomeans:   g.Geomeans,
-				Lenient:    g.Lenient,
-				Accepted:   g.Accepted,
-			}
+	asked := struct {
+		Gate   *results.Gate
+		Claims []results.Claim
+	}{Claims: e.question.Claims}
+	if g := e.question.Gate; g != nil {
+		asked.Gate = &results.Gate{
+			Thresholds: g.Thresholds,
+			Geomeans:   g.Geomeans,
+			Lenient:    g.Lenient,
+			Accepted:   g.Accepted,
 		}
-		if policy, err = json.Marshal(asked); err != nil {
-			return results.Inputs{}, err
-		}
+	}
+	policy, err := json.Marshal(asked)
+	if err != nil {
+		return results.Inputs{}, err
 	}
 	var folders []string
 	sharing := map[string][]*matrix.Workload{}
@@ -116,7 +92,7 @@ func (r *Run) Inputs(o Options) (results.Inputs, error) {
 		digest, _ := workload.SourceDigest(
 			o.Store,
 			sharing[folder],
-			slices.Concat(o.Store.Folders(), o.Omit, []string{r.matrix.Path}),
+			slices.Concat(o.Store.Folders(), o.Omit, []string{e.matrix.Path}),
 		)
 		digests = append(digests, string(digest))
 	}

@@ -10,13 +10,18 @@ import (
 	"github.com/optbench/optbench/internal/cache"
 )
 
-// claimHomes keeps other runs out of the folders where the table's projects were
-// built, which lead to its sandbox while it is measured. The host's lock would
-// not: containers may share a cache and not that lock.
-func (m *measurement) claimHomes(ctx context.Context) {
+// homes keeps other runs out of the folders where a table's projects were built,
+// which lead to its sandbox while it is measured. The host's lock would not:
+// containers may share a cache and not that lock.
+type homes struct {
+	entrants []*entrant
+	releases []func()
+}
+
+func (h *homes) claim(ctx context.Context) {
 	var trees []string
-	for _, e := range m.alive() {
-		if home := e.product.Program.Home; home != "" {
+	for _, e := range h.entrants {
+		if home := e.product.Program.Home; home != "" && e.ok() {
 			trees = append(trees, filepath.Dir(filepath.Dir(home)))
 		}
 	}
@@ -25,14 +30,14 @@ func (m *measurement) claimHomes(ctx context.Context) {
 	for _, tree := range slices.Compact(trees) {
 		// What prevents the claim will fail the execution too, and be reported there.
 		if release, _ := cache.ClaimTree(ctx, tree); release != nil {
-			m.homes = append(m.homes, release)
+			h.releases = append(h.releases, release)
 		}
 	}
 }
 
-func (m *measurement) releaseHomes() {
-	for _, release := range m.homes {
+func (h *homes) release() {
+	for _, release := range h.releases {
 		release()
 	}
-	m.homes = nil
+	h.releases = nil
 }

@@ -19,11 +19,11 @@ type PlannedCell struct {
 }
 
 // Plan lists the cells with their commands. It builds, runs and writes nothing.
-func (r *Run) Plan(ctx context.Context) []PlannedCell {
-	builder := build.New(build.Options{Jobs: 1, Matrix: r.matrix})
-	secrets := newRedactor(r.matrix)
+func (e *Cells) Plan(ctx context.Context) []PlannedCell {
+	builder := build.New(build.Options{Jobs: 1, Matrix: e.matrix})
+	secrets := newRedactor(e.matrix)
 	var planned []PlannedCell
-	for _, cell := range r.cells {
+	for _, cell := range e.cells {
 		product, err := builder.Plan(ctx, cell)
 		p := PlannedCell{Cell: cell, Commands: secrets.hideAll(product.Commands), Notes: secrets.hideAll(product.Notes)}
 		if err != nil {

@@ -7,105 +7,118 @@ import (
 	"slices"
 
 	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 )
 
-// A program that times itself gets a table for each number that it reports,
-// and those tables decide when it stops.
+// reports reads what a program says of itself. Each number gets a table of its
+// own, and those tables decide when the program's stops.
+type reports struct {
+	site     *site
+	entrants []*entrant
+	tables   []*results.Workload
+	// expected holds those that each revision has, since a commit may add or remove a benchmark.
+	expected map[*matrix.Revision][]*results.Workload
+}
 
-// readings gives what e has just reported, by table. The first variant of each
-// revision to run declares those, since a commit may add or remove a benchmark.
-func (m *measurement) readings(e *entrant) (map[string]results.Value, error) {
-	readings, err := m.sandbox(e).Readings()
+// newReports takes up the tables that earlier rounds have filled.
+func newReports(s *site, entrants []*entrant) *reports {
+	r := &reports{site: s, entrants: entrants, expected: map[*matrix.Revision][]*results.Workload{}}
+	for _, w := range s.out.Run.Workloads {
+		if w.Parent == s.record.Name && s.record.Rounds > 0 {
+			r.tables = append(r.tables, w)
+		}
+	}
+	return r
+}
+
+// read gives what e has just reported. The first variant of each revision to run declares the tables.
+func (r *reports) read(e *entrant, sandbox *workload.Sandbox) ([]results.Sample, error) {
+	readings, err := sandbox.Readings()
 	if err != nil {
 		return nil, err
 	}
-	expected, known := m.expected[e.revision()]
+	expected, known := r.expected[e.revision()]
 	if !known {
-		if expected, err = m.expect(e, readings); err != nil {
+		if expected, err = r.expect(e.revision(), readings); err != nil {
 			return nil, err
 		}
-		m.expected[e.revision()] = expected
+		r.expected[e.revision()] = expected
 	}
-	values := make(map[string]results.Value, len(expected))
-	for _, name := range expected {
-		at := slices.IndexFunc(readings, func(r workload.Reading) bool { return m.reportedName(r) == name })
-		if at < 0 {
-			return nil, fmt.Errorf("it reported nothing for %s", name)
+	values := make(map[string]results.Value, len(readings))
+	for _, reading := range slices.Backward(readings) {
+		values[r.name(reading)] = reading.Value
+	}
+	var samples []results.Sample
+	for _, w := range expected {
+		value, ok := values[w.Name]
+		if !ok {
+			return nil, fmt.Errorf("it reported nothing for %s", w.Name)
 		}
-		values[name] = readings[at].Value
+		samples = append(samples, results.Sample{Cell: w.Cell(e.Cell.Variant), Values: []results.Value{value}})
 	}
-	if len(readings) > len(values) {
-		m.note("%s reports more than the baseline does; the rest is left out", e.record.Variant)
+	if len(readings) > len(samples) {
+		r.site.note("%s reports more than the baseline does; the rest is left out", e.Cell.Variant)
 	}
-	return values, nil
+	return samples, nil
 }
 
-// expect names the tables that e's revision must report: those that it has
-// samples of, and otherwise those of these readings.
-func (m *measurement) expect(e *entrant, readings []workload.Reading) (names []string, err error) {
-	for _, w := range m.reported {
-		if slices.ContainsFunc(m.entrants, func(other *entrant) bool {
-			cell := w.Cell(other.record.Variant)
-			return other.revision() == e.revision() && cell != nil && len(cell.Samples[w.Primary()]) > 0
+func (r *reports) name(reading workload.Reading) string {
+	return r.site.record.Name + "/" + r.site.out.name(reading.Name)
+}
+
+// expect gives the tables that a revision must report: those that it has samples
+// of, and otherwise those of these readings.
+func (r *reports) expect(revision *matrix.Revision, readings []workload.Reading) ([]*results.Workload, error) {
+	var tables []*results.Workload
+	for _, w := range r.tables {
+		if slices.ContainsFunc(r.entrants, func(e *entrant) bool {
+			cell := w.Cell(e.Cell.Variant)
+			return e.revision() == revision && cell != nil && len(cell.Samples[w.Primary()]) > 0
 		}) {
-			names = append(names, w.Name)
+			tables = append(tables, w)
 		}
 	}
-	if names != nil {
-		return names, nil
+	if tables != nil {
+		return tables, nil
 	}
-	for _, r := range readings {
-		names = append(names, m.reportedName(r))
+	if err := r.checkNames(readings); err != nil {
+		return nil, err
 	}
-	return names, m.declareReported(readings)
+	for _, reading := range readings {
+		tables = append(tables, r.declare(reading, len(readings)))
+	}
+	return tables, nil
 }
 
-func (m *measurement) reportedName(r workload.Reading) string {
-	return m.row.Name + "/" + m.secrets.hide(r.Name)
-}
-
-func (m *measurement) declareReported(readings []workload.Reading) error {
-	// The tables share the error rate that was planned for the one.
-	plan := m.record.Plan
-	plan.Comparisons *= len(readings)
-	taken := map[string]bool{}
-	for _, w := range m.recorder.Run.Workloads {
+func (r *reports) checkNames(readings []workload.Reading) error {
+	seen := map[string]bool{}
+	for _, reading := range readings {
+		name := r.name(reading)
 		// A killed run may have declared some of them.
-		taken[w.Name] = w.Parent != m.row.Name
-	}
-	for _, r := range readings {
-		name := m.reportedName(r)
-		if taken[name] {
+		if w := r.site.out.Run.Workload(name); seen[name] || w != nil && w.Parent != r.site.record.Name {
 			return fmt.Errorf("two rows would be called %s", name)
 		}
-		taken[name] = true
-	}
-	for _, r := range readings {
-		if slices.ContainsFunc(m.reported, func(w *results.Workload) bool { return w.Name == m.reportedName(r) }) {
-			continue
-		}
-		w := &results.Workload{
-			Name:           m.reportedName(r),
-			Parent:         m.row.Name,
-			Plan:           plan,
-			Layouts:        m.record.Layouts,
-			Unit:           r.Unit,
-			HigherIsBetter: r.HigherIsBetter,
-		}
-		m.recorder.Workload(w)
-		for _, e := range m.entrants {
-			m.recorder.Cell(&results.Cell{Workload: w.Name, Variant: e.record.Variant})
-		}
-		m.reported = append(m.reported, m.recorder.Run.Workload(w.Name))
+		seen[name] = true
 	}
 	return nil
 }
 
-// decisive lists the tables whose verdicts say when to stop.
-func (m *measurement) decisive() []*results.Workload {
-	if m.reported != nil {
-		return m.reported
+// declare gives the table of one of count readings, which share the error rate of their program's.
+func (r *reports) declare(reading workload.Reading, count int) *results.Workload {
+	out, parent, name := r.site.out, r.site.record, r.name(reading)
+	if w := out.Run.Workload(name); slices.Contains(r.tables, w) {
+		return w
 	}
-	return []*results.Workload{m.record}
+	plan := parent.Plan
+	plan.Comparisons *= count
+	out.Workload(&results.Workload{
+		Name: name, Parent: parent.Name, Plan: plan, Unit: reading.Unit, HigherIsBetter: reading.HigherIsBetter,
+	})
+	for _, e := range r.entrants {
+		out.Cell(&results.Cell{Workload: name, Variant: e.Cell.Variant})
+	}
+	w := out.Run.Workload(name)
+	r.tables = append(r.tables, w)
+	return w
 }

@@ -4,7 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -20,90 +19,77 @@ func withoutControls(cells []matrix.Cell) []matrix.Cell {
 	return slices.DeleteFunc(slices.Clone(cells), func(c matrix.Cell) bool { return c.FlagSet.Control })
 }
 
-// Narrow leaves of the run what falls to one shard, whose index, count and run
-// ID are given. An earlier run, unless nil, says how long cells take.
-func (r *Run) Narrow(shard results.Shard, earlier *results.Run) {
-	r.planned, r.part = r.comparisons(), &shard
-	shards := matrix.Split(withoutControls(r.cells), shard.Count, r.ties(), durations(earlier))
+// Narrow leaves of the experiment what falls to one shard, whose index, count and
+// run ID are given. An earlier run, unless nil, says how long cells take.
+func (e *Cells) Narrow(shard results.Shard, earlier *results.Run) {
 	var split strings.Builder
 	own := map[matrix.RowVariant]bool{}
-	for i, cells := range shards {
+	for i, cells := range matrix.Split(withoutControls(e.cells), shard.Count, e.ties(), durations(earlier)) {
 		for _, cell := range cells {
 			for _, row := range cell.Rows {
 				line := matrix.RowVariant{Row: row.Name, Variant: cell.Variant.String()}
-				if fmt.Fprintln(&split, i, line); i+1 == shard.Index {
-					own[line] = true
-				}
+				fmt.Fprintln(&split, i, line)
+				own[line] = own[line] || i+1 == shard.Index
 			}
 		}
 	}
-	shard.Split, shard.Rows, shard.Variants = string(
-		cache.NewKey(split.String())[:digestLength],
-	), map[string]int{}, map[string]int{}
-	places, rows := r.variantOrder(), map[buildID][]matrix.Row{}
-	for i, t := range r.tables {
-		kept := map[*entrant]bool{}
-		for _, e := range t.entrants {
-			if own[matrix.RowVariant{Row: t.row.Name, Variant: e.cell.Variant.String()}] {
-				kept[e], kept[e.control] = true, true
+	shard.Split = string(cache.NewKey(split.String())[:digestLength])
+	shard.AllRows, shard.Rows, shard.Variants = len(e.tables), map[string]int{}, map[string]int{}
+	places, rows := e.variantOrder(), map[buildID][]matrix.Row{}
+	for i, t := range e.tables {
+		kept := map[matrix.Variant]bool{}
+		for _, cell := range t.cells {
+			if own[matrix.RowVariant{Row: t.row.Name, Variant: cell.Variant.String()}] {
+				kept[cell.Variant], kept[e.controls[cell.Variant]] = true, true
 			}
 		}
-		t.entrants = slices.DeleteFunc(t.entrants, func(e *entrant) bool { return !kept[e] })
-		for _, e := range t.entrants {
-			name := e.cell.Variant.String()
-			shard.Rows[t.row.Name], shard.Variants[name], rows[buildOf(e.cell)] = i, places[name], append(
-				rows[buildOf(e.cell)],
-				t.row,
-			)
+		t.cells = slices.DeleteFunc(t.cells, func(cell matrix.Cell) bool { return !kept[cell.Variant] })
+		for _, cell := range t.cells {
+			name := cell.Variant.String()
+			shard.Rows[t.row.Name], shard.Variants[name] = i, places[name]
+			rows[buildOf(cell)] = append(rows[buildOf(cell)], t.row)
 		}
 	}
-	r.tables = slices.DeleteFunc(r.tables, func(t *table) bool { return len(t.entrants) == 0 })
-	r.cells = nil
-	for _, cell := range r.whole {
-		if cell.Rows = rows[buildOf(cell)]; cell.Rows != nil {
-			r.cells = append(r.cells, cell)
+	e.shard, e.cells = &shard, nil
+	e.tables = slices.DeleteFunc(e.tables, func(t *table) bool { return len(t.cells) == 0 })
+	for _, cell := range e.whole {
+		cell.Rows = rows[buildOf(cell)]
+		if cell.Rows != nil {
+			e.cells = append(e.cells, cell)
 		}
 	}
 }
 
 // variantOrder numbers the variants as the fullest table has them. The numbers
 // do not depend on which controls this host makes.
-func (r *Run) variantOrder() map[string]int {
-	tables := slices.Clone(r.tables)
-	declared := func(t *table) (n int) {
-		for _, e := range t.entrants {
-			if !e.cell.FlagSet.Control {
-				n++
-			}
-		}
-		return n
+func (e *Cells) variantOrder() map[string]int {
+	declared := make([][]matrix.Cell, len(e.tables))
+	for i, t := range e.tables {
+		declared[i] = withoutControls(t.cells)
 	}
-	slices.SortStableFunc(tables, func(a, b *table) int { return declared(b) - declared(a) })
+	slices.SortStableFunc(declared, func(a, b []matrix.Cell) int { return len(b) - len(a) })
 	places, next := map[string]int{}, 0
-	for _, t := range tables {
-		for _, e := range t.entrants {
-			name := e.cell.Variant.String()
-			if _, known := places[name]; !known && !e.cell.FlagSet.Control {
-				places[name], next = next, next+2
-			}
-			if e.control != nil {
-				places[e.control.cell.Variant.String()] = places[name] + 1
-			}
+	for _, cell := range slices.Concat(declared...) {
+		name := cell.Variant.String()
+		if _, known := places[name]; known {
+			continue
 		}
+		places[name] = next
+		if control, ok := e.controls[cell.Variant]; ok {
+			places[control.String()] = next + 1
+		}
+		next += 2
 	}
 	return places
 }
 
-// ties gives the sides of the run's claims.
-func (r *Run) ties() (ties []matrix.Tie) {
-	if r.question == nil {
-		return nil
-	}
+// ties gives the sides of the experiment's claims.
+func (e *Cells) ties() (ties []matrix.Tie) {
 	variants := map[string]matrix.Variant{}
-	for _, cell := range r.cells {
+	for _, cell := range e.cells {
 		variants[cell.Variant.String()] = cell.Variant
 	}
-	for _, claim := range r.question.Claims {
+	for _, claim := range e.question.Claims {
 		for _, contest := range claim.Contests {
 			ties = append(ties, matrix.Tie{variants[contest.Of], variants[contest.Vs]})
 		}
@@ -126,22 +112,12 @@ func durations(run *results.Run) matrix.Durations {
 			for _, part := range []*results.Cell{c, w.Cell(c.Control)} {
 				if part != nil {
 					// Builds share the host's CPUs.
-					d.Build += total(part.Samples[results.BuildTime]) / time.Duration(max(1, run.Host.CPUs))
-					d.Measure += total(part.Samples[results.Time])
+					d.Build += part.Total(results.BuildTime) / time.Duration(max(1, run.Host.CPUs))
+					d.Measure += part.Total(results.Time)
 				}
 			}
 			known[matrix.RowVariant{Row: w.Name, Variant: c.Variant}] = d
 		}
 	}
 	return known
-}
-
-func total(seconds []float64) (sum time.Duration) {
-	for _, x := range seconds {
-		if !math.IsNaN(x) {
-			// No sample of a damaged file can make a sum overflow.
-			sum += time.Duration(min(x, 1e5) * 1e9)
-		}
-	}
-	return sum
 }

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/optbench/optbench/bench/workload"
-	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 )
 
@@ -32,70 +32,56 @@ var simulatedEvents = []struct {
 // simulationSlack is how many times its timeout a program gets under cachegrind.
 const simulationSlack = 100
 
-// simulate runs each variant once under cachegrind, if that was asked for. It
-// comes after the rounds, and no failure of its own costs a cell its times.
-func (m *measurement) simulate(ctx context.Context) {
-	if !slices.Contains(m.workload.Measure.Counters, matrix.SimulatedCounters) {
-		return
-	}
+// simulate runs each variant once under cachegrind. It comes after the rounds,
+// and no failure of its own costs a cell its times.
+func simulate(ctx context.Context, p *programs) {
 	unavailable := ""
 	if _, err := exec.LookPath("valgrind"); err != nil {
 		unavailable = "valgrind is not installed; install the package valgrind"
 	}
 	// A resumed run may have been here before.
-	m.record.Counters = slices.DeleteFunc(m.record.Counters, func(c results.Counter) bool { return c.Unit.Simulated() })
+	w, out := p.record, p.site.out
+	w.Counters = slices.DeleteFunc(w.Counters, func(c results.Counter) bool { return c.Unit.Simulated() })
 	for _, s := range simulatedEvents {
-		m.record.Counters = append(m.record.Counters, results.Counter{Unit: s.unit, Unavailable: unavailable})
+		w.Counters = append(w.Counters, results.Counter{Unit: s.unit, Unavailable: unavailable})
 	}
-	for _, e := range m.entrants {
-		if !e.ok() || unavailable != "" || len(e.record.Samples[results.SimulatedInstructions]) > 0 {
+	for _, e := range p.entrants {
+		if !e.ok() || unavailable != "" || len(e.Cell.Samples[results.SimulatedInstructions]) > 0 {
 			continue
 		}
-		m.Progress.Status(fmt.Sprintf("%s: simulating %s", m.row.Name, e.record.Variant), m.index, len(m.tables), 0)
-		switch values, err := m.cachegrind(ctx, e); {
+		p.site.status(0, "simulating %s", e.Cell.Variant)
+		switch values, err := cachegrind(ctx, p, e); {
 		case ctx.Err() != nil:
 			return
 		case err != nil:
-			e.record.Notes = append(e.record.Notes, m.secrets.hide("simulated counters are unavailable: "+err.Error()))
-			m.recorder.Cell(e.record)
+			out.note(&e.Cell.Notes, "simulated counters are unavailable: %v", err)
+			out.Cell(e.Cell)
 		default:
-			m.recorder.Build(results.Sample{Cell: e.record, Values: values})
+			out.Build(results.Sample{Cell: e.Cell, Values: values})
 		}
 	}
 }
 
-func (m *measurement) cachegrind(ctx context.Context, e *entrant) ([]results.Value, error) {
-	dir, err := os.MkdirTemp(m.workspace, "cachegrind")
+func cachegrind(ctx context.Context, p *programs, e *entrant) ([]results.Value, error) {
+	dir, err := os.MkdirTemp(p.site.session.workspace, "cachegrind")
 	if err != nil {
 		return nil, err
 	}
-	// Fixed caches give the same counts on every host.
-	_, err = m.run(ctx, e, workload.Options{
-		CPUs: m.record.CPUs, LoadCPUs: m.record.LoadCPUs, Timeout: simulationSlack * m.workload.Measure.Timeout,
-		Wrap: []string{
-			"valgrind",
-			"--tool=cachegrind",
-			"--quiet",
-			"--trace-children=yes",
-			"--cache-sim=yes",
-			"--branch-sim=yes",
-			"--vgdb=no",
-			"--I1=32768,8,64",
-			"--D1=32768,8,64",
-			"--LL=8388608,16,64",
-			"--cachegrind-out-file=" + strings.ReplaceAll(dir, "%", "%%") + "/%p",
-		},
-	})
+	o := p.site.options()
+	o.Timeout = simulationSlack * p.measure.Timeout
+	o.Wrap = []string{
+		"valgrind", "--tool=cachegrind", "--quiet", "--trace-children=yes", "--vgdb=no",
+		"--cache-sim=yes", "--branch-sim=yes", "--cachegrind-out-file=" + strings.ReplaceAll(dir, "%", "%%") + "/%p",
+		// Fixed caches give the same counts on every host.
+		"--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64",
+	}
+	_, err = p.execute(ctx, e, e.product.Program, o)
 	if err != nil {
-		if log := workload.AsFailure(
-			err,
-		).Log; strings.Contains(log, "unhandled instruction") ||
-			strings.Contains(err.Error(), "SIGILL") {
+		failure := workload.AsFailure(err)
+		if failure.Signal == syscall.SIGILL || strings.Contains(failure.Log, "unhandled instruction") {
 			return nil, errors.New("valgrind does not know one of its instructions, as with AVX-512; lower -march")
-		} else if strings.Contains(
-			log,
-			"debuginfo reader",
-		) {
+		}
+		if strings.Contains(failure.Log, "debuginfo reader") {
 			return nil, errors.New("valgrind cannot read its debug information; add -gdwarf-4")
 		}
 		return nil, fmt.Errorf("under valgrind: %w", err)

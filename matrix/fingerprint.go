@@ -33,9 +33,7 @@ func (m *Matrix) Fingerprint(cells []Cell) (string, error) {
 		}
 		if w := *cell.Workload; !workloads[cell.Workload] {
 			w.Dir, w.Files, w.Revision, w.Changed = "", nil, nil, nil
-			if w.Measure.Budget, w.Measure.Timeout, w.Measure.Pin = 0, 0, nil; !w.Measure.FixedLayouts {
-				w.Measure.Layouts = 0
-			}
+			w.Measure.Budget, w.Measure.Timeout, w.Measure.Pin = 0, 0, nil
 			add(w, copied, cell.Workload.Dir, resolved, m.Dir)
 		}
 		if !variants[cell.Variant] {

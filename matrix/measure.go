@@ -27,10 +27,9 @@ type Measure struct {
 	Cold bool
 	// Builds is how often each cell is built afresh to measure that; 0 is never.
 	Builds int
-	// Layouts is how many link layouts the rounds take in turn; 0 is the plain link.
+	// Layouts is how many link layouts the rounds take in turn, or 0 for as many
+	// as they need. With 1, programs are measured as they were built.
 	Layouts int
-	// FixedLayouts says that the user chose Layouts, which gates otherwise do.
-	FixedLayouts bool
 }
 
 // Entries of [Measure.Counters] that stand for the usual events, and for
@@ -127,13 +126,14 @@ var Settings = []Setting{
 	},
 	{
 		"layouts",
-		"`count` of link layouts to spread the rounds over, to rule out their luck",
+		"`count` of link layouts to spread the rounds over; 1 times the binaries as linked (default auto)",
 		func(m *Measure, text string) (err error) {
 			m.Layouts, err = parseCount(text)
-			if m.FixedLayouts = m.Layouts > 0; m.Layouts == 1 {
-				m.Layouts = 0
-			} else if err == nil && m.Layouts > 0 && (m.Layouts < 4 || m.Layouts > 1000) {
-				return fmt.Errorf("an interval over layouts needs 4 to 1000 of them, not %d; 8 is usual", m.Layouts)
+			if err == nil && m.Layouts > 1 && (m.Layouts < 4 || m.Layouts > 1000) {
+				return fmt.Errorf(
+					"an interval over layouts needs 4 to 1000 of them, not %d; or say auto, or 1",
+					m.Layouts,
+				)
 			}
 			return err
 		},

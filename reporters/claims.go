@@ -39,6 +39,7 @@ func (d Claims) compose(p page) {
 		p.notes(c.Notes)
 		p.charts(func() []figure { return claimCharts(c) })
 	}
+	composeSpreads(p, d.View)
 	composeProblems(p, d.View)
 	p.fold("Measurements", func() {
 		claimed := d.units()

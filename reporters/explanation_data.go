@@ -160,7 +160,7 @@ func (all Explanations) writeJSON(w io.Writer) error {
 				N:         m.N,
 				P:         number(m.P),
 				Paired:    m.N > 1,
-				Total:     number(m.Total),
+				Total:     number(m.Totals.Ratio),
 				Layouts:   m.Layouts,
 				Tail:      m.Tail,
 				Identical: e.Identical && !m.Unit.OfBuild(),

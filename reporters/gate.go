@@ -75,6 +75,7 @@ func (g Gate) compose(p page) {
 			p.command(clip(g.explain(findings[max(0, i)]), 2000))
 		}
 	}
+	composeSpreads(p, g.View)
 	if _, short := p.(limited); !short {
 		composeProblems(p, g.View)
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/stats"
@@ -44,6 +45,17 @@ type jsonCell struct {
 	Metrics map[results.Unit]jsonMetric `json:"metrics"`
 	Lost    float64                     `json:"lost_share,omitempty"`
 	Drift   float64                     `json:"drift,omitempty"`
+	// LayoutSpread is nil where it is not known.
+	LayoutSpread *number `json:"layout_spread,omitempty"`
+}
+
+// largestKnown gives nil if none of the numbers is known.
+func largestKnown(xs ...float64) *number {
+	xs = slices.DeleteFunc(xs, math.IsNaN)
+	if len(xs) == 0 {
+		return nil
+	}
+	return new(number(slices.Max(xs)))
 }
 
 type jsonMetric struct {
@@ -75,6 +87,8 @@ type jsonComparison struct {
 	Paired       bool    `json:"paired"`
 	Total        number  `json:"total_ratio"`
 	Layouts      int     `json:"layouts,omitempty"`
+	LayoutSpread *number `json:"layout_spread,omitempty"`
+	MissedTail   float64 `json:"missed_tail,omitempty"`
 	Needs        float64 `json:"needs_seconds,omitempty"`
 	Tail         bool    `json:"tail,omitempty"`
 	Identical    bool    `json:"identical,omitempty"`
@@ -99,8 +113,18 @@ func (v View) asJSON() jsonReport {
 		Geomeans:    []jsonGeomean{},
 	}
 	for _, t := range v.Tables {
+		spreads := map[string]float64{}
 		for _, row := range t.Rows {
-			cell := jsonCell{row.Cell, map[results.Unit]jsonMetric{}, row.Lost, row.Drift - 1}
+			spreads[row.Variant] = row.LayoutSpread
+		}
+		for _, row := range t.Rows {
+			cell := jsonCell{
+				row.Cell,
+				map[results.Unit]jsonMetric{},
+				row.Lost,
+				row.Drift - 1,
+				largestKnown(row.LayoutSpread),
+			}
 			cell.Stages = orEmpty(cell.Stages)
 			for _, unit := range v.Units {
 				m, measured := row.Metrics[unit]
@@ -113,6 +137,10 @@ func (v View) asJSON() jsonReport {
 					}
 				}
 				for baseline, c := range row.Changes(unit) {
+					var spread *number
+					if unit == t.Primary() && c.Layouts > 0 {
+						spread = largestKnown(row.LayoutSpread, spreads[baseline])
+					}
 					out.Comparisons = append(out.Comparisons, jsonComparison{
 						Workload:     t.Name,
 						jsonRatio:    newRatio(row.Variant, baseline, unit, c.Comparison),
@@ -120,8 +148,10 @@ func (v View) asJSON() jsonReport {
 						P:            number(c.P),
 						Paired:       c.Paired,
 						Layouts:      c.Layouts,
+						LayoutSpread: spread,
+						MissedTail:   c.MissedTail,
 						Needs:        c.Needs.Seconds(),
-						Total:        number(c.Total),
+						Total:        number(c.Totals.Ratio),
 						Tail:         c.Tail,
 						Identical:    c.Identical,
 						WithinLayout: c.WithinLayout,

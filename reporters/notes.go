@@ -1,6 +1,7 @@
 package reporters
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -16,7 +17,7 @@ import (
 // Marks that follow a verdict, and what they mean.
 const (
 	layoutMark = "*"
-	layoutNote = layoutMark + " small enough for link order alone to explain; `layouts: 8` in a matrix checks that"
+	layoutNote = layoutMark + " small enough for link layout alone to explain, and it was measured under only one"
 	tailMark   = "!"
 	// noiseMark follows a median instead.
 	noiseMark = "~"
@@ -90,7 +91,7 @@ func tableNotes(t compare.Table) []string {
 			about.subjects[text] = []string{"each variant"}
 		}
 	}
-	notes := append(about.lines(), t.Notes...)
+	notes := slices.Concat(about.lines(), spreadNotes(t), t.Notes)
 	if t.StartUp {
 		notes = append(notes, "this is mostly the time to start a process; give the program more work")
 	}
@@ -128,7 +129,7 @@ func changeNotes(row compare.Row, unit results.Unit) (notes []string) {
 			fmt.Sprintf(
 				"%s the tail moved: the total time changed by %s, unlike the typical execution",
 				tailMark,
-				compare.Percent(c.Total),
+				compare.Percent(c.Totals.Ratio),
 			),
 		)
 	case c.Tail:
@@ -140,12 +141,61 @@ func changeNotes(row compare.Row, unit results.Unit) (notes []string) {
 	if c.WithinLayout {
 		notes = append(notes, layoutNote)
 	}
+	if c.MissedTail > 0 {
+		notes = append(notes, fmt.Sprintf("%s could have missed %s",
+			compare.Plural(c.Totals.Rounds, "round"), compare.Tail(c.MissedTail)))
+	}
 	if c.Needs > 0 {
 		notes = append(notes, fmt.Sprintf("about %s more of measuring should decide it", roughly(c.Needs)))
 	} else if c.LayoutBound && c.Verdict == stats.Unresolved {
-		notes = append(notes, "the layouts disagree, so more rounds cannot decide it; raise layouts")
+		notes = append(notes, "its link layouts differ so much that only more of them could decide it")
 	}
 	return notes
+}
+
+// notableSpread is the least spread of layouts that a table mentions.
+const notableSpread = 0.005
+
+// spreadNotes says how far link layout moves the programs of a table.
+func spreadNotes(t compare.Table) []string {
+	var spreads []string
+	for _, row := range t.Rows {
+		if row.LayoutSpread >= notableSpread {
+			spreads = append(spreads, fmt.Sprintf("%s by ±%.1f%%", row.Variant, 100*row.LayoutSpread))
+		}
+	}
+	if spreads == nil {
+		return nil
+	}
+	return []string{"link layout alone moves " + strings.Join(spreads, ", ")}
+}
+
+// composeSpreads says, in a report without tables, which programs link layout moves most.
+func composeSpreads(p page, v View) {
+	type spread struct {
+		name  string
+		share float64
+	}
+	var spreads []spread
+	for _, t := range v.Tables {
+		most := spread{name: t.Name}
+		for _, row := range t.Rows {
+			if row.LayoutSpread > most.share {
+				most.share = row.LayoutSpread
+			}
+		}
+		if most.share >= notableSpread {
+			spreads = append(spreads, most)
+		}
+	}
+	slices.SortStableFunc(spreads, func(a, b spread) int { return cmp.Compare(b.share, a.share) })
+	var parts []string
+	for _, s := range spreads {
+		parts = append(parts, fmt.Sprintf("%s by ±%.1f%%", clip(s.name, 100), 100*s.share))
+	}
+	if parts != nil {
+		p.paragraph("Link layout alone moves " + compare.List(parts) + ". The intervals allow for that.")
+	}
 }
 
 // roughly gives a duration to one or two digits.

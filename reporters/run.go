@@ -109,8 +109,8 @@ func describeTable(t compare.Table, usual stats.Plan) string {
 	if t.Parent != "" {
 		facts = append(facts, "as the program reports it")
 	}
-	if t.Layouts > 1 {
-		facts = append(facts, fmt.Sprintf("over %d layouts", t.Layouts))
+	if layouts := t.Process().Layouts; layouts > 1 {
+		facts = append(facts, fmt.Sprintf("over %d layouts", layouts))
 	}
 	if t.Unpaired {
 		facts = append(facts, "unpaired")

@@ -8,7 +8,7 @@ import (
 
 // FormatVersion is the version of the files that we write, and the newest
 // that we read.
-const FormatVersion = 1
+const FormatVersion = 2
 
 // Extension ends the name of a stored run.
 const Extension = ".bench"
@@ -42,6 +42,8 @@ type round struct {
 	Order []int `json:"order"`
 	// Reported counts the further lines, of metrics that the program reported.
 	Reported int `json:"reported,omitempty"`
+	// Repeats is as in [Round].
+	Repeats int `json:"repeats,omitempty"`
 }
 
 // BenchmarkName spells a cell so that benchstat can project on /compiler and

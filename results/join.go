@@ -188,7 +188,7 @@ func joinParts(parts []part, order map[string]int) *Workload {
 		return parts[0].Workload
 	}
 	w := *parts[0].Workload
-	w.Cells, w.Notes, w.Rounds = nil, nil, 0
+	w.Cells, w.Notes, w.Rounds, w.repeats = nil, nil, 0, nil
 	shown, offset := map[string]*Cell{}, 0
 	for _, p := range parts {
 		w.parts, w.Rounds, w.Throttled = append(
@@ -213,9 +213,7 @@ func joinParts(parts []part, order map[string]int) *Workload {
 				shown[c.Variant] = shifted(c, offset, p)
 			}
 		}
-		// Each round keeps its layout.
-		layouts := max(1, w.Layouts)
-		offset += (length + layouts - 1) / layouts * layouts
+		offset += length
 	}
 	w.Cells = slices.SortedFunc(maps.Values(shown), func(a, b *Cell) int {
 		return cmp.Or(cmp.Compare(order[a.Variant], order[b.Variant]), cmp.Compare(a.Variant, b.Variant))

@@ -96,7 +96,7 @@ func (s fakeShard) store(t *testing.T, dir string) string {
 					results.Sample{Cell: c, Values: []results.Value{{Unit: results.Time, Value: seconds}}},
 				)
 			}
-			r.Round(w, samples, make([]int, len(samples)))
+			r.Round(w, results.Round{Samples: samples, Order: make([]int, len(samples))})
 		}
 	}
 	if !s.unfinished {

@@ -123,6 +123,8 @@ func (p *parser) parse() error {
 		return errors.New("the format version is damaged")
 	case version > FormatVersion:
 		return fmt.Errorf("written in format %d, and this optbench reads up to %d; upgrade it", version, FormatVersion)
+	default:
+		p.run.Format = version
 	}
 	p.closed = p.first
 	for p.at++; p.at < p.count() && !p.atNextShard(); p.at++ {
@@ -221,6 +223,8 @@ func (p *parser) round(r *round) error {
 		return fmt.Errorf("round of undeclared workload %q", r.Workload)
 	case r.N != w.Rounds+1:
 		return fmt.Errorf("round %d of %q follows round %d", r.N, w.Name, w.Rounds)
+	case r.Repeats < 0 || r.Repeats > w.Planned():
+		return fmt.Errorf("round %d of %q repeats round %d of %d", r.N, w.Name, r.Repeats, w.Planned())
 	case len(samples) != len(r.Order)+r.Reported:
 		return fmt.Errorf(
 			"round %d of %q has %d benchmark lines, not %d",
@@ -232,6 +236,6 @@ func (p *parser) round(r *round) error {
 	case slices.ContainsFunc(samples, func(s Sample) bool { return p.run.workloads[s.Cell.Workload].Facts(s.Cell).Workload != w.Name }):
 		return fmt.Errorf("round %d of %q holds another workload's line", r.N, w.Name)
 	}
-	w.addRound(samples)
+	w.addRound(Round{Samples: samples, Repeats: r.Repeats})
 	return nil
 }

@@ -8,7 +8,6 @@ package results
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/optbench/optbench/stats"
@@ -23,6 +22,8 @@ type Run struct {
 	Sources []string
 	// Finished is false for a run that was interrupted, or is still going.
 	Finished bool
+	// Format is the version of the file that holds it, or 0.
+	Format int
 
 	workloads map[string]*Workload
 	cells     map[string]*Cell // by benchmark name
@@ -99,9 +100,9 @@ type Workload struct {
 	Unit           Unit `json:"unit,omitempty"`
 	HigherIsBetter bool `json:"higher_is_better,omitempty"`
 
-	// Layouts is how many link layouts the rounds took in turn, if several.
+	// Layouts is the most link layouts that any cell ran under, if several.
 	Layouts int `json:"layouts,omitempty"`
-	// Fewer holds the counts of layouts that earlier rounds had.
+	// Fewer is only in files of format 1.
 	Fewer []LayoutSpan `json:"fewer_layouts,omitempty"`
 	// StartUp is the seconds that starting any process took, and Throttled what
 	// held the program back, if anything.
@@ -117,31 +118,19 @@ type Workload struct {
 	// Done says that its rounds came to their end, and were not cut short.
 	Done bool `json:"done,omitempty"`
 
-	Cells  []*Cell `json:"-"`
-	Rounds int     `json:"-"`
+	Cells []*Cell `json:"-"`
+	// Rounds counts them all, planned and repeated.
+	Rounds int `json:"-"`
 
+	// repeats is in order of index.
+	repeats []repeat
+	// format is that of the file that it was read from.
+	format int
 	parent *Workload
 	// places says where Cells had each variant when it was added. Callers may have moved it since.
 	places map[string]int
 	// parts holds the shards' own tables, if this one was joined from several.
 	parts []*Workload
-}
-
-// A LayoutSpan says how many layouts the rounds before one took in turn.
-type LayoutSpan struct {
-	Before  int `json:"before"`
-	Layouts int `json:"layouts"`
-}
-
-// LayoutOf gives the layout of a round. Both count from 0.
-func (w *Workload) LayoutOf(round int) int {
-	w = cmp.Or(w.parent, w)
-	for _, span := range w.Fewer {
-		if round < span.Before {
-			return round % max(1, span.Layouts)
-		}
-	}
-	return round % max(1, w.Layouts)
 }
 
 // Primary is the unit on which the workload is judged.
@@ -213,7 +202,7 @@ type Cell struct {
 	// Revision is the commit that it was built from, unless that is the run's
 	// own. Its variant then ends in "@" and the commit's short name.
 	Revision string `json:"revision,omitempty"`
-	// Layouts counts the different links of its code that were measured, if several.
+	// Layouts counts the link layouts that it took in turn, if several.
 	Layouts int `json:"layouts,omitempty"`
 	// Baseline is the variant to compare with. A baseline names itself.
 	Baseline string `json:"baseline"`
@@ -287,11 +276,16 @@ func (w *Workload) Cell(variant string) *Cell {
 // Workload returns the run's workload of a name, or nil.
 func (r *Run) Workload(name string) *Workload { return r.workloads[name] }
 
+// Process gives the workload whose executions w's samples come from: w itself,
+// unless it is a reported metric.
+func (w *Workload) Process() *Workload { return cmp.Or(w.parent, w) }
+
 // setWorkload declares a workload, or replaces what was said of it.
 func (r *Run) setWorkload(w *Workload) {
 	w.parent = r.workloads[w.Parent]
+	w.format = cmp.Or(w.format, r.Format)
 	if old := r.workloads[w.Name]; old != nil {
-		w.Cells, w.places, w.Rounds = old.Cells, old.places, old.Rounds
+		w.Cells, w.places, w.Rounds, w.repeats = old.Cells, old.places, old.Rounds, old.repeats
 		*old = *w
 		return
 	}
@@ -327,20 +321,4 @@ func (r *Run) addBuild(s Sample) {
 	for _, v := range s.Values {
 		s.Cell.Samples[v.Unit] = append(s.Cell.Samples[v.Unit], v.Value)
 	}
-}
-
-func (w *Workload) addRound(samples []Sample) {
-	for _, s := range samples {
-		for _, v := range s.Values {
-			values := s.Cell.Samples[v.Unit]
-			if values == nil {
-				values = make([]float64, 0, stats.FirstLook)
-			}
-			for len(values) < w.Rounds {
-				values = append(values, math.NaN())
-			}
-			s.Cell.Samples[v.Unit] = append(values, v.Value)
-		}
-	}
-	w.Rounds++
 }

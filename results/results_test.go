@@ -31,8 +31,8 @@ func record(t *testing.T, log string) (*Run, []byte) {
 		r.Build(Sample{c, []Value{{TextSize, 100}}})
 		samples = append(samples, Sample{c, []Value{{Time, 0.1 / float64(i+3)}, {SysTime, 0}}})
 	}
-	r.Round(w, samples, []int{2, 0, 1})
-	r.Round(w, samples[:2], []int{1, 0})
+	r.Round(w, Round{Samples: samples, Order: []int{2, 0, 1}})
+	r.Round(w, Round{Samples: samples[:2], Order: []int{1, 0}, Repeats: 1})
 	r.Finish()
 	if err := r.Close(); err != nil {
 		t.Fatal(err)
@@ -117,7 +117,7 @@ func TestDamageIsReportedWithItsLine(t *testing.T) {
 		{`"n":2`, `"n":3`, "round 3 of"},
 		{`"order":[2,0,1]`, `"order":[2,0,1,3]`, `round 1 of "my app/größe" has 3 benchmark lines, not 4`},
 		{`"status":"ok"`, `"status":ok"`, "damaged cell record"},
-		{"results 1", "results 2", "written in format 2"},
+		{"results 2", "results 3", "written in format 3"},
 		{"# end {}", `# run {"id":"other"}`, "a second run starts here"},
 	} {
 		before, _, _ := strings.Cut(text, test.old)

@@ -34,7 +34,7 @@ func TestAFileCutAtAnyByteGoesOnFromItsLastWholeRound(t *testing.T) {
 		w, c := &Workload{Name: "my app/größe", Plan: r.Run.Plan}, &Cell{Workload: "my app/größe", Variant: "gcc/v-13"}
 		r.Workload(w)
 		r.Cell(c)
-		r.Round(r.Run.Workloads[0], []Sample{{c, []Value{{Time, 7}}}}, []int{0})
+		r.Round(r.Run.Workloads[0], Round{Samples: []Sample{{c, []Value{{Time, 7}}}}, Order: []int{0}})
 		// Closing would also sync, which thousands of cuts cannot wait for.
 		if err := errors.Join(r.Err(), r.file.Close()); err != nil {
 			t.Fatal(err)

@@ -26,6 +26,8 @@ type Shard struct {
 	RunID string `json:"run_id,omitempty"`
 	// Split digests which cell went to which shard.
 	Split string `json:"split"`
+	// AllRows counts the rows of the whole matrix.
+	AllRows int `json:"all_rows,omitempty"`
 	// Rows and Variants give the places of its own in the whole matrix's order.
 	Rows     map[string]int `json:"rows,omitempty"`
 	Variants map[string]int `json:"variants,omitempty"`

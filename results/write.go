@@ -16,7 +16,8 @@ import (
 // A Recorder appends to a run's file and keeps Run in step with it. Each call
 // is one write. After a write fails nothing more is written, and Err says why.
 type Recorder struct {
-	Run  *Run
+	Run *Run
+	// Path is empty if there is no file.
 	Path string
 
 	file  *os.File
@@ -24,6 +25,9 @@ type Recorder struct {
 	lines *benchfmt.Writer
 	err   error
 }
+
+// InMemory gives a recorder that keeps a run and stores nothing.
+func InMemory(h Header) *Recorder { return &Recorder{Run: &Run{Header: h}} }
 
 // Create starts a file in dir, named by the header's ID.
 func Create(dir string, h Header) (*Recorder, error) {
@@ -35,7 +39,7 @@ func Create(dir string, h Header) (*Recorder, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Recorder{Run: &Run{Header: h}, Path: path, file: file, err: hold(file)}
+	r := &Recorder{Run: &Run{Header: h, Format: FormatVersion}, Path: path, file: file, err: hold(file)}
 	r.lines = benchfmt.NewWriter(&r.buf)
 	fmt.Fprintf(&r.buf, "%s%d\n", magic, FormatVersion)
 	fmt.Fprintf(
@@ -83,14 +87,16 @@ func (r *Recorder) Build(s Sample) {
 	commit(r, buildRecord, struct{}{})
 }
 
-// Round records one round of w. Samples are in declared order, and order gives
-// their positions as they were executed. Those of reported metrics follow.
-func (r *Recorder) Round(w *Workload, samples []Sample, order []int) {
-	w.addRound(samples)
-	for _, s := range samples {
+// Round records one round of w.
+func (r *Recorder) Round(w *Workload, measured Round) {
+	w.addRound(measured)
+	for _, s := range measured.Samples {
 		r.sample(s)
 	}
-	commit(r, roundRecord, round{w.Name, w.Rounds, order, len(samples) - len(order)})
+	commit(r, roundRecord, round{
+		Workload: w.Name, N: w.Rounds, Order: measured.Order,
+		Reported: len(measured.Samples) - len(measured.Order), Repeats: measured.Repeats,
+	})
 }
 
 // Finish marks the run as complete.
@@ -103,9 +109,17 @@ func (r *Recorder) Finish() {
 func (r *Recorder) Err() error { return r.err }
 
 // Close makes the file durable, and returns any error met in writing it.
-func (r *Recorder) Close() error { return errors.Join(r.err, r.file.Sync(), r.file.Close()) }
+func (r *Recorder) Close() error {
+	if r.file == nil {
+		return r.err
+	}
+	return errors.Join(r.err, r.file.Sync(), r.file.Close())
+}
 
 func (r *Recorder) sample(s Sample) {
+	if r.file == nil {
+		return
+	}
 	result := benchfmt.Result{Name: benchfmt.Name(BenchmarkName(s.Cell)), Iters: 1}
 	for _, v := range s.Values {
 		result.Values = append(result.Values, benchfmt.Value{Value: v.Value, Unit: string(v.Unit)})
@@ -117,6 +131,9 @@ func (r *Recorder) line(record benchfmt.Record) { r.err = errors.Join(r.err, r.l
 
 // commit closes what is buffered with a record, and writes it all.
 func commit[T any](r *Recorder, kind recordKind, body T) {
+	if r.file == nil {
+		return
+	}
 	defer r.buf.Reset()
 	text, err := json.Marshal(body)
 	if r.err = errors.Join(r.err, err); r.err != nil {

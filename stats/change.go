@@ -104,7 +104,7 @@ func (s survey) judge(before, after, variance float64) (Change, bool) {
 	half := s.reach * math.Sqrt(variance)
 	move := Interval{after - before, after - before - half, after - before + half}
 	c := Change{Before: s.unit * math.Exp(before), After: s.unit * math.Exp(after), Ratio: move.apply(math.Exp)}
-	c.Verdict = s.plan.verdict(c.Ratio, c.Ratio.Center)
+	c.Verdict = s.plan.verdictOn(c.Ratio)
 	if s.linear {
 		// Sums leave a trace of rounding on a level of zero.
 		level := func(y float64) float64 { return s.unit * math.Round(y*1e9) / 1e9 }

@@ -18,7 +18,7 @@ func (p Plan) Difference(variant, baseline []float64, whole float64) (Interval, 
 	if len(differences) < p.MinRounds() {
 		return unbounded(stat.Mean(differences, nil)), Unresolved
 	}
-	iv, _ := meanInterval(differences, p.alpha(len(differences)))
+	iv, _ := newMean(differences).at(p.alpha(len(differences)))
 	switch least := p.Margin / 2 * stat.Mean(baseline, nil); {
 	case iv.Lo > least:
 		return iv, Worse

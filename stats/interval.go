@@ -2,11 +2,8 @@ package stats
 
 import (
 	"math"
-	"sync"
 
 	"golang.org/x/perf/benchmath"
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // An Interval is an estimate with its bounds. What is unknown is NaN.
@@ -19,6 +16,8 @@ func unbounded(x float64) Interval { return Interval{x, math.NaN(), math.NaN()} 
 
 // Bounded reports whether both bounds are known.
 func (iv Interval) Bounded() bool { return !math.IsNaN(iv.Lo) && !math.IsNaN(iv.Hi) }
+
+func (iv Interval) excludes(x float64) bool { return x < iv.Lo || x > iv.Hi }
 
 // Spread is the farther bound's distance from the centre, relative to it.
 func (iv Interval) Spread() float64 {
@@ -45,33 +44,4 @@ func Median(xs []float64, confidence float64) Interval {
 		return unbounded(s.Center)
 	}
 	return Interval{s.Center, s.Lo, s.Hi}
-}
-
-// meanInterval is Student's interval for the mean of xs, with the p-value of
-// a zero mean.
-func meanInterval(xs []float64, alpha float64) (Interval, float64) {
-	mean, sd := stat.MeanStdDev(xs, nil)
-	if mean == 0 && sd == 0 {
-		return Exactly(0), 1
-	}
-	n := float64(len(xs))
-	se := stat.StdErr(sd, n)
-	t := distuv.StudentsT{Sigma: 1, Nu: n - 1}
-	half := student(alpha/2, t.Nu) * se
-	return Interval{mean, mean - half, mean + half}, 2 * t.CDF(-math.Abs(mean)/se)
-}
-
-// studentQuantiles maps an alpha and its degrees of freedom to their quantile.
-// Each takes a search, and a large report asks for the same few again and again.
-var studentQuantiles sync.Map
-
-// student gives the value that Student's t exceeds with a chance of alpha.
-func student(alpha, freedom float64) float64 {
-	key := [2]float64{alpha, freedom}
-	if known, ok := studentQuantiles.Load(key); ok {
-		return known.(float64)
-	}
-	quantile := -distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(alpha)
-	studentQuantiles.Store(key, quantile)
-	return quantile
 }

@@ -3,113 +3,154 @@ package stats
 import (
 	"math"
 	"slices"
-	"sort"
 
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat/distuv"
+	"gonum.org/v1/gonum/stat"
 )
 
-// CompareOverLayouts is [Plan.Compare] for rounds that were spread over link
-// layouts, round i under layout[i]. Each layout gives one estimate, and the
-// interval is over those, since more rounds of one layout repeat its luck.
-func (p Plan) CompareOverLayouts(variant, baseline []float64, layout []int) Comparison {
-	c := p.Compare(variant, baseline)
-	if len(variant) == 0 || min(slices.Min(variant), slices.Min(baseline)) <= 0 {
-		return c
-	}
-	ours, theirs := byLayout(variant, layout), byLayout(baseline, layout)
-	estimates := make([]float64, len(ours))
-	for l := range ours {
-		logs := make([]float64, len(ours[l]))
-		for i := range logs {
-			logs[i] = math.Log(ours[l][i] / theirs[l][i])
-		}
-		estimates[l] = walsh(slices.Sorted(slices.Values(logs))).center()
-	}
-	within, alpha := c, p.alpha(c.N)
-	over, pValue := shift(estimates, alpha, p.MinRounds())
-	if p.SiftLayouts {
-		over = sifted(estimates, over, alpha, p.MinRounds())
-	}
-	c.Ratio, c.P, c.Layouts = over.apply(math.Exp), pValue, len(estimates)
-	// Rounds alone would give a far narrower interval, so more of them cannot help.
-	c.LayoutBound = c.N >= 3*c.Layouts && within.Ratio.Bounded() && !(c.Ratio.HalfWidth() < 2*within.Ratio.HalfWidth())
+// Offsets is how many places, 16 bytes apart, code can have in a cache line.
+// Layout n has offset n mod Offsets, and is otherwise drawn at random, so
+// layouts are a stratified sample of the ways to link a program.
+const Offsets = 4
 
-	totals, _ := p.at(c.N).totalRatio(sums(ours), sums(theirs))
-	switch {
-	case p.SiftLayouts && c.N >= 3*c.Layouts/2 && totals.side(1-p.Margin, 1+p.Margin) != Above:
-		// A layout that is slow every time is luck, and no tail.
-		within = p.Compare(levelled(ours, c.Ratio.Center), levelled(theirs, 1))
-		c.Total, c.TotalWidth = within.Total, math.Hypot(within.TotalWidth, c.Ratio.HalfWidth())
-	case totals.Bounded():
-		c.TotalWidth = max(c.TotalWidth, totals.HalfWidth())
-	default:
-		c.TotalWidth = 0
+// fewestUnits is the fewest layouts that yield an interval.
+const fewestUnits = Offsets
+
+// A layoutSample holds the rounds of each layout that has any, in order of number.
+type layoutSample [][]Round
+
+func byLayout(rounds []Round) layoutSample {
+	last := slices.MaxFunc(rounds, func(a, b Round) int { return a.Layout - b.Layout })
+	sample := make(layoutSample, last.Layout+1)
+	for _, r := range rounds {
+		sample[r.Layout] = append(sample[r.Layout], r)
 	}
-	c.Verdict = p.verdict(c.Ratio, c.Total)
-	c.Tail = c.Verdict != p.verdict(c.Ratio, c.Ratio.Center)
-	if within.Tail && (within.Verdict == Better || within.Verdict == Worse) && c.Tail {
-		// The totals have decided, by more than the layouts disagree.
-		if moved := c.Ratio.apply(
-			func(x float64) float64 { return x * c.Total / c.Ratio.Center },
-		); p.verdict(
-			moved,
-			c.Total,
-		) == within.Verdict {
-			c.Ratio, c.P, c.Verdict = Interval{
-				c.Total,
-				min(moved.Lo, within.Ratio.Lo),
-				max(moved.Hi, within.Ratio.Hi),
-			}, within.P, within.Verdict
+	return slices.DeleteFunc(sample, func(own []Round) bool { return own == nil })
+}
+
+func (s layoutSample) offset(i int) int { return s[i][0].Layout % Offsets }
+
+// byOffset divides a value of each layout into the strata.
+func (s layoutSample) byOffset(values []float64) [][]float64 {
+	strata := make([][]float64, Offsets)
+	for i, x := range values {
+		strata[s.offset(i)] = append(strata[s.offset(i)], x)
+	}
+	return strata
+}
+
+// fewestPerOffset is the number of layouts in the smallest stratum.
+func (s layoutSample) fewestPerOffset() int {
+	var counts [Offsets]int
+	for i := range s {
+		counts[s.offset(i)]++
+	}
+	return slices.Min(counts[:])
+}
+
+func (s layoutSample) stratifiedMean(values []float64) mean {
+	return stratifiedMean(s.byOffset(values))
+}
+
+// logRatios gives the rounds of each layout as logarithms of their ratios.
+func (s layoutSample) logRatios() [][]float64 {
+	logs := make([][]float64, len(s))
+	for i, rounds := range s {
+		for _, r := range undisturbed(rounds) {
+			logs[i] = append(logs[i], r.logRatio())
 		}
 	}
-	return c
+	return logs
 }
 
-// byLayout gives the values of each layout that has any.
-func byLayout(xs []float64, layout []int) [][]float64 {
-	groups := make([][]float64, slices.Max(layout)+1)
-	for i, l := range layout {
-		groups[l] = append(groups[l], xs[i])
-	}
-	return slices.DeleteFunc(groups, func(group []float64) bool { return group == nil })
-}
-
-func sums(groups [][]float64) (totals []float64) {
-	for _, group := range groups {
-		totals = append(totals, floats.Sum(group))
-	}
-	return totals
-}
-
-// levelled scales each layout's values so that their median is level.
-func levelled(groups [][]float64, level float64) (xs []float64) {
-	for _, group := range groups {
-		typical := medianOf(group)
-		for _, x := range group {
-			xs = append(xs, x*level/typical)
-		}
-	}
-	return xs
-}
-
-// sifted narrows an interval by the sign test's, which shares its error rate.
+// CompareOverLayouts judges rounds that were spread over link layouts. Each
+// layout gives one estimate, the median of its rounds, and the interval is over
+// those, since more rounds of one layout only repeat its effect.
 //
-// Luck often comes in two sizes: a hot loop straddles some boundary or it does
-// not. Ranks average each such layout with every other, and need several times
-// as many layouts as signs do to see past them.
-func sifted(estimates []float64, ranked Interval, alpha float64, fewest int) Interval {
-	sorted, n := slices.Sorted(slices.Values(estimates)), len(estimates)
-	signs := distuv.Binomial{N: float64(n), P: 0.5}
-	drop := sort.Search(n/2, func(k int) bool { return 2*signs.CDF(float64(k)) > alpha/2 }) - 1
-	if drop < 1 {
-		return ranked
+// The effects of the offsets cancel in a mean over all four, and in no median,
+// so the estimate is the stratified mean. Its variance can be trusted once each
+// offset has as many layouts as an interval needs rounds. Until then, the
+// layouts count as a plain sample, which suffices for a large change.
+func (p Plan) CompareOverLayouts(rounds []Round) Comparison {
+	if len(rounds) < p.MinRounds() || hasZero(rounds) {
+		return p.Compare(rounds)
 	}
-	ranked, _ = shift(estimates, alpha/2, fewest)
-	both := Interval{medianOf(sorted), sorted[drop], sorted[n-1-drop]}
-	if lo, hi := max(both.Lo, ranked.Lo), min(both.Hi, ranked.Hi); lo <= hi {
-		both.Lo, both.Hi = lo, hi
+	sample := byLayout(rounds)
+	logs := sample.logRatios()
+	medians := make([]float64, len(logs))
+	for i := range logs {
+		medians[i] = medianOf(logs[i])
 	}
-	both.Center = min(max(both.Center, both.Lo), both.Hi)
-	return both
+
+	var c Comparison
+	variance := stat.Variance(medians, nil)
+	if sample.fewestPerOffset() >= p.MinRounds() {
+		m := sample.stratifiedMean(medians)
+		c = p.bound(m, len(rounds))
+		variance = m.error * m.error * float64(len(medians))
+	} else {
+		c = p.bound(newShift(medians, fewestUnits), len(rounds))
+	}
+	c.Totals = p.totalsByLayout(rounds)
+	c.Layouts = len(sample)
+	c.LayoutBound = noiseVariance(logs) < variance/4
+	c.Outliers = sample.outliers(logs, medians, p.Margin)
+	return p.Judge(c)
+}
+
+// totalsByLayout takes each layout as a unit of repetition.
+func (p Plan) totalsByLayout(rounds []Round) Totals {
+	counted := undisturbed(rounds)
+	sample := byLayout(counted)
+	if sample.fewestPerOffset() >= p.MinRounds() {
+		return p.totals(counted, sample, len(rounds), sample.stratifiedMean)
+	}
+	return p.totals(counted, sample, len(rounds), newMean)
+}
+
+// noiseVariance is about what the noise of rounds adds to the variance of a
+// layout's estimate. It is infinite until some layouts have run twice.
+func noiseVariance(logs [][]float64) float64 {
+	var within []float64
+	share := 0.0
+	for _, own := range logs {
+		share += 1 / float64(len(own)*len(logs))
+		if len(own) > 1 {
+			within = append(within, stat.Variance(own, nil))
+		}
+	}
+	if len(within) < fewestUnits {
+		return math.Inf(1)
+	}
+	return share * stat.Mean(within, nil)
+}
+
+// outliers lists the layouts that lie far from the others of their offset, and
+// have not yet shown whether they do so every time: by two rounds that agree,
+// or by three.
+func (s layoutSample) outliers(logs [][]float64, medians []float64, margin float64) (numbers []int) {
+	const (
+		// This many median absolute deviations are about 3.5 standard deviations.
+		deviations = 5
+		// With fewer layouts, an offset has no typical one.
+		fewest = 3
+	)
+	if s.fewestPerOffset() < fewest {
+		return nil
+	}
+	var centers [Offsets]float64
+	for offset, stratum := range s.byOffset(medians) {
+		centers[offset] = medianOf(stratum)
+	}
+	distances := make([]float64, len(medians))
+	for i, x := range medians {
+		distances[i] = math.Abs(x - centers[s.offset(i)])
+	}
+	far := max(deviations*medianOf(distances), margin)
+	for i, own := range logs {
+		settled := len(s[i]) > 2 || len(own) == 2 && math.Abs(own[0]-own[1]) <= far
+		if distances[i] > far && !settled {
+			numbers = append(numbers, s[i][0].Layout)
+		}
+	}
+	return numbers
 }

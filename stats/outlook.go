@@ -2,18 +2,16 @@ package stats
 
 import "math"
 
-// Settled reports whether more rounds would add too little to c: it is decided
-// and known to within the margin or a share of its change, or only more layouts
-// could narrow it.
-func (p Plan) Settled(c Comparison, share float64) bool {
-	if c.LayoutBound || c.Verdict == Unresolved {
-		return c.LayoutBound
+// Precise reports whether a decided c is known well enough to quote: to within
+// the margin, or a share of its change. A tail is too noisy to wait for that.
+func (p Plan) Precise(c Comparison, share float64) bool {
+	if c.Verdict == Same || c.Tail || !(c.Ratio.Center > 0) {
+		return true
 	}
-	return c.Verdict == Same || !(c.Ratio.Center > 0) ||
-		c.Ratio.HalfWidth() <= max(p.Margin, share*math.Abs(math.Log(c.Ratio.Center)))
+	return c.Ratio.HalfWidth() <= max(p.Margin, share*math.Abs(math.Log(c.Ratio.Center)))
 }
 
-// The shares for [Plan.Settled]: the usual one, and one for rounds so slow that
+// The shares for [Plan.Precise]: the usual one, and one for rounds so slow that
 // a verdict now is worth more than another digit later.
 const (
 	Quotable = 0.15

@@ -1,8 +1,8 @@
 // Package stats turns paired measurements into intervals and verdicts.
 //
-// It knows numbers only. [Plan.Compare] is the one decision function: the
-// runner calls it to decide when to stop, and reports call it again on the
-// stored samples.
+// It knows numbers only. A [Plan] makes a [Comparison] of rounds, and
+// [Comparison.Place] sets that against bounds. Every verdict, of a table, a
+// gate or a claim, is made of such placements.
 package stats
 
 import (
@@ -13,12 +13,12 @@ import (
 // MaxRounds is where an undecided comparison gives up.
 const MaxRounds = 2310
 
-// looks are the round counts at which a sequential run may stop. Those
-// before FirstLook are for rounds that take seconds.
-var looks = []int{4, 6, 8, 12, 18, 27, 40, 60, 90, 135, 203, 304, 456, 684, 1026, 1540, MaxRounds}
-
 // FirstLook is the first stop of a run whose rounds are cheap.
 const FirstLook = 8
+
+// looks are the round counts at which a sequential run may stop. Those before
+// FirstLook are for rounds that take seconds.
+var looks = []int{4, 6, FirstLook, 12, 18, MostTailRounds, 40, 60, 92, 136, 204, 304, 456, 684, 1028, 1540, MaxRounds}
 
 // A Plan fixes, before any measurement, how a table is judged.
 type Plan struct {
@@ -30,35 +30,44 @@ type Plan struct {
 	Comparisons int `json:"comparisons"`
 	// Sequential says that the data chose the number of rounds.
 	Sequential bool `json:"sequential"`
-	// SiftLayouts sees past the few layouts that are far slower than the rest.
-	// Runs that stopped without it keep their verdicts.
-	SiftLayouts bool `json:"sift_layouts,omitempty"`
 }
 
 // IsLook reports whether a sequential run may stop after n rounds.
 func IsLook(n int) bool { return slices.Contains(looks, n) }
 
-// alpha is the error rate of one interval formed after n rounds.
-//
-// The two early looks spend a twentieth of a row's share each. From FirstLook
-// on, look k spends 4/((k+4)(k+5)) of the rest, which sums to less than one.
-// A run that ends between two looks never reaches the second, so it may spend
-// that look's part.
-func (p Plan) alpha(n int) float64 {
-	k, _ := slices.BinarySearch(looks, n)
-	switch k -= slices.Index(looks, FirstLook); {
-	case !p.Sequential:
-		return p.rowAlpha()
-	case k < 0:
-		return p.rowAlpha() / 20
-	}
-	return p.rowAlpha() * 0.9 * 4 / float64((k+4)*(k+5))
+// NextLook is the first round count above n at which a sequential run may stop.
+func NextLook(n int) int {
+	k, _ := slices.BinarySearch(looks, n+1)
+	return looks[min(k, len(looks)-1)]
 }
 
-// at gives the plan of one interval that may err as one formed after n rounds does.
-func (p Plan) at(n int) Plan { return Plan{Margin: p.Margin, Confidence: 1 - p.alpha(n)} }
+// spending is the share of a row's error rate that an interval after n rounds may use.
+//
+// The two early looks spend a twentieth each. From FirstLook on, look k spends
+// 4/((k+4)(k+5)) of the rest, which sums to less than one. A run that ends
+// between two looks never reaches the second, so it may spend that look's share.
+func (p Plan) spending(n int) float64 {
+	if !p.Sequential {
+		return 1
+	}
+	k, _ := slices.BinarySearch(looks, n)
+	k -= slices.Index(looks, FirstLook)
+	if k < 0 {
+		return 0.05
+	}
+	return 0.9 * 4 / float64((k+4)*(k+5))
+}
 
+// rowAlpha is one row's part of the error rate, by Bonferroni's correction.
 func (p Plan) rowAlpha() float64 { return (1 - p.Confidence) / float64(max(p.Comparisons, 1)) }
+
+// alpha is the error rate of a simultaneous interval after n rounds.
+func (p Plan) alpha(n int) float64 { return p.rowAlpha() * p.spending(n) }
+
+// oneSidedAlpha is that of an interval each of whose bounds may err at the full
+// rate. A conclusion that needs every row's bound to hold needs no correction
+// for their number: it is an intersection-union test.
+func (p Plan) oneSidedAlpha(n int) float64 { return min(2*(1-p.Confidence)*p.spending(n), 0.99) }
 
 // MinRounds is the fewest rounds that yield an interval: 4 for a lone
 // comparison, and 8 among 200.
@@ -72,10 +81,4 @@ func (p Plan) MinRounds() int {
 		alpha /= 5
 	}
 	return max(looks[0], int(math.Ceil(math.Log2(2/alpha)/2)))
-}
-
-// NextLook is the first round count above n at which a sequential run may stop.
-func NextLook(n int) int {
-	k, _ := slices.BinarySearch(looks, n+1)
-	return looks[min(k, len(looks)-1)]
 }

@@ -9,29 +9,38 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// shift estimates the centre of the differences ds (Hodges-Lehmann), with an
+// A shift estimates the centre of some differences (Hodges-Lehmann), with an
 // interval and the p-value of a zero centre (Wilcoxon's signed ranks).
-//
-// Ranks cannot reach an alpha below 2/2ⁿ. There the interval is Student's,
-// widened to hold every difference, so one outlier prevents a verdict rather
-// than causing one.
-func shift(ds []float64, alpha float64, fewest int) (Interval, float64) {
-	w := walsh(slices.Sorted(slices.Values(ds)))
-	n, count := len(w), w.count()
-	center := w.center()
-	if n < fewest {
-		return unbounded(center), math.NaN()
+type shift struct {
+	sorted walsh
+	center float64
+	// enough says that there are enough differences for an interval.
+	enough bool
+}
+
+func newShift(differences []float64, fewest int) shift {
+	sorted := walsh(slices.Sorted(slices.Values(differences)))
+	return shift{sorted, sorted.center(), len(sorted) >= fewest}
+}
+
+// at implements [estimate]. Ranks cannot reach an alpha below 2/2ⁿ. There the
+// interval is Student's, widened to hold every difference, so that one outlier
+// prevents a verdict rather than causing one.
+func (s shift) at(alpha float64) (Interval, float64) {
+	if !s.enough {
+		return unbounded(s.center), math.NaN()
 	}
-	cdf := signedRankCDF(n)
+	w := s.sorted
+	count, cdf := w.count(), signedRankCDF(len(w))
 	drop := sort.Search(count/2, func(k int) bool { return 2*cdf(k) > alpha }) - 1
 	if drop < 0 {
-		mean, p := meanInterval(ds, alpha)
-		return Interval{center, min(mean.Lo, w[0]), max(mean.Hi, w[n-1])}, p
+		iv, p := newMean(w).at(alpha)
+		return Interval{s.center, min(iv.Lo, w[0]), max(iv.Hi, w[len(w)-1])}, p
 	}
 	// Averages equal to zero count against the difference on both sides.
 	atMostZero, atLeastZero := w.atMost(0), count-w.atMost(-math.SmallestNonzeroFloat64)
 	p := min(1, 2*cdf(min(atMostZero, atLeastZero)))
-	return Interval{center, w.nth(drop), w.nth(count - 1 - drop)}, p
+	return Interval{s.center, w.nth(drop), w.nth(count - 1 - drop)}, p
 }
 
 // walsh is a sorted sample standing for the averages of all its pairs, each

@@ -67,13 +67,13 @@ func TestShiftAgreesWithEnumeratingEverySign(t *testing.T) {
 		}
 	}
 	want := 2 * float64(extreme) / float64(int(1)<<len(ds))
-	if _, p := shift(ds, 0.05, 4); math.Abs(p-want) > 1e-12 {
+	if _, p := newShift(ds, 4).at(0.05); math.Abs(p-want) > 1e-12 {
 		t.Errorf("p = %v, want %v", p, want)
 	}
-	if iv, _ := shift(ds, want*1.01, 4); iv.Lo <= 0 {
+	if iv, _ := newShift(ds, 4).at(want * 1.01); iv.Lo <= 0 {
 		t.Errorf("just above p, the interval %v holds zero", iv)
 	}
-	if iv, _ := shift(ds, want*0.99, 4); iv.Lo > 0 {
+	if iv, _ := newShift(ds, 4).at(want * 0.99); iv.Lo > 0 {
 		t.Errorf("just below p, the interval %v excludes zero", iv)
 	}
 }

@@ -16,33 +16,49 @@ import (
 // and the ratio the two-sample Hodges-Lehmann estimate on logarithms.
 func (p Plan) CompareUnpaired(variant, baseline []float64) Comparison {
 	v, b := sampleOf(variant), sampleOf(baseline)
-	c := Comparison{N: min(len(variant), len(baseline)), P: benchmath.AssumeNothing.Compare(b, v).P, Total: math.NaN()}
-	if mean := stat.Mean(baseline, nil); mean > 0 {
-		c.Total = stat.Mean(variant, nil) / mean
-	}
-	enough := c.N > 2 && len(variant)+len(baseline) >= 2*p.MinRounds()
-	switch lowest, highest := min(v.Values[0], b.Values[0]), max(slices.Max(variant), slices.Max(baseline)); {
-	case lowest == 0 && highest == 0 && enough:
-		c.Ratio, c.Total = Exactly(1), 1
-	case lowest <= 0:
+	n := min(len(variant), len(baseline))
+	enough := n > 2 && len(variant)+len(baseline) >= 2*p.MinRounds()
+	c := unknown(n)
+	switch {
+	case enough && allZero(v) && allZero(b):
+		c = exactly(1, n)
+	case min(v.Values[0], b.Values[0]) <= 0:
 		// Zero has no logarithm.
-		c.Ratio = unbounded(c.Total)
+		c.Totals.Ratio = ratioOfMeans(variant, baseline)
+		c.Typical = unbounded(c.Totals.Ratio)
 	default:
-		c.Ratio = shiftBetween(logsOf(v.Values), logsOf(b.Values), p.alpha(c.N), enough).apply(math.Exp)
+		between := newShiftBetween(logsOf(v.Values), logsOf(b.Values), enough)
+		c.Typical = between.at(p.alpha(n)).apply(math.Exp)
+		c.OneSided = between.at(p.oneSidedAlpha(n)).apply(math.Exp)
+		c.Totals.Ratio = ratioOfMeans(variant, baseline)
 	}
-	c.Verdict = p.verdict(c.Ratio, c.Total)
-	c.Tail = c.Verdict != p.verdict(c.Ratio, c.Ratio.Center)
+	c.P = benchmath.AssumeNothing.Compare(b, v).P
+	c = p.Judge(c)
 	// Tied samples can make an interval narrower than their number warrants.
 	if (c.Verdict == Better || c.Verdict == Worse) && c.P > 1-p.Confidence {
-		c.Ratio, c.Verdict = unbounded(c.Ratio.Center), Unresolved
+		c.Typical, c.OneSided = unbounded(c.Typical.Center), unbounded(c.Typical.Center)
+		c = p.Judge(c)
 	}
 	// Always something against always nothing, as with allocations.
-	if enough && c.P <= p.alpha(c.N) && slices.Max(baseline) == 0 && b.Values[0] == 0 && v.Values[0] > 0 {
+	switch {
+	case !enough || c.P > p.alpha(n):
+	case allZero(b) && v.Values[0] > 0:
 		c.Verdict = Worse
-	} else if enough && c.P <= p.alpha(c.N) && slices.Max(variant) == 0 && v.Values[0] == 0 && b.Values[0] > 0 {
-		c.Ratio, c.Verdict = Exactly(0), Better
+	case allZero(v) && b.Values[0] > 0:
+		pValue := c.P
+		c = exactly(0, n)
+		c.P, c.Verdict = pValue, Better
 	}
 	return c
+}
+
+func allZero(s *benchmath.Sample) bool { return s.Values[0] == 0 && s.Values[len(s.Values)-1] == 0 }
+
+func ratioOfMeans(variant, baseline []float64) float64 {
+	if base := stat.Mean(baseline, nil); base > 0 {
+		return stat.Mean(variant, nil) / base
+	}
+	return math.NaN()
 }
 
 // sampleOf sorts a copy, unless xs is sorted already.
@@ -65,27 +81,41 @@ func logsOf(xs []float64) []float64 {
 	return logs
 }
 
-// shiftBetween is [shift] for two sorted samples. Its small-sample interval is Welch's.
-func shiftBetween(xs, ys []float64, alpha float64, enough bool) Interval {
+// A shiftBetween is a [shift] for two sorted samples.
+type shiftBetween struct {
+	differences
+	center float64
+	enough bool
+}
+
+func newShiftBetween(xs, ys []float64, enough bool) shiftBetween {
 	d := differences{xs, ys}
-	count, lowest, highest := len(xs)*len(ys), xs[0]-ys[len(ys)-1], xs[len(xs)-1]-ys[0]
-	nth := func(k int) float64 { return selectRank(d.split, k, count, lowest, highest) }
-	center := median(d.split, nth, count)
-	if !enough {
-		return unbounded(center)
+	return shiftBetween{d, median(d.split, d.nth, d.count()), enough}
+}
+
+// at gives the interval at an error rate. Where ranks cannot reach that, it is Welch's.
+func (s shiftBetween) at(alpha float64) Interval {
+	if !s.enough {
+		return unbounded(s.center)
 	}
-	if drop := rankSumBound(len(xs), len(ys), alpha); drop >= 0 {
-		return Interval{center, nth(drop), nth(count - 1 - drop)}
+	if drop := rankSumBound(len(s.xs), len(s.ys), alpha); drop >= 0 {
+		return Interval{s.center, s.nth(drop), s.nth(s.count() - 1 - drop)}
 	}
-	meanX, varX := stat.MeanVariance(xs, nil)
-	meanY, varY := stat.MeanVariance(ys, nil)
-	t := distuv.StudentsT{Sigma: 1, Nu: float64(min(len(xs), len(ys)) - 1)}
-	half := -t.Quantile(alpha/2) * math.Sqrt(varX/float64(len(xs))+varY/float64(len(ys)))
-	return Interval{center, min(meanX-meanY-half, lowest), max(meanX-meanY+half, highest)}
+	x, y := newMean(s.xs), newMean(s.ys)
+	welch, _ := mean{x.center - y.center, math.Hypot(x.error, y.error), min(x.freedom, y.freedom)}.at(alpha)
+	return Interval{s.center, min(welch.Lo, s.lowest()), max(welch.Hi, s.highest())}
 }
 
 // differences stands for every x - y of two sorted samples.
 type differences struct{ xs, ys []float64 }
+
+func (d differences) count() int       { return len(d.xs) * len(d.ys) }
+func (d differences) lowest() float64  { return d.xs[0] - d.ys[len(d.ys)-1] }
+func (d differences) highest() float64 { return d.xs[len(d.xs)-1] - d.ys[0] }
+
+func (d differences) nth(k int) float64 {
+	return selectRank(d.split, k, d.count(), d.lowest(), d.highest())
+}
 
 func (d differences) split(limit float64) (count int, below, above float64) {
 	below, above = math.Inf(-1), math.Inf(1)

@@ -9,7 +9,6 @@ import (
 	"math"
 	"strings"
 
-	"github.com/optbench/optbench/bench"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
@@ -57,7 +56,7 @@ func (s *flagSearch) measureAll(
 	// Shares of the whole need each part to be known to a fraction of it.
 	run, err := s.measure(ctx, cells, func(c *compare.Change) results.Sign {
 		part := c.Ratio.HalfWidth() / math.Abs(math.Log(whole.Ratio))
-		if part <= 0.15 || part <= 0.4 && c.N >= stats.TailRounds {
+		if part <= 0.15 || part <= 0.4 && c.N >= stats.MostTailRounds {
 			return results.Shows
 		}
 		return results.Unclear
@@ -91,7 +90,7 @@ func (s *flagSearch) conclude(ctx context.Context, culprits []int, complete bool
 	}
 	names := s.names(culprits)
 	for i, name := range names {
-		names[i] = bench.Redact(s.Matrix, name)
+		names[i] = s.Redact(name)
 	}
 	own, total, reach := between(culpritBuild, noneBuild), between(ofBuild, vsBuild), between(allBuild, noneBuild)
 	share := func(p results.Probe) float64 { return math.Log(p.Ratio) / math.Log(total.Ratio) }

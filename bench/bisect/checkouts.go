@@ -11,11 +11,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/optbench/optbench/bench"
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/bench/launch"
 	"github.com/optbench/optbench/bench/revision"
 	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/git"
 	"github.com/optbench/optbench/matrix"
 )
@@ -29,6 +29,8 @@ type checkouts struct {
 	// today's has been edited, since that was done for this search.
 	own   bool
 	slots [2]slot
+	// workspace holds the slots.
+	workspace *cache.Workspace
 }
 
 type slot struct {
@@ -40,7 +42,14 @@ type slot struct {
 func newCheckouts(ctx context.Context, o Options, r Range) (*checkouts, error) {
 	r.Source.Builds = !r.Build.IsZero()
 	edited, err := r.Source.Edited(ctx, filepath.Join(o.Matrix.Dir, filepath.Base(o.Matrix.Path)))
-	return &checkouts{Options: o, Range: r, own: !edited}, err
+	if err != nil {
+		return nil, err
+	}
+	workspace, err := o.Store.NewWorkspace()
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the cache: %w", err)
+	}
+	return &checkouts{Options: o, Range: r, own: !edited, workspace: workspace}, nil
 }
 
 // pair gives cells as two commits have them, the second as the baseline.
@@ -54,6 +63,10 @@ func (c *checkouts) pair(ctx context.Context, cells []matrix.Cell, of, vs string
 		if s.err != nil {
 			return nil, fmt.Errorf("%s: %w", git.Short(s.commit), s.err)
 		}
+	}
+	// A slot has other files now, and perhaps another compiler, at the same paths.
+	if err := c.Refresh(); err != nil {
+		return nil, err
 	}
 	changed, err := c.Source.Changed(ctx, vs, of)
 	return revision.Pair(sides[0], sides[1], changed), err
@@ -87,11 +100,11 @@ func (c *checkouts) slot(ctx context.Context, commit, other string) slot {
 	i := slices.IndexFunc(c.slots[:], func(s slot) bool { return s.commit != other })
 	s := &c.slots[i]
 	s.commit = commit
-	c.Progress.Status("checking out "+git.Short(commit), 0, 1, 0)
+	c.Progress.Status("checking out "+git.Short(commit), 0, 0, 0)
 	if s.revision, s.err = c.Source.Checkout(
 		ctx,
 		commit,
-		filepath.Join(c.Workspace, "slot"+strconv.Itoa(i)),
+		filepath.Join(c.workspace.Dir, "slot"+strconv.Itoa(i)),
 	); s.err == nil &&
 		!c.Build.IsZero() {
 		s.err = c.Locked(ctx, host.Building, func(ctx context.Context) error { return c.build(ctx, s.revision) })
@@ -100,7 +113,7 @@ func (c *checkouts) slot(ctx context.Context, commit, other string) slot {
 }
 
 func (c *checkouts) build(ctx context.Context, r *matrix.Revision) error {
-	c.Progress.Status("building "+r.Name, 0, 1, 0)
+	c.Progress.Status("building "+r.Name, 0, 0, 0)
 	env := workload.WithEnv(os.Environ(), "PWD="+r.Copy)
 	call, err := c.Build.Expand(r.Copy, env)
 	if err != nil {
@@ -108,22 +121,22 @@ func (c *checkouts) build(ctx context.Context, r *matrix.Revision) error {
 	}
 	var launcher launch.Launcher
 	defer launcher.Close()
-	log := filepath.Join(c.Workspace, "build.log")
+	log := filepath.Join(c.workspace.Dir, "build.log")
 	spec := launch.Spec{Args: call.Args, Env: workload.WithEnv(env, call.Env...), Dir: r.Copy, Stdout: log, Stderr: log}
 	result, err := launcher.Run(ctx, spec)
 	if err == nil {
 		err = workload.Outcome(spec, result)
 	}
 	if err != nil {
-		return fmt.Errorf("--build: %w%s", err, lastLine(workload.AsFailure(err).Log, c.Matrix))
+		return fmt.Errorf("--build: %w%s", err, lastLine(c.Redact(workload.AsFailure(err).Log)))
 	}
 	return nil
 }
 
-func lastLine(log string, m *matrix.Matrix) string {
+func lastLine(log string) string {
 	if log == "" {
 		return ""
 	}
-	line := bench.Redact(m, log[strings.LastIndexByte(log, '\n')+1:])
+	line := log[strings.LastIndexByte(log, '\n')+1:]
 	return ": " + strings.ToValidUTF8(line[:min(len(line), 300)], "")
 }

@@ -53,6 +53,7 @@ func Commits(ctx context.Context, o Options, r Range) (*results.Bisection, error
 	if s.checkouts, err = newCheckouts(ctx, o, r); err != nil {
 		return nil, Failure{err}
 	}
+	defer func() { _ = s.checkouts.workspace.Remove() }()
 	changed, err := r.Source.Changed(ctx, r.Good, r.Bad)
 	if err == nil {
 		s.Notes, err = r.Source.Unseen(changed)

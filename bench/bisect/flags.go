@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/optbench/optbench/bench"
 	"github.com/optbench/optbench/bench/build"
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/matrix"
@@ -22,7 +21,6 @@ import (
 type flagSearch struct {
 	*prober
 	*space
-	builder *build.Builder
 	// cell is the side in question, whose compiler has had its flags taken out.
 	cell  matrix.Cell
 	worse bool
@@ -60,13 +58,9 @@ func Flags(ctx context.Context, o Options, cells []matrix.Cell) (*results.Bisect
 	if s.worse = l.Worse; !s.follow(l, l.Variant, s.cell.Baseline.String()) {
 		return &s.Bisection, nil
 	}
-	s.builder = build.New(
-		build.Options{Store: o.Store, Workspace: o.Workspace, Jobs: max(1, o.Jobs), Matrix: o.Matrix, Omit: o.Omit},
-	)
-	defer s.builder.Close()
 	s.space, s.cell.Compiler = newSpace(optionsOf(s.cell.Variant), optionsOf(s.cell.Baseline)), new(*s.cell.Compiler)
 	s.cell.Compiler.Flags = nil
-	t, err := s.builder.Toolchain(ctx, s.cell.Compiler)
+	t, err := s.Builder.Toolchain(ctx, s.cell.Compiler)
 	if err == nil && t.Family == build.GCC {
 		err = s.expandLevels(ctx, t, s.cell.Workload)
 	}
@@ -77,7 +71,7 @@ func Flags(ctx context.Context, o Options, cells []matrix.Cell) (*results.Bisect
 		return nil, err
 	}
 	for _, text := range []*string{&s.Summary, &s.Line, &s.Advice} {
-		*text = bench.Redact(o.Matrix, *text)
+		*text = o.Redact(*text)
 	}
 	return &s.Bisection, nil
 }
@@ -196,7 +190,7 @@ func (s *flagSearch) compare(
 	case ctx.Err() != nil:
 		return probe, ctx.Err()
 	case err != nil:
-		probe = results.Probe{Sign: results.Broken, Note: bench.Redact(s.Matrix, err.Error())}
+		probe = results.Probe{Sign: results.Broken, Note: s.Redact(err.Error())}
 	case code[0] == code[1]:
 		probe = probeOf(&compare.Change{Comparison: stats.Identical(0)}, t)
 		probe.Note = "the same code, so not measured"
@@ -213,17 +207,17 @@ func (s *flagSearch) compare(
 			s.known[code] = s.readings(run)[0].change
 		}
 	}
-	probe.Of, probe.Vs = bench.Redact(s.Matrix, ofLabel), vsLabel
+	probe.Of, probe.Vs = s.Redact(ofLabel), vsLabel
 	return s.record(probe), nil
 }
 
 // images builds two cells, and digests what each has that the metric could tell.
 func (s *flagSearch) images(ctx context.Context, of, vs matrix.Cell) (code [2]string, err error) {
-	defer s.builder.Close()
+	defer s.Builder.Close()
 	for i, cell := range []matrix.Cell{of, vs} {
 		var product build.Product
 		err := s.Locked(ctx, host.Building, func(ctx context.Context) (err error) {
-			product, err = s.builder.Build(ctx, cell)
+			product, err = s.Builder.Build(ctx, cell)
 			return err
 		})
 		if err != nil {

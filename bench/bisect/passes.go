@@ -74,7 +74,7 @@ func (s *flagSearch) findPass(ctx context.Context, culprits []int, whole results
 	}
 	var pipelines [2][]build.Pass
 	for side, level := range []option{ofLevel, vsLevel} {
-		if pipelines[side], err = s.builder.Passes(ctx, cut(level, 0), sources[n]); err != nil {
+		if pipelines[side], err = s.Builder.Passes(ctx, cut(level, 0), sources[n]); err != nil {
 			return Failure{err}
 		}
 	}

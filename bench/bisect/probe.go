@@ -10,9 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/optbench/optbench/bench"
 	"github.com/optbench/optbench/matrix"
@@ -22,14 +20,10 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// Options say what a search follows, and where it works.
+// Options say what a search follows, and the session that measures for it.
 type Options struct {
-	// Results is not used: probes are no runs to keep.
-	bench.Options
-	Matrix *matrix.Matrix
+	*bench.Session
 	Metric string
-	// Workspace is a private folder in the store.
-	Workspace string
 }
 
 // A Failure is an error of the work, and not of what was asked.
@@ -45,6 +39,8 @@ type prober struct {
 	steps int
 	// table names the one that is followed, once it is chosen, and row its command's.
 	table, row string
+	// inTail says that the change is that of a few slow executions.
+	inTail bool
 }
 
 // A test says what a comparison shows, or Unclear while it needs more rounds.
@@ -56,6 +52,8 @@ func differs(c *compare.Change) results.Sign {
 	switch {
 	case c.Verdict == stats.Same:
 		return results.Lacks
+	case c.Verdict != stats.Unresolved && c.Tail:
+		return results.Shows
 	case c.Verdict != stats.Unresolved && c.Ratio.HalfWidth() <= precision*math.Abs(math.Log(c.Ratio.Center)):
 		return results.Shows
 	}
@@ -67,13 +65,19 @@ func differs(c *compare.Change) results.Sign {
 func reaches(share, change float64) test {
 	slack := 0.4 * min(share, 1-share+0.35)
 	return func(c *compare.Change) results.Sign {
-		part := func(ratio float64) float64 { return math.Log(ratio) / math.Log(change) }
-		lo, hi := min(part(c.Ratio.Lo), part(c.Ratio.Hi)), max(part(c.Ratio.Lo), part(c.Ratio.Hi))
-		switch centre := part(c.Ratio.Center); {
-		case c.Tail && c.Verdict == stats.Unresolved:
-		case centre >= share && lo > share-slack:
+		cost, whole := c.Cost(), change
+		if c.Higher {
+			whole = 1 / change
+		}
+		// Mirror a gain, so that more of the change always lies above.
+		if whole < 1 {
+			cost, whole = cost.Inverse(), 1/whole
+		}
+		upTo := func(part float64) stats.Placement { return cost.Place(stats.AtMost(math.Pow(whole, part))) }
+		if at := upTo(share - slack); at.Side == stats.Above && at.Ratio.Center >= math.Pow(whole, share) {
 			return results.Shows
-		case centre < share && hi < share+slack:
+		}
+		if at := upTo(share + slack); at.Side == stats.Inside && at.Ratio.Center < math.Pow(whole, share) {
 			return results.Lacks
 		}
 		return results.Unclear
@@ -109,81 +113,69 @@ func (p *prober) readings(run *results.Run) (all []reading) {
 	return all
 }
 
-// A judge keeps a run going until its test is decided.
-type judge struct {
+// A policy keeps a run going until its test is decided.
+type policy struct {
 	*prober
 	test test
 }
 
-func (j judge) Needs(run *results.Run) (needs []check.Need) {
-	all := j.readings(run)
-	found := j.table == "" &&
-		slices.ContainsFunc(all, func(r reading) bool { return r.change != nil && j.test(r.change) == results.Shows })
+func (p policy) Needs(run *results.Run) (needs []compare.Need) {
+	all := p.readings(run)
+	shows := func(r reading) bool { return r.change != nil && p.test(r.change) == results.Shows }
+	// Once there is a row to follow, the others are only of interest.
+	found := p.table == "" && slices.ContainsFunc(all, shows)
 	for _, r := range all {
 		c := r.change
-		if r.zero() && c.N >= stats.FirstLook {
+		if c == nil || !c.Sampled || r.zero() && c.N >= stats.FirstLook || found && c.N >= stats.MostTailRounds {
 			continue
 		}
-		// Once there is a row to follow, the others are only of interest.
-		if c != nil && !r.unit.OfBuild() && !r.unit.Simulated() && j.test(c) == results.Unclear &&
-			(!found || c.N < stats.TailRounds) {
-			needs = append(
-				needs,
-				check.Need{
-					Table:       r.table,
-					Cell:        r.cell,
-					Against:     r.table.Facts(r.cell).Baseline,
-					Open:        true,
-					LayoutBound: c.LayoutBound,
-				},
-			)
+		need := compare.Need{
+			Table:   r.table,
+			Cell:    r.cell,
+			Against: r.table.Facts(r.cell).Baseline,
+			Unit:    r.unit,
+			Change:  c,
 		}
+		switch sign := p.test(c); {
+		case sign == results.Unclear:
+			need.Lack = compare.WideInterval
+		case sign == results.Lacks && p.lacksTailRounds(c):
+			need.Lack = compare.FewRounds
+		default:
+			continue
+		}
+		needs = append(needs, need)
 	}
 	return needs
 }
 
-// quiet drops a probe's own log, but for why it is not moving.
-type quiet struct{ bench.Progress }
-
-func (q quiet) Log(line string) {
-	if strings.HasPrefix(line, "waiting") {
-		q.Progress.Log(line)
-	}
+// lacksTailRounds reports whether c may seem to lack the change only because it
+// has met no slow execution yet. That can be so for the two ends, and for any
+// probe of a change that is known to lie in the tail.
+func (p *prober) lacksTailRounds(c *compare.Change) bool {
+	return (p.table == "" || p.inTail) && c.Totals.Rounds < stats.MostTailRounds
 }
 
-// measure runs cells until the test is decided for each.
+// measure runs cells until the test is decided for each. Probes are no runs to keep.
 func (p *prober) measure(ctx context.Context, cells []matrix.Cell, t test) (*results.Run, error) {
 	cells = slices.Clone(cells)
-	own := map[*matrix.Workload]*matrix.Workload{}
+	other := func(row matrix.Row) bool { return p.row != "" && row.Name != p.row }
 	for i, c := range cells {
-		// A run adds to its workloads' settings.
-		own[c.Workload] = cmp.Or(own[c.Workload], new(*c.Workload))
-		cells[i].Workload = own[c.Workload]
-		cells[i].Rows = slices.DeleteFunc(
-			slices.Clone(c.Rows),
-			func(row matrix.Row) bool { return p.row != "" && row.Name != p.row },
-		)
+		cells[i].Rows = slices.DeleteFunc(slices.Clone(c.Rows), other)
 	}
-	run, err := bench.PrepareQuestion(
-		ctx,
-		p.Matrix,
-		cells,
-		bench.Question{Judge: judge{p, t}, Metric: p.Metric, Steps: p.steps},
-	)
+	search := &bench.Search{Policy: policy{p, t}, Metric: p.Metric, Steps: p.steps}
+	experiment, err := bench.NewCells(ctx, p.Matrix, cells, bench.Question{Search: search})
 	if err != nil {
 		return nil, err
 	}
-	o := p.Options.Options
-	o.Results, o.Progress, o.Seed = p.Workspace, quiet{p.Progress}, p.Seed+uint64(len(p.Probes))
-	path, err := run.Do(ctx, o)
+	if err := experiment.Check(); err != nil {
+		return nil, err
+	}
+	run, err := p.Measure(ctx, experiment, bench.Memory{})
 	if err != nil {
 		return nil, Failure{err}
 	}
-	stored, _, err := results.Load(path)
-	if err := errors.Join(err, os.Remove(path)); err != nil {
-		return nil, Failure{err}
-	}
-	return stored, nil
+	return run, nil
 }
 
 // outcome gives what a run with one comparison showed.
@@ -244,6 +236,8 @@ type lead struct {
 	// Worse says which way it moved, and Others names the rest that did.
 	Worse  bool
 	Others []string
+	// Tail says that the typical execution has not moved as the totals have.
+	Tail bool
 }
 
 // choose measures the two ends, and picks the row that has surely moved most,
@@ -287,6 +281,7 @@ func (p *prober) choose(ctx context.Context, cells []matrix.Cell) (l lead, err e
 		Unit:     first.unit,
 		Worse:    first.change.Verdict == stats.Worse,
 	}
+	l.Tail = first.change.Tail
 	if moved(first) {
 		l.Sign = results.Shows
 	}
@@ -302,6 +297,7 @@ func (p *prober) choose(ctx context.Context, cells []matrix.Cell) (l lead, err e
 // false, if the ends do not differ.
 func (p *prober) follow(l lead, of, vs string) bool {
 	p.table, p.row, p.CellName, p.Unit = l.Workload, l.Row, l.CellName, l.Unit
+	p.inTail = l.Tail
 	l.Of, l.Vs = of, vs
 	switch p.record(l.Probe); {
 	case l.Sign == results.Lacks:

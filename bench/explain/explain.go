@@ -8,12 +8,10 @@
 package explain
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"time"
 
@@ -28,54 +26,37 @@ import (
 	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/check"
 	"github.com/optbench/optbench/results/compare"
 )
 
 // A Job is a set of pairs that has been checked against this host.
 type Job struct {
-	bench.Options
-	matrix *matrix.Matrix
+	*bench.Session
 	cells  []matrix.Cell
-	timing *bench.Run
-
-	builder *build.Builder
+	timing *bench.Cells
 }
 
 // Prepare takes cells among which each one that is no baseline is to be
 // explained. Its errors are the user's to fix.
-func Prepare(m *matrix.Matrix, cells []matrix.Cell) (*Job, error) {
-	timing, err := bench.PrepareWithoutControls(m, cells)
-	return &Job{matrix: m, cells: cells, timing: timing}, err
+func Prepare(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell) (*Job, error) {
+	// They are timed as for a table, but without controls.
+	search := &bench.Search{Policy: check.Tables{}, Metric: results.PrimaryMetric, Steps: 1}
+	timing, err := bench.NewCells(ctx, m, cells, bench.Question{Search: search})
+	if err != nil {
+		return nil, err
+	}
+	return &Job{cells: cells, timing: timing}, timing.Check()
 }
 
 // Do gives an explanation for each row of each pair. It stores no results,
 // which would become part of a history.
-func (j *Job) Do(ctx context.Context, o bench.Options) (explanations []*results.Explanation, err error) {
-	workspace, err := o.Store.NewWorkspace()
-	if err != nil {
-		return nil, fmt.Errorf("cannot use the cache: %w", err)
-	}
-	defer func() { _ = workspace.Remove() }()
-	o.Omit, o.Results = append(slices.Clip(o.Omit), o.Results), filepath.Join(workspace.Dir, "results")
-	path, err := j.timing.Do(ctx, o)
+func (j *Job) Do(ctx context.Context, s *bench.Session) (explanations []*results.Explanation, err error) {
+	j.Session = s
+	run, err := s.Measure(ctx, j.timing, bench.Memory{})
 	if err != nil {
 		return nil, err
 	}
-	run, _, err := results.Load(path)
-	if err != nil {
-		return nil, err
-	}
-	j.Options = o
-	j.builder = build.New(
-		build.Options{
-			Store:     o.Store,
-			Workspace: workspace.Dir,
-			Jobs:      cmp.Or(o.Jobs, runtime.NumCPU()),
-			Matrix:    j.matrix,
-			Omit:      o.Omit,
-		},
-	)
-	defer j.builder.Close()
 	report := compare.New(run)
 	for _, t := range report.Tables {
 		for _, row := range t.Rows {
@@ -157,7 +138,7 @@ func (j *Job) newSide(t compare.Table, variant string) side {
 func (p *pair) sides() []*side { return []*side{&p.of, &p.vs} }
 
 func (p *pair) note(format string, args ...any) {
-	if text := bench.Redact(p.matrix, fmt.Sprintf(format, args...)); !slices.Contains(p.Notes, text) {
+	if text := p.Redact(fmt.Sprintf(format, args...)); !slices.Contains(p.Notes, text) {
 		p.Notes = append(p.Notes, text)
 	}
 }
@@ -246,22 +227,22 @@ func (p *pair) prepareSampling() error {
 
 // annotate makes the builds that are sampled.
 func (p *pair) annotate(ctx context.Context) error {
-	defer p.builder.Close()
-	p.Progress.Status(p.Workload+": building with debug information", 0, 1, 0)
+	defer p.Builder.Close()
+	p.Progress.Status(p.Workload+": building with debug information", 0, 0, 0)
 	var group errgroup.Group
 	var errs [2]error
 	for i, s := range p.sides() {
 		group.Go(func() (err error) {
-			tree, err := p.builder.Tree(ctx, s.cell.Workload)
+			tree, err := p.Builder.Tree(ctx, s.cell.Workload)
 			if err != nil {
 				return err
 			}
 			s.sources = &sources{tree: tree, files: map[string]*sourceFile{}}
-			if s.workspace, err = filepath.EvalSymlinks(p.builder.Workspace); err != nil {
+			if s.workspace, err = filepath.EvalSymlinks(p.Builder.Workspace); err != nil {
 				return err
 			}
-			if s.timed, err = p.builder.Build(ctx, s.cell); err == nil {
-				s.annotated, errs[i] = p.builder.Annotated(ctx, s.cell)
+			if s.timed, err = p.Builder.Build(ctx, s.cell); err == nil {
+				s.annotated, errs[i] = p.Builder.Annotated(ctx, s.cell)
 			}
 			return err
 		})
@@ -337,7 +318,7 @@ func (p *pair) noteWeaknesses() {
 	}
 	p.noteTrades()
 	if p.judged.Layouts > 1 {
-		p.note("the time is over %d link layouts, and the samples are of the first", p.judged.Layouts)
+		p.note("the time is over %d link layouts, and the samples are of the program as built", p.judged.Layouts)
 	}
 	if p.table.SelfTimed {
 		p.note(

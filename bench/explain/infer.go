@@ -3,7 +3,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 
@@ -102,11 +101,11 @@ func (p *pair) infer() {
 		)
 	}
 	timed := p.timedDifference()
-	if work := cmp.Or(
-		p.metric(instructions),
-		p.metric(results.SimulatedInstructions),
-	); work.N > 0 && work.Verdict != stats.Unresolved &&
-		!p.waits() {
+	work := p.metric(instructions)
+	if work.N == 0 {
+		work = p.metric(results.SimulatedInstructions)
+	}
+	if work.N > 0 && work.Verdict != stats.Unresolved && !p.waits() {
 		if math.Log(work.Ratio.Center)/math.Log(p.judged.Ratio.Center) >= 0.5 {
 			suggest(
 				"%s moved with the time (%s), which suggests that %s does %s work.",

@@ -11,8 +11,10 @@ import (
 
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/bench/race"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
 )
 
@@ -57,23 +59,90 @@ func (p *pair) sample(ctx context.Context) error {
 	machine.Vacate(p.table.CPUs)
 	defer machine.Vacate(nil)
 
-	random, start := rand.New(rand.NewPCG(p.Seed, 1)), time.Now()
+	s := newSampler(p)
+	if err := race.Run(ctx, s.recorder.Run, []*race.Table{s.table}, s, race.WallClock{}, s.recorder); err != nil {
+		return err
+	}
+	if s.err == nil {
+		p.tabulate()
+	}
+	return s.err
+}
+
+// A sampler is the executor and the policy of a pair's sampled rounds.
+type sampler struct {
+	pair     *pair
+	recorder *results.Recorder
+	table    *race.Table
+	sides    map[*race.Contender]*side
+	start    time.Time
+	// err is the failure that ended the sampling, if any.
+	err error
+}
+
+func newSampler(p *pair) *sampler {
+	s := &sampler{pair: p, recorder: results.InMemory(results.Header{Seed: p.Seed}), sides: map[*race.Contender]*side{}}
+	measure := p.of.cell.Workload.Measure
+	s.table = &race.Table{
+		Record: &results.Workload{Name: p.Workload}, Executor: s, Rounds: measure.Rounds, Budget: measure.Budget,
+	}
+	s.recorder.Workload(s.table.Record)
+	for _, own := range p.sides() {
+		c := &race.Contender{Cell: &results.Cell{Workload: p.Workload, Variant: own.variant, Status: results.OK}}
+		s.recorder.Cell(c.Cell)
+		s.table.Contenders = append(s.table.Contenders, c)
+		s.sides[c] = own
+	}
+	return s
+}
+
+func (s *sampler) Open(context.Context) { s.start = time.Now() }
+
+func (s *sampler) Close(context.Context, race.Visit) {}
+
+func (s *sampler) Execute(ctx context.Context, c *race.Contender, r race.Round) []results.Sample {
+	p := s.pair
+	p.Progress.Status(fmt.Sprintf("%s: sampling, round %d", p.Workload, r.Number+1), 0, 0, 0)
+	// Under one period, the timer would stop each execution at the same points.
+	jitter := 0.8 + 0.4*rand.New(rand.NewPCG(r.Seed, 0)).Float64()
 	period := max(shortestPeriod, p.cpuTime()/samplesEach)
-	for rounds := 0; !p.sampledEnough(rounds, time.Since(start)); rounds++ {
-		p.Progress.Status(fmt.Sprintf("%s: sampling, round %d", p.Workload, rounds+1), 0, 1, 0)
-		for _, i := range random.Perm(2) {
-			// Under one period, the timer would stop each execution at the same points.
-			if err := p.execute(
-				ctx,
-				p.sides()[i],
-				time.Duration(float64(period)*(0.8+0.4*random.Float64())),
-			); err != nil {
-				return fmt.Errorf("%s: %w", p.sides()[i].variant, err)
-			}
+	start := time.Now()
+	if err := p.execute(ctx, s.sides[c], time.Duration(float64(period)*jitter)); err != nil {
+		s.err = fmt.Errorf("%s: %w", c.Cell.Variant, err)
+		for other := range s.sides {
+			other.Cell.Status = results.Failed
 		}
+		return nil
+	}
+	return []results.Sample{
+		{Cell: c.Cell, Values: []results.Value{{Unit: results.Time, Value: time.Since(start).Seconds()}}},
+	}
+}
+
+func (s *sampler) Needs(*results.Run) []compare.Need {
+	w := s.table.Record
+	if w.Done || s.enough(w.Rounds) {
+		return nil
+	}
+	return []compare.Need{{Table: w, Cell: w.Cells[0], Against: w.Cells[1].Variant}}
+}
+
+// enough reports whether so many rounds have placed the difference.
+func (s *sampler) enough(rounds int) bool {
+	p := s.pair
+	switch {
+	case rounds >= stats.FirstLook && time.Since(s.start).Seconds() > budgetShare*s.table.Budget.Seconds():
+		return true
+	case rounds <= stats.FirstLook || p.of.samples+p.vs.samples < enoughSamples:
+		return false
+	case !p.differs():
+		return true
 	}
 	p.tabulate()
-	return nil
+	const most, precise = 0.6, 0.25
+	placed := math.Abs(p.placed())
+	return placed > 0 && placed >= most*math.Abs(p.Sampling.Total.Difference.Center) &&
+		math.Abs(p.Functions[0].Difference.Spread()) <= precise
 }
 
 // cpuTime is that of the slower build's execution.
@@ -86,29 +155,6 @@ func (p *pair) cpuTime() time.Duration {
 		)
 	}
 	return time.Duration(seconds * float64(time.Second))
-}
-
-func (p *pair) sampledEnough(rounds int, spent time.Duration) bool {
-	measure := p.of.cell.Workload.Measure
-	switch {
-	case measure.Rounds > 0:
-		return rounds >= measure.Rounds
-	case rounds == 0:
-		return false
-	case rounds >= stats.MaxRounds,
-		spent > measure.Budget,
-		rounds >= stats.FirstLook && spent.Seconds() > budgetShare*measure.Budget.Seconds():
-		return true
-	case rounds <= stats.FirstLook || !stats.IsLook(rounds) || p.of.samples+p.vs.samples < enoughSamples:
-		return false
-	case !p.differs():
-		return true
-	}
-	p.tabulate()
-	placed := p.placed()
-	const most, precise = 0.6, 0.25
-	return placed != 0 && math.Abs(placed) >= most*math.Abs(p.Sampling.Total.Difference.Center) &&
-		math.Abs(p.Functions[0].Difference.Spread()) <= precise
 }
 
 func (p *pair) execute(ctx context.Context, s *side, period time.Duration) error {

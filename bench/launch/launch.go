@@ -68,6 +68,8 @@ type Result struct {
 	PageFaults, MajorFaults, Switches int64
 	// Waits counts the switches in which the process gave up the CPU itself.
 	Waits int64
+	// Queued is how long its first thread was ready to run and had no CPU.
+	Queued time.Duration
 	// Counts follows Spec.Events. An event that was not counted is NaN.
 	Counts []float64
 	// Parallelism is how many threads were ready to run at once, from a census.
@@ -76,6 +78,20 @@ type Result struct {
 	Orphans bool
 	// Profile is nil unless the spec has a SamplePeriod.
 	Profile *Profile
+}
+
+// Lost is the time that other work took from a process that had one CPU. It is
+// neither time in which the process slept, nor any that its own threads took.
+func (r Result) Lost() time.Duration {
+	idle := max(0, r.Wall-r.User-r.Sys)
+	switch {
+	case r.Waits == 0:
+		// It never slept, so this also counts what a hypervisor took.
+		return idle
+	case r.Switches == r.Waits:
+		return 0
+	}
+	return min(idle, r.Queued)
 }
 
 // Err describes an execution that did not end with status 0.

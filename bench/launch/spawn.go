@@ -23,7 +23,7 @@ import (
 //
 // The timer first drops the memory that it inherited, so the program starts
 // from a few pages. The clock runs from just before exec until the timer's
-// wait4 returns, with no Go scheduler in between.
+// wait returns, with no Go scheduler in between.
 //
 // The forked copies have no Go runtime. Their code must not allocate, grow
 // the stack, write a pointer or read a global, and it can use only its stack
@@ -37,8 +37,18 @@ type block struct {
 	path, dir, argv, envp uintptr
 	files                 [3]uintptr
 	pageSize              uintptr
+	// statPath is statTemplate, until the timer fills in the program's ID.
+	statPath [len(statTemplate)]byte
+	// info takes a siginfo_t.
+	info [16]uint64
 	timing
 }
+
+// The slashes of statTemplate make room for a process ID, which ends at statIDEnd.
+const (
+	statTemplate = "/proc////////////schedstat\x00"
+	statIDEnd    = len("/proc///////////")
+)
 
 // timing is what the forked processes report.
 type timing struct {
@@ -46,6 +56,8 @@ type timing struct {
 	usage      unix.Rusage
 	status     uint32
 	errno      syscall.Errno
+	// schedstat holds nanoseconds on a CPU, nanoseconds waiting for one, and a count.
+	schedstat [64]byte
 }
 
 func (t *timing) describe(r *Result) {
@@ -56,6 +68,9 @@ func (t *timing) describe(r *Result) {
 	r.PeakRSS = t.usage.Maxrss << 10
 	r.PageFaults, r.MajorFaults = t.usage.Minflt+t.usage.Majflt, t.usage.Majflt
 	r.Switches, r.Waits = t.usage.Nvcsw+t.usage.Nivcsw, t.usage.Nvcsw
+	// Without the file, nothing is known to have been lost.
+	var running int64
+	_, _ = fmt.Sscan(string(t.schedstat[:]), &running, &r.Queued)
 }
 
 // spawn runs the program at path to its end.
@@ -133,6 +148,7 @@ func newBlock(path string, spec Spec) ([]byte, *block, error) {
 	b := (*block)(unsafe.Pointer(&memory[0]))
 	b.path, b.dir, b.argv, b.envp = put(path), put(spec.Dir), putAll(spec.Args), putAll(spec.Env)
 	b.pageSize = uintptr(os.Getpagesize())
+	copy(b.statPath[:], statTemplate)
 	return memory, b, nil
 }
 
@@ -159,8 +175,7 @@ func forkTimer(b *block) (uintptr, syscall.Errno) {
 	if errno == 0 && pid == 0 {
 		errno = execProgram(b)
 	} else if errno == 0 {
-		_, errno = raw(unix.SYS_WAIT4, pid, uintptr(unsafe.Pointer(&b.status)), 0, uintptr(unsafe.Pointer(&b.usage)))
-		_, _ = raw(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&b.end)), 0, 0)
+		errno = awaitProgram(b, pid)
 	}
 	if errno != 0 {
 		b.errno = errno
@@ -168,6 +183,26 @@ func forkTimer(b *block) (uintptr, syscall.Errno) {
 	for {
 		_, _ = raw(unix.SYS_EXIT_GROUP, 0, 0, 0, 0)
 	}
+}
+
+// awaitProgram stops the clock when the program ends, and reads what the
+// scheduler knows of it before it is reaped.
+//
+//go:nosplit
+//go:norace
+//go:nocheckptr
+func awaitProgram(b *block, pid uintptr) syscall.Errno {
+	_, _ = raw(unix.SYS_WAITID, unix.P_PID, pid, uintptr(unsafe.Pointer(&b.info)), unix.WEXITED|unix.WNOWAIT)
+	_, _ = raw(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&b.end)), 0, 0)
+	for i, rest := statIDEnd-1, pid; i > len("/proc") && rest > 0; i, rest = i-1, rest/10 {
+		b.statPath[i] = '0' + byte(rest%10)
+	}
+	// The path is absolute, so the folder's descriptor is not used.
+	if fd, errno := raw(unix.SYS_OPENAT, 0, uintptr(unsafe.Pointer(&b.statPath)), unix.O_RDONLY, 0); errno == 0 {
+		_, _ = raw(unix.SYS_READ, fd, uintptr(unsafe.Pointer(&b.schedstat)), uintptr(len(b.schedstat)), 0)
+	}
+	_, errno := raw(unix.SYS_WAIT4, pid, uintptr(unsafe.Pointer(&b.status)), 0, uintptr(unsafe.Pointer(&b.usage)))
+	return errno
 }
 
 // execProgram returns only if it fails.

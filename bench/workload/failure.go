@@ -21,6 +21,8 @@ type Failure struct {
 	Reason string
 	// Log is the end of what the failed step printed.
 	Log string
+	// Signal is the one that ended the step, or a program that its shell ran, or 0.
+	Signal syscall.Signal
 }
 
 func (f *Failure) Error() string { return f.Reason }
@@ -46,7 +48,7 @@ func Outcome(spec launch.Spec, result launch.Result) error {
 	if err == nil {
 		return nil
 	}
-	f := &Failure{Status: results.Failed, Reason: err.Error(), Log: tail(spec.Stderr)}
+	f := &Failure{Status: results.Failed, Reason: err.Error(), Log: tail(spec.Stderr), Signal: signalOf(result.Status)}
 	if f.Log == "" {
 		f.Log = tail(spec.Stdout)
 	}
@@ -54,18 +56,26 @@ func Outcome(spec launch.Spec, result launch.Result) error {
 		// The next program needs the room.
 		_, _ = os.Truncate(spec.Stdout, 0), os.Truncate(spec.Stderr, 0)
 	}
-	if result.End == launch.Exited &&
-		(result.Status.Signal() == syscall.SIGKILL || result.Status.ExitStatus() == 128+int(syscall.SIGKILL)) {
+	if result.End == launch.Exited && f.Signal == syscall.SIGKILL {
 		f.Reason += "; the usual cause is that memory ran out, which `dmesg` would show"
 	}
 	if errors.Is(err, launch.ErrTimeout) {
 		f.Status, f.Reason = results.Timeout, fmt.Sprintf("timed out after %v", spec.Timeout.Round(time.Millisecond))
 	}
-	if result.Status.Signal() == syscall.SIGILL || result.Status.ExitStatus() == 128+int(syscall.SIGILL) {
+	if f.Signal == syscall.SIGILL {
 		f.Reason += "; this CPU lacks an instruction that the flags allow, so lower -march or give the compiler an exec emulator, " +
 			"or else the program reached a trap"
 	}
 	return f
+}
+
+func signalOf(status syscall.WaitStatus) syscall.Signal {
+	// A shell adds the signal's number to this.
+	const signalled = 128
+	if status.Signaled() {
+		return status.Signal()
+	}
+	return syscall.Signal(max(0, status.ExitStatus()-signalled))
 }
 
 func tail(path string) string { return tailOf(path, maxLog) }

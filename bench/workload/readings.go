@@ -59,9 +59,9 @@ func (s *Sandbox) Readings() ([]Reading, error) {
 		timings, err := importers.GoogleBenchmark(text)
 		if err != nil {
 			return nil, &Failure{
-				results.Failed,
-				err.Error() + "; leave --benchmark_out to optbench",
-				tail(s.path("stderr")),
+				Status: results.Failed,
+				Reason: err.Error() + "; leave --benchmark_out to optbench",
+				Log:    tail(s.path("stderr")),
 			}
 		}
 		seconds := map[string][]float64{}
@@ -80,7 +80,11 @@ func (s *Sandbox) Readings() ([]Reading, error) {
 	for _, p := range s.w.Metrics.Patterns {
 		found, err := find(p, stdout+"\n"+stderr)
 		if err != nil {
-			return nil, &Failure{results.Failed, fmt.Sprintf("metric %s: %v", p.Name, err), tail(s.path("stdout"))}
+			return nil, &Failure{
+				Status: results.Failed,
+				Reason: fmt.Sprintf("metric %s: %v", p.Name, err),
+				Log:    tail(s.path("stdout")),
+			}
 		}
 		readings = append(readings, found...)
 	}

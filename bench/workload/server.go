@@ -101,9 +101,9 @@ func (s *Sandbox) serve(ctx context.Context, p Program, load cmdline.Command, o 
 	e.Wall = loaded.Wall
 	if e.Killed = server.forced; e.Killed && o.Training {
 		return e, &Failure{
-			results.Failed,
-			"the server did not stop and had to be killed, so its profile is lost; say how to stop it under serve",
-			tail(spec.Stderr),
+			Status: results.Failed,
+			Reason: "the server did not stop and had to be killed, so its profile is lost; say how to stop it under serve",
+			Log:    tail(spec.Stderr),
 		}
 	}
 	// It may end by the signal that was sent, or through a shell that reports it.
@@ -152,16 +152,22 @@ func (s *Sandbox) awaitReady(
 				"the server ended before it was ready: %w",
 				cmp.Or(
 					server.outcome(),
-					error(&Failure{results.Failed, "it must stay in the foreground", tail(server.spec.Stderr)}),
+					error(
+						&Failure{
+							Status: results.Failed,
+							Reason: "it must stay in the foreground",
+							Log:    tail(server.spec.Stderr),
+						},
+					),
 				),
 			)
 		case <-time.After(readyPoll):
 		}
 		if time.Since(start) > timeout {
 			return &Failure{
-				results.Timeout,
-				fmt.Sprintf("the server was not ready after %v: %v", timeout, err),
-				tail(server.spec.Stderr),
+				Status: results.Timeout,
+				Reason: fmt.Sprintf("the server was not ready after %v: %v", timeout, err),
+				Log:    tail(server.spec.Stderr),
 			}
 		}
 	}

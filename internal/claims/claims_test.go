@@ -48,7 +48,7 @@ func TestEveryExampleLoadsAndPlans(t *testing.T) {
 					t.Errorf("no claim uses the flag set %s", set.Name)
 				}
 			}
-			run, err := bench.PrepareQuestion(t.Context(), m, cells, bench.Question{Claims: claims})
+			run, err := bench.NewCells(t.Context(), m, cells, bench.Question{Claims: claims})
 			if err != nil {
 				t.Fatal(err)
 			}

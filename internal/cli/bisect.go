@@ -52,7 +52,7 @@ func bisectCommand() *cobra.Command {
 		"`command` to run at the top of each commit's files, such as one that builds the compiler",
 	)
 	f.StringVar(&flags.metric, "metric", results.PrimaryMetric, "the `metric` that changed, such as code or memory")
-	f.Uint64("seed", 0, "`seed` of the order of rounds (default: random)")
+	f.Uint64("seed", 0, seedHelp)
 	// Scripts pass these to every command that measures.
 	f.String("results", "", "")
 	f.Lookup("results").Hidden, f.Lookup("base").Hidden = true, true
@@ -68,22 +68,20 @@ func (flags *bisectFlags) run(cmd *cobra.Command, args []string) error {
 	if err := errors.Join(err, flags.check(reporters.Bisection{})); err != nil {
 		return err
 	}
-	o := bisect.Options{Matrix: m, Metric: flags.metric}
-	if o.Options, err = flags.options(flags.paths()); err != nil {
+	o, err := flags.options(cmd, m, flags.paths())
+	if err != nil {
 		return err
 	}
-	o.Options = withRunner(cmd, o.Options)
-	workspace, err := o.Store.NewWorkspace()
-	if err != nil {
-		return failed(fmt.Errorf("cannot use the cache: %w", err))
-	}
-	defer func() { _ = workspace.Remove() }()
-	o.Workspace = workspace.Dir
+	o.Quiet = true
 	search := flags.findFlags
 	if byCommit {
 		search = flags.findCommit
 	}
-	b, err := search(cmd, args, o)
+	var b *results.Bisection
+	err = withSession(cmd, o, func(s *bench.Session) (err error) {
+		b, err = search(cmd, args, bisect.Options{Session: s, Metric: flags.metric})
+		return err
+	})
 	if errors.As(err, new(bisect.Failure)) {
 		return failed(err)
 	} else if err != nil {
@@ -103,7 +101,7 @@ func (flags *bisectFlags) findFlags(cmd *cobra.Command, args []string, o bisect.
 	}
 	b, err := bisect.Flags(cmd.Context(), o, p.Cells)
 	if err == nil && b.Culprits != nil {
-		b.Explain = bench.Redact(o.Matrix, explainLine(cmd, args, "", "of", "vs", "only"))
+		b.Explain = o.Redact(explainLine(cmd, args, "", "of", "vs", "only"))
 	}
 	return b, err
 }
@@ -138,21 +136,8 @@ func (flags *bisectFlags) findCommit(
 	}
 	b, err := bisect.Commits(ctx, o, r)
 	if err == nil && b.Culprits != nil && r.Build.IsZero() {
-		b.Explain = bench.Redact(
-			o.Matrix,
-			checkoutLine(
-				ctx,
-				r.Source.Repo,
-				b.Culprits[0],
-				o.Matrix.Path,
-			)+" && "+explainLine(
-				cmd,
-				args,
-				"",
-				"only",
-				"repo",
-			)+" --base HEAD^",
-		)
+		checkout := checkoutLine(ctx, r.Source.Repo, b.Culprits[0], o.Matrix.Path)
+		b.Explain = o.Redact(checkout + " && " + explainLine(cmd, args, "", "only", "repo") + " --base HEAD^")
 	}
 	return b, err
 }

@@ -81,13 +81,13 @@ func (flags *claimFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	run, err := bench.PrepareQuestion(cmd.Context(), m, cells, bench.Question{Claims: stated})
-	if flags.spread.stops(err) {
-		return err
-	}
-	o, err := flags.options(flags.paths())
+	experiment, err := bench.NewCells(cmd.Context(), m, cells, bench.Question{Claims: stated})
 	if err != nil {
 		return err
 	}
-	return flags.spread.carryOut(cmd, &flags.measureFlags, run, o, "")
+	o, err := flags.options(cmd, m, flags.paths())
+	if err != nil {
+		return err
+	}
+	return flags.spread.carryOut(cmd, &flags.measureFlags, experiment, o, "")
 }

@@ -91,7 +91,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(joinParameters(args))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := root.ExecuteContext(ctx)
+	progress := newProgress(stderr)
+	err := root.ExecuteContext(withProgress(ctx, progress))
+	progress.Idle()
 	switch {
 	case err == nil:
 		return 0

@@ -33,7 +33,7 @@ func doctorCommand() *cobra.Command {
 			}
 			state := machine.Examine(machine.Busy(300 * time.Millisecond))
 			if budget > 0 {
-				resolution, err := measureResolution(cmd.Context(), budget, cmd.ErrOrStderr())
+				resolution, err := measureResolution(cmd, budget)
 				if err != nil {
 					return failed(err)
 				}

@@ -41,22 +41,24 @@ func (flags *explainFlags) run(cmd *cobra.Command, args []string) error {
 	if err := errors.Join(err, flags.check(reporters.Explanations{})); err != nil {
 		return err
 	}
-	return flags.withPair(
-		cmd.Context(),
-		m,
-		func(p pairing, o bench.Options) error { return flags.explain(cmd, m, p, o) },
-	)
+	return flags.withPair(cmd, m, func(p pairing, o bench.Options) error { return flags.explain(cmd, m, p, o) })
 }
 
 func (flags *explainFlags) explain(cmd *cobra.Command, m *matrix.Matrix, p pairing, o bench.Options) error {
-	job, err := explain.Prepare(m, p.Cells)
+	job, err := explain.Prepare(cmd.Context(), m, p.Cells)
 	if err != nil {
 		return err
 	}
-	all, err := job.Do(cmd.Context(), flags.complete(cmd, o))
-	if err != nil {
+	o.Omit = append(slices.Clip(o.Omit), flags.results)
+	var all []*results.Explanation
+	err = withSession(cmd, o, func(s *bench.Session) (err error) {
+		all, err = job.Do(cmd.Context(), s)
 		return failed(err)
-	} else if len(all) == 0 {
+	})
+	if err != nil {
+		return err
+	}
+	if len(all) == 0 {
 		return failed(fmt.Errorf("nothing to explain: %s has none of the chosen cells", p.old))
 	}
 	var errs []error

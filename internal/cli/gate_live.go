@@ -37,11 +37,7 @@ func (flags *liveGate) measureGate(cmd *cobra.Command, args []string, policy mat
 	if err := cmp.Or(policy.Apply(&m.Gate), m.CheckGate()); err != nil {
 		return err
 	}
-	return flags.withPair(
-		cmd.Context(),
-		m,
-		func(p pairing, o bench.Options) error { return flags.gatePair(cmd, args, m, p, o) },
-	)
+	return flags.withPair(cmd, m, func(p pairing, o bench.Options) error { return flags.gatePair(cmd, args, m, p, o) })
 }
 
 func (flags *liveGate) gatePair(cmd *cobra.Command, args []string, m *matrix.Matrix, p pairing, o bench.Options) error {
@@ -55,9 +51,9 @@ func (flags *liveGate) gatePair(cmd *cobra.Command, args []string, m *matrix.Mat
 		func(name string) bool { return !slices.Contains(slices.Concat(incidental, spreadNames), name) },
 	)
 	gate.Explain = explainLine(cmd, args, p.commit, "of", "vs", "base", "repo")
-	run, err := bench.PrepareQuestion(cmd.Context(), m, p.Cells, bench.Question{Gate: &gate})
-	if flags.spread.stops(err) {
+	experiment, err := bench.NewCells(cmd.Context(), m, p.Cells, bench.Question{Gate: &gate})
+	if err != nil {
 		return err
 	}
-	return flags.spread.carryOut(cmd, &flags.measureFlags, run, o, p.commit)
+	return flags.spread.carryOut(cmd, &flags.measureFlags, experiment, o, p.commit)
 }

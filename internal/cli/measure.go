@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/optbench/optbench/bench"
-	"github.com/optbench/optbench/results"
 )
 
 // measureFlags are those of every command that measures.
@@ -23,45 +23,60 @@ type measureFlags struct {
 // register adds a flag for each key of measure, but for those in except.
 func (flags *measureFlags) register(cmd *cobra.Command, except ...string) {
 	flags.viewFlags.register(cmd)
-	cmd.Flags().Uint64Var(&flags.seed, "seed", 0, "`seed` of the order of rounds (default: random)")
+	cmd.Flags().Uint64Var(&flags.seed, "seed", 0, seedHelp)
 	registerSettings(cmd, func(key string) bool { return !slices.Contains(except, key) })
 }
 
-// complete fills in what the flags say of a run.
-func (flags *measureFlags) complete(cmd *cobra.Command, o bench.Options) bench.Options {
-	o.Results = flags.results
-	return withRunner(cmd, o)
-}
+const seedHelp = "`seed` of the order of rounds, and of the layouts (default: random)"
 
-// withRunner fills in what does not depend on where a run is stored.
-func withRunner(cmd *cobra.Command, o bench.Options) bench.Options {
-	if o.Seed, _ = cmd.Flags().GetUint64("seed"); !cmd.Flags().Changed("seed") {
-		// Small enough for any JSON reader to keep exactly.
-		o.Seed = uint64(rand.Uint32())
+// sessionOptions gives what every session takes from its command.
+func sessionOptions(cmd *cobra.Command) bench.Options {
+	// Small enough for any JSON reader to keep exactly.
+	o := bench.Options{Seed: uint64(rand.Uint32()), Version: version(), Progress: progressOf(cmd)}
+	if cmd.Flags().Changed("seed") {
+		o.Seed, _ = cmd.Flags().GetUint64("seed")
 	}
-	o.Version, o.Progress = version(), newProgress(cmd.ErrOrStderr())
 	return o
 }
 
-// measure carries out a run, and shows what it stored.
-func (flags *measureFlags) measure(cmd *cobra.Command, run *bench.Run, o bench.Options) error {
-	if _, err := flags.detailed(run.Units()); err != nil {
-		return err
-	}
-	path, err := run.Do(cmd.Context(), flags.complete(cmd, o))
-	if errors.Is(err, bench.ErrCannotResume) {
-		return fmt.Errorf("%w; without --resume, a new run starts", err)
-	} else if path == "" {
+// withSession calls do in a session, and ends the progress line afterwards.
+func withSession(cmd *cobra.Command, o bench.Options, do func(*bench.Session) error) error {
+	defer progressOf(cmd).Idle()
+	s, err := bench.Open(o)
+	if err != nil {
 		return failed(err)
 	}
-	newProgress(cmd.ErrOrStderr()).Log("stored " + path + "\n")
-	if err != nil {
-		// An unfinished run must not replace a report.
-		flags.files = nil
+	defer s.Close()
+	return do(s)
+}
+
+// measure carries out an experiment, stores its run and shows it.
+func (flags *measureFlags) measure(cmd *cobra.Command, e bench.Experiment, o bench.Options, resume bool) error {
+	if err := e.Check(); err != nil {
+		return err
 	}
-	stored, text, errLoad := results.Load(path)
-	if errLoad != nil {
-		return failed(errors.Join(err, errLoad))
+	if _, err := flags.detailed(e.Units()); err != nil {
+		return err
 	}
-	return errors.Join(failed(err), flags.show(cmd, stored, text))
+	folder := &bench.Folder{Dir: flags.results, Resume: resume}
+	return withSession(cmd, o, func(s *bench.Session) error {
+		run, err := s.Measure(cmd.Context(), e, folder)
+		if errors.Is(err, bench.ErrCannotResume) {
+			return fmt.Errorf("%w; without --resume, a new run starts", err)
+		}
+		if run == nil {
+			return failed(err)
+		}
+		progressOf(cmd).Idle()
+		progressOf(cmd).Log("stored " + folder.Path + "\n")
+		if err != nil {
+			// An unfinished run must not replace a report.
+			flags.files = nil
+		}
+		text, errRead := os.ReadFile(folder.Path)
+		if errRead != nil {
+			return failed(errors.Join(err, errRead))
+		}
+		return errors.Join(failed(err), flags.show(cmd, run, text))
+	})
 }

@@ -37,15 +37,16 @@ func (flags *buildFlags) register(cmd *cobra.Command) {
 	f.Uint16VarP(&flags.jobs, "jobs", "j", 0, "`count` of build tools to run at once (default: one for each CPU)")
 }
 
-// options opens the cache. outputs are the files that the command will write.
-func (flags *buildFlags) options(outputs []string) (bench.Options, error) {
-	store, err := openCache(flags.cache)
+// options opens the cache for a session on a matrix. outputs are the files that the command will write.
+func (flags *buildFlags) options(cmd *cobra.Command, m *matrix.Matrix, outputs []string) (bench.Options, error) {
+	o := sessionOptions(cmd)
+	o.Matrix, o.Jobs = m, int(flags.jobs)
 	// Our own streams may be redirected into a workload's folder.
-	return bench.Options{
-		Store: store,
-		Jobs:  int(flags.jobs),
-		Omit:  append(slices.Clip(outputs), "/proc/self/fd/1", "/proc/self/fd/2"),
-	}, err
+	o.Omit = append(slices.Clip(outputs), "/proc/self/fd/1", "/proc/self/fd/2")
+	o.Progress.Status("reading the sources", 0, 0, 0)
+	var err error
+	o.Store, err = openCache(flags.cache)
+	return o, err
 }
 
 // pairFlags choose two sides to compare: two variants, or two revisions.
@@ -75,12 +76,12 @@ type pairedFlags struct {
 }
 
 // withPair calls do while the two sides' files exist.
-func (flags *pairedFlags) withPair(ctx context.Context, m *matrix.Matrix, do func(pairing, bench.Options) error) error {
-	o, err := flags.options(flags.paths())
+func (flags *pairedFlags) withPair(cmd *cobra.Command, m *matrix.Matrix, do func(pairing, bench.Options) error) error {
+	o, err := flags.options(cmd, m, flags.paths())
 	if err != nil {
 		return err
 	}
-	p, err := flags.pair(ctx, m, o)
+	p, err := flags.pair(cmd.Context(), m, o)
 	defer p.close()
 	if err != nil {
 		return err
@@ -138,6 +139,7 @@ func (flags *pairFlags) pairRevisions(ctx context.Context, m *matrix.Matrix, o b
 		return p, failed(fmt.Errorf("cannot use the cache: %w", err))
 	}
 	p.close = func() { _ = workspace.Remove() }
+	o.Progress.Status("checking out "+p.old, 0, 0, 0)
 	p.Change, err = source.Against(ctx, p.commit, workspace.Dir, flags.only)
 	return p, failed(err)
 }

@@ -3,10 +3,7 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"time"
@@ -38,35 +35,28 @@ func spinCommand() *cobra.Command {
 
 // measureResolution times a program against itself for a while, and says how
 // small a change that would have shown.
-func measureResolution(ctx context.Context, budget time.Duration, stderr io.Writer) (host.Finding, error) {
+func measureResolution(cmd *cobra.Command, budget time.Duration) (host.Finding, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return host.Finding{}, err
 	}
-	spin, errSpin := cmdline.Parse(cmdline.Join([]string{self, "spin"}))
-	dir, err := os.MkdirTemp("", "optbench")
-	if err := errors.Join(err, errSpin); err != nil {
+	spin, err := cmdline.Parse(cmdline.Join([]string{self, "spin"}))
+	if err != nil {
 		return host.Finding{}, err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
 	measure := matrix.DefaultMeasure
 	measure.Rounds, measure.Budget, measure.CPUs, measure.Counters = math.MaxInt32, budget, 1, nil
-	run, err := bench.PrepareCommands(
-		bench.Comparison{Measure: measure, Commands: []bench.Command{{Name: "a", Line: spin}, {Name: "b", Line: spin}}},
-	)
-	if err != nil {
-		return host.Finding{}, err
-	}
-	path, err := run.Do(ctx, bench.Options{Results: dir, Progress: newProgress(stderr)})
-	if err != nil {
-		return host.Finding{}, err
-	}
-	stored, _, err := results.Load(path)
+	twins := &bench.Commands{Measure: measure, List: []bench.Command{{Name: "a", Line: spin}, {Name: "b", Line: spin}}}
+	var run *results.Run
+	err = withSession(cmd, sessionOptions(cmd), func(s *bench.Session) (err error) {
+		run, err = s.Measure(cmd.Context(), twins, bench.Memory{})
+		return err
+	})
 	if err != nil {
 		return host.Finding{}, err
 	}
 	const remedy = "allow a larger budget or a wider margin, or quieten the host"
-	time := compare.New(stored).Tables[0].Rows[1].Metrics[results.Time]
+	time := compare.New(run).Tables[0].Rows[1].Metrics[results.Time]
 	if time.Change == nil || !time.Change.Ratio.Bounded() {
 		return host.Finding{
 			Subject: "resolution",

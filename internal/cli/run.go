@@ -57,21 +57,21 @@ func (flags *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	run, err := bench.Prepare(cmd.Context(), m, cells)
-	if flags.spread.stops(err) {
-		return err
-	}
-	if flags.dryRun {
-		if err := flags.spread.narrow(cmd, run); err != nil {
-			return err
-		}
-		return failed(printPlan(cmd.OutOrStdout(), run.Plan(cmd.Context())))
-	}
-	o, err := flags.options(flags.paths())
+	experiment, err := bench.NewCells(cmd.Context(), m, cells, bench.Question{})
 	if err != nil {
 		return err
 	}
-	return flags.spread.carryOut(cmd, &flags.measureFlags, run, o, "")
+	if flags.dryRun {
+		if err := flags.spread.narrow(cmd, experiment); err != nil {
+			return err
+		}
+		return failed(printPlan(cmd.OutOrStdout(), experiment.Plan(cmd.Context())))
+	}
+	o, err := flags.options(cmd, m, flags.paths())
+	if err != nil {
+		return err
+	}
+	return flags.spread.carryOut(cmd, &flags.measureFlags, experiment, o, "")
 }
 
 func loadMatrix(cmd *cobra.Command, args []string) (*matrix.Matrix, error) {

@@ -102,22 +102,21 @@ func spell(inputs results.Inputs) string { return inputs.Matrix + "-" + inputs.S
 const signalLag = time.Second
 
 // serve is a task. It goes on from an earlier attempt if it can, and else starts afresh.
-func (flags *slurmFlags) serve(cmd *cobra.Command, m *measureFlags, run *bench.Run, o bench.Options) error {
+func (flags *slurmFlags) serve(cmd *cobra.Command, m *measureFlags, e *bench.Cells, o bench.Options) error {
 	submitted, commit, _ := strings.Cut(flags.expected, "@")
-	if inputs, err := run.Inputs(o); err != nil {
+	if inputs, err := e.Inputs(o); err != nil {
 		return failed(err)
-	} else if now := run.Commit(cmd.Context()); spell(inputs) != submitted || now != commit && now != "" && commit != "" {
+	} else if now := e.Commit(cmd.Context()); spell(inputs) != submitted || now != commit && now != "" && commit != "" {
 		// Its shard would be refused, after all the others had run.
 		return errors.New(
 			"the sources, the commit or the matrix are not those that were submitted; leave them alone until the job ends, in a folder that all nodes share",
 		)
 	}
-	o.Resume, o.Grace = true, signalLag
-	err := m.measure(cmd, run, o)
+	o.Grace = signalLag
+	err := m.measure(cmd, e, o, true)
 	if errors.Is(err, bench.ErrCannotResume) {
-		newProgress(cmd.ErrOrStderr()).Log(err.Error())
-		o.Resume = false
-		return m.measure(cmd, run, o)
+		progressOf(cmd).Log(err.Error())
+		return m.measure(cmd, e, o, false)
 	}
 	return err
 }
@@ -126,22 +125,22 @@ func (flags *slurmFlags) serve(cmd *cobra.Command, m *measureFlags, run *bench.R
 func (flags *spreadFlags) submit(
 	cmd *cobra.Command,
 	m *measureFlags,
-	run *bench.Run,
+	e *bench.Cells,
 	o bench.Options,
 	base string,
 ) error {
-	if _, err := m.detailed(run.Units()); err != nil {
+	if _, err := m.detailed(e.Units()); err != nil {
 		return err
 	}
-	inputs, err := run.Inputs(o)
+	inputs, err := e.Inputs(o)
 	if err != nil {
 		return failed(err)
 	}
-	job, err := flags.job(cmd, m, spell(inputs), run.Commit(cmd.Context()), base)
+	job, err := flags.job(cmd, m, spell(inputs), e.Commit(cmd.Context()), base)
 	if err != nil {
 		return err
 	}
-	progress, stored := newProgress(cmd.ErrOrStderr()), shardFiles{dir: m.results, runID: job.ID}
+	progress, stored := progressOf(cmd), shardFiles{dir: m.results, runID: job.ID}
 	progress.Log(fmt.Sprintf("Slurm job %s; if this process dies, --resume attaches to it again", job.Name()))
 	// A closed terminal, unlike Ctrl-C, is no wish to end the job.
 	hangUps := make(chan os.Signal, 1)
@@ -181,7 +180,9 @@ func (flags *spreadFlags) submit(
 	if err != nil {
 		return err
 	}
-	if progress.Log("stored the shards in " + m.results + "\n"); !joined.Finished {
+	progress.Idle()
+	progress.Log("stored the shards in " + m.results + "\n")
+	if !joined.Finished {
 		// An unfinished run must not replace a report.
 		m.files = nil
 	}

@@ -46,17 +46,16 @@ func (flags *spreadFlags) register(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("run-id", "slurm")
 }
 
-// stops reports whether an error in preparing a run ends the command. A login
-// node need not be fit to measure it.
-func (flags *spreadFlags) stops(err error) bool {
-	_, unfit := err.(bench.UnfitHost) //nolint:errorlint // Joined with another error, it does stop.
-	return err != nil && (!unfit || flags.slurm.tasks == 0)
-}
-
 // narrow checks the flags, and leaves of a run what falls to this shard.
-func (flags *spreadFlags) narrow(cmd *cobra.Command, run *bench.Run) error {
+func (flags *spreadFlags) narrow(cmd *cobra.Command, e *bench.Cells) error {
 	if err := flags.slurm.check(cmd); err != nil {
 		return err
+	}
+	// A login node need not be fit to measure it.
+	if flags.slurm.tasks == 0 {
+		if err := e.Check(); err != nil {
+			return err
+		}
 	}
 	if !cmd.Flags().Changed("shard") {
 		if flags.runID != "" || flags.durations != "" && flags.slurm.tasks == 0 {
@@ -76,7 +75,7 @@ func (flags *spreadFlags) narrow(cmd *cobra.Command, run *bench.Run) error {
 	}
 	earlier, _, err := flags.earlier()
 	if err == nil {
-		run.Narrow(results.Shard{Index: index, Count: count, RunID: flags.runID}, earlier)
+		e.Narrow(results.Shard{Index: index, Count: count, RunID: flags.runID}, earlier)
 	}
 	return err
 }
@@ -110,19 +109,19 @@ func (flags *spreadFlags) earlier() (run *results.Run, text []byte, err error) {
 func (flags *spreadFlags) carryOut(
 	cmd *cobra.Command,
 	m *measureFlags,
-	run *bench.Run,
+	e *bench.Cells,
 	o bench.Options,
 	base string,
 ) error {
-	if err := flags.narrow(cmd, run); err != nil {
+	if err := flags.narrow(cmd, e); err != nil {
 		return err
 	}
-	o.Resume, o.Omit = flags.resume, append(slices.Clip(o.Omit), flags.slurm.folder(m))
+	o.Omit = append(slices.Clip(o.Omit), flags.slurm.folder(m))
 	switch {
 	case flags.slurm.tasks > 0:
-		return flags.submit(cmd, m, run, o, base)
+		return flags.submit(cmd, m, e, o, base)
 	case flags.slurm.expected != "":
-		return flags.slurm.serve(cmd, m, run, o)
+		return flags.slurm.serve(cmd, m, e, o)
 	}
-	return m.measure(cmd, run, o)
+	return m.measure(cmd, e, o, flags.resume)
 }

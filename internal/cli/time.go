@@ -88,14 +88,14 @@ func (flags *timeFlags) run(cmd *cobra.Command, args []string) error {
 	if runs := cmd.Flags().Lookup("runs"); runs.Changed {
 		overrides["rounds"] = runs.Value.String()
 	}
-	c := bench.Comparison{
+	c := &bench.Commands{
 		Measure:   matrix.DefaultMeasure,
 		Stdin:     flags.input,
 		Warmups:   int(flags.warmups),
 		ExitCodes: flags.exitCodes,
 	}
 	var err error
-	c.Commands, err = flags.commands(args)
+	c.List, err = flags.commands(args)
 	if err := errors.Join(err, c.Measure.Override(overrides), flags.check(reporters.View{})); err != nil {
 		return err
 	}
@@ -105,11 +105,7 @@ func (flags *timeFlags) run(cmd *cobra.Command, args []string) error {
 			fmt.Errorf("--input: %s is a pipe, and every execution must read the same; use a file", flags.input),
 		)
 	}
-	run, err := bench.PrepareCommands(c)
-	if err != nil {
-		return err
-	}
-	return flags.measure(cmd, run, bench.Options{})
+	return flags.measure(cmd, c, sessionOptions(cmd), false)
 }
 
 // commands writes out each command for each combination of the parameters.

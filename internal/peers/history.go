@@ -92,7 +92,7 @@ func storeNight(dir string, random *rand.Rand, night, cells, followed int) {
 					samples[j].Values = append(samples[j].Values, results.Value{Unit: units[u], Value: value})
 				}
 			}
-			r.Round(w, samples, random.Perm(variants))
+			r.Round(w, results.Round{Samples: samples, Order: random.Perm(variants)})
 		}
 	}
 	r.Finish()

@@ -111,6 +111,6 @@ func simulateRounds(r *results.Recorder, w *results.Workload, rounds int, random
 			}
 			samples = append(samples, s)
 		}
-		r.Round(w, samples, random.Perm(len(samples)))
+		r.Round(w, results.Round{Samples: samples, Order: random.Perm(len(samples))})
 	}
 }

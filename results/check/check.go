@@ -1,5 +1,5 @@
-// Package check judges gates and claims from a run's records. The runner asks
-// it what to measure next, so a stored run gives the verdict of the live one.
+// Package check judges gates and claims from a run's records. A live run asks it
+// what to measure next, so a stored run gives the verdict of the live one.
 package check
 
 import (
@@ -11,29 +11,15 @@ import (
 
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
-	"github.com/optbench/optbench/stats"
 )
 
-// A Need is a comparison that more rounds must go to.
-type Need struct {
-	// Cell is that of Table, which may be a reported metric's.
-	Table   *results.Workload
-	Cell    *results.Cell
-	Against string
-	// Confirm, unless empty, is a unit that looks regressed and awaits fresh rounds.
-	Confirm results.Unit
-	// Open says that its interval is too wide, and LayoutBound that only more
-	// layouts can narrow it.
-	Open, LayoutBound bool
-}
-
-// A Judge follows a growing run. The zero Judge is ready for use.
+// A Judge steers a run that is made for a gate or for claims. The zero Judge is ready for use.
 type Judge struct {
 	run     *results.Run
 	changes map[question]*compare.Change
 	// tables gives each row's own table, then those of what it reports.
 	tables map[string][]*results.Workload
-	needs  []Need
+	needs  []compare.Need
 }
 
 // A question is all that a comparison depends on.
@@ -46,7 +32,7 @@ type question struct {
 }
 
 // Needs lists what the run's gate or claims still lack.
-func (j *Judge) Needs(run *results.Run) []Need {
+func (j *Judge) Needs(run *results.Run) []compare.Need {
 	if j.open(run); run.Gate != nil {
 		j.gate(run.Gate, nil)
 	}
@@ -92,7 +78,8 @@ func (j *Judge) change(p pair, margin float64, skipped int) *compare.Change {
 		return nil
 	}
 	own := *w
-	if own.Plan.Margin = margin; skipped > 0 {
+	own.Plan.Margin = margin
+	if skipped > 0 {
 		// It is the one row that these rounds are for.
 		own.Plan.Comparisons = 1
 	}
@@ -133,10 +120,17 @@ func (p pair) varies(c *compare.Change) bool {
 	return !p.table.Unpaired && !p.unit.OfBuild() && !p.unit.Simulated() && (c == nil || !c.Identical)
 }
 
-func (j *Judge) need(p pair, c *compare.Change, n Need) {
-	if p.varies(c) {
-		n.Table, n.Cell, n.Against, n.LayoutBound = p.table, p.cell, p.against, n.Open && c != nil && c.LayoutBound
-		j.needs = append(j.needs, n)
+// need asks for more rounds of a pair, if they could tell more. A control goes
+// on with its variant.
+func (j *Judge) need(p pair, c *compare.Change, lack compare.Lack) {
+	if !p.varies(c) {
+		return
+	}
+	need := compare.Need{Table: p.table, Cell: p.cell, Against: p.against, Unit: p.unit, Change: c, Lack: lack}
+	j.needs = append(j.needs, need)
+	if control := p.table.Facts(p.cell).Control; control != "" {
+		need.Against = control
+		j.needs = append(j.needs, need)
 	}
 }
 
@@ -148,7 +142,7 @@ func (j *Judge) sharpen(pairs []pair, changes []*compare.Change) {
 	}
 	for i, c := range changes {
 		if !(c.Ratio.HalfWidth() < 0.8*mean) {
-			j.need(pairs[i], c, Need{Open: true})
+			j.need(pairs[i], c, compare.WideInterval)
 		}
 	}
 }
@@ -198,14 +192,6 @@ func unitsOf(w *results.Workload) iter.Seq[results.Unit] {
 			}
 		}
 	}
-}
-
-// cost gives a comparison with its ratios turned so that lower is better.
-func cost(p pair, c *compare.Change) stats.Comparison {
-	if p.table.Meaning(p.unit).Better == results.Higher {
-		return c.Inverse()
-	}
-	return c.Comparison
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.3g%%", 100*share) }

@@ -67,6 +67,8 @@ type Ruling struct {
 	Reason      string
 
 	side stats.Side
+	// atMost is the ratio that the verdict says is not exceeded, or 0 if it says no such thing.
+	atMost float64
 	// byMargin says that it is refuted though its interval reaches the bound: it
 	// is surely changed, or surely gains less than the margin.
 	byMargin bool
@@ -146,13 +148,18 @@ func (j *Judge) contest(c *Claim, sides results.Contest) Contest {
 		}
 		return contest
 	}
-	contest.mean = meanCost(stats.Plan{}, pairs, changes)
+	contest.mean = changes[0].Cost()
+	if len(changes) > 1 {
+		contest.mean = compare.Mean(stats.Plan{Margin: contest.margin}, changes).Cost()
+	}
 	contest.Ruling = rule(c.Claim, contest.mean, contest.margin)
 	for i, row := range contest.Rows {
-		contest.Rows[i].Dissents = row.Verdict != contest.Verdict && row.Verdict != Unresolved &&
-			contest.Verdict != Unresolved
-		if contest.Verdict == Confirmed && row.N < stats.TailRounds {
-			j.need(pairs[i], changes[i], Need{})
+		decided := row.Verdict != Unresolved && contest.Verdict != Unresolved
+		contest.Rows[i].Dissents = decided && row.Verdict != contest.Verdict
+		rounds := changes[i].Totals.Rounds
+		if changes[i].Sampled && contest.atMost > 0 && rounds < contest.mean.TailRounds(contest.atMost) {
+			j.need(pairs[i], changes[i], compare.FewRounds)
+			c.note(contest.Of + " on " + row.Workload + ": " + tailRemark(rounds))
 		}
 	}
 	if contest.Verdict == Unresolved {
@@ -165,8 +172,12 @@ func (j *Judge) contest(c *Claim, sides results.Contest) Contest {
 // rows go on until each is known to within the margin.
 func (j *Judge) measureBlind(pairs []pair, changes []*compare.Change) {
 	for i, c := range changes {
-		if c != nil && (c.N < stats.TailRounds || !(c.Ratio.HalfWidth() <= pairs[i].table.Plan.Margin)) {
-			j.need(pairs[i], c, Need{Open: c.N >= stats.TailRounds})
+		switch {
+		case c == nil:
+		case c.Totals.Rounds < stats.MostTailRounds:
+			j.need(pairs[i], c, compare.FewRounds)
+		case !(c.Ratio.HalfWidth() <= pairs[i].table.Plan.Margin):
+			j.need(pairs[i], c, compare.WideInterval)
 		}
 	}
 }
@@ -175,7 +186,7 @@ func (j *Judge) claimRow(c *Claim, p pair, change *compare.Change, margin float6
 	row := ClaimRow{Workload: p.table.Name, Unit: p.unit}
 	if p.problem() == "" &&
 		(change == nil && p.table.Rounds < stats.FirstLook && p.table.Parent == "" || change != nil && !change.Ratio.Bounded()) {
-		j.need(p, change, Need{})
+		j.need(p, change, compare.FewRounds)
 	}
 	timed := slices.Contains([]results.Unit{results.Time, results.UserTime, results.SysTime}, p.unit) &&
 		p.table.Parent == ""
@@ -189,31 +200,32 @@ func (j *Judge) claimRow(c *Claim, p pair, change *compare.Change, margin float6
 	case math.IsNaN(change.Ratio.Center):
 		row.Ruling = unmeasurable(p.unit.Label() + " is zero for " + p.against + ", so there is no ratio")
 	default:
-		row.N, row.Ruling = change.N, rule(c.Claim, cost(p, change), margin)
+		row.N, row.Ruling = change.N, rule(c.Claim, change.Cost(), margin)
 		c.inverted = c.inverted || p.table.Meaning(p.unit).Better == results.Higher
 		j.noteRow(c, p, change, margin)
 	}
 	return row
 }
 
-func (j *Judge) noteRow(c *Claim, p pair, change *compare.Change, margin float64) {
-	note := func(text string) {
-		if !slices.Contains(c.Notes, text) {
-			c.Notes = append(c.Notes, text)
-		}
+func (c *Claim) note(text string) {
+	if !slices.Contains(c.Notes, text) {
+		c.Notes = append(c.Notes, text)
 	}
+}
+
+func (j *Judge) noteRow(c *Claim, p pair, change *compare.Change, margin float64) {
 	where := p.cell.Variant + " on " + p.table.Name
 	if change.Identical {
-		note(where + " has the same code and data as " + p.against)
+		c.note(where + " has the same code and data as " + p.against)
 	} else if change.Layouts == 0 && p.unit == p.table.Primary() && !p.table.Meaning(p.unit).Exact {
-		note(where + " was measured under one link layout, which alone can move a time by about 2%")
+		c.note(where + " was measured under one link layout, which alone can move a time by about 2%")
 	}
 	control := p.table.Facts(p.cell).Control
 	if control == "" || control == p.against {
 		return
 	}
 	if net := j.change(pair{p.table, p.cell, control, p.unit}, margin, 0); net != nil && net.Ratio.Bounded() {
-		note(
+		c.note(
 			where + " changes by " + compare.Percent(
 				change.Ratio.Center,
 			) + ", and by " + compare.Percent(
@@ -230,27 +242,45 @@ func rule(c results.Claim, cost stats.Comparison, margin float64) Ruling {
 	if c.Most > 0 {
 		lo = ratioOf(c.Scale, c.Most)
 	}
-	// Where nothing but no change lies beyond the bound, no interval could ever
-	// clear it. As in tables, a change between half the margin and the margin
-	// may then go either way.
-	refutingLo, refutingHi := lo, hi
+	confirming := stats.Range{Lo: lo, Hi: hi}
+	refuting := confirming
+	// No interval can show that a change is exactly zero. So, as in tables, a claim of
+	// no change or of any gain may go either way between half the margin and the margin.
 	switch {
 	case c.Scale == results.Same && c.Least == 0:
-		lo, hi, refutingLo, refutingHi = 1-margin, 1+margin, 1-margin/2, 1+margin/2
+		confirming, refuting = stats.Within(margin), stats.Within(margin/2)
 	case c.Scale == results.Same:
-		lo, hi, refutingLo, refutingHi = 1-c.Least, 1+c.Least, 1-c.Least, 1+c.Least
+		confirming, refuting = stats.Within(c.Least), stats.Within(c.Least)
 	case c.Least == 0 && c.Most == 0:
 		const least = 1e-9
-		hi, refutingHi = 1-max(margin/2, least), 1-max(margin, least)
+		confirming, refuting = stats.AtMost(1-max(margin/2, least)), stats.AtMost(1-max(margin, least))
 	}
-	r := Ruling{Verdict: Confirmed}
-	if r.side, r.Ratio = cost.Place(lo, hi); r.side != stats.Inside {
-		if r.side, r.Ratio = cost.Place(refutingLo, refutingHi); r.side == stats.Below || r.side == stats.Above {
-			r.Verdict, r.byMargin = Refuted, r.Ratio.Lo <= hi && r.Ratio.Hi >= lo
-		} else {
-			r.Verdict = Unresolved
+	at := cost.Place(confirming)
+	if at.Side == stats.Inside {
+		return Ruling{
+			Verdict: Confirmed,
+			Ratio:   at.Ratio,
+			Gain:    gainOf(c.Scale, at.Ratio),
+			side:    at.Side,
+			atMost:  confirming.Hi,
 		}
 	}
+	tail := at.Tail
+	at = cost.Place(refuting)
+	r := Ruling{Verdict: Refuted, Ratio: at.Ratio, side: at.Side}
+	switch at.Side {
+	case stats.Below:
+		r.atMost = refuting.Lo
+	case stats.Above:
+	default:
+		r.Verdict = Unresolved
+		if tail || at.Tail {
+			// The interval must show that it is the totals which cross the bound.
+			r.Ratio.Lo = min(r.Ratio.Lo, cost.Totals.Ratio)
+			r.Ratio.Hi = max(r.Ratio.Hi, cost.Totals.Ratio*math.Exp(cost.Totals.Error))
+		}
+	}
+	r.byMargin = r.Verdict == Refuted && r.Ratio.Lo <= confirming.Hi && r.Ratio.Hi >= confirming.Lo
 	r.Gain = gainOf(c.Scale, r.Ratio)
 	return r
 }

@@ -111,6 +111,8 @@ func (j *Judge) gate(policy *results.Gate, noise Noise) *Gate {
 		// The geomeans drop the rows that were measured for them alone.
 		g.idleThresholds()
 		g.geomeans()
+	} else if j.run.Shard != nil {
+		g.serveGeomeans()
 	}
 	return g.Gate
 }
@@ -216,95 +218,117 @@ func (g gating) row(p pair, t results.Threshold) {
 			}
 		}
 	}
-	defer func() { g.Findings = append(g.Findings, f) }()
-	if f.Change = withTail(p, g.change(p, min(f.Limit, maxMargin), 0), f.Limit); f.Change == nil {
+	f.Change = g.change(p, min(f.Limit, maxMargin), 0)
+	switch models := p.table.Models; {
+	case f.Change == nil:
 		f.Outcome, f.Note = Unmeasured, p.absence()
 		if p.table.Rounds < stats.FirstLook && p.table.Parent == "" {
 			// Counters take turns.
-			g.need(p, nil, Need{})
+			g.need(p, nil, compare.FewRounds)
 		}
-		return
-	}
-	if models := p.table.Models; len(models) > 1 {
+	case len(models) > 1:
 		f.Outcome, f.Change, f.Note = Unmeasured, nil, "the files are from different CPU models, "+compare.List(models)
-		return
+	default:
+		g.decide(&f, g.accept(&f))
 	}
-	limit := f.Limit
-	if a := g.acceptance(&f); a != nil && harm(p, f.Change).against(limit) != Passed {
-		f.accepted, limit = true, max(limit, cmp.Or(a.UpTo, math.Inf(1)))
-		f.remark(fmt.Sprintf("accepted until %s: %s", a.Until, a.Reason))
-		if a.UpTo > 0 {
-			f.remark("the acceptance covers up to " + percent(a.UpTo))
-		}
-	}
-	g.decide(&f, limit)
-	if f.accepted && f.Outcome == Passed {
-		f.Outcome = Accepted
-	}
-}
-
-// withTail puts the totals in place of typical executions, where only they show
-// harm beyond a limit.
-func withTail(p pair, c *compare.Change, limit float64) *compare.Change {
-	if c == nil || harm(p, c).Lo > 1+limit/2 {
-		return c
-	}
-	totals := *c
-	if totals.Ratio, totals.Tail = c.Totals(), true; harm(p, &totals).Lo > 1+limit {
-		return &totals
-	}
-	return c
+	g.Findings = append(g.Findings, f)
 }
 
 // maxMargin stands in for no limit where a comparison needs a margin.
 const maxMargin = 0.5
 
+// accept gives the limit of a measured row, which an acceptance may raise.
+func (g gating) accept(f *Finding) limit {
+	own, a := f.pair.limit(f.Limit), g.acceptance(f)
+	if outcome, _ := own.judge(f.Change); a == nil || outcome == Passed {
+		return own
+	}
+	f.accepted = true
+	f.remark(fmt.Sprintf("accepted until %s: %s", a.Until, a.Reason))
+	if a.UpTo > 0 {
+		f.remark("the acceptance covers up to " + percent(a.UpTo))
+	}
+	return f.pair.limit(max(f.Limit, cmp.Or(a.UpTo, math.Inf(1))))
+}
+
+// remark adds to the finding's note, unless text is empty.
 func (f *Finding) remark(text string) {
-	if f.Note != "" {
+	if f.Note != "" && text != "" {
 		f.Note += "; "
 	}
 	f.Note += text
 }
 
+const unconfirmed = "it looks regressed, but fresh rounds have not confirmed that"
+
 // decide sets a measured row's outcome, and asks for the rounds that it lacks.
-func (g gating) decide(f *Finding, limit float64) {
+func (g gating) decide(f *Finding, most limit) {
+	f.Outcome, f.Change = most.judge(f.Change)
 	p, c := f.pair, f.Change
-	switch f.Outcome = harm(p, c).against(limit); {
+	if c.Higher && f.Limit >= 1 && !math.IsInf(f.Limit, 1) {
+		f.remark(fmt.Sprintf("a rate cannot fall by %s, so it may fall to 1/%.3g", percent(f.Limit), 1+f.Limit))
+	}
+	switch {
 	case c.Identical:
 		f.remark("the same code, data and inputs")
-	case f.Outcome == Passed && p.varies(c) && c.N < stats.TailRounds && !math.IsInf(limit, 1):
-		g.need(p, c, Need{})
-		f.remark(compare.Plural(c.N, "round") + " may miss a rare slow execution")
-	case f.Outcome == Passed:
-		if !c.Ratio.Bounded() {
-			g.need(p, c, Need{})
-		}
 	case f.Outcome == Undecided:
-		g.need(p, c, Need{Open: true})
+		g.need(p, c, compare.WideInterval)
 		f.remark(undecidedBecause(p, c))
-	case !p.varies(c):
-	default:
-		fresh, enough := g.fresh(p, min(limit, maxMargin))
-		if enough && (harm(p, fresh).Lo > 1 || !fresh.Ratio.Bounded() && fresh.Verdict == stats.Worse) {
-			if f.remark(fmt.Sprintf("confirmed by %d fresh rounds", fresh.N)); c.Tail {
-				f.remark("that is the total: some executions are much slower, and the typical one is not")
-			}
-			return
-		}
-		g.need(p, c, Need{Confirm: p.unit, Open: enough})
-		f.Outcome = Undecided
-		f.remark("it looks regressed, but fresh rounds have not confirmed that")
+	case f.Outcome == Passed && c.LacksTailRounds(most.cost) && !math.IsInf(most.cost, 1):
+		g.need(p, c, compare.FewRounds)
+		f.remark(tailRemark(c.Totals.Rounds))
+	case f.Outcome == Passed && !c.Ratio.Bounded():
+		g.need(p, c, compare.FewRounds)
+	case f.Outcome == Passed:
+		f.remark(most.passRemark(c))
+	case p.varies(c):
+		g.confirmRow(f)
+	}
+	if f.accepted && f.Outcome == Passed {
+		f.Outcome = Accepted
 	}
 }
 
+// confirmRow leaves a row that looks regressed undecided, until fresh rounds agree.
+func (g gating) confirmRow(f *Finding) {
+	fresh := g.confirm(f.pair, f.Change)
+	if fresh == nil {
+		f.Outcome = Undecided
+		f.remark(unconfirmed)
+		return
+	}
+	f.remark(fmt.Sprintf("confirmed by %d fresh rounds", fresh.N))
+	if f.Change.Tail {
+		f.remark("that is the total: some executions are much slower, and the typical one is not")
+	}
+}
+
+// confirm gives the comparison of the fresh rounds that show a pair to be worse.
+// If there are none yet, it asks for more and gives nil.
+func (g gating) confirm(p pair, c *compare.Change) *compare.Change {
+	fresh, enough := g.fresh(p)
+	switch {
+	case !enough:
+		g.need(p, c, compare.Unconfirmed)
+	case confirms(fresh):
+		return fresh
+	default:
+		g.need(p, fresh, compare.WideInterval)
+	}
+	return nil
+}
+
+// suspectedAt is the count of rounds at which a pair first looked regressed, or 0.
+func (p pair) suspectedAt() int { return p.cell.Suspected[p.unit] }
+
 // fresh compares the rounds since a pair was suspected, and says if they are enough to judge.
-func (g gating) fresh(p pair, margin float64) (c *compare.Change, enough bool) {
-	since := p.cell.Suspected[p.unit]
+func (g gating) fresh(p pair) (c *compare.Change, enough bool) {
+	since := p.suspectedAt()
 	if since == 0 {
 		return nil, false
 	}
-	c = withTail(p, g.change(p, margin, since), 0)
-	return c, c != nil && c.N >= min(since, freshRounds)
+	c = g.change(p, p.table.Plan.Margin, since)
+	return c, c != nil && c.N >= min(p.table.PlannedBefore(since), freshRounds)
 }
 
 func undecidedBecause(p pair, c *compare.Change) string {
@@ -318,7 +342,7 @@ func undecidedBecause(p pair, c *compare.Change) string {
 	case !c.Ratio.Bounded():
 		return "too few samples for an interval"
 	case c.Tail:
-		return "the tail moved: the total changed by " + compare.Percent(c.Total)
+		return "the tail moved: the total changed by " + compare.Percent(c.Totals.Ratio)
 	case c.LayoutBound:
 		return "the link layouts disagree; raise layouts or the budget"
 	case p.table.Unpaired:
@@ -405,45 +429,4 @@ func (g gating) reportsButNot(workload string, scope results.Scope) bool {
 	return slices.ContainsFunc(g.run.Workloads, func(w *results.Workload) bool {
 		return w.Parent != "" && !w.Unpaired && results.MatchesName(workload, w.Parent)
 	}) && !slices.ContainsFunc(g.run.Workloads, func(w *results.Workload) bool { return scope.Covers(results.CellName{Workload: w.Name}) })
-}
-
-// A harmed is a comparison turned so that more is worse.
-type harmed struct {
-	stats.Interval
-	total   float64
-	verdict stats.Verdict
-	// either says that a move either way may be harm.
-	either bool
-}
-
-func harm(p pair, c *compare.Change) harmed {
-	if c == nil {
-		return harmed{Interval: stats.Exactly(math.NaN())}
-	}
-	better := p.table.Meaning(p.unit).Better
-	if r := c.Ratio; better == results.Higher {
-		// A limit of 5% on a rate means that it may fall by 5%.
-		return harmed{stats.Interval{Center: 2 - r.Center, Lo: 2 - r.Hi, Hi: 2 - r.Lo}, 2 - c.Total, c.Verdict, false}
-	}
-	return harmed{c.Ratio, c.Total, c.Verdict, better == results.Unknown}
-}
-
-// against passes what rules out more harm than the limit. It fails what is
-// estimated beyond the limit, and surely beyond half of it.
-func (h harmed) against(limit float64) Outcome {
-	// Exact ratios of whole numbers must not miss a limit by rounding.
-	most := 1 + limit + 1e-12
-	switch {
-	case math.IsInf(limit, 1), h.Hi <= most && h.total <= most && (!h.either || h.Lo >= 1-limit):
-		return Passed
-	case h.either:
-	case h.Center > most && h.Lo > 1+limit/2 && h.total > 1:
-		return Regressed
-	// With zero on one side there is a verdict and no ratio.
-	case !h.Bounded() && h.verdict == stats.Worse:
-		return Regressed
-	case !h.Bounded() && h.verdict == stats.Better:
-		return Passed
-	}
-	return Undecided
 }

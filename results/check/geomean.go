@@ -9,113 +9,161 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// geomeans gates each variant's mean over its rows, where small harms add up.
-func (g gating) geomeans() {
-	type group struct{ variant, baseline, metric string }
-	var order []group
-	members := map[group][]Finding{}
+// A meanGroup is the rows of one variant that one geomean is over.
+type meanGroup struct {
+	metric string
+	rows   []Finding
+}
+
+func (g gating) meanGroups() (groups []*meanGroup) {
 	metrics := []string{results.PrimaryMetric}
 	for _, t := range g.Geomeans {
 		if !slices.Contains(metrics, t.Metric) {
 			metrics = append(metrics, t.Metric)
 		}
 	}
+	type key struct{ variant, baseline, metric string }
+	known := map[key]*meanGroup{}
 	for _, f := range g.Findings {
+		if f.Change == nil || f.accepted || !(f.Change.Ratio.Center > 0) || f.pair.limit(0).eitherWay {
+			continue
+		}
 		for _, metric := range metrics {
-			if f.Change == nil || f.accepted || !(f.Change.Ratio.Center > 0) ||
-				UnitOf(f.pair.table, metric) != f.Unit ||
-				harm(f.pair, f.Change).either {
+			if UnitOf(f.pair.table, metric) != f.Unit {
 				continue
 			}
-			key := group{f.Variant, f.Baseline, metric}
-			if members[key] = append(members[key], f); len(members[key]) == 1 {
-				order = append(order, key)
+			k := key{f.Variant, f.Baseline, metric}
+			if known[k] == nil {
+				known[k] = &meanGroup{metric: metric}
+				groups = append(groups, known[k])
 			}
+			known[k].rows = append(known[k].rows, f)
 		}
 	}
-	for _, key := range order {
-		if limit, gated := g.geomeanLimit(key.metric, members[key]); gated {
-			g.geomean(members[key], limit)
+	return groups
+}
+
+// geomeans gates each variant's mean over its rows, where small harms add up.
+func (g gating) geomeans() {
+	for _, group := range g.meanGroups() {
+		if share, gated := g.geomeanShare(group, len(group.rows)); gated {
+			g.geomean(group.rows, share)
 		}
 	}
 	// Those were measured for the geomean alone.
-	g.Findings = slices.DeleteFunc(
-		g.Findings,
-		func(f Finding) bool { return math.IsInf(f.Limit, 1) && f.Outcome == Passed },
-	)
+	unlimited := func(f Finding) bool { return math.IsInf(f.Limit, 1) && f.Outcome == Passed }
+	g.Findings = slices.DeleteFunc(g.Findings, unlimited)
 }
 
-// geomeanLimit is by default half of what the rows are allowed.
-func (g gating) geomeanLimit(metric string, rows []Finding) (limit float64, gated bool) {
+// geomeanShare gives the harm that a mean over count rows may take: by default
+// half of what the rows are allowed.
+func (g gating) geomeanShare(group *meanGroup, count int) (share float64, gated bool) {
 	var allowed, widening float64
-	for _, f := range rows {
-		allowed += f.Limit / float64(len(rows))
+	for _, f := range group.rows {
+		allowed += f.Limit / float64(len(group.rows))
 		if f.pair.table.Unpaired {
 			margin, _ := g.nightly(f.pair)
-			widening += margin / float64(len(rows))
+			widening += margin / float64(len(group.rows))
 		}
 	}
-	limit, gated = allowed/2, len(rows) >= geomeanRows
+	share, gated = allowed/2, count >= geomeanRows
 	for _, t := range g.Geomeans {
-		if t.Metric == metric {
-			limit, gated = t.Limit, !t.Off
+		if t.Metric == group.metric {
+			share, gated = t.Limit, !t.Off
 		}
 	}
 	// A night that is slow for one benchmark may be so for all, and then does not average out.
-	return max(limit, widening), gated
+	return max(share, widening), gated
 }
 
-func (g gating) geomean(rows []Finding, limit float64) {
+func (g gating) geomean(rows []Finding, share float64) {
 	first := rows[0]
 	f := Finding{
 		CellName: results.CellName{Variant: first.Variant},
-		Rows:     len(rows),
-		Baseline: first.Baseline,
-		Unit:     first.Unit,
-		Limit:    limit,
+		Rows:     len(rows), Baseline: first.Baseline, Unit: first.Unit, Limit: share,
 	}
-	pairs, changes, fresh := make(
-		[]pair,
-		len(rows),
-	), make(
-		[]*compare.Change,
-		len(rows),
-	), make(
-		[]*compare.Change,
-		len(rows),
-	)
-	var lacking []int
-	for i, row := range rows {
-		pairs[i], changes[i], fresh[i] = row.pair, row.Change, row.Change
-		if row.Unit != f.Unit || row.pair.table.HigherIsBetter {
-			f.Unit = results.Time
-		}
-		if row.pair.varies(row.Change) {
-			var enough bool
-			if fresh[i], enough = g.fresh(row.pair, min(row.Limit, maxMargin)); !enough {
-				lacking = append(lacking, i)
-			}
-		}
+	var pairs []pair
+	var changes []*compare.Change
+	// Equal rows and a mean of them get one verdict.
+	most := limit{cost: 1}
+	for _, row := range rows {
+		pairs = append(pairs, row.pair)
+		changes = append(changes, row.Change)
+		most.cost *= math.Pow(row.pair.limit(share).cost, 1/float64(len(rows)))
 	}
-	mean := meanCost(stats.Plan{Margin: limit}, pairs, changes)
-	f.Change = &compare.Change{Comparison: mean, Paired: first.Change.Paired}
-	switch f.Outcome = (harmed{Interval: mean.Ratio, total: mean.Total}).against(limit); {
-	case f.Outcome == Undecided && !g.awaitsRows():
-		g.sharpen(pairs, changes)
-	case f.Outcome != Regressed:
-	case lacking == nil && meanCost(stats.Plan{}, pairs, fresh).Ratio.Lo > 1:
+	mean := compare.Mean(stats.Plan{Margin: share}, changes)
+	if slices.ContainsFunc(rows, func(row Finding) bool { return row.Unit != f.Unit }) {
+		// Different units have only their cost in common.
+		f.Unit, mean = results.Time, &compare.Change{Comparison: mean.Cost(), Paired: mean.Paired}
+	}
+	f.Outcome, f.Change = most.judge(mean)
+	switch f.Outcome {
+	case Passed:
+		f.remark(most.passRemark(mean))
+	case Regressed:
+		if !g.confirmMean(rows, pairs, changes) {
+			f.Outcome, f.Note = Undecided, unconfirmed
+		}
 	default:
-		if lacking == nil {
+		if !g.awaitsRows() {
 			g.sharpen(pairs, changes)
 		}
-		if !g.awaitsRows() {
-			for _, i := range lacking {
-				g.need(pairs[i], changes[i], Need{Confirm: pairs[i].unit})
-			}
-		}
-		f.Outcome, f.Note = Undecided, "it looks regressed, but fresh rounds have not confirmed that"
 	}
 	g.Findings = append(g.Findings, f)
+}
+
+// confirmMean reports whether fresh rounds show a mean to be worse, and otherwise asks for them.
+func (g gating) confirmMean(rows []Finding, pairs []pair, changes []*compare.Change) bool {
+	fresh, complete := slices.Clone(changes), true
+	for i, row := range rows {
+		// A shard has taken fresh rounds of the rows that it found slow, and cannot come back.
+		if !row.pair.varies(row.Change) || g.run.Shards != nil && row.pair.suspectedAt() == 0 {
+			continue
+		}
+		var enough bool
+		if fresh[i], enough = g.fresh(row.pair); enough {
+			continue
+		}
+		complete = false
+		if !g.awaitsRows() {
+			g.need(row.pair, row.Change, compare.Unconfirmed)
+		}
+	}
+	if !complete {
+		return false
+	}
+	if confirms(compare.Mean(stats.Plan{}, fresh)) {
+		return true
+	}
+	g.sharpen(pairs, changes)
+	return false
+}
+
+// serveGeomeans measures a shard's rows for the geomeans of the joined run, which
+// it cannot see. Each row goes on until it passes or fails the geomean's limit by
+// itself, or is so well known that a mean of such rows has a quarter of that
+// limit for its half-width.
+func (g gating) serveGeomeans() {
+	for _, group := range g.meanGroups() {
+		count := max(g.run.Shard.AllRows, len(group.rows))
+		share, gated := g.geomeanShare(group, count)
+		if !gated {
+			continue
+		}
+		for _, row := range group.rows {
+			outcome, c := row.pair.limit(share).judge(row.Change)
+			switch {
+			case outcome == Regressed:
+				g.confirm(row.pair, c)
+			case outcome == Undecided && !(c.Ratio.HalfWidth() <= share/4*math.Sqrt(float64(count))):
+				g.need(row.pair, c, compare.WideInterval)
+			case row.pair.suspectedAt() > 0:
+				if _, enough := g.fresh(row.pair); !enough {
+					g.need(row.pair, c, compare.Unconfirmed)
+				}
+			}
+		}
+	}
 }
 
 // awaitsRows reports whether a live run has yet to reach some of its tables.
@@ -124,16 +172,4 @@ func (j *Judge) awaitsRows() bool {
 		return w.Parent == "" && !w.Unpaired && w.Rounds == 0 &&
 			slices.ContainsFunc(w.Cells, func(c *results.Cell) bool { return c.Status == results.OK })
 	})
-}
-
-// meanCost combines rows, each turned so that lower is better.
-func meanCost(plan stats.Plan, pairs []pair, changes []*compare.Change) stats.Comparison {
-	costs := make([]stats.Comparison, len(pairs))
-	for i, c := range changes {
-		costs[i] = cost(pairs[i], c)
-	}
-	if len(costs) == 1 {
-		return costs[0]
-	}
-	return plan.Geomean(costs)
 }

@@ -57,18 +57,19 @@ func (f Finding) Describe() string {
 	return text + " against a limit of " + percent(f.Limit)
 }
 
-func (f Finding) harm() float64 {
+// cost is the ratio by which findings are ranked.
+func (f Finding) cost() float64 {
 	if f.pair.table == nil || f.Change == nil {
 		return 1
 	}
-	return harm(f.pair, f.Change).Center
+	return f.Change.Cost().Ratio.Center
 }
 
 func (g *Gate) conclude(run *results.Run) {
 	slices.SortStableFunc(g.Findings, func(a, b Finding) int {
 		return cmp.Or(
 			slices.Index(gravity, a.Outcome)-slices.Index(gravity, b.Outcome),
-			cmp.Compare(b.harm(), a.harm()),
+			cmp.Compare(b.cost(), a.cost()),
 		)
 	})
 	for i := range g.Findings {
@@ -105,6 +106,13 @@ func (g *Gate) conclude(run *results.Run) {
 		)
 	case g.Count(Undecided) > 0 && !g.Lenient:
 		g.Verdict, g.Summary = Undecided, "Unresolved: harm is neither shown nor ruled out for the "+worst(Undecided)
+	case lone:
+		g.Verdict = Passed
+		g.Summary = fmt.Sprintf("No verdict yet: shard %s has found no regression in its own %s of %s against %s.",
+			run.Shard, compare.Plural(len(g.Findings), "check"), g.New, g.Old)
+		if g.Count(Undecided) > 0 {
+			g.Summary += " Harm is neither shown nor ruled out for the " + worst(Undecided)
+		}
 	case g.Count(Undecided) > 0:
 		g.Verdict, g.Summary = Passed, "Passed with a warning: harm is neither shown nor ruled out for the "+worst(
 			Undecided,

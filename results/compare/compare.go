@@ -41,6 +41,8 @@ type Row struct {
 	// Drift is the ratio of its last times to its first, if they clearly
 	// differ, and otherwise 1.
 	Drift float64
+	// LayoutSpread is how far its link layout moves it, or NaN if that is unknown.
+	LayoutSpread float64
 }
 
 // IsBaseline reports whether other rows are compared with this one.
@@ -148,7 +150,7 @@ func Swamped(w *results.Workload, cell *results.Cell) bool {
 }
 
 func newRow(w *results.Workload, cell *results.Cell) Row {
-	row := Row{Cell: *w.Facts(cell), Metrics: map[results.Unit]Metric{}, Drift: 1}
+	row := Row{Cell: *w.Facts(cell), Metrics: map[results.Unit]Metric{}, Drift: 1, LayoutSpread: math.NaN()}
 	if row.Workload = w.Name; row.Status == results.OK && !usable(w, cell) {
 		row.Status, row.Reason = results.Skipped, "the run ended before it was measured"
 	}
@@ -156,16 +158,11 @@ func newRow(w *results.Workload, cell *results.Cell) Row {
 		return row
 	}
 	if !w.Unpaired {
-		row.Drift = w.Plan.Drift(slices.DeleteFunc(slices.Clone(cell.Samples[w.Primary()]), math.IsNaN))
+		row.Drift = w.Plan.Drift(Values(cell, w.Primary()))
+		row.LayoutSpread = LayoutSpread(w, cell)
 		facts := w.Facts(cell)
-		if lost, total := sum(
-			facts.Samples[results.LostTime],
-		), sum(
-			facts.Samples[results.Time],
-		); lost > max(
-			disturbed*total,
-			leastLoss,
-		) {
+		lost, total := facts.Total(results.LostTime).Seconds(), facts.Total(results.Time).Seconds()
+		if lost > max(disturbed*total, leastLoss) {
 			row.Lost = lost / total
 		}
 	}
@@ -173,7 +170,7 @@ func newRow(w *results.Workload, cell *results.Cell) Row {
 		if unit == results.LostTime {
 			continue
 		} else if !w.Unpaired {
-			values = slices.DeleteFunc(slices.Clone(values), math.IsNaN)
+			values = Values(cell, unit)
 		}
 		m := Metric{
 			N:      len(values),
@@ -194,13 +191,9 @@ func newRow(w *results.Workload, cell *results.Cell) Row {
 	return row
 }
 
-func sum(xs []float64) (total float64) {
-	for _, x := range xs {
-		if !math.IsNaN(x) {
-			total += x
-		}
-	}
-	return total
+// Values gives a copy of a cell's samples in a unit, without the rounds that lack one.
+func Values(cell *results.Cell, unit results.Unit) []float64 {
+	return slices.DeleteFunc(slices.Clone(cell.Samples[unit]), math.IsNaN)
 }
 
 func usable(w *results.Workload, cell *results.Cell) bool {

@@ -32,6 +32,14 @@ func Speed(ratio float64) string {
 	return fmt.Sprintf("%.2f×", 1/ratio)
 }
 
+// Tail spells the frequency of a slow execution.
+func Tail(frequency float64) string {
+	if frequency > 0.4 {
+		return fmt.Sprintf("a slowdown in %.0f%% of executions", 100*frequency)
+	}
+	return fmt.Sprintf("a slow execution that comes once in %.0f", 1/frequency)
+}
+
 // Plural gives "1 cell" or "2 cells".
 func Plural(n int, noun string) string {
 	if n != 1 {
@@ -96,7 +104,7 @@ func (r *Report) tally() string {
 
 // summarise describes the only cell of a run.
 func summarise(t Table, row Row) string {
-	times := slices.DeleteFunc(slices.Clone(t.Cell(row.Variant).Samples[results.Time]), math.IsNaN)
+	times := Values(t.Cell(row.Variant), results.Time)
 	duration := func(seconds float64) time.Duration {
 		return time.Duration(seconds * 1e9).
 			Round(time.Duration(math.Pow(10, math.Floor(math.Log10(max(100, seconds*1e9)))-2)))

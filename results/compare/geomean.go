@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"math"
 	"slices"
 
 	"github.com/optbench/optbench/results"
@@ -84,9 +85,43 @@ func (r *Report) combine(s Subject, changes []*Change) Change {
 	if s.Unit.Exact() {
 		plan.Margin = 0
 	}
-	ratios, unchecked := make([]stats.Comparison, len(changes)), false
-	for i, c := range changes {
-		ratios[i], unchecked = c.Comparison, unchecked || c.Layouts == 0 && !c.Identical
+	mean := Mean(plan, changes)
+	if s.Better == results.Unknown && mean.moved() {
+		mean.Verdict, mean.Undirected = stats.Unresolved, true
 	}
-	return newChange(plan.Geomean(ratios), s.Primary && unchecked, s.Better)
+	unchecked := slices.ContainsFunc(changes, func(c *Change) bool { return c.Layouts == 0 && !c.Identical })
+	mean.markUnchecked(s.Primary && unchecked)
+	return *mean
+}
+
+// Mean gives the geometric mean of changes. If all are better high, so is the
+// mean. Otherwise it is that of their costs.
+func Mean(plan stats.Plan, changes []*Change) *Change {
+	// The benchmarks of one program share its executions, and with them its noise.
+	suites := map[*results.Workload][][]stats.Round{}
+	for _, c := range changes {
+		if c.suite != nil {
+			suites[c.suite] = append(suites[c.suite], c.costRounds)
+		}
+	}
+	widening := map[*results.Workload]float64{}
+	for suite, rows := range suites {
+		widening[suite] = math.Sqrt(stats.DesignEffect(rows))
+	}
+
+	costs := make([]stats.Comparison, len(changes))
+	mean := &Change{Higher: true, Paired: true}
+	for i, c := range changes {
+		costs[i] = c.Cost()
+		if c.suite != nil {
+			costs[i] = costs[i].Widened(widening[c.suite])
+		}
+		mean.Higher = mean.Higher && c.Higher
+		mean.Paired = mean.Paired && c.Paired
+	}
+	mean.Comparison = plan.Geomean(costs)
+	if mean.Higher {
+		mean.Comparison = mean.Inverse()
+	}
+	return mean
 }

@@ -46,7 +46,7 @@ func store(t *testing.T, dir string, day int, h results.Header, cells map[*resul
 			results.Sample{Cell: cell, Values: []results.Value{{Unit: results.Time, Value: seconds}}},
 		)
 	}
-	r.Round(w, samples, rand.Perm(len(samples)))
+	r.Round(w, results.Round{Samples: samples, Order: rand.Perm(len(samples))})
 	if r.Finish(); r.Close() != nil {
 		t.Fatal(r.Err())
 	}

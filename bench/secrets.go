@@ -4,7 +4,6 @@ package bench
 
 import (
 	"bytes"
-	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -13,42 +12,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/secret"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 )
-
-// How much of a log a stored run keeps.
-const (
-	tailLines = 12
-	tailWidth = 400
-)
-
-// fail records that a cell is out of the run.
-func (r *Run) fail(e *entrant, err error) {
-	f, c := workload.AsFailure(err), e.record
-	c.Status, c.Reason = f.Status, r.secrets.hide(f.Reason)
-	log := r.secrets.hide(f.Log)
-	lines := strings.Split(log, "\n")
-	tail := slices.Clone(lines[max(0, len(lines)-tailLines):])
-	for i, line := range tail {
-		if len(line) > tailWidth {
-			tail[i] = strings.ToValidUTF8(line[:tailWidth], "") + "…"
-		}
-	}
-	if c.Log = strings.Join(tail, "\n"); c.Log != log && r.Store != nil {
-		dir := r.Store.LogDir(r.recorder.Run.ID)
-		path := filepath.Join(dir, url.PathEscape(strings.ReplaceAll(c.Workload+"/"+c.Variant, "/", ","))+".log")
-		if os.MkdirAll(dir, 0o700) == nil && os.WriteFile(path, []byte(log+"\n"), 0o600) == nil {
-			c.LogFile = path
-		}
-	}
-	r.recorder.Cell(c)
-	if c.Status != results.Skipped {
-		r.Progress.Log(fmt.Sprintf("%s on %s: %s: %s", c.Variant, c.Workload, c.Status, c.Reason))
-	}
-}
 
 // A redactor puts $NAME in place of the environment's values, which commands
 // and logs may repeat.
@@ -64,12 +31,16 @@ var (
 	shellSpecial   = regexp.MustCompile("[\\\\\"$`]")
 )
 
+// newRedactor also knows the variables of a matrix, unless that is nil.
 func newRedactor(m *matrix.Matrix) redactor {
 	env := os.Environ()
-	for _, w := range m.Workloads {
-		env = append(env, w.Env...)
+	var text []byte
+	if m != nil {
+		for _, w := range m.Workloads {
+			env = append(env, w.Env...)
+		}
+		text, _ = os.ReadFile(m.Path)
 	}
-	text, _ := os.ReadFile(m.Path)
 	var found [][2]string
 	seen := map[string]bool{}
 	for _, setting := range env {

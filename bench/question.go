@@ -1,0 +1,128 @@
+//go:build linux
+
+package bench
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/bench/race"
+	"github.com/optbench/optbench/internal/suggest"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+)
+
+// A Question is what an experiment is to decide. At most one field is set. With
+// none, the experiment fills its tables.
+type Question struct {
+	Gate   *results.Gate
+	Claims []results.Claim
+	Search *Search
+}
+
+// A Search is the question of a client that steers its runs itself.
+type Search struct {
+	Policy race.Policy
+	// Metric is what it is about.
+	Metric string
+	// Steps counts the runs that share its error rate.
+	Steps int
+}
+
+// wantsControls reports whether the question gives stages credit, which takes controls.
+func (q Question) wantsControls() bool { return q.Gate == nil && q.Search == nil }
+
+// scopes lists the metrics that the question is about.
+func (q Question) scopes() (scopes []results.Scope) {
+	if q.Search != nil {
+		scopes = append(scopes, results.Scope{Metric: q.Search.Metric})
+	}
+	if q.Gate != nil {
+		for _, t := range slices.Concat(q.Gate.Thresholds, q.Gate.Geomeans) {
+			if !t.Off {
+				scopes = append(scopes, t.Scope)
+			}
+		}
+	}
+	for _, c := range q.Claims {
+		for _, contest := range c.Contests {
+			for _, row := range contest.Workloads {
+				scopes = append(scopes, results.Scope{Workload: row, Metric: c.Metric})
+			}
+		}
+	}
+	return scopes
+}
+
+// sharers counts the intervals that share the error rate, given the pairs of cells.
+func (q Question) sharers(pairs int) int {
+	switch {
+	case q.Claims != nil:
+		return max(pairs, len(q.scopes()))
+	case q.Search != nil:
+		return pairs * q.Search.Steps
+	}
+	noisy := map[string]bool{results.PrimaryMetric: true}
+	for _, s := range q.scopes() {
+		if !results.TextSize.Is(s.Metric) && !results.FileSize.Is(s.Metric) {
+			noisy[s.Metric] = true
+		}
+	}
+	return pairs * len(noisy)
+}
+
+// equip gives a workload's measure, with what the question's metrics need.
+func (q Question) equip(w *matrix.Workload) (matrix.Measure, error) {
+	measure := w.Measure
+	for _, s := range q.scopes() {
+		covers := func(row matrix.Row) bool { return s.Covers(results.CellName{Workload: row.Name}) }
+		if s.Metric == results.StartUpMetric || !slices.ContainsFunc(w.Rows, covers) {
+			continue
+		}
+		if err := switchOn(&measure, s.Metric, w.Metrics); err != nil {
+			return measure, err
+		}
+	}
+	return measure, nil
+}
+
+// judgedBuilds is how often a cell is built if the cost of that is in question.
+const judgedBuilds = 8
+
+// switchOn makes sure that a metric is measured, or that the program may report it.
+func switchOn(measure *matrix.Measure, metric string, reported matrix.Metrics) error {
+	count := func(event string) {
+		if !slices.Contains(measure.Counters, event) {
+			measure.Counters = append(slices.Clip(measure.Counters), event)
+		}
+	}
+	known := unitsWith(nil)
+	if i := slices.IndexFunc(known, func(u results.Unit) bool { return u.Is(metric) }); i >= 0 {
+		switch unit := known[i]; {
+		case unit.Simulated():
+			count(matrix.SimulatedCounters)
+		case unit == results.MajorFaults:
+			measure.Cold = true
+		case unit.OfBuild() && !unit.Exact() && measure.Builds == 0:
+			measure.Builds = judgedBuilds
+		}
+		return nil
+	}
+	reports := func(p matrix.MetricPattern) bool { return p.Name == metric || results.Unit(p.Unit).Is(metric) }
+	if reported.GoogleBenchmark || slices.ContainsFunc(reported.Patterns, reports) {
+		return nil
+	}
+	if event := results.Unit(metric).Label(); checkCounters([]string{event}) == nil {
+		count(event)
+		return nil
+	}
+	if slices.ContainsFunc(measure.Counters, func(name string) bool { return results.CounterUnit(name).Is(metric) }) {
+		return nil
+	}
+	labels := slices.Clone(launch.DefaultEvents)
+	for _, unit := range known {
+		labels = append(labels, unit.Label())
+	}
+	return errors.New(suggest.Unknown("metric", metric, labels))
+}

@@ -1,0 +1,199 @@
+package race
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/optbench/optbench/stats"
+)
+
+// A Linker gives the contenders of a table other link layouts. It is only called
+// between rounds. What it links lasts until the end of the visit.
+type Linker interface {
+	// Link makes the layouts of some numbers for each contender, and gives what
+	// one took on average. It leaves out a contender that cannot be linked again,
+	// and records the failure of one whose link fails.
+	Link(ctx context.Context, numbers map[*Contender][]int) map[*Contender]time.Duration
+}
+
+const (
+	// MaxLayouts is the most that a contender gets unasked.
+	MaxLayouts = 256
+	// leastAllowance is what layouts may cost, even where a build costs less.
+	leastAllowance = 10 * time.Second
+)
+
+// A supply is the layouts of one contender. Each planned round has a new one,
+// while they are affordable. After that the rounds take them in turn.
+type supply struct {
+	// limit is how many there may be. It doubles until it is final, so that one
+	// contender's count divides another's.
+	limit int
+	final bool
+	// each is what one takes, and spent what those beyond the first four have.
+	each, spent time.Duration
+	linked      map[int]bool
+	// none says that the contender cannot be linked again.
+	none bool
+}
+
+// reach lets the limit cover a planned round, if the allowance does.
+func (s *supply) reach(number int, allowance time.Duration) {
+	for !s.final && number >= s.limit {
+		s.final = 2*s.limit > MaxLayouts || s.spent+time.Duration(s.limit)*s.each > allowance
+		if !s.final {
+			s.limit *= 2
+		}
+	}
+}
+
+// lacking lists the layouts that are still to be linked for count rounds from a
+// number on. It stops at a limit that is not final.
+func (s *supply) lacking(number, count int) (layouts []int) {
+	end := number + min(count, s.limit)
+	if !s.final {
+		end = min(end, s.limit)
+	}
+	for n := number; n < end; n++ {
+		if !s.linked[n%s.limit] {
+			layouts = append(layouts, n%s.limit)
+		}
+	}
+	return layouts
+}
+
+// layouts keeps the contenders of a table supplied, and their records true.
+type layouts struct {
+	table    *Table
+	sink     Sink
+	supplies map[*Contender]*supply
+}
+
+func newLayouts(t *Table, sink Sink) *layouts { return &layouts{t, sink, map[*Contender]*supply{}} }
+
+// supply takes up from the contender's record, if it has rounds already.
+func (l *layouts) supply(c *Contender) *supply {
+	if s := l.supplies[c]; s != nil {
+		return s
+	}
+	s := &supply{limit: stats.Offsets, linked: map[int]bool{}}
+	l.supplies[c] = s
+	switch ran := l.plannedUpTo(c); {
+	case l.table.Layouts > 0:
+		s.limit, s.final = l.table.Layouts, true
+	case c.Cell.Layouts > 1 && ran > c.Cell.Layouts:
+		s.limit, s.final = c.Cell.Layouts, true
+	}
+	return s
+}
+
+// plannedUpTo counts the planned rounds up to the last in which c ran.
+func (l *layouts) plannedUpTo(c *Contender) (count int) {
+	for i := range l.table.Record.Rounds {
+		if c.Cell.Ran(i) {
+			count = max(count, l.table.Record.PlannedRound(i)+1)
+		}
+	}
+	return count
+}
+
+// prepare makes sure that the field has the layouts of a planned round. If any is
+// lacking, it links those of count rounds at once.
+func (l *layouts) prepare(ctx context.Context, f field, number, count int) {
+	// Builds that are all alike stay alike under each layout.
+	if l.table.Linker == nil || l.table.allAlike() {
+		return
+	}
+	numbers, urgent := map[*Contender][]int{}, false
+	for _, c := range f {
+		s := l.supply(c)
+		s.reach(number, max(c.BuildTime, leastAllowance))
+		if lacking := s.lacking(number, count); !s.none && lacking != nil {
+			numbers[c] = lacking
+			urgent = urgent || !s.linked[number%s.limit]
+		}
+	}
+	if !urgent {
+		return
+	}
+	costs := l.table.Linker.Link(ctx, numbers)
+	if ctx.Err() != nil {
+		return
+	}
+	for _, c := range f {
+		if each, linked := costs[c]; linked {
+			l.add(c, numbers[c], each)
+		} else if numbers[c] != nil {
+			l.supply(c).none = true
+		}
+	}
+}
+
+func (l *layouts) add(c *Contender, numbers []int, each time.Duration) {
+	s := l.supply(c)
+	s.each = each
+	for _, number := range numbers {
+		s.linked[number] = true
+		if number >= stats.Offsets {
+			s.spent += each
+		}
+	}
+	l.record(c, max(c.Cell.Layouts, slices.Max(numbers)+1))
+}
+
+// record stores a contender's count of layouts. One is as good as none.
+func (l *layouts) record(c *Contender, count int) {
+	if count == 1 {
+		count = 0
+	}
+	if count == c.Cell.Layouts {
+		return
+	}
+	c.Cell.Layouts = count
+	l.sink.Cell(c.Cell)
+	most := slices.MaxFunc(l.table.Contenders, func(a, b *Contender) int { return a.Cell.Layouts - b.Cell.Layouts })
+	if w := l.table.Record; w.Layouts != most.Cell.Layouts {
+		w.Layouts = most.Cell.Layouts
+		l.sink.Workload(w)
+	}
+}
+
+// of gives a contender's layout in a planned round.
+func (l *layouts) of(c *Contender, number int) int {
+	if s := l.supplies[c]; s != nil && !s.none {
+		return number % s.limit
+	}
+	return AsBuilt
+}
+
+// finish ends a visit. Layouts that were linked and never ran do not count.
+func (l *layouts) finish() {
+	for _, c := range l.table.Contenders {
+		if s := l.supplies[c]; s != nil {
+			clear(s.linked)
+			l.record(c, min(c.Cell.Layouts, l.plannedUpTo(c)))
+		}
+	}
+}
+
+// usedUp reports whether any of the variants has had its last new layout.
+func (l *layouts) usedUp(variants ...string) bool {
+	return slices.ContainsFunc(l.table.Contenders, func(c *Contender) bool {
+		if !slices.Contains(variants, c.Cell.Variant) {
+			return false
+		}
+		s := l.supply(c)
+		return s.final && l.table.Record.Planned() >= s.limit
+	})
+}
+
+// lastRoundUnder gives the last planned round that had a layout of two variants' comparison.
+func (l *layouts) lastRoundUnder(layout int, variant, against string) int {
+	w := l.table.Record
+	count := min(w.Cell(variant).Layouts, w.Cell(against).Layouts)
+	if l.usedUp(variant, against) {
+		return layout + (w.Planned()-1-layout)/count*count
+	}
+	return layout
+}

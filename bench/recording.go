@@ -1,0 +1,91 @@
+//go:build linux
+
+package bench
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/results"
+)
+
+// A recording is a run in the making. All text enters the run through it, and
+// that is where secrets are hidden.
+type recording struct {
+	*results.Recorder
+	session *Session
+}
+
+// Workload records w, or what has changed in it.
+func (r *recording) Workload(w *results.Workload) {
+	w.Notes = r.session.secrets.hideAll(w.Notes)
+	r.Recorder.Workload(w)
+}
+
+// Cell records c, or what has changed in it.
+func (r *recording) Cell(c *results.Cell) {
+	secrets := r.session.secrets
+	c.Commands, c.Notes = secrets.hideAll(c.Commands), secrets.hideAll(c.Notes)
+	for _, text := range []*string{&c.Command, &c.Reason, &c.Differs} {
+		*text = secrets.hide(*text)
+	}
+	for i := range c.Stages {
+		c.Stages[i].Evidence = secrets.hide(c.Stages[i].Evidence)
+	}
+	r.Recorder.Cell(c)
+}
+
+// name gives the name under which a row or a command is recorded.
+func (r *recording) name(text string) string { return r.session.Redact(text) }
+
+// note adds to some notes, unless they have it. It is stored with their record.
+func (r *recording) note(notes *[]string, format string, args ...any) {
+	if text := r.session.Redact(fmt.Sprintf(format, args...)); !slices.Contains(*notes, text) {
+		*notes = append(*notes, text)
+	}
+}
+
+// fail records that a cell is out of the run.
+func (r *recording) fail(c *results.Cell, err error) {
+	failure := workload.AsFailure(err)
+	log := r.session.Redact(failure.Log)
+	c.Status, c.Reason, c.Log = failure.Status, failure.Reason, tailOf(log)
+	if c.Log != log {
+		c.LogFile = r.keepLog(c, log)
+	}
+	r.Cell(c)
+	if c.Status != results.Skipped {
+		r.session.log("%s on %s: %s: %s", c.Variant, c.Workload, c.Status, c.Reason)
+	}
+}
+
+// tailOf gives as much of a log as a run keeps.
+func tailOf(log string) string {
+	const mostLines, widest = 12, 400
+	lines := strings.Split(log, "\n")
+	lines = lines[max(0, len(lines)-mostLines):]
+	for i, line := range lines {
+		if len(line) > widest {
+			lines[i] = strings.ToValidUTF8(line[:widest], "") + "…"
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// keepLog writes a whole log to the cache, and gives its path, or "" if it cannot.
+func (r *recording) keepLog(c *results.Cell, log string) string {
+	if r.session.Store == nil {
+		return ""
+	}
+	dir := r.session.Store.LogDir(r.Run.ID)
+	path := filepath.Join(dir, url.PathEscape(strings.ReplaceAll(c.Workload+"/"+c.Variant, "/", ","))+".log")
+	if os.MkdirAll(dir, 0o700) != nil || os.WriteFile(path, []byte(log+"\n"), 0o600) != nil {
+		return ""
+	}
+	return path
+}

@@ -1,0 +1,74 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/stats"
+)
+
+// Tables steers a run that only fills its tables. Each comparison goes on until
+// it has a verdict, and a figure good enough to quote.
+type Tables struct{}
+
+// slowPair is the seconds from which two executions are so slow that a verdict
+// now is worth more than another digit later.
+const slowPair = 1
+
+// Needs lists what the table in progress still lacks. No table depends on another.
+func (Tables) Needs(run *results.Run) (needs []compare.Need) {
+	for _, w := range run.Workloads {
+		if process := w.Process(); process.Done || process.Rounds == 0 || w.SelfTimed {
+			continue
+		}
+		for _, cell := range w.Cells {
+			if w.Facts(cell).Status == results.OK {
+				needs = append(needs, cellNeeds(w, cell)...)
+			}
+		}
+	}
+	return needs
+}
+
+func cellNeeds(w *results.Workload, cell *results.Cell) (needs []compare.Need) {
+	facts, compared := w.Facts(cell), false
+	for _, against := range []string{facts.Baseline, facts.Control} {
+		c := compare.Against(w, cell, against, w.Primary())
+		if c == nil {
+			continue
+		}
+		compared = true
+		share := stats.Quotable
+		if compare.TypicalTime(facts)+compare.TypicalTime(w.Facts(w.Cell(against))) >= slowPair {
+			share = stats.Rough
+		}
+		need := compare.Need{Table: w, Cell: cell, Against: against, Unit: w.Primary(), Change: c}
+		switch {
+		case c.N < w.Plan.MinRounds(), c.MissedTail > 0:
+			need.Lack = compare.FewRounds
+		case c.Verdict == stats.Unresolved, !w.Plan.Precise(c.Comparison, share):
+			need.Lack = compare.WideInterval
+		default:
+			continue
+		}
+		needs = append(needs, need)
+	}
+	if !compared && !servesAsBaseline(w, cell) && !medianIsKnown(w, cell) {
+		needs = append(needs, compare.Need{Table: w, Cell: cell, Unit: w.Primary()})
+	}
+	return needs
+}
+
+func servesAsBaseline(w *results.Workload, cell *results.Cell) bool {
+	return slices.ContainsFunc(w.Cells, func(other *results.Cell) bool {
+		facts := w.Facts(other)
+		return other != cell && facts.Baseline == cell.Variant && facts.Status == results.OK
+	})
+}
+
+// medianIsKnown says when to stop for a cell that has nothing to compare with.
+func medianIsKnown(w *results.Workload, cell *results.Cell) bool {
+	median := stats.Median(compare.Values(cell, w.Primary()), w.Plan.Confidence)
+	return w.Planned() >= stats.MostTailRounds || median.Spread() <= w.Plan.Margin
+}

@@ -1,0 +1,109 @@
+package results
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/optbench/optbench/stats"
+)
+
+// A Round is one execution of each variant that was still in the running.
+type Round struct {
+	// Samples is in declared order. Those of reported metrics follow the rest.
+	Samples []Sample
+	// Order gives the positions of the executions' samples, in the order in which they ran.
+	Order []int
+	// Repeats is 0 for a planned round. Otherwise it is the number, from 1, of the
+	// planned round that this one runs again, under the same layout.
+	Repeats int
+}
+
+// A repeat says that the round at an index repeats a planned round. Both count from 0.
+type repeat struct{ index, planned int }
+
+// Planned counts the rounds that were no repeats.
+func (w *Workload) Planned() int {
+	w = w.Process()
+	return w.Rounds - len(w.repeats)
+}
+
+// PlannedRound gives the planned round that the round at an index is, or
+// repeats. Both count from 0.
+func (w *Workload) PlannedRound(index int) int {
+	before, found := w.repeatsBefore(index)
+	if found {
+		return w.Process().repeats[before].planned
+	}
+	return index - before
+}
+
+// PlannedBefore counts the planned rounds before an index.
+func (w *Workload) PlannedBefore(index int) int {
+	before, _ := w.repeatsBefore(index)
+	return index - before
+}
+
+// repeatsBefore also reports whether the round at the index is one.
+func (w *Workload) repeatsBefore(index int) (count int, isRepeat bool) {
+	return slices.BinarySearchFunc(w.Process().repeats, index, func(r repeat, i int) int { return r.index - i })
+}
+
+// LayoutOf gives the layout of the round at an index, for a cell that has count
+// of them. Planned rounds take a cell's layouts in turn.
+func (w *Workload) LayoutOf(index, count int) int {
+	if layout, ok := w.Process().format1Layout(index); ok {
+		return layout
+	}
+	return w.PlannedRound(index) % max(1, count)
+}
+
+const (
+	// An execution is disturbed if other work took this share of its time, and
+	// more seconds than a few interrupts do.
+	disturbingShare   = 0.02
+	disturbingSeconds = 0.0005
+)
+
+// Disturbed reports whether other work measurably took the CPU from a cell's
+// execution in the round at an index.
+func (c *Cell) Disturbed(index int) bool {
+	lost, times := c.Samples[LostTime], c.Samples[Time]
+	return index < min(len(lost), len(times)) && lost[index] > max(disturbingShare*times[index], disturbingSeconds)
+}
+
+// Ran reports whether a cell took part in the round at an index.
+func (c *Cell) Ran(index int) bool {
+	times := c.Samples[Time]
+	return index < len(times) && !math.IsNaN(times[index])
+}
+
+// Total adds up a cell's samples in a unit of seconds.
+func (c *Cell) Total(unit Unit) (sum time.Duration) {
+	for _, seconds := range c.Samples[unit] {
+		if !math.IsNaN(seconds) {
+			// No sample of a damaged file can make the sum overflow.
+			sum += time.Duration(min(seconds, 1e5) * 1e9)
+		}
+	}
+	return sum
+}
+
+func (w *Workload) addRound(r Round) {
+	for _, s := range r.Samples {
+		for _, v := range s.Values {
+			values := s.Cell.Samples[v.Unit]
+			if values == nil {
+				values = make([]float64, 0, stats.FirstLook)
+			}
+			for len(values) < w.Rounds {
+				values = append(values, math.NaN())
+			}
+			s.Cell.Samples[v.Unit] = append(values, v.Value)
+		}
+	}
+	if r.Repeats > 0 {
+		w.repeats = append(w.repeats, repeat{w.Rounds, r.Repeats - 1})
+	}
+	w.Rounds++
+}

@@ -1,0 +1,62 @@
+package stats
+
+import (
+	"math"
+	"sync"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// A mean is an estimate that follows Student's t.
+type mean struct{ center, error, freedom float64 }
+
+func newMean(xs []float64) mean {
+	center, sd := stat.MeanStdDev(xs, nil)
+	n := float64(len(xs))
+	return mean{center, stat.StdErr(sd, n), n - 1}
+}
+
+// stratifiedMean gives each stratum the same weight, whatever its size. Only
+// the variance within the strata counts, with Satterthwaite's degrees of freedom.
+func stratifiedMean(strata [][]float64) mean {
+	var m mean
+	var variance, spread float64
+	count := float64(len(strata))
+	for _, xs := range strata {
+		own := newMean(xs)
+		part := own.error * own.error / (count * count)
+		m.center += own.center / count
+		variance += part
+		spread += part * part / own.freedom
+	}
+	m.error, m.freedom = math.Sqrt(variance), 1
+	if spread > 0 {
+		m.freedom = math.Floor(variance * variance / spread)
+	}
+	return m
+}
+
+func (m mean) at(alpha float64) (Interval, float64) {
+	if m.center == 0 && m.error == 0 {
+		return Exactly(0), 1
+	}
+	half := student(alpha/2, m.freedom) * m.error
+	t := distuv.StudentsT{Sigma: 1, Nu: m.freedom}
+	return Interval{m.center, m.center - half, m.center + half}, 2 * t.CDF(-math.Abs(m.center)/m.error)
+}
+
+// studentQuantiles maps an alpha and its degrees of freedom to their quantile.
+// Each takes a search, and a large report asks for the same few again and again.
+var studentQuantiles sync.Map
+
+// student gives the value that Student's t exceeds with a chance of alpha.
+func student(alpha, freedom float64) float64 {
+	key := [2]float64{alpha, freedom}
+	if known, ok := studentQuantiles.Load(key); ok {
+		return known.(float64)
+	}
+	quantile := -distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(alpha)
+	studentQuantiles.Store(key, quantile)
+	return quantile
+}

@@ -1,0 +1,101 @@
+package stats
+
+import "math"
+
+// A Range is a span of ratios that a comparison is set against.
+type Range struct{ Lo, Hi float64 }
+
+// AtMost is the range of all ratios up to hi.
+func AtMost(hi float64) Range { return Range{0, hi} }
+
+// Within is the range of the changes no larger than margin.
+func Within(margin float64) Range { return Range{1 - margin, 1 + margin} }
+
+// A Side is where a ratio lies against a range.
+type Side int
+
+// The sides. Unplaced is that of an interval that crosses a bound, or has none.
+const (
+	Unplaced Side = iota
+	Below
+	Inside
+	Above
+)
+
+func (r Range) side(lo, hi float64) Side {
+	// Exact ratios of whole numbers must not miss a bound by rounding.
+	const slack = 1e-12
+	switch {
+	case lo >= r.Lo-slack && hi <= r.Hi+slack:
+		return Inside
+	case hi < r.Lo:
+		return Below
+	case lo > r.Hi:
+		return Above
+	}
+	return Unplaced
+}
+
+// A Placement is where a comparison lies against a range, and why.
+type Placement struct {
+	Side Side
+	// Ratio is the interval that shows it.
+	Ratio Interval
+	// Tail says that the totals disagree with the typical round. If the side is
+	// known all the same, Ratio is that of the totals.
+	Tail bool
+}
+
+// Place sets c, in which lower is better, against a range.
+//
+// The typical round decides, if the totals agree: a robust interval ignores a
+// slowdown that hits few executions. Where the totals clearly say something
+// else, they decide.
+func (c Comparison) Place(r Range) Placement { return c.place(c.Typical, r) }
+
+// RulesOut reports whether a one-sided bound shows the ratio to be at most limit.
+func (c Comparison) RulesOut(limit float64) bool {
+	return c.place(c.OneSided, AtMost(limit)).Side == Inside
+}
+
+func (c Comparison) place(typical Interval, r Range) Placement {
+	// The standard error makes a slow execution count twice, so that a tail which
+	// has shown itself once is not passed as soon as quick rounds dilute it.
+	agreed := r.side(c.Totals.Ratio, c.Totals.Ratio*math.Exp(c.Totals.Error))
+	side := r.side(typical.Lo, typical.Hi)
+	if side != Unplaced && side == agreed {
+		return Placement{Side: side, Ratio: typical}
+	}
+	totals := c.Totals.Interval
+	departs := typical.excludes(c.Totals.Ratio) || totals.excludes(typical.Center)
+	if departs && agreed != Unplaced && r.side(totals.Lo, totals.Hi) == agreed {
+		return Placement{Side: agreed, Ratio: totals, Tail: true}
+	}
+	return Placement{Side: Unplaced, Ratio: typical, Tail: side != Unplaced}
+}
+
+const (
+	// rarestTail is the rarest slow execution that a conclusion must have had the
+	// chance to see, and tailMiss the chance of missing it all the same.
+	rarestTail, tailMiss = 0.1, 0.05
+	// MostTailRounds is the [Comparison.TailRounds] of that rarest one.
+	MostTailRounds = 29
+)
+
+// TailRounds is how many undisturbed rounds it takes to conclude that the ratio
+// is at most bound. They are enough to have met an execution twice as slow that
+// comes often enough to overturn that.
+func (c Comparison) TailRounds(bound float64) int {
+	frequency := bound/c.Ratio.Hi - 1
+	switch {
+	case frequency >= 1:
+		return 0
+	case frequency > rarestTail:
+		return int(math.Ceil(math.Log(tailMiss) / math.Log(1-frequency)))
+	}
+	return MostTailRounds
+}
+
+// MissedTail gives the frequency of the commonest slow execution that so many
+// rounds may well have missed.
+func MissedTail(rounds int) float64 { return 1 - math.Pow(tailMiss, 1/float64(rounds)) }

@@ -1,0 +1,115 @@
+package stats
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// An Execution is one value of one program.
+type Execution struct {
+	Value  float64
+	Layout int
+	// Repeat says that its layout was picked to run again, and is no fair sample.
+	Repeat bool
+}
+
+// LayoutSpread estimates how far its link layout moves one program: the standard
+// deviation of the logarithm of its value over layouts. The executions are in order.
+//
+// Only what can be told from noise counts: differences between the offsets, and
+// what a layout repeated when it ran again. So the true spread may be larger.
+// The result is NaN if there are too few executions to show either.
+func LayoutSpread(executions []Execution) float64 {
+	rounds := againstNeighbours(executions)
+	if rounds == nil || hasZero(rounds) {
+		return math.NaN()
+	}
+	sample := byLayout(rounds)
+	logs := sample.logRatios()
+	firsts := make([]float64, len(logs))
+	for i := range logs {
+		firsts[i] = logs[i][0]
+	}
+
+	variance := 0.0
+	centers := make([]float64, len(logs))
+	for i := range centers {
+		centers[i] = stat.Mean(firsts, nil)
+	}
+	if sample.fewestPerOffset() >= 2 {
+		strata := sample.byOffset(firsts)
+		if variance = varianceBetween(strata); variance > 0 {
+			for i := range centers {
+				centers[i] = stat.Mean(strata[sample.offset(i)], nil)
+			}
+		}
+	}
+	return math.Sqrt(variance + repeatedVariance(logs, centers))
+}
+
+// againstNeighbours sets each execution against the median of those around it,
+// which removes the host's drift. It gives nil if there are too few.
+func againstNeighbours(executions []Execution) (rounds []Round) {
+	var planned []float64
+	for _, e := range executions {
+		if !e.Repeat {
+			planned = append(planned, e.Value)
+		}
+	}
+	if len(planned) < 2*Offsets {
+		return nil
+	}
+	window, at := min(3*Offsets, len(planned)), 0
+	for _, e := range executions {
+		start := min(max(0, at-window/2), len(planned)-window)
+		rounds = append(
+			rounds,
+			Round{Variant: e.Value, Baseline: medianOf(planned[start : start+window]), Layout: e.Layout},
+		)
+		if !e.Repeat {
+			at++
+		}
+	}
+	return rounds
+}
+
+// varianceBetween is the variance of the strata's true means, by one-way
+// analysis of variance, or 0 unless they differ significantly.
+func varianceBetween(strata [][]float64) float64 {
+	const significance = 0.01
+	var means []float64
+	var noise, freedom float64
+	for _, xs := range strata {
+		m := newMean(xs)
+		means = append(means, m.center)
+		noise += m.error * m.error / float64(len(strata))
+		freedom += m.freedom
+	}
+	between, count := stat.Variance(means, nil), float64(len(strata))
+	if between <= noise || noise > 0 && (distuv.F{D1: count - 1, D2: freedom}).Survival(between/noise) > significance {
+		return 0
+	}
+	return (between - noise) * (count - 1) / count
+}
+
+// repeatedVariance is the covariance of a layout's first round with its later
+// ones, about its center, or 0 unless that is significant. A layout that ran
+// once adds nothing.
+func repeatedVariance(logs [][]float64, centers []float64) float64 {
+	var products []float64
+	for i, own := range logs {
+		if len(own) > 1 {
+			products = append(products, (own[0]-centers[i])*(stat.Mean(own[1:], nil)-centers[i]))
+		}
+	}
+	if len(products) < fewestUnits {
+		return 0
+	}
+	m := newMean(products)
+	if m.center <= 2*m.error {
+		return 0
+	}
+	return m.center * float64(len(products)) / float64(len(logs))
+}

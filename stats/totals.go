@@ -1,0 +1,72 @@
+package stats
+
+import (
+	"math"
+	"slices"
+)
+
+// Totals compares the sums of the two sides, which a few slow executions move.
+type Totals struct {
+	Ratio float64
+	// Error is the standard error of its logarithm, or 0 if that is unknown.
+	Error    float64
+	Interval Interval
+	P        float64
+	// Rounds counts those in the sums.
+	Rounds int
+}
+
+// undisturbed leaves out the rounds in which other work took the CPU. If those
+// are most of them, that is how the host is, and all count.
+func undisturbed(rounds []Round) []Round {
+	if !slices.ContainsFunc(rounds, func(r Round) bool { return r.Disturbed }) {
+		return rounds
+	}
+	kept := slices.DeleteFunc(slices.Clone(rounds), func(r Round) bool { return r.Disturbed })
+	if 2*len(kept) < len(rounds) {
+		return rounds
+	}
+	return kept
+}
+
+func sums(rounds []Round) (variant, baseline float64) {
+	for _, r := range rounds {
+		variant += r.Variant
+		baseline += r.Baseline
+	}
+	return variant, baseline
+}
+
+// totalsByRound takes each round as a unit of repetition.
+func (p Plan) totalsByRound(rounds []Round) Totals {
+	counted := undisturbed(rounds)
+	units := make([][]Round, len(counted))
+	for i := range counted {
+		units[i] = counted[i : i+1]
+	}
+	return p.totals(counted, units, len(rounds), newMean)
+}
+
+// totals bounds the ratio of the sums by the delta method on its logarithm.
+// The units divide the counted rounds into independent groups, and average
+// estimates the mean of a value of each. The look is that after n rounds.
+func (p Plan) totals(counted []Round, units [][]Round, n int, average func([]float64) mean) Totals {
+	variant, baseline := sums(counted)
+	t := Totals{Ratio: math.NaN(), P: math.NaN(), Rounds: len(counted)}
+	if baseline > 0 {
+		t.Ratio = variant / baseline
+	}
+	t.Interval = unbounded(t.Ratio)
+	if !(t.Ratio > 0) || len(counted) < p.MinRounds() || len(units) < fewestUnits {
+		return t
+	}
+	terms := make([]float64, len(units))
+	for i, unit := range units {
+		ours, theirs := sums(unit)
+		terms[i] = math.Log(t.Ratio) + float64(len(units))*(ours/variant-theirs/baseline)
+	}
+	m := average(terms)
+	logs, pValue := m.at(p.alpha(n))
+	t.Error, t.Interval, t.P = m.error, logs.apply(math.Exp), pValue
+	return t
+}
