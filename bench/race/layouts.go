@@ -20,6 +20,8 @@ type Linker interface {
 const (
 	// MaxLayouts is the most that a contender gets unasked.
 	MaxLayouts = 256
+	// fewLayouts is enough for a stratified mean among 200 comparisons.
+	fewLayouts = 32
 	// leastAllowance is what layouts may cost, even where a build costs less.
 	leastAllowance = 10 * time.Second
 )
@@ -38,10 +40,17 @@ type supply struct {
 	none bool
 }
 
+// An allowance is what the layouts of one contender may cost.
+type allowance struct {
+	// build limits those beyond the first four, and budget those beyond fewLayouts.
+	build, budget time.Duration
+}
+
 // reach lets the limit cover a planned round, if the allowance does.
-func (s *supply) reach(number int, allowance time.Duration) {
+func (s *supply) reach(number int, a allowance) {
 	for !s.final && number >= s.limit {
-		s.final = 2*s.limit > MaxLayouts || s.spent+time.Duration(s.limit)*s.each > allowance
+		cost := s.spent + time.Duration(s.limit)*s.each
+		s.final = 2*s.limit > MaxLayouts || cost > a.build || s.limit >= fewLayouts && cost > a.budget
 		if !s.final {
 			s.limit *= 2
 		}
@@ -108,7 +117,8 @@ func (l *layouts) prepare(ctx context.Context, f field, number, count int) {
 	numbers, urgent := map[*Contender][]int{}, false
 	for _, c := range f {
 		s := l.supply(c)
-		s.reach(number, max(c.BuildTime, leastAllowance))
+		// Someone who gave the rounds seconds does not want to wait minutes for links.
+		s.reach(number, allowance{max(c.BuildTime, leastAllowance), l.table.Budget / 2 / time.Duration(len(f))})
 		if lacking := s.lacking(number, count); !s.none && lacking != nil {
 			numbers[c] = lacking
 			urgent = urgent || !s.linked[number%s.limit]

@@ -143,6 +143,16 @@ func TestLayoutsCostNoMoreThanABuildOrTenSeconds(t *testing.T) {
 	}
 }
 
+func TestQuickProgramsAreNotLinkedForLongerThanTheyRun(t *testing.T) {
+	w := newWorld(t, 1)
+	w.unit, w.host = time.Millisecond, normal(w.random, 0.3)
+	table := w.table(program{ratio: 1, linkTime: relink}, program{ratio: 1, linkTime: relink})
+	table.Budget = 2 * time.Second
+	if c := w.change(); c.N < 500 || c.Layouts != 32 {
+		t.Errorf("%d layouts in %d rounds", c.Layouts, c.N)
+	}
+}
+
 func TestAFixedCountOfLayoutsIsTakenInTurn(t *testing.T) {
 	w := newWorld(t, 1)
 	table := w.table(program{ratio: 1, linkTime: time.Hour}, program{ratio: 3, linkTime: time.Hour})

@@ -22,7 +22,7 @@ workloads:
     libs: -lm
     run: $BIN 640 1
     train: $BIN 448 2
-measure: {budget: 20s, layouts: 6}
+measure: {budget: 20s}
 claims:
   - {says: LTO gives 5 to 15% with gcc, of: lto, vs: O2, speedup: 5%..15%, compiler: gcc}
   - {says: LTO gives 5 to 15% with clang, of: lto, vs: O2, speedup: 5%..15%, compiler: clang}
