@@ -119,6 +119,24 @@ linters:
             - github.com/optbench/optbench/internal/cmdline
             - github.com/optbench/optbench/internal/elfinfo
             - github.com/optbench/optbench/internal/profile
+        toolchains:
+          files: ["**/bench/build/{memo,toolchain}/*.go"]
+          deny:
+            - {pkg: github.com/optbench/optbench/bench/build/step, desc: it belongs to a later layer}
+        steps:
+          files: ["**/bench/build/{memo,toolchain,step}/*.go"]
+          deny:
+            - {pkg: github.com/optbench/optbench/bench/build/driver, desc: it belongs to a later layer}
+        drivers:
+          files: ["**/bench/build/{memo,toolchain,step,driver}/*.go", "**/bench/build/driver/**/*.go"]
+          deny:
+            - {pkg: github.com/optbench/optbench/bench/build/stage, desc: it belongs to a later layer}
+        stages:
+          files: ["**/bench/build/{stage,driver}/*.go", "**/bench/build/driver/cc/*.go"]
+          deny:
+            - {pkg: github.com/optbench/optbench/bench/build/driver/sources, desc: reach it through driver.Driver}
+            - {pkg: github.com/optbench/optbench/bench/build/driver/project, desc: reach it through driver.Driver}
+            - {pkg: github.com/optbench/optbench/bench/build/driver/prebuilt, desc: reach it through driver.Driver}
         builds:
           files: ["**/bench/{workload,build,revision}/*.go", "**/bench/build/**/*.go"]
           deny:

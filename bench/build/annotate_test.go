@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/results"
 )
@@ -35,9 +36,9 @@ func TestAnAnnotatedBuildHasTheSameCodeAndItsRemarks(t *testing.T) {
 						elfinfo.CodeDigest(got.Program.Path) != elfinfo.CodeDigest(plain.Program.Path) {
 						t.Errorf("it has other code, or no lines: %v", err)
 					}
-					if !slices.ContainsFunc(got.Remarks, func(r Remark) bool {
+					if !slices.ContainsFunc(got.Remarks, func(r driver.Remark) bool {
 						return r.Kind == results.VectorisedLoop && r.Done && r.File == p.dir+"/main.c" && r.Line == 4
-					}) || !slices.ContainsFunc(got.Remarks, func(r Remark) bool { return r.Kind == results.InlinedCall && r.Done && r.Callee == "twice" }) {
+					}) || !slices.ContainsFunc(got.Remarks, func(r driver.Remark) bool { return r.Kind == results.InlinedCall && r.Done && r.Callee == "twice" }) {
 						t.Errorf("remarks: %+v", got.Remarks)
 					}
 				}

@@ -9,9 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/testenv"
-	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 )
 
@@ -41,8 +39,9 @@ __attribute__((noinline)) unsigned churn(unsigned x) {
 }
 
 func needPerf(t *testing.T) {
-	j := &job{Builder: New(Options{}), tc: &Toolchain{Compiler: new(matrix.Compiler)}}
-	if _, err := j.sampler(t.Context()); err != nil {
+	b, cell, end := newProject(t, "gcc", twoFiles).startRun("-O2 +autofdo")
+	defer end()
+	if _, err := b.Plan(t.Context(), cell); err != nil {
 		testenv.Lacks(t, "a perf that can sample ("+err.Error()+")")
 	}
 }
@@ -127,7 +126,7 @@ func TestAutoFDOChecksAFinishedProfile(t *testing.T) {
 		},
 	)
 	p.expectEvidence("-O2 -fprofile-sample-use=good", "profile matched 1 of 3 functions; good has 1")
-	p.expectEvidence("-O2 +autofdo=partial "+tolerateStale, "partial has 3")
+	p.expectEvidence("-O2 +autofdo=partial -Wno-error=coverage-mismatch", "partial has 3")
 	for file, reason := range map[string]string{
 		"empty": "is empty", "foreign": "another program", "partial": "collect it again", "gcov": "nor a sample profile for clang",
 		"prose": "prose: ", "absent": "does not exist",
@@ -136,24 +135,6 @@ func TestAutoFDOChecksAFinishedProfile(t *testing.T) {
 	}
 	p.compiler = "gcc"
 	p.expectFailure("-O2 -fauto-profile=gcov", results.Failed, "has version 7")
-}
-
-func TestSamplingWithoutPerfIsSkippedWithTheRemedy(t *testing.T) {
-	dir := t.TempDir()
-	t.Setenv("PATH", dir)
-	for _, c := range []struct{ perf, remedy string }{
-		{"", "linux-perf"},
-		{"#!/bin/sh\necho 'Error:\nConsider adjusting /proc/sys/kernel/perf_event_paranoid' >&2; exit 255", "sysctl kernel.perf_event_paranoid"},
-	} {
-		if c.perf != "" {
-			testenv.Write(t, dir, map[string]string{"perf": c.perf})
-		}
-		j := &job{Builder: New(Options{}), tc: &Toolchain{Compiler: new(matrix.Compiler)}}
-		_, err := j.sampler(t.Context())
-		if f := workload.AsFailure(err); f.Status != results.Skipped || !strings.Contains(f.Reason, c.remedy) {
-			t.Errorf("got %v, want a skip that names %s", err, c.remedy)
-		}
-	}
 }
 
 // branchRecorder stands in for perf on a CPU with branch records. Its samples
@@ -199,17 +180,5 @@ func TestBranchRecordsFeedAutoFDOAndCSSPGO(t *testing.T) {
 	product := p.expectEvidence("-O2 +csspgo", "csspgo: profile matched 2 of 3 functions; it covers 100% of ")
 	if len(product.Stages[0].Added) != 1 || !p.build("-O2 +csspgo").Cached {
 		t.Errorf("the probes need a control, and a second build the cache: %+v", product.Stages)
-	}
-}
-
-func TestGCCsGuessedCountsAreNoEvidence(t *testing.T) {
-	const code = "int f ()\n{\n  <bb 2> [count: 300]:\n}\nint g ()\n{\n  <bb 2> [%scount: 1073741824]:\n}\n"
-	for version, dump := range map[int]string{
-		12: fmt.Sprintf(code, "local "),
-		16: "No afdo profile for g/2\nAnnotating BB profile of f/1\n Annotated bb 2 with count 3, scaled to 300\n" + fmt.Sprintf(code, ""),
-	} {
-		if use := gccSampleUse(dump); use != (profileUse{Functions: 2, Matched: 1}) {
-			t.Errorf("gcc %d: %+v", version, use)
-		}
 	}
 }

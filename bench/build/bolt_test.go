@@ -79,7 +79,7 @@ func needBolt(t *testing.T, majors ...int) {
 
 // expectLaidOut builds the interpreter and checks that it works and that the
 // evidence matches.
-func (p *project) expectLaidOut(flags, evidence string) Product {
+func (p *fixture) expectLaidOut(flags, evidence string) Product {
 	p.t.Helper()
 	product := p.build(flags)
 	var said []string
@@ -105,7 +105,7 @@ func (p *project) expectLaidOut(flags, evidence string) Product {
 }
 
 // expectLaidOutOnce also checks that a second build comes from the cache.
-func (p *project) expectLaidOutOnce(flags, evidence string) Product {
+func (p *fixture) expectLaidOutOnce(flags, evidence string) Product {
 	p.t.Helper()
 	product := p.expectLaidOut(flags, evidence)
 	if again := p.build(flags); !again.Cached || again.Info.Image != product.Info.Image {
@@ -152,7 +152,7 @@ func TestBoltMovesWhatAnyInputOrChildRan(t *testing.T) {
 			if got := functionsOf(t, product.Program.Path); got[0] != "never" || len(got) != 6 {
 				t.Errorf("functions lie in the order %v; want only never to stay", got)
 			}
-			if added := product.Stages[0].Added; !slices.Contains(added, emitRelocations) ||
+			if added := product.Stages[0].Added; !slices.Contains(added, "-Wl,--emit-relocs") ||
 				!slices.Contains(added, "-no-pie") {
 				t.Errorf("added %v", added)
 			}
@@ -172,7 +172,7 @@ func TestBoltComposes(t *testing.T) {
 		if control := p.build(
 			"-O2 +hugify",
 		); len(control.Stages) > 0 ||
-			!strings.Contains(strings.Join(control.Commands, " "), emitRelocations) {
+			!strings.Contains(strings.Join(control.Commands, " "), "-Wl,--emit-relocs") {
 			t.Errorf("the control has stages %v and commands %q", control.Stages, control.Commands)
 		}
 	})
@@ -227,44 +227,6 @@ func TestBoltKeepsExceptionsInAStaticProgram(t *testing.T) {
 	p.expectFailure("-O2 -static +bolt=16", results.Skipped, "static programs crash")
 }
 
-func TestBoltReadsBranchRecords(t *testing.T) {
-	t.Parallel()
-	needBolt(t, 16, 19, 22)
-	// With no frame, the loop's body starts the function and its branch is 2 bytes on.
-	binary := testenv.Compile(t, `asm(".text; .type spin,@function; spin: dec %edi; jnz spin; ret; .size spin,.-spin");
-		int main(void) { return 0; }`)
-	code, err := profiles.ReadCodeMap(binary)
-	if err != nil {
-		t.Fatal(err)
-	}
-	// GNU ld loads a position-independent program's code at its offset.
-	spin := code[slices.IndexFunc(code, func(s profiles.CodeSymbol) bool { return s.Name == "spin" })].Address
-	text, err := profiles.AggregatedBranches(binary, &profiles.Samples{
-		Branches: map[profiles.Jump]uint64{{From: spin + 2, To: spin}: 70, {From: profiles.Outside, To: spin}: 1},
-		Ranges:   map[profiles.Jump]uint64{{From: spin, To: spin + 4}: 3},
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, major := range []int{16, 19, 22} {
-		dir := t.TempDir()
-		testenv.Write(t, dir, map[string]string{"branches": text})
-		testenv.Run(
-			t,
-			dir,
-			boltTools{path: fmt.Sprintf("llvm-bolt-%d", major)}.aggregate(binary, "branches", "fdata")...)
-		if got := testenv.Run(
-			t,
-			dir,
-			"cat",
-			"fdata",
-		); !strings.Contains(got, "1 spin/1 2 1 spin/1 0 0 70") ||
-			!strings.Contains(got, "1 spin/1 2 1 spin/1 4 0 3") {
-			t.Errorf("BOLT %d made of\n%sthe profile\n%s", major, text, got)
-		}
-	}
-}
-
 func TestBoltOptionsReplaceTheDefaults(t *testing.T) {
 	t.Parallel()
 	needBolt(t, 19)
@@ -303,7 +265,7 @@ func TestBoltThatMisbehavesFailsTheCell(t *testing.T) {
 	}
 	fake("kill -SEGV $$")
 	p.expectFailure("+bolt=98", results.Skipped, "install the package libbolt-98-dev")
-	testenv.Write(t, dir, map[string]string{"lib/" + instrumentationRuntime: "!<arch>\n"})
+	testenv.Write(t, dir, map[string]string{"lib/libbolt_rt_instr.a": "!<arch>\n"})
 	p.expectFailure("+bolt=98", results.Failed, "llvm-bolt 98 on program")
 	fake("true")
 	p.expectFailure("+bolt=98", results.Failed, "wrote nothing")

@@ -6,15 +6,18 @@ package build
 
 import (
 	"context"
-	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/driver/sources"
+	"github.com/optbench/optbench/bench/build/memo"
+	"github.com/optbench/optbench/bench/build/stage"
+	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/host"
-	"github.com/optbench/optbench/bench/launch"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/elfinfo"
@@ -40,19 +43,14 @@ type Options struct {
 // A Builder builds the cells of one run. It is safe for concurrent use.
 type Builder struct {
 	Options
-	launchers chan *launch.Launcher
+	pool *step.Pool
 
-	toolchains  memo[*matrix.Compiler, *Toolchain]
-	trees       memo[treeID, *workload.Tree]
-	treeDigests memo[*workload.Tree, cache.Key]
-	libraries   memo[string, []string]
-	tools       memo[[2]string, string]
-	mentions    memo[*workload.Tree, mentions]
-	locks       memo[string, *sync.Mutex]
-	plans       memo[question, plan]
-	scans       memo[question, inputs]
-	// built maps a cellID to its builtCell.
-	built sync.Map
+	toolchains memo.Map[*matrix.Compiler, *toolchain.Toolchain]
+	trees      memo.Map[treeID, *workload.Tree]
+
+	mu sync.Mutex
+	// built holds what Build last made of each cell.
+	built map[cellID]builtCell
 }
 
 type cellID struct {
@@ -60,63 +58,27 @@ type cellID struct {
 	variant  matrix.Variant
 }
 
-type treeID struct {
-	folder   string
-	revision *matrix.Revision
-}
-
-// A question to a compiler has one answer for all layouts of a cell.
-type question struct {
-	cell    *matrix.Workload
-	variant matrix.Variant
-	command string
-}
-
-// A memo computes each value once.
-type memo[K comparable, V any] struct{ values sync.Map }
-
-func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	once, _ := m.values.LoadOrStore(key, sync.OnceValues(compute))
-	return once.(func() (V, error))()
-}
-
 // New returns a Builder, to be closed when the builds are done.
 func New(o Options) *Builder {
 	if o.CPU == "" {
 		o.CPU = host.CPUModel()
 	}
-	b := &Builder{Options: o, launchers: make(chan *launch.Launcher, o.Jobs)}
-	for range o.Jobs {
-		b.launchers <- new(launch.Launcher)
-	}
-	return b
+	p := step.NewPool(o.Jobs)
+	p.Store, p.Workspace, p.Matrix, p.CPU = o.Store, o.Workspace, o.Matrix, o.CPU
+	return &Builder{Options: o, pool: p, built: map[cellID]builtCell{}}
 }
 
 // Close ends the builder's processes. Its trees and binaries stay.
-func (b *Builder) Close() {
-	for range b.Jobs {
-		l := <-b.launchers
-		l.Close()
-		b.launchers <- l
-	}
-}
+func (b *Builder) Close() { b.pool.Close() }
 
-// borrow waits for one of the job slots.
-func (b *Builder) borrow() (l *launch.Launcher, release func()) {
-	l = <-b.launchers
-	return l, func() { b.launchers <- l }
-}
-
-// lock takes the mutex of a name.
-func (b *Builder) lock(name string) (unlock func()) {
-	mu, _ := b.locks.get(name, func() (*sync.Mutex, error) { return new(sync.Mutex), nil })
-	mu.Lock()
-	return mu.Unlock
+type treeID struct {
+	folder   string
+	revision *matrix.Revision
 }
 
 // Toolchain finds a compiler, once.
-func (b *Builder) Toolchain(ctx context.Context, c *matrix.Compiler) (*Toolchain, error) {
-	return b.toolchains.get(c, func() (*Toolchain, error) { return FindToolchain(ctx, c) })
+func (b *Builder) Toolchain(ctx context.Context, c *matrix.Compiler) (*toolchain.Toolchain, error) {
+	return b.toolchains.Get(c, func() (*toolchain.Toolchain, error) { return toolchain.Find(ctx, c) })
 }
 
 // Tree gives the run's snapshot of a workload's folder, so that all variants
@@ -126,7 +88,7 @@ func (b *Builder) Tree(ctx context.Context, w *matrix.Workload) (*workload.Tree,
 	if w.Files != nil {
 		key.folder = w.Name
 	}
-	return b.trees.get(key, func() (*workload.Tree, error) {
+	return b.trees.Get(key, func() (*workload.Tree, error) {
 		root, err := os.MkdirTemp(b.Workspace, "tree")
 		if err != nil {
 			return nil, err
@@ -135,92 +97,129 @@ func (b *Builder) Tree(ctx context.Context, w *matrix.Workload) (*workload.Tree,
 	})
 }
 
-func (b *Builder) treeDigest(t *workload.Tree) (cache.Key, error) {
-	return b.treeDigests.get(t, func() (cache.Key, error) {
-		dir, _ := filepath.EvalSymlinks(b.Matrix.Dir)
-		return t.Digest(b.Store, filepath.Join(dir, filepath.Base(b.Matrix.Path)))
-	})
-}
-
 // A Product is a built cell. After a failure it holds what is known.
 type Product struct {
 	Program workload.Program
 	Info    elfinfo.Info
 	Stages  []results.Stage
-	// Commands are those that make it, to be run in the workload's folder.
+	// Steps are those that make it, and Commands those of them that a shell could run in the workload's folder.
+	Steps    []step.Step
 	Commands []string
 	Notes    []string
 	// Remarks are those of an annotated build.
-	Remarks []Remark
+	Remarks []driver.Remark
 	// Cached says that nothing had to be compiled, linked or trained.
 	Cached bool
-	Cost   Cost
+	Cost   step.Cost
 	// LinkTime is that of the last link, or links, alone.
 	LinkTime time.Duration
 }
 
-// A Cost is what steps took when they ran.
-type Cost struct {
-	// Time is their sum, and Peak the bytes of the largest process of any.
-	Time time.Duration
-	Peak int64
+// A builtCell is a product with what its layouts are made from.
+type builtCell struct {
+	Product
+	artifact *driver.Artifact
+	// dir is the snapshot of the workload's folder, in which rewrites run.
+	dir string
+	// waited is the time that the build spent waiting for others.
+	waited time.Duration
 }
 
-func (c Cost) plus(other Cost) Cost { return Cost{c.Time + other.Time, max(c.Peak, other.Peak)} }
+func (b *Builder) build(ctx context.Context, cell matrix.Cell, mode step.Mode, v variation) (builtCell, error) {
+	j, err := b.newJob(ctx, cell, mode)
+	if err != nil {
+		return builtCell{Product: j.report()}, err
+	}
+	a, err := j.build(ctx, v)
+	ledger := j.cell.Ledger()
+	built := builtCell{Product: j.report(), artifact: a, dir: j.cell.Tree.Dir, waited: ledger.Waited}
+	if err != nil {
+		return built, err
+	}
+	built.Program, built.LinkTime, built.Remarks = j.cell.Program(a), a.LinkTime, a.Remarks
+	built.Info, err = a.Describe()
+	built.Cached = err == nil && !ledger.Worked
+	return built, err
+}
 
 // Build makes a cell's binary. Errors convert with [workload.AsFailure].
 func (b *Builder) Build(ctx context.Context, cell matrix.Cell) (Product, error) {
-	j := &job{Builder: b, cell: cell}
-	product, err := b.build(ctx, j)
+	built, err := b.build(ctx, cell, step.Cached, variation{})
 	if err == nil {
-		b.built.Store(cellID{cell.Workload, cell.Variant}, builtCell{j.artifact, product.Program, j.tree.Dir})
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.built[cellID{cell.Workload, cell.Variant}] = built
 	}
-	return product, err
+	return built.Product, err
 }
 
-// builtCell gives what Build made of a cell, and builds it if need be.
-func (b *Builder) builtCell(ctx context.Context, cell matrix.Cell) (builtCell, error) {
-	id := cellID{cell.Workload, cell.Variant}
-	if _, ok := b.built.Load(id); !ok {
-		if _, err := b.Build(ctx, cell); err != nil {
-			return builtCell{}, err
-		}
+// lastBuilt gives what Build made of a cell, and builds it if Build has not.
+func (b *Builder) lastBuilt(ctx context.Context, cell matrix.Cell) (builtCell, error) {
+	b.mu.Lock()
+	built, ok := b.built[cellID{cell.Workload, cell.Variant}]
+	b.mu.Unlock()
+	if ok {
+		return built, nil
 	}
-	built, _ := b.built.Load(id)
-	return built.(builtCell), nil
+	return b.build(ctx, cell, step.Cached, variation{})
 }
 
 // Rebuild makes a cell again without the cache, to learn what that costs.
 func (b *Builder) Rebuild(ctx context.Context, cell matrix.Cell) (Product, error) {
-	return b.build(ctx, &job{Builder: b, cell: cell, afresh: true})
+	built, err := b.build(ctx, cell, step.Afresh, variation{})
+	return built.Product, err
 }
 
-func (b *Builder) build(ctx context.Context, j *job) (Product, error) {
-	var err error
-	if j.tree, err = b.Tree(ctx, j.cell.Workload); err != nil {
-		return Product{}, fmt.Errorf("copying the workload: %w", err)
-	}
-	err = j.do(ctx)
-	j.product.Cached = err == nil && !j.worked
-	return j.product, err
+// Annotated makes a cell with symbols, debug information and the compiler's
+// remarks. It uses the profiles of the plain build, so that its code can be the
+// same. Whether it is, only the two products tell.
+func (b *Builder) Annotated(ctx context.Context, cell matrix.Cell) (Product, error) {
+	built, err := b.build(ctx, cell, step.Cached, variation{annotated: true})
+	return built.Product, err
 }
 
-// Plan lists the commands that Build would run, and runs none of them.
+// Plan lists the steps that Build would take, and takes none of them.
 func (b *Builder) Plan(ctx context.Context, cell matrix.Cell) (Product, error) {
-	j := b.dryJob(cell)
-	err := j.do(ctx)
-	return j.product, err
-}
-
-func (b *Builder) dryJob(cell matrix.Cell) *job {
-	return &job{Builder: b, cell: cell, dry: true, tree: &workload.Tree{Root: "$COPY", Dir: cell.Workload.Dir}}
+	j, err := b.newJob(ctx, cell, step.Planning)
+	if err == nil {
+		_, err = j.pipeline.Run(ctx, j.recipe, stage.RunOptions{})
+	}
+	return j.report(), err
 }
 
 // NeedsControl reports whether a stage of the cell adds flags for which it must
 // not get the credit.
 func (b *Builder) NeedsControl(ctx context.Context, cell matrix.Cell) bool {
-	j := b.dryJob(cell)
-	_, err := j.gather(ctx)
-	return err == nil && j.stage(trainingStage) == nil &&
-		slices.ContainsFunc(j.stages, func(s *namedStage) bool { return s.added != nil })
+	j, err := b.newJob(ctx, cell, step.Planning)
+	return err == nil && j.pipeline.NeedsControl()
+}
+
+// Passes lists what clang runs on the IR of one of a cell's sources, in the
+// order that [matrix.Exception] counts.
+func (b *Builder) Passes(ctx context.Context, cell matrix.Cell, source string) ([]sources.Pass, error) {
+	j, err := b.newJob(ctx, cell, step.Cached)
+	if err != nil {
+		return nil, err
+	}
+	release, err := j.cell.Claim(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	return sources.Passes(ctx, j.cell, j.recipe, source)
+}
+
+// StageNames lists the +words, without their plus.
+func StageNames() []string { return stage.Names() }
+
+// CheckFlags refuses a flag set whose stages cannot be combined.
+func CheckFlags(set *matrix.FlagSet) error {
+	_, _, err := stage.New(set.Flags, set.Stages)
+	return err
+}
+
+// HasStages reports whether a cell asks for any stage.
+func HasStages(cell matrix.Cell) bool {
+	flags := slices.Concat(cell.Compiler.Flags, cell.FlagSet.Flags)
+	return len(cell.FlagSet.Stages) > 0 || slices.ContainsFunc(flags, stage.IsFlag)
 }

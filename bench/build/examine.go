@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/bench/build/stage"
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/matrix"
 )
@@ -16,8 +18,8 @@ import (
 // Examine reports on every gcc and clang on PATH: its tools, and the stages
 // for which one is missing. It builds and writes nothing.
 func Examine(ctx context.Context) (findings []host.Finding) {
-	names := Installed()
-	for _, family := range []Family{GCC, Clang} {
+	names := toolchain.Installed()
+	for _, family := range []toolchain.Family{toolchain.GCC, toolchain.Clang} {
 		if !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, string(family)) }) {
 			names = append(names, string(family))
 		}
@@ -31,7 +33,7 @@ func Examine(ctx context.Context) (findings []host.Finding) {
 			continue
 		}
 		var problems []host.Finding
-		if _, err := t.cxx(); err != nil {
+		if _, err := t.CXXCompiler(); err != nil {
 			problems = append(problems, host.NewFinding(name+" C++", err.Error()))
 		}
 		archiver, err := t.Archiver(ctx)
@@ -39,15 +41,7 @@ func Examine(ctx context.Context) (findings []host.Finding) {
 			problems = append(problems, host.NewFinding(name+" archiver", err.Error()))
 		}
 		var ready []string
-		for _, d := range definitions {
-			stage := d.name
-			if _, _, err := stagesOf(
-				nil,
-				[]matrix.StageWord{{Name: stage}},
-			); err != nil ||
-				d.only != "" && d.only != t.Family {
-				continue
-			}
+		for _, stage := range stage.NamesFor(t.Family) {
 			cell := matrix.Cell{
 				Workload: &matrix.Workload{Sources: []string{"main.c"}},
 				Variant: matrix.Variant{

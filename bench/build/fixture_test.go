@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/testenv"
@@ -15,8 +16,8 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// A project is a folder, app/ beneath root, with a cache of its own.
-type project struct {
+// A fixture is a folder, app/ beneath root, with a cache of its own.
+type fixture struct {
 	t         *testing.T
 	root, dir string
 	// compiler and settings go into its matrix.
@@ -31,8 +32,8 @@ type project struct {
 	cpu string
 }
 
-func newProject(t *testing.T, compiler string, files map[string]string) *project {
-	p := &project{t: t, root: t.TempDir(), compiler: compiler}
+func newProject(t *testing.T, compiler string, files map[string]string) *fixture {
+	p := &fixture{t: t, root: t.TempDir(), compiler: compiler}
 	p.dir = filepath.Join(p.root, "app")
 	p.write(files)
 	return p
@@ -50,20 +51,20 @@ func forEachCompiler(t *testing.T, test func(t *testing.T, cc string)) {
 	})
 }
 
-func needClang(t *testing.T) *Toolchain {
-	tc, err := FindToolchain(t.Context(), &matrix.Compiler{CC: "clang"})
-	if err != nil || tc.Linker == "" || tc.profileRuntime(t.Context()) != nil {
+func needClang(t *testing.T) *toolchain.Toolchain {
+	tc, err := toolchain.Find(t.Context(), &matrix.Compiler{CC: "clang"})
+	if err != nil || tc.Linker == "" || tc.ProfileRuntime(t.Context()) != nil {
 		testenv.Lacks(t, "clang with lld and its runtime")
 	}
 	return tc
 }
 
-func (p *project) write(files map[string]string) { testenv.Write(p.t, p.dir, files) }
+func (p *fixture) write(files map[string]string) { testenv.Write(p.t, p.dir, files) }
 
-func (p *project) sh(script string) string { return testenv.Run(p.t, p.dir, "sh", "-ec", script) }
+func (p *fixture) sh(script string) string { return testenv.Run(p.t, p.dir, "sh", "-ec", script) }
 
 // try builds one cell as a new run would.
-func (p *project) try(flags string) (Product, error) {
+func (p *fixture) try(flags string) (Product, error) {
 	p.t.Helper()
 	b, cell, end := p.startRun(flags)
 	defer end()
@@ -74,7 +75,7 @@ func (p *project) try(flags string) (Product, error) {
 }
 
 // startRun gives the builder of a new run, and its one cell.
-func (p *project) startRun(flags string) (b *Builder, cell matrix.Cell, end func()) {
+func (p *fixture) startRun(flags string) (b *Builder, cell matrix.Cell, end func()) {
 	p.t.Helper()
 	p.write(map[string]string{"matrix.yaml": "compilers: {cc: " + p.compiler + "}\nflags: {it: '" + flags + "'}\n" +
 		"workloads: {app: {" + cmp.Or(p.origin, "sources: '*.c*'") + ", " + p.settings + "}}\n"})
@@ -107,7 +108,7 @@ func (p *project) startRun(flags string) (b *Builder, cell matrix.Cell, end func
 	}
 }
 
-func (p *project) build(flags string) Product {
+func (p *fixture) build(flags string) Product {
 	p.t.Helper()
 	product, err := p.try(flags)
 	if err != nil {
@@ -117,7 +118,7 @@ func (p *project) build(flags string) Product {
 }
 
 // expect builds, and checks what the program prints and whether it was cached.
-func (p *project) expect(flags, output string, cached bool) {
+func (p *fixture) expect(flags, output string, cached bool) {
 	p.t.Helper()
 	product := p.build(flags)
 	if got := strings.TrimSpace(
@@ -128,7 +129,7 @@ func (p *project) expect(flags, output string, cached bool) {
 	}
 }
 
-func (p *project) expectEvidence(flags string, want ...string) Product {
+func (p *fixture) expectEvidence(flags string, want ...string) Product {
 	p.t.Helper()
 	product := p.build(flags)
 	if len(product.Stages) != len(want) {
@@ -142,7 +143,7 @@ func (p *project) expectEvidence(flags string, want ...string) Product {
 	return product
 }
 
-func (p *project) expectFailure(flags string, status results.Status, reason string) {
+func (p *fixture) expectFailure(flags string, status results.Status, reason string) {
 	p.t.Helper()
 	_, err := p.try(flags)
 	if err == nil {

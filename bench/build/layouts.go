@@ -9,10 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
 	"time"
 
+	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/relink"
+	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/matrix"
 )
@@ -51,23 +53,15 @@ type Layout struct {
 	Took time.Duration
 }
 
-// A builtCell is what the builder remembers of a cell for its layouts.
-type builtCell struct {
-	artifact *artifact
-	program  workload.Program
-	// dir is the snapshot of the workload's folder, in which rewrites run.
-	dir string
-}
-
 // Layouts prepares the layouts of a cell that has been built. Each seed gives other layouts.
 func (b *Builder) Layouts(ctx context.Context, cell matrix.Cell, seed uint64) (*Layouts, error) {
 	l := &Layouts{builder: b, cell: cell, seed: seed, linkers: map[string]*relink.Linker{}}
-	if cell.Workload.Binary != "" && cell.Workload.Build.IsZero() {
+	if driver.KindOf(cell.Workload) == driver.Prebuilt {
 		l.Method, l.Reason = NoLayouts, "it came built"
 		return l, nil
 	}
 	var err error
-	if l.built, err = b.builtCell(ctx, cell); err != nil {
+	if l.built, err = b.lastBuilt(ctx, cell); err != nil {
 		return nil, err
 	}
 	if l.dir, err = os.MkdirTemp(b.Workspace, "layouts"); err != nil {
@@ -75,7 +69,7 @@ func (b *Builder) Layouts(ctx context.Context, cell matrix.Cell, seed uint64) (*
 	}
 	l.Method = ByRelinking
 	// BOLT lays the code out anew, so it is BOLT that must vary it.
-	if slices.ContainsFunc(l.built.artifact.rewrites, func(r rewrite) bool { return r.shifting != nil }) {
+	if slices.ContainsFunc(l.built.artifact.Rewrites, func(r driver.Rewrite) bool { return r.Shifting != nil }) {
 		return l, nil
 	}
 	if err := l.openLinkers(ctx); err != nil {
@@ -89,18 +83,18 @@ func (b *Builder) Layouts(ctx context.Context, cell matrix.Cell, seed uint64) (*
 }
 
 func (l *Layouts) openLinkers(ctx context.Context) error {
-	_, release := l.builder.borrow()
+	_, release := l.builder.pool.Borrow()
 	defer release()
 	a := l.built.artifact
-	for _, im := range a.images() {
+	for _, im := range a.Images() {
 		dir, err := os.MkdirTemp(l.dir, "linker")
 		if err != nil {
 			return err
 		}
-		options := relink.Options{Dir: dir, Kept: a.kept, Run: runTool}
-		if l.linkers[im.library], err = relink.Open(ctx, a.links[im.library], options); err != nil {
-			if im.library != "" {
-				err = fmt.Errorf("%s: %w", im.name, err)
+		options := relink.Options{Dir: dir, Kept: a.Kept, Run: runTool}
+		if l.linkers[im.Library], err = relink.Open(ctx, a.Links[im.Library], options); err != nil {
+			if im.Library != "" {
+				err = fmt.Errorf("%s: %w", im.Name, err)
 			}
 			return err
 		}
@@ -110,7 +104,7 @@ func (l *Layouts) openLinkers(ctx context.Context) error {
 
 // runTool executes a tool whose cost is not accounted, in a job slot that the caller holds.
 func runTool(ctx context.Context, dir string, command []string) error {
-	_, err := runDirectly(ctx, stepTimeout, dir, environment(), command)
+	_, err := toolchain.Run(ctx, step.Timeout, dir, toolchain.Environment(), command)
 	return err
 }
 
@@ -121,59 +115,53 @@ func (l *Layouts) Link(ctx context.Context, number int) (Layout, error) {
 		return l.relink(ctx, relink.Layout{Seed: l.seed, Number: number})
 	case ByRebuilding:
 		// The seed is left out, so that later runs find the build in the cache.
-		j := &job{Builder: l.builder, cell: l.cell, shift: relink.Layout{Number: number}.Shift()}
+		v := variation{shift: relink.Layout{Number: number}.Shift()}
 		start := time.Now()
-		product, err := l.builder.build(ctx, j)
-		return Layout{Program: product.Program, Took: max(time.Since(start)-j.waited.get(), 0)}, err
+		built, err := l.builder.build(ctx, l.cell, step.Cached, v)
+		return Layout{Program: built.Program, Took: max(time.Since(start)-built.waited, 0)}, err
 	default:
 		return Layout{}, errors.New("the program has no layouts: " + l.Reason)
 	}
 }
 
-// A stopwatch sums durations. It is safe for concurrent use.
-type stopwatch struct{ total atomic.Int64 }
-
-func (s *stopwatch) addSince(start time.Time) { s.total.Add(int64(time.Since(start))) }
-func (s *stopwatch) get() time.Duration       { return time.Duration(s.total.Load()) }
-
 func (l *Layouts) relink(ctx context.Context, layout relink.Layout) (Layout, error) {
-	_, release := l.builder.borrow()
+	_, release := l.builder.pool.Borrow()
 	defer release()
 	start := time.Now()
-	a := l.built.artifact.clone()
-	for _, im := range a.images() {
+	a := l.built.artifact.Clone()
+	for _, im := range a.Images() {
 		path, err := l.makeImage(ctx, im, layout)
 		if err != nil {
-			return Layout{}, fmt.Errorf("layout %d of %s: %w", layout.Number, im.name, err)
+			return Layout{}, fmt.Errorf("layout %d of %s: %w", layout.Number, im.Name, err)
 		}
-		a.replace(im, path)
+		a.Replace(im, path)
 	}
-	program := l.built.program
-	program.Path, program.Files = a.binary, a.files
+	program := l.built.Program
+	program.Path, program.Files = a.Binary, a.Files
 	return Layout{Program: program, Took: time.Since(start)}, nil
 }
 
 // makeImage links an image again, repeats its rewrites, and gives its path.
-func (l *Layouts) makeImage(ctx context.Context, im image, layout relink.Layout) (path string, err error) {
+func (l *Layouts) makeImage(ctx context.Context, im driver.Image, layout relink.Layout) (path string, err error) {
 	dir, err := os.MkdirTemp(l.dir, "image")
 	if err != nil {
 		return "", err
 	}
-	rewrites := l.built.artifact.rewritesOf(im)
-	path = im.path
+	rewrites := l.built.artifact.RewritesOf(im)
+	path = im.Path
 	if len(rewrites) > 0 {
-		path = rewrites[0].input
+		path = rewrites[0].Input
 	}
-	if linker := l.linkers[im.library]; linker != nil {
+	if linker := l.linkers[im.Library]; linker != nil {
 		if path, err = linker.Link(ctx, layout, dir); err != nil {
 			return "", err
 		}
 	}
 	for i, r := range rewrites {
 		output := filepath.Join(dir, fmt.Sprint("rewritten-", i))
-		command := r.command(path, output)
-		if r.shifting != nil {
-			command = append(command, r.shifting(layout.Shift()))
+		command := r.Command(path, output)
+		if r.Shifting != nil {
+			command = append(command, r.Shifting(layout.Shift()))
 		}
 		if err := runTool(ctx, l.built.dir, command); err != nil {
 			return "", err

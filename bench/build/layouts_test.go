@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/internal/testenv"
@@ -26,7 +28,7 @@ type layoutRun struct {
 	plain Product
 }
 
-func (p *project) layouts(flags string, seed uint64, want LayoutMethod) layoutRun {
+func (p *fixture) layouts(flags string, seed uint64, want LayoutMethod) layoutRun {
 	p.t.Helper()
 	b, cell, end := p.startRun(flags)
 	p.t.Cleanup(end)
@@ -48,15 +50,11 @@ func (p *project) layouts(flags string, seed uint64, want LayoutMethod) layoutRu
 func (r layoutRun) first(count int) (programs []workload.Program) {
 	r.t.Helper()
 	want := printedBy(r.t, r.plain.Program)
-	for n := range count {
-		layout, err := r.Link(r.t.Context(), n)
-		if err != nil {
-			r.t.Fatalf("%v\n%s", err, workload.AsFailure(err).Log)
-		}
-		if got := printedBy(r.t, layout.Program); got != want {
+	programs = r.unrun(count)
+	for n, p := range programs {
+		if got := printedBy(r.t, p); got != want {
 			r.t.Fatalf("layout %d printed %q, and the plain program %q", n, got, want)
 		}
-		programs = append(programs, layout.Program)
 	}
 	return programs
 }
@@ -81,7 +79,7 @@ func addressesIn(t *testing.T, path string, prefixes ...string) map[string]uint6
 	}
 	addresses := map[string]uint64{}
 	for _, s := range linkage.Symbols {
-		if hasPrefix([]string{s.Name}, prefixes...) {
+		if driver.HasPrefix([]string{s.Name}, prefixes...) {
 			addresses[s.Name] = s.Value
 		}
 	}
@@ -131,11 +129,15 @@ func checkStratified(t *testing.T, functions map[string][]uint64, slack uint64) 
 	}
 }
 
-// checkOrderKept expects the functions to lie as in the plain program.
+// checkOrderKept expects the plain program's functions and variables, at their sizes, and its order of code.
 func (r layoutRun) checkOrderKept(programs []workload.Program) {
 	r.t.Helper()
 	want := inOrder(addressesIn(r.t, r.plain.Program.Path, "fn_", "cold_", "main"))
+	symbols, _ := elfinfo.SymbolDigest(r.plain.Program.Path)
 	for n, p := range programs {
+		if got, err := elfinfo.SymbolDigest(p.Path); err != nil || got != symbols {
+			r.t.Errorf("layout %d has other symbols or sizes than the plain program: %v", n, err)
+		}
 		if got := inOrder(addressesIn(r.t, p.Path, "fn_", "cold_", "main")); !slices.Equal(got, want) {
 			r.t.Errorf("layout %d has the order %s, and the plain program %s", n, got, want)
 		}
@@ -177,10 +179,10 @@ int main(int argc, char **argv) {
 
 // forEachLinker runs a test with each linker, and a compiler that can use it.
 func forEachLinker(t *testing.T, test func(t *testing.T, cc, stage string)) {
-	for _, name := range linkerNames {
+	for _, name := range toolchain.LinkerNames {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if name == string(lld) {
+			if name == string(toolchain.LLD) {
 				test(t, needClang(t).Driver, "+lld")
 				return
 			}
@@ -355,7 +357,7 @@ func TestLayoutsAfterLTOGenerateNoCode(t *testing.T) {
 		t.Run(filepath.Base(test.cc)+test.flags, func(t *testing.T) {
 			t.Parallel()
 			r := newProject(t, test.cc, threeParts).layouts("-O2 -ffunction-sections "+test.flags, 1, ByRelinking)
-			record := r.built.artifact.links[""]
+			record := r.built.artifact.Links[""]
 			if len(record.Generated) == 0 || strings.Contains(strings.Join(record.Command, " "), "plugin") {
 				t.Errorf("the layouts are linked by %s from %s", record.Command, record.Generated)
 			}
@@ -415,6 +417,52 @@ extern "C" inline __attribute__((noinline)) int fn_shared(int x) { if (x > 2) th
 		}).layouts("-O2 "+linker, 1, ByRelinking).first(4)
 		checkStratified(t, addressesOver(t, programs, "", "fn_shared"), 0)
 	})
+}
+
+// unrun makes the first layouts of a program that this host need not be able to run.
+func (r layoutRun) unrun(count int) (programs []workload.Program) {
+	r.t.Helper()
+	for n := range count {
+		layout, err := r.Link(r.t.Context(), n)
+		if err != nil {
+			r.t.Fatalf("%v\n%s", err, workload.AsFailure(err).Log)
+		}
+		programs = append(programs, layout.Program)
+	}
+	return programs
+}
+
+func TestLayoutsOfCrossCompiledPrograms(t *testing.T) {
+	clang := needClang(t).Driver
+	for _, target := range []string{"aarch64-linux-gnu", "powerpc-linux-gnu"} {
+		p := newProject(t, clang, map[string]string{"a.c": part("a", 3), "b.c": part("b", 5)})
+		r := p.layouts("-O2 --target="+target+" -nostdlib -static -Wl,-e,fn_a", 1, ByRelinking)
+		programs := r.unrun(4)
+		r.checkOrderKept(programs)
+		// Instructions are 4 bytes, and so may be a function's alignment.
+		checkStratified(t, addressesOver(t, programs, "", "fn_"), 12)
+	}
+}
+
+func TestAnObjectWithMoreSectionsThanASymbolCanNumberIsPadded(t *testing.T) {
+	var source strings.Builder
+	for i := range int(elf.SHN_LORESERVE) {
+		fmt.Fprintf(&source, ".section .text.f%d,\"ax\"\n.skip 1\n", i)
+	}
+	for _, name := range []string{"fn_a", "fn_b"} {
+		fmt.Fprintf(&source, ".section .text.%s,\"ax\"\n.balign 16\n.type %[1]s,%%function\n%[1]s: .skip 9000\n", name)
+	}
+	p := newProject(t, needClang(t).Driver, map[string]string{"many.s": source.String(), "m.c": printing("", "1")})
+	p.origin = "sources: [many.s, m.c]"
+	functions := addressesOver(t, p.layouts("-O2", 1, ByRelinking).first(4), "", "fn_")
+	checkStratified(t, functions, 0)
+	var distances []uint64
+	for n, address := range functions["fn_b"] {
+		distances = append(distances, address-functions["fn_a"][n])
+	}
+	if distinct(distances, 1<<20) < 2 {
+		t.Errorf("the last two sections stay %d bytes apart", distances)
+	}
 }
 
 // partsMakefile puts a part in each kind of library, and leaves no object behind.

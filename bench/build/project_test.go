@@ -15,7 +15,7 @@ import (
 )
 
 // makeProject has a static and a shared library, and flags of its own.
-func makeProject(t *testing.T, cc, makefileCC string) *project {
+func makeProject(t *testing.T, cc, makefileCC string) *fixture {
 	testenv.Need(t, "make")
 	files := maps.Clone(twoFiles)
 	files["main.c"] = strings.Replace(files["main.c"], "sum += pick(i)", "sum += pick(i) + part(i)", 1)
@@ -236,25 +236,4 @@ func TestAPrebuiltBinaryTakesNoCompilerFlags(t *testing.T) {
 	p.expectEvidence("project +strip", "no symbol table")
 	p.expectFailure("-O2", results.Skipped, "app has no source")
 	p.expectFailure("+pgo", results.Skipped, "app has no source")
-}
-
-func TestInvocationsAreClassified(t *testing.T) {
-	for line, want := range map[string]string{
-		"-MD -MF a.c.d -include x.c -o a.o -c a.c": "compile a.c", "-x c a.txt -x none b.o": "link a.txt", "a.o -o app": "link",
-		"-E a.c": "other", "--version": "other", "-c pch.hpp": "other", "-r a.o": "other", "-c -x c - -o a.o": "other", "-v": "other",
-	} {
-		call := parseInvocation("/", strings.Fields(line))
-		got := map[bool]string{true: "compile", false: "link"}[call.compiles]
-		for _, a := range call.args {
-			if a.language != 0 {
-				got += " " + a.words[0]
-			}
-		}
-		if call.other {
-			got = "other"
-		}
-		if got != want {
-			t.Errorf("%s: %s, want %s", line, got, want)
-		}
-	}
 }

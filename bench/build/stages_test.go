@@ -153,7 +153,7 @@ func TestAUsersProfileIsUsedAndChecked(t *testing.T) {
 				},
 			)
 			p.expectFailure("-O2 -fprofile-use=prof", results.Failed, "stale for 1")
-			p.expectEvidence("-O2 -fprofile-use=prof "+tolerateStale, "matched 3 of 4")
+			p.expectEvidence("-O2 -fprofile-use=prof -Wno-error=coverage-mismatch", "matched 3 of 4")
 
 			p.write(
 				map[string]string{
@@ -201,4 +201,20 @@ func TestBuildErrorsNameTheirCause(t *testing.T) {
 	p.expectFailure("-O2", results.Failed, "undefined reference to `nope'")
 	p.compiler = "riscv128-linux-gnu-gcc"
 	p.expectFailure("-O2", results.Skipped, "install the package gcc-riscv128-linux-gnu")
+}
+
+func TestAPlanListsTheCommandsThatTheBuildRuns(t *testing.T) {
+	needClang(t)
+	forEachCompiler(t, func(t *testing.T, cc string) {
+		for _, flags := range []string{"-O1 +lto +pgo +strip", "-O1 +order", "-O1 +bolt", "-O1 +pgo +training"} {
+			b, cell, end := newProject(t, cc, twoFiles).startRun(flags)
+			t.Cleanup(end)
+			planned, errPlan := b.Plan(t.Context(), cell)
+			built, errBuild := b.Build(t.Context(), cell)
+			if errPlan != nil || errBuild != nil || len(planned.Commands) < 3 ||
+				!slices.Equal(planned.Commands, built.Commands) {
+				t.Errorf("%s: planned %q, %v; ran %q, %v", flags, planned.Commands, errPlan, built.Commands, errBuild)
+			}
+		}
+	})
 }

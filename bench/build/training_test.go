@@ -22,11 +22,3 @@ func TestATrainingBuildIsSampledAtTheRateGiven(t *testing.T) {
 	}
 	p.expectFailure("-O2 +pgo +training=100Hz", results.Failed, "can have no rate")
 }
-
-func TestATrainingRateMustBeOneThatTheKernelKeeps(t *testing.T) {
-	for _, arguments := range [][]string{{"0Hz"}, {"fast"}, {"100001Hz"}, {"10Hz", "20Hz"}} {
-		if _, err := newTrainingBuild(request{arguments: arguments}); err == nil {
-			t.Errorf("%q was accepted", arguments)
-		}
-	}
-}

@@ -1,0 +1,149 @@
+//go:build linux
+
+package driver
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/optbench/optbench/bench/build/relink"
+	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/elfinfo"
+)
+
+// An Artifact is a linked program.
+type Artifact struct {
+	// Binary is where the cache holds the executable.
+	Binary string
+	// Objects are those linked into it and its libraries.
+	Objects []Object
+	// LinkPlan is what the driver said it would run to link, and LinkTrace the
+	// files that the linker then read.
+	LinkPlan, LinkTrace string
+	LinkTime            time.Duration
+	// Links holds the record of each image's link, by its library, and Kept
+	// gives the path of a file that a record names.
+	Links map[string]relink.Record
+	Kept  func(name string) string
+	// Rewrites holds what was done to the images after they were linked, in order.
+	Rewrites []Rewrite
+	// An annotated artifact has remarks, and the plain one whose code it repeats.
+	Remarks []Remark
+	Plain   *Artifact
+
+	// A project's or prebuilt program has a place in the folder, and files
+	// beside it; see [workload.Program].
+	Name      string
+	Files     map[string]workload.File
+	Libraries []string
+
+	// WithSymbols, unless nil, is the artifact as it was before it was stripped.
+	WithSymbols *Artifact
+	// StripTool, unless empty, is the only strip that can handle the images.
+	StripTool string
+
+	// The rest is set where the artifact is measured as it would be trained.
+	Profiling func(dir string) []string
+	Sampling  *launch.Event
+}
+
+// An Image is the executable of an artifact, or one of its own shared libraries.
+type Image struct {
+	// Library is its path in the folder, or empty for the executable.
+	Library string
+	// Name is its file's name when it runs, and Path where the cache holds it.
+	Name, Path string
+}
+
+// Images lists the executable, then the libraries.
+func (a *Artifact) Images() []Image {
+	images := []Image{{Name: "program", Path: a.Binary}}
+	if a.Name != "" {
+		images[0].Name = filepath.Base(a.Name)
+	}
+	for _, library := range a.Libraries {
+		images = append(images, Image{library, filepath.Base(library), a.Files[library].Path})
+	}
+	return images
+}
+
+// Paths lists the files of the images.
+func (a *Artifact) Paths() (paths []string) {
+	for _, im := range a.Images() {
+		paths = append(paths, im.Path)
+	}
+	return paths
+}
+
+// Unstripped gives the artifact as it was while it had symbols.
+func (a *Artifact) Unstripped() *Artifact { return cmp.Or(a.WithSymbols, a) }
+
+// Current gives an image as it is now, after any rewriting.
+func (a *Artifact) Current(old Image) Image {
+	images := a.Images()
+	return images[slices.IndexFunc(images, func(im Image) bool { return im.Library == old.Library })]
+}
+
+// Clone gives a copy whose images can be replaced.
+func (a *Artifact) Clone() *Artifact {
+	c := *a
+	c.Files, c.Rewrites = maps.Clone(a.Files), slices.Clone(a.Rewrites)
+	return &c
+}
+
+// Replace puts the file at path in the place of an image.
+func (a *Artifact) Replace(im Image, path string) {
+	if im.Library == "" {
+		a.Binary = path
+	} else {
+		a.Files[im.Library] = workload.File{Path: path, Code: true}
+	}
+}
+
+// A Rewrite is a command that made one image from another. Each layout repeats it.
+type Rewrite struct {
+	// Library is that of the image, and Input the file that the command read.
+	Library, Input string
+	Command        func(in, out string) []string
+	// Shifting, unless nil, gives an option by which the command moves its code by some bytes.
+	Shifting func(bytes uint64) string
+}
+
+// RewritesOf gives those of one image, in order.
+func (a *Artifact) RewritesOf(im Image) []Rewrite {
+	return slices.DeleteFunc(slices.Clone(a.Rewrites), func(r Rewrite) bool { return r.Library != im.Library })
+}
+
+// buildSystemFile matches the products that differ between equal builds.
+var buildSystemFile = regexp.MustCompile(
+	`(^|/)(Makefile|libtool|config\.(log|status)|CMakeCache\.txt|\.ninja_\w+|compile_commands\.json)$|\.(cmake|ninja|log|pc)$`,
+)
+
+// Describe adds up the sizes of the images. Its Image covers all that the build
+// made and the program could read.
+func (a *Artifact) Describe() (total elfinfo.Info, err error) {
+	parts := []string{fmt.Sprint(a.Sampling)}
+	for _, im := range a.Images() {
+		info, err := elfinfo.Read(im.Path)
+		if err != nil {
+			return total, fmt.Errorf("%s: %w", im.Name, err)
+		}
+		total.TextSize, total.FileSize = total.TextSize+info.TextSize, total.FileSize+info.FileSize
+		parts = append(parts, info.Image)
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Files)) {
+		if file := a.Files[name]; !slices.Contains(a.Libraries, name) && !buildSystemFile.MatchString(name) {
+			// The cache names a file by its digest.
+			parts = append(parts, name, filepath.Base(file.Path), file.Link)
+		}
+	}
+	total.Image = string(cache.NewKey(parts...))
+	return total, nil
+}

@@ -1,0 +1,124 @@
+//go:build linux
+
+// Package cc compiles one source or runs one link with gcc or clang, and
+// gathers the evidence of it. The drivers decide what to run, and how.
+package cc
+
+import (
+	"context"
+	"debug/elf"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/matrix"
+)
+
+// ProfileFor gives the profile with which a source in a language is compiled, or nil.
+func ProfileFor(r driver.Recipe, language matrix.Language) driver.Profile {
+	if language == matrix.Assembly {
+		return nil
+	}
+	return r.Profile
+}
+
+// A Compilation is one run of the compiler on one source.
+type Compilation struct {
+	// Dir is where it runs.
+	Dir string
+	// Profile is that whose flags the command has, or nil.
+	Profile driver.Profile
+	// Annotated says that the command asks for remarks.
+	Annotated bool
+	// Run executes the command, and gives all that it printed.
+	Run func() (log string, err error)
+}
+
+// Compile makes an object, and fills in what the compiler and the file say of it.
+func (cc *Compiler) Compile(o *driver.Object, how Compilation) (err error) {
+	c := cc.cell
+	if p, ok := how.Profile.(driver.Placer); ok {
+		if err := p.Place(c, *o); err != nil {
+			return err
+		}
+	}
+	log, err := how.Run()
+	if err != nil {
+		return err
+	}
+	if how.Profile != nil {
+		if o.Use, err = how.Profile.Use(c, *o, log); err != nil {
+			return err
+		}
+	}
+	if how.Annotated {
+		o.Remarks = ReadRemarks(c, how.Dir, log)
+	}
+	o.IR, o.Hidden = holdsIR(c.Path(o.Name)), countHidden(c.Path(o.Name))
+	return nil
+}
+
+func holdsIR(path string) bool {
+	if elfinfo.IsBitcode(path) {
+		return true
+	}
+	info, err := elfinfo.Read(path)
+	return err == nil && (info.HasSection(".gnu.lto_") || info.HasSection(".llvm.lto"))
+}
+
+// countHidden gives the hidden symbols that an object defines.
+func countHidden(path string) (n int) {
+	linkage, _ := elfinfo.ReadLinkage(path)
+	for _, s := range linkage.Symbols {
+		if elf.ST_VISIBILITY(s.Other) == elf.STV_HIDDEN {
+			n++
+		}
+	}
+	return n
+}
+
+// assemblerInput matches a file that the assembler reads, also where the
+// directive is pieced together from C strings.
+var assemblerInput = regexp.MustCompile(`\.(?:incbin|include)\s[\s\\"]*([^\\"\n]*)`)
+
+// AssemblerInputs lists each place where the assembler could find a file that a source names.
+func AssemblerInputs(source []byte, options []string) (files []string) {
+	for _, m := range assemblerInput.FindAllSubmatch(source, -1) {
+		files = append(files, SearchPath(string(m[1]), driver.OptionValues(options, "-I"))...)
+	}
+	return files
+}
+
+// CompileText makes an object of a source of optbench's own, which is called name, and gives its path in the tree.
+func CompileText(ctx context.Context, c *driver.Cell, flags []string, name, text string) (string, error) {
+	source := filepath.Join(c.Out, name)
+	output := strings.TrimSuffix(source, filepath.Ext(source)) + ".o"
+	command := append([]string{c.Toolchain.Driver}, flags...)
+	s := step.Step{
+		Argv:    slices.Concat(command, []string{"-c", source, "-o", output}),
+		Inputs:  []string{source},
+		Outputs: []string{output},
+	}
+	return output, c.Do(s, func() error {
+		p, err := askPlan(ctx, c, command, filepath.Ext(name))
+		if err != nil {
+			return err
+		}
+		_, err = step.Derive(
+			c.Folder,
+			p.And(step.Inputs{Words: append(slices.Clip(s.Argv), text)}),
+			s.Outputs,
+			func() (none struct{}, err error) {
+				if err = c.Write(source, text); err == nil {
+					_, _, err = c.Run(ctx, s.Argv...)
+				}
+				return none, err
+			},
+		)
+		return err
+	})
+}

@@ -1,0 +1,117 @@
+//go:build linux
+
+package cc
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/memo"
+	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/bench/build/toolchain"
+	"github.com/optbench/optbench/internal/cmdline"
+)
+
+// A Compiler compiles and links for one cell, whichever driver asks.
+type Compiler struct {
+	cell  *driver.Cell
+	plans memo.Map[string, Plan]
+}
+
+// New returns the compiler of a cell.
+func New(c *driver.Cell) *Compiler { return &Compiler{cell: c} }
+
+// keyedVariables change what a toolchain does without showing in its plan or
+// in preprocessed text.
+var keyedVariables = []string{
+	"LD_RUN_PATH",
+	"LDEMULATION",
+	"GNUTARGET",
+	"LD_LIBRARY_PATH",
+	"LIBRARY_PATH",
+	"SOURCE_DATE_EPOCH",
+}
+
+// A Plan is what a driver says it would do under some flags. That resolves
+// wrappers, spec and configuration files, and -march=native.
+type Plan struct {
+	step.Inputs
+	Driver []string
+	Text   string
+	// Args holds the words of the commands in text.
+	Args []string
+}
+
+var planDrivers = regexp.MustCompile(`(?m)^(?:COLLECT_GCC=|Configuration file: |Reading specs from )(.*)$`)
+
+// Plan asks a compiler's command about one input with the extension ext; ".o" is linked.
+func (cc *Compiler) Plan(ctx context.Context, compiler []string, ext string) (Plan, error) {
+	question := strings.Join(compiler, "\x00") + "\x00" + ext
+	p, err := cc.plans.Get(question, func() (Plan, error) { return askPlan(ctx, cc.cell, compiler, ext) })
+	// The caller may append to its copy.
+	p.Inputs = p.And(step.Inputs{})
+	return p, err
+}
+
+func askPlan(ctx context.Context, c *driver.Cell, compiler []string, ext string) (Plan, error) {
+	probe := filepath.Join(c.Tmp(), "probe"+ext)
+	if err := os.WriteFile(c.Path(probe), nil, 0o666); err != nil {
+		return Plan{}, err
+	}
+	args := slices.Concat(compiler[:1], []string{probe}, compiler[1:], []string{"-###", "-o", probe + ".out"})
+	if ext != ".o" {
+		args = slices.Concat(compiler, []string{"-###", "-c", probe, "-o", probe + ".out"})
+	}
+	text, err := toolchain.Ask(ctx, c.Tree.Dir, c.Env(), args...)
+	if err != nil {
+		return Plan{}, err
+	}
+	temporary := regexp.MustCompile(regexp.QuoteMeta(c.Tmp()) + `/[^\s"']*`)
+	p := Plan{Driver: compiler, Text: temporary.ReplaceAllString(text, "TMP")}
+	p.Words = []string{p.Text}
+	if strings.Contains(strings.Join(compiler, " ")+p.Text, "=native") {
+		// The plan does not resolve what the driver only hands on, as to a linker's plugin.
+		p.Words = append(p.Words, c.Pool.CPU)
+	}
+	for _, name := range keyedVariables {
+		p.Words = append(p.Words, os.Getenv(name))
+	}
+
+	programs := []string{compiler[0]}
+	for _, match := range planDrivers.FindAllStringSubmatch(text, -1) {
+		programs = append(programs, match[1])
+	}
+	for line := range strings.Lines(p.Text) {
+		if words := cmdline.ResponseWords(line); strings.HasPrefix(line, " ") && len(words) > 0 {
+			programs, p.Args = append(programs, words[0]), append(p.Args, words...)
+		}
+	}
+	if ext == ".o" && c.Toolchain.Family == toolchain.GCC {
+		// collect2 and lto-wrapper start these themselves.
+		linker := "ld"
+		for _, flag := range compiler {
+			if name, ok := strings.CutPrefix(flag, "-fuse-ld="); ok {
+				linker = "ld." + name
+			}
+		}
+		for _, name := range []string{linker, "lto1", "as"} {
+			programs = append(programs, c.Toolchain.Program(ctx, c.Tree.Dir, name, compiler[1:]))
+		}
+	}
+	p.Files = c.WithLibraries(ctx, append(programs, c.FilesNamed(slices.Concat(compiler, p.Args), 0)...)...)
+	return p, nil
+}
+
+// SearchPath lists each place where a tool would look for a file.
+func SearchPath(name string, dirs []string) []string {
+	places := []string{name}
+	for _, dir := range dirs {
+		places = append(places, dir+"/"+name)
+	}
+	return places
+}

@@ -1,0 +1,81 @@
+//go:build linux
+
+package driver
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// stageFlags start the flags of LTO, profiles and coverage.
+var stageFlags = strings.Fields(`-flto -fno-lto -fno-fat-lto-objects -fwhole-program-vtables
+	-fprofile-use -fprofile-generate -fprofile-instr- -fprofile-sample-use -fauto-profile -fcs-profile-generate
+	--coverage -fprofile-arcs -ftest-coverage -fbranch-probabilities -fcoverage-mapping`)
+
+// Overridden separates the workload's own flags that the flag set decides.
+// Appending -O2 would leave its -flto on, and the baseline secretly LTO.
+func Overridden(own, set []string, asShipped bool) (kept, dropped []string) {
+	for i, flag := range own {
+		passedOn := i > 0 && (strings.HasPrefix(own[i-1], "-X") || own[i-1] == "-mllvm")
+		level := strings.HasPrefix(flag, "-O") && HasPrefix(set, "-O")
+		stage := !asShipped && HasPrefix([]string{flag}, stageFlags...)
+		if !passedOn && (level || stage) {
+			dropped = append(dropped, flag)
+		} else {
+			kept = append(kept, flag)
+		}
+	}
+	return kept, dropped
+}
+
+// HasPrefix reports whether any flag starts with any of the prefixes.
+func HasPrefix(flags []string, prefixes ...string) bool {
+	return slices.ContainsFunc(flags, func(flag string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(flag, prefix) })
+	})
+}
+
+// ForLanguage drops a -std option that is for the other language.
+func ForLanguage(flags []string, isCXX bool) []string {
+	return slices.DeleteFunc(flags, func(flag string) bool {
+		return strings.HasPrefix(flag, "-std=") && strings.Contains(flag, "++") != isCXX
+	})
+}
+
+// OptionValues gives the values of options, whether glued to them or not.
+func OptionValues(args []string, options ...string) (values []string) {
+	for i, arg := range args {
+		for _, option := range options {
+			if arg == option && i+1 < len(args) {
+				values = append(values, args[i+1])
+			} else if value, ok := strings.CutPrefix(arg, option); ok {
+				values = append(values, value)
+			}
+		}
+	}
+	return values
+}
+
+// StrippingFlags leave symbols or debug information out of a link.
+var StrippingFlags = []string{"-s", "-Wl,-s", "-Wl,--strip-all", "-Wl,-S", "-Wl,--strip-debug"}
+
+// Within makes a path that was given in dir absolute.
+func Within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// FilesEnding lists the files in dir whose names have a suffix.
+func FilesEnding(dir, suffix string) (files []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), suffix) {
+			files = append(files, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return files
+}

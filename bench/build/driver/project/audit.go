@@ -1,0 +1,247 @@
+//go:build linux
+
+package project
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/driver/cc"
+	"github.com/optbench/optbench/bench/build/relink"
+	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/internal/secret"
+	"github.com/optbench/optbench/matrix"
+)
+
+// An audit proves that every object in a project's program and libraries got
+// the cell's flags. It knows objects and links by their content, since builds
+// rename, archive and overwrite them.
+type audit struct {
+	*interceptor
+	home string
+	// before holds the files that the build started with, and their times.
+	before map[string]time.Time
+	facts  *projectFacts
+
+	used map[string]driver.Object
+	// foreign names what came with the project and has no source in it.
+	foreign []string
+}
+
+// A leftover is a product of the user's own build that this one did not remake.
+type leftover struct{ name string }
+
+func (l *leftover) Error() string {
+	return l.name + " is left from an earlier build, and this one did not remake it; clean first, as in \"build: make clean all\""
+}
+
+// audit fills in the program's libraries and objects.
+func (ic *interceptor) audit(before map[string]time.Time, facts *projectFacts) error {
+	a := audit{
+		interceptor: ic,
+		home:        ic.cell.Home() + "/",
+		before:      before,
+		facts:       facts,
+		used:        map[string]driver.Object{},
+	}
+	facts.Records = map[string]relink.Record{}
+	if err := a.image(facts.Binary); err != nil {
+		return err
+	}
+	for i := 0; i < len(facts.Libraries); i++ { //nolint:intrange // The list grows meanwhile.
+		if err := a.image(facts.Libraries[i]); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.used)) {
+		o := a.used[name]
+		facts.Objects = append(
+			facts.Objects,
+			projectObject{strings.TrimPrefix(o.Source, a.home), o.Traits},
+		)
+		facts.Remarks = append(facts.Remarks, o.Remarks...)
+	}
+	switch slices.Sort(a.foreign); {
+	case len(a.used) == 0:
+		return fmt.Errorf("no object of %s was compiled with the cell's flags: %w", facts.Binary, errBypassed)
+	case a.foreign != nil:
+		facts.Notes = append(
+			facts.Notes,
+			"linked as it is, without the flags: "+strings.Join(slices.Compact(a.foreign), ", "),
+		)
+	default:
+		facts.Notes = append(facts.Notes, fmt.Sprintf("all %d objects were compiled with the flag set", len(a.used)))
+	}
+	return nil
+}
+
+// image audits the link that made the program or one of its libraries.
+func (a *audit) image(name string) error {
+	code := elfinfo.CodeDigest(a.home + name)
+	var l link
+	for _, candidate := range a.links {
+		if candidate.code == code && (l.output != a.home+name || candidate.output == l.output) {
+			l = candidate
+		}
+	}
+	if l.output == "" {
+		return fmt.Errorf("%s was not linked with the cell's flags: %w", name, errBypassed)
+	}
+	a.facts.LinkTime, a.facts.LinkTrace = a.facts.LinkTime+l.time, a.facts.LinkTrace+l.Trace
+	if a.r.Annotated {
+		a.facts.Remarks = append(a.facts.Remarks, cc.ReadRemarks(a.cell, l.dir, l.Trace)...)
+	}
+	library := name
+	if name == a.facts.Binary {
+		// It repeats the flags, and is kept in the cache.
+		a.facts.LinkPlan = secret.Hide(l.Plan)
+		library = ""
+	}
+	if loaded, _ := elfinfo.LoadedDigest(a.home + name); l.Record.Obstacle == "" && loaded != l.Record.Loaded {
+		l.Record = relink.Record{Obstacle: "the build changes it after linking it"}
+	}
+	a.facts.Records[library] = l.Record
+	// The audit can look only at what the build has left.
+	for _, input := range slices.DeleteFunc(slices.Clone(l.Inputs), func(path string) bool { return !a.cell.IsFile(path) }) {
+		if target, err := filepath.EvalSymlinks(input); err == nil {
+			input = target
+		}
+		if err := a.input(input); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *audit) input(path string) error {
+	name, inside := strings.CutPrefix(path, a.home)
+	if !inside {
+		if strings.HasPrefix(path, a.cell.Workload.Dir+"/") &&
+			!strings.HasPrefix(path, a.cell.Pool.Store.Local+"/optbench-") {
+			return fmt.Errorf(
+				"the build links %s from your own folder, not from its copy; make that path relative",
+				path,
+			)
+		}
+		return nil
+	}
+	if linkage, err := elfinfo.ReadLinkage(path); err == nil && linkage.Library {
+		if !slices.Contains(a.facts.Code, name) {
+			return a.stranger(path, elfinfo.Member{Name: name, Sources: elfinfo.SourcesOf(path)})
+		}
+		if !slices.Contains(a.facts.Libraries, name) {
+			a.facts.Libraries = append(a.facts.Libraries, name)
+		}
+		return nil
+	}
+	members, err := elfinfo.Members(path)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	for _, m := range members {
+		ours := a.objects[cache.Key(m.Digest)]
+		if ours == nil && len(m.Sources) > 1 {
+			ours = a.combined(m.Sources)
+		}
+		for _, o := range ours {
+			a.used[o.Source] = o
+		}
+		if ours == nil {
+			if err := a.stranger(path, m); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// combined gives the objects that `ld -r` joined, if we compiled them all.
+func (a *audit) combined(sources []string) (objects []driver.Object) {
+	for _, source := range sources {
+		count := len(objects)
+		for _, same := range a.objects {
+			if filepath.Base(same[0].Source) == source {
+				objects = append(objects, same[0])
+			}
+		}
+		if len(objects) == count {
+			return nil
+		}
+	}
+	return objects
+}
+
+// stranger allows code that we did not compile only if no C compiler made it,
+// or it came with the project and without its source.
+func (a *audit) stranger(path string, m elfinfo.Member) error {
+	name := strings.TrimPrefix(path, a.home)
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	sources := slices.DeleteFunc(
+		m.Sources,
+		func(source string) bool { l := matrix.LanguageOf(source); return l != matrix.C && l != matrix.CXX },
+	)
+	hasSource := false
+	for file := range a.before {
+		hasSource = hasSource || slices.Contains(sources, filepath.Base(file))
+	}
+	switch old := info.ModTime().Equal(a.before[path]); {
+	case old && hasSource:
+		return &leftover{name}
+	case !old && (len(sources) > 0 || m.Bitcode) && (hasSource || !a.cameAlong(m)):
+		return fmt.Errorf("%s was not compiled with the cell's flags: %w", filepath.Base(m.Name), errBypassed)
+	}
+	a.foreign = append(a.foreign, name)
+	return nil
+}
+
+// cameAlong reports whether the build only copied or archived an object.
+func (a *audit) cameAlong(m elfinfo.Member) bool {
+	for file := range a.before {
+		if compiled.MatchString(file) {
+			if members, _ := elfinfo.Members(
+				file,
+			); slices.ContainsFunc(
+				members,
+				func(old elfinfo.Member) bool { return old.Digest == m.Digest },
+			) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// reads lists the files beyond the project that any compile or link read, and
+// the folders in which a new file could hide one.
+func (ic *interceptor) reads() (r step.Read) {
+	files, folders := ic.read, ic.searched
+	for _, l := range ic.links {
+		for _, input := range l.Inputs {
+			files[input] = true
+		}
+	}
+	own := func(path string) bool {
+		return strings.HasPrefix(path+"/", ic.cell.Home()+"/") || strings.HasPrefix(path, ic.cell.Tmp())
+	}
+	for file := range files {
+		if file != "" && !own(file) {
+			if r.Files = append(r.Files, file); !strings.HasPrefix(file, ic.cell.Out) {
+				folders[filepath.Dir(file)] = true
+			}
+		}
+	}
+	slices.Sort(r.Files)
+	r.Folders = slices.DeleteFunc(slices.Sorted(maps.Keys(folders)), own)
+	return r
+}

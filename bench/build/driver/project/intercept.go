@@ -1,0 +1,337 @@
+//go:build linux
+
+package project
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/driver/cc"
+	"github.com/optbench/optbench/bench/build/relink"
+	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/internal/wrapper"
+	"github.com/optbench/optbench/matrix"
+)
+
+// An interceptor answers a project's calls of the compiler with the cell's
+// compiler and flags, and keeps account of what they made.
+type interceptor struct {
+	cell *driver.Cell
+	cc   *cc.Compiler
+	r    driver.Recipe
+	// tools gives the real path of each wrapped tool that is no compiler.
+	tools  map[string]string
+	keeper *relink.Keeper
+
+	mu      sync.Mutex
+	objects map[cache.Key][]driver.Object // by content
+	links   []link
+	// read holds sources, headers and profiles; searched, the folders of -I and -L.
+	read, searched map[string]bool
+	dropped        []string
+}
+
+// A link is one call of the linker.
+type link struct {
+	cc.Linked
+	output, dir string
+	// code digests what it made.
+	code string
+	time time.Duration
+}
+
+func (ic *interceptor) handle(ctx context.Context, c *wrapper.Call) {
+	if tool, ok := ic.tools[c.Tool]; ok {
+		c.Exec(append([]string{tool}, c.Args...))
+		return
+	}
+	isCXX, compiler := strings.Contains(c.Tool, "++"), ic.cell.Toolchain.Driver
+	if isCXX {
+		var err error
+		if compiler, err = ic.cell.Toolchain.CXXCompiler(); err != nil {
+			c.Exit(1, "error: "+err.Error()+"\n")
+			return
+		}
+	}
+	call := parseInvocation(c.Dir, c.Args)
+	switch {
+	case call.isProbe(c.Dir):
+		// Stages would mislead a probe, and its runs would pollute the profile.
+		ic.note(c.Dir, call.options())
+		c.Exec(
+			slices.Concat(
+				[]string{compiler},
+				c.Args,
+				driver.ForLanguage(slices.Concat(ic.r.Project, ic.r.Plain), isCXX),
+				ic.probeLibraries(call),
+			),
+		)
+	case call.other:
+		c.Exec(slices.Concat([]string{compiler}, ic.merge(expandResponseFiles(c.Dir, c.Args, 0), isCXX, nil)))
+	default:
+		switch log, err := ic.build(ctx, c, compiler, call); {
+		case err == nil:
+			c.Exit(0, log)
+		case errors.Is(err, errToolFailed):
+			c.Exit(1, log)
+		default:
+			c.Exit(1, log+"error: "+err.Error()+"\n")
+		}
+	}
+}
+
+// errToolFailed is the error of a command whose own log says what went wrong.
+var errToolFailed = errors.New("the tool failed")
+
+// resultOf gives a command's log, and its failure as an error.
+func resultOf(outcome wrapper.Outcome) (log string, err error) {
+	if !outcome.OK {
+		return outcome.Log, errToolFailed
+	}
+	return outcome.Log, nil
+}
+
+func (ic *interceptor) probeLibraries(call invocation) []string {
+	if call.compiles || call.other {
+		return nil
+	}
+	return ic.r.Libs
+}
+
+// merge puts the cell's flags after the project's, less those that they replace.
+func (ic *interceptor) merge(theirs []string, isCXX bool, more []string) []string {
+	r := ic.r
+	ours := slices.Concat(r.Project, r.Flags, more)
+	if isCXX {
+		ours = slices.Concat(r.Project, r.ProjectCXX, r.Flags, more)
+	}
+	theirs, dropped := driver.Overridden(theirs, ours, ic.cell.FlagSet.Project)
+	ic.mu.Lock()
+	ic.dropped = append(ic.dropped, dropped...)
+	ic.mu.Unlock()
+	without := func(flags []string, unwanted ...string) []string {
+		return slices.DeleteFunc(flags, func(flag string) bool { return slices.Contains(unwanted, flag) })
+	}
+	switch {
+	case slices.ContainsFunc(theirs, func(flag string) bool { return flag == "-shared" || strings.EqualFold(flag, "-fpic") }):
+		// A library must stay position-independent, whatever the program is.
+		ours = without(ours, "-fno-pie", "-fno-PIE")
+		if slices.Contains(theirs, "-shared") {
+			ours = without(ours, "-no-pie", "-static")
+		}
+	case slices.Contains(ours, "-no-pie"), slices.Contains(ours, "-static"):
+		theirs = without(theirs, "-pie")
+	}
+	if r.Linker.Chosen {
+		theirs = slices.DeleteFunc(theirs, func(flag string) bool { return strings.HasPrefix(flag, "-fuse-ld=") })
+	} else if driver.HasPrefix(theirs, "-fuse-ld=") {
+		ours = without(ours, r.Linker.Flags...)
+	}
+	if r.KeepSymbols {
+		// Stages read symbols, for their work or for its proof.
+		theirs = without(theirs, "-s", "-Wl,-s", "-Wl,--strip-all")
+	}
+	if r.Annotated {
+		theirs = without(theirs, driver.StrippingFlags...)
+	}
+	if r.Profile != nil {
+		theirs = without(theirs, "-w")
+	}
+	return slices.Concat(theirs, driver.ForLanguage(ours, isCXX))
+}
+
+// build compiles each source by itself, so that each has its evidence, and
+// then links unless told not to. It gives what the build is to see printed.
+func (ic *interceptor) build(
+	ctx context.Context,
+	c *wrapper.Call,
+	compiler string,
+	call invocation,
+) (log string, err error) {
+	ic.note(c.Dir, call.options())
+	program := cmp.Or(call.output, "a.out")
+	words := slices.Clone(ic.r.Pad)
+	for _, a := range call.args {
+		if a.language == matrix.NotSource {
+			words = append(words, a.words...)
+			continue
+		}
+		source, options := a.words[0], call.options()
+		stem := strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
+		output := cmp.Or(call.output, stem+".o")
+		if !call.compiles {
+			output = program + "-" + stem + "-" + string(cache.NewKey(source)[:6]) + ".o"
+		}
+		if !call.compiles && driver.HasPrefix(options, "-MD", "-MMD") && !driver.HasPrefix(options, "-MF") {
+			// The list of dependencies is named after the program, not our object.
+			options = append(options, "-MF", strings.TrimSuffix(program, filepath.Ext(program))+".d", "-MQ", program)
+		}
+		text, err := ic.compile(c, compiler, options, a, output)
+		log += text
+		if err != nil {
+			return log, err
+		}
+		words = append(words, output)
+	}
+	if call.compiles {
+		return log, nil
+	}
+	trace, err := ic.link(ctx, c, compiler, words, program)
+	return log + cc.DropTrace(trace), err
+}
+
+// link runs one of the project's links, and gives what it printed.
+func (ic *interceptor) link(
+	ctx context.Context,
+	c *wrapper.Call,
+	compiler string,
+	theirs []string,
+	output string,
+) (log string, err error) {
+	l := link{output: driver.Within(c.Dir, output), dir: c.Dir}
+	ours := slices.Concat(ic.r.Libs, ic.r.Link, ic.r.Linker.Flags)
+	flags := ic.merge(theirs, compiler != ic.cell.Toolchain.Driver, ours)
+	how := cc.Linking{Dir: l.dir, Output: l.output, Keeper: ic.keeper}
+	how.Args = slices.Concat([]string{compiler}, flags, []string{"-o", output, cc.TraceFlag})
+	how.Plan = func(args []string) string { return c.Run(ic.logFile(), args).Log }
+	how.Run = func(env, args []string) (string, error) {
+		args = ic.shorten(args)
+		for _, setting := range env {
+			args = append([]string{"/bin/sh", "-c", `export "$0" && exec "$@"`, setting}, args...)
+		}
+		outcome := c.Run(ic.logFile(), args)
+		l.time = outcome.Time
+		return resultOf(outcome)
+	}
+	if l.Linked, err = ic.cc.Link(ctx, how); err != nil {
+		return l.Trace, err
+	}
+	l.code = elfinfo.CodeDigest(l.output)
+	ic.mu.Lock()
+	defer ic.mu.Unlock()
+	ic.links = append(ic.links, l)
+	return l.Trace, nil
+}
+
+var (
+	includedHeader = regexp.MustCompile(`(?m)^\.+[!x]? (.*)\n`)
+	guardAdvice    = regexp.MustCompile(`(?m)^Multiple include guards may be useful for:\n(?:\S+\n)*`)
+)
+
+// compile makes one object, and gives what the build is to see printed.
+func (ic *interceptor) compile(
+	c *wrapper.Call,
+	compiler string,
+	options []string,
+	a argument,
+	output string,
+) (log string, err error) {
+	o := driver.Object{Source: driver.Within(c.Dir, a.words[0]), Name: driver.Within(c.Dir, output)}
+	how := cc.Compilation{Dir: c.Dir, Profile: cc.ProfileFor(ic.r, a.language), Annotated: ic.r.Annotated}
+	files, ours := []string{o.Source}, ic.r.Compile
+	if how.Profile != nil {
+		ours = slices.Concat(ours, how.Profile.Flags(ic.cell, o))
+		files = append(files, how.Profile.File(ic.cell, o))
+	}
+	isCXX := a.language == matrix.CXX || compiler != ic.cell.Toolchain.Driver
+	args := slices.Concat([]string{compiler}, ic.merge(options, isCXX, ours), []string{"-H", "-c"})
+	if a.forced != "" {
+		args = append(args, "-x", a.forced)
+	}
+	var printed string
+	how.Run = func() (_ string, err error) {
+		printed, err = resultOf(c.Run(ic.logFile(), append(args, a.words[0], "-o", output)))
+		return printed, err
+	}
+	err = ic.cc.Compile(&o, how)
+	// A profile's flags print a report that is not for the build.
+	if err != nil || how.Profile == nil {
+		log = guardAdvice.ReplaceAllString(includedHeader.ReplaceAllString(printed, ""), "")
+	}
+	if ic.r.Annotated {
+		log = cc.DropRemarks(log)
+	}
+	for _, m := range includedHeader.FindAllStringSubmatch(printed, -1) {
+		files = append(files, driver.Within(c.Dir, m[1]))
+	}
+	// What a failed compile read counts too, since a build may go on without its object.
+	ic.noteRead(append(files, ic.unlisted(c, compiler, options, o.Source)...))
+	if err != nil {
+		return log, err
+	}
+	digest, err := ic.cell.Pool.Store.Digest(o.Name)
+	if err != nil {
+		return log, err
+	}
+	ic.mu.Lock()
+	defer ic.mu.Unlock()
+	ic.objects[digest] = append(ic.objects[digest], o)
+	return log, nil
+}
+
+func (ic *interceptor) noteRead(files []string) {
+	ic.mu.Lock()
+	defer ic.mu.Unlock()
+	for _, file := range files {
+		ic.read[file] = true
+	}
+}
+
+// unlisted gives what a compile reads and -H does not list: headers that an
+// option includes, and files that the assembler does.
+func (ic *interceptor) unlisted(c *wrapper.Call, compiler string, options []string, source string) (files []string) {
+	text, _ := os.ReadFile(source)
+	files = cc.AssemblerInputs(text, options)
+	if driver.HasPrefix(options, "-include", "-imacros") {
+		language := "c"
+		if compiler != ic.cell.Toolchain.Driver {
+			language = "c++"
+		}
+		args := []string{compiler, "-M", "-x", language, os.DevNull}
+		for i, option := range options {
+			if !strings.HasPrefix(option, "-M") && !strings.HasPrefix(option, "-Wp,-M") &&
+				(i == 0 || !slices.Contains([]string{"-MF", "-MT", "-MQ", "-MJ"}, options[i-1])) {
+				args = append(args, option)
+			}
+		}
+		files = append(files, cmdline.ResponseWords(strings.ReplaceAll(c.Run(ic.logFile(), args).Log, "\\\n", " "))...)
+	}
+	for i, file := range files {
+		files[i] = driver.Within(c.Dir, file)
+	}
+	return files
+}
+
+// note records the folders that a call searches.
+func (ic *interceptor) note(dir string, options []string) {
+	ic.mu.Lock()
+	defer ic.mu.Unlock()
+	for _, folder := range driver.OptionValues(options, "-I", "-L", "-isystem", "-iquote", "-idirafter") {
+		ic.searched[driver.Within(dir, folder)] = true
+	}
+}
+
+func (ic *interceptor) logFile() string { return filepath.Join(ic.cell.Tmp(), rand.Text()+".log") }
+
+// Longer commands go through a response file, as they may have come.
+const maxCommand = 128 << 10
+
+func (ic *interceptor) shorten(args []string) []string {
+	text := cmdline.ResponseFile(args[1:])
+	if file := ic.logFile(); len(text) > maxCommand && os.WriteFile(file, []byte(text), 0o666) == nil {
+		return []string{args[0], "@" + file}
+	}
+	return args
+}

@@ -1,0 +1,137 @@
+//go:build linux
+
+package project
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/matrix"
+)
+
+// An invocation is a call of the compiler by a project's build.
+type invocation struct {
+	// args holds all but the output and -c.
+	args []argument
+	// output is empty if the call names none.
+	output string
+	// compiles is true with -c, and otherwise the call links.
+	compiles bool
+	// other says that it makes neither an object nor a program from files.
+	other bool
+}
+
+// An argument is an option with its value, or an input.
+type argument struct {
+	words []string
+	// language is set for a source file, and forced to what -x said of it.
+	language matrix.Language
+	forced   string
+	input    bool
+}
+
+var (
+	// valueOptions take the next word as their value.
+	valueOptions = strings.Fields(
+		`-I -L -l -D -U -B -T -u -z -e -F -MF -MT -MQ -MJ -include -imacros -isystem -iquote -idirafter
+		-iprefix -iwithprefix -iwithprefixbefore -isysroot -imultilib -include-pch --sysroot --param -aux-info -dumpbase -dumpdir
+		-dumpbase-ext -Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm -target -arch -rpath -specs -wrapper --serialize-diagnostics`,
+	)
+	otherOptions = regexp.MustCompile(
+		`^(-E|-S|-M|-MM|-r|-|-###|-fsyntax-only|--help.*|--version|-dump(version|fullversion|machine|specs)|--?print-.*)$`,
+	)
+	// probeFile matches the test programs of autoconf, CMake and Meson.
+	probeFile = regexp.MustCompile(
+		`(^|/)(conftest[^/]*$|(CMakeTmp|CMakeScratch|CompilerId\w*|meson-private|_CMakeLTOTest\w*-?\w*)(/|$)|cmTC_)`,
+	)
+
+	forcedLanguages = map[string]matrix.Language{
+		"c":                  matrix.C,
+		"c++":                matrix.CXX,
+		"assembler":          matrix.Assembly,
+		"assembler-with-cpp": matrix.Assembly,
+	}
+)
+
+// parseInvocation reads a compiler's arguments, given in dir.
+func parseInvocation(dir string, words []string) (call invocation) {
+	words, forced := expandResponseFiles(dir, words, 0), ""
+	for i := 0; i < len(words); i++ {
+		word := words[i]
+		value := func(option string) string {
+			if word == option && i+1 < len(words) {
+				i++
+				return words[i]
+			}
+			return word[len(option):]
+		}
+		switch {
+		case word == "-c":
+			call.compiles = true
+		case strings.HasPrefix(word, "-o"):
+			call.output = value("-o")
+		case strings.HasPrefix(word, "-x"):
+			if forced = value("-x"); forced == "none" {
+				forced = ""
+			}
+		case slices.Contains(valueOptions, word) && i+1 < len(words):
+			call.args, i = append(call.args, argument{words: words[i : i+2]}), i+1
+		case strings.HasPrefix(word, "-"):
+			call.args, call.other = append(
+				call.args,
+				argument{words: []string{word}},
+			), call.other ||
+				otherOptions.MatchString(word)
+		default:
+			arg := argument{words: []string{word}, language: matrix.LanguageOf(word), forced: forced, input: true}
+			if forced != "" {
+				arg.language = forcedLanguages[forced]
+			}
+			// A precompiled header, or a language that we do not know.
+			call.other = call.other ||
+				arg.language == matrix.NotSource && (forced != "" || strings.HasPrefix(filepath.Ext(word), ".h"))
+			call.args = append(call.args, arg)
+		}
+	}
+	sources := slices.ContainsFunc(call.args, func(a argument) bool { return a.language != matrix.NotSource })
+	inputs := slices.ContainsFunc(
+		call.args,
+		func(a argument) bool { return a.input || strings.HasPrefix(a.words[0], "-Wl,") },
+	)
+	call.other = call.other || !inputs || call.compiles && !sources || call.output == "-" || call.output == os.DevNull
+	return call
+}
+
+func expandResponseFiles(dir string, words []string, depth int) (expanded []string) {
+	for _, word := range words {
+		if name, ok := strings.CutPrefix(word, "@"); ok && depth < 8 {
+			if text, err := os.ReadFile(driver.Within(dir, name)); err == nil {
+				expanded = append(expanded, expandResponseFiles(dir, cmdline.ResponseWords(string(text)), depth+1)...)
+				continue
+			}
+		}
+		expanded = append(expanded, word)
+	}
+	return expanded
+}
+
+// isProbe reports whether the call is a build system's test of the compiler.
+func (call invocation) isProbe(dir string) bool {
+	return probeFile.MatchString(dir) || probeFile.MatchString(call.output) ||
+		slices.ContainsFunc(call.args, func(a argument) bool { return a.input && probeFile.MatchString(a.words[0]) })
+}
+
+// options gives all but the inputs.
+func (call invocation) options() (words []string) {
+	for _, a := range call.args {
+		if !a.input {
+			words = append(words, a.words...)
+		}
+	}
+	return words
+}

@@ -1,0 +1,142 @@
+//go:build linux
+
+package project
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/optbench/optbench/internal/elfinfo"
+)
+
+var (
+	// compiled matches what an earlier build in the user's tree may have left.
+	compiled = regexp.MustCompile(`\.(o|obj|lo|la|a|so(\.[\d.]+)?|gch|pch)$`)
+	// intermediate matches the products that no program needs when it runs.
+	intermediate = regexp.MustCompile(
+		`\.(o|obj|lo|la|lai|a|d|Po|Plo|gcda|gcno|gch|pch|dump|dwo|lto_wrapper_args)$|(^|/)(CMakeFiles|\.deps|autom4te\.cache|meson-\w+)/`,
+	)
+)
+
+// ageOldBuild makes sure that whatever the user has already built in the copy
+// at home is built again. It gives the time of each file that is left.
+func ageOldBuild(origin, home string, removed []string) (map[string]time.Time, error) {
+	times := map[string]time.Time{}
+	exists := func(path ...string) bool { _, err := os.Lstat(filepath.Join(path...)); return err == nil }
+	for _, name := range removed {
+		if err := os.RemoveAll(filepath.Join(home, name)); err != nil {
+			return nil, err
+		}
+	}
+	err := filepath.WalkDir(home, func(path string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case d.IsDir() && (d.Name() == "CMakeFiles" || path != home &&
+			(exists(path, "meson-private") || exists(path, "CMakeCache.txt") && !exists(path, "CMakeLists.txt"))):
+			// These remember the user's own paths and compiler.
+			return cmp.Or(os.RemoveAll(path), fs.SkipDir)
+		case d.Name() == "CMakeCache.txt", d.Name() == "config.cache", strings.HasSuffix(path, ".gcda"),
+			d.Name() == "Makefile" && elfinfo.HasPrefix(path, "# CMAKE generated file"):
+			return os.Remove(path)
+		case d.Type().IsRegular() && (compiled.MatchString(path) || elfinfo.IsELF(path)):
+			// It stays, in case it has no source; otherwise make finds it out of date.
+			if err := os.Chtimes(path, time.Time{}, time.Unix(1000, 0)); err != nil {
+				return err
+			}
+		}
+		info, err := d.Info()
+		if err == nil && d.Type().IsRegular() && buildFile.MatchString(path) {
+			err = rehome(path, info, origin, home)
+		}
+		if err == nil {
+			times[path] = info.ModTime()
+		}
+		return err
+	})
+	return times, err
+}
+
+// gatherProducts lists the files that the build made or changed, by path in
+// the folder, and describes them in facts.
+func gatherProducts(
+	home string,
+	before map[string]time.Time,
+	binary string,
+	facts *projectFacts,
+) (map[string]string, error) {
+	var err error
+	if facts.Binary, err = findBinary(home, binary); err != nil {
+		return nil, err
+	}
+	products, links := map[string]string{}, map[string]string{}
+	err = filepath.WalkDir(home, func(path string, d fs.DirEntry, err error) error {
+		name := strings.TrimPrefix(path, home+"/")
+		if err != nil || d.IsDir() || intermediate.MatchString(name) && name != facts.Binary {
+			return err
+		}
+		info, err := d.Info()
+		switch {
+		case err != nil || info.ModTime().Equal(before[path]) && name != facts.Binary:
+			return err
+		case d.Type()&fs.ModeSymlink != 0:
+			links[name], err = os.Readlink(path)
+		case d.Type().IsRegular():
+			if products[name] = path; elfinfo.IsELF(path) {
+				facts.Code = append(facts.Code, name)
+			}
+		}
+		return err
+	})
+	facts.Links = links
+	return products, err
+}
+
+// findBinary gives the file that holds the program, by its path in the folder.
+func findBinary(home, binary string) (string, error) {
+	path, err := filepath.EvalSymlinks(filepath.Join(home, binary))
+	if err != nil {
+		return "", fmt.Errorf("the build succeeded but made no %s%s", binary, suggestBinary(home, binary))
+	}
+	if text, _ := os.ReadFile(path); bytes.HasPrefix(text, []byte("#!")) && bytes.Contains(text, []byte("libtool")) {
+		path = filepath.Join(filepath.Dir(path), ".libs", filepath.Base(path))
+	}
+	name, inside := strings.CutPrefix(path, home+"/")
+	if !inside || !elfinfo.IsELF(path) {
+		return "", fmt.Errorf("%s is not a compiled program of this build; name the one that it runs", binary)
+	}
+	return name, nil
+}
+
+func suggestBinary(home, binary string) string {
+	var programs []string
+	_ = filepath.WalkDir(home, func(path string, _ fs.DirEntry, _ error) error {
+		if name := strings.TrimPrefix(
+			path,
+			home+"/",
+		); !intermediate.MatchString(name) && !compiled.MatchString(name) &&
+			elfinfo.IsELF(path) {
+			programs = append(programs, name)
+		}
+		return nil
+	})
+	if i := slices.IndexFunc(
+		programs,
+		func(name string) bool { return filepath.Base(name) == filepath.Base(binary) },
+	); i >= 0 {
+		return fmt.Sprintf(" (did you mean %q?)", programs[i])
+	} else if len(
+		programs,
+	) > 0 {
+		return "; its programs include " + strings.Join(programs[:min(len(programs), 6)], ", ")
+	}
+	return ""
+}

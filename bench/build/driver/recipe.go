@@ -1,0 +1,60 @@
+//go:build linux
+
+package driver
+
+import (
+	"slices"
+
+	"github.com/optbench/optbench/bench/build/toolchain"
+)
+
+// A Recipe says how to compile and link a workload's sources.
+type Recipe struct {
+	// Project holds the workload's own flags, which come first so that they lose.
+	Project, ProjectCXX, Libs []string
+	// Plain holds the flag set's flags, without anything of its stages.
+	Plain []string
+	// Flags go to both steps.
+	Flags, Compile, Link []string
+	Linker               toolchain.Linker
+	// Pad holds any object of padding, which comes first in each link.
+	Pad []string
+	// Profile, unless nil, is used in compiling.
+	Profile Profile
+	// Annotated asks for the compiler's remarks, and keeps debug information.
+	Annotated bool
+	// KeepSymbols stops a project from stripping its program.
+	KeepSymbols bool
+	// ObjectsOnly lets a driver leave out the link.
+	ObjectsOnly bool
+}
+
+// With returns a copy that has further flags for both steps.
+func (r Recipe) With(flags ...string) Recipe {
+	r.Flags = slices.Concat(r.Flags, flags)
+	return r
+}
+
+// A Profile is fed to the compiler, which says how much of it fitted.
+type Profile interface {
+	// Flags make the compiler use the profile for an object, and report on it.
+	Flags(c *Cell, o Object) []string
+	// File is the part of the profile that the object depends on.
+	File(c *Cell, o Object) string
+	// Use reads the compiler's report, given what it printed.
+	Use(c *Cell, o Object, log string) (ProfileUse, error)
+}
+
+// ProfileUse counts a program's functions by how the profile fitted them.
+type ProfileUse struct {
+	Functions, Matched int
+	// Stale functions are in the profile with another control flow.
+	Stale int
+	// AfterInlining counts those that a second, context-sensitive profile fitted.
+	AfterInlining int
+}
+
+// A Placer is a profile that must be put in place before each object is compiled.
+type Placer interface {
+	Place(c *Cell, o Object) error
+}

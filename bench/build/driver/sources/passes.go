@@ -1,0 +1,59 @@
+//go:build linux
+
+package sources
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/optbench/optbench/bench/build/driver"
+)
+
+func passLimit(passes int) []string {
+	return []string{"-mllvm", "-opt-bisect-limit=" + strconv.Itoa(passes)}
+}
+
+// optimiseUpTo runs the first passes of a clang command that ends in
+// "-c SOURCE -o OBJECT", and gives the command that makes the object of the
+// result. In one step, the limit would also switch off the code generator's
+// own optimisations, and their loss would drown any pass's effect.
+func optimiseUpTo(
+	ctx context.Context,
+	c *driver.Cell,
+	args []string,
+	passes int,
+) (finish []string, log string, err error) {
+	compiler, source, object := args[:len(args)-4], args[len(args)-3], args[len(args)-1]
+	_, log, err = c.Run(
+		ctx,
+		slices.Concat(compiler, passLimit(passes), []string{"-emit-llvm", "-c", source, "-o", object + ".bc"})...)
+	return slices.Concat(
+		compiler,
+		[]string{"-Xclang", "-disable-llvm-passes", "-x", "ir", "-c", object + ".bc", "-o", object},
+	), log, err
+}
+
+// A Pass is one run of an LLVM pass, on a function, loop or module.
+type Pass struct{ Name, On string }
+
+var runningPass = regexp.MustCompile(`(?m)^BISECT: running pass \(\d+\) (.*?) on (.*)$`)
+
+// Passes gives what clang runs on the IR of a source, in the order that [matrix.Exception] counts.
+func Passes(ctx context.Context, c *driver.Cell, r driver.Recipe, source string) (passes []Pass, err error) {
+	command, err := compileCommand(c, r, source)
+	if err != nil {
+		return nil, err
+	}
+	args := slices.Concat(
+		command,
+		c.FlagSet.Exceptions[source].Flags,
+		[]string{"-c", source, "-o", objectName(c, source)},
+	)
+	_, log, err := optimiseUpTo(ctx, c, args, -1)
+	for _, m := range runningPass.FindAllStringSubmatch(log, -1) {
+		passes = append(passes, Pass{m[1], m[2]})
+	}
+	return passes, err
+}

@@ -1,0 +1,35 @@
+//go:build linux
+
+package stage
+
+import (
+	"context"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/toolchain"
+)
+
+var remarkFlags = map[toolchain.Family][]string{
+	// Tracking variables is slow, and nothing here reads them.
+	toolchain.GCC: {"-fopt-info-vec-inline-optimized-missed", "-fno-var-tracking"},
+	toolchain.Clang: {
+		"-Rpass=^(loop-vectorize|slp-vectorizer|inline)$", "-Rpass-missed=^inline$", "-Rpass-analysis=^loop-vectorize$",
+		"-fno-caret-diagnostics", "-fno-color-diagnostics",
+	},
+}
+
+// annotate makes the final build again.
+func annotate(ctx context.Context, c *cell, r driver.Recipe, plain *driver.Artifact) (*driver.Artifact, error) {
+	r = withLineTables(c, r).With("-g2")
+	if c.traits.has(rewritesCode) {
+		// BOLT cannot update all of GCC's DWARF 5.
+		r = r.With("-gdwarf-4")
+	}
+	r = r.With(remarkFlags[c.Toolchain.Family]...)
+	r.Annotated = true
+	a, err := c.Make(ctx, r)
+	if err == nil {
+		a.Plain = plain
+	}
+	return a, err
+}

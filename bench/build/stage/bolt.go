@@ -1,0 +1,503 @@
+//go:build linux
+
+package stage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/bench/build/toolchain"
+	"github.com/optbench/optbench/internal/elfinfo"
+	profiles "github.com/optbench/optbench/internal/profile"
+)
+
+// A boltMethod is a way to get BOLT's profile. The zero value leaves it to the binary.
+type boltMethod string
+
+const (
+	byInstrumenting boltMethod = "instrument"
+	bySampling      boltMethod = "sample"
+)
+
+// bolt lays out the linked program and its own libraries again.
+type bolt struct {
+	method boltMethod
+	// major is the version asked for, or 0.
+	major   int
+	options []string
+
+	tools    boltTools
+	static   bool
+	evidence string
+}
+
+// reservedBoltOptions are those that the stage itself must decide.
+var reservedBoltOptions = []string{
+	"o",
+	"data",
+	"p",
+	"perfdata",
+	"instrument",
+	"instrumentation-file",
+	"instrumentation-file-append-pid",
+	"instrumentation-sleep-time",
+	"hugify",
+}
+
+func newBolt(r request) (stage, error) {
+	s := new(bolt)
+	for _, argument := range r.arguments {
+		major, err := strconv.Atoi(argument)
+		switch method := boltMethod(argument); {
+		case slices.Contains(reservedBoltOptions, boltOptionName(argument)) && argument[0] == '-':
+			return nil, fmt.Errorf(
+				"sets -%s itself; see +bolt=instrument, +bolt=sample and +hugify",
+				boltOptionName(argument),
+			)
+		case argument[0] == '-':
+			s.options = append(s.options, argument)
+		case err == nil && major > 0 && s.major == 0:
+			s.major = major
+		case (method == byInstrumenting || method == bySampling) && s.method == "":
+			s.method = method
+		default:
+			return nil, fmt.Errorf(
+				"cannot take %q: give one of instrument and sample, one LLVM version, and any of llvm-bolt's -options",
+				argument,
+			)
+		}
+	}
+	return s, nil
+}
+
+func boltOptionName(option string) string {
+	name, _, _ := strings.Cut(strings.TrimLeft(option, "-"), "=")
+	return name
+}
+
+func (s *bolt) require(ctx context.Context, c *cell, r *draft) (err error) {
+	all := slices.Concat(r.Project, r.Flags, r.Libs, r.Link)
+	s.static = slices.Contains(all, "-static") || slices.Contains(all, "-static-pie")
+	if c.Kind() != driver.Prebuilt {
+		if r.Linker.Name == toolchain.Gold && slices.ContainsFunc(all, dropsSections.MatchString) {
+			return toolchain.Skip(
+				"gold crashes when it keeps relocations and drops or folds sections; use +lld or +mold",
+			)
+		}
+		r.add(emitRelocations)
+		addFixedAddresses(r)
+		if c.Toolchain.Family == toolchain.GCC {
+			// BOLT splits functions itself, and handles those already split badly.
+			r.add("-fno-reorder-blocks-and-partition")
+		}
+		if c.Toolchain.Family == toolchain.GCC && s.static {
+			// Without this table, exceptions are unwound by the frames of the old code.
+			r.add("-Wl,--eh-frame-hdr")
+		}
+	}
+	var runtimes []string
+	if s.method != bySampling && !s.static {
+		runtimes = append(runtimes, instrumentationRuntime)
+	}
+	if c.traits.has(wantsHugePages) {
+		runtimes = append(runtimes, hugifyRuntime)
+	}
+	if s.tools, err = findBolt(ctx, c, *r.Recipe, s.major, runtimes...); err != nil {
+		return err
+	}
+	return s.checkStatic()
+}
+
+func (s *bolt) checkStatic() error {
+	if s.static && s.tools.major == oldestBolt {
+		return toolchain.Skip("static programs crash after BOLT %d; use +bolt=19", s.tools.major)
+	}
+	return nil
+}
+
+var dropsSections = regexp.MustCompile(`--gc-sections|--icf=(all|safe)`)
+
+// A boltTarget is an image that BOLT can read.
+type boltTarget struct {
+	driver.Image
+	// relocatable says that it kept its relocations, so its functions can move.
+	relocatable bool
+}
+
+func (s *bolt) rewrite(ctx context.Context, c *cell, a *driver.Artifact) error {
+	targets, err := s.examine(c, a)
+	if err != nil {
+		return err
+	}
+	// A second training could give another layout than the one that was timed.
+	trained, trainedTargets := cmp.Or(a.Plain, a), slices.Clone(targets)
+	for i, in := range targets {
+		trainedTargets[i].Image = trained.Current(in.Image)
+	}
+	fdata, source, err := s.profile(ctx, c, trained, trainedTargets)
+	if err != nil {
+		return err
+	}
+	profiled := slices.Repeat([]bool{true}, len(targets))
+	err = c.Do(step.Step{Inputs: fdata}, func() error {
+		for i, file := range fdata {
+			info, err := os.Stat(c.Path(file))
+			profiled[i] = err == nil && info.Size() > 0
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	// An image without a profile has no log.
+	logs := map[boltTarget]string{}
+	for i, in := range targets {
+		if !profiled[i] {
+			continue
+		}
+		options := append(s.optimising(c, a, in), "-data="+fdata[i])
+		if logs[in], err = s.tools.rewrite(ctx, c, a, in.Image, options); err != nil {
+			return err
+		}
+	}
+	return c.Do(step.Step{Inputs: a.Paths()}, func() error { return s.gatherEvidence(a, targets, logs, source) })
+}
+
+// gatherEvidence reads what BOLT did to each target of a, by a profile from source.
+func (s *bolt) gatherEvidence(
+	a *driver.Artifact,
+	targets []boltTarget,
+	logs map[boltTarget]string,
+	source string,
+) error {
+	var reports []string
+	for _, in := range targets {
+		log, ok := logs[in]
+		if !ok {
+			reports = append(reports, in.Name+" has no profile")
+			continue
+		}
+		use, err := readBoltUse(log, in.Path, a.Current(in.Image).Path)
+		if err != nil {
+			return fmt.Errorf("%s: %w", in.Name, err)
+		}
+		reports = append(reports, use.describe(in, len(targets) > 1))
+		if use.profiled > 0 {
+			s.evidence = fmt.Sprintf("BOLT %d, %s: ", s.tools.major, source)
+		}
+	}
+	if s.evidence == "" {
+		return fmt.Errorf(
+			"the profile fits no function that BOLT can optimise (%s); train for longer, on $BIN's own code",
+			strings.Join(reports, "; "),
+		)
+	}
+	s.evidence += strings.Join(reports, "; ")
+	return nil
+}
+
+// examine gives the images that BOLT can read, and learns whether a is static.
+func (s *bolt) examine(c *cell, a *driver.Artifact) (targets []boltTarget, err error) {
+	if c.Kind() == driver.Prebuilt {
+		// Even a plan can read it.
+		return s.readTargets(c, a)
+	}
+	targets = []boltTarget{{a.Images()[0], true}}
+	err = c.Do(step.Step{Inputs: a.Paths()}, func() (err error) {
+		targets, err = s.readTargets(c, a)
+		return err
+	})
+	return targets, err
+}
+
+func (s *bolt) readTargets(c *cell, a *driver.Artifact) (targets []boltTarget, err error) {
+	for _, im := range a.Images() {
+		info, errInfo := elfinfo.Read(c.Path(im.Path))
+		linkage, errLinkage := elfinfo.ReadLinkage(c.Path(im.Path))
+		if err := errors.Join(errInfo, errLinkage); err != nil {
+			return nil, fmt.Errorf("%s: %w", im.Name, err)
+		}
+		s.static = s.static || linkage.Static
+		var problem string
+		switch {
+		case info.HasSection(".note.bolt_info"), info.HasSection(".bolt.org."):
+			problem = "has been through BOLT already; give the original"
+		case !info.HasSection(".symtab"):
+			problem = "is stripped, and BOLT needs its symbols"
+		default:
+			targets = append(targets, boltTarget{im, info.HasSection(".rela.text")})
+			continue
+		}
+		if im.Library == "" {
+			return nil, fmt.Errorf("%s %s", im.Name, problem)
+		}
+		c.Note(fmt.Sprintf("BOLT left out %s, which %s", im.Name, problem))
+	}
+	if c.traits.has(wantsHugePages) && !targets[0].relocatable {
+		return nil, toolchain.Skip(
+			"+hugify must move functions, and %s has no relocations; link it with %s",
+			targets[0].Name,
+			emitRelocations,
+		)
+	}
+	return targets, s.checkStatic()
+}
+
+// methodFor chooses how to get the targets' profile.
+func (s *bolt) methodFor(targets []boltTarget) (boltMethod, error) {
+	obstacle := ""
+	if s.static {
+		obstacle = "the program is static"
+	}
+	for _, in := range targets {
+		if !in.relocatable {
+			obstacle = in.Name + " has no relocations"
+		}
+	}
+	switch {
+	case obstacle == "":
+		return cmp.Or(s.method, byInstrumenting), nil
+	case s.method == byInstrumenting:
+		return "", toolchain.Skip("%s, so BOLT cannot instrument it; use +bolt=sample", obstacle)
+	}
+	return bySampling, nil
+}
+
+func imagesOf(targets []boltTarget) (images []driver.Image) {
+	for _, in := range targets {
+		images = append(images, in.Image)
+	}
+	return images
+}
+
+// instrumenting gives those of the user's options that instrumenting gets too.
+func (s *bolt) instrumenting() []string {
+	return slices.DeleteFunc(
+		slices.Clone(s.options),
+		func(option string) bool { return !instrumentingOption.MatchString(option) },
+	)
+}
+
+// profile trains, and gives the path of each target's profile, and its source.
+func (s *bolt) profile(
+	ctx context.Context,
+	c *cell,
+	a *driver.Artifact,
+	targets []boltTarget,
+) (fdata []string, source string, err error) {
+	method, err := s.methodFor(targets)
+	if err != nil {
+		return nil, "", err
+	}
+	if method == bySampling {
+		return s.sample(ctx, c, a, imagesOf(targets))
+	}
+	fdata, err = s.tools.countEdges(ctx, c, a, imagesOf(targets), s.instrumenting())
+	return fdata, "instrumented", err
+}
+
+func (s *bolt) rewriteForTraining(ctx context.Context, c *cell, a *driver.Artifact) (trainingBuild, error) {
+	targets, err := s.examine(c, a)
+	if err != nil {
+		return trainingBuild{}, err
+	}
+	method, err := s.methodFor(targets)
+	if err != nil {
+		return trainingBuild{}, err
+	}
+	if method == bySampling {
+		perf, err := findSampler(ctx, c.Toolchain)
+		return trainingBuild{a, perf.training()}, err
+	}
+	return s.tools.instrumentToMeasure(ctx, c, a, imagesOf(targets), s.instrumenting())
+}
+
+// sample records a's training, and writes a profile for each image.
+func (s *bolt) sample(
+	ctx context.Context,
+	c *cell,
+	a *driver.Artifact,
+	images []driver.Image,
+) (fdata []string, source string, err error) {
+	perf, err := findSampler(ctx, c.Toolchain)
+	if err != nil {
+		return nil, "", err
+	}
+	files, err := c.train(ctx, a, perf.training())
+	if err != nil {
+		return nil, "", err
+	}
+	for n := range images {
+		fdata = append(fdata, fdataFile(c, n))
+	}
+	script := perf.script("SAMPLES")
+	err = c.Do(step.Step{Argv: script, Inputs: files, Outputs: fdata}, func() (err error) {
+		in := step.Inputs{
+			Words: append(script, "bolt"),
+			Files: slices.Concat(files, c.WithLibraries(ctx, perf.perf, s.tools.path)),
+		}
+		for _, im := range images {
+			in.Files = append(in.Files, im.Path)
+		}
+		source, err = step.Derive(
+			c.Folder,
+			in,
+			fdata,
+			func() (string, error) { return s.convertSamples(ctx, c, perf, files, images) },
+		)
+		return err
+	})
+	return fdata, source, err
+}
+
+// convertSamples writes each image's profile from files of samples, and describes those.
+func (s *bolt) convertSamples(
+	ctx context.Context,
+	c *cell,
+	perf sampler,
+	files []string,
+	images []driver.Image,
+) (string, error) {
+	recording, err := perf.read(ctx, c, nil, files...)
+	if err != nil {
+		return "", err
+	}
+	var own uint64
+	for n, im := range images {
+		samples := samplesOf(recording, im)
+		if err := s.tools.writeSampled(ctx, c, im, samples, fdataFile(c, n)); err != nil {
+			return "", fmt.Errorf("%s: %w", im.Name, err)
+		}
+		for _, file := range samples {
+			own += file.Count
+		}
+	}
+	if own == 0 {
+		return "", fmt.Errorf(
+			"none of %d samples fell in the program; training must run $BIN, and spend time in its own code",
+			recording.Count,
+		)
+	}
+	return fmt.Sprintf("%d %s (%d%% in its own code)", recording.Count, perf, 100*own/recording.Count), nil
+}
+
+// instrumentingOption matches the user's options that instrumenting gets too.
+var instrumentingOption = regexp.MustCompile(`^--?(instrument|conservative-instr|skip-funcs|funcs|runtime-)`)
+
+// optimising gives the default options, less those that the user's replace, and then those.
+func (s *bolt) optimising(c *cell, a *driver.Artifact, in boltTarget) []string {
+	options := []string{"-reorder-blocks=ext-tsp", "-split-functions", "-split-all-cold"}
+	if in.relocatable {
+		order := "cdsort"
+		if s.tools.major < 18 {
+			order = "hfsort+"
+		}
+		options = append(options, "-split-eh", "-reorder-functions="+order)
+	}
+	if c.annotated {
+		options = append(options, "-update-debug-sections")
+	}
+	if c.traits.has(wantsHugePages) && in.Library == "" {
+		options = append(options, "-hugify")
+	}
+	if c.traits.has(strips) {
+		// GNU strip before 2.44, and older llvm-strip, wreck BOLT's new program headers.
+		// And llvm-strip refuses the .rela.plt that BOLT leaves in GNU ld's static programs.
+		own := s.tools.sibling("llvm-strip")
+		if s.tools.major >= 19 && c.IsFile(own) && (!s.static || c.Toolchain.Family == toolchain.Clang) {
+			a.StripTool = own
+		} else {
+			options = append(options, "-use-gnu-stack")
+			c.Note(
+				"so that it survives stripping, BOLT's output lacks the header that marks the stack as not executable",
+			)
+		}
+	}
+	for _, option := range s.options {
+		options = slices.DeleteFunc(
+			options,
+			func(old string) bool { return boltOptionName(old) == boltOptionName(option) },
+		)
+	}
+	return append(options, s.options...)
+}
+
+// boltUse counts an image's functions by what BOLT did with them.
+type boltUse struct {
+	functions, profiled, reordered, moved int
+	// unsupported ones have a profile, and control flow that BOLT cannot follow.
+	unsupported, stale int
+}
+
+var (
+	boltProfiled = regexp.MustCompile(
+		`(\d+) out of (\d+) functions in the binary .* have non-empty execution profile`,
+	)
+	boltReordered   = regexp.MustCompile(`reordering modified layout of (\d+) `)
+	boltUnsupported = regexp.MustCompile(`(\d+) functions? with profile could not be optimized`)
+	boltStale       = regexp.MustCompile(`(\d+) \(.*\) functions? ha(?:ve|s) invalid \(possibly stale\) profile`)
+)
+
+func readBoltUse(log, before, after string) (boltUse, error) {
+	number := func(pattern *regexp.Regexp, group int) (n int) {
+		if m := pattern.FindStringSubmatch(log); m != nil {
+			n, _ = strconv.Atoi(m[group])
+		}
+		return n
+	}
+	use := boltUse{
+		profiled: number(boltProfiled, 1), functions: number(boltProfiled, 2), reordered: number(boltReordered, 1),
+		unsupported: number(boltUnsupported, 1), stale: number(boltStale, 1),
+	}
+	if 2*use.stale > use.profiled {
+		return use, fmt.Errorf(
+			"the profile does not fit %d of its %d functions; the training ran another build",
+			use.stale,
+			use.profiled,
+		)
+	}
+	if info, err := elfinfo.Read(after); err != nil || !info.HasSection(".note.bolt_info") {
+		return use, errors.Join(errors.New("llvm-bolt succeeded, but its output does not have its mark"), err)
+	}
+	old, errOld := profiles.ReadCodeMap(before)
+	now, errNow := profiles.ReadCodeMap(after)
+	use.moved = old.Moved(now)
+	return use, errors.Join(errOld, errNow)
+}
+
+func (u boltUse) describe(in boltTarget, named bool) string {
+	text := fmt.Sprintf(
+		"%d of %d functions have a profile, %d have a new block order, ",
+		u.profiled,
+		u.functions,
+		u.reordered,
+	)
+	if in.relocatable {
+		text += fmt.Sprintf("%d moved", u.moved)
+	} else {
+		text += "none can move without relocations"
+	}
+	if u.unsupported > 0 {
+		text += fmt.Sprintf(", %d more ran but cannot be optimised", u.unsupported)
+	}
+	if u.stale > 0 {
+		text += fmt.Sprintf(", %d do not fit their profile", u.stale)
+	}
+	if named {
+		text = "in " + in.Name + " " + text
+	}
+	return text
+}
+
+func (s *bolt) prove(context.Context, *cell, *driver.Artifact) (string, error) {
+	return s.evidence, nil
+}

@@ -1,0 +1,30 @@
+//go:build linux
+
+package stage
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+
+	"github.com/optbench/optbench/bench/build/driver"
+)
+
+// gcSections drops the functions and data that nothing refers to.
+type gcSections struct{}
+
+func (gcSections) require(_ context.Context, _ *cell, r *draft) error {
+	r.addFreely("-ffunction-sections", "-fdata-sections")
+	r.Link = append(r.Link, "-Wl,--gc-sections", "-Wl,--print-gc-sections")
+	return nil
+}
+
+func (gcSections) prove(_ context.Context, _ *cell, a *driver.Artifact) (string, error) {
+	if err := checkLinkedWith(a, "--gc-sections", "--no-gc-sections"); err != nil {
+		return "", err
+	}
+	removed := len(removedSection.FindAllStringIndex(a.LinkTrace, -1))
+	return fmt.Sprintf("unused functions and variables removed: %d", removed), nil
+}
+
+var removedSection = regexp.MustCompile(`removing unused section.*['(]\.(text|data|rodata|bss)\.`)

@@ -1,0 +1,61 @@
+//go:build linux
+
+package stage
+
+import (
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/bench/build/toolchain"
+)
+
+const hugePageSetting = "/sys/kernel/mm/transparent_hugepage/enabled"
+
+// hugify has BOLT add start-up code that asks for huge pages under the
+// program's hot code. Its trait asks for the option.
+type hugify struct{ hotBytes uint64 }
+
+func (*hugify) require(context.Context, *cell, *draft) error {
+	if setting, err := os.ReadFile(hugePageSetting); err != nil || strings.Contains(string(setting), "[never]") {
+		return toolchain.Skip("transparent huge pages are off; write madvise to %s", hugePageSetting)
+	}
+	return nil
+}
+
+// rewrite only looks at BOLT's output, while it has its symbols.
+func (s *hugify) rewrite(_ context.Context, c *cell, a *driver.Artifact) error {
+	return c.Do(step.Step{Inputs: []string{a.Binary}}, func() error { return s.readHotCode(a.Binary) })
+}
+
+func (s *hugify) readHotCode(binary string) error {
+	f, err := elf.Open(binary)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	symbols, err := f.Symbols()
+	if err != nil {
+		return err
+	}
+	addresses := map[string]uint64{}
+	for _, symbol := range symbols {
+		addresses[symbol.Name] = symbol.Value
+	}
+	if addresses["__bolt_hugify_start_program"] == 0 {
+		return errors.New("BOLT did not add its start-up code")
+	}
+	if s.hotBytes = addresses["__hot_end"] - addresses["__hot_start"]; s.hotBytes == 0 {
+		return errors.New("the program itself has no hot code, and libraries are not put on huge pages")
+	}
+	return nil
+}
+
+func (s *hugify) prove(context.Context, *cell, *driver.Artifact) (string, error) {
+	return fmt.Sprintf("start-up code asks for huge pages under %d bytes of hot code", s.hotBytes), nil
+}

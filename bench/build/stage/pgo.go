@@ -1,0 +1,120 @@
+//go:build linux
+
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/toolchain"
+	"github.com/optbench/optbench/internal/elfinfo"
+)
+
+func totalUse(objects []driver.Object) (total driver.ProfileUse) {
+	for _, o := range objects {
+		total.Functions += o.Use.Functions
+		total.Matched += o.Use.Matched
+		total.Stale += o.Use.Stale
+		total.AfterInlining += o.Use.AfterInlining
+	}
+	return total
+}
+
+// pgo is profile-guided optimisation by instrumentation.
+type pgo struct {
+	// supplied is the user's profile, or empty to train.
+	supplied string
+	// tolerant says that the user's flags accept stale functions.
+	tolerant bool
+}
+
+func newPGO(r request) (stage, error) {
+	supplied, err := r.file()
+	return &pgo{supplied: supplied}, err
+}
+
+func (s *pgo) require(ctx context.Context, c *cell, r *draft) (err error) {
+	s.tolerant = driver.HasPrefix(slices.Concat(r.Project, r.Flags), tolerateStale, "-Wno-coverage-mismatch")
+	// Warnings are the evidence, and clang does not know GCC's option.
+	quiet := func(flag string) bool { return flag == "-w" || strings.HasSuffix(flag, "coverage-mismatch") }
+	for _, flags := range []*[]string{&r.Project, &r.ProjectCXX, &r.Flags} {
+		*flags = slices.DeleteFunc(slices.Clone(*flags), quiet)
+	}
+	if s.supplied != "" {
+		s.supplied, err = c.locate(s.supplied)
+		return err
+	}
+	if c.Toolchain.Family == toolchain.Clang {
+		return requireLLVMProfiling(ctx, c)
+	}
+	return nil
+}
+
+const tolerateStale = "-Wno-error=coverage-mismatch"
+
+func (s *pgo) feed(ctx context.Context, c *cell, r *driver.Recipe) (err error) {
+	switch {
+	case s.supplied == "":
+		return s.train(ctx, c, r)
+	case c.Toolchain.Family == toolchain.GCC:
+		r.Profile, err = suppliedGCCProfile(ctx, c, *r, s.supplied)
+	default:
+		r.Profile, err = suppliedLLVMProfile(ctx, c, s.supplied)
+	}
+	return err
+}
+
+func (s *pgo) train(ctx context.Context, c *cell, r *driver.Recipe) error {
+	made, err := s.buildForTraining(ctx, c, *r)
+	if err != nil {
+		return err
+	}
+	r.Profile = llvmProfile{}
+	if c.Toolchain.Family == toolchain.GCC {
+		r.Profile = gccProfile{}
+	}
+	_, err = c.train(ctx, made.artifact, made.training)
+	return err
+}
+
+func (s *pgo) buildForTraining(ctx context.Context, c *cell, r driver.Recipe) (trainingBuild, error) {
+	if s.supplied != "" {
+		return trainingBuild{}, nil
+	}
+	// Threads would otherwise lose counts, and GCC then rejects the profile.
+	instrumented, err := c.Make(ctx, r.With("-fprofile-generate", "-fprofile-update=prefer-atomic"))
+	if err != nil {
+		return trainingBuild{}, fmt.Errorf("instrumented build: %w", err)
+	}
+	if c.Toolchain.Family == toolchain.GCC {
+		return trainingBuild{instrumented, gccTraining(c)}, nil
+	}
+	return trainingBuild{instrumented, llvmTraining(ctx, c)}, nil
+}
+
+func (s *pgo) prove(_ context.Context, _ *cell, a *driver.Artifact) (string, error) {
+	use := totalUse(a.Objects)
+	evidence := fmt.Sprintf("profile matched %d of %d functions", use.Matched, use.Functions)
+	if use.Stale > 0 {
+		evidence += fmt.Sprintf("; it is stale for %d", use.Stale)
+	}
+	switch {
+	case use.Matched == 0, s.supplied != "" && 2*use.Matched < use.Functions && !s.tolerant:
+		return "", fmt.Errorf("%s; it is empty, or from other sources, flags or another compiler", evidence)
+	case use.Stale > 0 && !s.tolerant:
+		return "", fmt.Errorf(
+			"%s; collect it again with these sources and flags, or accept it with %s",
+			evidence,
+			tolerateStale,
+		)
+	}
+	info, err := elfinfo.Read(a.Binary)
+	if err == nil && info.HasSection("__llvm_prf_") {
+		err = errors.New("the final binary is still instrumented")
+	}
+	return evidence, err
+}

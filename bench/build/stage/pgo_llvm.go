@@ -1,0 +1,124 @@
+//go:build linux
+
+package stage
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/internal/elfinfo"
+)
+
+const mergedProfile = "merged.profdata"
+
+func requireLLVMProfiling(ctx context.Context, c *cell) error {
+	if _, err := c.Toolchain.Tool(ctx, "llvm-profdata"); err != nil {
+		return err
+	}
+	return c.Toolchain.ProfileRuntime(ctx)
+}
+
+func llvmTraining(ctx context.Context, c *cell) training {
+	// require has found it.
+	profdata, _ := c.Toolchain.Tool(ctx, "llvm-profdata")
+	return training{
+		// %m makes processes add to one file, under a lock.
+		env:    func(dir string) []string { return []string{"LLVM_PROFILE_FILE=" + dir + "/%m.profraw"} },
+		suffix: ".profraw",
+		merged: mergedProfile,
+		merge:  func(dir, out string) []string { return []string{profdata, "merge", "-o", out, dir} },
+	}
+}
+
+// An llvmProfile is one indexed file for the whole program.
+type llvmProfile struct {
+	// frontEnd marks a profile from -fprofile-instr-generate, which clang
+	// applies before LLVM sees the code.
+	frontEnd bool
+}
+
+func (llvmProfile) File(c *driver.Cell, _ driver.Object) string {
+	return filepath.Join(c.Out, mergedProfile)
+}
+
+// Flags also print the IR just after the profile is applied, since only that
+// shows which functions got counts.
+func (p llvmProfile) Flags(c *driver.Cell, o driver.Object) []string {
+	warning, moment := "backend-plugin", "-print-after=pgo-instr-use"
+	if p.frontEnd {
+		warning, moment = "profile-instr-out-of-date", "-print-before=annotation2metadata"
+	}
+	return []string{
+		"-fprofile-use=" + p.File(c, o),
+		"-W" + warning,
+		"-Wno-error=" + warning,
+		"-Wno-profile-instr-unprofiled",
+		"-mllvm",
+		moment,
+	}
+}
+
+var frontEndMismatch = regexp.MustCompile(`(\d+) ha(?:s|ve) mismatched data`)
+
+func (llvmProfile) Use(_ *driver.Cell, _ driver.Object, log string) (use driver.ProfileUse, _ error) {
+	for line := range strings.Lines(log) {
+		switch {
+		case strings.HasPrefix(line, "define "):
+			if use.Functions++; strings.Contains(line, " !prof ") {
+				use.Matched++
+			}
+		case !strings.Contains(line, "warning: ") || strings.HasPrefix(line, "@"):
+		case strings.Contains(line, "(hash mismatch)"), strings.Contains(line, "Inconsistent number of counts"):
+			use.Stale++
+		default:
+			if m := frontEndMismatch.FindStringSubmatch(line); m != nil {
+				use.Stale, _ = strconv.Atoi(m[1])
+			}
+		}
+	}
+	return use, nil
+}
+
+// suppliedLLVMProfile takes an indexed profile, a raw one, or a folder of either.
+func suppliedLLVMProfile(ctx context.Context, c *cell, path string) (driver.Profile, error) {
+	profdata, err := c.Toolchain.Tool(ctx, "llvm-profdata")
+	if err != nil {
+		return nil, err
+	}
+	sources := []string{path}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		// clang itself reads default.profdata from a folder.
+		if sources = driver.FilesEnding(path, "default.profdata"); sources == nil {
+			sources = driver.FilesEnding(path, ".profraw")
+		}
+	}
+	if len(sources) == 0 || elfinfo.HasPrefix(sources[0], "adcg") {
+		return nil, fmt.Errorf("%s holds no default.profdata or .profraw file; clang cannot read gcc's profiles", path)
+	}
+	var p llvmProfile
+	merged := p.File(c.Cell, driver.Object{})
+	s := step.Step{
+		Argv:    append([]string{profdata, "merge", "-o", merged}, sources...),
+		Inputs:  sources,
+		Outputs: []string{merged},
+	}
+	err = c.Do(s, func() error {
+		if _, _, err := c.Run(ctx, s.Argv...); err != nil {
+			return err
+		}
+		_, summary, err := c.Run(ctx, profdata, "show", merged)
+		if strings.Contains(summary, "Maximum function count: 0\n") && strings.Contains(summary, "block count: 0\n") {
+			return fmt.Errorf("the profile %s is empty", path)
+		}
+		p.frontEnd = strings.Contains(summary, "level: Front-end")
+		return err
+	})
+	return p, err
+}

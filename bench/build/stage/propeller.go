@@ -1,0 +1,170 @@
+//go:build linux
+
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/bench/build/toolchain"
+	profiles "github.com/optbench/optbench/internal/profile"
+)
+
+// propeller has the compiler and linker lay out basic blocks. The mechanism is
+// Propeller's; the layout is our own, from edges that BOLT counts.
+type propeller struct {
+	bolt    boltTools
+	readobj string
+	layout  profiles.Layout
+}
+
+func (s *propeller) require(ctx context.Context, c *cell, r *draft) (err error) {
+	if s.bolt, err = findBolt(ctx, c, *r.Recipe, 0, instrumentationRuntime); err != nil {
+		return err
+	}
+	if s.readobj, err = c.Toolchain.Tool(ctx, "llvm-readobj"); err != nil {
+		return err
+	}
+	// The cluster file knows a function only by its name.
+	r.add("-ffunction-sections", "-funique-internal-linkage-names")
+	addFixedAddresses(r)
+	return c.needLinker(ctx, r, toolchain.LLD)
+}
+
+func buildWithBlockMap(ctx context.Context, c *cell, r driver.Recipe) (*driver.Artifact, error) {
+	mapped, err := c.Make(ctx, withBlockMap(r, c.Toolchain.Major))
+	if err != nil {
+		return nil, fmt.Errorf("build with a map of blocks: %w", err)
+	}
+	return mapped, nil
+}
+
+func (s *propeller) buildForTraining(ctx context.Context, c *cell, r driver.Recipe) (trainingBuild, error) {
+	mapped, err := buildWithBlockMap(ctx, c, r)
+	if err != nil {
+		return trainingBuild{}, err
+	}
+	return s.bolt.instrumentToMeasure(ctx, c, mapped, mapped.Images(), nil)
+}
+
+func (s *propeller) feed(ctx context.Context, c *cell, r *driver.Recipe) error {
+	mapped, err := buildWithBlockMap(ctx, c, *r)
+	if err != nil {
+		return err
+	}
+	fdata, err := s.bolt.countEdges(ctx, c, mapped, mapped.Images(), nil)
+	if err != nil {
+		return err
+	}
+	for i, im := range mapped.Images() {
+		if err := s.addImage(ctx, c, im, fdata[i]); err != nil {
+			return fmt.Errorf("%s: %w", im.Name, err)
+		}
+	}
+	clusters, symbols := filepath.Join(c.Out, "clusters.txt"), filepath.Join(c.Out, "order.txt")
+	r.Compile = slices.Concat(r.Compile, []string{"-fbasic-block-sections=list=" + clusters})
+	r.Link = slices.Concat(r.Link, []string{"-Wl,--lto-basic-block-sections=" + clusters, orderBySymbols + symbols})
+	return c.Do(step.Step{Inputs: fdata, Outputs: []string{clusters, symbols}}, func() error {
+		if len(s.layout) == 0 {
+			return errors.New("no edge of the profile is in a function with a map of blocks; " +
+				"a compiler wrapper or another flag dropped the map")
+		}
+		return errors.Join(c.Write(clusters, s.layout.ClusterFile()), c.Write(symbols, s.layout.Order().SymbolFile()))
+	})
+}
+
+// addImage lays out the functions of one image by its profile.
+func (s *propeller) addImage(ctx context.Context, c *cell, im driver.Image, fdata string) error {
+	copied := filepath.Join(c.Out, "in", im.Name)
+	args := []string{s.readobj, "--bb-addr-map", "--elf-output-style=JSON", copied}
+	return c.Do(step.Step{Argv: args, Inputs: []string{copied}}, func() error {
+		if err := c.Place(im.Path, copied); err != nil {
+			return err
+		}
+		in := step.Inputs{Words: args, Files: append(c.WithLibraries(ctx, s.readobj), copied, fdata)}
+		part, err := step.Derive(
+			c.Folder,
+			in,
+			nil,
+			func() (profiles.Layout, error) { return layOut(ctx, c, args, im.Path, fdata) },
+		)
+		s.layout = s.layout.Merge(part)
+		return err
+	})
+}
+
+// withBlockMap gives the recipe of the build to count in. Its code is that of
+// the final one, so it may be linked as BOLT needs: dynamically, and unfolded.
+func withBlockMap(r driver.Recipe, major int) driver.Recipe {
+	option := "basic-block-address-map"
+	if major < 19 {
+		option = "basic-block-sections=labels"
+	}
+	isStatic := func(flag string) bool { return flag == "-static" || flag == "-static-pie" }
+	r.Flags = slices.DeleteFunc(slices.Clone(r.Flags), isStatic)
+	r.Compile = slices.Concat(r.Compile, []string{"-f" + option})
+	r.Link = append(
+		slices.DeleteFunc(slices.Clone(r.Link), isStatic),
+		"-Wl,--lto-"+option,
+		emitRelocations,
+		"-Wl,--icf=none",
+	)
+	return r
+}
+
+func layOut(ctx context.Context, c *cell, readobj []string, binary, fdata string) (profiles.Layout, error) {
+	// Its warnings must stay out of the JSON.
+	cmd := exec.CommandContext(ctx, readobj[0], readobj[1:]...)
+	cmd.Dir, cmd.Env = c.Tree.Dir, c.Env()
+	printed, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("llvm-readobj: %w", err)
+	}
+	blocks, errBlocks := profiles.ParseBlockMap(printed)
+	text, errText := os.ReadFile(c.Path(fdata))
+	edges, errEdges := profiles.ParseFdata(string(text))
+	code, errCode := profiles.ReadCodeMap(binary)
+	if err := errors.Join(errBlocks, errText, errEdges, errCode); err != nil {
+		return nil, err
+	}
+	return profiles.NewLayout(edges, blocks, code), nil
+}
+
+func (s *propeller) prove(_ context.Context, _ *cell, a *driver.Artifact) (string, error) {
+	code, err := codeMaps(a.Unstripped())
+	if err != nil {
+		return "", err
+	}
+	placed, err := checkOrder(s.layout.Order(), code)
+	if err != nil {
+		return "", err
+	}
+	reordered, toSplit := 0, 0
+	for _, c := range s.layout {
+		if c.Reordered {
+			reordered++
+		}
+		if c.Split {
+			toSplit++
+		}
+	}
+	split := slices.Concat(code...).Count(s.layout.ColdParts())
+	if toSplit > 0 && split == 0 {
+		return "", fmt.Errorf("none of %d functions has its cold part; the compiler ignored the cluster file", toSplit)
+	}
+	return fmt.Sprintf(
+		"own layout from counted edges: %d of %d hot functions lie in call-graph order, %d of %d split as planned, %d with a new block order",
+		placed.InOrder,
+		placed.Found,
+		split,
+		toSplit,
+		reordered,
+	), nil
+}

@@ -1,0 +1,52 @@
+//go:build linux
+
+package stage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/toolchain"
+	"github.com/optbench/optbench/internal/elfinfo"
+)
+
+// strip removes symbols and debug information.
+type strip struct{ tool string }
+
+func (s *strip) require(ctx context.Context, c *cell, _ *draft) (err error) {
+	name := "strip"
+	if c.Toolchain.Family == toolchain.Clang {
+		name = "llvm-strip"
+	}
+	s.tool, err = c.Toolchain.Tool(ctx, name)
+	return err
+}
+
+func (s *strip) rewrite(ctx context.Context, c *cell, a *driver.Artifact) error {
+	a.WithSymbols = a.Clone()
+	tool := cmp.Or(a.StripTool, s.tool)
+	stripping := transformation{
+		command: func(in, out string) []string { return []string{tool, "--strip-all", "-o", out, in} },
+	}
+	for _, im := range a.Images() {
+		if _, err := transform(ctx, c, a, im, stripping); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *strip) prove(_ context.Context, _ *cell, a *driver.Artifact) (string, error) {
+	for _, im := range a.Images() {
+		if info, err := elfinfo.Read(im.Path); err != nil || info.HasSection(".symtab") {
+			return "", errors.Join(err, fmt.Errorf("%s still has its symbol table", im.Name))
+		}
+	}
+	before, errBefore := a.Unstripped().Describe()
+	after, errAfter := a.Describe()
+	evidence := fmt.Sprintf("no symbol table; %d bytes removed", before.FileSize-after.FileSize)
+	return evidence, errors.Join(errBefore, errAfter)
+}

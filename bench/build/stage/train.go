@@ -1,0 +1,240 @@
+//go:build linux
+
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/cmdline"
+)
+
+// trainingSlack is how many times its timeout an instrumented program gets.
+const trainingSlack = 10
+
+// A training says how to collect one kind of profile. Each execution leaves
+// raw profiles beneath a folder, which env or wrap is told.
+type training struct {
+	// env, unless nil, gives the variables that the program needs for that.
+	env func(dir string) []string
+	// wrap, unless nil, gives the profiler to put before the n-th execution,
+	// and sampling the event by which it interrupts the program.
+	wrap     func(dir string, n int) []string
+	sampling *launch.Event
+	// atLeast repeats the commands until they have used this much CPU time in
+	// user space. The profiler's own start-up is mostly the kernel's.
+	atLeast time.Duration
+	// suffix ends the names of the raw profiles.
+	suffix string
+	// merge, unless nil, gives the command that turns the raw profiles in dir
+	// into the file out, which is named merged.
+	merge  func(dir, out string) []string
+	merged string
+	// into is the folder, within c.Out, that gets the profiles.
+	into string
+}
+
+// maxRepeats bounds the executions that atLeast can ask for.
+const maxRepeats = 200
+
+// rawDir is where a training's profiles are written.
+func (c *cell) rawDir() string { return filepath.Join(c.Out, "raw") }
+
+func (c *cell) trainingCommands() []cmdline.Command {
+	w := c.Workload
+	if len(w.Train) > 0 {
+		return w.Train
+	}
+	c.Note("trained on the measured input, which flatters it; give other inputs under train")
+	var commands []cmdline.Command
+	for _, row := range w.Rows {
+		commands = append(commands, row.Command)
+	}
+	return commands
+}
+
+// train runs a on each training input, and gives the paths in the tree of the
+// profiles: the merged one, or else the raw ones, which a plan does not know.
+func (c *cell) train(ctx context.Context, a *driver.Artifact, t training) (paths []string, err error) {
+	commands := c.trainingCommands()
+	env, wrap := t.launch(c.rawDir(), 0)
+	var steps []step.Step
+	for _, command := range commands {
+		s := step.Step{Env: env, Argv: wrap, Script: command.String(), Inputs: a.Paths(), Outputs: []string{c.rawDir()}}
+		if server := c.Workload.Serve; server != nil {
+			s.Script = fmt.Sprintf("%s & %s", server.Start, command)
+		}
+		steps = append(steps, s)
+	}
+	var merge step.Step
+	if t.merge != nil {
+		paths = []string{filepath.Join(c.Out, t.into, t.merged)}
+		merge = step.Step{Argv: t.merge(c.rawDir(), paths[0]), Inputs: []string{c.rawDir()}, Outputs: paths}
+		steps = append(steps, merge)
+	}
+	err = c.DoAll(steps, func() error {
+		key, err := c.trainingKey(ctx, a, commands, env, wrap, merge.Argv)
+		if err != nil {
+			return err
+		}
+		entry, hit := step.LookUp[step.Cost](c.Folder, key)
+		if !hit {
+			cost, files, err := c.collectAndMerge(ctx, a, t, commands, merge)
+			if err != nil {
+				return err
+			}
+			if entry, err = step.Put(c.Folder, key, cost, files); err != nil {
+				return err
+			}
+		}
+		c.Account(entry.Facts, !hit)
+		paths = nil
+		for _, name := range slices.Sorted(maps.Keys(entry.Files)) {
+			path := filepath.Join(c.Out, t.into, name)
+			paths = append(paths, path)
+			err = errors.Join(err, c.Place(entry.Path(name), path))
+		}
+		return err
+	})
+	return paths, err
+}
+
+// collectAndMerge trains, and gives the profiles by name.
+func (c *cell) collectAndMerge(
+	ctx context.Context,
+	a *driver.Artifact,
+	t training,
+	commands []cmdline.Command,
+	merge step.Step,
+) (step.Cost, map[string]string, error) {
+	spent, files, err := c.collect(ctx, a, t, commands, c.Path(c.rawDir()))
+	cost := step.Cost{Time: spent}
+	if err != nil || t.merge == nil {
+		return cost, files, err
+	}
+	merged := merge.Outputs[0]
+	if err := os.MkdirAll(c.Path(filepath.Dir(merged)), 0o777); err != nil {
+		return cost, nil, err
+	}
+	merging, _, err := c.Run(ctx, merge.Argv...)
+	if err != nil {
+		return cost, nil, fmt.Errorf("merging profiles: %w", err)
+	}
+	return cost.Plus(merging), map[string]string{t.merged: merged}, nil
+}
+
+func (t training) launch(dir string, n int) (env, wrap []string) {
+	if t.env != nil {
+		env = t.env(dir)
+	}
+	if t.wrap != nil {
+		wrap = t.wrap(dir, n)
+	}
+	return env, wrap
+}
+
+func (c *cell) trainingKey(
+	ctx context.Context,
+	a *driver.Artifact,
+	commands []cmdline.Command,
+	env, wrap, merge []string,
+) (cache.Key, error) {
+	files, err := c.TreeDigest()
+	if err != nil {
+		return "", err
+	}
+	rest, err := workload.Inputs(ctx, c.Pool.Store, c.Tree, c.Workload, c.Program(a), commands)
+	if err != nil {
+		return "", err
+	}
+	// A program may choose its code by the processor, and samples depend on it anyway.
+	return c.Key(step.Inputs{
+		Words: slices.Concat([]string{"train", c.Pool.CPU, string(files), string(rest)}, env, wrap, merge),
+		Files: slices.Concat(
+			c.WithLibraries(ctx, slices.Concat(wrap[:min(1, len(wrap))], merge[:min(1, len(merge))])...),
+			c.FilesNamed(merge, 0),
+		),
+	})
+}
+
+// collect runs the training commands, and gives the raw profiles by name.
+func (c *cell) collect(
+	ctx context.Context,
+	a *driver.Artifact,
+	t training,
+	commands []cmdline.Command,
+	dir string,
+) (cost time.Duration, files map[string]string, err error) {
+	w := c.Workload
+	// Two copies of one program may want the same port or temporary file.
+	defer c.Pool.Lock("training " + w.Name)()
+	l, release := c.Pool.Borrow()
+	defer release()
+	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o777)); err != nil {
+		return 0, nil, err
+	}
+	sandbox, err := workload.NewSandbox(ctx, c.Pool.Workspace, c.Tree, w, l, c.Program(a))
+	if err != nil {
+		return 0, nil, fmt.Errorf("training: %w", err)
+	}
+	defer sandbox.Close()
+	var busy time.Duration
+	// Every input is repeated alike, so that their weights stay as they were.
+	for n := 0; n == 0 || n%len(commands) != 0 || busy < t.atLeast && n < maxRepeats; n++ {
+		command, o := commands[n%len(commands)], workload.Options{
+			Training: true,
+			Timeout:  trainingSlack * w.Measure.Timeout,
+		}
+		o.Env, o.Wrap = t.launch(dir, n)
+		result, err := sandbox.Execute(ctx, c.Program(a), command, o)
+		if err != nil {
+			return 0, nil, fmt.Errorf("training with `%s`: %w", command, err)
+		}
+		cost, busy = cost+result.User+result.Sys, busy+result.User
+		var written bool
+		if files, written, err = harvest(dir, t.suffix); err != nil {
+			return 0, nil, err
+		} else if !written {
+			if w.Serve != nil {
+				return 0, nil, errors.New(
+					"the server wrote no profile; it must return from main or call exit when it is stopped, so say how under serve",
+				)
+			}
+			return 0, nil, fmt.Errorf("training with `%s` wrote no profile; the command must run $BIN, "+
+				"and the program must return from main or call exit, not _exit or exec", command)
+		}
+	}
+	return cost, files, nil
+}
+
+// harvest lists the profiles beneath dir that are not empty, and reports
+// whether any was written since the last call.
+func harvest(dir, suffix string) (files map[string]string, written bool, err error) {
+	seen := time.Unix(1, 0)
+	files = map[string]string{}
+	err = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, suffix) {
+			return err
+		}
+		info, err := d.Info()
+		if err != nil || info.Size() == 0 {
+			return err
+		}
+		files[strings.TrimPrefix(path, dir+"/")], written = path, written || !info.ModTime().Equal(seen)
+		return os.Chtimes(path, seen, seen)
+	})
+	return files, written, err
+}

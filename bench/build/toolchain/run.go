@@ -1,0 +1,65 @@
+//go:build linux
+
+package toolchain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/results"
+)
+
+// Skip is the failure of a cell that this host cannot build.
+func Skip(format string, args ...any) error {
+	return &workload.Failure{Status: results.Skipped, Reason: fmt.Sprintf(format, args...)}
+}
+
+// Environment is that of every build tool.
+func Environment() []string {
+	// Messages are read as evidence, so they must be in English. ccache has
+	// served stale objects with profiles, and would spoil build times. A fixed
+	// date keeps __TIME__ from making equal builds differ.
+	return workload.WithEnv(os.Environ(), "LC_ALL=C", "CCACHE_DISABLE=1",
+		"SOURCE_DATE_EPOCH="+cmp.Or(os.Getenv("SOURCE_DATE_EPOCH"), "946684800"))
+}
+
+// Ask runs a tool that only prints something.
+func Ask(ctx context.Context, dir string, env []string, args ...string) (string, error) {
+	return Run(ctx, time.Minute, dir, env, args)
+}
+
+// Run runs a tool without a launcher, and gives all that it printed.
+func Run(ctx context.Context, timeout time.Duration, dir string, env, args []string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, env, time.Second
+	out, err := cmd.CombinedOutput()
+	text := strings.TrimSpace(string(out))
+	if err != nil {
+		return "", &workload.Failure{
+			Status: results.Failed,
+			Reason: cmp.Or(FirstError(text), args[0]+": "+err.Error()),
+			Log:    text,
+		}
+	}
+	return text, nil
+}
+
+var errorLine = regexp.MustCompile(`(?m)^.*(?:\berror\b:|undefined reference|cannot find|multiple definition).*$`)
+
+// FirstError picks the line of a tool's log that best explains its failure.
+func FirstError(log string) string {
+	line := errorLine.FindString(log)
+	if len(line) > 300 {
+		line = line[:strings.LastIndexByte(line[:300], ' ')+1] + "…"
+	}
+	return line
+}

@@ -1,0 +1,285 @@
+//go:build linux
+
+// Package toolchain finds compilers, and the linkers and tools that go with them.
+package toolchain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build/memo"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+)
+
+// A Family is a kind of compiler, which decides how stages are spelled.
+type Family string
+
+// The families.
+const (
+	GCC   Family = "gcc"
+	Clang Family = "clang"
+)
+
+// A Toolchain is a compiler found on this host, with the tools of its own version.
+type Toolchain struct {
+	*matrix.Compiler
+	Family Family
+	// Driver compiles C, and CXXDriver, unless empty, C++.
+	Driver, CXXDriver string
+	// Version is such as "12.2.0".
+	Version string
+	Major   int
+	// Linker is clang's own lld, or empty for the system's linker.
+	Linker string
+
+	answers memo.Map[string, string]
+}
+
+// Once remembers the answer to a question about the host's tools, for as long as t lives.
+func (t *Toolchain) Once(question string, answer func() (string, error)) (string, error) {
+	return t.answers.Get(question, answer)
+}
+
+// Find locates and identifies a compiler.
+func Find(ctx context.Context, c *matrix.Compiler) (*Toolchain, error) {
+	t := &Toolchain{Compiler: c}
+	var err error
+	if t.Driver, err = FindProgram(c.CC); err != nil {
+		return nil, err
+	}
+	if t.Family, t.Version, err = identify(ctx, t.Driver); err != nil {
+		return nil, err
+	}
+	t.Major, _ = strconv.Atoi(strings.Split(t.Version, ".")[0])
+	if c.CXX != "" {
+		t.CXXDriver, _ = FindProgram(c.CXX)
+	} else {
+		t.CXXDriver, _ = exec.LookPath(cxxFor(t.Driver))
+	}
+	if t.Family == Clang {
+		// lld serves all of a compiler's cells, so that LTO is not credited
+		// with a change of linker.
+		t.Linker, _ = t.Tool(ctx, "ld.lld")
+	}
+	return t, nil
+}
+
+// FindProgram gives the program on PATH or, failing that, its highest "name-N".
+func FindProgram(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err == nil {
+		return filepath.Abs(path)
+	}
+	if strings.Contains(name, "/") {
+		return "", Skip("%s is not an executable file", name)
+	}
+	if versions := Versioned(name); len(versions) > 0 {
+		return exec.LookPath(versions[len(versions)-1])
+	}
+	return "", Skip("%s is not installed; install the package %s", name, packageOf(name))
+}
+
+// Versioned lists the programs "name-N" on PATH, by ascending N.
+func Versioned(name string) (names []string) {
+	var versions []int
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if suffix, ok := strings.CutPrefix(entry.Name(), name+"-"); ok {
+				if n, err := strconv.Atoi(suffix); err == nil {
+					versions = append(versions, n)
+				}
+			}
+		}
+	}
+	slices.Sort(versions)
+	for _, n := range slices.Compact(versions) {
+		names = append(names, fmt.Sprintf("%s-%d", name, n))
+	}
+	return names
+}
+
+// Installed names every gcc and clang on PATH, each file once.
+func Installed() (names []string) {
+	seen := map[string]bool{}
+	for _, family := range []Family{GCC, Clang} {
+		for _, name := range append([]string{string(family)}, Versioned(string(family))...) {
+			path, _ := exec.LookPath(name)
+			if target, err := filepath.EvalSymlinks(path); path != "" && err == nil && !seen[target] {
+				seen[target], names = true, append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+var crossDriver = regexp.MustCompile(`^(.+-linux-\w+)-(gcc|g\+\+)(-\d+)?$`)
+
+// packageOf gives Debian's name for the package of a driver.
+func packageOf(driver string) string {
+	return strings.Replace(crossDriver.ReplaceAllString(driver, "$2$3-$1"), "clang++", "clang", 1)
+}
+
+var cDriver = regexp.MustCompile(`(^|-)(gcc|clang|cc)(-[\d.]+)?$`)
+
+// cxxFor gives the C++ driver that would lie beside a C one, or "".
+func cxxFor(driver string) string {
+	dir, name := filepath.Split(driver)
+	if strings.Contains(name, "++") {
+		return driver
+	}
+	m := cDriver.FindStringSubmatch(name)
+	if m == nil {
+		return ""
+	}
+	cxxNames := map[string]string{"gcc": "g++", "clang": "clang++", "cc": "c++"}
+	return dir + strings.TrimSuffix(name, m[0]) + m[1] + cxxNames[m[2]] + m[3]
+}
+
+func identify(ctx context.Context, driver string) (Family, string, error) {
+	text, err := Ask(ctx, "", Environment(), driver, "-dM", "-E", "-x", "c", os.DevNull)
+	if err != nil {
+		return "", "", fmt.Errorf("%s does not work as a compiler: %w", driver, err)
+	}
+	macros := map[string]string{}
+	for line := range strings.Lines(text) {
+		if words := strings.Fields(line); len(words) == 3 {
+			macros[words[1]] = words[2]
+		}
+	}
+	switch {
+	case macros["__clang_major__"] != "":
+		return Clang, macros["__clang_major__"] + "." + macros["__clang_minor__"] + "." + macros["__clang_patchlevel__"], nil
+	case macros["__GNUC__"] != "":
+		return GCC, macros["__GNUC__"] + "." + macros["__GNUC_MINOR__"] + "." + macros["__GNUC_PATCHLEVEL__"], nil
+	}
+	return "", "", fmt.Errorf("%s is neither gcc nor clang", driver)
+}
+
+// CXXCompiler gives the C++ driver, or says how to get one.
+func (t *Toolchain) CXXCompiler() (string, error) {
+	switch expected := cmp.Or(t.CXX, cxxFor(t.Driver)); {
+	case t.CXXDriver != "":
+		return t.CXXDriver, nil
+	case expected == "":
+		return "", Skip("no C++ compiler is known for %s; name one, as in {cc: %s, cxx: g++}", t.Name, t.CC)
+	default:
+		return "", Skip(
+			"%s is not installed; install the package %s",
+			filepath.Base(expected),
+			packageOf(filepath.Base(expected)),
+		)
+	}
+}
+
+// Program finds a subprogram as the driver would under flags, or gives "".
+func (t *Toolchain) Program(ctx context.Context, dir, name string, flags []string) string {
+	path, _ := Ask(
+		ctx,
+		dir,
+		Environment(),
+		slices.Concat([]string{t.Driver}, flags, []string{"-print-prog-name=" + name})...)
+	if strings.Contains(path, "/") && !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	path, _ = exec.LookPath(path)
+	return path
+}
+
+var toolVersion = regexp.MustCompile(`(?:LLD|version) (\d+)\.`)
+
+// MajorVersion reads what an LLVM tool prints for --version. It gives 0 for any other text.
+func MajorVersion(text string) int {
+	m := toolVersion.FindStringSubmatch(text)
+	if m == nil {
+		return 0
+	}
+	major, _ := strconv.Atoi(m[1])
+	return major
+}
+
+// Tool finds one of the compiler's own tools. An LLVM tool of another version
+// will not do: it could not read the compiler's IR or profiles.
+func (t *Toolchain) Tool(ctx context.Context, name string) (string, error) {
+	return t.Once("tool "+name, func() (string, error) { return t.findTool(ctx, name) })
+}
+
+func (t *Toolchain) findTool(ctx context.Context, name string) (string, error) {
+	found := t.Program(ctx, "", name, t.Flags)
+	if t.Family == GCC {
+		if found == "" {
+			return "", Skip("%s is not installed; install the package binutils", name)
+		}
+		return found, nil
+	}
+	numbered, _ := exec.LookPath(fmt.Sprintf("%s-%d", name, t.Major))
+	for _, path := range []string{found, numbered} {
+		if path == "" {
+			continue
+		}
+		// Old versions of llvm-profdata take --version only after a command.
+		for _, args := range [][]string{{path, "--version"}, {path, "merge", "--version"}} {
+			text, _ := Ask(ctx, "", Environment(), args...)
+			if MajorVersion(text) == t.Major {
+				return path, nil
+			}
+		}
+	}
+	pkg := "llvm"
+	if name == "ld.lld" {
+		pkg = "lld"
+	}
+	return "", Skip("%s %d is not installed; install the package %s-%d", name, t.Major, pkg, t.Major)
+}
+
+// Archiver finds the ar that can index this compiler's LTO objects.
+func (t *Toolchain) Archiver(ctx context.Context) (string, error) {
+	if t.Family == Clang {
+		return t.Tool(ctx, "llvm-ar")
+	}
+	target, _ := filepath.EvalSymlinks(t.Driver)
+	for _, driver := range []string{target, t.Driver} {
+		dir, name := filepath.Split(driver)
+		if path, err := exec.LookPath(
+			dir + strings.Replace(name, "gcc", "gcc-ar", 1),
+		); err == nil &&
+			strings.Contains(name, "gcc") {
+			return path, nil
+		}
+	}
+	return t.Tool(ctx, "ar")
+}
+
+// Describe gives what a stored run says of the toolchain.
+func (t *Toolchain) Describe(ctx context.Context) results.Compiler {
+	return results.Compiler{
+		Name: t.Name, Path: t.Driver, Version: string(t.Family) + " " + t.Version,
+		Linker: cmp.Or(t.Linker, t.Program(ctx, "", "ld", t.Flags)),
+	}
+}
+
+var runtimeLibrary = regexp.MustCompile(`"([^"]*libclang_rt\.profile[^"]*)"`)
+
+// ProfileRuntime checks for the library that clang's instrumentation calls.
+func (t *Toolchain) ProfileRuntime(ctx context.Context) error {
+	text, _ := Ask(
+		ctx,
+		"",
+		Environment(),
+		slices.Concat([]string{t.Driver}, t.Flags, []string{"-###", "-fprofile-generate", "-x", "c", os.DevNull})...)
+	if m := runtimeLibrary.FindStringSubmatch(text); m != nil {
+		if _, err := os.Stat(m[1]); err != nil {
+			return Skip("clang's profile runtime is not installed; install the package libclang-rt-%d-dev", t.Major)
+		}
+	}
+	return nil
+}
