@@ -81,6 +81,9 @@ func (b *builds) add(t *table, record *results.Workload) {
 }
 
 func (b *builds) build(ctx context.Context) error {
+	if len(b.cells) == 0 {
+		return nil
+	}
 	return b.out.session.Locked(ctx, host.Building, b.buildAll)
 }
 

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/optbench/optbench/bench/build"
@@ -113,8 +114,11 @@ func (s *Session) Refresh() error {
 
 // Locked does something once the host is free for that activity.
 func (s *Session) Locked(ctx context.Context, a host.Activity, do func(context.Context) error) error {
-	unlock, err := host.Lock(ctx, a, func() {
-		const waiting = "waiting for another optbench on this host"
+	unlock, err := host.Lock(ctx, a, func(holder string) {
+		waiting := "waiting for another optbench on this host"
+		if holder != "" {
+			waiting += " (" + holder + ")"
+		}
 		s.Progress.Log(waiting)
 		s.Progress.Status(waiting, 0, 0, 0)
 	})
@@ -187,6 +191,10 @@ func (s *Session) complete(ctx context.Context, e Experiment, r *recording) erro
 	if err := errors.Join(r.Err(), p.build(ctx)); err != nil {
 		return err
 	}
+	if !hasCellToMeasure(r.Run) {
+		r.Finish()
+		return nil
+	}
 	return s.Locked(ctx, host.Measuring, func(ctx context.Context) error {
 		tables, err := p.tables(ctx)
 		if err != nil {
@@ -197,5 +205,11 @@ func (s *Session) complete(ctx context.Context, e Experiment, r *recording) erro
 		}
 		r.Finish()
 		return nil
+	})
+}
+
+func hasCellToMeasure(run *results.Run) bool {
+	return slices.ContainsFunc(run.Workloads, func(w *results.Workload) bool {
+		return slices.ContainsFunc(w.Cells, func(c *results.Cell) bool { return c.Status == results.OK })
 	})
 }

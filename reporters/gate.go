@@ -261,7 +261,7 @@ func (g Gate) cases() (cases []testCase) {
 		check.Undecided:  broken,
 		check.Accepted:   waived,
 	}
-	if g.Lenient {
+	if g.Lenient && g.Verdict != check.Undecided {
 		standings[check.Undecided] = waived
 	}
 	if g.Verdict == check.Unmeasured && g.Gate.Count(check.Unmeasured) == 0 {

@@ -20,6 +20,8 @@ type Run struct {
 	Workloads []*Workload
 	// Sources names the files of a run that was put together from them.
 	Sources []string
+	// CutShort names those of them whose making failed, or was interrupted.
+	CutShort []string
 	// Finished is false for a run that was interrupted, or is still going.
 	Finished bool
 	// Format is the version of the file that holds it, or 0.

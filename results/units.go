@@ -35,6 +35,9 @@ const (
 	simulated = "simulated-"
 )
 
+// CPUTime is what other tools report beside a time.
+const CPUTime Unit = "cpu-sec/op"
+
 // LostTime is how long a program that was ready to run did not: a fact about
 // the host, which marks a time as disturbed.
 const LostTime Unit = "lost-sec/op"

@@ -79,12 +79,12 @@ func TestMeasuringExcludesEverythingAndBuildingOnlyMeasuring(t *testing.T) {
 	t.Setenv(LockVariable, filepath.Join(t.TempDir(), "lock"))
 	for _, first := range []Activity{Building, Measuring} {
 		for _, second := range []Activity{Building, Measuring} {
-			unlock, err := Lock(t.Context(), first, func() { t.Error("waited for nobody") })
+			unlock, err := Lock(t.Context(), first, func(string) { t.Error("waited for nobody") })
 			if err != nil {
 				t.Fatal(err)
 			}
 			ctx, giveUp := context.WithCancel(t.Context())
-			unlockSecond, err := Lock(ctx, second, giveUp)
+			unlockSecond, err := Lock(ctx, second, func(string) { giveUp() })
 			if waited := errors.Is(err, context.Canceled); waited != (first == Measuring || second == Measuring) {
 				t.Errorf("activity %d after %d: %v", second, first, err)
 			}

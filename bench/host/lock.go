@@ -25,8 +25,8 @@ const (
 )
 
 // Lock waits until the host is free for an activity, calling waiting first if
-// it is not. The lock ends with the process, or when unlock is called.
-func Lock(ctx context.Context, a Activity, waiting func()) (unlock func(), err error) {
+// it is not, with a description of the holder or "". The lock ends with the process, or when unlock is called.
+func Lock(ctx context.Context, a Activity, waiting func(holder string)) (unlock func(), err error) {
 	// TMPDIR may differ between users and jobs, so it is not followed.
 	path := cmp.Or(os.Getenv(LockVariable), "/tmp/optbench.lock")
 	// Linux refuses O_CREAT on another user's file in /tmp, so create it apart.
@@ -41,7 +41,7 @@ func Lock(ctx context.Context, a Activity, waiting func()) (unlock func(), err e
 	}
 	locked, err := try()
 	if err == nil && !locked {
-		waiting()
+		waiting(holderOf(path))
 		_, err = wait(ctx, 200*time.Millisecond)
 	}
 	if err != nil {

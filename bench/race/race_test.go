@@ -230,6 +230,20 @@ func TestAHostThatIsAlwaysBusyIsSoonTakenAsItIs(t *testing.T) {
 	}
 }
 
+func TestAVariantThatIsAlwaysDisturbedIsNotRunAgainAndAgain(t *testing.T) {
+	w := newWorld(t, 1)
+	w.host = func() (float64, float64) {
+		if w.log[len(w.log)-1].Cell.Variant == "new" && w.random.IntN(20) > 0 {
+			return 1.03, 0.03
+		}
+		return 1, 0
+	}
+	w.pair(0.9)
+	if c := w.change(); c.Verdict != stats.Better || w.Workloads[0].Rounds > 50 {
+		t.Errorf("%s after %d rounds", c.Verdict, w.Workloads[0].Rounds)
+	}
+}
+
 func TestAFailedContenderLeavesTheRestRacing(t *testing.T) {
 	w := newWorld(t, 1)
 	var table *race.Table

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -77,9 +78,14 @@ func Root() *cobra.Command {
 // Main runs a command line and returns its exit code.
 func Main(args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), interruptions()...)
-	defer stop()
-	// A second Ctrl-C ends us at once; the launchers still clean up.
-	context.AfterFunc(ctx, stop)
+	defer func() {
+		if ctx.Err() == nil {
+			stop()
+		}
+	}()
+	// A later signal ends us at once, and the launchers still clean up. One that comes
+	// straight after the first does not: `timeout` signals its child and then the group.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 
 	// A closed pipe must cost neither a run, its files nor its verdict. To ignore
 	// the signal instead would pass that on to the programs that we start.

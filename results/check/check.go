@@ -33,8 +33,9 @@ type question struct {
 
 // Needs lists what the run's gate or claims still lack.
 func (j *Judge) Needs(run *results.Run) []compare.Need {
-	if j.open(run); run.Gate != nil {
-		j.gate(run.Gate, nil)
+	j.open(run)
+	if run.Gate != nil {
+		gating{Judge: j, Gate: &Gate{Gate: run.Gate}, live: true}.judge()
 	}
 	for _, c := range run.Claims {
 		j.claim(c)

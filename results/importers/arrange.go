@@ -158,6 +158,9 @@ func tabulate(sheets []*sheet, placed []placement, plan stats.Plan) *results.Run
 	meanings := map[results.Unit]results.Meaning{}
 	for _, s := range sheets {
 		run.Sources = append(run.Sources, s.path)
+		if s.cutShort {
+			run.CutShort = append(run.CutShort, s.path)
+		}
 		maps.Copy(meanings, s.meanings)
 	}
 	slices.SortStableFunc(
@@ -233,7 +236,7 @@ func order(a, b benchproc.Key) int {
 
 // outranks reports whether a benchmark is better judged on unit than on the best so far.
 func outranks(unit, best results.Unit) bool {
-	return best == "" || unit == results.Time || unit == cpuTime && best != results.Time
+	return best == "" || unit == results.Time || unit == results.CPUTime && best != results.Time
 }
 
 func (p placement) addTo(w *results.Workload, cell *results.Cell) {

@@ -19,6 +19,8 @@ type Repetition struct {
 	Values []results.Value
 	// Error, unless empty, says why it has no values.
 	Error string
+	// Aggregate marks the median, or else the mean, of a benchmark that reports nothing else.
+	Aggregate bool
 }
 
 // nonFinite matches the bare words that the library, and Python, write for a
@@ -29,7 +31,7 @@ func withoutNonFinite(text []byte) []byte { return nonFinite.ReplaceAll(text, []
 
 var gbenchUnits = map[string]float64{"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}
 
-// GoogleBenchmark reads a JSON report. Aggregates are no repetitions.
+// GoogleBenchmark reads a JSON report.
 func GoogleBenchmark(text []byte) ([]Repetition, error) {
 	repetitions, _, err := decodeGoogleBenchmark(text)
 	return repetitions, err
@@ -64,6 +66,8 @@ func decodeGoogleBenchmark(text []byte) (_ []Repetition, context gbenchContext, 
 			Family     *float64 `json:"family_index"`
 			Repetition *float64 `json:"repetition_index"`
 			RunType    string   `json:"run_type"`
+			RunName    string   `json:"run_name"`
+			Aggregate  string   `json:"aggregate_name"`
 			RealTime   *float64 `json:"real_time"`
 			CPUTime    *float64 `json:"cpu_time"`
 			Bytes      *float64 `json:"bytes_per_second"`
@@ -79,9 +83,21 @@ func decodeGoogleBenchmark(text []byte) (_ []Repetition, context gbenchContext, 
 	}
 	var repetitions []Repetition
 	families, restarts := map[string][]float64{}, map[string]float64{}
+	// stands gives, for a benchmark, the kind of entry that stands for it.
+	stands := map[string]string{}
+	for _, kind := range []string{"mean", "median", ""} {
+		for _, b := range report.Benchmarks {
+			if b.Aggregate == kind && (kind != "" || b.RunType != "aggregate") {
+				stands[cmp.Or(b.RunName, b.Name)] = kind
+			}
+		}
+	}
 	for _, b := range report.Benchmarks {
 		scale, known := gbenchUnits[cmp.Or(b.TimeUnit, "ns")]
 		r := Repetition{Name: b.Name}
+		if b.Aggregate != "" && stands[b.RunName] == b.Aggregate {
+			r = Repetition{Name: b.RunName, Aggregate: true}
+		}
 		// Two benchmarks may have one name. Older versions show that only by
 		// counting repetitions from 0 again.
 		if b.Family == nil && b.Repetition != nil && *b.Repetition == 0 && b.RunType != "aggregate" {
@@ -100,7 +116,7 @@ func decodeGoogleBenchmark(text []byte) (_ []Repetition, context gbenchContext, 
 			}
 		}
 		switch {
-		case b.RunType == "aggregate",
+		case b.RunType == "aggregate" && !r.Aggregate,
 			b.RunType == "" && oldAggregate.MatchString(b.Name) && families[oldAggregate.ReplaceAllString(b.Name, "")] != nil,
 			b.Skipped,
 			b.RealTime == nil && !b.Failed:
@@ -111,14 +127,14 @@ func decodeGoogleBenchmark(text []byte) (_ []Repetition, context gbenchContext, 
 			return nil, context, fmt.Errorf("%s has the unknown time unit %q", b.Name, b.TimeUnit)
 		default:
 			add(results.Time, b.RealTime, scale)
-			add(cpuTime, b.CPUTime, scale)
+			add(results.CPUTime, b.CPUTime, scale)
 			add("B/s", b.Bytes, 1)
 			add("items/s", b.Items, 1)
 		}
 		repetitions = append(repetitions, r)
 	}
 	if len(repetitions) == 0 {
-		return nil, context, errors.New("the Google Benchmark report holds no timed run, or only aggregates")
+		return nil, context, errors.New("the Google Benchmark report holds no timed run")
 	}
 	// Users add to the context, so a field of another type is passed over.
 	_ = json.Unmarshal(report.Context, &context)
@@ -136,9 +152,12 @@ func readGoogleBenchmark(r io.Reader, s *sheet) error {
 	repetitions, context, err := decodeGoogleBenchmark(text)
 	s.origin, s.machine = Origin{parseDate(context.Date), context.Commit, context.Compiler}, context.machine()
 	for _, r := range repetitions {
-		if r.Error != "" {
+		switch {
+		case r.Error != "":
 			s.fail(record(r.Name), r.Error)
-		} else {
+		case r.Aggregate:
+			s.fail(record(r.Name), "it has only aggregates, which give no interval; have it report its repetitions")
+		default:
 			err = errors.Join(err, s.add(record(r.Name, r.Values...)))
 		}
 	}

@@ -31,7 +31,8 @@ var noResult = map[string]string{
 
 // readGoText reads what `go test -bench` prints.
 func readGoText(r io.Reader, s *sheet) error {
-	reader := benchfmt.NewReader(&mender{in: bufio.NewReaderSize(r, headSize)}, s.path)
+	text := &mender{in: bufio.NewReaderSize(r, headSize)}
+	reader := benchfmt.NewReader(text, s.path)
 	for reader.Scan() {
 		var err error
 		switch record := reader.Result().(type) {
@@ -54,6 +55,7 @@ func readGoText(r io.Reader, s *sheet) error {
 			return &lineError{line, err}
 		}
 	}
+	s.cutShort = text.failing
 	// The reader's own wrapping repeats the path.
 	return errors.Unwrap(reader.Err())
 }
@@ -68,6 +70,8 @@ type mender struct {
 	// name is that of a benchmark whose result has yet to come, held lines ago.
 	name []byte
 	held int
+	// failing says that a failure or a panic has come, and no result or success since.
+	failing bool
 }
 
 func (m *mender) Read(p []byte) (int, error) {
@@ -105,11 +109,15 @@ var (
 	failure = regexp.MustCompile(`--- FAIL: (Benchmark\S*)`)
 	// ending matches what `go test` prints once a package is done.
 	ending = regexp.MustCompile(`^(PASS\s*$|FAIL\s|ok  |goos: |pkg: )`)
+	// crash and success match how a test binary, or `go test`, ends.
+	crash   = regexp.MustCompile(`^(panic: |fatal error: |FAIL(\s|$)|exit status \d|signal: )`)
+	success = regexp.MustCompile(`^(PASS\s*$|ok  )`)
 )
 
 func (m *mender) take(line []byte) {
 	isBenchmark := bytes.HasPrefix(line, []byte("Benchmark"))
 	if isBenchmark && hasFigures(line) {
+		m.failing = false
 		m.release(lostUnit)
 		m.out.Write(line)
 		return
@@ -118,6 +126,7 @@ func (m *mender) take(line []byte) {
 	if text := bytes.TrimRightFunc(line, unicode.IsSpace); !isBenchmark && len(line) > 0 {
 		line = append(bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")), '\n')
 	}
+	m.failing = crash.Match(line) || m.failing && !success.Match(line)
 	if name := nameAndTab.FindSubmatch(line); name != nil {
 		m.release(lostUnit)
 		m.name, line = bytes.Clone(name[1]), line[len(name[0]):]

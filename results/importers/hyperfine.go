@@ -26,11 +26,13 @@ type hyperfineResult struct {
 }
 
 var hyperfineUnits = map[string]results.Unit{
-	"time_wall_clock": results.Time, "time_user": results.UserTime, "time_system": results.SysTime, "time_cpu": cpuTime,
-	"memory_peak_resident": results.PeakRSS, "cpu_cycles": "cycles/op",
+	"time_wall_clock":      results.Time,
+	"time_user":            results.UserTime,
+	"time_system":          results.SysTime,
+	"time_cpu":             results.CPUTime,
+	"memory_peak_resident": results.PeakRSS,
+	"cpu_cycles":           "cycles/op",
 }
-
-const cpuTime results.Unit = "cpu-sec/op"
 
 // readHyperfine reads --export-json of hyperfine 1.x and 2.
 func readHyperfine(r io.Reader, s *sheet) error {

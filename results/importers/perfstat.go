@@ -26,7 +26,7 @@ var (
 		"duration_time":    results.Time,
 		"user_time":        results.UserTime,
 		"system_time":      results.SysTime,
-		"task-clock":       cpuTime,
+		"task-clock":       results.CPUTime,
 		"page-faults":      results.PageFaults,
 		"context-switches": results.Switches,
 	}
@@ -130,7 +130,7 @@ func parsePerfCount(count, countUnit, name string, events map[results.Unit]strin
 	}
 	if isTime {
 		x *= scale
-	} else if unit == cpuTime {
+	} else if unit == results.CPUTime {
 		// Newer perf prints this one in bare nanoseconds.
 		x *= 1e-9
 	}

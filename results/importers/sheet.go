@@ -17,6 +17,8 @@ type sheet struct {
 	path, label string
 	// commands says that its benchmarks are alternatives, to compare with each other.
 	commands bool
+	// cutShort says that what wrote the file failed, or never reached its end.
+	cutShort bool
 
 	// origin and machine hold what a format other than Go's says of the whole file.
 	origin  Origin

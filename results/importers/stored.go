@@ -36,6 +36,7 @@ func readStored(r io.Reader, s *sheet) error {
 	} else if gap := run.Partial(); gap != "" {
 		return placedError{fmt.Errorf("%s is a part of a run, and cannot be set beside other results: %s", s.path, gap)}
 	}
+	s.cutShort = !run.Finished
 	for _, w := range run.Workloads {
 		for _, cell := range w.Cells {
 			name, config := results.BenchmarkName(

@@ -1,0 +1,87 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/stats"
+)
+
+// A pass must not hide what else was measured. So peak memory, and a rate beside a
+// time, are gated unless a threshold speaks of them, and any other metric that
+// clearly got worse is named.
+
+const (
+	// Peak memory may grow by this share, or by these bytes if that is more.
+	memoryShare, memoryBytes = 0.25, 4 << 20
+	// clearlyWorse is the share beyond which a metric with no limit is named.
+	clearlyWorse = 0.05
+)
+
+// likeTime holds the units that only restate a row's time, or describe the host.
+var likeTime = []results.Unit{results.UserTime, results.SysTime, results.CPUTime, results.Switches}
+
+// unasked sees to the units of a pair's row that both sides have, and no threshold
+// speaks of. primary is the finding on the row's own metric, if it has one.
+func (g gating) unasked(p pair, primary *Finding) {
+	baseline := p.table.Cell(p.against)
+	for _, unit := range p.units() {
+		p.unit = unit
+		if unit == p.table.Primary() || len(baseline.Samples[unit]) == 0 || !p.table.Tells(unit) || g.speaksOf(p) {
+			continue
+		}
+		switch {
+		case unit == results.PeakRSS:
+			usual := stats.Median(compare.Values(baseline, unit), 0.5).Center
+			g.unaskedRow(p, max(memoryShare, memoryBytes/usual))
+		case p.table.Meaning(unit).Better == results.Higher && primary != nil:
+			// If the time did not pass, its rate would only say so again.
+			if primary.Outcome == Passed {
+				g.unaskedRow(p, primary.Limit)
+			}
+		case !g.live && !slices.Contains(likeTime, unit):
+			g.nameIfWorse(p)
+		}
+	}
+}
+
+// units lists those that the pair's cell has, in order.
+func (p pair) units() (units []results.Unit) {
+	for unit := range p.cell.Samples {
+		units = append(units, unit)
+	}
+	slices.Sort(units)
+	return units
+}
+
+// speaksOf reports whether a threshold or a geomean covers a pair, even one that is off.
+func (g gating) speaksOf(p pair) bool {
+	place := results.CellName{Workload: p.table.Name, Variant: p.cell.Variant}
+	return slices.ContainsFunc(slices.Concat(g.Thresholds, g.Geomeans), func(t results.Threshold) bool {
+		return t.Covers(place) && UnitOf(p.table, t.Metric) == p.unit
+	})
+}
+
+// unaskedRow makes a finding of a pair only if it may be beyond a limit. So it
+// costs a gate no rounds, and its report no row, unless it has something to say.
+func (g gating) unaskedRow(p pair, share float64) {
+	c := g.change(p, min(share, maxMargin), 0)
+	if c != nil && c.Cost().Ratio.Center > p.limit(share).cost {
+		g.row(p, results.Threshold{Limit: share})
+	}
+}
+
+func (g gating) nameIfWorse(p pair) {
+	c := g.change(p, clearlyWorse, 0)
+	if c == nil {
+		return
+	}
+	if outcome, _ := p.limit(clearlyWorse).judge(c); outcome != Regressed {
+		return
+	}
+	f := g.newFinding(p)
+	f.Change, f.ofFile = c, ofFiles(g.run)
+	g.Warnings = append(g.Warnings, fmt.Sprintf("the %s has no limit, and got worse: %s", f.Name(), f.change()))
+}
