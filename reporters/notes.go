@@ -142,13 +142,12 @@ func changeNotes(row compare.Row, unit results.Unit) (notes []string) {
 		notes = append(notes, layoutNote)
 	}
 	if c.MissedTail > 0 {
-		notes = append(notes, fmt.Sprintf("%s could have missed %s",
-			compare.Plural(c.Totals.Rounds, "round"), compare.Tail(c.MissedTail)))
+		notes = append(notes, compare.MissedTail(c.Totals.Rounds))
 	}
 	if c.Needs > 0 {
 		notes = append(notes, fmt.Sprintf("about %s more of measuring should decide it", roughly(c.Needs)))
 	} else if c.LayoutBound && c.Verdict == stats.Unresolved {
-		notes = append(notes, "its link layouts differ so much that only more of them could decide it")
+		notes = append(notes, "its link layouts differ so much that only more of them could decide it; raise layouts")
 	}
 	return notes
 }

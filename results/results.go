@@ -304,6 +304,11 @@ func (r *Run) setCell(c *Cell) error {
 	if w == nil {
 		return fmt.Errorf("cell of undeclared workload %q", c.Workload)
 	}
+	for unit, round := range c.Suspected {
+		if round < 0 {
+			return fmt.Errorf("%s of %s is suspected since round %d", unit, c.Variant, round)
+		}
+	}
 	name := BenchmarkName(c)
 	if old := r.cells[name]; old != nil {
 		c.Samples = old.Samples

@@ -117,6 +117,7 @@ func TestDamageIsReportedWithItsLine(t *testing.T) {
 		{`"n":2`, `"n":3`, "round 3 of"},
 		{`"order":[2,0,1]`, `"order":[2,0,1,3]`, `round 1 of "my app/größe" has 3 benchmark lines, not 4`},
 		{`"status":"ok"`, `"status":ok"`, "damaged cell record"},
+		{`"status":"ok"`, `"status":"ok","suspected":{"sec/op":-8}`, "sec/op of gcc/v-13 is suspected since round -8"},
 		{"results 2", "results 3", "written in format 3"},
 		{"# end {}", `# run {"id":"other"}`, "a second run starts here"},
 	} {

@@ -58,6 +58,16 @@ func (w *Workload) LayoutOf(index, count int) int {
 	return w.PlannedRound(index) % max(1, count)
 }
 
+// SharedLayouts counts the layouts that a comparison of two cells is over. Counts
+// that the cost of linking cut short are powers of two, so the smaller divides the
+// larger. If one cell was not linked again, those of the other count.
+func SharedLayouts(a, b *Cell) int {
+	if fewer := min(a.Layouts, b.Layouts); fewer > 1 {
+		return fewer
+	}
+	return max(a.Layouts, b.Layouts, 1)
+}
+
 const (
 	// An execution is disturbed if other work took this share of its time, and
 	// more seconds than a few interrupts do.

@@ -35,6 +35,8 @@ type Round struct {
 	Layout int
 	// Disturbed says that other work took the CPU from either.
 	Disturbed bool
+	// Repeat says that it ran an earlier round's layout again, to check that round.
+	Repeat bool
 }
 
 func (r Round) logRatio() float64 { return math.Log(r.Variant / r.Baseline) }
@@ -196,6 +198,14 @@ func (p Plan) verdictOn(ratio Interval) Verdict {
 	c := exactly(ratio.Center, 1)
 	c.Typical, c.Totals.Interval = ratio, ratio
 	return p.Judge(c).Verdict
+}
+
+// Unbounded is c without its intervals, and so without a verdict.
+func (c Comparison) Unbounded() Comparison {
+	none := unbounded(c.Ratio.Center)
+	c.Ratio, c.Typical, c.OneSided, c.Totals.Interval = none, none, none, unbounded(c.Totals.Ratio)
+	c.Verdict, c.Tail = Unresolved, true
+	return c
 }
 
 // Inverse is c with its two sides swapped, but for the verdict.

@@ -22,7 +22,7 @@ func (p Plan) Geomean(rows []Comparison) Comparison {
 	c.Totals.Interval = combine(rows, func(row Comparison) Interval { return row.Totals.Interval })
 	c.Totals.Ratio = combine(rows, func(row Comparison) Interval { return Exactly(row.Totals.Ratio) }).Center
 	for _, row := range rows {
-		c.Totals.Error = math.Hypot(c.Totals.Error, row.Totals.Error/float64(len(rows)))
+		c.Totals.Slack = math.Hypot(c.Totals.Slack, row.Totals.Slack/float64(len(rows)))
 	}
 	return p.Judge(c)
 }
@@ -68,6 +68,6 @@ func (c Comparison) Widened(factor float64) Comparison {
 		iv.Lo = iv.Center * math.Pow(iv.Lo/iv.Center, factor)
 		iv.Hi = iv.Center * math.Pow(iv.Hi/iv.Center, factor)
 	}
-	c.Totals.Error *= factor
+	c.Totals.Slack *= factor
 	return c
 }

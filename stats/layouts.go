@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // Offsets is how many places, 16 bytes apart, code can have in a cache line.
@@ -82,24 +83,24 @@ func (p Plan) CompareOverLayouts(rounds []Round) Comparison {
 	}
 
 	var c Comparison
-	variance := stat.Variance(medians, nil)
+	variance, freedom := stat.Variance(medians, nil), float64(len(medians)-1)
 	if sample.fewestPerOffset() >= p.MinRounds() {
 		m := sample.stratifiedMean(medians)
 		c = p.bound(m, len(rounds))
-		variance = m.error * m.error * float64(len(medians))
+		variance, freedom = m.error*m.error*float64(len(medians)), m.freedom
 	} else {
 		c = p.bound(newShift(medians, fewestUnits), len(rounds))
 	}
 	c.Totals = p.totalsByLayout(rounds)
 	c.Layouts = len(sample)
-	c.LayoutBound = noiseVariance(logs) < variance/4
+	c.LayoutBound = dwarfsNoise(variance, freedom, logs)
 	c.Outliers = sample.outliers(logs, medians, p.Margin)
 	return p.Judge(c)
 }
 
 // totalsByLayout takes each layout as a unit of repetition.
 func (p Plan) totalsByLayout(rounds []Round) Totals {
-	counted := undisturbed(rounds)
+	counted := withoutRepeats(undisturbed(rounds))
 	sample := byLayout(counted)
 	if sample.fewestPerOffset() >= p.MinRounds() {
 		return p.totals(counted, sample, len(rounds), sample.stratifiedMean)
@@ -107,21 +108,44 @@ func (p Plan) totalsByLayout(rounds []Round) Totals {
 	return p.totals(counted, sample, len(rounds), newMean)
 }
 
-// noiseVariance is about what the noise of rounds adds to the variance of a
-// layout's estimate. It is infinite until some layouts have run twice.
-func noiseVariance(logs [][]float64) float64 {
-	var within []float64
-	share := 0.0
+// withoutRepeats folds each repeat into the round that it checked, or a layout that
+// stands out would count several times. Each side keeps its slowest execution, so
+// that none that was seen is lost.
+func withoutRepeats(rounds []Round) []Round {
+	kept := make([]Round, 0, len(rounds))
+	latest := map[int]int{}
+	for _, r := range rounds {
+		if i, ok := latest[r.Layout]; ok && r.Repeat {
+			kept[i].Variant, kept[i].Baseline = max(kept[i].Variant, r.Variant), max(kept[i].Baseline, r.Baseline)
+			continue
+		}
+		latest[r.Layout] = len(kept)
+		kept = append(kept, r)
+	}
+	return kept
+}
+
+// dwarfsNoise reports whether the variance of the layouts' estimates is clearly
+// several times what the noise of their rounds explains, by an F test. Only
+// layouts that ran more than once show that noise.
+func dwarfsNoise(variance, freedom float64, logs [][]float64) bool {
+	const several, significance = 4, 0.001
+	var squares, noiseFreedom, share float64
 	for _, own := range logs {
-		share += 1 / float64(len(own)*len(logs))
-		if len(own) > 1 {
-			within = append(within, stat.Variance(own, nil))
+		n := float64(len(own))
+		share += 1 / n / float64(len(logs))
+		if n > 1 {
+			squares += (n - 1) * stat.Variance(own, nil)
+			noiseFreedom += n - 1
 		}
 	}
-	if len(within) < fewestUnits {
-		return math.Inf(1)
+	if noiseFreedom < fewestUnits || !(variance > 0) {
+		return false
 	}
-	return share * stat.Mean(within, nil)
+	// A median varies this much more than a mean does.
+	ratio := variance / (math.Pi / 2 * share * squares / noiseFreedom)
+	return math.IsInf(ratio, 1) ||
+		ratio > several && distuv.F{D1: freedom, D2: noiseFreedom}.Survival(ratio) < significance
 }
 
 // outliers lists the layouts that lie far from the others of their offset, and

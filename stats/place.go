@@ -58,18 +58,33 @@ func (c Comparison) RulesOut(limit float64) bool {
 	return c.place(c.OneSided, AtMost(limit)).Side == Inside
 }
 
-func (c Comparison) place(typical Interval, r Range) Placement {
-	// The standard error makes a slow execution count twice, so that a tail which
-	// has shown itself once is not passed as soon as quick rounds dilute it.
-	agreed := r.side(c.Totals.Ratio, c.Totals.Ratio*math.Exp(c.Totals.Error))
-	side := r.side(typical.Lo, typical.Hi)
-	if side != Unplaced && side == agreed {
-		return Placement{Side: side, Ratio: typical}
+// HighestTotal is how high the ratio of the totals may be. Where they exceed the
+// typical round, slow executions have been seen, and may well be commoner than they
+// have been so far: of one that was seen once, four times as common. So that excess
+// counts four times, as far as the totals' one-sided bound.
+func (c Comparison) HighestTotal() float64 {
+	excess := math.Log(c.Totals.Ratio / c.Typical.Center)
+	if !(excess > 0) {
+		return c.Totals.Ratio
 	}
-	totals := c.Totals.Interval
-	departs := typical.excludes(c.Totals.Ratio) || totals.excludes(typical.Center)
-	if departs && agreed != Unplaced && r.side(totals.Lo, totals.Hi) == agreed {
+	return c.Totals.Ratio * math.Exp(min(3*excess, c.Totals.Slack))
+}
+
+// notableTail is how far the totals must lie from the typical round to be shown
+// in its place, where both say the same.
+const notableTail = 0.05
+
+func (c Comparison) place(typical Interval, r Range) Placement {
+	total, totals := c.Totals.Ratio, c.Totals.Interval
+	agreed, side := r.side(total, c.HighestTotal()), r.side(typical.Lo, typical.Hi)
+	typicalDecides := side != Unplaced && side == agreed
+	departs := typical.excludes(total) || totals.excludes(typical.Center)
+	totalsDecide := departs && agreed != Unplaced && r.side(totals.Lo, totals.Hi) == agreed
+	switch {
+	case totalsDecide && (!typicalDecides || math.Abs(math.Log(total/typical.Center)) > notableTail):
 		return Placement{Side: agreed, Ratio: totals, Tail: true}
+	case typicalDecides:
+		return Placement{Side: side, Ratio: typical}
 	}
 	return Placement{Side: Unplaced, Ratio: typical, Tail: side != Unplaced}
 }

@@ -3,13 +3,15 @@ package stats
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // Totals compares the sums of the two sides, which a few slow executions move.
 type Totals struct {
 	Ratio float64
-	// Error is the standard error of its logarithm, or 0 if that is unknown.
-	Error    float64
+	// Slack is how far above it a one-sided bound lies, in logarithms, or 0 if that is unknown.
+	Slack    float64
 	Interval Interval
 	P        float64
 	// Rounds counts those in the sums.
@@ -27,6 +29,12 @@ func undisturbed(rounds []Round) []Round {
 		return rounds
 	}
 	return kept
+}
+
+// Outnumbers reports whether one count exceeds another by more than the toss of a
+// coin is likely to explain (the sign test, one-sided, at 2%).
+func Outnumbers(a, b int) bool {
+	return a > b && distuv.Binomial{N: float64(a + b), P: 0.5}.CDF(float64(b)) < 0.02
 }
 
 func sums(rounds []Round) (variant, baseline float64) {
@@ -67,6 +75,7 @@ func (p Plan) totals(counted []Round, units [][]Round, n int, average func([]flo
 	}
 	m := average(terms)
 	logs, pValue := m.at(p.alpha(n))
-	t.Error, t.Interval, t.P = m.error, logs.apply(math.Exp), pValue
+	oneSided, _ := m.at(p.oneSidedAlpha(n))
+	t.Slack, t.Interval, t.P = oneSided.Hi-oneSided.Center, logs.apply(math.Exp), pValue
 	return t
 }

@@ -68,7 +68,8 @@ type Result struct {
 	PageFaults, MajorFaults, Switches int64
 	// Waits counts the switches in which the process gave up the CPU itself.
 	Waits int64
-	// Queued is how long its first thread was ready to run and had no CPU.
+	// Queued is how long its first thread was ready to run and had no CPU, less
+	// all the CPU time of its other threads and its descendants.
 	Queued time.Duration
 	// Counts follows Spec.Events. An event that was not counted is NaN.
 	Counts []float64

@@ -209,3 +209,37 @@ func TestCensusSeesThreadsAndChildren(t *testing.T) {
 		t.Errorf("one worker gave a parallelism of %d", r.Parallelism)
 	}
 }
+
+func TestNeitherSleepNorItsOwnThreadsCountAsLostTime(t *testing.T) {
+	const sleep = 100 * time.Millisecond
+	spec := specOf(t, testenv.Compile(t, `
+		#include <pthread.h>
+		#include <time.h>
+		#include <unistd.h>
+		static void *spin(void *unused) {
+			struct timespec now;
+			do clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now); while (now.tv_nsec < 50e6);
+			return unused;
+		}
+		int main(void) {
+			pthread_t other;
+			pthread_create(&other, 0, spin, 0);
+			spin(0);
+			pthread_join(other, 0);
+			usleep(100000);
+		}`, "-pthread"))
+	var allowed unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		t.Fatal(err)
+	}
+	for cpu := 0; spec.CPUs == nil; cpu++ {
+		if allowed.IsSet(cpu) {
+			spec.CPUs = []int{cpu}
+		}
+	}
+	r, _ := run(t, spec)
+	// Whatever else the host does lengthens the wall time by as much as it takes.
+	if taken := r.Wall - r.User - r.Sys - sleep; r.Lost() > taken+10*time.Millisecond {
+		t.Errorf("%v counts as lost, and others took at most %v", r.Lost(), taken)
+	}
+}

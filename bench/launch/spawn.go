@@ -69,8 +69,10 @@ func (t *timing) describe(r *Result) {
 	r.PageFaults, r.MajorFaults = t.usage.Minflt+t.usage.Majflt, t.usage.Majflt
 	r.Switches, r.Waits = t.usage.Nvcsw+t.usage.Nivcsw, t.usage.Nvcsw
 	// Without the file, nothing is known to have been lost.
-	var running int64
-	_, _ = fmt.Sscan(string(t.schedstat[:]), &running, &r.Queued)
+	var running, queued time.Duration
+	_, _ = fmt.Sscan(string(t.schedstat[:]), &running, &queued)
+	others := max(0, r.User+r.Sys-running)
+	r.Queued = max(0, queued-others)
 }
 
 // spawn runs the program at path to its end.

@@ -311,3 +311,56 @@ func TestTheEstimateOfMoreTimeIsAboutRight(t *testing.T) {
 		t.Errorf("estimated %v in all, and needed %v", estimated, needed)
 	}
 }
+
+func TestUsuallyFasterAndSometimesSlowIsNoGain(t *testing.T) {
+	for _, c := range []struct {
+		ratio float64
+		oneIn int
+	}{{0.8, 3}, {0.85, 4}, {0.93, 10}} {
+		runs, fooled := trials(100), 0
+		for seed := range runs {
+			w := newWorld(t, seed)
+			variant := program{ratio: c.ratio, linkTime: relink, byExecution: oneIn(c.oneIn)}
+			w.table(program{ratio: 1, linkTime: relink}, variant).Budget = 7 * time.Second
+			fooled += count(w.gate(results.Gate{}).Verdict == check.Passed)
+		}
+		t.Logf(
+			"%.2f of the time, and twice that once in %2d: %.1f%% of %d passed",
+			c.ratio,
+			c.oneIn,
+			percent(fooled, runs),
+			runs,
+		)
+		if fooled > plausible(runs, 0.07) {
+			t.Error("that is too many")
+		}
+	}
+}
+
+func TestRunningALayoutAgainDoesNotWeighItTwice(t *testing.T) {
+	const runs = 30
+	total := 0.0
+	for seed := range runs {
+		w := newWorld(t, seed)
+		variant := program{ratio: 1, linkTime: relink, byLayout: slowLayouts(0.1)}
+		w.table(program{ratio: 1, linkTime: relink}, variant).Budget = 15 * time.Second
+		total += w.change().Totals.Ratio / runs
+	}
+	if total < 1.02 || total > 1.04 {
+		t.Errorf("a true ratio of 1.03 came out as %.3f", total)
+	}
+}
+
+func TestFewLayoutsThatDoNotDifferAreNotBlamed(t *testing.T) {
+	runs, passed := trials(30), 0
+	for seed := range runs {
+		w := newWorld(t, seed)
+		w.host = normal(w.random, 0.02)
+		p := program{ratio: 1, linkTime: 5 * time.Second}
+		w.table(p, p)
+		passed += count(w.gate(results.Gate{}).Verdict == check.Passed)
+	}
+	if runs-passed > plausible(runs, 0.02) {
+		t.Errorf("%d of %d passed", passed, runs)
+	}
+}

@@ -211,3 +211,41 @@ func TestManyUnchangedBenchmarksPassFromFiles(t *testing.T) {
 		t.Error("that is too few")
 	}
 }
+
+func TestATailThatLooksLikeOtherWorkIsNotDropped(t *testing.T) {
+	w := newWorld(t, 1)
+	quiet := w.host
+	w.host = func() (float64, float64) {
+		if w.log[len(w.log)-1].Cell.Variant == "new" && w.random.IntN(3) == 0 {
+			return 2, 1
+		}
+		return quiet()
+	}
+	w.pair(1)
+	if g := w.gate(results.Gate{}); g.Verdict != check.Regressed {
+		t.Error(g.Summary)
+	}
+}
+
+func TestARateThatFallsToZeroNowAndThenDoesNotPass(t *testing.T) {
+	w := newWorld(t, 1)
+	w.pair(0.7).Budget = 10 * time.Second
+	w.reportRates()
+	w.alsoMeasures = func(seconds float64) []results.Value {
+		if e := w.log[len(w.log)-1]; e.Cell.Variant == "new" && e.Number%10 == 3 {
+			return []results.Value{{Unit: "rps"}}
+		}
+		return []results.Value{{Unit: "rps", Value: 1 / seconds}}
+	}
+	if g := w.gate(results.Gate{}); g.Verdict != check.Undecided {
+		t.Error(g.Summary)
+	}
+}
+
+func TestOneSideThatCannotBeLinkedAgainKeepsTheOthersLayouts(t *testing.T) {
+	w := newWorld(t, 1)
+	w.table(program{ratio: 1}, program{ratio: 1, linkTime: time.Minute, byLayout: spread(0.05)})
+	if c := w.change(); c.Layouts != 4 || !c.Unchecked || c.Verdict != stats.Unresolved {
+		t.Errorf("%+v", c)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/stats"
 )
 
@@ -201,7 +202,7 @@ func (l *layouts) usedUp(variants ...string) bool {
 // lastRoundUnder gives the last planned round that had a layout of two variants' comparison.
 func (l *layouts) lastRoundUnder(layout int, variant, against string) int {
 	w := l.table.Record
-	count := min(w.Cell(variant).Layouts, w.Cell(against).Layouts)
+	count := results.SharedLayouts(w.Cell(variant), w.Cell(against))
 	if l.usedUp(variant, against) {
 		return layout + (w.Planned()-1-layout)/count*count
 	}

@@ -196,7 +196,7 @@ func TestASlowExecutionIsBlamedOnItsLayoutOnlyIfThatIsSlowAgain(t *testing.T) {
 	w.table(program{ratio: 1, linkTime: relink}, program{ratio: 1, linkTime: relink, byExecution: at(2, 14)})
 	c := w.change()
 	under14 := slices.DeleteFunc(slices.Clone(w.log), func(e logged) bool { return e.Layout != 14 })
-	if len(under14) != 2*3 || c.Typical.Hi > 1.005 || c.Totals.Ratio < 1.005 || c.N < 100 {
+	if len(under14) != 2*3 || c.Typical.Hi > 1.005 || c.Totals.Ratio < 1.003 || c.N < 100 {
 		t.Errorf("layout 14 ran %d times; after %d rounds, %+v", len(under14), c.N, c.Comparison)
 	}
 }

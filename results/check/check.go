@@ -17,7 +17,7 @@ import (
 type Judge struct {
 	run     *results.Run
 	changes map[question]*compare.Change
-	// tables gives each row's own table, then those of what it reports.
+	// tables gives each row's own table, then those of what it reports, for claims.
 	tables map[string][]*results.Workload
 	needs  []compare.Need
 }
@@ -48,6 +48,9 @@ func (j *Judge) open(run *results.Run) {
 		j.run, j.changes = run, map[question]*compare.Change{}
 	}
 	j.needs, j.tables = nil, map[string][]*results.Workload{}
+	if run.Claims == nil {
+		return
+	}
 	for _, w := range run.Workloads {
 		if w.Parent == "" {
 			j.tables[w.Name] = slices.Insert(j.tables[w.Name], 0, w)
@@ -129,7 +132,10 @@ func (j *Judge) need(p pair, c *compare.Change, lack compare.Lack) {
 	}
 	need := compare.Need{Table: p.table, Cell: p.cell, Against: p.against, Unit: p.unit, Change: c, Lack: lack}
 	j.needs = append(j.needs, need)
-	if control := p.table.Facts(p.cell).Control; control != "" {
+	if control := p.table.Facts(
+		p.cell,
+	).Control; p.table.Cell(control) != nil &&
+		p.table.Facts(p.table.Cell(control)).Status == results.OK {
 		need.Against = control
 		j.needs = append(j.needs, need)
 	}

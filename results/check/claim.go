@@ -159,7 +159,7 @@ func (j *Judge) contest(c *Claim, sides results.Contest) Contest {
 		rounds := changes[i].Totals.Rounds
 		if changes[i].Sampled && contest.atMost > 0 && rounds < contest.mean.TailRounds(contest.atMost) {
 			j.need(pairs[i], changes[i], compare.FewRounds)
-			c.note(contest.Of + " on " + row.Workload + ": " + tailRemark(rounds))
+			c.note(contest.Of + " on " + row.Workload + ": " + compare.MissedTail(rounds))
 		}
 	}
 	if contest.Verdict == Unresolved {
@@ -217,7 +217,7 @@ func (j *Judge) noteRow(c *Claim, p pair, change *compare.Change, margin float64
 	where := p.cell.Variant + " on " + p.table.Name
 	if change.Identical {
 		c.note(where + " has the same code and data as " + p.against)
-	} else if change.Layouts == 0 && p.unit == p.table.Primary() && !p.table.Meaning(p.unit).Exact {
+	} else if change.Unchecked && p.unit == p.table.Primary() {
 		c.note(where + " was measured under one link layout, which alone can move a time by about 2%")
 	}
 	control := p.table.Facts(p.cell).Control
@@ -277,7 +277,7 @@ func rule(c results.Claim, cost stats.Comparison, margin float64) Ruling {
 		if tail || at.Tail {
 			// The interval must show that it is the totals which cross the bound.
 			r.Ratio.Lo = min(r.Ratio.Lo, cost.Totals.Ratio)
-			r.Ratio.Hi = max(r.Ratio.Hi, cost.Totals.Ratio*math.Exp(cost.Totals.Error))
+			r.Ratio.Hi = max(r.Ratio.Hi, cost.HighestTotal())
 		}
 	}
 	r.byMargin = r.Verdict == Refuted && r.Ratio.Lo <= confirming.Hi && r.Ratio.Hi >= confirming.Lo

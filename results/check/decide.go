@@ -25,7 +25,8 @@ func (g gating) decide(f *Finding, most limit) {
 		f.remark(undecidedBecause(p, c))
 	case f.Outcome == Passed && c.LacksTailRounds(most.cost) && !math.IsInf(most.cost, 1):
 		g.need(p, c, compare.FewRounds)
-		f.remark(tailRemark(c.Totals.Rounds))
+		f.remark(most.passRemark(c))
+		f.remark(compare.MissedTail(c.Totals.Rounds))
 	case f.Outcome == Passed && !c.Ratio.Bounded():
 		g.need(p, c, compare.FewRounds)
 	case f.Outcome == Passed:
@@ -93,7 +94,7 @@ func undecidedBecause(p pair, c *compare.Change) string {
 	case c.Tail:
 		return "the tail moved: the total changed by " + compare.Percent(c.Totals.Ratio)
 	case c.LayoutBound:
-		return "the link layouts disagree; raise layouts or the budget"
+		return "its link layouts differ so much that only more of them could decide it; raise layouts"
 	case p.table.Unpaired:
 		return "more samples would narrow it"
 	}

@@ -92,7 +92,12 @@ func (g gating) judge() *Gate {
 	for _, place := range g.Vanished {
 		g.vanished(place, "only "+g.Old+" has it")
 	}
+	// Until every table has begun there is no geomean, and only the table in progress can need more.
+	early := g.live && g.awaitsRows()
 	for _, w := range g.run.Workloads {
+		if process := w.Process(); early && (process.Done || process.Rounds == 0) {
+			continue
+		}
 		served := map[string]bool{}
 		for _, cell := range w.Cells {
 			if baseline := w.Facts(cell).Baseline; baseline != cell.Variant {
@@ -105,11 +110,11 @@ func (g gating) judge() *Gate {
 			}
 		}
 	}
-	if g.run.Partial() == "" {
+	if g.run.Partial() == "" && !early {
 		// The geomeans drop the rows that were measured for them alone.
 		g.idleThresholds()
 		g.geomeans()
-	} else if g.run.Shard != nil {
+	} else if isLoneShard(g.run) {
 		g.serveGeomeans()
 	}
 	return g.Gate

@@ -105,9 +105,7 @@ func (g gating) geomean(rows []Finding, share float64) {
 			f.Outcome, f.Note = Undecided, unconfirmed
 		}
 	default:
-		if !g.awaitsRows() {
-			g.sharpen(pairs, changes)
-		}
+		g.sharpen(pairs, changes)
 	}
 	g.Findings = append(g.Findings, f)
 }
@@ -125,9 +123,7 @@ func (g gating) confirmMean(rows []Finding, pairs []pair, changes []*compare.Cha
 			continue
 		}
 		complete = false
-		if !g.awaitsRows() {
-			g.need(row.pair, row.Change, compare.Unconfirmed)
-		}
+		g.need(row.pair, row.Change, compare.Unconfirmed)
 	}
 	if !complete {
 		return false

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/optbench/optbench/results"
@@ -75,13 +74,4 @@ func (l limit) passRemark(c *compare.Change) string {
 		return "its total time is within the limit, though the typical execution's is not"
 	}
 	return "a one-sided bound rules out the limit; the interval shown is wider, as it holds for all rows at once"
-}
-
-// tailRemark says what so few rounds could have missed.
-func tailRemark(rounds int) string {
-	return fmt.Sprintf(
-		"%s could have missed %s",
-		compare.Plural(rounds, "round"),
-		compare.Tail(stats.MissedTail(rounds)),
-	)
 }

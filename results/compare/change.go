@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -19,7 +18,9 @@ type Change struct {
 	Identical bool
 	// WithinLayout says that link order alone could explain the difference.
 	WithinLayout bool
-	Paired       bool
+	// Unchecked says that a side ran under only one layout.
+	Unchecked bool
+	Paired    bool
 	// Sampled says that it is of rounds, so that more of them could tell more.
 	Sampled bool
 	// Undirected says that the unit has moved, and nothing says which way is good.
@@ -93,132 +94,6 @@ func Since(skipped int, w *results.Workload, cell *results.Cell, variant string,
 	return s.paired(skipped)
 }
 
-// sides are two cells of a table, to be compared in a unit.
-type sides struct {
-	table          *results.Workload
-	cell, baseline *results.Cell
-	unit           results.Unit
-}
-
-func (s sides) unpaired() *Change {
-	ours, theirs, meaning := s.cell.Samples[s.unit], s.baseline.Samples[s.unit], s.table.Meaning(s.unit)
-	if len(ours) == 0 || len(theirs) == 0 {
-		return nil
-	}
-	if meaning.Exact && Constant(ours) && Constant(theirs) {
-		return newChange(stats.Plan{}, stats.Plan{}.Exact(ours[0], theirs[0]), meaning.Better)
-	}
-	change := newChange(s.table.Plan, s.table.Plan.CompareUnpaired(ours, theirs), meaning.Better)
-	change.markUnchecked(s.unit == s.table.Primary() && !meaning.Exact)
-	return change
-}
-
-func (s sides) paired(skipped int) *Change {
-	rounds := s.rounds(skipped)
-	if len(rounds) == 0 {
-		return nil
-	}
-	plan, meaning, first := s.table.Plan, s.table.Meaning(s.unit), rounds[0]
-	facts, other := s.table.Facts(s.cell), s.table.Facts(s.baseline)
-	differs := func(r stats.Round) bool { return r.Variant != first.Variant || r.Baseline != first.Baseline }
-	switch {
-	case meaning.Exact && !slices.ContainsFunc(rounds, differs):
-		return newChange(stats.Plan{}, stats.Plan{}.Exact(first.Variant, first.Baseline), meaning.Better)
-	case s.unit.OfBuild():
-		// The count of builds is fixed beforehand.
-		plan.Sequential = false
-		change := newChange(plan, plan.Compare(rounds), meaning.Better)
-		change.Paired = len(rounds) > 1
-		return change
-	case facts.Identity != "" && facts.Identity == other.Identity:
-		change := newChange(plan, stats.Identical(len(rounds)), meaning.Better)
-		change.Identical, change.Paired = true, true
-		return change
-	case s.unit.Simulated():
-		return newChange(plan, plan.Exact(first.Variant, first.Baseline), meaning.Better)
-	}
-
-	change := newChange(plan, s.compare(rounds), meaning.Better)
-	change.Paired, change.Sampled = true, true
-	if s.table.Parent != "" {
-		change.suite, change.costRounds = s.table.Process(), rounds
-	}
-	change.markUnchecked(s.unit == s.table.Primary())
-	if bound, ok := verdictBound(plan, change.Verdict); ok && change.LacksTailRounds(bound) {
-		change.MissedTail = stats.MissedTail(change.Totals.Rounds)
-	}
-	if s.unit == s.table.Primary() && change.Verdict == stats.Unresolved && !change.LayoutBound && !change.Tail {
-		seconds := float64(plan.MoreRounds(change.Comparison)) * (TypicalTime(facts) + TypicalTime(other))
-		change.Needs = time.Duration(min(seconds, 1e9) * float64(time.Second))
-	}
-	return change
-}
-
-// verdictBound gives the cost that a verdict rules out, if it rules any out.
-func verdictBound(plan stats.Plan, v stats.Verdict) (bound float64, ok bool) {
-	switch v {
-	case stats.Same:
-		return 1 + plan.Margin, true
-	case stats.Better:
-		return 1 - plan.Margin/2, true
-	default:
-		return 0, false
-	}
-}
-
-// layouts counts those that the two sides had in common. Counts that the cost of
-// linking cut short are powers of two, so the smaller divides the larger.
-func (s sides) layouts() int {
-	return min(s.table.Facts(s.cell).Layouts, s.table.Facts(s.baseline).Layouts)
-}
-
-// compare judges the rounds. It turns rates into times, in place, since it is
-// times that add up to a total.
-func (s sides) compare(rounds []stats.Round) stats.Comparison {
-	compare := s.table.Plan.Compare
-	if s.layouts() > 1 {
-		compare = s.table.Plan.CompareOverLayouts
-	}
-	stalls := func(r stats.Round) bool { return r.Variant <= 0 || r.Baseline <= 0 }
-	if s.table.Meaning(s.unit).Better != results.Higher || slices.ContainsFunc(rounds, stalls) {
-		return compare(rounds)
-	}
-	for i, r := range rounds {
-		rounds[i].Variant, rounds[i].Baseline = 1/r.Variant, 1/r.Baseline
-	}
-	return compare(rounds).Inverse()
-}
-
-// rounds gives those in which both sides have a value. A disturbed round that
-// was run again at once is left out.
-func (s sides) rounds(skipped int) []stats.Round {
-	w, ours, theirs := s.table, s.cell.Samples[s.unit], s.baseline.Samples[s.unit]
-	facts, other := w.Facts(s.cell), w.Facts(s.baseline)
-	count := min(len(ours), len(theirs))
-	rounds := make([]stats.Round, 0, count)
-	ofRounds := !s.unit.OfBuild() && !s.unit.Simulated()
-	first, last, layouts := w.PlannedBefore(skipped), -1, s.layouts()
-	for i := skipped; i < count; i++ {
-		r := stats.Round{Variant: ours[i], Baseline: theirs[i]}
-		if math.IsNaN(r.Variant) || math.IsNaN(r.Baseline) {
-			continue
-		}
-		if ofRounds {
-			planned := w.PlannedRound(i)
-			if planned < first {
-				continue
-			}
-			if planned == last && rounds[len(rounds)-1].Disturbed {
-				rounds = rounds[:len(rounds)-1]
-			}
-			last = planned
-			r.Layout, r.Disturbed = w.LayoutOf(i, layouts), facts.Disturbed(i) || other.Disturbed(i)
-		}
-		rounds = append(rounds, r)
-	}
-	return rounds
-}
-
 // Constant reports whether samples, of which there must be some, are all equal.
 func Constant(xs []float64) bool { return slices.Min(xs) == slices.Max(xs) }
 
@@ -244,8 +119,8 @@ func newChange(plan stats.Plan, c stats.Comparison, better results.Direction) *C
 
 func (c *Change) moved() bool { return c.Verdict == stats.Better || c.Verdict == stats.Worse }
 
-// markUnchecked marks a small change of speed that was measured under one layout.
-func (c *Change) markUnchecked(ofSpeed bool) {
+// markWithinLayout marks a small change of speed that was measured under one layout.
+func (c *Change) markWithinLayout(ofSpeed bool) {
 	small := c.Ratio.Hi > 1-layoutEffect && c.Ratio.Lo < 1+layoutEffect
-	c.WithinLayout = ofSpeed && c.Layouts == 0 && c.moved() && small
+	c.WithinLayout = ofSpeed && c.Unchecked && c.moved() && small
 }

@@ -32,12 +32,13 @@ func Speed(ratio float64) string {
 	return fmt.Sprintf("%.2f×", 1/ratio)
 }
 
-// Tail spells the frequency of a slow execution.
-func Tail(frequency float64) string {
+// MissedTail says what so few rounds could have missed.
+func MissedTail(rounds int) string {
+	text, frequency := Plural(rounds, "undisturbed round")+" could have missed ", stats.MissedTail(rounds)
 	if frequency > 0.4 {
-		return fmt.Sprintf("a slowdown in %.0f%% of executions", 100*frequency)
+		return text + fmt.Sprintf("a slowdown in %.0f%% of executions", 100*frequency)
 	}
-	return fmt.Sprintf("a slow execution that comes once in %.0f", 1/frequency)
+	return text + fmt.Sprintf("a slow execution that comes once in %.0f", 1/frequency)
 }
 
 // Plural gives "1 cell" or "2 cells".

@@ -89,8 +89,8 @@ func (r *Report) combine(s Subject, changes []*Change) Change {
 	if s.Better == results.Unknown && mean.moved() {
 		mean.Verdict, mean.Undirected = stats.Unresolved, true
 	}
-	unchecked := slices.ContainsFunc(changes, func(c *Change) bool { return c.Layouts == 0 && !c.Identical })
-	mean.markUnchecked(s.Primary && unchecked)
+	mean.Unchecked = slices.ContainsFunc(changes, func(c *Change) bool { return c.Unchecked })
+	mean.markWithinLayout(s.Primary)
 	return *mean
 }
 
