@@ -42,7 +42,7 @@ type Layouts struct {
 	built   builtCell
 	// dir holds all that Close deletes.
 	dir string
-	// linkers holds one for each image, by its library. It is empty if a rewrite varies the layout.
+	// linkers holds one for each image, by its library.
 	linkers map[string]*relink.Linker
 }
 
@@ -68,13 +68,9 @@ func (b *Builder) Layouts(ctx context.Context, cell matrix.Cell, seed uint64) (*
 		return nil, err
 	}
 	l.Method = ByRelinking
-	// BOLT lays the code out anew, so it is BOLT that must vary it.
-	if slices.ContainsFunc(l.built.artifact.Rewrites, func(r driver.Rewrite) bool { return r.Shifting != nil }) {
-		return l, nil
-	}
 	if err := l.openLinkers(ctx); err != nil {
-		l.Close()
 		if ctx.Err() != nil {
+			l.Close()
 			return nil, ctx.Err()
 		}
 		l.Method, l.Reason = ByRebuilding, err.Error()
@@ -112,47 +108,71 @@ func runTool(ctx context.Context, dir string, command []string) error {
 func (l *Layouts) Link(ctx context.Context, number int) (Layout, error) {
 	switch l.Method {
 	case ByRelinking:
-		return l.relink(ctx, relink.Layout{Seed: l.seed, Number: number})
+		return l.remake(ctx, l.built, l.linkers, relink.Layout{Seed: l.seed, Number: number})
 	case ByRebuilding:
 		// The seed is left out, so that later runs find the build in the cache.
-		v := variation{shift: relink.Layout{Number: number}.Shift()}
-		start := time.Now()
-		built, err := l.builder.build(ctx, l.cell, step.Cached, v)
-		return Layout{Program: built.Program, Took: max(time.Since(start)-built.waited, 0)}, err
+		return l.rebuild(ctx, relink.Layout{Number: number})
 	default:
 		return Layout{}, errors.New("the program has no layouts: " + l.Reason)
 	}
 }
 
-func (l *Layouts) relink(ctx context.Context, layout relink.Layout) (Layout, error) {
+func (l *Layouts) rebuild(ctx context.Context, layout relink.Layout) (Layout, error) {
+	start := time.Now()
+	built, err := l.builder.build(ctx, l.cell, step.Cached, variation{shift: layout.Shift()})
+	if err != nil {
+		return Layout{}, err
+	}
+	took := max(time.Since(start)-built.waited, 0)
+	if !slices.ContainsFunc(built.artifact.Rewrites, func(r driver.Rewrite) bool { return r.Shifting != nil }) {
+		return Layout{Program: built.Program, Took: took}, nil
+	}
+	shifted, err := l.remake(ctx, built, nil, layout)
+	shifted.Took += took
+	return shifted, err
+}
+
+// remake links each image that has a linker again, and repeats the rewrites. Both
+// are needed: BOLT lays out anew only the functions that it optimises, and no data.
+func (l *Layouts) remake(
+	ctx context.Context,
+	built builtCell,
+	linkers map[string]*relink.Linker,
+	layout relink.Layout,
+) (Layout, error) {
 	_, release := l.builder.pool.Borrow()
 	defer release()
 	start := time.Now()
-	a := l.built.artifact.Clone()
+	a := built.artifact.Clone()
 	for _, im := range a.Images() {
-		path, err := l.makeImage(ctx, im, layout)
+		path, err := l.makeImage(ctx, im, linkers[im.Library], a.RewritesOf(im), layout)
 		if err != nil {
 			return Layout{}, fmt.Errorf("layout %d of %s: %w", layout.Number, im.Name, err)
 		}
 		a.Replace(im, path)
 	}
-	program := l.built.Program
+	program := built.Program
 	program.Path, program.Files = a.Binary, a.Files
 	return Layout{Program: program, Took: time.Since(start)}, nil
 }
 
-// makeImage links an image again, repeats its rewrites, and gives its path.
-func (l *Layouts) makeImage(ctx context.Context, im driver.Image, layout relink.Layout) (path string, err error) {
+// makeImage gives the path of an image under a layout. The linker may be nil.
+func (l *Layouts) makeImage(
+	ctx context.Context,
+	im driver.Image,
+	linker *relink.Linker,
+	rewrites []driver.Rewrite,
+	layout relink.Layout,
+) (path string, err error) {
 	dir, err := os.MkdirTemp(l.dir, "image")
 	if err != nil {
 		return "", err
 	}
-	rewrites := l.built.artifact.RewritesOf(im)
 	path = im.Path
 	if len(rewrites) > 0 {
 		path = rewrites[0].Input
 	}
-	if linker := l.linkers[im.Library]; linker != nil {
+	if linker != nil {
 		if path, err = linker.Link(ctx, layout, dir); err != nil {
 			return "", err
 		}

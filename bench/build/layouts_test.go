@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/workload"
@@ -397,6 +399,41 @@ func TestRewritesApplyToEachLayout(t *testing.T) {
 	}
 }
 
+func TestBoltsLayoutsMoveWhatItOptimisesAndWhatItLeaves(t *testing.T) {
+	for _, major := range []int{16, 19, 22} {
+		needBolt(t, major)
+		for _, cc := range []string{"gcc", fmt.Sprint("clang-", major)} {
+			flags := fmt.Sprintf("-O2 +bolt=%d +bolt=-skip-funcs=fn_b_inner", major)
+			r := newProject(t, cc, threeParts).layouts(flags, 1, ByRelinking)
+			programs := r.first(4)
+			checkStratified(t, addressesOver(t, programs, "", "fn_b_inner"), 0)
+			hot := []string{"fn_a", "fn_c", "main", "line"}
+			order := inOrder(addressesIn(t, r.plain.Program.Path, hot...))
+			for n, p := range programs {
+				if got := inOrder(addressesIn(t, p.Path, hot...)); !slices.Equal(got, order) {
+					t.Errorf("%s %s: layout %d has the order %s, not %s", cc, flags, n, got, order)
+				}
+			}
+			// The padding follows the first of BOLT's functions.
+			for _, name := range []string{order[1], "data_b"} {
+				if addresses := addressesOver(t, programs, "", name)[name]; distinct(addresses, 1<<20) < 3 {
+					t.Errorf("%s %s: %s lies at %x", cc, flags, name, addresses)
+				}
+			}
+		}
+	}
+}
+
+func TestARebuiltLayoutIsShiftedByBoltToo(t *testing.T) {
+	needBolt(t, 19)
+	p := newProject(t, "gcc", threeParts)
+	p.origin = "build: cc *.c -o app && echo payload >> app, binary: app"
+	programs := p.layouts("-O2 +bolt=19", 1, ByRebuilding).first(3)
+	if addresses := addressesOver(t, programs, "", "fn_b")["fn_b"]; distinct(addresses, 1<<20) < 3 {
+		t.Errorf("fn_b lies at %x", addresses)
+	}
+}
+
 func TestLayoutsOfAnotherTargetAndOfCXX(t *testing.T) {
 	t.Run("-m32", func(t *testing.T) {
 		p := newProject(t, "gcc", threeParts)
@@ -419,15 +456,20 @@ extern "C" inline __attribute__((noinline)) int fn_shared(int x) { if (x > 2) th
 	})
 }
 
-// unrun makes the first layouts of a program that this host need not be able to run.
+// unrun makes the first layouts, all at once, and does not run them.
 func (r layoutRun) unrun(count int) (programs []workload.Program) {
 	r.t.Helper()
+	programs = make([]workload.Program, count)
+	var group errgroup.Group
 	for n := range count {
-		layout, err := r.Link(r.t.Context(), n)
-		if err != nil {
-			r.t.Fatalf("%v\n%s", err, workload.AsFailure(err).Log)
-		}
-		programs = append(programs, layout.Program)
+		group.Go(func() error {
+			layout, err := r.Link(r.t.Context(), n)
+			programs[n] = layout.Program
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		r.t.Fatalf("%v\n%s", err, workload.AsFailure(err).Log)
 	}
 	return programs
 }
@@ -483,17 +525,24 @@ add_executable(app main.c aligned.c)
 target_link_libraries(app ab c1)
 `
 
+const partsMeson = `project('app', 'c')
+executable('app', 'main.c', 'aligned.c', link_with: [static_library('ab', 'a.c', 'b.c'), shared_library('c1', 'c.c')])
+`
+
 func TestAProjectAndItsLibrariesAreRelinked(t *testing.T) {
-	testenv.Need(t, "make", "cmake")
+	testenv.Need(t, "make", "cmake", "meson")
 	forEachCompiler(t, func(t *testing.T, cc string) {
 		for _, test := range []struct{ origin, flags, library string }{
 			{"build: make, binary: app", "-O2", "libc1.so"},
 			{"build: make, binary: app", "-O2 -ffunction-sections +lto", "libc1.so"},
 			{"build: cmake -B b && cmake --build b, binary: b/app", "-O2", "b/libc1.so"},
+			{"build: meson setup b && ninja -C b, binary: b/app", "-O2 -ffunction-sections +lto", "b/libc1.so"},
 			{"build: cc *.c -o app, binary: app", "-O2", ""},
 		} {
 			p := newProject(t, cc, threeParts)
-			p.write(map[string]string{"Makefile": partsMakefile, "CMakeLists.txt": partsCMake})
+			p.write(
+				map[string]string{"Makefile": partsMakefile, "CMakeLists.txt": partsCMake, "meson.build": partsMeson},
+			)
 			p.origin = test.origin
 			p.build(test.flags)
 			r := p.layouts(test.flags, 1, ByRelinking)

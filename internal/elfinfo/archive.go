@@ -53,8 +53,10 @@ func Entries(r *io.SectionReader) (entries []Entry, err error) {
 		switch {
 		case name == "//":
 			longNames, err = readTable(e.Content)
+		case name == "/":
+			err = checkIndex(e.Content, 4, r.Size())
 		case table:
-			err = checkIndex(e.Content, map[bool]int{true: 4, false: 8}[name == "/"], r.Size())
+			err = checkIndex(e.Content, 8, r.Size())
 		default:
 			err = e.setName(name, longNames)
 			entries = append(entries, e)

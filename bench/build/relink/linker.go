@@ -179,12 +179,12 @@ func (l *Linker) addSpacers(model []byte) error {
 	var args []argument
 	var roots []string
 	add := func() error {
-		id := fmt.Sprint("spacer", len(args))
-		o, err := newSpacer(model, id, filepath.Join(l.options.Dir, id+".o"))
+		name := fmt.Sprint("spacer", len(args), ".o")
+		o, err := newSpacer(model, len(args), filepath.Join(l.options.Dir, name))
 		if err != nil {
 			return err
 		}
-		args = append(args, argument{input: &input{name: id + ".o", members: []member{{}}, objects: []*object{o}}})
+		args = append(args, argument{input: &input{name: name, members: []member{{}}, objects: []*object{o}}})
 		for _, s := range o.sections {
 			// This keeps it from garbage collection.
 			roots = append(roots, "--undefined="+s.marker)

@@ -147,11 +147,7 @@ func mark(data []byte, name, id, path string) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &object{path: path, format: formatOf(f.FileHeader)}
-	if f.Machine == elf.EM_X86_64 || f.Machine == elf.EM_386 {
-		const int3 = 0xcc
-		o.fill = int3
-	}
+	o := &object{path: path, format: formatOf(f.FileHeader), fill: fillFor(f.Machine)}
 	source := sourceName(f, name)
 	marked := slices.Clone(data)
 	for index, s := range f.Sections {
@@ -187,6 +183,15 @@ func mark(data []byte, name, id, path string) (*object, error) {
 		return nil, err
 	}
 	return o, os.WriteFile(path, marked, 0o666)
+}
+
+// fillFor gives the byte with which a machine's code is padded.
+func fillFor(machine elf.Machine) byte {
+	const int3 = 0xcc
+	if machine == elf.EM_X86_64 || machine == elf.EM_386 {
+		return int3
+	}
+	return 0
 }
 
 func sourceName(f *elf.File, fallback string) string {

@@ -3,6 +3,7 @@ package relink
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,17 @@ var spacerSections = []string{
 // spacerSize is that of each section of a spacer before it is padded.
 const spacerSize = 16
 
+// spacerContent gives bytes that differ for each serial number, since equal
+// sections would be folded into one. On x86 they are instructions, because BOLT
+// patches the entries of all functions if it cannot read some code.
+func spacerContent(machine elf.Machine, serial int) []byte {
+	const moveToEAX = 0xb8
+	content := bytes.Repeat([]byte{fillFor(machine)}, spacerSize)
+	content[0] = moveToEAX
+	binary.LittleEndian.PutUint32(content[1:], uint32(serial))
+	return content
+}
+
 // A newSection is a section of an object that is being written.
 type newSection struct {
 	name       string
@@ -34,15 +46,14 @@ type newSection struct {
 // newSpacer writes an object of nothing but padding, for the machine of the
 // object model. Its sections can be padded where no section of the program's
 // own comes before the one that is to move.
-func newSpacer(model []byte, id, path string) (*object, error) {
+func newSpacer(model []byte, number int, path string) (*object, error) {
 	f, err := elf.NewFile(bytes.NewReader(model))
 	if err != nil {
 		return nil, err
 	}
 	var sections []newSection
 	for i, name := range spacerSections {
-		// Equal sections would be folded into one.
-		content := fmt.Appendf(nil, "%*s.%d", spacerSize-2, id, i)
+		content := spacerContent(f.Machine, number*len(spacerSections)+i)
 		s := newSection{name: name, kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC, content: content, alignment: 1}
 		switch {
 		case strings.HasPrefix(name, ".text"):
@@ -65,7 +76,7 @@ func newSpacer(model []byte, id, path string) (*object, error) {
 			name: note.Name, kind: note.Type, flags: note.Flags, content: content, alignment: int(note.Addralign),
 		})
 	}
-	o, err := mark(writeObject(formatOf(f.FileHeader), model, sections), "spacer", id, path)
+	o, err := mark(writeObject(formatOf(f.FileHeader), model, sections), "spacer", fmt.Sprint("spacer", number), path)
 	if err != nil {
 		return nil, err
 	}
