@@ -14,4 +14,4 @@ baseline: O2
 workloads: corpus:all
 
 measure:
-  budget: 8s # for each workload; what is undecided by then reads "unresolved"
+  budget: 4s # for each workload; what is undecided by then reads "unresolved"

@@ -181,7 +181,7 @@ func (s *stock) link(ctx context.Context, number int) {
 	s.programs[number] = layout.Program
 	s.took += layout.Took
 	if err != nil && s.err == nil {
-		s.err = fmt.Errorf("layout %d: %w", number+1, err)
+		s.err = err
 	}
 }
 

@@ -147,7 +147,10 @@ func changeNotes(row compare.Row, unit results.Unit) (notes []string) {
 	if c.Needs > 0 {
 		notes = append(notes, fmt.Sprintf("about %s more of measuring should decide it", roughly(c.Needs)))
 	} else if c.LayoutBound && c.Verdict == stats.Unresolved {
-		notes = append(notes, "its link layouts differ so much that only more of them could decide it; raise layouts")
+		notes = append(
+			notes,
+			"its link layouts differ so much that only more of them could decide it; raise layouts, or the budget if that ran out",
+		)
 	}
 	return notes
 }

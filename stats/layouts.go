@@ -87,6 +87,7 @@ func (p Plan) CompareOverLayouts(rounds []Round) Comparison {
 	if sample.fewestPerOffset() >= p.MinRounds() {
 		m := sample.stratifiedMean(medians)
 		c = p.bound(m, len(rounds))
+		c.Outliers = sample.outliers(logs, medians, p.Margin)
 		variance, freedom = m.error*m.error*float64(len(medians)), m.freedom
 	} else {
 		c = p.bound(newShift(medians, fewestUnits), len(rounds))
@@ -94,7 +95,6 @@ func (p Plan) CompareOverLayouts(rounds []Round) Comparison {
 	c.Totals = p.totalsByLayout(rounds)
 	c.Layouts = len(sample)
 	c.LayoutBound = dwarfsNoise(variance, freedom, logs)
-	c.Outliers = sample.outliers(logs, medians, p.Margin)
 	return p.Judge(c)
 }
 
@@ -152,15 +152,8 @@ func dwarfsNoise(variance, freedom float64, logs [][]float64) bool {
 // have not yet shown whether they do so every time: by two rounds that agree,
 // or by three.
 func (s layoutSample) outliers(logs [][]float64, medians []float64, margin float64) (numbers []int) {
-	const (
-		// This many median absolute deviations are about 3.5 standard deviations.
-		deviations = 5
-		// With fewer layouts, an offset has no typical one.
-		fewest = 3
-	)
-	if s.fewestPerOffset() < fewest {
-		return nil
-	}
+	// This many median absolute deviations are about 3.5 standard deviations.
+	const deviations = 5
 	var centers [Offsets]float64
 	for offset, stratum := range s.byOffset(medians) {
 		centers[offset] = medianOf(stratum)

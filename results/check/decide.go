@@ -94,7 +94,7 @@ func undecidedBecause(p pair, c *compare.Change) string {
 	case c.Tail:
 		return "the tail moved: the total changed by " + compare.Percent(c.Totals.Ratio)
 	case c.LayoutBound:
-		return "its link layouts differ so much that only more of them could decide it; raise layouts"
+		return "its link layouts differ so much that only more of them could decide it; raise layouts, or the budget if that ran out"
 	case p.table.Unpaired:
 		return "more samples would narrow it"
 	}
