@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/bench/build/step"
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/bench/race"
 	"github.com/optbench/optbench/internal/cache"
@@ -212,7 +213,7 @@ func (b *builds) recordSizes() {
 
 // costs gives nil for a program that came built.
 func costs(p build.Product) []results.Value {
-	if p.Cost == (build.Cost{}) {
+	if p.Cost == (step.Cost{}) {
 		return nil
 	}
 	return []results.Value{

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/matrix"
 )
@@ -133,7 +133,7 @@ var levelOrder = []string{"-O0", "-Og", "-O", "-O1", "-Oz", "-Os", "-O2", "-O3",
 // expandLevels replaces a difference of -O by the optimisations and parameters
 // that gcc sets for it. Passes are switched off from the higher level, since
 // many cannot be switched on from the lower.
-func (s *space) expandLevels(ctx context.Context, t *build.Toolchain, w *matrix.Workload) error {
+func (s *space) expandLevels(ctx context.Context, t *toolchain.Toolchain, w *matrix.Workload) error {
 	i, of, vs := s.levels(w)
 	if i < 0 {
 		return nil

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
@@ -61,7 +62,7 @@ func Flags(ctx context.Context, o Options, cells []matrix.Cell) (*results.Bisect
 	s.space, s.cell.Compiler = newSpace(optionsOf(s.cell.Variant), optionsOf(s.cell.Baseline)), new(*s.cell.Compiler)
 	s.cell.Compiler.Flags = nil
 	t, err := s.Builder.Toolchain(ctx, s.cell.Compiler)
-	if err == nil && t.Family == build.GCC {
+	if err == nil && t.Family == toolchain.GCC {
 		err = s.expandLevels(ctx, t, s.cell.Workload)
 	}
 	if err != nil {
@@ -76,7 +77,7 @@ func Flags(ctx context.Context, o Options, cells []matrix.Cell) (*results.Bisect
 	return &s.Bisection, nil
 }
 
-func (s *flagSearch) run(ctx context.Context, whole results.Probe, family build.Family) error {
+func (s *flagSearch) run(ctx context.Context, whole results.Probe, family toolchain.Family) error {
 	all, reach := s.except(nil), whole
 	if s.level != nil {
 		var err error
@@ -109,7 +110,7 @@ func (s *flagSearch) run(ctx context.Context, whole results.Probe, family build.
 	if err != nil {
 		return err
 	}
-	if err := s.conclude(ctx, culprits, complete, whole); err != nil || s.Culprits == nil || family != build.Clang {
+	if err := s.conclude(ctx, culprits, complete, whole); err != nil || s.Culprits == nil || family != toolchain.Clang {
 		return err
 	}
 	return s.findPass(ctx, culprits, whole)

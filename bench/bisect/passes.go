@@ -11,6 +11,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/bench/build/driver/sources"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
@@ -26,8 +27,8 @@ func (s *flagSearch) findPass(ctx context.Context, culprits []int, whole results
 		return nil
 	}
 	rest := s.variant("", s.build(slices.DeleteFunc(slices.Clone(culprits), func(c int) bool { return c == i })))
-	sources := s.cell.Workload.Sources
-	if sources == nil || build.HasStages(rest) {
+	paths := s.cell.Workload.Sources
+	if paths == nil || build.HasStages(rest) {
 		s.Notes = append(
 			s.Notes,
 			"to name clang's pass, give the workload as sources, and compare flag sets with no LTO or profile",
@@ -39,12 +40,12 @@ func (s *flagSearch) findPass(ctx context.Context, culprits []int, whole results
 		cell := rest
 		cell.FlagSet = new(*rest.FlagSet)
 		cell.FlagSet.Name, cell.FlagSet.Exceptions = name, map[string]matrix.Exception{file: e}
-		for _, source := range sources[:files] {
+		for _, source := range paths[:files] {
 			cell.FlagSet.Exceptions[source] = matrix.Exception{Flags: ofLevel}
 		}
 		return cell
 	}
-	ranges, err := search(len(sources), func(n int) (results.Sign, error) {
+	ranges, err := search(len(paths), func(n int) (results.Sign, error) {
 		probe, err := s.compare(
 			ctx,
 			ofLevel.String()+" in "+compare.Plural(n, "file"),
@@ -68,19 +69,19 @@ func (s *flagSearch) findPass(ctx context.Context, culprits []int, whole results
 		return with(
 			level.String()+"-"+strconv.Itoa(passes),
 			n,
-			sources[n],
+			paths[n],
 			matrix.Exception{Flags: level, Limited: true, Passes: passes},
 		)
 	}
-	var pipelines [2][]build.Pass
+	var pipelines [2][]sources.Pass
 	for side, level := range []option{ofLevel, vsLevel} {
-		if pipelines[side], err = s.Builder.Passes(ctx, cut(level, 0), sources[n]); err != nil {
+		if pipelines[side], err = s.Builder.Passes(ctx, cut(level, 0), paths[n]); err != nil {
 			return Failure{err}
 		}
 	}
 	return s.searchPasses(
 		ctx,
-		sources[n],
+		paths[n],
 		stagesOf(pipelines[0], pipelines[1]),
 		pipelines,
 		whole,
@@ -94,7 +95,7 @@ func (s *flagSearch) searchPasses(
 	ctx context.Context,
 	source string,
 	stages [][2]int,
-	pipelines [2][]build.Pass,
+	pipelines [2][]sources.Pass,
 	whole results.Probe,
 	cut func([2]int) (of, vs matrix.Cell),
 ) error {
@@ -171,13 +172,13 @@ func (s *flagSearch) searchPasses(
 
 // stagesOf walks two pipelines together, a pass at a time, and gives how many of
 // each have run. A pass that both have is one step for both.
-func stagesOf(a, b []build.Pass) (stages [][2]int) {
+func stagesOf(a, b []sources.Pass) (stages [][2]int) {
 	// A pipeline that has left the other rejoins it at the nearest pass that they share.
 	const window = 400
 	stages = [][2]int{{0, 0}}
 	for i, j := 0, 0; i < len(a) || j < len(b); {
 		skipA, skipB := len(a)-i, len(b)-j
-		places := map[build.Pass]int{}
+		places := map[sources.Pass]int{}
 		for k := min(len(b)-j, window) - 1; k >= 0 && (i == len(a) || a[i] != b[j]); k-- {
 			places[b[j+k]] = k
 		}

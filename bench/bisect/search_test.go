@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/bench/build/driver/sources"
 	"github.com/optbench/optbench/results"
 )
 
@@ -65,9 +65,9 @@ func TestMinimiseFindsJustTheFlagsThatMatterTogether(t *testing.T) {
 }
 
 func TestPipelinesAreCutAtTheSameStage(t *testing.T) {
-	passes := func(names string) (list []build.Pass) {
+	passes := func(names string) (list []sources.Pass) {
 		for _, name := range names {
-			list = append(list, build.Pass{Name: string(name)})
+			list = append(list, sources.Pass{Name: string(name)})
 		}
 		return list
 	}

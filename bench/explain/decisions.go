@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/results"
 )
 
@@ -18,7 +18,7 @@ const hot = 0.01
 
 // A remark is the compiler's, with its place as both builds know it.
 type remark struct {
-	build.Remark
+	driver.Remark
 	at   results.Place
 	site site
 }

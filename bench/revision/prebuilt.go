@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/matrix"
 )
@@ -126,8 +126,8 @@ func flagsOf(c matrix.Cell) []string {
 func librariesOf(c matrix.Cell) []string {
 	flags := flagsOf(c)
 	paths := slices.DeleteFunc(slices.Clone(flags), func(word string) bool { return strings.HasPrefix(word, "-") })
-	for _, dir := range build.OptionValues(flags, "-L") {
-		for _, name := range build.OptionValues(flags, "-l") {
+	for _, dir := range driver.OptionValues(flags, "-L") {
+		for _, name := range driver.OptionValues(flags, "-l") {
 			paths = append(paths, dir+"/lib"+name+".so", dir+"/lib"+name+".a", dir+"/"+strings.TrimPrefix(name, ":"))
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/git"
 	"github.com/optbench/optbench/matrix"
@@ -88,7 +88,7 @@ func (s *Source) used() []string {
 				paths,
 				locateAll(
 					w.Dir,
-					slices.Concat(w.Sources, build.OptionValues(flagsOf(c), "-I", "-isystem", "-iquote")),
+					slices.Concat(w.Sources, driver.OptionValues(flagsOf(c), "-I", "-isystem", "-iquote")),
 				)...)
 		}
 	}

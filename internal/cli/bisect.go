@@ -64,7 +64,7 @@ func (flags *bisectFlags) run(cmd *cobra.Command, args []string) error {
 	if flags.base != "" || byCommit == (flags.of+flags.vs != "") || byCommit && flags.good == "" {
 		return errors.New("give --good REV and --bad REV to find a commit, or --of X and --vs Y to find flags")
 	}
-	m, err := loadMatrix(cmd, args)
+	m, err := flags.loadMatrix(cmd, args)
 	if err := errors.Join(err, flags.check(reporters.Bisection{})); err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (flags *claimFlags) run(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 && strings.HasSuffix(args[0], "%") && cmd.Flags().Changed("same") {
 		return fmt.Errorf("join the figure to its option, as in --same=%s", args[0])
 	}
-	m, err := loadMatrix(cmd, args)
+	m, err := flags.loadMatrix(cmd, args)
 	if err := errors.Join(err, flags.check(reporters.Claims{})); err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func explainCommand() *cobra.Command {
 }
 
 func (flags *explainFlags) run(cmd *cobra.Command, args []string) error {
-	m, err := loadMatrix(cmd, args)
+	m, err := flags.loadMatrix(cmd, args)
 	if err := errors.Join(err, flags.check(reporters.Explanations{})); err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (flags *liveGate) register(cmd *cobra.Command) {
 }
 
 func (flags *liveGate) measureGate(cmd *cobra.Command, args []string, policy matrix.GateFlags) error {
-	m, err := loadMatrix(cmd, args)
+	m, err := flags.loadMatrix(cmd, args)
 	if err := errors.Join(err, flags.check(reporters.Gate{})); err != nil {
 		return err
 	}

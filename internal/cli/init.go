@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/internal/scaffold"
 	"github.com/optbench/optbench/reporters"
@@ -34,7 +34,7 @@ func initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			text, summary, err := scaffold.Write(dir, build.Installed())
+			text, summary, err := scaffold.Write(dir, toolchain.Installed())
 			if err != nil {
 				return err
 			}

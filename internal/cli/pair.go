@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/optbench/optbench/bench"
-	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/revision"
 	"github.com/optbench/optbench/internal/git"
 	"github.com/optbench/optbench/internal/secret"
@@ -118,7 +118,7 @@ func (flags *pairFlags) pair(ctx context.Context, m *matrix.Matrix, o bench.Opti
 	if p.old == "" {
 		p.old = "the baseline"
 	}
-	return p, build.CheckDistinct(ctx, p.Cells)
+	return p, toolchain.CheckDistinct(ctx, p.Cells)
 }
 
 func (flags *pairFlags) pairRevisions(ctx context.Context, m *matrix.Matrix, o bench.Options) (p pairing, err error) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -49,7 +50,7 @@ func runCommand() *cobra.Command {
 }
 
 func (flags *runFlags) run(cmd *cobra.Command, args []string) error {
-	m, err := loadMatrix(cmd, args)
+	m, err := flags.loadMatrix(cmd, args)
 	if err := errors.Join(err, flags.check(reporters.View{})); err != nil {
 		return err
 	}
@@ -74,13 +75,39 @@ func (flags *runFlags) run(cmd *cobra.Command, args []string) error {
 	return flags.spread.carryOut(cmd, &flags.measureFlags, experiment, o, "")
 }
 
-func loadMatrix(cmd *cobra.Command, args []string) (*matrix.Matrix, error) {
+// loadMatrix also refuses an output that would replace a file which the matrix names.
+func (o *outputFlags) loadMatrix(cmd *cobra.Command, args []string) (*matrix.Matrix, error) {
 	options := matrix.Options{Stages: build.StageNames(), CheckFlags: build.CheckFlags, Measure: measureOverrides(cmd)}
 	path := defaultMatrix
 	if len(args) > 0 {
 		path = args[0]
 	}
-	return matrix.Load(path, options)
+	m, err := matrix.Load(path, options)
+	if err != nil {
+		return nil, err
+	}
+	return m, o.spare(workloadInputs(m)...)
+}
+
+// workloadInputs lists the paths that the workloads' keys and commands name. Some may name no file.
+func workloadInputs(m *matrix.Matrix) (paths []string) {
+	for _, w := range m.Workloads {
+		names := append([]string{w.Stdin, w.Binary}, w.Sources...)
+		commands := slices.Concat(w.Train, w.Setup, w.Prepare, []cmdline.Command{w.Build, w.Output.Check})
+		for _, row := range w.Rows {
+			commands = append(commands, row.Command)
+		}
+		for _, command := range commands {
+			names = append(names, shellWord.FindAllString(command.String(), -1)...)
+		}
+		for _, name := range names {
+			if !filepath.IsAbs(name) {
+				name = filepath.Join(w.Dir, name)
+			}
+			paths = append(paths, name)
+		}
+	}
+	return paths
 }
 
 func openCache(dir string) (*cache.Store, error) {

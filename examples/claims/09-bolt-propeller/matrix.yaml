@@ -6,7 +6,7 @@
 # made to be limited by instruction fetch, so it shows the mechanism and not what a real program would gain. Propeller's
 # layout is [optbench's own](layout.md#propeller), not that of Google's converter. "About as well" is taken as within 3%.
 # All three variants have the flags that BOLT and Propeller need, such as `-no-pie`, so neither is credited with those.
-# Each has one link layout, because every further one repeats the ThinLTO link.
+# Each has one link layout, because every further one runs BOLT again on megabytes of code.
 compilers: [clang]
 axes:
   needed: {nopie: "-fno-pie -no-pie -Wl,--emit-relocs -ffunction-sections -funique-internal-linkage-names"}
