@@ -63,6 +63,38 @@ func (s layoutSample) logRatios() [][]float64 {
 	return logs
 }
 
+func mediansOf(groups [][]float64) []float64 {
+	medians := make([]float64, len(groups))
+	for i, group := range groups {
+		medians[i] = medianOf(group)
+	}
+	return medians
+}
+
+// oftenRepeated reports whether more than a fifth of the layouts stood out and ran
+// again. They are then no outliers, but how the noise is. To correct only those
+// would draw each offset towards its first median, and hide that it had.
+func (s layoutSample) oftenRepeated() bool {
+	repeated := 0
+	for _, rounds := range s {
+		if slices.ContainsFunc(rounds, func(r Round) bool { return r.Repeat }) {
+			repeated++
+		}
+	}
+	return 5*repeated > len(s)
+}
+
+// plannedOnly leaves out the repeats, except where a layout has nothing else.
+func (s layoutSample) plannedOnly() layoutSample {
+	planned := slices.Clone(s)
+	for i, rounds := range s {
+		if own := slices.DeleteFunc(slices.Clone(rounds), func(r Round) bool { return r.Repeat }); len(own) > 0 {
+			planned[i] = own
+		}
+	}
+	return planned
+}
+
 // CompareOverLayouts judges rounds that were spread over link layouts. Each
 // layout gives one estimate, the median of its rounds, and the interval is over
 // those, since more rounds of one layout only repeat its effect.
@@ -77,20 +109,21 @@ func (p Plan) CompareOverLayouts(rounds []Round) Comparison {
 	}
 	sample := byLayout(rounds)
 	logs := sample.logRatios()
-	medians := make([]float64, len(logs))
-	for i := range logs {
-		medians[i] = medianOf(logs[i])
+	medians := mediansOf(logs)
+	estimates := medians
+	if sample.oftenRepeated() {
+		estimates = mediansOf(sample.plannedOnly().logRatios())
 	}
 
 	var c Comparison
-	variance, freedom := stat.Variance(medians, nil), float64(len(medians)-1)
+	variance, freedom := stat.Variance(estimates, nil), float64(len(medians)-1)
 	if sample.fewestPerOffset() >= p.MinRounds() {
-		m := sample.stratifiedMean(medians)
+		m := sample.stratifiedMean(estimates)
 		c = p.bound(m, len(rounds))
 		c.Outliers = sample.outliers(logs, medians, p.Margin)
 		variance, freedom = m.error*m.error*float64(len(medians)), m.freedom
 	} else {
-		c = p.bound(newShift(medians, fewestUnits), len(rounds))
+		c = p.bound(newShift(estimates, fewestUnits), len(rounds))
 	}
 	c.Totals = p.totalsByLayout(rounds)
 	c.Layouts = len(sample)
