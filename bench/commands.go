@@ -40,6 +40,8 @@ type Commands struct {
 	ExitCodes []int
 }
 
+var _ Experiment = (*Commands)(nil)
+
 // commandsName names the one table of the experiment.
 const commandsName = "commands"
 
@@ -56,7 +58,6 @@ func (e *Commands) Units() []results.Unit { return unitsWith(e.Measure.Counters)
 
 func (e *Commands) policy() race.Policy { return check.Tables{} }
 
-//nolint:unparam // It implements Experiment.
 func (e *Commands) describe(_ context.Context, _ *Session, h *results.Header) error {
 	h.Plan = planOf(e.Measure, len(e.List)-1)
 	return nil

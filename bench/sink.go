@@ -21,7 +21,8 @@ type Sink interface {
 // Memory stores nothing. The run that is returned is all there is.
 type Memory struct{}
 
-//nolint:unparam // It implements Sink.
+var _ Sink = Memory{}
+
 func (Memory) open(_ *Session, h results.Header) (*results.Recorder, error) {
 	return results.InMemory(h), nil
 }
