@@ -211,3 +211,13 @@ func TestMedianKeepsThePairing(t *testing.T) {
 		t.Errorf("three samples: %v, want no bounds", got)
 	}
 }
+
+func TestTotalsThatAreOnlySharperAreNoTail(t *testing.T) {
+	rounds := noisy(200, func(int) float64 { return 0.97 })
+	for i, factor := range []float64{4, 0.25, 4, 0.25, 4, 0.25, 4} {
+		rounds[i].Variant, rounds[i].Disturbed = factor, true
+	}
+	if c := usual.CompareOverLayouts(rounds); c.Verdict != Better || c.Tail || c.Ratio != c.Totals.Interval {
+		t.Errorf("%+v", c)
+	}
+}

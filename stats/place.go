@@ -74,15 +74,20 @@ func (c Comparison) HighestTotal() float64 {
 // in its place, where both say the same.
 const notableTail = 0.05
 
+// leastTail is how far they must lie from it to be called a tail, where its interval holds them.
+const leastTail = 0.02
+
 func (c Comparison) place(typical Interval, r Range) Placement {
 	total, totals := c.Totals.Ratio, c.Totals.Interval
 	agreed, side := r.side(total, c.HighestTotal()), r.side(typical.Lo, typical.Hi)
 	typicalDecides := side != Unplaced && side == agreed
 	departs := typical.excludes(total) || totals.excludes(typical.Center)
 	totalsDecide := departs && agreed != Unplaced && r.side(totals.Lo, totals.Hi) == agreed
+	departure := math.Abs(math.Log(total / typical.Center))
 	switch {
-	case totalsDecide && (!typicalDecides || math.Abs(math.Log(total/typical.Center)) > notableTail):
-		return Placement{Side: agreed, Ratio: totals, Tail: true}
+	case totalsDecide && (!typicalDecides || departure > notableTail):
+		// On a busy host the totals may only be sharper, since they leave out the disturbed rounds.
+		return Placement{Side: agreed, Ratio: totals, Tail: typical.excludes(total) || departure > leastTail}
 	case typicalDecides:
 		return Placement{Side: side, Ratio: typical}
 	}
