@@ -21,7 +21,7 @@ import (
 // A linker makes the link layouts of one table. It implements [race.Linker].
 type linker struct {
 	site     *site
-	entrants map[*race.Contender]*entrant
+	entrants []*entrant
 	homes    *homes
 	// warned says that the log has told of the layouts' spread.
 	warned bool
@@ -34,7 +34,7 @@ type linker struct {
 
 // A stock is the layouts of one entrant.
 type stock struct {
-	// maker is nil until the first is needed.
+	// maker is nil if the layouts could not be prepared.
 	maker *build.Layouts
 
 	mu       sync.Mutex
@@ -85,7 +85,7 @@ func (l *linker) Link(ctx context.Context, numbers map[*race.Contender][]int) ma
 	}()
 
 	var entrants []*entrant
-	for _, e := range l.homes.entrants {
+	for _, e := range l.entrants {
 		if numbers[&e.Contender] != nil {
 			entrants = append(entrants, e)
 		}
@@ -188,14 +188,18 @@ func (s *stock) link(ctx context.Context, number int) {
 // warnOfSpread says early that layouts move a program by more than the margin,
 // which is why its table takes long.
 func (l *linker) warnOfSpread() {
+	if l.warned {
+		return
+	}
 	for _, w := range l.site.out.Run.Workloads {
-		if l.warned || w.Process() != l.site.record {
+		if w.Process() != l.site.record {
 			continue
 		}
 		for _, cell := range w.Cells {
-			if spread := compare.LayoutSpread(w, cell); spread > w.Plan.Margin && !l.warned {
+			if spread := compare.LayoutSpread(w, cell); spread > w.Plan.Margin {
 				l.warned = true
 				l.site.session.log("%s: link layout alone moves %s by ±%.1f%%", w.Name, cell.Variant, 100*spread)
+				return
 			}
 		}
 	}

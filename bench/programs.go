@@ -33,7 +33,7 @@ func newPrograms(s *site, l lineup) *programs {
 	for _, e := range l.entrants {
 		p.byContender[&e.Contender] = e
 	}
-	p.linker = &linker{site: s, entrants: p.byContender, homes: p.homes}
+	p.linker = &linker{site: s, entrants: l.entrants, homes: p.homes}
 	return p
 }
 

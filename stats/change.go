@@ -113,7 +113,7 @@ func (s survey) judge(before, after, variance float64) (Change, bool) {
 			c.Ratio = move.apply(func(d float64) float64 { return max(1+d/before, 0) })
 		}
 	}
-	return c, c.Verdict == Better || c.Verdict == Worse
+	return c, c.Verdict.Moved()
 }
 
 func (s survey) step(a, b piece) (Change, bool) {
@@ -192,7 +192,7 @@ func (s survey) creep(corners []corner) []Change {
 func (p Plan) ExactChanges(values []float64) (changes []Change) {
 	add := func(kind ChangeKind, from, to int) bool {
 		c := p.Exact(values[to], values[from])
-		moved := c.Verdict == Better || c.Verdict == Worse
+		moved := c.Verdict.Moved()
 		if moved {
 			changes = append(
 				changes,

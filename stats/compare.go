@@ -16,6 +16,9 @@ const (
 	Unresolved Verdict = "unresolved"
 )
 
+// Moved reports whether the verdict is of a change, in either direction.
+func (v Verdict) Moved() bool { return v == Better || v == Worse }
+
 // Reversed is the verdict where higher is better.
 func (v Verdict) Reversed() Verdict {
 	switch v {

@@ -38,7 +38,7 @@ func (p Plan) Drift(series []float64) float64 {
 		return 1
 	}
 	c := Plan{Margin: 2 * p.Margin, Confidence: 0.999}.CompareUnpaired(series[len(series)-third:], series[:third])
-	if c.Verdict == Better || c.Verdict == Worse {
+	if c.Verdict.Moved() {
 		return c.Ratio.Center
 	}
 	return 1

@@ -35,7 +35,7 @@ func (p Plan) CompareUnpaired(variant, baseline []float64) Comparison {
 	c.P = benchmath.AssumeNothing.Compare(b, v).P
 	c = p.Judge(c)
 	// Tied samples can make an interval narrower than their number warrants.
-	if (c.Verdict == Better || c.Verdict == Worse) && c.P > 1-p.Confidence {
+	if c.Verdict.Moved() && c.P > 1-p.Confidence {
 		c.Typical, c.OneSided = unbounded(c.Typical.Center), unbounded(c.Typical.Center)
 		c = p.Judge(c)
 	}

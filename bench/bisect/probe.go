@@ -253,7 +253,7 @@ func (p *prober) choose(ctx context.Context, cells []matrix.Cell) (l lead, err e
 	slices.SortStableFunc(all, func(a, b reading) int {
 		return cmp.Or(rank[a.change.Verdict]-rank[b.change.Verdict], cmp.Compare(sure(b), sure(a)))
 	})
-	moved := func(r reading) bool { return r.change.Verdict == stats.Worse || r.change.Verdict == stats.Better }
+	moved := func(r reading) bool { return r.change.Verdict.Moved() }
 	zeros := slices.DeleteFunc(
 		p.readings(run),
 		func(r reading) bool { return !r.zero() || r.change.Verdict == stats.Same },

@@ -66,7 +66,7 @@ func (t verdictTally) addPadded(rows []comparison) (anyFalse bool) {
 			log.Fatalf("%s on %s is the baseline's binary, so the trial would show nothing", row.Variant, row.Workload)
 		}
 		t[row.Verdict]++
-		if row.Verdict == stats.Better || row.Verdict == stats.Worse {
+		if row.Verdict.Moved() {
 			fmt.Printf("  false: %s on %s is %s, at %.3f after %d rounds\n",
 				row.Variant, row.Workload, row.Verdict, row.Ratio, row.N)
 		}

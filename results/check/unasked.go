@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/optbench/optbench/results"
@@ -27,7 +28,7 @@ var likeTime = []results.Unit{results.UserTime, results.SysTime, results.CPUTime
 // speaks of. primary is the finding on the row's own metric, if it has one.
 func (g gating) unasked(p pair, primary *Finding) {
 	baseline := p.table.Cell(p.against)
-	for _, unit := range p.units() {
+	for _, unit := range slices.Sorted(maps.Keys(p.cell.Samples)) {
 		p.unit = unit
 		if unit == p.table.Primary() || len(baseline.Samples[unit]) == 0 || !p.table.Tells(unit) || g.speaksOf(p) {
 			continue
@@ -45,15 +46,6 @@ func (g gating) unasked(p pair, primary *Finding) {
 			g.nameIfWorse(p)
 		}
 	}
-}
-
-// units lists those that the pair's cell has, in order.
-func (p pair) units() (units []results.Unit) {
-	for unit := range p.cell.Samples {
-		units = append(units, unit)
-	}
-	slices.Sort(units)
-	return units
 }
 
 // speaksOf reports whether a threshold or a geomean covers a pair, even one that is off.

@@ -111,16 +111,14 @@ func newChange(plan stats.Plan, c stats.Comparison, better results.Direction) *C
 	case change.Higher:
 		// With a zero on one side there is no inverse, and perhaps a verdict.
 		change.Verdict = c.Verdict.Reversed()
-	case better == results.Unknown && change.moved():
+	case better == results.Unknown && change.Verdict.Moved():
 		change.Verdict, change.Undirected = stats.Unresolved, true
 	}
 	return change
 }
 
-func (c *Change) moved() bool { return c.Verdict == stats.Better || c.Verdict == stats.Worse }
-
 // markWithinLayout marks a small change of speed that was measured under one layout.
 func (c *Change) markWithinLayout(ofSpeed bool) {
 	small := c.Ratio.Hi > 1-layoutEffect && c.Ratio.Lo < 1+layoutEffect
-	c.WithinLayout = ofSpeed && c.Unchecked && c.moved() && small
+	c.WithinLayout = ofSpeed && c.Unchecked && c.Verdict.Moved() && small
 }

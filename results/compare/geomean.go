@@ -86,7 +86,7 @@ func (r *Report) combine(s Subject, changes []*Change) Change {
 		plan.Margin = 0
 	}
 	mean := Mean(plan, changes)
-	if s.Better == results.Unknown && mean.moved() {
+	if s.Better == results.Unknown && mean.Verdict.Moved() {
 		mean.Verdict, mean.Undirected = stats.Unresolved, true
 	}
 	mean.Unchecked = slices.ContainsFunc(changes, func(c *Change) bool { return c.Unchecked })
