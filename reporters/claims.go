@@ -115,6 +115,7 @@ func claimGrid(c check.Claim) grid {
 		}
 		if len(contest.Rows) > 1 {
 			add("geomean", contest.Ruling, 0, "")
+			g.rows[len(g.rows)-1].summary = true
 		}
 	}
 	return g

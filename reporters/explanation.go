@@ -2,9 +2,7 @@ package reporters
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/optbench/optbench/results"
@@ -50,10 +48,7 @@ func (all Explanations) compose(p page) {
 		p.table(metricChanges(e))
 		p.charts(func() []figure { return metricCharts(e) })
 		composeSizes(p, e)
-		if e.Assembly != nil {
-			p.heading("Measured: assembly of "+e.Assembly.Function, "line, share of samples; | marks a difference")
-			p.log(sideBySide(e))
-		}
+		composeAssembly(p, e)
 		if len(e.Inferences) > 0 {
 			p.heading("Inferred", "not measured")
 			p.notes(e.Inferences)
@@ -130,7 +125,9 @@ func composeSamples(p page, e *results.Explanation) {
 			)
 		}
 	}
-	g.rows = append(g.rows, timeRow("total", s.Total))
+	total := timeRow("total", s.Total)
+	total.summary = true
+	g.rows = append(g.rows, total)
 	p.table(g)
 	noteRest(p, len(e.Functions)-shownFunctions, "function")
 	p.charts(func() []figure { return flameGraphs(e) })
@@ -233,41 +230,4 @@ func composeSizes(p page, e *results.Explanation) {
 		}
 	}
 	p.table(g)
-}
-
-// sideBySide has the baseline on the left, as a diff has.
-func sideBySide(e *results.Explanation) string {
-	const column = (Width - len("  | ") - len(" | ")) / 2
-	digits := 1
-	for _, row := range e.Assembly.Rows {
-		digits = max(digits, len(strconv.Itoa(max(row.Of.Line, row.Vs.Line))))
-	}
-	half := func(in results.Instruction) string {
-		line, part := "", ""
-		if in.Line > 0 {
-			line = strconv.Itoa(in.Line)
-		}
-		if percent := math.Round(100 * in.Share); percent > 0 {
-			part = fmt.Sprintf("%.0f%%", percent)
-		}
-		return fmt.Sprintf("%*s %3s %s", digits, line, part, in.Text)
-	}
-	join := func(left, mark, right string) string {
-		return strings.TrimRight(
-			cells.FillRight(cells.Truncate(left, column, "…"), column)+" "+mark+" "+cells.Truncate(right, column, "…"),
-			" ",
-		)
-	}
-	lines := []string{join(e.Vs.Variant, " ", e.Of.Variant)}
-	for _, row := range e.Assembly.Rows {
-		if row == (results.AssemblyRow{}) {
-			row.Of.Text, row.Vs.Text = "…", "…"
-		}
-		mark := " "
-		if row.Differs {
-			mark = "|"
-		}
-		lines = append(lines, join(half(row.Vs), mark, half(row.Of)))
-	}
-	return strings.Join(lines, "\n")
 }

@@ -128,6 +128,8 @@ type jsonAssemblyRow struct {
 
 type jsonInstruction struct {
 	Text  string  `json:"text"`
+	Label string  `json:"label,omitempty"`
+	Jump  string  `json:"jump,omitempty"`
 	Line  int     `json:"line"`
 	Share float64 `json:"share"`
 }

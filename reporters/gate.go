@@ -152,6 +152,7 @@ func (g Gate) findingRow(f check.Finding, colour stats.Verdict) gridRow {
 	}
 	if f.Rows > 0 {
 		row.name = "geomean of " + strconv.Itoa(f.Rows)
+		row.summary = true
 	}
 	if g.Run.Sources != nil && g.Run.Shards == nil {
 		// It is the new file in every row.

@@ -27,6 +27,8 @@ type gridRow struct {
 	cells []string
 	// verdict colours the last cell.
 	verdict stats.Verdict
+	// summary marks a total or a geomean, which stays last when a page sorts the rows.
+	summary bool
 }
 
 func comparisons(t compare.Table, unit results.Unit) grid {
@@ -37,13 +39,13 @@ func comparisons(t compare.Table, unit results.Unit) grid {
 			p = pValue(c.P)
 		}
 		return gridRow{
-			name,
-			slices.Concat(
+			name: name,
+			cells: slices.Concat(
 				[]string{"", ""},
 				ratioCells(c.Comparison, unit),
 				[]string{p, strconv.Itoa(c.N), string(c.Verdict) + marks(c)},
 			),
-			c.Verdict,
+			verdict: c.Verdict,
 		}
 	}
 	for _, row := range t.Rows {
@@ -157,7 +159,7 @@ func geomeans(v View) grid {
 			count,
 			string(mean.Verdict)+marks(&mean.Change),
 		)
-		g.rows = append(g.rows, gridRow{name, cells, mean.Verdict})
+		g.rows = append(g.rows, gridRow{name: name, cells: cells, verdict: mean.Verdict})
 	}
 	return g
 }

@@ -186,6 +186,8 @@ type AssemblyRow struct {
 // An Instruction is one line of a disassembly.
 type Instruction struct {
 	Text string
+	// Label is set if a jump leads here. Jump is the label that this one leads to, with which its text ends.
+	Label, Jump string
 	// Line is that of the function's source, or 0.
 	Line int
 	// Share is its part of the build's samples. A timer mostly stops just

@@ -5,9 +5,7 @@ package explain
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
@@ -100,23 +98,23 @@ func (p *pair) disassemble(ctx context.Context, s *side, name string) ([]instruc
 		slices.Collect(maps.Keys(bodies)),
 		func(x, y body) int { return cmp.Compare(bodies[x], bodies[y]) },
 	)
-	addresses, texts, err := objdump(ctx, b)
+	lines, err := objdump(ctx, b)
 	if err != nil {
 		return nil, err
 	}
 	var listing []instruction
-	for i, address := range addresses[:len(texts)] {
-		frames := s.framesAt(code{b.image, address})
+	for _, line := range lines {
+		frames := s.framesAt(code{b.image, line.start})
 		mine := slices.IndexFunc(frames, func(f *frame) bool { return p.names.of(f).name == name })
-		if padding.MatchString(texts[i]) {
+		if padding.MatchString(line.Text) {
 			continue
 		}
-		in := instruction{results.Instruction{Text: texts[i]}, shape(texts[i], b.image), mine < 0}
+		in := instruction{line.Instruction, shape(strings.TrimSuffix(line.Text, line.Jump), b.image), mine < 0}
 		if mine >= 0 {
 			in.Line = frames[mine].at.Line
 		}
 		// The time of a call is at its last byte.
-		for ; address < addresses[i+1]; address++ {
+		for address := line.start; address < line.end; address++ {
 			in.Share += times[code{b.image, address}] / total
 		}
 		listing = append(listing, in)
@@ -125,11 +123,7 @@ func (p *pair) disassemble(ctx context.Context, s *side, name string) ([]instruc
 }
 
 var (
-	listingLine = regexp.MustCompile(`(?m)^ *([0-9a-f]+):\s+(\S.*)$`)
-	padding     = regexp.MustCompile(`^((data16|cs) )*(nop|xchg %ax,%ax|int3)`)
-	// target is a jump's or call's, and comment what objdump says of an address.
-	target   = regexp.MustCompile(`(?:0x)?([0-9a-f]+) <([^>+]*)(\+0x[0-9a-f]+)?>`)
-	comment  = regexp.MustCompile(` (#|//) .*`)
+	padding  = regexp.MustCompile(`^((data16|cs) )*(nop|xchg %ax,%ax|int3)`)
 	register = regexp.MustCompile(`%([xyz]?mm|k)\d+|\b([xwvqdsz])\d+\b`)
 	location = regexp.MustCompile(`-?0x[0-9a-f]+\(%(rip|[re][sb]p)\)|\.[+-]\d+`)
 	constant = regexp.MustCompile(`0x[0-9a-f]+`)
@@ -139,30 +133,6 @@ var (
 var integerRegisters = []*regexp.Regexp{
 	regexp.MustCompile(`%([a-d][lh]|[sd]il|[sb]pl|r\d+b)\b`), regexp.MustCompile(`%([a-d]x|[sd]i|[sb]p|r\d+w)\b`),
 	regexp.MustCompile(`%(e[a-z]{2}|r\d+d)\b`), regexp.MustCompile(`%r([a-z]{2}|\d+)\b`),
-}
-
-// objdump gives a body's instructions. The addresses end with that after the last.
-func objdump(ctx context.Context, b body) (addresses []uint64, texts []string, err error) {
-	end := b.Address + b.Size
-	out, err := exec.CommandContext(ctx, "objdump", "--disassemble", "--no-show-raw-insn",
-		fmt.Sprintf("--start-address=%#x", b.Address), fmt.Sprintf("--stop-address=%#x", end), b.image.path).Output()
-	if err != nil {
-		return nil, nil, fmt.Errorf("objdump, of the package binutils: %w", err)
-	}
-	for _, m := range listingLine.FindAllStringSubmatch(string(out), -1) {
-		address, _ := strconv.ParseUint(m[1], 16, 64)
-		text := comment.ReplaceAllString(strings.Join(strings.Fields(m[2]), " "), "")
-		text = target.ReplaceAllStringFunc(text, func(whole string) string {
-			parts := target.FindStringSubmatch(whole)
-			if to, _ := strconv.ParseUint(parts[1], 16, 64); parts[3] != "" {
-				// The distance tells a loop from a skip.
-				return fmt.Sprintf(".%+d", int64(to-address))
-			}
-			return profile.SourceName(parts[2])
-		})
-		addresses, texts = append(addresses, address), append(texts, text)
-	}
-	return append(addresses, end), texts, nil
 }
 
 func shape(text string, im *image) string {
