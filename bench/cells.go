@@ -186,7 +186,7 @@ func (t *table) newRecord(plan stats.Plan) *results.Workload {
 func (e *Cells) newRecord(t *table, cell matrix.Cell) *results.Cell {
 	c := &results.Cell{
 		Workload: t.row.Name, Variant: cell.Variant.String(), Baseline: t.baselineOf(cell).String(),
-		Status: results.Skipped, Reason: "the run ended before it was built",
+		Flags: cell.FlagSet.Words(), Status: results.Skipped, Reason: "the run ended before it was built",
 	}
 	if revision := cell.Workload.Revision; revision != nil {
 		c.Revision = revision.Commit

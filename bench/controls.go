@@ -38,22 +38,20 @@ func withControls(
 		}
 		needed, known := answers[q]
 		if !known {
-			needed = build.HasStages(cell) && builder.NeedsControl(ctx, cell)
+			needed = !cell.FlagSet.Control && build.HasStages(cell) && builder.NeedsControl(ctx, cell)
 			answers[q] = needed
 		}
 		if !needed {
 			continue
 		}
 		if _, made := controls[cell.Variant]; !made {
-			set := *cell.FlagSet
-			set.Name, set.Control = set.Name+"-control", true
-			for slices.ContainsFunc(m.FlagSets, func(other *matrix.FlagSet) bool { return other.Name == set.Name }) {
-				set.Name += "'"
-			}
-			controls[cell.Variant] = matrix.Variant{Compiler: cell.Compiler, FlagSet: &set}
+			controls[cell.Variant] = matrix.Variant{Compiler: cell.Compiler, FlagSet: m.ControlOf(cell.FlagSet)}
 		}
 		cell.Variant = controls[cell.Variant]
-		all = append(all, cell)
+		isControl := func(other matrix.Cell) bool { return buildOf(other) == buildOf(cell) }
+		if !cell.FlagSet.Asked || !slices.ContainsFunc(cells, isControl) {
+			all = append(all, cell)
+		}
 	}
 	return all, controls
 }

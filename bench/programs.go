@@ -67,7 +67,7 @@ func (p *programs) sharing(e *entrant) []*entrant {
 func (p *programs) setUp(ctx context.Context) (order []*race.Contender) {
 	p.sandboxes = map[*matrix.Revision]*workload.Sandbox{}
 	p.outputs = &outputs{site: p.site, programs: p, references: map[*entrant]reference{}}
-	p.reports = newReports(p.site, p.entrants)
+	p.reports = newReports(p.site, p.entrants, p.row.Benchmarks)
 	p.linker.open()
 	p.homes.claim(ctx)
 	for _, e := range p.alive() {
@@ -131,6 +131,7 @@ func (p *programs) tellRevisionsApart(now, old *entrant) {
 func (p *programs) execute(
 	ctx context.Context, e *entrant, program workload.Program, o workload.Options,
 ) (workload.Execution, error) {
+	o.Env = slices.Concat(o.Env, p.row.Env())
 	return p.sandbox(e).Execute(ctx, program, p.row.Command, o)
 }
 

@@ -31,6 +31,7 @@ func (r *recording) Workload(w *results.Workload) {
 func (r *recording) Cell(c *results.Cell) {
 	secrets := r.session.secrets
 	c.Commands, c.Notes = secrets.hideAll(c.Commands), secrets.hideAll(c.Notes)
+	c.Flags = secrets.hideAll(c.Flags)
 	for _, text := range []*string{&c.Command, &c.Reason, &c.Differs} {
 		*text = secrets.hide(*text)
 	}

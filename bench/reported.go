@@ -16,14 +16,15 @@ import (
 type reports struct {
 	site     *site
 	entrants []*entrant
+	only     matrix.BenchmarkFilter
 	tables   []*results.Workload
 	// expected holds those that each revision has, since a commit may add or remove a benchmark.
 	expected map[*matrix.Revision][]*results.Workload
 }
 
 // newReports takes up the tables that earlier rounds have filled.
-func newReports(s *site, entrants []*entrant) *reports {
-	r := &reports{site: s, entrants: entrants, expected: map[*matrix.Revision][]*results.Workload{}}
+func newReports(s *site, entrants []*entrant, only matrix.BenchmarkFilter) *reports {
+	r := &reports{site: s, entrants: entrants, only: only, expected: map[*matrix.Revision][]*results.Workload{}}
 	for _, w := range s.out.Run.Workloads {
 		if w.Parent == s.record.Name && s.record.Rounds > 0 {
 			r.tables = append(r.tables, w)
@@ -37,6 +38,10 @@ func (r *reports) read(e *entrant, sandbox *workload.Sandbox) ([]results.Sample,
 	readings, err := sandbox.Readings()
 	if err != nil {
 		return nil, err
+	}
+	readings = slices.DeleteFunc(readings, func(reading workload.Reading) bool { return !r.only.Keeps(reading.Name) })
+	if len(readings) == 0 && r.site.record.SelfTimed {
+		return nil, &workload.Failure{Status: results.Skipped, Reason: "none of its benchmarks matches the filter"}
 	}
 	expected, known := r.expected[e.revision()]
 	if !known {

@@ -16,7 +16,8 @@ import (
 // withoutControls leaves the cells that every host agrees on. Which have a
 // control depends on the tools that it has.
 func withoutControls(cells []matrix.Cell) []matrix.Cell {
-	return slices.DeleteFunc(slices.Clone(cells), func(c matrix.Cell) bool { return c.FlagSet.Control })
+	added := func(c matrix.Cell) bool { return c.FlagSet.Control && !c.FlagSet.Asked }
+	return slices.DeleteFunc(slices.Clone(cells), added)
 }
 
 // Narrow leaves of the experiment what falls to one shard, whose index, count and

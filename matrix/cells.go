@@ -35,6 +35,13 @@ func (s selector) matches(v Variant, row string) bool {
 		(s[variantAxis] == nil || s[variantAxis][v.String()])
 }
 
+func (s selector) add(a axis, name string) {
+	if s[a] == nil {
+		s[a] = map[string]bool{}
+	}
+	s[a][name] = true
+}
+
 func (m *Matrix) names(a axis) (names []string) {
 	switch a {
 	case workloadAxis:
@@ -117,11 +124,8 @@ func (c *catalogue) include(s selector, pattern string, on ...axis) error {
 			all = append(all, c.list(a)...)
 			continue
 		}
-		if s[a] == nil {
-			s[a] = map[string]bool{}
-		}
 		for _, name := range found {
-			s[a][name] = true
+			s.add(a, name)
 		}
 		return nil
 	}
@@ -177,7 +181,8 @@ func (l *loader) readExcludes(n node, names *catalogue) {
 //
 // Each filter is a comma-separated list of names or patterns, perhaps after
 // "axis=". Names on one axis are alternatives, and all axes must match. The
-// baseline of a chosen cell is always kept.
+// baseline of a chosen cell is always kept. A name may also be that of a control,
+// or of a benchmark of a program that times itself.
 func (m *Matrix) Cells(filters []string) ([]Cell, error) { return m.expand(filters, m.baselineOf) }
 
 // Alone is [Matrix.Cells] with each cell as its own baseline.
@@ -185,18 +190,23 @@ func (m *Matrix) Alone(filters []string) ([]Cell, error) {
 	return m.expand(filters, func(v Variant) Variant { return v })
 }
 
-func (m *Matrix) selector(filters []string) (selector, error) {
-	only, names := selector{}, m.catalogue()
+func (m *Matrix) choice(filters []string) (choice, error) {
+	for _, term := range slices.Concat(filters, splitTerms(strings.Join(filters, ","))) {
+		_, pattern := cutAxis(term)
+		m.loader.declareControl(pattern)
+	}
+	only, names := choice{selector{}, map[string][]string{}}, m.catalogue()
 	for _, filter := range filters {
 		if err := names.addFilter(only, filter); err != nil {
-			return nil, fmt.Errorf("--only %s matches nothing: %w", filter, err)
+			return choice{}, fmt.Errorf("--only %s matches nothing: %w", filter, err)
 		}
 	}
+	only.selectSuites()
 	return only, nil
 }
 
 func (m *Matrix) expand(filters []string, baselineOf func(Variant) Variant) ([]Cell, error) {
-	only, err := m.selector(filters)
+	only, err := m.choice(filters)
 	if err != nil {
 		return nil, err
 	}
@@ -205,7 +215,7 @@ func (m *Matrix) expand(filters []string, baselineOf func(Variant) Variant) ([]C
 	for _, w := range m.Workloads {
 		rows := map[Variant][]Row{}
 		for _, row := range w.Rows {
-			chosen, err := m.choose(variants, row.Name, only, baselineOf)
+			chosen, err := m.choose(variants, row.Name, only.selector, baselineOf)
 			if err != nil {
 				return nil, err
 			}
@@ -221,28 +231,34 @@ func (m *Matrix) expand(filters []string, baselineOf func(Variant) Variant) ([]C
 	}
 	switch {
 	case len(cells) > 0:
-		return cells, nil
+		return only.narrow(cells), nil
 	case len(filters) > 0:
 		return nil, fmt.Errorf("--only %s matches nothing: no cell has all of these", strings.Join(filters, ","))
 	}
 	return nil, errors.New("no cell is left")
 }
 
-func (c *catalogue) addFilter(only selector, filter string) error {
+func (c *catalogue) addFilter(only choice, filter string) error {
 	// A derived name may itself hold a comma or an equals sign.
-	if c.include(only, filter, axes...) == nil {
+	if c.include(only.selector, filter, axes...) == nil {
 		return nil
 	}
-	for term := range strings.SplitSeq(filter, ",") {
-		on, term := axes, strings.TrimSpace(term)
-		if key, pattern, ok := strings.Cut(term, "="); ok && slices.Contains(axes, axis(key)) {
-			on, term = []axis{axis(key)}, pattern
-		}
-		if err := c.include(only, term, on...); err != nil {
+	for _, term := range splitTerms(filter) {
+		on, pattern := cutAxis(term)
+		err := c.include(only.selector, pattern, on...)
+		if err != nil && (!slices.Contains(on, workloadAxis) || !c.includeBenchmark(only, pattern)) {
 			return err
 		}
 	}
 	return nil
+}
+
+// cutAxis gives the axes on which a term such as "flags=O2" looks for its pattern.
+func cutAxis(term string) (on []axis, pattern string) {
+	if key, pattern, ok := strings.Cut(term, "="); ok && slices.Contains(axes, axis(key)) {
+		return []axis{axis(key)}, pattern
+	}
+	return axes, term
 }
 
 // choose gives the variants that measure a row.

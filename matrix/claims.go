@@ -154,13 +154,13 @@ func (m *Matrix) Claim(values map[string]string) (Claim, error) {
 
 // ClaimCells gives the cells that claims need, and the claims with their contests.
 func (m *Matrix) ClaimCells(claims []Claim, filters []string) (cells []Cell, resolved []results.Claim, err error) {
-	only, err := m.selector(filters)
+	only, err := m.choice(filters)
 	if err != nil {
 		return nil, nil, err
 	}
 	var all []pairing
 	for _, c := range claims {
-		pairings, err := m.pairings(c.Of, c.Vs, c.only, only)
+		pairings, err := m.pairings(c.Of, c.Vs, c.only, only.selector)
 		if errors.Is(err, errNoPair) && len(filters) > 0 {
 			continue
 		} else if err != nil {
@@ -177,5 +177,5 @@ func (m *Matrix) ClaimCells(claims []Claim, filters []string) (cells []Cell, res
 	if all == nil {
 		return nil, nil, fmt.Errorf("--only %s leaves nothing of any claim", strings.Join(filters, ","))
 	}
-	return m.cellsOf(all), resolved, nil
+	return only.narrow(m.cellsOf(all)), resolved, nil
 }

@@ -42,7 +42,7 @@ func (m *Matrix) Fingerprint(cells []Cell) (string, error) {
 		workloads[cell.Workload], variants[cell.Variant] = true, true
 		text = append(text, cell.Variant.String()+"\x00"+cell.Baseline.String()+"\x00"+commit...)
 		for _, row := range cell.Rows {
-			text = append(text, "\x00"+row.Name...)
+			text = append(text, "\x00"+row.Name+string(row.Benchmarks)...)
 		}
 		text = append(text, '\n')
 	}

@@ -53,6 +53,8 @@ type FlagSet struct {
 	// Control marks a set that optbench adds: it has what the stages of the
 	// original need, without those stages.
 	Control bool
+	// Asked marks a control that the user named, and that therefore stands by itself.
+	Asked bool
 	// Exceptions sets single source files apart, by their names in Sources.
 	Exceptions map[string]Exception
 }
@@ -113,6 +115,8 @@ type Row struct {
 	// Name is the workload's, or "workload/command" for a named command.
 	Name    string
 	Command cmdline.Command
+	// Benchmarks narrows what a program that times itself is measured on.
+	Benchmarks BenchmarkFilter
 }
 
 // Output says when two executions gave the same answer.

@@ -28,12 +28,12 @@ func (m *Matrix) Pair(of, vs string, filters []string) ([]Cell, error) {
 	sides := [2]node{typed(d, "of", of), typed(d, "vs", vs)}
 	m.loader.declareTyped(sides[:]...)
 	ours, theirs := m.loader.sides(sides[0], sides[1])
-	only, err := m.selector(filters)
+	only, err := m.choice(filters)
 	if err := cmp.Or(d.typedError(), err); err != nil {
 		return nil, err
 	}
-	pairings, err := m.pairings(ours, theirs, only)
-	return m.cellsOf(pairings), err
+	pairings, err := m.pairings(ours, theirs, only.selector)
+	return only.narrow(m.cellsOf(pairings)), err
 }
 
 // sides reads the two of a comparison, which may each leave out a part.
@@ -149,6 +149,7 @@ func (l *loader) declareTyped(nodes ...node) {
 			continue
 		}
 		text := n.text()
+		l.declareControl(text)
 		compiler, flags, qualified := strings.Cut(text, "/")
 		if !qualified || l.compilers[compiler] == nil {
 			flags = text

@@ -85,6 +85,7 @@ func (m *Matrix) Carry(cells []Cell) []Cell {
 	workloads, sets := map[*Workload]*Workload{}, map[*FlagSet]*FlagSet{}
 	carried := make([]Cell, len(cells))
 	for i, cell := range cells {
+		l.declareControl(cell.FlagSet.Name)
 		own, compiler, set := l.workloads[cell.Workload.Name], l.compilers[cell.Compiler.Name], l.flagSets[cell.FlagSet.Name]
 		if own == nil || own.missing || compiler == nil || set == nil {
 			continue

@@ -251,13 +251,13 @@ func readRows(workload string, n node, fallback string) (rows []Row) {
 		n.errorf("want one command, or a name for each, as in {small: $BIN 1, large: $BIN 9}")
 	case n.isMap() && len(n.Content) > 0:
 		for _, p := range n.pairs() {
-			rows = append(rows, Row{workload + "/" + p.key.name(), p.value.command()})
+			rows = append(rows, Row{Name: workload + "/" + p.key.name(), Command: p.value.command()})
 		}
 	case n.absent():
 		command, _ := cmdline.Parse(fallback)
-		rows = []Row{{workload, command}}
+		rows = []Row{{Name: workload, Command: command}}
 	default:
-		rows = []Row{{workload, n.command()}}
+		rows = []Row{{Name: workload, Command: n.command()}}
 	}
 	return rows
 }

@@ -201,6 +201,8 @@ type Cell struct {
 	// Variant is "compiler/flags", or the name of Command.
 	Variant string `json:"variant"`
 	Command string `json:"command,omitempty"`
+	// Flags holds the words of its flag set. A control has those of its original. Older runs have none.
+	Flags []string `json:"flags,omitempty"`
 	// Revision is the commit that it was built from, unless that is the run's
 	// own. Its variant then ends in "@" and the commit's short name.
 	Revision string `json:"revision,omitempty"`

@@ -26,6 +26,8 @@ type Reading struct {
 
 const (
 	benchmarkReport = "benchmark.json"
+	// nothingMatched is what Google Benchmark says when its filter leaves nothing to run.
+	nothingMatched = "Failed to match any benchmarks against regex"
 	// maxReported is the most output that is searched for metrics.
 	maxReported = 64 << 20
 )
@@ -46,7 +48,7 @@ func (s *Sandbox) Readings() ([]Reading, error) {
 	}
 	stdout, stderr := tailOf(s.path("stdout"), maxReported), tailOf(s.path("stderr"), maxReported)
 	var readings []Reading
-	if s.w.Metrics.GoogleBenchmark {
+	if s.w.Metrics.GoogleBenchmark && !strings.Contains(stderr, nothingMatched) {
 		if len(suiteStart.FindAllStringIndex(stderr, 2)) > 1 {
 			return nil, errors.New(
 				"the command runs several suites, whose reports would replace each other; give each its own name under run",
