@@ -13,11 +13,7 @@ import (
 // holds an earlier export, only what differs is touched, so that a build there
 // is incremental. Its bookkeeping goes in the folder state.
 func (r *Repo) Export(ctx context.Context, commit, dir, state string) error {
-	gitDir, err := r.git(ctx, "rev-parse", "--absolute-git-dir")
-	if err != nil {
-		return err
-	}
-	return export(ctx, gitDir, r.Root, commit, dir, state)
+	return export(ctx, r.top.gitDir, r.Root, commit, dir, state)
 }
 
 func export(ctx context.Context, gitDir, root, commit, dir, state string) error {
@@ -107,57 +103,6 @@ func keptModule(gitDir, settings, path string) string {
 	return ""
 }
 
-// Changed lists the files that may differ between two commits or, if the
-// second is empty, a commit and the working tree. A submodule is one entry.
-func (r *Repo) Changed(ctx context.Context, from, to string) ([]string, error) {
-	args := []string{"diff-tree", "-r", "--name-only", "--ignore-submodules=none", "-z", from, to, "--"}
-	if to == "" {
-		// Unlike `git diff`, this never rewrites the index.
-		args = []string{"diff-index", "--name-only", "--ignore-submodules=none", "-z", from, "--"}
-	}
-	out, err := r.git(ctx, args...)
-	return r.paths(out), err
-}
-
-func (r *Repo) paths(out string) (paths []string) {
-	for _, name := range names(out) {
-		paths = append(paths, filepath.Join(r.Root, name))
-	}
-	return paths
-}
-
-// Untracked lists what the working tree and its submodules hold beyond any
-// commit: what git ignores, and the rest. A wholly ignored folder is one entry.
-func (r *Repo) Untracked(ctx context.Context) (ignored, others []string, err error) {
-	var lists [3]string
-	for i, options := range [][]string{{"--others", "--ignored", "--directory"}, {"--others"}, {"--stage"}} {
-		if lists[i], err = r.git(
-			ctx,
-			append([]string{"ls-files", "-z", "--exclude-standard"}, options...)...); err != nil {
-			return nil, nil, err
-		}
-	}
-	ignored, others = r.paths(lists[0]), r.paths(lists[1])
-	for path := range submodules(lists[2]) {
-		module := &Repo{filepath.Join(r.Root, path)}
-		if _, err := os.Stat(filepath.Join(module.Root, ".git")); err != nil {
-			continue
-		}
-		moreIgnored, moreOthers, err := module.Untracked(ctx)
-		if err != nil {
-			return nil, nil, err
-		}
-		ignored, others = append(ignored, moreIgnored...), append(others, moreOthers...)
-	}
-	return ignored, others, nil
-}
-
-// Edited reports whether a file is otherwise than HEAD has it, or is not there at all.
-func (r *Repo) Edited(ctx context.Context, path string) (bool, error) {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil || !strings.HasPrefix(path, r.Root+"/") {
-		return true, err
-	}
-	out, err := r.git(ctx, "status", "--porcelain", "--ignored", "--untracked-files=all", "--", path)
-	return out != "", err
+func run(ctx context.Context, dir string, env []string, args ...string) (string, error) {
+	return command{dir: dir, env: env}.run(ctx, args...)
 }

@@ -1,0 +1,140 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Changed lists, in order, the tracked files whose content or mode differs between
+// two commits or, if the second is empty, between a commit and the working tree.
+// A submodule is one entry only if a commit of it is not here.
+func (r *Repo) Changed(ctx context.Context, from, to string) ([]string, error) {
+	c := comparison{before: tree{}, after: tree{}}
+	if err := c.add(ctx, r.top, version{commit: from}, version{commit: to, working: to == ""}); err != nil {
+		return nil, err
+	}
+	return c.differences(), nil
+}
+
+// A version is a module's files in a commit or in the working tree. The zero version has none.
+type version struct {
+	commit  string
+	working bool
+}
+
+func (v version) list(ctx context.Context, m module) (tree, error) {
+	switch {
+	case v.working:
+		return m.workingTree(ctx)
+	case v.commit != "":
+		return m.tree(ctx, v.commit)
+	}
+	return nil, nil
+}
+
+// of gives the version of a submodule that an entry of v stands for.
+func (v version) of(sub module, e entry) version {
+	switch {
+	case e.mode != gitlink:
+		return version{}
+	case v.working && sub.checkedOut:
+		return version{working: true}
+	}
+	return version{commit: e.id}
+}
+
+// A comparison holds the files of two versions, those of submodules too, by absolute path.
+type comparison struct{ before, after tree }
+
+func (c comparison) add(ctx context.Context, m module, from, to version) error {
+	before, err := from.list(ctx, m)
+	if err != nil {
+		return err
+	}
+	after, err := to.list(ctx, m)
+	if err != nil {
+		return err
+	}
+	// Each submodule, with a commit that says where git keeps it.
+	submodules := map[string]string{}
+	record := func(all, entries tree, commit string) {
+		for name, e := range entries {
+			if e.mode == gitlink {
+				submodules[name] = commit
+			} else {
+				all[m.path(name)] = e
+			}
+		}
+	}
+	record(c.after, after, cmp.Or(to.commit, "HEAD"))
+	record(c.before, before, from.commit)
+	for name, commit := range submodules {
+		sub := m.submodule(ctx, commit, name)
+		old, now := from.of(sub, before[name]), to.of(sub, after[name])
+		if old != now && c.add(ctx, sub, old, now) != nil {
+			c.before[sub.root] = entry{mode: gitlink}
+		}
+	}
+	return ctx.Err()
+}
+
+func (c comparison) differences() []string {
+	differs := map[string]bool{}
+	for _, entries := range []tree{c.before, c.after} {
+		for path := range entries {
+			if c.before[path] != c.after[path] {
+				differs[path] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(differs))
+}
+
+// Untracked lists what the working tree and its submodules hold beyond any
+// commit: what git ignores, and the rest. A wholly ignored folder is one entry.
+func (r *Repo) Untracked(ctx context.Context) (ignored, others []string, err error) {
+	if ignored, err = r.top.untracked(ctx, "--ignored", "--directory"); err != nil {
+		return nil, nil, err
+	}
+	others, err = r.top.untracked(ctx)
+	return ignored, others, err
+}
+
+// untracked takes the options of ls-files.
+func (m module) untracked(ctx context.Context, options ...string) (paths []string, err error) {
+	out, err := m.git(ctx, append([]string{"ls-files", "-z", "--exclude-standard", "--others"}, options...)...)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names(out) {
+		paths = append(paths, m.path(name))
+	}
+	x, err := readIndex(ctx, m.command())
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range x.entries.submodules() {
+		if sub, ok := m.checkedOutAt(ctx, name); ok {
+			more, err := sub.untracked(ctx, options...)
+			if err != nil {
+				return nil, err
+			}
+			paths = append(paths, more...)
+		}
+	}
+	return paths, nil
+}
+
+// Edited reports whether a file is otherwise than HEAD has it, or is not there at all.
+func (r *Repo) Edited(ctx context.Context, path string) (bool, error) {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil || !strings.HasPrefix(path, r.Root+"/") {
+		return true, err
+	}
+	out, err := r.git(ctx, "status", "--porcelain", "--no-renames", "--ignored", "--untracked-files=all", "--", path)
+	return out != "", err
+}
