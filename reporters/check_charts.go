@@ -1,6 +1,7 @@
 package reporters
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -47,13 +48,14 @@ func (g Gate) findingCharts(findings []check.Finding, colour stats.Verdict) []fi
 		r := f.Change.Ratio
 		row := chart.Ratio{
 			Name: name, Value: change(r) + " " + string(f.Outcome), Tone: chart.Tone(colour),
-			Center: r.Center, Lo: r.Lo, Hi: r.Hi, From: 1 - f.Limit, To: 1 + f.Limit,
+			Center: r.Center, Lo: r.Lo, Hi: r.Hi,
+			Band: chart.Band{From: 1 - f.Limit, To: 1 + f.Limit, Label: fmt.Sprintf("limit: %.3g%%", 100*f.Limit)},
 		}
 		switch g.direction(f) {
 		case results.Lower:
-			row.From = math.Inf(-1)
+			row.Band.From = math.Inf(-1)
 		case results.Higher:
-			row.To = math.Inf(1)
+			row.Band.To = math.Inf(1)
 		case results.Unknown:
 		}
 		rows = append(rows, row)
@@ -68,17 +70,15 @@ func (g Gate) findingCharts(findings []check.Finding, colour stats.Verdict) []fi
 // direction is Unknown for a geomean of workloads that do not agree on one.
 func (g Gate) direction(f check.Finding) (better results.Direction) {
 	for _, t := range g.Tables {
-		if cell := t.Cell(
-			f.Variant,
-		); cell == nil || cell.Samples[f.Unit] == nil ||
-			f.Rows == 0 && t.Name != f.Workload {
+		cell := t.Cell(f.Variant)
+		if cell == nil || cell.Samples[f.Unit] == nil || f.Rows == 0 && t.Name != f.Workload {
 			continue
 		}
-		if own := t.Meaning(f.Unit).Better; better == results.Unknown || own == better {
-			better = own
-		} else {
+		own := t.Meaning(f.Unit).Better
+		if better != results.Unknown && own != better {
 			return results.Unknown
 		}
+		better = own
 	}
 	return better
 }
@@ -102,6 +102,7 @@ func (g Gate) composeMeasurements(p page) {
 func claimCharts(c check.Claim) (figures []figure) {
 	for _, contest := range c.Contests {
 		least, most := c.Claimed(contest)
+		claimed := chart.Band{From: 1 + least, To: 1 + most, Label: "claimed: " + c.Bound(contest)}
 		var rows []chart.Ratio
 		add := func(name string, r check.Ruling) {
 			if r.Verdict != check.Unmeasurable {
@@ -112,8 +113,7 @@ func claimCharts(c check.Claim) (figures []figure) {
 					Center: 1 + r.Gain.Center,
 					Lo:     1 + r.Gain.Lo,
 					Hi:     1 + r.Gain.Hi,
-					From:   1 + least,
-					To:     1 + most,
+					Band:   claimed,
 				})
 			}
 		}

@@ -19,7 +19,8 @@ type call struct {
 }
 
 func (c *call) add(frames []string, time float64) {
-	if c.time += time; len(frames) == 0 {
+	c.time += time
+	if len(frames) == 0 {
 		return
 	}
 	name := frames[0]
@@ -61,43 +62,40 @@ func (c *call) frame(name string, under results.FunctionTime, functions map[stri
 
 // flameGraphs draws each build's stacks. One graph of both would take a call
 // that tail-call elimination hides in one build for a change in time.
-func flameGraphs(e *results.Explanation) (figures []figure) {
+func flameGraphs(e *results.Explanation) []figure {
 	functions := map[string]results.FunctionTime{}
 	for _, f := range e.Functions {
 		functions[f.Name] = f
 	}
-	captions := []string{
-		fmt.Sprintf(
-			"Callers are above what they call. Marked are the functions whose own time is surely ✓ better or ✗ worse than in %s.",
-			e.Vs.Variant,
-		),
-		fmt.Sprintf("The baseline, with the same marks. It shows what %s no longer does.", e.Of.Variant),
+	of := &call{callees: map[string]*call{}}
+	vs := &call{callees: map[string]*call{}}
+	for _, s := range e.Stacks {
+		of.add(s.Frames, s.Of)
+		vs.add(s.Frames, s.Vs)
 	}
-	for i, side := range []results.Side{e.Of, e.Vs} {
-		root := &call{callees: map[string]*call{}}
-		for _, s := range e.Stacks {
-			root.add(s.Frames, []float64{s.Of, s.Vs}[i])
-		}
-		f := newFigure(
-			e.Workload,
-			"Differential flame graph of "+side.Variant,
-			captions[i],
-			chart.Flame(root.frame("all, "+seconds(root.time), results.FunctionTime{}, functions)),
-		)
+	graph := func(side results.Side, root *call, caption string) figure {
+		frames := root.frame("all, "+seconds(root.time), results.FunctionTime{}, functions)
+		title := "Differential flame graph of " + side.Variant
+		f := newFigure(e.Workload, title, seconds(root.time)+" in all. "+caption, chart.Flame(frames, max(of.time, vs.time)))
 		f.wide = true
-		figures = append(figures, f)
+		return f
 	}
-	return figures
+	return []figure{
+		graph(e.Of, of, "Both graphs have one scale, and callers above what they call. "+
+			"Marked are the functions whose own time is ✓ better or ✗ worse than in "+e.Vs.Variant+"."),
+		graph(e.Vs, vs, "The baseline, with the same marks. It shows what "+e.Of.Variant+" no longer does."),
+	}
 }
 
 func metricCharts(e *results.Explanation) []figure {
 	var rows []chart.Ratio
 	for _, m := range e.Metrics {
+		margin := e.Plan.Margin
+		if m.Unit.Exact() {
+			margin = 0
+		}
 		if m.Ratio.Center > 0 && m.Of+m.Vs > 0 {
-			rows = append(
-				rows,
-				ratioRow(m.Name, m.Comparison, "", map[bool]float64{false: e.Plan.Margin}[m.Unit.Exact()]),
-			)
+			rows = append(rows, ratioRow(m.Name, m.Comparison, "", margin))
 		}
 	}
 	return ratioFigures(e.Workload, "Change in each metric", marginCaption(e.Plan.Margin), rows)

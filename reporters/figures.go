@@ -49,7 +49,8 @@ func spelling(unit results.Unit) chart.Spelling {
 func ratioRow(name string, c stats.Comparison, marks string, margin float64) chart.Ratio {
 	return chart.Ratio{
 		Name: name, Value: change(c.Ratio) + " " + string(c.Verdict) + marks, Tone: chart.Tone(c.Verdict),
-		Center: c.Ratio.Center, Lo: c.Ratio.Lo, Hi: c.Ratio.Hi, From: 1 - margin, To: 1 + margin,
+		Center: c.Ratio.Center, Lo: c.Ratio.Lo, Hi: c.Ratio.Hi,
+		Band: chart.Band{From: 1 - margin, To: 1 + margin},
 	}
 }
 

@@ -11,57 +11,75 @@ import (
 
 func (History) illustrated() {}
 
+// What one call of timelines draws at most, which keeps a page of many long series small.
+const (
+	mostTimelines = 200
+	mostTips      = 12000
+	// A strip for each of more runs than this would be too thin to point at.
+	mostTipsEach = 800
+)
+
 // timelines draws the series of a group that changed, or else those that did not.
 func (h History) timelines(group trendGroup, names map[*history.Trend]string, changed bool) (figures []figure) {
-	const most = 200
-	trends := slices.DeleteFunc(
-		slices.Clone(group.trends),
-		func(t *history.Trend) bool { return len(t.Changes) > 0 != changed || len(t.Points) < 2 },
-	)
 	// What would fail a job comes first.
-	urgency := func(t *history.Trend) int {
-		return map[bool]int{true: 1}[slices.ContainsFunc(t.Changes, func(c history.Change) bool { return c.New && c.Verdict == stats.Worse })]
-	}
-	slices.SortStableFunc(trends, func(a, b *history.Trend) int { return urgency(b) - urgency(a) })
-	alone := len(group.trends) == len(h.Trends)
-	for _, t := range trends[:min(most, len(trends))] {
-		values := chart.Gaps(len(h.Runs))
-		for _, p := range t.Points {
-			values[p.Run] = p.Value
+	var urgent, others []*history.Trend
+	for _, t := range group.trends {
+		switch {
+		case len(t.Changes) > 0 != changed || len(t.Points) < 2:
+		case slices.ContainsFunc(t.Changes, func(c history.Change) bool { return c.New && c.Verdict == stats.Worse }):
+			urgent = append(urgent, t)
+		default:
+			others = append(others, t)
 		}
-		events, caption := h.events(t, alone)
-		subject := map[bool]string{false: group.detail}[alone]
-		figures = append(
-			figures,
-			newFigure(subject, names[t], caption, chart.Timeline(values, events, spelling(t.Unit), h.when)),
-		)
 	}
-	if len(trends) > most {
-		figures[most-1].Caption += fmt.Sprintf(
-			" %d more series are not drawn; choose among them with --filter.",
-			len(trends)-most,
-		)
+	trends := slices.Concat(urgent, others)
+	shown := trends[:min(mostTimelines, len(trends))]
+	alone := len(group.trends) == len(h.Trends)
+	subject := group.detail
+	if alone {
+		subject = ""
+	}
+	for _, t := range shown {
+		events, caption := h.events(t, alone)
+		series := chart.Timeline{
+			Values:   chart.Gaps(len(h.Runs)),
+			Events:   events,
+			Spell:    spelling(t.Unit),
+			Name:     h.when,
+			Describe: h.describePoint,
+			Tips:     min(mostTipsEach, mostTips/len(shown)),
+		}
+		for _, p := range t.Points {
+			series.Values[p.Run] = p.Value
+		}
+		figures = append(figures, newFigure(subject, names[t], caption, series.Draw()))
+	}
+	if rest := len(trends) - len(shown); rest > 0 {
+		const advice = " %d more series are not drawn; choose among them with --filter."
+		figures[len(figures)-1].Caption += fmt.Sprintf(advice, rest)
 	}
 	return figures
+}
+
+func (h History) describePoint(run int) string {
+	if commit := h.Runs[run].Commit; commit != "" {
+		return fmt.Sprintf("%s at %.7s", h.describeRun(run), commit)
+	}
+	return h.describeRun(run)
 }
 
 // events gives a series' changes and upgrades, and a caption that tells them
 // apart. Among several hosts, only a change says which upgrades are its own.
 func (h History) events(t *history.Trend, oneHost bool) (events []chart.Event, caption string) {
 	var upgrades []history.Upgrade
-	caption = "Each run's median."
+	caption = "Each run's median; point at one for its date."
 	for _, c := range t.Changes {
 		e := chart.Event{From: c.From, To: c.To, Tone: chart.Tone(c.Verdict)}
 		e.Label = chart.Tile{Text: change(c.Ratio), Tone: e.Tone}.Label()
-		e.Tip = fmt.Sprintf(
-			"%s after %s and by %s: %s to %s",
-			c.Kind,
-			h.describeRun(c.From),
-			h.describeRun(c.To),
-			quantity(c.Before, t.Unit),
-			quantity(c.After, t.Unit),
-		)
-		events, upgrades = append(events, e), append(upgrades, c.Upgrades...)
+		e.Tip = fmt.Sprintf("%s after %s and by %s: ", c.Kind, h.describeRun(c.From), h.describeRun(c.To))
+		e.Tip += quantity(c.Before, t.Unit) + " to " + quantity(c.After, t.Unit)
+		events = append(events, e)
+		upgrades = append(upgrades, c.Upgrades...)
 	}
 	if events != nil {
 		caption += " ✓ is better, ✗ worse."

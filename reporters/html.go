@@ -224,7 +224,7 @@ func (h *htmlPage) charts(draw func() []figure) {
 func heatTable(heat chart.Heat) *htmlTable {
 	t := &htmlTable{Class: "heat", Header: []htmlCell{{Text: "workload"}}, Groups: []htmlGroup{{}}}
 	for _, title := range heat.Columns {
-		t.Header = append(t.Header, htmlCell{Text: title})
+		t.Header = append(t.Header, htmlCell{Text: title.Label()})
 	}
 	for _, row := range heat.Rows {
 		r := htmlRow{Name: row.Name}

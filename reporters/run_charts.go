@@ -21,7 +21,8 @@ func (v View) overview() []figure {
 	for _, t := range tables {
 		for _, row := range t.Rows {
 			if _, ok := column[row.Variant]; !ok {
-				column[row.Variant], heat.Columns = len(heat.Columns), append(heat.Columns, row.Variant)
+				column[row.Variant] = len(heat.Columns)
+				heat.Columns = append(heat.Columns, chart.HeatColumn{Name: row.Variant})
 			}
 		}
 	}

@@ -6,9 +6,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-
-	"github.com/mattn/go-runewidth"
-	"gonum.org/v1/plot/font"
 )
 
 const (
@@ -36,7 +33,8 @@ func escape(text string) string {
 func percent(x float64) string { return strconv.FormatFloat(math.Round(x*1e4)/100, 'f', -1, 64) + "%" }
 
 func classed(class string) string {
-	if class = strings.TrimSpace(class); class == "" {
+	class = strings.TrimSpace(class)
+	if class == "" {
 		return ""
 	}
 	return ` class="` + class + `"`
@@ -81,14 +79,8 @@ func (c *canvas) line(x1 float64, y1 int, x2 float64, y2 int, class string) {
 }
 
 func (c *canvas) rect(x1, x2 float64, y, height int, class string) {
-	c.printf(
-		`<rect x="%s" y="%d" width="%s" height="%d"%s/>`,
-		percent(x1),
-		y,
-		percent(max(0, x2-x1)),
-		height,
-		classed(class),
-	)
+	const element = `<rect x="%s" y="%d" width="%s" height="%d"%s/>`
+	c.printf(element, percent(x1), y, percent(max(0, x2-x1)), height, classed(class))
 }
 
 var shapes = map[Tone]string{
@@ -105,13 +97,8 @@ func (c *canvas) mark(x float64, y int, tone Tone) {
 	if tone == Unresolved || tone == Plain {
 		fill = "hollow "
 	}
-	c.printf(
-		`<svg x="%s" y="%d" class="open"><path d="%s"%s/></svg>`,
-		percent(x),
-		y,
-		shapes[tone],
-		classed(fill+string(tone)),
-	)
+	const element = `<svg x="%s" y="%d" class="open"><path d="%s"%s/></svg>`
+	c.printf(element, percent(x), y, shapes[tone], classed(fill+string(tone)))
 }
 
 // A path is strokes that stretch with the page. It takes far fewer bytes than lines.
@@ -164,45 +151,4 @@ func (c *canvas) rowLabel(y int, name, value string, tone Tone) int {
 	}
 	c.text(1, y+fontSize, "end halo "+string(tone), value)
 	return y + lineHeight
-}
-
-// textWidth measures text in Liberation Sans, whose widths are Arial's, and
-// allows for the wider DejaVu Sans of a system that has neither.
-func textWidth(text string) (width float64) {
-	face := font.DefaultCache.Lookup(font.Font{Typeface: "Liberation", Variant: "Sans"}, fontSize)
-	narrow := strings.Map(func(r rune) rune {
-		// The font lacks the scripts whose characters are square.
-		if runewidth.RuneWidth(r) == 2 {
-			width += fontSize
-			return -1
-		}
-		return r
-	}, text)
-	return width + 1.14*float64(face.Width(narrow))
-}
-
-// elide cuts the middle out of text that is too wide: like names differ at their ends.
-func elide(text string, room float64) string {
-	width := textWidth(text)
-	if width <= room {
-		return text
-	}
-	runes := []rune(text)
-	for keep := int(float64(len(runes)) * room / width); keep > 0; keep-- {
-		if short := string(runes[:keep/2]) + "…" + string(runes[len(runes)-(keep+1)/2:]); textWidth(short) <= room {
-			return short
-		}
-	}
-	return "…"
-}
-
-func wrap(text string, room float64) (lines []string) {
-	for word := range strings.FieldsSeq(text) {
-		if last := len(lines) - 1; last >= 0 && textWidth(lines[last]+" "+word) <= room {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, elide(word, room))
-		}
-	}
-	return lines
 }

@@ -2,8 +2,7 @@
 //
 // A figure has a height and no width. Across the page everything is placed in
 // percentages, so one drawing fills a phone or a monitor with text of the same
-// size. gonum/plot gives the scales, ticks, quartiles and text metrics; its own
-// canvases are of a fixed size and colour, so the elements are written here.
+// size. Plotting libraries draw at a fixed size and colour, so the elements are written here.
 package chart
 
 import (
@@ -58,13 +57,8 @@ func (f Figure) Inline() string {
 	if f.MinWidth > 0 {
 		least = fmt.Sprintf(` style="min-width:%dpx"`, f.MinWidth)
 	}
-	return fmt.Sprintf(
-		`<svg class="chart" width="100%%" height="%d"%s role="img" aria-label="%s">%s</svg>`,
-		f.height,
-		least,
-		escape(f.Title),
-		f.body,
-	)
+	const element = `<svg class="chart" width="100%%" height="%d"%s role="img" aria-label="%s">%s</svg>`
+	return fmt.Sprintf(element, f.height, least, escape(f.Title), f.body)
 }
 
 // WriteSVG writes a file that holds the figures, one beneath the other.
@@ -93,19 +87,12 @@ func WriteSVG(w io.Writer, title string, figures []Figure) error {
 		c.printf(`<svg y="%d" height="%d" class="open">%s</svg>`, y+8, f.height, f.body)
 		y += 8 + f.height + margin
 	}
-	_, err := fmt.Fprintf(
-		w,
-		`%s width="%d" height="%d" viewBox="0 0 %[2]d %[3]d" role="img"><title>%s</title><style>%s</style>`+
-			`<rect class="paper" width="100%%" height="100%%"/><svg x="%d" width="%d" class="open">%s</svg></svg>`+"\n",
-		Magic,
-		width+2*margin,
-		y,
-		escape(title),
-		strings.TrimSpace(CSS),
-		margin,
-		width,
-		c.String(),
-	)
+	var file canvas
+	file.printf(`%s width="%d" height="%d" viewBox="0 0 %[2]d %[3]d" role="img">`, Magic, width+2*margin, y)
+	file.printf(`<title>%s</title><style>%s</style>`, escape(title), strings.TrimSpace(CSS))
+	file.WriteString(`<rect class="paper" width="100%" height="100%"/>`)
+	file.printf(`<svg x="%d" width="%d" class="open">%s</svg></svg>`, margin, width, c.String())
+	_, err := fmt.Fprintln(w, file.String())
 	return err
 }
 

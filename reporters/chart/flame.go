@@ -8,8 +8,9 @@ type Frame struct {
 	Callees    []*Frame
 }
 
-// Flame draws each frame above those that it calls, as wide as its weight.
-func Flame(root *Frame) Drawing {
+// Flame draws each frame above those that it calls, as wide as its weight. The whole
+// width stands for the weight full, so graphs that are given the same one can be compared.
+func Flame(root *Frame, full float64) Drawing {
 	const tall, deepest, thinnest, legible = 20, 48, 0.003, 0.025
 	if !known(root.Weight) || root.Weight <= 0 {
 		return Drawing{}
@@ -18,20 +19,18 @@ func Flame(root *Frame) Drawing {
 	rows := 0
 	var draw func(f *Frame, x float64, depth int)
 	draw = func(f *Frame, x float64, depth int) {
-		width := f.Weight / root.Weight
+		width := f.Weight / full
+		if depth == 0 {
+			// However little it weighs, there is something to see.
+			width = max(width, thinnest)
+		}
 		if width < thinnest || depth == deepest {
 			return
 		}
 		rows = max(rows, depth+1)
 		// An svg element cuts its label off at whatever width the page gives it.
-		c.printf(
-			`<svg x="%s" y="%d" width="%s" height="%d" class="cut"><title>%s</title>`,
-			percent(x),
-			depth*tall,
-			percent(width),
-			tall,
-			escape(f.Tip),
-		)
+		const element = `<svg x="%s" y="%d" width="%s" height="%d" class="cut"><title>%s</title>`
+		c.printf(element, percent(x), depth*tall, percent(width), tall, escape(f.Tip))
 		c.rect(0, 1, 0, tall, "frame "+f.Tile.Class())
 		label := Tile{Tone: f.Tile.Tone}
 		if width >= legible {
@@ -41,7 +40,7 @@ func Flame(root *Frame) Drawing {
 		c.WriteString("</svg>")
 		for _, callee := range f.Callees {
 			draw(callee, x, depth+1)
-			x += callee.Weight / root.Weight
+			x += callee.Weight / full
 		}
 	}
 	draw(root, 0, 0)

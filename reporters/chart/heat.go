@@ -33,14 +33,33 @@ func (t Tile) Class() string {
 
 // A Heat is a table of tiles. A tile without text is a gap.
 type Heat struct {
-	Columns []string
+	Columns []HeatColumn
 	Rows    []HeatRow
+}
+
+// A HeatColumn is a column's title. A starred one stands out.
+type HeatColumn struct {
+	Name    string
+	Starred bool
+}
+
+// Star is the sign of a starred column.
+const Star = "★"
+
+// Label is the column's name after its star.
+func (c HeatColumn) Label() string {
+	if c.Starred {
+		return Star + " " + c.Name
+	}
+	return c.Name
 }
 
 // A HeatRow has a tile for each column.
 type HeatRow struct {
 	Name  string
 	Tiles []Tile
+	// Summary marks a row that sums up those above it.
+	Summary bool
 }
 
 // Draw draws the map.
@@ -54,16 +73,24 @@ func (h Heat) Draw() Drawing {
 		names = max(names, min(widest, textWidth(row.Name)))
 	}
 	for _, title := range h.Columns {
-		column = max(column, min(widest/2, textWidth(title))+8)
+		column = max(column, min(widest/2, textWidth(title.Label()))+8)
 	}
 	width := names + 8 + column*float64(len(h.Columns))
 	edge := func(i float64) float64 { return (names + 8 + column*i) / width }
 	var c canvas
 	for i, title := range h.Columns {
-		c.name(edge(float64(i)+0.5), fontSize, "mid faint", title, column-8)
+		class := "mid faint"
+		if title.Starred {
+			class = "mid title"
+		}
+		c.name(edge(float64(i)+0.5), fontSize, class, title.Label(), column-8)
 	}
 	y := lineHeight + 2
-	for _, row := range h.Rows {
+	for n, row := range h.Rows {
+		if n > 0 && row.Summary && !h.Rows[n-1].Summary {
+			c.line(0, y+3, 1, y+3, "axis")
+			y += 6
+		}
 		c.name(0, y+lineHeight, "", row.Name, names)
 		for i, tile := range row.Tiles {
 			if tile.Text != "" {

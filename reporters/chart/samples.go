@@ -5,8 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/plotter"
+	"github.com/aclements/go-moremath/stats"
 )
 
 // Samples are the measurements of one thing, in order. A missing one is NaN.
@@ -18,16 +17,35 @@ type Samples struct {
 // A summary is the known values of some samples, with their quartiles.
 type summary struct {
 	Samples
-	*plotter.BoxPlot
+	sorted                                 []float64
+	min, quartile1, median, quartile3, max float64
 }
 
+// summarise leaves out the rows that have no known value.
 func summarise(rows []Samples) (summaries []summary) {
 	for _, row := range rows {
-		if box, err := plotter.NewBoxPlot(1, 0, plotter.Values(knownOf(row.Values))); err == nil {
-			summaries = append(summaries, summary{row, box})
+		sample := stats.Sample{Xs: knownOf(row.Values)}
+		if len(sample.Xs) == 0 {
+			continue
 		}
+		s := summary{Samples: row, sorted: sample.Sort().Xs}
+		s.min, s.max = sample.Bounds()
+		s.quartile1, s.median, s.quartile3 = sample.Quantile(0.25), sample.Quantile(0.5), sample.Quantile(0.75)
+		summaries = append(summaries, s)
 	}
 	return summaries
+}
+
+// relative gives how far x lies from the median, as a share of it.
+func (s summary) relative(x float64) float64 {
+	switch {
+	case math.Abs((s.max-s.min)/s.median) < 1e6:
+		return (x - s.median) / math.Abs(s.median)
+	case s.max > s.min:
+		// A median of about zero gives no scale.
+		return (x - s.median) / (s.max - s.min)
+	}
+	return 0
 }
 
 // Distributions draws a histogram of each row over its box plot, on one axis.
@@ -39,16 +57,16 @@ func Distributions(rows []Samples, spell Spelling) Drawing {
 	}
 	var ends []float64
 	for _, row := range summaries {
-		ends = append(ends, row.Min, row.Max)
+		ends = append(ends, row.min, row.max)
 	}
-	s := newScale(ends)
+	s := newScale(ends, finest)
 	var c, labels canvas
 	bars, whiskers, boxes := path{class: "data thick"}, path{class: "axis"}, path{class: "dots"}
 	y := 0
 	for _, row := range summaries {
-		y = labels.rowLabel(y, row.Name, "median "+spell(row.Median), Plain) + tallest
+		y = labels.rowLabel(y, row.Name, "median "+spell(row.median), Plain) + tallest
 		counts := make([]float64, bins+1)
-		for _, x := range row.BoxPlot.Values {
+		for _, x := range row.sorted {
 			counts[int(math.Round(s.at(x)*bins))]++
 		}
 		most := slices.Max(counts)
@@ -58,8 +76,8 @@ func Distributions(rows []Samples, spell Spelling) Drawing {
 				bars.segment(float64(i)/bins, y, float64(i)/bins, y-max(3, int(tallest*count/most)))
 			}
 		}
-		whiskers.segment(s.at(row.Min), y+4, s.at(row.Max), y+4)
-		boxes.segment(s.at(row.Quartile1), y+4, s.at(row.Quartile3)+1.0/steps, y+4)
+		whiskers.segment(s.at(row.min), y+4, s.at(row.max), y+4)
+		boxes.segment(s.at(row.quartile1), y+4, s.at(row.quartile3)+1.0/steps, y+4)
 		y += 10
 	}
 	height := c.across(y+2, s.ticks(spell, labelGap), s.at)
@@ -73,19 +91,11 @@ func Distributions(rows []Samples, spell Spelling) Drawing {
 func Rounds(rows []Samples, spell Spelling) Drawing {
 	const tall = 26
 	summaries := summarise(rows)
-	rounds, below, above := 0, 0.005, 0.005
-	relative := func(row summary, x float64) float64 {
-		if share := (x - row.Median) / math.Abs(row.Median); math.Abs((row.Max-row.Min)/row.Median) < 1e6 {
-			return share
-		} else if row.Max > row.Min {
-			// A median of about zero gives no scale.
-			return (x - row.Median) / (row.Max - row.Min)
-		}
-		return 0
-	}
+	// A row spans ±2.5% or more, so that steady samples look steady.
+	rounds, below, above := 0, 0.025, 0.025
 	for _, row := range summaries {
 		rounds = max(rounds, len(row.Values))
-		below, above = max(below, -relative(row, row.Min)), max(above, relative(row, row.Max))
+		below, above = max(below, -row.relative(row.min)), max(above, row.relative(row.max))
 	}
 	if rounds < 2 {
 		return Drawing{}
@@ -95,9 +105,9 @@ func Rounds(rows []Samples, spell Spelling) Drawing {
 	medians, lines := path{class: "axis dashed"}, path{class: "data"}
 	y := 0
 	for _, row := range summaries {
-		y = labels.rowLabel(y, row.Name, spell(row.Min)+" … "+spell(row.Max), Plain)
-		height := func(x float64) int { return y + int(math.Round(tall*(above-relative(row, x))/(above+below))) }
-		medians.segment(0, height(row.Median), 1, height(row.Median))
+		y = labels.rowLabel(y, row.Name, spell(row.min)+" … "+spell(row.max), Plain)
+		height := func(x float64) int { return y + int(math.Round(tall*(above-row.relative(x))/(above+below))) }
+		medians.segment(0, height(row.median), 1, height(row.median))
 		for n, i := range outline(row.Values, 60) {
 			if n == 0 {
 				lines.dot(at(float64(i+1)), height(row.Values[i]))
@@ -108,11 +118,13 @@ func Rounds(rows []Samples, spell Spelling) Drawing {
 		}
 		y += tall + 4
 	}
-	ticks := []plot.Tick{{Value: 1, Label: "round 1"}}
-	if middle := (rounds + 1) / 2; middle > 1 {
-		ticks = append(ticks, plot.Tick{Value: float64(middle), Label: strconv.Itoa(middle)})
+	middle := (rounds + 1) / 2
+	ticks := []tick{
+		{value: 1, label: "round 1", firm: true},
+		{value: float64(middle), label: strconv.Itoa(middle)},
+		{value: float64(rounds), label: strconv.Itoa(rounds), firm: true},
 	}
-	height := c.across(y, append(ticks, plot.Tick{Value: float64(rounds), Label: strconv.Itoa(rounds)}), at)
+	height := c.across(y, ticks, at)
 	c.paths(y, medians, lines)
 	c.WriteString(labels.String())
 	return c.drawing(height)

@@ -26,23 +26,18 @@ func Scatter(points []Point, spellX, spellY Spelling) Drawing {
 		xs, ys = append(xs, p.X), append(ys, p.Y, p.Lo, p.Hi)
 	}
 	var c canvas
-	across := newScale(xs)
+	across := newScale(xs, finest)
 	x := func(value float64) float64 { return beyondGutter(across.at(value)) }
-	height, y := c.across(
-		bottom+6,
-		across.ticks(spellX, labelGap/(1-gutter)),
-		x,
-	), c.upwards(
-		top,
-		bottom,
-		newScale(ys),
-		spellY,
-	)
+	height := c.across(bottom+6, across.ticks(spellX, labelGap/(1-gutter)), x)
+	y := c.upwards(top, bottom, newScale(ys, finest), spellY)
 
-	spots, names, numbers := make([]image.Point, len(points)), make([]string, len(points)), make([]string, len(points))
+	var spots []image.Point
+	var names, numbers []string
 	intervals := path{class: "axis"}
 	for i, p := range points {
-		spots[i], names[i], numbers[i] = image.Pt(int(x(p.X)*narrowest), y(p.Y)), p.Name, strconv.Itoa(i+1)
+		spots = append(spots, image.Pt(int(x(p.X)*narrowest), y(p.Y)))
+		names = append(names, p.Name)
+		numbers = append(numbers, strconv.Itoa(i+1))
 		if known(p.Lo) && known(p.Hi) {
 			intervals.segment(x(p.X), y(p.Lo), x(p.X), y(p.Hi))
 		}
@@ -84,12 +79,12 @@ func placeLabels(spots []image.Point, labels []string, room image.Rectangle) map
 	for i, spot := range spots {
 		width := int(textWidth(labels[i])) + 1
 		left, middle := -7-width, -width/2
-		for _, offset := range []image.Point{{7, 4}, {left, 4}, {middle, -8}, {middle, 16}, {6, -6}, {6, 15}, {left, -6}, {left, 15}} {
-			if box := image.Rect(0, -10, width, 1).
-				Add(spot).
-				Add(offset); box.In(room) &&
-				!slices.ContainsFunc(taken, box.Overlaps) {
-				offsets[i], taken = offset, append(taken, box.Inset(-1))
+		beside := []image.Point{{7, 4}, {left, 4}, {middle, -8}, {middle, 16}, {6, -6}, {6, 15}, {left, -6}, {left, 15}}
+		for _, offset := range beside {
+			box := image.Rect(0, -10, width, 1).Add(spot).Add(offset)
+			if box.In(room) && !slices.ContainsFunc(taken, box.Overlaps) {
+				offsets[i] = offset
+				taken = append(taken, box.Inset(-1))
 				break
 			}
 		}
