@@ -39,17 +39,30 @@ func (q Question) scopes() (scopes []results.Scope) {
 		scopes = append(scopes, results.Scope{Metric: q.Search.Metric})
 	}
 	if q.Gate != nil {
-		for _, t := range slices.Concat(q.Gate.Thresholds, q.Gate.Geomeans) {
-			if !t.Off {
-				scopes = append(scopes, t.Scope)
-			}
-		}
+		scopes = append(scopes, limited(q.Gate.Thresholds, q.Gate.Geomeans)...)
 	}
 	for _, c := range q.Claims {
 		for _, contest := range c.Contests {
 			for _, row := range contest.Workloads {
 				scopes = append(scopes, results.Scope{Workload: row, Metric: c.Metric})
 			}
+		}
+	}
+	return scopes
+}
+
+// baseScopes lists the metrics that the matrix of a gate's base has limits on.
+func (q Question) baseScopes() []results.Scope {
+	if q.Gate == nil || q.Gate.Base == nil {
+		return nil
+	}
+	return limited(q.Gate.Base.Thresholds, q.Gate.Base.Geomeans)
+}
+
+func limited(thresholds, geomeans []results.Threshold) (scopes []results.Scope) {
+	for _, t := range slices.Concat(thresholds, geomeans) {
+		if !t.Off {
+			scopes = append(scopes, t.Scope)
 		}
 	}
 	return scopes
@@ -64,7 +77,7 @@ func (q Question) sharers(pairs int) int {
 		return pairs * q.Search.Steps
 	}
 	noisy := map[string]bool{results.PrimaryMetric: true}
-	for _, s := range q.scopes() {
+	for _, s := range slices.Concat(q.scopes(), q.baseScopes()) {
 		if !results.TextSize.Is(s.Metric) && !results.FileSize.Is(s.Metric) {
 			noisy[s.Metric] = true
 		}
@@ -75,20 +88,19 @@ func (q Question) sharers(pairs int) int {
 // equip gives a workload's measure, with what the question's metrics need.
 func (q Question) equip(w *matrix.Workload) (matrix.Measure, error) {
 	measure := w.Measure
-	for _, s := range q.scopes() {
+	own := q.scopes()
+	for i, s := range slices.Concat(own, q.baseScopes()) {
 		covers := func(row matrix.Row) bool { return s.Covers(results.CellName{Workload: row.Name}) }
 		if s.Metric == results.StartUpMetric || !slices.ContainsFunc(w.Rows, covers) {
 			continue
 		}
-		if err := switchOn(&measure, s.Metric, w.Metrics); err != nil {
+		// A metric that only the base knows has vanished, as the gate will say.
+		if err := switchOn(&measure, s.Metric, w.Metrics); err != nil && i < len(own) {
 			return measure, err
 		}
 	}
 	return measure, nil
 }
-
-// judgedBuilds is how often a cell is built if the cost of that is in question.
-const judgedBuilds = 8
 
 // switchOn makes sure that a metric is measured, or that the program may report it.
 func switchOn(measure *matrix.Measure, metric string, reported matrix.Metrics) error {
@@ -105,7 +117,7 @@ func switchOn(measure *matrix.Measure, metric string, reported matrix.Metrics) e
 		case unit == results.MajorFaults:
 			measure.Cold = true
 		case unit.OfBuild() && !unit.Exact() && measure.Builds == 0:
-			measure.Builds = judgedBuilds
+			measure.Builds = matrix.JudgedBuilds
 		}
 		return nil
 	}

@@ -36,6 +36,8 @@ type loader struct {
 	flagSets  map[string]*FlagSet
 	workloads map[string]*Workload
 	revision  *Revision
+	// top holds the file's keys as they are written.
+	top map[string]node
 	// substituted counts the bytes that params have put in.
 	substituted int
 }
@@ -164,6 +166,7 @@ func topLevel(root node) map[string]node {
 
 func (l *loader) read(root node) {
 	f := topLevel(root)
+	l.top = f
 	if !withinLimits(root, f) {
 		return
 	}

@@ -108,6 +108,9 @@ type Workload struct {
 
 	// missing says that its revision does not have it.
 	missing bool
+	// entry holds its keys as they are written, and corpus names its program if it is of the corpus.
+	entry  map[string]node
+	corpus string
 }
 
 // A Row is a command that gets a row in the tables.

@@ -100,9 +100,7 @@ func (m *Matrix) Carry(cells []Cell) []Cell {
 			sets[set] = new(*set)
 			sets[set].Name += "@" + l.revision.Name
 		}
-		rows := slices.DeleteFunc(slices.Clone(cell.Rows), func(row Row) bool {
-			return !slices.ContainsFunc(own.Rows, func(known Row) bool { return known.Name == row.Name })
-		})
+		rows := slices.DeleteFunc(slices.Clone(cell.Rows), func(row Row) bool { return !own.hasRow(row.Name) })
 		if v := (Variant{compiler, sets[set]}); len(rows) > 0 {
 			carried[i] = Cell{workloads[own], v, v, rows}
 		}

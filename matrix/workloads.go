@@ -86,7 +86,7 @@ func (l *loader) readWorkload(name string, in instance) {
 	}
 	programs := findPrograms(source, strings.TrimSpace(program))
 	for _, p := range programs {
-		w := &Workload{Name: name, Files: p.Files(), Sources: p.Sources, Libs: strings.Fields(p.Libs)}
+		w := &Workload{Name: name, Files: p.Files(), Sources: p.Sources, Libs: strings.Fields(p.Libs), corpus: p.Name}
 		if name == "" || len(programs) > 1 {
 			w.Name = p.Name
 		}
@@ -218,6 +218,7 @@ func (l *loader) findSources(dir string, patterns ...string) (sources []string, 
 
 // readSettings reads what is alike for all kinds of workload, and declares w.
 func (l *loader) readSettings(w *Workload, n node, f map[string]node, defaultRun string) {
+	w.entry = f
 	w.CFlags, w.CXXFlags = l.words(f["cflags"], w.Dir), l.words(f["cxxflags"], w.Dir)
 	w.Libs = append(w.Libs, l.words(f["libs"], w.Dir)...)
 	w.Rows = readRows(w.Name, f["run"], defaultRun)

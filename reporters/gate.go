@@ -50,7 +50,7 @@ var outcomeTitles = []struct {
 }
 
 func (g Gate) compose(p page) {
-	p.lead(clip(g.Summary, 1000))
+	p.lead(g.headline())
 	p.notes(few(g.Warnings, 10))
 	for _, section := range outcomeTitles {
 		findings := slices.DeleteFunc(
@@ -189,6 +189,7 @@ type jsonGate struct {
 	Summary  string        `json:"summary"`
 	Warnings []string      `json:"warnings"`
 	Findings []jsonFinding `json:"findings"`
+	Edits    results.Edits `json:"edits"`
 }
 
 type jsonFinding struct {
@@ -212,7 +213,7 @@ func ratioOf(c *compare.Change) stats.Interval {
 }
 
 func (g Gate) writeJSON(w io.Writer) error {
-	gate := jsonGate{g.Verdict, g.Summary, orEmpty(g.Warnings), []jsonFinding{}}
+	gate := jsonGate{g.Verdict, g.headline(), orEmpty(g.Warnings), []jsonFinding{}, orEmpty(g.Named)}
 	for _, f := range g.Findings {
 		r := ratioOf(f.Change)
 		gate.Findings = append(
@@ -232,7 +233,7 @@ func (g Gate) writeJSON(w io.Writer) error {
 		)
 	}
 	report := g.asJSON()
-	report.Conclusion = g.Summary
+	report.Conclusion = g.headline()
 	return encodeJSON(w, struct {
 		jsonReport
 		Gate jsonGate `json:"gate"`
@@ -266,7 +267,7 @@ func (g Gate) cases() (cases []testCase) {
 		standings[check.Undecided] = waived
 	}
 	if g.Verdict == check.Unmeasured && g.Gate.Count(check.Unmeasured) == 0 {
-		cases = append(cases, testCase{"gate", "measurement", broken, g.Summary})
+		cases = append(cases, testCase{"gate", "measurement", broken, g.headline()})
 	}
 	for _, f := range g.Findings {
 		c := testCase{
@@ -280,7 +281,7 @@ func (g Gate) cases() (cases []testCase) {
 		}
 		cases = append(cases, c)
 	}
-	for i, warning := range g.Warnings {
+	for i, warning := range append(g.editSentences(), g.Warnings...) {
 		cases = append(cases, testCase{"gate", "warning " + strconv.Itoa(i+1), waived, warning})
 	}
 	return cases

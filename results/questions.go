@@ -15,6 +15,10 @@ type Gate struct {
 	// Lenient lets rows pass that are still undecided.
 	Lenient  bool         `json:"lenient,omitempty"`
 	Accepted []Acceptance `json:"accepted,omitempty"`
+	// Base is nil unless the old side's matrix sets other limits.
+	Base *BaseLimits `json:"base,omitempty"`
+	// Edits holds what else the new side changed in its matrix.
+	Edits Edits `json:"edits,omitempty"`
 
 	// New and Old name the two sides for people.
 	New string `json:"new"`

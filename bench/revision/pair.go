@@ -17,6 +17,8 @@ type Change struct {
 	Cells    []matrix.Cell
 	Vanished []results.CellName
 	Notes    []string
+	// Base is the commit's matrix.
+	Base *matrix.Base
 }
 
 // Against pairs the source's cells, which filters chose, with those of a
@@ -25,13 +27,6 @@ func (s *Source) Against(ctx context.Context, commit, slot string, filters []str
 	r, err := s.Checkout(ctx, commit, slot)
 	if err != nil {
 		return c, err
-	}
-	old, err := s.matrix.At(r, true)
-	if err != nil {
-		c.Notes = append(c.Notes, fmt.Sprintf("the matrix of %s cannot be read, so today's builds both sides", r.Name))
-		if old, err = s.matrix.At(r, false); err != nil {
-			return c, err
-		}
 	}
 	if !s.IsAncestor(ctx, commit, "HEAD") {
 		c.Notes = append(
@@ -56,7 +51,13 @@ func (s *Source) Against(ctx context.Context, commit, slot string, filters []str
 		return c, err
 	}
 	c.Notes = append(c.Notes, unseen...)
-	c.Cells, c.Vanished = Pair(old.Carry(s.cells), s.cells, changed), s.vanished(old, filters)
+	if c.Base, err = s.matrix.BaseAt(r, changed, s.Borrows); err != nil {
+		return c, err
+	}
+	if c.Base.Unreadable {
+		c.Notes = append(c.Notes, fmt.Sprintf("the matrix of %s cannot be read, so today's builds both sides", r.Name))
+	}
+	c.Cells, c.Vanished = Pair(c.Base.Carry(s.cells), s.cells, changed), s.vanished(c.Base.Chosen(filters))
 	return c, nil
 }
 
@@ -76,7 +77,7 @@ func Pair(old, now []matrix.Cell, changed []string) (cells []matrix.Cell) {
 	return cells
 }
 
-func (s *Source) vanished(old *matrix.Matrix, filters []string) (places []results.CellName) {
+func (s *Source) vanished(before []matrix.Cell) (places []results.CellName) {
 	of := func(cells []matrix.Cell) (places []results.CellName) {
 		for _, cell := range cells {
 			for _, row := range cell.Rows {
@@ -89,7 +90,5 @@ func (s *Source) vanished(old *matrix.Matrix, filters []string) (places []result
 	for _, place := range of(s.cells) {
 		kept[place] = true
 	}
-	// A filter may name what is new, and then chooses nothing old.
-	before, _ := old.Alone(filters)
 	return slices.DeleteFunc(of(before), func(place results.CellName) bool { return kept[place] })
 }

@@ -37,12 +37,21 @@ func (flags *liveGate) measureGate(cmd *cobra.Command, args []string, policy mat
 	if err := cmp.Or(policy.Apply(&m.Gate), m.CheckGate()); err != nil {
 		return err
 	}
-	return flags.withPair(cmd, m, func(p pairing, o bench.Options) error { return flags.gatePair(cmd, args, m, p, o) })
+	return flags.withPair(cmd, m, func(p pairing, o bench.Options) (err error) {
+		terms := matrix.Terms{Matrix: m, Cells: p.Cells, Gate: m.Gate}
+		if p.Base != nil {
+			if terms, err = p.Base.Terms(p.Cells, policy); err != nil {
+				return err
+			}
+		}
+		return flags.gatePair(cmd, args, terms, p, o)
+	})
 }
 
-func (flags *liveGate) gatePair(cmd *cobra.Command, args []string, m *matrix.Matrix, p pairing, o bench.Options) error {
-	gate := m.Gate
-	gate.New, gate.Old, gate.Vanished, gate.Notes = p.now, p.old, p.Vanished, p.Notes
+func (flags *liveGate) gatePair(cmd *cobra.Command, args []string, t matrix.Terms, p pairing, o bench.Options) error {
+	gate := t.Gate
+	gate.New, gate.Old, gate.Notes = p.now, p.old, p.Notes
+	gate.Vanished = slices.Concat(p.Vanished, gate.Vanished)
 	gate.Command = commandLine(
 		cmd,
 		"gate",
@@ -51,7 +60,7 @@ func (flags *liveGate) gatePair(cmd *cobra.Command, args []string, m *matrix.Mat
 		func(name string) bool { return !slices.Contains(slices.Concat(incidental, spreadNames), name) },
 	)
 	gate.Explain = explainLine(cmd, args, p.commit, "of", "vs", "base", "repo")
-	experiment, err := bench.NewCells(cmd.Context(), m, p.Cells, bench.Question{Gate: &gate})
+	experiment, err := bench.NewCells(cmd.Context(), t.Matrix, t.Cells, bench.Question{Gate: &gate})
 	if err != nil {
 		return err
 	}

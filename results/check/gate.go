@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/optbench/optbench/results"
@@ -35,6 +36,8 @@ type Gate struct {
 	Findings []Finding
 	// Warnings must be seen whatever the verdict.
 	Warnings []string
+	// Named holds the gate's edits, and the limits that the new side's matrix has raised.
+	Named results.Edits
 }
 
 // A Finding is one metric of one row, or a geomean, against its threshold.
@@ -84,11 +87,13 @@ type gating struct {
 	*Judge
 	*Gate
 	noise Noise
+	rules []rules
 	// live says that only its needs are wanted.
 	live bool
 }
 
 func (g gating) judge() *Gate {
+	g.rules, g.Named = rulesOf(g.Gate.Gate), slices.Clone(g.Edits)
 	for _, place := range g.Vanished {
 		g.vanished(place, "only "+g.Old+" has it")
 	}
@@ -121,8 +126,7 @@ func (g gating) judge() *Gate {
 }
 
 func (g gating) newFinding(p pair) Finding {
-	place := results.CellName{Workload: p.table.Name, Variant: p.cell.Variant}
-	return Finding{CellName: place, Baseline: p.against, Unit: p.unit, pair: p}
+	return Finding{CellName: p.place(), Baseline: p.against, Unit: p.unit, pair: p}
 }
 
 // cell makes the findings of a cell that is no baseline of another.
@@ -162,9 +166,9 @@ func (g gating) rows(p pair) {
 				p.cell.Variant, w.Name, g.Old, differs),
 		)
 	}
-	for _, t := range g.thresholds(w, g.newFinding(p).CellName) {
-		p.unit = UnitOf(w, t.Metric)
-		g.row(p, t)
+	g.noteLooserThresholds(p)
+	for _, p.unit = range g.askedUnits(p) {
+		g.row(p, g.share(p))
 	}
 	var primary *Finding
 	for _, f := range g.Findings[first:] {
@@ -181,14 +185,14 @@ func (p pair) reportedOnlyBy(variant string) bool {
 	return p.table.Parent != "" && !p.table.Unpaired && has(variant) && has(p.cell.Variant) != has(p.against)
 }
 
-func (g gating) row(p pair, t results.Threshold) {
+func (g gating) row(p pair, share float64) {
 	f := g.newFinding(p)
-	f.Limit = t.Limit
+	f.Limit = share
 	if p.table.Unpaired {
 		old, now := p.table.Cell(p.against).Samples[p.unit], p.cell.Samples[p.unit]
 		if len(old) == 0 {
 			// Other tools' benchmarks each have units of their own.
-			if len(now) > 0 && !math.IsInf(t.Limit, 1) {
+			if len(now) > 0 && !math.IsInf(share, 1) {
 				f.Outcome, f.Note = New, g.Old+" does not have its "+p.unit.Label()
 				g.Findings = append(g.Findings, f)
 			}

@@ -17,9 +17,11 @@ type meanGroup struct {
 
 func (g gating) meanGroups() (groups []*meanGroup) {
 	metrics := []string{results.PrimaryMetric}
-	for _, t := range g.Geomeans {
-		if !slices.Contains(metrics, t.Metric) {
-			metrics = append(metrics, t.Metric)
+	for _, r := range g.rules {
+		for _, t := range r.geomeans {
+			if !slices.Contains(metrics, t.Metric) {
+				metrics = append(metrics, t.Metric)
+			}
 		}
 	}
 	type key struct{ variant, baseline, metric string }
@@ -55,25 +57,39 @@ func (g gating) geomeans() {
 	g.Findings = slices.DeleteFunc(g.Findings, unlimited)
 }
 
-// geomeanShare gives the harm that a mean over count rows may take: by default
-// half of what the rows are allowed.
+// geomeanShare gives the harm that a mean over count rows may take, by the strictest rules.
 func (g gating) geomeanShare(group *meanGroup, count int) (share float64, gated bool) {
-	var allowed, widening float64
-	for _, f := range group.rows {
-		allowed += f.Limit / float64(len(group.rows))
-		if f.pair.table.Unpaired {
-			margin, _ := g.nightly(f.pair)
-			widening += margin / float64(len(group.rows))
+	mean := func(of func(f Finding) float64) (sum float64) {
+		for _, f := range group.rows {
+			sum += of(f) / float64(len(group.rows))
 		}
-	}
-	share, gated = allowed/2, count >= geomeanRows
-	for _, t := range g.Geomeans {
-		if t.Metric == group.metric {
-			share, gated = t.Limit, !t.Off
-		}
+		return sum
 	}
 	// A night that is slow for one benchmark may be so for all, and then does not average out.
-	return max(share, widening), gated
+	widening := mean(func(f Finding) (margin float64) {
+		if f.pair.table.Unpaired {
+			margin, _ = g.nightly(f.pair)
+		}
+		return margin
+	})
+	var shares []float64
+	for _, r := range g.rules {
+		allowed := mean(func(f Finding) float64 {
+			if own := r.share(f.pair); !math.IsInf(own, 1) {
+				return max(own, f.Limit)
+			}
+			return f.Limit
+		})
+		shares = append(shares, r.meanShare(group.metric, allowed, count))
+	}
+	share = slices.Min(shares)
+	// A default follows the limits of its rows, which are named themselves.
+	if g.Base != nil && shares[0] > share && !slices.Equal(g.Geomeans, g.Base.Geomeans) {
+		edit := results.Edit{Kind: results.LooserGeomean, Key: group.metric}
+		edit.From, edit.To = results.SpellShare(share), results.SpellShare(shares[0])
+		g.Named.Add(edit, group.rows[0].Variant)
+	}
+	return max(share, widening), !math.IsInf(share, 1)
 }
 
 func (g gating) geomean(rows []Finding, share float64) {

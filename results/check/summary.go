@@ -135,6 +135,9 @@ func (g *Gate) verdict(run *results.Run) (Outcome, string) {
 	case g.Count(Undecided) > 0:
 		return Passed, "Passed with a warning: " + open + g.worst(Undecided)
 	}
+	if len(g.Named) > 0 {
+		return Passed, "Passed, but the change edits its own matrix: " + g.tally()
+	}
 	return Passed, "Passed: " + g.tally()
 }
 

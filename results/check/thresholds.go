@@ -3,37 +3,12 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 )
-
-// thresholds gives the one in force for each unit of a row. A metric that only
-// a geomean guards has one that is off.
-func (g gating) thresholds(w *results.Workload, place results.CellName) (inForce []results.Threshold) {
-	all := []results.Threshold{{Scope: results.Scope{Metric: results.PrimaryMetric}, Limit: w.Plan.Margin}}
-	for _, t := range g.Geomeans {
-		if !t.Off && UnitOf(w, t.Metric) != w.Primary() {
-			all = append(all, results.Threshold{Scope: t.Scope, Limit: math.Inf(1)})
-		}
-	}
-	for _, t := range append(all, g.Thresholds...) {
-		unit := UnitOf(w, t.Metric)
-		if unit == "" || !t.Covers(place) {
-			continue
-		}
-		inForce = slices.DeleteFunc(inForce, func(old results.Threshold) bool { return UnitOf(w, old.Metric) == unit })
-		if !t.Off {
-			inForce = append(inForce, t)
-		} else if t.Workload == "" && slices.ContainsFunc(g.Geomeans, func(mean results.Threshold) bool { return !mean.Off && UnitOf(w, mean.Metric) == unit }) {
-			inForce = append(inForce, results.Threshold{Scope: t.Scope, Limit: math.Inf(1)})
-		}
-	}
-	return inForce
-}
 
 // nightly gives how far a pair moves between two nights and not within either,
 // and what that is known from. It is 0 for what is counted exactly.

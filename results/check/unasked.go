@@ -6,20 +6,14 @@ import (
 	"slices"
 
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
-	"github.com/optbench/optbench/stats"
 )
 
 // A pass must not hide what else was measured. So peak memory, and a rate beside a
 // time, are gated unless a threshold speaks of them, and any other metric that
 // clearly got worse is named.
 
-const (
-	// Peak memory may grow by this share, or by these bytes if that is more.
-	memoryShare, memoryBytes = 0.25, 4 << 20
-	// clearlyWorse is the share beyond which a metric with no limit is named.
-	clearlyWorse = 0.05
-)
+// clearlyWorse is the share beyond which a metric with no limit is named.
+const clearlyWorse = 0.05
 
 // likeTime holds the units that only restate a row's time, or describe the host.
 var likeTime = []results.Unit{results.UserTime, results.SysTime, results.CPUTime, results.Switches}
@@ -35,8 +29,7 @@ func (g gating) unasked(p pair, primary *Finding) {
 		}
 		switch {
 		case unit == results.PeakRSS:
-			usual := stats.Median(compare.Values(baseline, unit), 0.5).Center
-			g.unaskedRow(p, max(memoryShare, memoryBytes/usual))
+			g.unaskedRow(p, p.memoryShare())
 		case p.table.Meaning(unit).Better == results.Higher && primary != nil:
 			// If the time did not pass, its rate would only say so again.
 			if primary.Outcome == Passed {
@@ -48,12 +41,10 @@ func (g gating) unasked(p pair, primary *Finding) {
 	}
 }
 
-// speaksOf reports whether a threshold or a geomean covers a pair, even one that is off.
+// speaksOf reports whether a pair has a threshold in force, or every matrix has switched it off.
 func (g gating) speaksOf(p pair) bool {
-	place := results.CellName{Workload: p.table.Name, Variant: p.cell.Variant}
-	return slices.ContainsFunc(slices.Concat(g.Thresholds, g.Geomeans), func(t results.Threshold) bool {
-		return t.Covers(place) && UnitOf(p.table, t.Metric) == p.unit
-	})
+	silent := slices.ContainsFunc(g.rules, func(r rules) bool { return !r.speaksOf(p) })
+	return !silent || slices.Contains(g.askedUnits(p), p.unit)
 }
 
 // unaskedRow makes a finding of a pair only if it may be beyond a limit. So it
@@ -61,7 +52,7 @@ func (g gating) speaksOf(p pair) bool {
 func (g gating) unaskedRow(p pair, share float64) {
 	c := g.change(p, min(share, maxMargin), 0)
 	if c != nil && c.Cost().Ratio.Center > p.limit(share).cost {
-		g.row(p, results.Threshold{Limit: share})
+		g.row(p, share)
 	}
 }
 

@@ -1,0 +1,84 @@
+package reporters
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+)
+
+// headline is the verdict, and what the change did to the matrix that it is judged by.
+func (g Gate) headline() string {
+	return strings.Join(append([]string{clip(g.Summary, 1000)}, g.editSentences()...), " ")
+}
+
+// editSentences has one for each kind of edit, so that many of one kind cannot crowd out another.
+func (g Gate) editSentences() (sentences []string) {
+	phrases := map[results.EditKind][]string{}
+	for _, e := range g.Named {
+		kind := e.Kind
+		if kind == results.LooserThreshold || kind == results.LooserGeomean || kind == results.FlippedMetric {
+			kind = results.LooserSetting
+		}
+		phrases[kind] = append(phrases[kind], clip(editPhrase(e), 200))
+	}
+	for _, s := range []struct {
+		kind          results.EditKind
+		before, after string
+	}{
+		{results.NewAcceptance, "The change itself accepts ", "."},
+		{results.LooserSetting, "The change loosens ", "; the stricter settings of " + g.Old + " apply."},
+		{results.OtherTask, "The change alters the task that both sides were given: ", "."},
+		{results.OtherBuild, "The change alters how it is built: ", "."},
+		{results.MovedMatrix, "The change moves the matrix ", "."},
+		{results.NewMatrix, g.Old + " has no such matrix, so the change sets its own limits and tasks", "."},
+		{results.UnreadableMatrix, "The matrix of " + g.Old + " cannot be read, so the change may have loosened it", "."},
+	} {
+		if list := phrases[s.kind]; list != nil {
+			sentences = append(sentences, s.before+strings.Join(few(list, 6), "; ")+s.after)
+		}
+	}
+	return sentences
+}
+
+func editPhrase(e results.Edit) string {
+	of := ""
+	if len(e.Of) > 0 {
+		of = " of " + compare.List(e.Of)
+	}
+	values := fmt.Sprintf("from %s to %s", cmp.Or(e.From, "the default"), cmp.Or(e.To, "the default"))
+	switch e.Kind {
+	case results.NewAcceptance:
+		return acceptancePhrase(*cmp.Or(e.Acceptance, new(results.Acceptance)))
+	case results.LooserSetting:
+		return strconv.Quote(e.Key) + of + " " + values
+	case results.LooserThreshold:
+		return fmt.Sprintf("the threshold on %s%s %s", e.Key, of, values)
+	case results.LooserGeomean:
+		return fmt.Sprintf("the limit on the geomean of %s%s %s", e.Key, of, values)
+	case results.FlippedMetric:
+		return fmt.Sprintf("the better direction of %s%s %s", e.Key, of, values)
+	case results.OtherTask, results.OtherBuild:
+		return strconv.Quote(e.Key) + of
+	case results.MovedMatrix:
+		return values
+	case results.NewMatrix, results.UnreadableMatrix:
+	}
+	return ""
+}
+
+func acceptancePhrase(a results.Acceptance) string {
+	harm := "any regression"
+	if a.UpTo > 0 {
+		harm = "up to " + results.SpellShare(a.UpTo)
+	}
+	row := a.Workload
+	if a.Variant != "" {
+		row = a.Variant + " on " + row
+	}
+	metric := cmp.Or(a.Metric, results.PrimaryMetric)
+	return fmt.Sprintf("%s in the %s of %s until %s (%s)", harm, metric, row, a.Until, a.Reason)
+}
