@@ -38,7 +38,11 @@ func composeAssembly(p page, e *results.Explanation) {
 		return
 	}
 	p.heading("Measured: assembly of "+e.Assembly.Function, "line, share of samples; * marks a hot instruction, and | a difference")
-	p.log(newListing(e).sideBySide())
+	if h, ok := p.(*htmlPage); ok {
+		h.listing(newListing(e))
+	} else {
+		p.log(newListing(e).sideBySide())
+	}
 }
 
 func newListing(e *results.Explanation) listing {

@@ -2,11 +2,11 @@ package reporters
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -58,10 +58,7 @@ func newBrowser(t *testing.T) browser {
 		chromedp.ExecPath(path),
 		chromedp.DisableGPU,
 		chromedp.WSURLReadTimeout(5*time.Minute),
-		chromedp.Flag(
-			"disable-quic",
-			true,
-		),
+		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	)
@@ -98,21 +95,15 @@ func (b browser) open(d Document, format string, s screen) {
 	b.Helper()
 	path := filepath.Join(b.TempDir(), "page."+format)
 	b.check(os.WriteFile(path, []byte(render(b.T, format, d)), 0o644))
-	scheme := &emulation.MediaFeature{
-		Name:  "prefers-color-scheme",
-		Value: map[bool]string{false: "light", true: "dark"}[s.dark],
+	scheme := &emulation.MediaFeature{Name: "prefers-color-scheme", Value: "light"}
+	if s.dark {
+		scheme.Value = "dark"
 	}
-	_, err := chromedp.Call(
-		b.ctx,
-		emulation.SetEmulatedMedia,
-		emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{scheme}},
-	)
+	media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{scheme}}
+	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media)
 	b.check(err)
-	_, err = chromedp.Call(
-		b.ctx,
-		emulation.SetScriptExecutionDisabled,
-		emulation.SetScriptExecutionDisabledParams{Value: s.noScripts},
-	)
+	scripts := emulation.SetScriptExecutionDisabledParams{Value: s.noScripts}
+	_, err = chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, scripts)
 	b.check(err)
 	b.check(chromedp.Do(b.ctx, chromedp.EmulateViewport(s.width, 800), chromedp.Navigate("file://"+path)))
 	b.Lock()
@@ -133,12 +124,8 @@ func evaluate[T any](b browser, expression string) T {
 // visible gives the text of each element that matches and can be seen.
 func (b browser) visible(selector string) []string {
 	b.Helper()
-	return evaluate[[]string](
-		b,
-		`[...document.querySelectorAll(`+strconv.Quote(
-			selector,
-		)+`)].filter(e => e.checkVisibility()).map(e => e.textContent.trim())`,
-	)
+	const texts = `[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.textContent.trim())`
+	return evaluate[[]string](b, fmt.Sprintf(texts, selector))
 }
 
 func (b browser) expect(selector string, want ...string) {
@@ -146,6 +133,40 @@ func (b browser) expect(selector string, want ...string) {
 	if got := b.visible(selector); !slices.Equal(got, want) {
 		b.Errorf("%s shows %q, want %q", selector, got, want)
 	}
+}
+
+func (b browser) click(selector string) {
+	b.Helper()
+	b.check(chromedp.Do(b.ctx, chromedp.Click(chromedp.CSS(selector))))
+}
+
+// filter types over what the filter holds.
+func (b browser) filter(text string) {
+	b.Helper()
+	evaluate[bool](b, `document.querySelector("input").select(); true`)
+	b.check(chromedp.Do(b.ctx, chromedp.SendKeys(chromedp.CSS("input"), "\b"+text)))
+}
+
+// A box is an element's size in pixels.
+type box struct {
+	Width  float64 `json:"width"`
+	Height float64 `json:"height"`
+}
+
+func (b browser) boxes(selector string) []box {
+	b.Helper()
+	const boxes = `[...document.querySelectorAll(%q)].map(e => e.getBoundingClientRect().toJSON())`
+	return evaluate[[]box](b, fmt.Sprintf(boxes, selector))
+}
+
+// inView gives the text of each element that matches, lies in the window and has nothing on top of it.
+func (b browser) inView(selector string) []string {
+	b.Helper()
+	const texts = `[...document.querySelectorAll(%q)].filter(e => {
+		const box = e.getBoundingClientRect();
+		return e.contains(document.elementFromPoint(box.left + 4, box.top + box.height / 2));
+	}).map(e => e.textContent.trim())`
+	return evaluate[[]string](b, fmt.Sprintf(texts, selector))
 }
 
 const (
@@ -173,7 +194,18 @@ const hostile = `<script>document.title="x"</script>"'><img src=x>&amp;]]>`
 func TestPagesInChromium(t *testing.T) {
 	b := newBrowser(t)
 	b.run("sorting", testSorting)
+	b.run("sorting runs and commits", testSortingRunsAndCommits)
+	b.run("totals stay last", testTotalsStayLast)
 	b.run("filtering", testFiltering)
+	b.run("filtering the heat map", testFilteringTheHeatMap)
+	b.run("filtering claims", testFilteringClaims)
+	b.run("filtering folds and notes", testFilteringFoldsAndNotes)
+	b.run("typing does not scroll", testTypingDoesNotScroll)
+	b.run("links", testLinks)
+	b.run("long tables keep their titles", testLongTablesKeepTheirTitles)
+	b.run("a history's points", testPointsOfAHistory)
+	b.run("flame graphs share a scale", testFlameGraphsShareAScale)
+	b.run("assembly", testAssembly)
 	for name, document := range illustratedDocuments {
 		b.run(name, func(b browser) {
 			testLayout(b, document("sort"))
@@ -217,59 +249,4 @@ func testNamesStayText(b browser, d Document) {
 			b.Errorf("%s lacks the name", format)
 		}
 	}
-}
-
-func testSorting(b browser) {
-	v := sample("sort", "gcc/pgo")
-	// Times of other magnitudes have other suffixes.
-	slow := v.Tables[0].Rows[2].Metrics["sec/op"]
-	slow.Median.Center = 2.5
-	v.Tables[0].Rows[2].Metrics["sec/op"] = slow
-	pgo := v.Tables[0].Rows[1].Metrics["sec/op"]
-	pgo.Net = pgo.Change
-	v.Tables[0].Rows[1].Metrics["sec/op"] = pgo
-	b.open(v, "html", desktop)
-	click := func(selector string) { b.check(chromedp.Do(b.ctx, chromedp.Click(chromedp.CSS(selector)))) }
-	const names, time = "#s1 tbody th", "#s1 th:nth-child(2) button"
-	declared := b.visible(names)
-	click(time)
-	b.expect(names, "gcc/pgo", netName, "gcc/O2", "gcc/O3", "gcc/Os", "gcc/O0", "gcc/lto")
-	click(time)
-	b.expect(names, "gcc/O0", "gcc/O2", "gcc/O3", "gcc/Os", "gcc/pgo", netName, "gcc/lto")
-	b.expect("[aria-sort=descending]", "time")
-	click(time)
-	b.expect(names, declared...)
-	click("#s1 th:nth-child(4) button")
-	b.expect("#s1 tr:not(.attached) td:nth-child(4)", "-23.1%", "-0.2%", "+0.2%", "+1149%", "", "")
-	click(".heat th button")
-	b.expect(".heat tbody th", "parse", "sort")
-}
-
-func testFiltering(b browser) {
-	b.open(sample("sort", "gcc/pgo"), "html", desktop)
-	all := b.visible("h2, tbody th")
-	filter := func(text string) {
-		evaluate[bool](b, `document.querySelector("input").select(); true`)
-		b.check(chromedp.Do(b.ctx, chromedp.SendKeys(chromedp.CSS("input"), "\b"+text)))
-	}
-	filter("WORSE")
-	b.expect("tbody th", "gcc/O0", "time against gcc/O2", "gcc/O0")
-	b.expect("#s2 :is(h2, svg)")
-	filter("parse pgo")
-	b.expect(":is(#s1, #s2) tbody th", "gcc/pgo")
-	b.expect(".heat tbody th", "parse")
-	filter("nothing")
-	if b.expect("tbody th"); !strings.HasPrefix(b.visible("output")[0], "0 of ") {
-		b.Errorf("the count is %q", b.visible("output"))
-	}
-	filter("")
-	b.expect("h2, tbody th", all...)
-
-	b.open(sampleHistory("sort"), "html", desktop)
-	filter("steady")
-	b.expect("figcaption b, tbody th", "steady", "steady")
-	// A match opens the fold that it is in.
-	b.open(sampleGate("sort"), "html", desktop)
-	filter("parse")
-	b.expect("tbody th", "parse")
 }

@@ -29,6 +29,7 @@ var claimColours = map[check.Verdict]stats.Verdict{
 func (d Claims) compose(p page) {
 	for _, c := range d.Claims {
 		p.heading("“"+c.Says+"”", "")
+		judgeSection(p, string(c.Verdict), claimColours[c.Verdict])
 		p.paragraph(c.Answer)
 		if rows := claimRows(
 			c,

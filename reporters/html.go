@@ -1,7 +1,6 @@
 package reporters
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
@@ -10,9 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/olekukonko/tablewriter/tw"
-
 	"github.com/optbench/optbench/reporters/chart"
+	"github.com/optbench/optbench/stats"
 )
 
 //go:embed html
@@ -24,55 +22,47 @@ type htmlPage struct {
 	// Answer goes above everything else.
 	Answer   string
 	Sections []*htmlSection
-	// Contents holds the sections that have a heading.
+	// Contents holds the outermost sections that have a heading or a fold.
 	Contents []*htmlSection
 	Style    template.CSS
 	Script   template.JS
 	// ScriptHash is how the page's policy names the one script that may run.
 	ScriptHash string
 
-	// into is where the next block goes: the last section, or a fold.
-	into   *[]htmlBlock
-	folded bool
+	// section takes the next block. It is the last of siblings, which are the page's sections or a fold's.
+	section  *htmlSection
+	siblings *[]*htmlSection
+	// count is of all sections so far, and anchors gives the ID of the first with each title.
+	count   int
+	anchors map[string]string
 }
 
-// An htmlSection is a heading and what follows it. The first has no heading.
+// An htmlSection is a heading and what follows it, or a fold. The first has no heading.
 type htmlSection struct {
 	ID, Title, Detail string
-	Blocks            []htmlBlock
+	// Verdict is on the section as a whole, as on a claim.
+	Verdict htmlCell
+	Blocks  []htmlBlock
+	// Folded holds the sections of a fold, whose title is its summary.
+	Folded []*htmlSection
+	// Nested says that it lies in a fold.
+	Nested bool
 }
 
-// An htmlBlock has one of its fields set, but for a fold or a heading in one.
+// An htmlBlock has one of its fields set.
 type htmlBlock struct {
 	Lead, Paragraph, Log, Command string
-	Heading, Detail               string
 	Notes                         []string
 	Table                         *htmlTable
 	Figures                       []htmlFigure
-	Summary                       string
-	Folded                        []htmlBlock
+	Listing                       *htmlListing
 }
 
-type htmlTable struct {
-	Class  string
-	Header []htmlCell
-	Groups []htmlGroup
+// An htmlListing has an ID, with which those of its labels start.
+type htmlListing struct {
+	ID string
+	listing
 }
-
-// An htmlGroup is rows that sort among themselves.
-type htmlGroup struct {
-	Title string
-	Rows  []htmlRow
-}
-
-type htmlRow struct {
-	Name string
-	// Attached says that the row belongs to the one above.
-	Attached bool
-	Cells    []htmlCell
-}
-
-type htmlCell struct{ Text, Class string }
 
 type htmlFigure struct {
 	Title, Caption string
@@ -87,21 +77,23 @@ func writeHTML(w io.Writer, d Document, _ Style) error {
 	script, _ := htmlFiles.ReadFile("html/page.js")
 	hash := sha256.Sum256(script)
 	h := &htmlPage{
-		Title: d.title(), Style: template.CSS(chart.CSS + string(style)),
-		Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+		Title:      d.title(),
+		Style:      template.CSS(chart.CSS + string(style)),
+		Script:     template.JS(script),
+		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+		anchors:    map[string]string{},
 	}
+	h.siblings = &h.Sections
 	h.heading("", "")
 	d.compose(h)
-	anchors := map[string]string{}
 	for _, s := range h.Sections {
 		if s.Title != "" {
-			// A workload may be named like a later section.
-			anchors[s.Title], h.Contents = cmp.Or(anchors[s.Title], s.ID), append(h.Contents, s)
+			h.Contents = append(h.Contents, s)
 		}
 	}
 	page, err := template.New("page.html").Funcs(template.FuncMap{
 		"text":   Printable,
-		"anchor": func(title string) string { return anchors[title] },
+		"anchor": func(title string) string { return h.anchors[title] },
 	}).ParseFS(htmlFiles, "html/page.html")
 	if err != nil {
 		return err
@@ -114,23 +106,33 @@ func writeHTML(w io.Writer, d Document, _ Style) error {
 	return err
 }
 
-func (h *htmlPage) add(b htmlBlock) { *h.into = append(*h.into, b) }
+func (h *htmlPage) add(b htmlBlock) { h.section.Blocks = append(h.section.Blocks, b) }
+
+func (h *htmlPage) folded() bool { return h.siblings != &h.Sections }
 
 func (h *htmlPage) heading(title, detail string) {
-	if h.folded {
-		h.add(htmlBlock{Heading: title, Detail: detail})
-		return
+	h.section = &htmlSection{ID: "s" + strconv.Itoa(h.count), Title: title, Detail: detail, Nested: h.folded()}
+	h.count++
+	*h.siblings = append(*h.siblings, h.section)
+	// A workload may be named like a later section.
+	if title != "" && h.anchors[title] == "" {
+		h.anchors[title] = h.section.ID
 	}
-	s := &htmlSection{ID: "s" + strconv.Itoa(len(h.Sections)), Title: title, Detail: detail}
-	h.Sections, h.into = append(h.Sections, s), &s.Blocks
+}
+
+// judgeSection puts a verdict beside the last heading, on a page where it can be filtered by.
+func judgeSection(p page, verdict string, colour stats.Verdict) {
+	if h, ok := p.(*htmlPage); ok {
+		h.section.Verdict = htmlCell{Text: verdict, Class: string(colour)}
+	}
 }
 
 func (h *htmlPage) lead(text string) {
-	if h.Answer == "" && !h.folded {
+	if h.Answer == "" && !h.folded() {
 		h.Answer = text
 		return
 	}
-	if !h.folded {
+	if !h.folded() {
 		// It answers another question than the section above did.
 		h.heading("", "")
 	}
@@ -138,7 +140,7 @@ func (h *htmlPage) lead(text string) {
 }
 
 func (h *htmlPage) conclusion(text string) {
-	if h.Answer == "" && !h.folded {
+	if h.Answer == "" && !h.folded() {
 		h.Answer = text
 	} else {
 		h.paragraph(text)
@@ -155,54 +157,20 @@ func (h *htmlPage) notes(items []string) {
 	}
 }
 
+// fold is no part of the heading above it, and what follows is no part of the fold.
 func (h *htmlPage) fold(summary string, content func()) {
-	if !h.folded {
-		// It is no part of the heading above.
-		h.heading("", "")
-	}
-	b, into, folded := htmlBlock{Summary: summary}, h.into, h.folded
-	h.into, h.folded = &b.Folded, true
+	h.heading(summary, "")
+	outer := h.siblings
+	h.siblings = &h.section.Folded
+	h.heading("", "")
 	content()
-	h.into, h.folded = into, folded
-	h.add(b)
+	h.siblings = outer
+	h.heading("", "")
 }
 
-func (h *htmlPage) table(g grid) {
-	g = g.compact()
-	t := &htmlTable{}
-	for i, align := range g.alignment() {
-		if t.Header = append(t.Header, htmlCell{Text: g.header[i]}); i > 0 && align == tw.AlignLeft {
-			t.Header[i].Class = "words"
-		}
-	}
-	last := &t.Header[len(t.Header)-1]
-	if g.prose {
-		last.Class += " prose"
-	}
-	for _, row := range g.rows {
-		if row.cells == nil {
-			t.Groups = append(t.Groups, htmlGroup{Title: row.name})
-			continue
-		} else if t.Groups == nil {
-			t.Groups = []htmlGroup{{}}
-		}
-		r := htmlRow{Name: row.name, Attached: strings.HasPrefix(row.name, "└ ")}
-		for i, text := range row.cells {
-			if r.Cells = append(r.Cells, htmlCell{text, t.Header[i+1].Class}); strings.ContainsAny(text, "▁▂▃▄▅▆▇█") {
-				r.Cells[i].Class = "spark"
-			}
-		}
-		if last := len(r.Cells) - 1; last >= 0 && row.verdict != "" {
-			r.Cells[last].Class = strings.TrimSpace(r.Cells[last].Class + " " + string(row.verdict))
-		}
-		group := &t.Groups[len(t.Groups)-1]
-		group.Rows = append(group.Rows, r)
-	}
-	if last.Text == "verdict" {
-		last.Class += " verdict"
-	}
-	h.add(htmlBlock{Table: t})
-}
+func (h *htmlPage) table(g grid) { h.add(htmlBlock{Table: gridTable(g.compact())}) }
+
+func (h *htmlPage) listing(l listing) { h.add(htmlBlock{Listing: &htmlListing{h.section.ID, l}}) }
 
 func (h *htmlPage) charts(draw func() []figure) {
 	var b htmlBlock
@@ -219,19 +187,4 @@ func (h *htmlPage) charts(draw func() []figure) {
 	if b.Figures != nil {
 		h.add(b)
 	}
-}
-
-func heatTable(heat chart.Heat) *htmlTable {
-	t := &htmlTable{Class: "heat", Header: []htmlCell{{Text: "workload"}}, Groups: []htmlGroup{{}}}
-	for _, title := range heat.Columns {
-		t.Header = append(t.Header, htmlCell{Text: title.Label()})
-	}
-	for _, row := range heat.Rows {
-		r := htmlRow{Name: row.Name}
-		for _, tile := range row.Tiles {
-			r.Cells = append(r.Cells, htmlCell{tile.Label(), tile.Class()})
-		}
-		t.Groups[0].Rows = append(t.Groups[0].Rows, r)
-	}
-	return t
 }

@@ -19,65 +19,63 @@ var illustratedDocuments = map[string]func(workload string) Document{
 	"run":  func(workload string) Document { return sample(workload, "gcc/"+workload) },
 	"gate": func(workload string) Document { return sampleGate(workload) },
 	"claim": func(workload string) Document {
-		v := sample(workload, "gcc/pgo")
-		v.Run.Claims = []results.Claim{
-			{
-				Says:   workload,
-				Scale:  results.Speedup,
-				Least:  0.2,
-				Metric: results.PrimaryMetric,
-				Contests: []results.Contest{
-					{Of: "gcc/pgo", Vs: "gcc/O2", Workloads: []string{workload, "parse"}},
-				},
-			},
-		}
-		claims, _ := check.JudgeClaims(v.Run)
-		return Claims{View: v, Claims: claims}
+		contest := results.Contest{Of: "gcc/pgo", Vs: "gcc/O2", Workloads: []string{workload, "parse"}}
+		return sampleClaims(workload, results.Claim{Says: workload, Least: 0.2, Contests: []results.Contest{contest}})
 	},
 	"history": func(workload string) Document { return sampleHistory(workload) },
 	"explain": func(workload string) Document { return sampleFlames(workload) },
 }
 
+// sampleClaims judges claims of a speed-up.
+func sampleClaims(workload string, claims ...results.Claim) Claims {
+	v := sample(workload, "gcc/pgo")
+	for _, c := range claims {
+		c.Scale, c.Metric = results.Speedup, results.PrimaryMetric
+		v.Run.Claims = append(v.Run.Claims, c)
+	}
+	judged, _ := check.JudgeClaims(v.Run)
+	return Claims{View: v, Claims: judged}
+}
+
 // sampleFlames has a function that got slower in a library, and one that moved by chance.
 func sampleFlames(function string) Explanations {
-	return Explanations{
-		{
-			Workload: "app",
-			Of:       results.Side{Variant: "gcc/O2"},
-			Vs:       results.Side{Variant: "gcc/O1"},
-			Status:   results.OK,
-			Summary:  []string{"It is slower."},
-			Plan:     stats.Plan{Margin: 0.02, Confidence: 0.95},
-			Sampling: &results.Sampling{},
-			Metrics: []results.MetricChange{
-				{
-					Name:       "time",
-					Unit:       results.Time,
-					Of:         5,
-					Vs:         3,
-					Comparison: stats.Comparison{Ratio: stats.Exactly(5.0 / 3), Verdict: stats.Worse},
-				},
-			},
-			Functions: []results.FunctionTime{
-				{
-					Name:       function,
-					TimeChange: results.TimeChange{Of: 3, Vs: 1, Verdict: stats.Worse},
-					Within:     []results.LibraryTime{{Name: "memcpy", Of: 2}},
-				},
-				{Name: "noisy", TimeChange: results.TimeChange{Of: 2, Vs: 1.5, Verdict: stats.Unresolved}},
-			},
-			Stacks: []results.Stack{
-				{
-					Frames: []string{"main", function, "noisy", function},
-					Of:     1,
-					Vs:     1,
-				},
-				{Frames: []string{"main", function, "memcpy"}, Of: 2},
-				{Frames: []string{"main", function, "noisy"}, Of: 2, Vs: 1.5},
-				{Frames: []string{"main", "gone"}, Vs: 0.5},
-			},
-		},
+	slower := stats.Comparison{Ratio: stats.Exactly(5.0 / 3), Verdict: stats.Worse}
+	back := results.Instruction{Text: "jne L1", Jump: "L1", Line: 11, Share: 0.01}
+	e := &results.Explanation{
+		Workload: "app",
+		Of:       results.Side{Variant: "gcc/O2"},
+		Vs:       results.Side{Variant: "gcc/O1"},
+		Status:   results.OK,
+		Summary:  []string{"It is slower."},
+		Plan:     stats.Plan{Margin: 0.02, Confidence: 0.95},
+		Sampling: &results.Sampling{},
+		Metrics:  []results.MetricChange{{Name: "time", Unit: results.Time, Of: 5, Vs: 3, Comparison: slower}},
 	}
+	e.Functions = []results.FunctionTime{
+		{
+			Name:       function,
+			TimeChange: results.TimeChange{Of: 3, Vs: 1, Verdict: stats.Worse},
+			Within:     []results.LibraryTime{{Name: "memcpy", Of: 2}},
+		},
+		{Name: "noisy", TimeChange: results.TimeChange{Of: 2, Vs: 1.5, Verdict: stats.Unresolved}},
+	}
+	e.Stacks = []results.Stack{
+		{Frames: []string{"main", function, "noisy", function}, Of: 1, Vs: 1},
+		{Frames: []string{"main", function, "memcpy"}, Of: 2},
+		{Frames: []string{"main", function, "noisy"}, Of: 2, Vs: 1.5},
+		{Frames: []string{"main", "gone"}, Vs: 0.5},
+	}
+	e.Assembly = &results.Assembly{Function: function, Rows: []results.AssemblyRow{
+		{
+			Of:      results.Instruction{Text: "div %esi", Label: "L1", Line: 10, Share: 0.62},
+			Vs:      results.Instruction{Text: "call " + function, Label: "L1", Line: 10},
+			Differs: true,
+		},
+		{Of: back, Vs: back},
+		{Of: results.Instruction{Text: "js L7", Jump: "L7"}, Differs: true},
+		{},
+	}}
+	return Explanations{e}
 }
 
 func sampleGate(workload string) Gate {
@@ -97,7 +95,10 @@ func sampleHistory(workload string) History {
 	random := rand.New(rand.NewPCG(1, 2))
 	for run := range 90 {
 		h.Runs = append(h.Runs, &history.Run{File: fmt.Sprintf("%s-%d.txt", workload, run)})
-		level := map[bool]float64{false: 1, true: 1.2}[run >= 40 && run < 48]
+		level := 1.0
+		if run >= 40 && run < 48 {
+			level = 1.2
+		}
 		steps.Points = append(steps.Points, history.Point{Run: run, Value: level + 0.005*random.NormFloat64()})
 		steady.Points = append(steady.Points, history.Point{Run: run, Value: 1 + 0.005*random.NormFloat64()})
 	}
@@ -107,8 +108,8 @@ func sampleHistory(workload string) History {
 
 func TestEachDocumentHasItsCharts(t *testing.T) {
 	for name, labels := range map[string][]string{
-		"gate":    {"passed: Change against the limit", ">-23.1% passed<", "sort: Samples in round order"},
-		"claim":   {"sort: gcc/pgo against gcc/O2", ">geomean<", ">+30.1% confirmed<"},
+		"gate":    {"passed: Change against the limit", ">-23.1% passed<", ">limit: 2%<", "sort: Samples in round order"},
+		"claim":   {"sort: gcc/pgo against gcc/O2", ">geomean<", ">+30.1% confirmed<", ">claimed: 20%<"},
 		"history": {">✗ +19.8%", ">✓ -16.7%", ">steady<"},
 		"explain": {">✗ sort<", ">✗ memcpy<", ">noisy: 2.00s here<", ">noisy<", ">main<", ">gone<", ">+66.7% worse<"},
 	} {
@@ -139,9 +140,11 @@ func matrixOf(workloads, variants, rounds int) View {
 				{Name: "pgo", Applied: true, Evidence: fmt.Sprintf("profile matched %d of 43 functions", j)},
 			}
 			for _, unit := range results.StandardUnits {
-				level, n := 0.03+0.01*random.Float64(), map[bool]int{true: 1, false: 8}[unit.OfBuild()]
+				level, n := 0.03+0.01*random.Float64(), 8
 				if unit == results.Time {
 					n = rounds
+				} else if unit.OfBuild() {
+					n = 1
 				}
 				for range n {
 					c.Samples[unit] = append(c.Samples[unit], level*(1+0.05*random.NormFloat64()))
@@ -170,7 +173,8 @@ func TestARunHasEachChart(t *testing.T) {
 	for _, format := range []string{"html", "svg"} {
 		text := render(t, format, v)
 		for _, title := range []string{
-			"Every cell against its baseline", "Change in time", "Distribution of time", "Samples in round order", "Speed against code size", "Speed against build time",
+			"Every cell against its baseline", "Change in time", "Distribution of time", "Samples in round order",
+			"Speed against code size", "Speed against build time",
 		} {
 			if !strings.Contains(text, title) {
 				t.Errorf("%s lacks %q", format, title)
