@@ -96,7 +96,7 @@ func baseRecipe(c *driver.Cell, flags []string) driver.Recipe {
 	r := driver.Recipe{Flags: flags, Plain: flags}
 	var dropped []string
 	own := func(list []string) []string {
-		kept, lost := driver.Overridden(list, flags, c.FlagSet.Project)
+		kept, lost := driver.Overridden(flags, c.FlagSet.Project).Remove(list)
 		dropped = append(dropped, lost...)
 		if c.FlagSet.Project {
 			return slices.DeleteFunc(kept, stage.IsFlag)

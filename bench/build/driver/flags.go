@@ -9,25 +9,49 @@ import (
 	"strings"
 )
 
-// stageFlags start the flags of LTO, profiles and coverage.
-var stageFlags = strings.Fields(`-flto -fno-lto -fno-fat-lto-objects -fwhole-program-vtables
-	-fprofile-use -fprofile-generate -fprofile-instr- -fprofile-sample-use -fauto-profile -fcs-profile-generate
-	--coverage -fprofile-arcs -ftest-coverage -fbranch-probabilities -fcoverage-mapping`)
+// Patterns match flags. Each is a whole flag, or the start of one followed by "*".
+type Patterns []string
 
-// Overridden separates the workload's own flags that the flag set decides.
-// Appending -O2 would leave its -flto on, and the baseline secretly LTO.
-func Overridden(own, set []string, asShipped bool) (kept, dropped []string) {
-	for i, flag := range own {
-		passedOn := i > 0 && (strings.HasPrefix(own[i-1], "-X") || own[i-1] == "-mllvm")
-		level := strings.HasPrefix(flag, "-O") && HasPrefix(set, "-O")
-		stage := !asShipped && HasPrefix([]string{flag}, stageFlags...)
-		if !passedOn && (level || stage) {
-			dropped = append(dropped, flag)
+func (p Patterns) matches(flag string) bool {
+	return slices.ContainsFunc(p, func(pattern string) bool {
+		start, open := strings.CutSuffix(pattern, "*")
+		return flag == pattern || open && strings.HasPrefix(flag, start)
+	})
+}
+
+// Occur reports whether any of the flags matches.
+func (p Patterns) Occur(flags []string) bool { return slices.ContainsFunc(flags, p.matches) }
+
+// PassingOn matches the options whose next word is meant for another tool.
+var PassingOn = Patterns{"-X*", "-mllvm"}
+
+// Remove separates the flags that match, but for those that are passed on.
+func (p Patterns) Remove(flags []string) (kept, removed []string) {
+	for i, flag := range flags {
+		if p.matches(flag) && (i == 0 || !PassingOn.matches(flags[i-1])) {
+			removed = append(removed, flag)
 		} else {
 			kept = append(kept, flag)
 		}
 	}
-	return kept, dropped
+	return kept, removed
+}
+
+// stageFlags are those of LTO, profiles and coverage.
+var stageFlags = strings.Fields(`-flto* -fno-lto -fno-fat-lto-objects -fwhole-program-vtables
+	-fprofile-use* -fprofile-generate* -fprofile-instr-* -fprofile-sample-use* -fauto-profile* -fcs-profile-generate*
+	--coverage -fprofile-arcs -ftest-coverage -fbranch-probabilities -fcoverage-mapping`)
+
+// Overridden matches the workload's own flags that a flag set decides.
+// Appending -O2 would leave its -flto on, and the baseline secretly LTO.
+func Overridden(set []string, asShipped bool) (own Patterns) {
+	if HasPrefix(set, "-O") {
+		own = append(own, "-O*")
+	}
+	if !asShipped {
+		own = append(own, stageFlags...)
+	}
+	return own
 }
 
 // HasPrefix reports whether any flag starts with any of the prefixes.

@@ -25,6 +25,9 @@ type Recipe struct {
 	Annotated bool
 	// KeepSymbols stops a project from stripping its program.
 	KeepSymbols bool
+	// RelativePaths keeps the place of a project's folder out of what its compiler is told. Compilers
+	// name static functions after their file's path, so a profile would otherwise fit only in that place.
+	RelativePaths bool
 	// ObjectsOnly lets a driver leave out the link.
 	ObjectsOnly bool
 }
@@ -37,8 +40,9 @@ func (r Recipe) With(flags ...string) Recipe {
 
 // A Profile is fed to the compiler, which says how much of it fitted.
 type Profile interface {
-	// Flags make the compiler use the profile for an object, and report on it.
-	Flags(c *Cell, o Object) []string
+	// Options make the compiler use the profile for an object, and Reporting makes it say how that went.
+	Options(c *Cell, o Object) []string
+	Reporting(c *Cell, o Object) []string
 	// File is the part of the profile that the object depends on.
 	File(c *Cell, o Object) string
 	// Use reads the compiler's report, given what it printed.

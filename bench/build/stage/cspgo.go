@@ -98,10 +98,12 @@ func (contextProfile) File(c *driver.Cell, _ driver.Object) string {
 	return filepath.Join(c.Out, contextProfileName)
 }
 
-func (p contextProfile) Flags(c *driver.Cell, o driver.Object) []string {
-	flags := llvmProfile{}.Flags(c, o)
-	flags[slices.Index(flags, "-fprofile-use="+llvmProfile{}.File(c, o))] = "-fprofile-use=" + p.File(c, o)
-	return flags
+func (p contextProfile) Options(c *driver.Cell, o driver.Object) []string {
+	return llvmProfile{}.optionsFor(p.File(c, o))
+}
+
+func (contextProfile) Reporting(c *driver.Cell, o driver.Object) []string {
+	return llvmProfile{}.Reporting(c, o)
 }
 
 // Use reads a log in which the code is printed after each round.

@@ -53,6 +53,8 @@ func (s lto) require(ctx context.Context, c *cell, r *draft) error {
 	if c.Toolchain.Family == toolchain.GCC && r.Linker.Name == toolchain.LLD {
 		return toolchain.Skip("lld cannot read gcc's IR; use bfd, gold or mold")
 	}
+	// ThinLTO tells static functions apart by their paths.
+	r.RelativePaths = r.RelativePaths || s.flag == thinFlag
 	r.Flags = slices.Insert(slices.Clone(r.Flags), 0, s.flag)
 	return nil
 }

@@ -60,7 +60,7 @@ func suppliedDir(c *driver.Cell) string { return filepath.Join(c.Out, "supplied"
 
 func dumpFile(o driver.Object) string { return o.Name + ".dump" }
 
-func (p gccProfile) Flags(c *driver.Cell, o driver.Object) []string {
+func (p gccProfile) Options(c *driver.Cell, o driver.Object) []string {
 	flags := []string{"-fprofile-use"}
 	if aux, ok := p.auxNames[o.Source]; ok {
 		flags = []string{
@@ -72,13 +72,11 @@ func (p gccProfile) Flags(c *driver.Cell, o driver.Object) []string {
 			aux,
 		}
 	}
-	return append(
-		flags,
-		"-Wno-missing-profile",
-		"-Wcoverage-mismatch",
-		tolerateStale,
-		"-fdump-ipa-profile="+dumpFile(o),
-	)
+	return append(flags, "-Wno-missing-profile", "-Wcoverage-mismatch", tolerateStale)
+}
+
+func (gccProfile) Reporting(_ *driver.Cell, o driver.Object) []string {
+	return []string{"-fdump-ipa-profile=" + dumpFile(o)}
 }
 
 func (p gccProfile) File(c *driver.Cell, o driver.Object) string {

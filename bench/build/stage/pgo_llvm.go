@@ -48,21 +48,25 @@ func (llvmProfile) File(c *driver.Cell, _ driver.Object) string {
 	return filepath.Join(c.Out, mergedProfile)
 }
 
-// Flags also print the IR just after the profile is applied, since only that
-// shows which functions got counts.
-func (p llvmProfile) Flags(c *driver.Cell, o driver.Object) []string {
-	warning, moment := "backend-plugin", "-print-after=pgo-instr-use"
+func (p llvmProfile) Options(c *driver.Cell, o driver.Object) []string {
+	return p.optionsFor(p.File(c, o))
+}
+
+func (p llvmProfile) optionsFor(file string) []string {
+	warning := "backend-plugin"
 	if p.frontEnd {
-		warning, moment = "profile-instr-out-of-date", "-print-before=annotation2metadata"
+		warning = "profile-instr-out-of-date"
 	}
-	return []string{
-		"-fprofile-use=" + p.File(c, o),
-		"-W" + warning,
-		"-Wno-error=" + warning,
-		"-Wno-profile-instr-unprofiled",
-		"-mllvm",
-		moment,
+	return []string{"-fprofile-use=" + file, "-W" + warning, "-Wno-error=" + warning, "-Wno-profile-instr-unprofiled"}
+}
+
+// Reporting prints the IR just after the profile is applied, since only that
+// shows which functions got counts.
+func (p llvmProfile) Reporting(*driver.Cell, driver.Object) []string {
+	if p.frontEnd {
+		return []string{"-mllvm", "-print-before=annotation2metadata"}
 	}
+	return []string{"-mllvm", "-print-after=pgo-instr-use"}
 }
 
 var frontEndMismatch = regexp.MustCompile(`(\d+) ha(?:s|ve) mismatched data`)

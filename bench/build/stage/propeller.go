@@ -34,6 +34,7 @@ func (s *propeller) require(ctx context.Context, c *cell, r *draft) (err error) 
 	}
 	// The cluster file knows a function only by its name.
 	r.add("-ffunction-sections", "-funique-internal-linkage-names")
+	r.RelativePaths = true
 	addFixedAddresses(r)
 	return c.needLinker(ctx, r, toolchain.LLD)
 }

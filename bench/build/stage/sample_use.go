@@ -243,13 +243,20 @@ func (sampleProfile) option(c *driver.Cell) string {
 	return "-fprofile-sample-use=" + samplesPath(c.Out)
 }
 
-// Flags also dump the code just after the profile is applied, since neither
-// compiler says otherwise which functions got counts.
-func (p sampleProfile) Flags(c *driver.Cell, o driver.Object) []string {
+func (p sampleProfile) Options(c *driver.Cell, _ driver.Object) []string {
 	if c.Toolchain.Family == toolchain.GCC {
-		return []string{p.option(c), "-fdump-ipa-afdo=" + dumpFile(o)}
+		return []string{p.option(c)}
 	}
-	flags := []string{p.option(c), "-Wno-error=backend-plugin", "-mllvm", "-print-after=sample-profile"}
+	return []string{p.option(c), "-Wno-error=backend-plugin"}
+}
+
+// Reporting dumps the code just after the profile is applied, since neither
+// compiler says otherwise which functions got counts.
+func (sampleProfile) Reporting(c *driver.Cell, o driver.Object) []string {
+	if c.Toolchain.Family == toolchain.GCC {
+		return []string{"-fdump-ipa-afdo=" + dumpFile(o)}
+	}
+	flags := []string{"-mllvm", "-print-after=sample-profile"}
 	if c.Toolchain.Major >= 16 {
 		flags = append(flags, "-mllvm", "-report-profile-staleness")
 	}

@@ -29,10 +29,13 @@ type Step struct {
 }
 
 // String gives the step as a line of shell. It is empty for optbench's own work.
+//
+// No setting of CC would do what the stand-in for a compiler does. So that is written
+// as a syntax error, which keeps a shell from running the script with other flags.
 func (s Step) String() string {
 	var parts []string
 	if len(s.Compiler) > 0 {
-		parts = append(parts, "CC="+cmdline.Join(s.Compiler))
+		parts = append(parts, "(compiler: "+cmdline.Join(s.Compiler)+")")
 	}
 	parts = append(parts, cmdline.Join(slices.Concat(s.Env, s.Argv)), s.Script)
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")

@@ -65,7 +65,7 @@ func (ic *interceptor) audit(before map[string]time.Time, facts *projectFacts) e
 		o := a.used[name]
 		facts.Objects = append(
 			facts.Objects,
-			projectObject{strings.TrimPrefix(o.Source, a.home), o.Traits},
+			projectObject{strings.TrimPrefix(o.Source, a.home), strings.TrimPrefix(o.Name, a.home), o.Traits},
 		)
 		facts.Remarks = append(facts.Remarks, o.Remarks...)
 	}

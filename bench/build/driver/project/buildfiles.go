@@ -26,9 +26,9 @@ var (
 	buildFile = regexp.MustCompile(
 		`(^|/)((GNUm|[Mm])akefile[^/]*|Make\.[^/]*|CMakeLists\.txt|meson\.build|configure|config\.status|libtool)$|\.(mk|mak|make|cmake|ninja|sh|la|d|Po|Plo)$`,
 	)
-	// compilerPath matches a system compiler that is named by its path.
-	compilerPath = regexp.MustCompile(
-		`(?m)(^|[\s="'@])(?:/usr(?:/local)?)?/bin/(cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(-\d+)?([\s"']|$)`,
+	// compilerPath matches a system compiler that is named by its path. sed can read it too.
+	compilerPath = regexp.MustCompilePOSIX(
+		`(^|[[:space:]="'@])(/usr|/usr/local)?/bin/(cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(-[0-9]+)?([[:space:]"']|$)`,
 	)
 	// outsider matches what a build file may use from beyond the project.
 	outsider = regexp.MustCompile(`/[\w.+-]+(?:/[\w.+-]+)+|[\w.+-]+-config\b`)
@@ -41,6 +41,11 @@ var (
 	shellVariables = regexp.MustCompile(`^(_|OLDPWD|PWD|SHLVL|TERM|COLUMNS|LINES|MAKELEVEL|MFLAGS|MAKEFLAGS)$`)
 )
 
+// mentionOf matches the path of a folder, and the character after it. sed can read it too.
+func mentionOf(dir string) *regexp.Regexp {
+	return regexp.MustCompile(regexp.QuoteMeta(dir) + `([^[:alnum:]_.+-]|$)`)
+}
+
 // rehome edits a build file of the copy at home, keeping its time. Paths into
 // the user's folder lead into the copy, and a compiler's path to the wrapper.
 func rehome(path string, info fs.FileInfo, origin, home string) error {
@@ -48,10 +53,9 @@ func rehome(path string, info fs.FileInfo, origin, home string) error {
 	if err != nil {
 		return err
 	}
-	own := regexp.MustCompile(regexp.QuoteMeta(origin) + `([^\w.+-]|$)`)
-	edited := own.ReplaceAll(text, []byte(strings.ReplaceAll(home, "$", "$$")+"$1"))
+	edited := mentionOf(origin).ReplaceAll(text, []byte(strings.ReplaceAll(home, "$", "$$")+"$1"))
 	if bytes.Contains(edited, []byte("/bin/")) {
-		edited = compilerPath.ReplaceAll(edited, []byte("$1$2$4"))
+		edited = compilerPath.ReplaceAll(edited, []byte("$1$3$5"))
 	}
 	if bytes.Equal(edited, text) {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -117,37 +118,12 @@ func (ic *interceptor) merge(theirs []string, isCXX bool, more []string) []strin
 	if isCXX {
 		ours = slices.Concat(r.Project, r.ProjectCXX, r.Flags, more)
 	}
-	theirs, dropped := driver.Overridden(theirs, ours, ic.cell.FlagSet.Project)
+	theirs, dropped := driver.Overridden(ours, ic.cell.FlagSet.Project).Remove(theirs)
 	ic.mu.Lock()
 	ic.dropped = append(ic.dropped, dropped...)
 	ic.mu.Unlock()
-	without := func(flags []string, unwanted ...string) []string {
-		return slices.DeleteFunc(flags, func(flag string) bool { return slices.Contains(unwanted, flag) })
-	}
-	switch {
-	case slices.ContainsFunc(theirs, func(flag string) bool { return flag == "-shared" || strings.EqualFold(flag, "-fpic") }):
-		// A library must stay position-independent, whatever the program is.
-		ours = without(ours, "-fno-pie", "-fno-PIE")
-		if slices.Contains(theirs, "-shared") {
-			ours = without(ours, "-no-pie", "-static")
-		}
-	case slices.Contains(ours, "-no-pie"), slices.Contains(ours, "-static"):
-		theirs = without(theirs, "-pie")
-	}
-	if r.Linker.Chosen {
-		theirs = slices.DeleteFunc(theirs, func(flag string) bool { return strings.HasPrefix(flag, "-fuse-ld=") })
-	} else if driver.HasPrefix(theirs, "-fuse-ld=") {
-		ours = without(ours, r.Linker.Flags...)
-	}
-	if r.KeepSymbols {
-		// Stages read symbols, for their work or for its proof.
-		theirs = without(theirs, "-s", "-Wl,-s", "-Wl,--strip-all")
-	}
-	if r.Annotated {
-		theirs = without(theirs, driver.StrippingFlags...)
-	}
-	if r.Profile != nil {
-		theirs = without(theirs, "-w")
+	for _, rule := range rulesOf(r, ours) {
+		theirs, ours = rule.apply(theirs, ours)
 	}
 	return slices.Concat(theirs, driver.ForLanguage(ours, isCXX))
 }
@@ -162,7 +138,7 @@ func (ic *interceptor) build(
 ) (log string, err error) {
 	ic.note(c.Dir, call.options())
 	program := cmp.Or(call.output, "a.out")
-	words := slices.Clone(ic.r.Pad)
+	words, sources := slices.Clone(ic.r.Pad), 0
 	for _, a := range call.args {
 		if a.language == matrix.NotSource {
 			words = append(words, a.words...)
@@ -172,7 +148,8 @@ func (ic *interceptor) build(
 		stem := strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
 		output := cmp.Or(call.output, stem+".o")
 		if !call.compiles {
-			output = program + "-" + stem + "-" + string(cache.NewKey(source)[:6]) + ".o"
+			sources++
+			output = fmt.Sprintf("%s-%s-%d.o", program, stem, sources)
 		}
 		if !call.compiles && driver.HasPrefix(options, "-MD", "-MMD") && !driver.HasPrefix(options, "-MF") {
 			// The list of dependencies is named after the program, not our object.
@@ -242,7 +219,7 @@ func (ic *interceptor) compile(
 	how := cc.Compilation{Dir: c.Dir, Profile: cc.ProfileFor(ic.r, a.language), Annotated: ic.r.Annotated}
 	files, ours := []string{o.Source}, ic.r.Compile
 	if how.Profile != nil {
-		ours = slices.Concat(ours, how.Profile.Flags(ic.cell, o))
+		ours = slices.Concat(ours, how.Profile.Options(ic.cell, o), how.Profile.Reporting(ic.cell, o))
 		files = append(files, how.Profile.File(ic.cell, o))
 	}
 	isCXX := a.language == matrix.CXX || compiler != ic.cell.Toolchain.Driver
@@ -250,9 +227,15 @@ func (ic *interceptor) compile(
 	if a.forced != "" {
 		args = append(args, "-x", a.forced)
 	}
+	args = append(args, a.words[0], "-o", output)
+	if ic.r.RelativePaths {
+		if args, err = withRelativePaths(ic.cell, c.Dir, args); err != nil {
+			return "", err
+		}
+	}
 	var printed string
 	how.Run = func() (_ string, err error) {
-		printed, err = resultOf(c.Run(ic.logFile(), append(args, a.words[0], "-o", output)))
+		printed, err = resultOf(c.Run(ic.logFile(), args))
 		return printed, err
 	}
 	err = ic.cc.Compile(&o, how)

@@ -47,8 +47,9 @@ type projectFacts struct {
 }
 
 type projectObject struct {
-	Source string
-	Traits driver.Traits
+	// Name is the object's path in the folder.
+	Source, Name string
+	Traits       driver.Traits
 }
 
 // A Driver runs the workload's own build command, with the compiler wrapped.
@@ -70,7 +71,7 @@ func (d *Driver) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, e
 	c, w := d.cell, d.cell.Workload
 	flags := slices.Concat(r.Project, r.ProjectCXX, r.Flags, r.Compile, r.Libs, r.Link, r.Linker.Flags)
 	if r.Profile != nil {
-		flags = append(flags, r.Profile.Flags(c, driver.Object{Source: "SOURCE", Name: "OBJECT.o"})...)
+		flags = append(flags, r.Profile.Options(c, driver.Object{})...)
 	}
 	s := step.Step{
 		Compiler: append([]string{c.Toolchain.Driver}, flags...),
@@ -135,7 +136,7 @@ func artifactOf(entry cache.Entry[projectFacts]) *driver.Artifact {
 		a.Files[name] = workload.File{Link: target}
 	}
 	for _, o := range f.Objects {
-		a.Objects = append(a.Objects, driver.Object{Source: o.Source, Traits: o.Traits})
+		a.Objects = append(a.Objects, driver.Object{Source: o.Source, Name: o.Name, Traits: o.Traits})
 	}
 	return a
 }
@@ -160,7 +161,7 @@ func (d *Driver) projectInputs(ctx context.Context, r driver.Recipe, flags []str
 				w.Build.String(),
 				w.Binary,
 				c.Home(),
-				fmt.Sprint(c.FlagSet.Project, r.KeepSymbols, r.Pad),
+				fmt.Sprint(c.FlagSet.Project, r.KeepSymbols, r.RelativePaths, r.Pad),
 			},
 			flags,
 		),

@@ -85,7 +85,7 @@ func (d *Driver) compileAll(ctx context.Context, r driver.Recipe) ([]cachedObjec
 		}
 		s := step.Step{Argv: slices.Clone(command), Inputs: []string{source}, Outputs: []string{o.Name}}
 		if p := cc.ProfileFor(r, matrix.LanguageOf(source)); p != nil {
-			s.Argv = append(s.Argv, p.Flags(c, o.Object)...)
+			s.Argv = slices.Concat(s.Argv, p.Options(c, o.Object), p.Reporting(c, o.Object))
 			s.Inputs = append(s.Inputs, p.File(c, o.Object))
 		}
 		s.Argv = slices.Concat(s.Argv, c.FlagSet.Exceptions[source].Flags, []string{"-c", source, "-o", o.Name})
