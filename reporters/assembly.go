@@ -43,6 +43,7 @@ func composeAssembly(p page, e *results.Explanation) {
 	} else {
 		p.log(newListing(e).sideBySide())
 	}
+	p.notes([]string{"a timer mostly stops just after the instruction that was slow"})
 }
 
 func newListing(e *results.Explanation) listing {

@@ -34,14 +34,14 @@ func testSorting(b browser) {
 	b.click("#s1 th:nth-child(4) button")
 	b.expect("#s1 tr:not(.attached) td:nth-child(4)", "-23.1%", "-0.2%", "+0.2%", "+1149%", "", "")
 	b.click(".heat th button")
-	b.expect(".heat tbody th", "parse", "sort")
+	b.expect(".heat tbody th", "parse", "sort", "geomean")
 }
 
 func testFiltering(b browser) {
 	b.open(sample("sort", "gcc/pgo"), "html", desktop)
 	all := b.visible("h2, tbody th")
 	b.filter("WORSE")
-	b.expect("tbody th", "sort", "gcc/O0", "time against gcc/O2", "gcc/O0")
+	b.expect("tbody th", "sort", "geomean", "gcc/O0", "time against gcc/O2", "gcc/O0")
 	b.expect("#s2 :is(h2, svg)")
 	b.filter("parse pgo")
 	b.expect(":is(#s1, #s2) tbody th", "gcc/pgo")
@@ -95,9 +95,9 @@ func testFilteringTheHeatMap(b browser) {
 	b.open(sample("sort", "gcc/pgo"), "html", desktop)
 	const matching = ".heat td:not(.unmatched)"
 	b.filter("worse")
-	b.expect(matching, "✗ +1149%")
+	b.expect(matching, "✗ +1149%", "✗ +1149% (1 of 2)")
 	b.filter("unresolved")
-	b.expect(".heat tbody th", "sort")
+	b.expect(".heat tbody th", "sort", "geomean")
 	// Its row has a tile that is worse, but another variant's.
 	b.filter("pgo worse")
 	b.expect(".heat")
@@ -227,7 +227,7 @@ func testFlameGraphsShareAScale(b browser) {
 
 func testAssembly(b browser) {
 	b.open(sampleFlames("sort"), "html", desktop)
-	b.expect(".listing .hot", "62%*", "div %esi")
+	b.expect(".listing .hot", "62%*", "L1:", "div %esi")
 	b.expect(".listing .code:has(i)", "js L7 (not shown)")
 	weights := evaluate[[]string](b, `[".code.hot", ".code:not(.hot)"].map(
 		selector => getComputedStyle(document.querySelector(selector)).fontWeight)`)

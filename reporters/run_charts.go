@@ -11,54 +11,6 @@ import (
 
 func (View) illustrated() {}
 
-const signs = "✓ better, ✗ worse, = same, ? unresolved."
-
-// overview is the heat map of a run: a row for each workload, a column for each variant.
-func (v View) overview() []figure {
-	var heat chart.Heat
-	tables := slices.DeleteFunc(slices.Clone(v.Tables), func(t compare.Table) bool { return t.SelfTimed })
-	column := map[string]int{}
-	for _, t := range tables {
-		for _, row := range t.Rows {
-			if _, ok := column[row.Variant]; !ok {
-				column[row.Variant] = len(heat.Columns)
-				heat.Columns = append(heat.Columns, chart.HeatColumn{Name: row.Variant})
-			}
-		}
-	}
-	if len(heat.Columns) < 2 {
-		return nil
-	}
-	for _, t := range tables {
-		tiles := make([]chart.Tile, len(heat.Columns))
-		for _, row := range t.Rows {
-			tiles[column[row.Variant]] = tile(row, t.Primary())
-		}
-		heat.Rows = append(heat.Rows, chart.HeatRow{Name: t.Name, Tiles: tiles})
-	}
-	f := newFigure(
-		"",
-		"Every cell against its baseline",
-		"The change in time, or in the workload's own metric. "+signs,
-		chart.Drawing{},
-	)
-	f.heat, f.wide = &heat, true
-	return []figure{f}
-}
-
-func tile(row compare.Row, unit results.Unit) chart.Tile {
-	switch c := row.Metrics[unit].Change; {
-	case row.Status != results.OK:
-		return chart.Tile{Text: string(row.Status)}
-	case row.IsBaseline():
-		return chart.Tile{Text: "baseline"}
-	case c == nil:
-		return chart.Tile{Text: "no baseline"}
-	default:
-		return chart.Tile{Text: change(c.Ratio) + marks(c), Tone: chart.Tone(c.Verdict), Ratio: c.Ratio.Center}
-	}
-}
-
 // tableCharts shows how a workload's variants compare, and what was measured.
 func (v View) tableCharts(t compare.Table) []figure {
 	if t.SelfTimed {
@@ -75,15 +27,10 @@ func (v View) tableCharts(t compare.Table) []figure {
 			ratios = append(ratios, ratioRow(netName, m.Net.Comparison, marks(m.Net), t.Plan.Margin))
 		}
 	}
-	figures := append(
-		[]figure{newFigure(t.Name, "Change in "+unit.Label(), marginCaption(t.Plan.Margin), chart.Ratios(ratios))},
-		sampleCharts(t)...)
+	changes := newFigure(t.Name, "Change in "+unit.Label(), marginCaption(t.Plan.Margin), chart.Ratios(ratios))
+	figures := append([]figure{changes}, sampleCharts(t)...)
 	if len(v.Tables) <= manyWorkloads {
-		figures = append(
-			figures,
-			tradeOff(t, results.TextSize, "code size"),
-			tradeOff(t, results.BuildTime, "build time"),
-		)
+		figures = append(figures, tradeOff(t, results.TextSize), tradeOff(t, results.BuildTime))
 	}
 	return figures
 }
@@ -100,24 +47,14 @@ func sampleCharts(t compare.Table) []figure {
 			samples = append(samples, chart.Samples{Name: row.Variant, Values: t.Cell(row.Variant).Samples[unit]})
 		}
 	}
+	spread := chart.Distributions(samples, spelling(unit))
 	figures := []figure{
-		newFigure(
-			t.Name,
-			"Distribution of "+unit.Label(),
-			"A histogram, over a bar for the middle half.",
-			chart.Distributions(samples, spelling(unit)),
-		),
+		newFigure(t.Name, "Distribution of "+unit.Label(), "A histogram, over a bar for the middle half.", spread),
 	}
 	if !t.Unpaired {
-		figures = append(
-			figures,
-			newFigure(
-				t.Name,
-				"Samples in round order",
-				"Each about its own median, at one magnification.",
-				chart.Rounds(samples, spelling(unit)),
-			),
-		)
+		const caption = "Each about its own median, at one magnification."
+		rounds := chart.Rounds(samples, spelling(unit))
+		figures = append(figures, newFigure(t.Name, "Samples in round order", caption, rounds))
 	}
 	return figures
 }
@@ -129,7 +66,7 @@ func marginCaption(margin float64) string {
 	return fmt.Sprintf("With its interval. The margin, ±%s, is shaded.", share(margin))
 }
 
-func tradeOff(t compare.Table, cost results.Unit, label string) figure {
+func tradeOff(t compare.Table, cost results.Unit) figure {
 	var points []chart.Point
 	for _, row := range t.Rows {
 		m := row.Metrics[t.Primary()]
@@ -149,25 +86,33 @@ func tradeOff(t compare.Table, cost results.Unit, label string) figure {
 	}
 	// Ticks are round in the unit that the points are in.
 	step := 1.0
-	for cost == results.TextSize && slices.ContainsFunc(points, func(p chart.Point) bool { return p.X/step >= 1000 && number(p.X).known() }) {
+	needsLargerUnit := func(p chart.Point) bool { return p.X/step >= 1000 && number(p.X).known() }
+	for cost == results.TextSize && slices.ContainsFunc(points, needsLargerUnit) {
 		step *= 1024
 	}
 	for i := range points {
 		points[i].X /= step
 	}
 	d := chart.Scatter(points, func(x float64) string { return quantity(x*step, cost) }, spelling(t.Primary()))
-	return tradeOffFigure(t.Name, "Medians", t.Primary(), t.Meaning(t.Primary()).Better, label, d)
+	caption := tradeOffCaption("Medians", t.Primary(), t.Meaning(t.Primary()).Better)
+	return newFigure(t.Name, tradeOffTitles[cost], caption, d)
 }
 
-func tradeOffFigure(
-	subject, of string,
-	unit results.Unit,
-	better results.Direction,
-	cost string,
-	d chart.Drawing,
-) figure {
-	best := map[results.Direction]string{results.Lower: "; lower left is best", results.Higher: "; upper left is best"}[better]
-	return newFigure(subject, "Speed against "+cost, fmt.Sprintf("%s, with %s upwards%s.", of, unit.Label(), best), d)
+var tradeOffTitles = map[results.Unit]string{
+	results.TextSize:  "Speed against code size",
+	results.BuildTime: "Speed against build time",
+}
+
+func tradeOffCaption(of string, unit results.Unit, better results.Direction) string {
+	caption := fmt.Sprintf("%s, with %s upwards", of, unit.Label())
+	switch better {
+	case results.Lower:
+		return caption + "; lower left is best."
+	case results.Higher:
+		return caption + "; upper left is best."
+	default:
+		return caption + "."
+	}
 }
 
 // geomeanCharts sums up the variants in time, and against what they cost.
@@ -200,18 +145,13 @@ func (v View) geomeanCharts() []figure {
 		}
 	}
 	percent := func(change float64) string { return compare.Percent(1 + change) }
-	against := func(unit results.Unit, label string) figure {
-		return tradeOffFigure(
-			"geomean",
-			"Changes",
-			results.Time,
-			results.Lower,
-			label,
-			chart.Scatter(points[unit], percent, percent),
-		)
+	against := func(cost results.Unit) figure {
+		caption := tradeOffCaption("Changes", results.Time, results.Lower)
+		return newFigure("geomean", tradeOffTitles[cost], caption, chart.Scatter(points[cost], percent, percent))
 	}
 	return []figure{
 		newFigure("geomean", "Change in time", marginCaption(v.Run.Plan.Margin), chart.Ratios(ratios)),
-		against(results.TextSize, "code size"), against(results.BuildTime, "build time"),
+		against(results.TextSize),
+		against(results.BuildTime),
 	}
 }
