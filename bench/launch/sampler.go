@@ -39,6 +39,11 @@ type Mapping struct {
 type Sample struct {
 	// Space indexes the profile's Spaces.
 	Space int
+	// Process and Thread are the kernel's IDs, which are equal for a main thread.
+	Process, Thread uint32
+	// Skipped counts the periods that the thread spent in the kernel since its last
+	// sample. It is 0 unless the profile is UserOnly.
+	Skipped int
 	// InKernel says that the kernel was working for it. PC is 0 if it had no state.
 	InKernel bool
 	// PC, SP and FP are the instruction, stack and frame pointers, and LR the link register.
@@ -65,6 +70,7 @@ type sampler struct {
 	fds      counters
 	rings    [][]byte
 	records  []record
+	period   time.Duration
 	userOnly bool
 }
 
@@ -100,8 +106,12 @@ func openSampler(period time.Duration) (*sampler, error) {
 		attr.Sample_type |= unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
 		attr.Sample_regs_user, attr.Sample_stack_user = sampledRegisters, stackCopy
 	}
+	if event.UserOnly {
+		// These tell a wait for the CPU from time in the kernel, since neither has samples.
+		attr.Bits |= unix.PerfBitContextSwitch
+	}
 	for size := mostRing; size >= leastRing; size /= 2 {
-		s := &sampler{userOnly: event.UserOnly}
+		s := &sampler{period: period, userOnly: event.UserOnly}
 		for cpu := 0; len(s.rings) < cpus.Count(); cpu++ {
 			if !cpus.IsSet(cpu) {
 				continue
@@ -224,6 +234,33 @@ func decodeSample(r record) Sample {
 	return s
 }
 
+// threadClocks measures, by thread, the CPU time from one sample to the next.
+type threadClocks map[uint32]threadClock
+
+type threadClock struct {
+	// since is when the thread was last sampled or given a CPU, and ran its CPU time before that.
+	since uint64
+	ran   time.Duration
+}
+
+func (clocks threadClocks) switched(thread uint32, r record) {
+	ran := clocks[thread].ran
+	if r.misc&unix.PERF_RECORD_MISC_SWITCH_OUT != 0 {
+		ran = clocks.lap(thread, r.time)
+	}
+	clocks[thread] = threadClock{r.time, ran}
+}
+
+// lap gives a running thread's CPU time since its last lap.
+func (clocks threadClocks) lap(thread uint32, now uint64) time.Duration {
+	clock, known := clocks[thread]
+	clocks[thread] = threadClock{since: now}
+	if !known {
+		return 0
+	}
+	return clock.ran + time.Duration(now-clock.since)
+}
+
 // profile replays the records of all CPUs in order, to know what each process
 // had mapped at each of its samples.
 func (s *sampler) profile() *Profile {
@@ -231,12 +268,18 @@ func (s *sampler) profile() *Profile {
 	// Space 0 is empty, as that of a process just after exec.
 	p := &Profile{Spaces: [][]Mapping{nil}, UserOnly: s.userOnly}
 	spaces := map[uint32]int{}
+	clocks := threadClocks{}
 	for _, r := range s.records {
 		word := func(i int) uint64 { return native.Uint64(r.body[8*i:]) }
 		switch pid := native.Uint32(r.body); r.kind {
 		case unix.PERF_RECORD_SAMPLE:
 			sample := decodeSample(r)
-			sample.Space = spaces[native.Uint32(r.body[8:])]
+			sample.Process, sample.Thread = native.Uint32(r.body[8:]), native.Uint32(r.body[12:])
+			sample.Space = spaces[sample.Process]
+			if s.userOnly {
+				periods := (clocks.lap(sample.Thread, r.time) + s.period/2) / s.period
+				sample.Skipped = max(0, int(periods)-1)
+			}
 			p.Samples = append(p.Samples, sample)
 		case unix.PERF_RECORD_MMAP:
 			mapping := Mapping{word(1), word(2), word(3), unix.ByteSliceToString(r.body[32:])}
@@ -248,6 +291,8 @@ func (s *sampler) profile() *Profile {
 			if r.misc&unix.PERF_RECORD_MISC_COMM_EXEC != 0 {
 				delete(spaces, pid)
 			}
+		case unix.PERF_RECORD_SWITCH:
+			clocks.switched(native.Uint32(r.body[4:]), r)
 		case unix.PERF_RECORD_LOST:
 			p.Lost += int(word(1))
 		}

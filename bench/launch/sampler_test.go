@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/optbench/optbench/internal/testenv"
 )
 
@@ -53,5 +55,17 @@ func TestSamplesFollowForksThreadsAndExec(t *testing.T) {
 			len(result.Profile.Samples),
 			len(stacks),
 		)
+	}
+}
+
+func TestAThreadsClockLeavesOutItsWaitsForTheCPU(t *testing.T) {
+	const thread, other = 7, 8
+	clocks := threadClocks{}
+	clocks.lap(thread, 1000)
+	clocks.switched(thread, record{time: 1100, misc: unix.PERF_RECORD_MISC_SWITCH_OUT})
+	clocks.switched(other, record{time: 1100})
+	clocks.switched(thread, record{time: 9000})
+	if first, second := clocks.lap(thread, 9500), clocks.lap(thread, 9700); first != 600 || second != 200 {
+		t.Errorf("the laps are %d and %d ns, want 600 and 200", first, second)
 	}
 }

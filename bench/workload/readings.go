@@ -49,22 +49,9 @@ func (s *Sandbox) Readings() ([]Reading, error) {
 	stdout, stderr := tailOf(s.path("stdout"), maxReported), tailOf(s.path("stderr"), maxReported)
 	var readings []Reading
 	if s.w.Metrics.GoogleBenchmark && !strings.Contains(stderr, nothingMatched) {
-		if len(suiteStart.FindAllStringIndex(stderr, 2)) > 1 {
-			return nil, errors.New(
-				"the command runs several suites, whose reports would replace each other; give each its own name under run",
-			)
-		}
-		text, err := os.ReadFile(s.path(benchmarkReport))
+		timings, err := s.Repetitions()
 		if err != nil {
-			text = []byte(stdout)
-		}
-		timings, err := importers.GoogleBenchmark(text)
-		if err != nil {
-			return nil, &Failure{
-				Status: results.Failed,
-				Reason: err.Error() + "; leave --benchmark_out to optbench",
-				Log:    tail(s.path("stderr")),
-			}
+			return nil, err
 		}
 		seconds := map[string][]float64{}
 		for _, t := range timings {
@@ -91,6 +78,25 @@ func (s *Sandbox) Readings() ([]Reading, error) {
 		readings = append(readings, found...)
 	}
 	return readings, nil
+}
+
+// Repetitions gives the runs that Google Benchmark reported in the last execution.
+func (s *Sandbox) Repetitions() ([]importers.Repetition, error) {
+	stderr := tailOf(s.path("stderr"), maxReported)
+	if len(suiteStart.FindAllStringIndex(stderr, 2)) > 1 {
+		return nil, errors.New("the command runs several suites, whose reports would replace each other; " +
+			"give each its own name under run")
+	}
+	text, err := os.ReadFile(s.path(benchmarkReport))
+	if err != nil {
+		text = []byte(tailOf(s.path("stdout"), maxReported))
+	}
+	repetitions, err := importers.GoogleBenchmark(text)
+	if err != nil {
+		reason := err.Error() + "; leave --benchmark_out to optbench"
+		return nil, &Failure{Status: results.Failed, Reason: reason, Log: tail(s.path("stderr"))}
+	}
+	return repetitions, nil
 }
 
 var suiteStart = regexp.MustCompile(`(?m)^Run on \(\d+ X `)

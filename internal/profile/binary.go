@@ -42,7 +42,8 @@ type Function struct {
 type Frame struct {
 	Function Function
 	File     string
-	Line     int
+	// Column counts bytes from 1, and is 0 if unknown.
+	Line, Column int
 	// Inlined says that the frame before it holds its code.
 	Inlined bool
 }
@@ -141,7 +142,7 @@ func (b *Binary) Frames(address uint64) []Frame {
 	}
 	if b.source != nil {
 		for i, f := range b.source.stackWithLine(address) {
-			frames = append(frames, Frame{b.entity(f.entry, 0), f.at.file, f.at.line, i > 0})
+			frames = append(frames, Frame{b.entity(f.entry, 0), f.at.file, f.at.line, f.at.column, i > 0})
 		}
 	}
 	if symbol, ok := b.Symbol(address); ok && frames == nil {

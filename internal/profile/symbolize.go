@@ -49,7 +49,7 @@ type scope struct {
 
 type sourceLine struct {
 	file          string
-	line          int
+	line, column  int
 	discriminator uint32
 }
 
@@ -211,11 +211,12 @@ func (s *symbolizer) addScope(e *dwarf.Entry, parent *scope, rows []lineRow) (*s
 		return nil, err
 	}
 	line, _ := e.Val(dwarf.AttrCallLine).(int64)
+	column, _ := e.Val(dwarf.AttrCallColumn).(int64)
 	discriminator, _ := e.Val(attrDiscriminator).(int64)
 	added := &scope{
 		entry:  e.Offset,
 		ranges: ranges,
-		call:   sourceLine{s.file(e, dwarf.AttrCallFile), int(line), uint32(discriminator)},
+		call:   sourceLine{s.file(e, dwarf.AttrCallFile), int(line), int(column), uint32(discriminator)},
 	}
 	if e.Tag == dwarf.TagSubprogram {
 		for _, r := range ranges {
@@ -264,10 +265,8 @@ func (s *symbolizer) readRows(entry *dwarf.Entry) ([]lineRow, error) {
 			sequence = sequence[:n-1]
 		}
 		if !e.EndSequence {
-			sequence = append(
-				sequence,
-				lineRow{e.Address, sourceLine{fileName(e.File), e.Line, uint32(e.Discriminator)}},
-			)
+			source := sourceLine{fileName(e.File), e.Line, e.Column, uint32(e.Discriminator)}
+			sequence = append(sequence, lineRow{e.Address, source})
 			continue
 		}
 		if len(sequence) > 0 && !s.discarded(sequence[0].address) {

@@ -21,6 +21,9 @@ type Repetition struct {
 	Error string
 	// Aggregate marks the median, or else the mean, of a benchmark that reports nothing else.
 	Aggregate bool
+	// Iterations counts those of all its Threads together. It is 0 for an aggregate.
+	Iterations float64
+	Threads    int
 }
 
 // nonFinite matches the bare words that the library, and Python, write for a
@@ -68,6 +71,8 @@ func decodeGoogleBenchmark(text []byte) (_ []Repetition, context gbenchContext, 
 			RunType    string   `json:"run_type"`
 			RunName    string   `json:"run_name"`
 			Aggregate  string   `json:"aggregate_name"`
+			Iterations float64  `json:"iterations"`
+			Threads    int      `json:"threads"`
 			RealTime   *float64 `json:"real_time"`
 			CPUTime    *float64 `json:"cpu_time"`
 			Bytes      *float64 `json:"bytes_per_second"`
@@ -94,9 +99,9 @@ func decodeGoogleBenchmark(text []byte) (_ []Repetition, context gbenchContext, 
 	}
 	for _, b := range report.Benchmarks {
 		scale, known := gbenchUnits[cmp.Or(b.TimeUnit, "ns")]
-		r := Repetition{Name: b.Name}
+		r := Repetition{Name: b.Name, Iterations: b.Iterations, Threads: b.Threads}
 		if b.Aggregate != "" && stands[b.RunName] == b.Aggregate {
-			r = Repetition{Name: b.RunName, Aggregate: true}
+			r = Repetition{Name: b.RunName, Aggregate: true, Threads: b.Threads}
 		}
 		// Two benchmarks may have one name. Older versions show that only by
 		// counting repetitions from 0 again.
