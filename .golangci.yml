@@ -150,7 +150,7 @@ linters:
             - {pkg: github.com/optbench/optbench/bench/explain, desc: it belongs to a later layer}
             - {pkg: github.com/optbench/optbench/bench/slurm, desc: it belongs to a later layer}
         jobs:
-          files: ["**/bench/*.go", "**/bench/**/*.go"]
+          files: ["**/bench/*.go", "**/bench/**/*.go", "!**/bench/race/*_test.go"]
           deny:
             - {pkg: github.com/optbench/optbench/reporters, desc: it belongs to a later layer}
             - {pkg: github.com/optbench/optbench/internal/cli$, desc: it belongs to a later layer}

@@ -98,7 +98,7 @@ func TestASessionGivesEachRunAndLeavesTheMatrixAlone(t *testing.T) {
 	onBuilds := []results.Threshold{{Scope: results.Scope{Metric: "link"}, Limit: 1000}}
 	first := measure(t, s, Question{Gate: &results.Gate{Thresholds: onBuilds}}, Memory{})
 	if g := check.JudgeGate(first, nil); g.Verdict != check.Regressed || !first.Finished {
-		t.Error(g.Summary)
+		t.Error(g.Verdict)
 	}
 	if builds := len(first.Workload("app").Cells[0].Samples[results.LinkTime]); builds != judgedBuilds {
 		t.Errorf("a threshold on the link time gave %d builds", builds)

@@ -47,7 +47,7 @@ func (g Gate) findingCharts(findings []check.Finding, colour stats.Verdict) []fi
 		}
 		r := f.Change.Ratio
 		row := chart.Ratio{
-			Name: name, Value: change(r) + " " + string(f.Outcome), Tone: chart.Tone(colour),
+			Name: name, Value: change(r) + " " + outcomeText(f), Tone: chart.Tone(colour),
 			Center: r.Center, Lo: r.Lo, Hi: r.Hi,
 			Band: chart.Band{From: 1 - f.Limit, To: 1 + f.Limit, Label: fmt.Sprintf("limit: %.3g%%", 100*f.Limit)},
 		}
@@ -64,7 +64,7 @@ func (g Gate) findingCharts(findings []check.Finding, colour stats.Verdict) []fi
 	if len(findings) > most {
 		caption += " Only the first " + strconv.Itoa(most) + " are drawn."
 	}
-	return ratioFigures(string(findings[0].Outcome), "Change against the limit", caption, rows)
+	return ratioFigures(outcomeText(findings[0]), "Change against the limit", caption, rows)
 }
 
 // direction is Unknown for a geomean of workloads that do not agree on one.
@@ -99,10 +99,10 @@ func (g Gate) composeMeasurements(p page) {
 }
 
 // claimCharts sets what was measured against what is claimed.
-func claimCharts(c check.Claim) (figures []figure) {
+func claimCharts(c Claim) (figures []figure) {
 	for _, contest := range c.Contests {
 		least, most := c.Claimed(contest)
-		claimed := chart.Band{From: 1 + least, To: 1 + most, Label: "claimed: " + c.Bound(contest)}
+		claimed := chart.Band{From: 1 + least, To: 1 + most, Label: "claimed: " + c.bound(contest)}
 		var rows []chart.Ratio
 		add := func(name string, r check.Ruling) {
 			if r.Verdict != check.Unmeasurable {
@@ -123,7 +123,7 @@ func claimCharts(c check.Claim) (figures []figure) {
 		for _, row := range contest.Rows {
 			add(row.Workload, row.Ruling)
 		}
-		caption := "The " + c.Measure() + ", with its interval. What is claimed is shaded."
+		caption := "The " + c.measure() + ", with its interval. What is claimed is shaded."
 		figures = append(figures, ratioFigures(c.Says, contest.Of+" against "+contest.Vs, caption, rows)...)
 	}
 	return figures

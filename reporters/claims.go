@@ -26,18 +26,27 @@ var claimColours = map[check.Verdict]stats.Verdict{
 	check.Unresolved: stats.Unresolved,
 }
 
-func (d Claims) compose(p page) {
+func (d Claims) worded() (claims []Claim) {
 	for _, c := range d.Claims {
+		claims = append(claims, Claim{c, d.Run})
+	}
+	return claims
+}
+
+func (d Claims) compose(p page) {
+	var said []string
+	for _, c := range d.worded() {
 		p.heading("“"+c.Says+"”", "")
 		judgeSection(p, string(c.Verdict), claimColours[c.Verdict])
-		p.paragraph(c.Answer)
-		if rows := claimRows(
-			c,
-		); len(rows) > 1 &&
-			slices.ContainsFunc(rows, func(r check.ClaimRow) bool { return r.Verdict != check.Unmeasurable }) {
+		p.paragraph(c.Answer())
+		rows := claimRows(c.Claim)
+		if len(rows) > 1 && slices.ContainsFunc(rows, func(r check.ClaimRow) bool { return r.Gap == nil }) {
 			p.table(claimGrid(c))
 		}
-		p.notes(c.Notes)
+		// Claims may share their rows.
+		fresh := slices.DeleteFunc(c.NoteLines(), func(line string) bool { return slices.Contains(said, line) })
+		said = append(said, fresh...)
+		p.notes(fresh)
 		p.charts(func() []figure { return claimCharts(c) })
 	}
 	composeSpreads(p, d.View)
@@ -99,8 +108,8 @@ func (d Claims) tally() string {
 	return fmt.Sprintf("Of %d claims: %s.", len(d.Claims), strings.Join(parts, ", "))
 }
 
-func claimGrid(c check.Claim) grid {
-	g := grid{header: []string{"workload", c.Measure(), "interval", "n", "verdict"}}
+func claimGrid(c Claim) grid {
+	g := grid{header: []string{"workload", c.measure(), "interval", "n", "verdict"}}
 	add := func(name string, r check.Ruling, n int, mark string) {
 		gain := stats.Interval{Center: 1 + r.Gain.Center, Lo: 1 + r.Gain.Lo, Hi: 1 + r.Gain.Hi}
 		cells := []string{change(gain), bounds(gain), "", string(r.Verdict) + mark}
@@ -142,8 +151,8 @@ type jsonRuling struct {
 	Reason  string        `json:"reason,omitempty"`
 }
 
-func newRuling(r check.Ruling) jsonRuling {
-	return jsonRuling{r.Verdict, number(r.Gain.Center), number(r.Gain.Lo), number(r.Gain.Hi), r.Reason}
+func newRuling(r check.Ruling, reason string) jsonRuling {
+	return jsonRuling{r.Verdict, number(r.Gain.Center), number(r.Gain.Lo), number(r.Gain.Hi), reason}
 }
 
 type jsonContest struct {
@@ -162,16 +171,18 @@ type jsonClaimRow struct {
 func (d Claims) writeJSON(w io.Writer) error {
 	var claims []jsonClaim
 	var answers []string
-	for _, c := range d.Claims {
-		claim := jsonClaim{c.Says, c.Verdict, c.Answer, c.Scale, c.Least, c.Most, c.Metric, nil, orEmpty(c.Notes)}
+	for _, c := range d.worded() {
+		notes := orEmpty(c.NoteLines())
+		claim := jsonClaim{c.Says, c.Verdict, c.Answer(), c.Scale, c.Least, c.Most, c.Metric, nil, notes}
 		for _, contest := range c.Contests {
-			out := jsonContest{Of: contest.Of, Vs: contest.Vs, jsonRuling: newRuling(contest.Ruling)}
+			out := jsonContest{contest.Of, contest.Vs, newRuling(contest.Ruling, c.contestReason(contest)), nil}
 			for _, row := range contest.Rows {
-				out.Rows = append(out.Rows, jsonClaimRow{row.Workload, newRuling(row.Ruling), row.Dissents})
+				ruling := newRuling(row.Ruling, c.reason(contest, row))
+				out.Rows = append(out.Rows, jsonClaimRow{row.Workload, ruling, row.Dissents})
 			}
 			claim.Contests = append(claim.Contests, out)
 		}
-		claims, answers = append(claims, claim), append(answers, c.Answer)
+		claims, answers = append(claims, claim), append(answers, c.Answer())
 	}
 	report := d.asJSON()
 	report.Conclusion = strings.Join(answers, " ")
@@ -184,15 +195,19 @@ func (d Claims) writeJSON(w io.Writer) error {
 // records has a line for each row of a contest, then one with no workload for its geomean.
 func (d Claims) records() [][]string {
 	records := [][]string{strings.Fields("says of vs workload scale metric gain lo hi verdict reason")}
-	for _, c := range d.Claims {
+	for _, c := range d.worded() {
 		for _, contest := range c.Contests {
-			for _, row := range append(slices.Clip(contest.Rows), check.ClaimRow{Ruling: contest.Ruling}) {
-				records = append(
-					records,
-					slices.Concat(texts(c.Says, contest.Of, contest.Vs, row.Workload, string(c.Scale), c.Metric),
-						numbers(row.Gain.Center, row.Gain.Lo, row.Gain.Hi), texts(string(row.Verdict), row.Reason)),
-				)
+			add := func(workload string, r check.Ruling, reason string) {
+				records = append(records, slices.Concat(
+					texts(c.Says, contest.Of, contest.Vs, workload, string(c.Scale), c.Metric),
+					numbers(r.Gain.Center, r.Gain.Lo, r.Gain.Hi),
+					texts(string(r.Verdict), reason),
+				))
 			}
+			for _, row := range contest.Rows {
+				add(row.Workload, row.Ruling, c.reason(contest, row))
+			}
+			add("", contest.Ruling, c.contestReason(contest))
 		}
 	}
 	return records
@@ -204,8 +219,8 @@ func (d Claims) cases() (cases []testCase) {
 		check.Unmeasurable: broken,
 		check.Unresolved:   broken,
 	}
-	for i, c := range d.Claims {
-		cases = append(cases, testCase{fmt.Sprintf("claim %d", i+1), c.Says, standings[c.Verdict], c.Answer})
+	for i, c := range d.worded() {
+		cases = append(cases, testCase{fmt.Sprintf("claim %d", i+1), c.Says, standings[c.Verdict], c.Answer()})
 	}
 	return cases
 }

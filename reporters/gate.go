@@ -32,48 +32,57 @@ type limited interface{ room() int }
 
 func (m *markdown) room() int { return commentLimit - m.Len() }
 
-var outcomeTitles = []struct {
-	outcome check.Outcome
-	title   string
-	colour  stats.Verdict
-}{
-	{
-		check.Regressed,
-		"Regressions",
-		stats.Worse,
-	},
-	{check.Unmeasured, "Not judged", ""},
-	{check.Undecided, "Unresolved", stats.Unresolved},
-	{check.Accepted, "Accepted", ""},
-	{check.New, "New", ""},
-	{check.Passed, "Passed", ""},
+// A gateSection is a table of a gate's report.
+type gateSection struct {
+	title    string
+	colour   stats.Verdict
+	findings []check.Finding
+	// folded says that it holds no news.
+	folded bool
+}
+
+// sections gives those that have findings, the gravest first.
+func (g Gate) sections() []gateSection {
+	with := func(o check.Outcome) []check.Finding {
+		other := func(f check.Finding) bool { return f.Outcome != o || f.Improved }
+		return slices.DeleteFunc(slices.Clone(g.Findings), other)
+	}
+	all := []gateSection{
+		{title: "Regressions", colour: stats.Worse, findings: with(check.Regressed)},
+		{title: "Not judged", findings: with(check.Unmeasured)},
+		{title: "Unresolved", colour: stats.Unresolved, findings: with(check.Undecided)},
+		{title: "Accepted", findings: with(check.Accepted)},
+		{title: "Improvements", colour: stats.Better, findings: g.improvements()},
+		{title: "New", findings: with(check.New), folded: true},
+		{title: "Passed", findings: with(check.Passed), folded: true},
+	}
+	return slices.DeleteFunc(all, func(s gateSection) bool { return len(s.findings) == 0 })
 }
 
 func (g Gate) compose(p page) {
-	p.lead(g.headline())
-	p.notes(few(g.Warnings, 10))
-	for _, section := range outcomeTitles {
-		findings := slices.DeleteFunc(
-			slices.Clone(g.Findings),
-			func(f check.Finding) bool { return f.Outcome != section.outcome },
-		)
-		switch {
-		case len(findings) == 0:
-		case section.outcome == check.Passed || section.outcome == check.New:
-			p.fold(
-				fmt.Sprintf("%s (%d)", section.title, len(findings)),
-				func() { g.composeFindings(p, findings, section.colour) },
-			)
-		default:
-			p.heading(section.title, "")
-			g.composeFindings(p, findings, section.colour)
+	p.lead(g.Headline())
+	p.notes(few(g.warnings(), 10))
+	sections := g.sections()
+	notes := newNoteBook(g, sections)
+	for _, section := range sections {
+		findings := section.findings
+		if section.folded {
+			title := fmt.Sprintf("%s (%d)", section.title, len(findings))
+			p.fold(title, func() { g.composeSection(p, section, notes) })
+			continue
 		}
-		if section.outcome == check.Regressed && len(findings) > 0 && g.Explain != "" {
+		p.heading(section.title, "")
+		g.composeSection(p, section, notes)
+		if findings[0].Outcome == check.Regressed && g.Explain != "" {
 			p.paragraph("To see why:")
 			// The time of a row is what there is most to say about.
 			i := slices.IndexFunc(findings, func(f check.Finding) bool { return f.Rows == 0 && !f.Unit.OfBuild() })
 			p.command(clip(g.explain(findings[max(0, i)]), 2000))
 		}
+	}
+	if shared := notes.rest(); shared != nil {
+		p.heading("Notes", "")
+		p.notes(shared)
 	}
 	composeSpreads(p, g.View)
 	if _, short := p.(limited); !short {
@@ -99,15 +108,15 @@ func (g Gate) explain(f check.Finding) string {
 	return g.Explain + " " + cmdline.Join(options)
 }
 
-// composeFindings gives those that fit in half of the page's room.
-func (g Gate) composeFindings(p page, findings []check.Finding, colour stats.Verdict) {
+// composeSection gives the findings that fit in half of the page's room.
+func (g Gate) composeSection(p page, section gateSection, notes *noteBook) {
+	findings, colour := section.findings, section.colour
 	room, longest := math.MaxInt, math.MaxInt
 	if short, ok := p.(limited); ok {
 		// The closing paragraphs must still fit.
 		room, longest = (short.room()-16<<10)/2, 300
 	}
 	table := grid{header: []string{"workload", "variant", "metric", "change", "interval", "limit", "n", "verdict"}}
-	var about grouping
 	widths, noted, shown := make([]int, len(table.header)), 0, 0
 	for _, f := range findings {
 		row := g.findingRow(f, colour)
@@ -117,26 +126,21 @@ func (g Gate) composeFindings(p page, findings []check.Finding, colour stats.Ver
 			widths[i] = max(widths[i], len(escape(cell)), len(table.header[i]))
 			line += widths[i] + len(" | ****")
 		}
-		subject := clip(f.On(row.name), longest)
-		if noted += len(escape(subject+clip(f.Note, longest))) + len("- , : "); line*(shown+3)+noted > room {
+		for _, text := range notes.texts(f) {
+			noted += len(escape(clip(g.place(f), longest)+clip(text, longest))) + len("- , : ")
+		}
+		if line*(shown+3)+noted > room {
 			break
 		}
 		if shown++; f.Change != nil {
 			table.rows = append(table.rows, row)
 		}
-		if f.Note != "" {
-			about.add(subject, clip(f.Note, longest))
-		}
 	}
 	if table.rows != nil {
 		p.table(table)
 	}
-	for text, subjects := range about.subjects {
-		if len(subjects) == shown && shown == len(table.rows) && shown > 2 {
-			about.subjects[text] = []string{"each"}
-		}
-	}
-	if p.notes(about.lines()); shown < len(findings) {
+	p.notes(notes.lines(findings[:shown], longest))
+	if shown < len(findings) {
 		p.paragraph(
 			fmt.Sprintf("%d more are left out here; the JSON and HTML reports have them all.", len(findings)-shown),
 		)
@@ -146,15 +150,12 @@ func (g Gate) composeFindings(p page, findings []check.Finding, colour stats.Ver
 
 func (g Gate) findingRow(f check.Finding, colour stats.Verdict) gridRow {
 	row := gridRow{
-		name:    f.Workload,
-		cells:   []string{f.Variant, f.Unit.Label(), "", "", fmt.Sprintf("%.3g%%", 100*f.Limit), "", string(f.Outcome)},
+		name:    rowName(f),
+		cells:   []string{f.Variant, f.Unit.Label(), "", "", limitText(f.Limit), "", outcomeText(f)},
 		verdict: colour,
+		summary: f.Rows > 0,
 	}
-	if f.Rows > 0 {
-		row.name = "geomean of " + strconv.Itoa(f.Rows)
-		row.summary = true
-	}
-	if g.Run.Sources != nil && g.Run.Shards == nil {
+	if g.ofFiles() {
 		// It is the new file in every row.
 		row.cells[0] = ""
 	}
@@ -164,6 +165,13 @@ func (g Gate) findingRow(f check.Finding, colour stats.Verdict) gridRow {
 		}
 	}
 	return row
+}
+
+func outcomeText(f check.Finding) string {
+	if f.Improved {
+		return "improved"
+	}
+	return string(f.Outcome)
 }
 
 // clip cuts a text that is longer than most bytes.
@@ -202,7 +210,11 @@ type jsonFinding struct {
 	Lo       number        `json:"lo"`
 	Hi       number        `json:"hi"`
 	Outcome  check.Outcome `json:"outcome"`
+	Improved bool          `json:"improved,omitempty"`
 	Note     string        `json:"note"`
+	// Gap and Kinds are the kinds of what Note says.
+	Gap   check.GapKind    `json:"gap,omitempty"`
+	Kinds []check.NoteKind `json:"note_kinds,omitempty"`
 }
 
 func ratioOf(c *compare.Change) stats.Interval {
@@ -213,27 +225,25 @@ func ratioOf(c *compare.Change) stats.Interval {
 }
 
 func (g Gate) writeJSON(w io.Writer) error {
-	gate := jsonGate{g.Verdict, g.headline(), orEmpty(g.Warnings), []jsonFinding{}, orEmpty(g.Named)}
+	gate := jsonGate{g.Verdict, g.Headline(), orEmpty(g.allWarnings()), []jsonFinding{}, orEmpty(g.Named)}
 	for _, f := range g.Findings {
 		r := ratioOf(f.Change)
-		gate.Findings = append(
-			gate.Findings,
-			jsonFinding{
-				f.CellName,
-				f.Rows,
-				f.Baseline,
-				f.Unit,
-				number(f.Limit),
-				number(r.Center),
-				number(r.Lo),
-				number(r.Hi),
-				f.Outcome,
-				f.Note,
-			},
-		)
+		out := jsonFinding{
+			CellName: results.CellName{Workload: workloadName(f), Variant: f.Variant},
+			Rows:     f.Rows, Baseline: f.Baseline, Unit: f.Unit, Limit: number(f.Limit),
+			Ratio: number(r.Center), Lo: number(r.Lo), Hi: number(r.Hi),
+			Outcome: f.Outcome, Improved: f.Improved, Note: g.note(f),
+		}
+		if f.Gap != nil {
+			out.Gap = f.Gap.Kind
+		}
+		for _, n := range f.Notes {
+			out.Kinds = append(out.Kinds, n.Kind)
+		}
+		gate.Findings = append(gate.Findings, out)
 	}
 	report := g.asJSON()
-	report.Conclusion = g.headline()
+	report.Conclusion = g.Headline()
 	return encodeJSON(w, struct {
 		jsonReport
 		Gate jsonGate `json:"gate"`
@@ -247,9 +257,9 @@ func (g Gate) records() [][]string {
 		records = append(
 			records,
 			slices.Concat(
-				texts(f.Workload, f.Variant, f.Baseline, string(f.Unit)),
+				texts(workloadName(f), f.Variant, f.Baseline, string(f.Unit)),
 				numbers(f.Limit, r.Center, r.Lo, r.Hi),
-				texts(string(f.Outcome), f.Note),
+				texts(string(f.Outcome), g.note(f)),
 			),
 		)
 	}
@@ -267,21 +277,21 @@ func (g Gate) cases() (cases []testCase) {
 		standings[check.Undecided] = waived
 	}
 	if g.Verdict == check.Unmeasured && g.Gate.Count(check.Unmeasured) == 0 {
-		cases = append(cases, testCase{"gate", "measurement", broken, g.headline()})
+		cases = append(cases, testCase{"gate", "measurement", broken, g.Headline()})
 	}
 	for _, f := range g.Findings {
 		c := testCase{
-			cmp.Or(f.Workload, "geomean"),
+			cmp.Or(workloadName(f), "geomean"),
 			strings.TrimSpace(f.Variant + " " + f.Unit.Label()),
 			standings[f.Outcome],
-			string(f.Outcome) + ": " + f.Describe(),
+			outcomeText(f) + ": " + g.describe(f),
 		}
-		if f.Change != nil && f.Note != "" {
-			c.message += "; " + f.Note
+		if f.Change != nil && f.Notes != nil {
+			c.message += "; " + g.note(f)
 		}
 		cases = append(cases, c)
 	}
-	for i, warning := range append(g.editSentences(), g.Warnings...) {
+	for i, warning := range append(g.editSentences(), g.allWarnings()...) {
 		cases = append(cases, testCase{"gate", "warning " + strconv.Itoa(i+1), waived, warning})
 	}
 	return cases

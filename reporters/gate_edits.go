@@ -10,11 +10,6 @@ import (
 	"github.com/optbench/optbench/results/compare"
 )
 
-// headline is the verdict, and what the change did to the matrix that it is judged by.
-func (g Gate) headline() string {
-	return strings.Join(append([]string{clip(g.Summary, 1000)}, g.editSentences()...), " ")
-}
-
 // editSentences has one for each kind of edit, so that many of one kind cannot crowd out another.
 func (g Gate) editSentences() (sentences []string) {
 	phrases := map[results.EditKind][]string{}

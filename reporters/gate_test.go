@@ -16,8 +16,9 @@ func crowdedGate(name string) Gate {
 	g := &check.Gate{
 		Gate:    &results.Gate{Command: "optbench gate --base main"},
 		Verdict: check.Regressed,
-		Summary: "Failed.",
+		Ground:  check.ByFindings,
 	}
+	outcomes := []check.Outcome{check.Regressed, check.Unmeasured, check.Undecided, check.Accepted, check.Passed}
 	for i := range 6000 {
 		g.Findings = append(g.Findings, check.Finding{
 			CellName: results.CellName{
@@ -26,11 +27,11 @@ func crowdedGate(name string) Gate {
 			},
 			Unit:  results.Time,
 			Limit: 0.02,
-			Note:  fmt.Sprint(name, i),
+			Notes: []check.Note{{Kind: check.Expired, Acceptance: results.Acceptance{Reason: fmt.Sprint(name, i)}}},
 			Change: &compare.Change{
 				Comparison: stats.Identical(8),
 			},
-			Outcome: outcomeTitles[i%len(outcomeTitles)].outcome,
+			Outcome: outcomes[i%len(outcomes)],
 		})
 	}
 	return Gate{View{Report: compare.New(new(results.Run))}, g}
@@ -45,7 +46,7 @@ func TestAGateFitsInAComment(t *testing.T) {
 		}
 		if failed, regressions, folded := strings.Index(
 			text,
-			"Failed.",
+			"Failed:",
 		), strings.Index(
 			text,
 			"## Regressions",
@@ -81,5 +82,30 @@ func TestNamesStayTextInJUnitAndAnnotations(t *testing.T) {
 		if !strings.HasPrefix(line, "::error title=") && !strings.HasPrefix(line, "::warning title=") {
 			t.Fatalf("a line of its own: %q", line)
 		}
+	}
+}
+
+func TestEachNoteOfAGateAppearsOnce(t *testing.T) {
+	g := &check.Gate{Gate: new(results.Gate), Verdict: check.Regressed, Ground: check.ByFindings}
+	for i := range 30 {
+		f := check.Finding{
+			CellName: results.CellName{Workload: fmt.Sprint("w", i), Variant: "gcc/O2"},
+			Unit:     results.Time, Change: &compare.Change{Comparison: stats.Identical(8)},
+			Outcome: check.Passed, Notes: []check.Note{{Kind: check.Widened}, {Kind: check.MissedTail, Count: 8 + i}},
+		}
+		if i < 10 {
+			f.Outcome, f.Notes[1].Kind = check.Regressed, check.Reproduced
+		}
+		g.Findings = append(g.Findings, f)
+		g.Warnings = append(g.Warnings, check.Warning{Kind: check.OtherOutput, About: f, Detail: f.Workload})
+	}
+	text := render(t, "markdown", Gate{View{Report: compare.New(new(results.Run))}, g})
+	for _, note := range []string{"margin widened", "could have missed", "fresh rounds", "other output"} {
+		if n := strings.Count(text, note); n != 1 {
+			t.Errorf("%q appears %d times in\n%s", note, n, text)
+		}
+	}
+	if !strings.Contains(text, "each: confirmed by 8 to 17 fresh rounds") {
+		t.Error(text)
 	}
 }

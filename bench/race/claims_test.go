@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/optbench/optbench/reporters"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
 	"github.com/optbench/optbench/stats"
@@ -44,10 +45,10 @@ func newClaimTrial(t *testing.T, seed int, claim results.Claim, ratios ...[]floa
 }
 
 // judge measures as `claim` does.
-func (w *world) judge() check.Claim {
+func (w *world) judge() reporters.Claim {
 	w.race(new(check.Judge))
 	claims, _ := check.JudgeClaims(w.Run)
-	return claims[0]
+	return reporters.Claim{Claim: claims[0], Run: w.Run}
 }
 
 func claimOf(scale results.Scale, least, most float64, metric string) results.Claim {
@@ -56,9 +57,9 @@ func claimOf(scale results.Scale, least, most float64, metric string) results.Cl
 
 var thirtyPercent = claimOf(results.Speedup, 0.3, 0, "")
 
-func expectAnswer(t *testing.T, c check.Claim, verdict check.Verdict, parts ...string) {
+func expectAnswer(t *testing.T, c reporters.Claim, verdict check.Verdict, parts ...string) {
 	t.Helper()
-	text := c.Answer + "\n" + strings.Join(c.Notes, "\n")
+	text := c.Answer() + "\n" + strings.Join(c.NoteLines(), "\n")
 	if c.Verdict != verdict ||
 		slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) }) {
 		t.Errorf("got %s\nwant %s, with %q", text, verdict, parts)
@@ -127,11 +128,13 @@ func TestAClaimNearItsBoundIsDecidedRightly(t *testing.T) {
 
 func TestMeasuringStopsOnTheClaimsBound(t *testing.T) {
 	// Under this noise, telling a ratio of 1 from the margin would take hundreds of rounds.
-	for ratio, want := range map[float64]int{1: stats.FirstLook, 0.3: stats.FirstLook, 0.7: stats.MostTailRounds} {
+	// These are too slow to be spent on the size of the gain.
+	for ratio, want := range map[float64]int{1: 4, 0.3: 4, 0.7: stats.MostTailRounds} {
 		trial := newClaimTrial(t, 1, thirtyPercent, []float64{ratio})
 		trial.host = normal(trial.random, 0.05)
+		trial.unit, trial.tables[0].Budget = 5*time.Second, time.Hour
 		if c := trial.judge(); c.Verdict == check.Unresolved || trial.Workloads[0].Rounds != want {
-			t.Errorf("after %d rounds, not %d: %s", trial.Workloads[0].Rounds, want, c.Answer)
+			t.Errorf("after %d rounds, not %d: %s", trial.Workloads[0].Rounds, want, c.Answer())
 		}
 	}
 }
@@ -181,7 +184,7 @@ func TestAnUnfinishedRunNeverConfirms(t *testing.T) {
 	trial.judge()
 	trial.Finished = false
 	claims, _ := check.JudgeClaims(trial.Run)
-	expectAnswer(t, claims[0], check.Unmeasurable, "did not finish")
+	expectAnswer(t, reporters.Claim{Claim: claims[0], Run: trial.Run}, check.Unmeasurable, "did not finish")
 }
 
 func TestIdenticalCodeGainsNothingWhateverTheClockSays(t *testing.T) {
@@ -196,7 +199,7 @@ func TestRareSlowExecutionsCountAgainstAClaim(t *testing.T) {
 		return 1 + 5*float64(count(n%10 == 9))
 	}
 	if c := trial.judge(); c.Verdict == check.Confirmed {
-		t.Errorf("it takes longer in all: %s", c.Answer)
+		t.Errorf("it takes longer in all: %s", c.Answer())
 	}
 }
 

@@ -44,7 +44,7 @@ func TestGateVerdictsOnKnownTruth(t *testing.T) {
 					w.table(program{ratio: 1, linkTime: relink}, program{ratio: ratio, linkTime: relink})
 				}
 				if g := w.gate(c.policy); g.Verdict != c.want {
-					t.Fatalf("seed %d: %s", seed, g.Summary)
+					t.Fatalf("seed %d: %s", seed, w.headline(g))
 				}
 			}
 		})
@@ -56,7 +56,7 @@ func TestAPassTakesEnoughRoundsToMeetATail(t *testing.T) {
 		w := newWorld(t, 1)
 		w.pair(ratio)
 		if g := w.gate(results.Gate{}); g.Verdict != check.Passed || w.Workloads[0].Rounds != want {
-			t.Errorf("at %v, after %d rounds: %s", ratio, w.Workloads[0].Rounds, g.Summary)
+			t.Errorf("at %v, after %d rounds: %s", ratio, w.Workloads[0].Rounds, w.headline(g))
 		}
 	}
 }
@@ -80,7 +80,7 @@ func TestNoGatePassesWithTotalsBeyondItsLimit(t *testing.T) {
 			table.Record.Cells[0].Total(results.Time).
 				Seconds()
 		if g.Verdict == check.Passed && total > 1.02 {
-			t.Errorf("seed %d: the totals are at %.3f: %s", seed, total, g.Summary)
+			t.Errorf("seed %d: the totals are at %.3f: %s", seed, total, w.headline(g))
 		}
 	}
 	if outcomes[check.Passed] < 20 || outcomes[check.Undecided] < 20 {
@@ -94,7 +94,7 @@ func TestADisturbanceThatEndsIsNotConfirmed(t *testing.T) {
 	table.Budget = 1400 * time.Millisecond
 	g := w.gate(results.Gate{})
 	if suspected := table.Record.Cells[1].Suspected[results.Time]; g.Verdict != check.Undecided || suspected != 8 {
-		t.Errorf("suspected after %d rounds: %s", suspected, g.Summary)
+		t.Errorf("suspected after %d rounds: %s", suspected, w.headline(g))
 	}
 }
 
@@ -103,7 +103,7 @@ func TestAFixedCountIsRunOnceMoreToConfirm(t *testing.T) {
 		w := newWorld(t, 1)
 		w.pair(ratio).Rounds = 10
 		if g := w.gate(results.Gate{}); w.Workloads[0].Rounds != want || g.Verdict == check.Undecided {
-			t.Errorf("at %v, after %d rounds: %s", ratio, w.Workloads[0].Rounds, g.Summary)
+			t.Errorf("at %v, after %d rounds: %s", ratio, w.Workloads[0].Rounds, w.headline(g))
 		}
 	}
 }
@@ -114,7 +114,7 @@ func TestAnUnfinishedRunNeverPasses(t *testing.T) {
 	w.gate(results.Gate{Lenient: true})
 	w.Finished = false
 	if g := check.JudgeGate(w.Run, nil); g.Verdict != check.Unmeasured {
-		t.Error(g.Summary)
+		t.Error(w.headline(g))
 	}
 }
 
@@ -142,7 +142,7 @@ func TestEqualRatesAndTheirGeomeanGetOneVerdict(t *testing.T) {
 		}
 		for _, f := range g.Findings {
 			if !holds(f.Change.Ratio, c.rate) {
-				t.Errorf("%+v: %s is shown as %v", c, f.Name(), f.Change.Ratio)
+				t.Errorf("%+v: %s is shown as %v", c, f.CellName, f.Change.Ratio)
 			}
 		}
 	}
@@ -156,7 +156,7 @@ func TestARateThatStallsNowAndThenFails(t *testing.T) {
 	}})
 	w.reportRates()
 	if g := w.gate(results.Gate{}); g.Verdict != check.Regressed {
-		t.Error(g.Summary)
+		t.Error(w.headline(g))
 	}
 }
 
@@ -173,8 +173,8 @@ func TestJoinedShardsGiveTheVerdictOfOneHost(t *testing.T) {
 				w.pair(c.ratio)
 				w.pair(c.ratio)
 				w.Plan.Comparisons, w.Shard = 8, &results.Shard{Index: index + 1, Count: 4, AllRows: 8}
-				if g := w.gate(results.Gate{}); strings.HasPrefix(g.Summary, "Passed") {
-					t.Errorf("a lone shard says: %s", g.Summary)
+				if g := w.gate(results.Gate{}); strings.HasPrefix(w.headline(g), "Passed") {
+					t.Errorf("a lone shard says: %s", w.headline(g))
 				}
 				shards = append(shards, w.Run)
 			}
@@ -183,7 +183,7 @@ func TestJoinedShardsGiveTheVerdictOfOneHost(t *testing.T) {
 				t.Fatal(err)
 			}
 			if g := check.JudgeGate(joined, nil); g.Verdict != c.want {
-				t.Errorf("at %v, seed %d: %s", c.ratio, seed, g.Summary)
+				t.Errorf("at %v, seed %d: %s", c.ratio, seed, g.Verdict)
 			}
 		}
 	}
@@ -223,7 +223,7 @@ func TestATailThatLooksLikeOtherWorkIsNotDropped(t *testing.T) {
 	}
 	w.pair(1)
 	if g := w.gate(results.Gate{}); g.Verdict != check.Regressed {
-		t.Error(g.Summary)
+		t.Error(w.headline(g))
 	}
 }
 
@@ -238,7 +238,7 @@ func TestARateThatFallsToZeroNowAndThenDoesNotPass(t *testing.T) {
 		return []results.Value{{Unit: "rps", Value: 1 / seconds}}
 	}
 	if g := w.gate(results.Gate{}); g.Verdict != check.Undecided {
-		t.Error(g.Summary)
+		t.Error(w.headline(g))
 	}
 }
 

@@ -177,7 +177,7 @@ func TestEqualBuildsAreNotLinkedAgain(t *testing.T) {
 	p := program{ratio: 1, linkTime: relink, identity: "one"}
 	w.table(p, p)
 	if g := w.gate(results.Gate{}); g.Verdict != check.Passed || len(w.log) != 2 || len(w.links) > 0 {
-		t.Errorf("after %d executions and links %v: %s", len(w.log), w.links, g.Summary)
+		t.Errorf("after %d executions and links %v: %s", len(w.log), w.links, w.headline(g))
 	}
 }
 

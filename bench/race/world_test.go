@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/optbench/optbench/bench/race"
+	"github.com/optbench/optbench/reporters"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
 	"github.com/optbench/optbench/results/compare"
@@ -277,4 +278,8 @@ func (w *world) gate(policy results.Gate) *check.Gate {
 	w.Gate = &policy
 	w.race(new(check.Judge))
 	return check.JudgeGate(w.Run, nil)
+}
+
+func (w *world) headline(g *check.Gate) string {
+	return reporters.Gate{View: reporters.View{Report: &compare.Report{Run: w.Run}}, Gate: g}.Headline()
 }

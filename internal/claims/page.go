@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/reporters"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
 )
@@ -61,10 +62,11 @@ func newEntry(e example, run *results.Run, options []string) entry {
 	var rows, section strings.Builder
 	fmt.Fprintf(&section, "%s%s\n\n%s\n\n", e.headingStart(), e.title, e.setting)
 	claims, _ := check.JudgeClaims(run)
-	for _, c := range claims {
+	for _, judged := range claims {
+		c := reporters.Claim{Claim: judged, Run: run}
 		fmt.Fprintf(&rows, "%s %s | %s | %s |\n", e.rowStart(), plain(c.Says), plain(measured(c)), c.Verdict)
-		fmt.Fprintf(&section, "- **%s.** %s\n", plain(c.Says), plain(c.Answer))
-		for _, detail := range append(byWorkload(c), c.Notes...) {
+		fmt.Fprintf(&section, "- **%s.** %s\n", plain(c.Says), plain(c.Answer()))
+		for _, detail := range append(byWorkload(c), c.NoteLines()...) {
 			fmt.Fprintf(&section, "  - %s\n", plain(detail))
 		}
 	}
@@ -90,7 +92,7 @@ func newEntry(e example, run *results.Run, options []string) entry {
 }
 
 // measured gives each contest's figure, and names the contests if there are several.
-func measured(c check.Claim) string {
+func measured(c reporters.Claim) string {
 	var figures []string
 	for _, contest := range c.Contests {
 		figure := "–"
@@ -106,7 +108,7 @@ func measured(c check.Claim) string {
 }
 
 // byWorkload gives the figures behind a geomean.
-func byWorkload(c check.Claim) (lines []string) {
+func byWorkload(c reporters.Claim) (lines []string) {
 	for _, contest := range c.Contests {
 		for _, row := range contest.Rows {
 			if len(contest.Rows) > 1 && row.Verdict != check.Unmeasurable {

@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"time"
 
@@ -16,10 +15,7 @@ func (g gating) accept(f *Finding) limit {
 		return own
 	}
 	f.accepted = true
-	f.remark(fmt.Sprintf("accepted until %s: %s", a.Until, a.Reason))
-	if a.UpTo > 0 {
-		f.remark("the acceptance covers up to " + percent(a.UpTo))
-	}
+	f.Notes = append(f.Notes, Note{Kind: AcceptedUntil, Acceptance: *a})
 	return f.pair.limit(max(f.Limit, cmp.Or(a.UpTo, math.Inf(1))))
 }
 
@@ -33,18 +29,16 @@ func (g gating) acceptance(f *Finding) *results.Acceptance {
 		if g.run.Started.UTC().Format(time.DateOnly) <= a.Until {
 			return &a
 		}
-		f.remark(fmt.Sprintf("its acceptance expired after %s (%s)", a.Until, a.Reason))
+		f.Notes = append(f.Notes, Note{Kind: Expired, Acceptance: a})
 	}
 	return nil
 }
 
-func (g gating) vanished(place results.CellName, note string) {
-	f := Finding{CellName: place, Outcome: Unmeasured, Note: "vanished: " + note}
+func (g gating) vanished(place results.CellName) {
+	f := Finding{CellName: place, Outcome: Unmeasured, Gap: &Gap{Kind: OnlyOld}}
 	if a := g.acceptance(&f); a != nil {
 		f.Outcome = Accepted
-		f.remark(fmt.Sprintf("accepted until %s: %s", a.Until, a.Reason))
-	} else {
-		f.remark("if that is meant, accept it in the matrix's gate")
+		f.Notes = append(f.Notes, Note{Kind: AcceptedUntil, Acceptance: *a})
 	}
 	g.Findings = append(g.Findings, f)
 }

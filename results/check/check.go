@@ -3,7 +3,6 @@
 package check
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 
@@ -70,7 +69,7 @@ type pair struct {
 
 // change compares a pair under a margin, without its first rounds.
 func (j *Judge) change(p pair, margin float64, skipped int) *compare.Change {
-	if p.problem() != "" {
+	if p.problem() != nil {
 		return nil
 	}
 	q := question{p.cell, p.against, p.unit, margin, skipped, len(p.cell.Samples[p.unit])}
@@ -89,34 +88,6 @@ func (j *Judge) change(p pair, margin float64, skipped int) *compare.Change {
 	}
 	j.changes[q] = compare.Since(skipped, &own, own.Cell(p.cell.Variant), p.against, p.unit)
 	return j.changes[q]
-}
-
-// problem says why a pair has no numbers at all, or gives "".
-func (p pair) problem() string {
-	sides := []*results.Cell{p.table.Cell(p.against), p.cell}
-	for _, c := range sides {
-		if facts := p.table.Facts(c); c != nil && facts.Status != results.OK {
-			return fmt.Sprintf("%s: %s: %s", c.Variant, facts.Status, facts.Reason)
-		}
-	}
-	if slices.Contains(sides, nil) {
-		return "one side was not measured"
-	}
-	return ""
-}
-
-// absence says why a pair has no comparison.
-func (p pair) absence() string {
-	if problem := p.problem(); problem != "" {
-		return problem
-	}
-	if i := slices.IndexFunc(
-		p.table.Counters,
-		func(c results.Counter) bool { return c.Unit == p.unit && c.Unavailable != "" },
-	); i >= 0 {
-		return p.unit.Label() + " is unavailable: " + p.table.Counters[i].Unavailable
-	}
-	return p.unit.Label() + " was not measured"
 }
 
 // varies reports whether more rounds could tell more of a comparison.
@@ -200,5 +171,3 @@ func unitsOf(w *results.Workload) iter.Seq[results.Unit] {
 		}
 	}
 }
-
-func percent(share float64) string { return fmt.Sprintf("%.3g%%", 100*share) }

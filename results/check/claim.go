@@ -27,14 +27,14 @@ var precedence = []Verdict{Refuted, Unmeasurable, Unresolved, Confirmed}
 type Claim struct {
 	results.Claim
 	Verdict Verdict
-	// Answer is the verdict in a sentence, with what was measured.
-	Answer   string
-	Contests []Contest
-	// Notes qualify the answer.
-	Notes []string
-
-	// inverted says that its metric is better high, so its ratios are of the reciprocal.
-	inverted bool
+	// Unfinished says that it is unmeasurable since its run was interrupted, or lacks shards.
+	Unfinished bool
+	// OtherReading is the verdict if a speed-up is taken for time saved, or the reverse. It is "" if that is the same.
+	OtherReading Verdict
+	Contests     []Contest
+	Notes        []ClaimNote
+	// Inverted says that its metric is better high, so its ratios are of the reciprocal.
+	Inverted bool
 }
 
 // A Contest is judged on the geomean of its rows.
@@ -42,10 +42,10 @@ type Contest struct {
 	Of, Vs string
 	Ruling
 	Rows []ClaimRow
+	// Margin is the mean of the rows' margins, or 0 for an exact metric.
+	Margin float64
 
 	mean stats.Comparison
-	// margin is the mean of the rows' margins, or 0 for an exact metric.
-	margin float64
 }
 
 // A ClaimRow is one workload of a contest.
@@ -56,22 +56,24 @@ type ClaimRow struct {
 	Ruling
 	// Dissents says that it is decided otherwise than its contest.
 	Dissents bool
+	// Gap is nil unless it is unmeasurable.
+	Gap *Gap
 }
 
 // A Ruling is a verdict and its ground.
 type Ruling struct {
 	Verdict Verdict
 	// Ratio is of over vs, turned so that lower is better, and Gain the same on
-	// the claim's scale. Without them, Reason says why.
+	// the claim's scale. They are NaN if it is unmeasurable.
 	Ratio, Gain stats.Interval
-	Reason      string
+	// Side is where Ratio lies against the claimed range.
+	Side stats.Side
+	// ByMargin says that it is refuted though its interval reaches the bound: it
+	// is surely changed, or surely gains less than the margin.
+	ByMargin bool
 
-	side stats.Side
 	// atMost is the ratio that the verdict says is not exceeded, or 0 if it says no such thing.
 	atMost float64
-	// byMargin says that it is refuted though its interval reaches the bound: it
-	// is surely changed, or surely gains less than the margin.
-	byMargin bool
 }
 
 // JudgeClaims decides a run's claims, and gives the verdict on all together.
@@ -81,15 +83,22 @@ func JudgeClaims(run *results.Run) (claims []Claim, all Verdict) {
 	all = Confirmed
 	for _, stated := range run.Claims {
 		c := j.claim(stated)
-		c.answer(run)
+		c.Unfinished = !run.Finished && c.Verdict != Refuted || run.Partial() != "" && c.Verdict == Unmeasurable
+		if c.Unfinished {
+			c.Verdict = Unmeasurable
+		}
+		c.OtherReading = c.otherReading()
 		claims, all = append(claims, c), graver(all, c.Verdict)
 	}
 	return claims, all
 }
 
-func graver(a, b Verdict) Verdict {
-	return precedence[min(slices.Index(precedence, a), slices.Index(precedence, b))]
+// Compare is negative if v overrules other, and positive if other overrules v.
+func (v Verdict) Compare(other Verdict) int {
+	return slices.Index(precedence, v) - slices.Index(precedence, other)
 }
+
+func graver(a, b Verdict) Verdict { return slices.MinFunc([]Verdict{a, b}, Verdict.Compare) }
 
 func (j *Judge) claim(stated results.Claim) Claim {
 	c := Claim{Claim: stated, Verdict: Confirmed}
@@ -100,29 +109,24 @@ func (j *Judge) claim(stated results.Claim) Claim {
 	return c
 }
 
-func unmeasurable(reason string) Ruling {
-	return Ruling{
-		Verdict: Unmeasurable,
-		Reason:  reason,
-		Ratio:   stats.Exactly(math.NaN()),
-		Gain:    stats.Exactly(math.NaN()),
-	}
+func unmeasurable() Ruling {
+	return Ruling{Verdict: Unmeasurable, Ratio: stats.Exactly(math.NaN()), Gain: stats.Exactly(math.NaN())}
 }
 
 // pairsOf gives a contest's rows, and for those that it cannot, the reason.
 func (j *Judge) pairsOf(c *Claim, sides results.Contest) (pairs []pair, lacking []ClaimRow) {
 	for _, name := range sides.Workloads {
-		before, reason := len(pairs), cmp.Or(j.run.Partial(), "it was not measured")
+		before, gap := len(pairs), &Gap{Kind: RowMissing}
 		for _, w := range j.tables[name] {
 			p := pair{w, w.Cell(sides.Of), sides.Vs, UnitOf(w, c.Metric)}
 			if p.unit != "" {
 				pairs = append(pairs, p)
 			} else if w.Parent == "" {
-				reason = cmp.Or(p.problem(), c.Metric+" was not measured")
+				gap = cmp.Or(p.problem(), &Gap{Kind: MetricMissing, Metric: c.Metric})
 			}
 		}
 		if len(pairs) == before {
-			lacking = append(lacking, ClaimRow{Workload: name, Ruling: unmeasurable(reason)})
+			lacking = append(lacking, ClaimRow{Workload: name, Ruling: unmeasurable(), Gap: gap})
 		}
 	}
 	return pairs, lacking
@@ -137,12 +141,12 @@ func (j *Judge) contest(c *Claim, sides results.Contest) Contest {
 		if changes[i] = j.change(p, margin, 0); p.table.Meaning(p.unit).Exact {
 			margin = 0
 		}
-		contest.margin += margin / float64(len(pairs))
+		contest.Margin += margin / float64(len(pairs))
 		contest.Rows = append(contest.Rows, j.claimRow(c, p, changes[i], margin))
 	}
-	if i := slices.IndexFunc(contest.Rows, func(r ClaimRow) bool { return r.Verdict == Unmeasurable }); i >= 0 {
+	if slices.ContainsFunc(contest.Rows, func(r ClaimRow) bool { return r.Verdict == Unmeasurable }) {
 		// A mean of the rest would be of another claim.
-		contest.Ruling = unmeasurable("on " + contest.Rows[i].Workload + ", " + contest.Rows[i].Reason)
+		contest.Ruling = unmeasurable()
 		if j.run.Shard != nil && j.run.Partial() != "" {
 			j.measureBlind(pairs, changes)
 		}
@@ -150,20 +154,22 @@ func (j *Judge) contest(c *Claim, sides results.Contest) Contest {
 	}
 	contest.mean = changes[0].Cost()
 	if len(changes) > 1 {
-		contest.mean = compare.Mean(stats.Plan{Margin: contest.margin}, changes).Cost()
+		contest.mean = compare.Mean(stats.Plan{Margin: contest.Margin}, changes).Cost()
 	}
-	contest.Ruling = rule(c.Claim, contest.mean, contest.margin)
+	contest.Ruling = rule(c.Claim, contest.mean, contest.Margin)
 	for i, row := range contest.Rows {
 		decided := row.Verdict != Unresolved && contest.Verdict != Unresolved
 		contest.Rows[i].Dissents = decided && row.Verdict != contest.Verdict
 		rounds := changes[i].Totals.Rounds
 		if changes[i].Sampled && contest.atMost > 0 && rounds < contest.mean.TailRounds(contest.atMost) {
 			j.need(pairs[i], changes[i], compare.FewRounds)
-			c.note(contest.Of + " on " + row.Workload + ": " + compare.MissedTail(rounds))
+			c.Notes = append(c.Notes, ClaimNote{Kind: ShortOfTail, CellName: pairs[i].place(), Rounds: rounds})
 		}
 	}
 	if contest.Verdict == Unresolved {
 		j.sharpen(pairs, changes)
+	} else {
+		j.pinDown(contest, pairs, changes)
 	}
 	return contest
 }
@@ -183,56 +189,42 @@ func (j *Judge) measureBlind(pairs []pair, changes []*compare.Change) {
 }
 
 func (j *Judge) claimRow(c *Claim, p pair, change *compare.Change, margin float64) ClaimRow {
-	row := ClaimRow{Workload: p.table.Name, Unit: p.unit}
-	if p.problem() == "" &&
-		(change == nil && p.table.Rounds < stats.FirstLook && p.table.Parent == "" || change != nil && !change.Ratio.Bounded()) {
+	row := ClaimRow{Workload: p.table.Name, Unit: p.unit, Ruling: unmeasurable()}
+	// Counters take turns.
+	awaitsTurn := change == nil && p.table.Rounds < stats.FirstLook && p.table.Parent == ""
+	if p.problem() == nil && (awaitsTurn || change != nil && !change.Ratio.Bounded()) {
 		j.need(p, change, compare.FewRounds)
 	}
-	timed := slices.Contains([]results.Unit{results.Time, results.UserTime, results.SysTime}, p.unit) &&
-		p.table.Parent == ""
+	times := []results.Unit{results.Time, results.UserTime, results.SysTime}
+	timed := slices.Contains(times, p.unit) && p.table.Parent == ""
 	switch {
 	case change == nil:
-		row.Ruling = unmeasurable(p.absence())
+		row.Gap = p.absence()
 	case timed && c.Metric != results.StartUpMetric && compare.Swamped(p.table, p.table.Cell(p.against)):
-		row.Ruling = unmeasurable(
-			"starting the process takes most of the time; give the program more work, or say `metric: " + results.StartUpMetric + "` if that is what is meant",
-		)
+		row.Gap = &Gap{Kind: Swamped}
 	case math.IsNaN(change.Ratio.Center):
-		row.Ruling = unmeasurable(p.unit.Label() + " is zero for " + p.against + ", so there is no ratio")
+		row.Gap = &Gap{Kind: ZeroBase, Metric: p.unit.Label(), Variant: p.against}
 	default:
 		row.N, row.Ruling = change.N, rule(c.Claim, change.Cost(), margin)
-		c.inverted = c.inverted || p.table.Meaning(p.unit).Better == results.Higher
+		c.Inverted = c.Inverted || p.table.Meaning(p.unit).Better == results.Higher
 		j.noteRow(c, p, change, margin)
 	}
 	return row
 }
 
-func (c *Claim) note(text string) {
-	if !slices.Contains(c.Notes, text) {
-		c.Notes = append(c.Notes, text)
-	}
-}
-
 func (j *Judge) noteRow(c *Claim, p pair, change *compare.Change, margin float64) {
-	where := p.cell.Variant + " on " + p.table.Name
 	if change.Identical {
-		c.note(where + " has the same code and data as " + p.against)
+		c.Notes = append(c.Notes, ClaimNote{Kind: SameBuild, CellName: p.place(), Vs: p.against})
 	} else if change.Unchecked && p.unit == p.table.Primary() {
-		c.note(where + " was measured under one link layout, which alone can move a time by about 2%")
+		c.Notes = append(c.Notes, ClaimNote{Kind: OneLayout, CellName: p.place()})
 	}
 	control := p.table.Facts(p.cell).Control
 	if control == "" || control == p.against {
 		return
 	}
 	if net := j.change(pair{p.table, p.cell, control, p.unit}, margin, 0); net != nil && net.Ratio.Bounded() {
-		c.note(
-			where + " changes by " + compare.Percent(
-				change.Ratio.Center,
-			) + ", and by " + compare.Percent(
-				net.Ratio.Center,
-			) +
-				" against its control, which has the flags that its stages needed",
-		)
+		note := ClaimNote{Kind: AgainstControl, CellName: p.place(), Ratio: change.Ratio.Center, Net: net.Ratio.Center}
+		c.Notes = append(c.Notes, note)
 	}
 }
 
@@ -260,14 +252,14 @@ func rule(c results.Claim, cost stats.Comparison, margin float64) Ruling {
 		return Ruling{
 			Verdict: Confirmed,
 			Ratio:   at.Ratio,
-			Gain:    gainOf(c.Scale, at.Ratio),
-			side:    at.Side,
+			Gain:    GainOf(c.Scale, at.Ratio),
+			Side:    at.Side,
 			atMost:  confirming.Hi,
 		}
 	}
 	tail := at.Tail
 	at = cost.Place(refuting)
-	r := Ruling{Verdict: Refuted, Ratio: at.Ratio, side: at.Side}
+	r := Ruling{Verdict: Refuted, Ratio: at.Ratio, Side: at.Side}
 	switch at.Side {
 	case stats.Below:
 		r.atMost = refuting.Lo
@@ -280,8 +272,8 @@ func rule(c results.Claim, cost stats.Comparison, margin float64) Ruling {
 			r.Ratio.Hi = max(r.Ratio.Hi, cost.HighestTotal())
 		}
 	}
-	r.byMargin = r.Verdict == Refuted && r.Ratio.Lo <= confirming.Hi && r.Ratio.Hi >= confirming.Lo
-	r.Gain = gainOf(c.Scale, r.Ratio)
+	r.ByMargin = r.Verdict == Refuted && r.Ratio.Lo <= confirming.Hi && r.Ratio.Hi >= confirming.Lo
+	r.Gain = GainOf(c.Scale, r.Ratio)
 	return r
 }
 
@@ -292,7 +284,8 @@ func ratioOf(scale results.Scale, gain float64) float64 {
 	return 1 - gain
 }
 
-func gainOf(scale results.Scale, r stats.Interval) stats.Interval {
+// GainOf puts a ratio, in which lower is better, on a claim's scale.
+func GainOf(scale results.Scale, r stats.Interval) stats.Interval {
 	switch scale {
 	case results.Speedup:
 		r = r.Inverse()

@@ -2,137 +2,50 @@ package check
 
 import (
 	"cmp"
-	"fmt"
 	"math"
-	"strconv"
 
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/stats"
 )
 
 // Claimed gives the gains within which a contest's interval must lie to confirm the claim.
 func (c *Claim) Claimed(contest Contest) (least, most float64) {
 	switch {
 	case c.Scale == results.Same:
-		most = cmp.Or(c.Least, contest.margin)
+		most = cmp.Or(c.Least, contest.Margin)
 		return -most, most
-	case c.anyGain():
-		return contest.margin / 2, math.Inf(1)
+	case c.AnyGain():
+		return contest.Margin / 2, math.Inf(1)
 	}
 	return c.Least, cmp.Or(c.Most, math.Inf(1))
 }
 
-// anyGain reports whether the claim gives no figure, as in "speedup: 0%".
-func (c *Claim) anyGain() bool { return c.Scale != results.Same && c.Least == 0 && c.Most == 0 }
+// AnyGain reports whether the claim gives no figure, as in "speedup: 0%".
+func (c *Claim) AnyGain() bool { return c.Scale != results.Same && c.Least == 0 && c.Most == 0 }
 
-// inFactors reports whether the claim reads better as "2.3×" than as "130%".
-func (c *Claim) inFactors() bool { return c.Scale == results.Speedup && max(c.Least, c.Most) >= 1 }
-
-// Bound spells what is claimed.
-func (c *Claim) Bound(contest Contest) string {
-	spell := func(gain float64) string { return fmt.Sprintf("%.6g%%", 100*gain) }
-	if c.inFactors() {
-		spell = func(gain float64) string { return fmt.Sprintf("%.6g×", 1+gain) }
-	}
+// otherReading gives the verdict if a speed-up is taken for time saved, or the
+// reverse. It is "" if that makes no difference.
+func (c *Claim) otherReading() Verdict {
+	other := c.Claim
 	switch {
-	case c.Scale == results.Same:
-		return "±" + spell(cmp.Or(c.Least, contest.margin))
-	case c.Most > 0:
-		return spell(c.Least) + " to " + spell(c.Most)
-	case c.anyGain():
-		return "any gain"
-	}
-	return spell(c.Least)
-}
-
-// Measure names what the claim's percentage is of.
-func (c *Claim) Measure() string {
-	switch {
-	case c.Scale == results.Same:
-		return "change in " + c.metricName()
-	case c.Scale != results.Speedup:
-		return "saving in " + c.metricName()
-	case c.Metric == results.PrimaryMetric:
-		return "speed-up"
-	}
-	return "speed-up in " + c.metricName()
-}
-
-func (c *Claim) metricName() string {
-	switch name := results.Unit(c.Metric).Label(); {
-	case c.inverted && c.Scale != results.Speedup && name != results.PrimaryMetric:
-		return "1/" + name
-	case name == "file", name == "code":
-		return name + " size"
-	case name == "link", name == "build", name == "user", name == "system", name == results.StartUpMetric:
-		return name + " time"
-	case name == "faults":
-		return "page faults"
-	case name == "major":
-		return "major faults"
-	case name == "build-memory":
-		return "build memory"
+	case c.Verdict == Unmeasurable, c.AnyGain():
+		return ""
+	case c.Scale == results.Speedup && max(c.Least, c.Most) < 1:
+		other.Scale = results.LessTime
+	case c.Scale == results.LessTime:
+		other.Scale = results.Speedup
 	default:
-		return name
+		return ""
 	}
-}
-
-// A wording holds the parts of "12.0% lower", "than", " in file size" and "exact".
-type wording struct{ change, link, metric, interval string }
-
-// Measured spells a ruling's gain, as in "17.0% faster (15.2% … 18.9%)".
-func (c *Claim) Measured(r Ruling) string {
-	w := c.word(r)
-	return w.change + w.metric + " (" + w.interval + ")"
-}
-
-// word gives the interval in the direction that its adjective names.
-func (c *Claim) word(r Ruling) wording {
-	w, gain := wording{link: "than", metric: " in " + c.metricName()}, r.Gain
-	spell := func(x float64) string { return digits(100*x, 1, 100*c.Least, 100*c.Most) + "%" }
-	adjective := "faster"
-	switch {
-	case c.Scale != results.Speedup && r.Ratio.Center > 1:
-		adjective, gain = "higher", gainOf(results.Same, r.Ratio)
-	case c.Scale != results.Speedup:
-		adjective, gain = "lower", gainOf(results.Smaller, r.Ratio)
-	case c.inFactors() || gain.Center < 0 || gain.Center >= 1:
-		// "20% slower" could be of speed or of time.
-		adjective, w.link = "as fast", "as"
-		gain, spell = r.Ratio.Inverse(), func(x float64) string { return digits(x, 2, 1+c.Least, 1+c.Most) + "×" }
-	}
-	if c.Scale == results.Speedup && c.Metric == results.PrimaryMetric {
-		w.metric = ""
-	}
-	w.change, w.interval = spell(gain.Center)+" "+adjective, spellInterval(gain, spell)
-	if r.Ratio == stats.Exactly(1) {
-		w.change, w.link = "no different", "from"
-	}
-	return w
-}
-
-func spellInterval(iv stats.Interval, spell func(float64) string) string {
-	switch {
-	case !iv.Bounded():
-		return "too few rounds for an interval"
-	case iv.Lo == iv.Hi:
-		return "exact"
-	}
-	return spell(iv.Lo) + " … " + spell(iv.Hi)
-}
-
-// digits spells x, with more decimals where rounding would make it look like a
-// bound that it is not.
-func digits(x float64, decimals int, bounds ...float64) string {
-	const mostDecimals = 3
-	text := func(x float64) string { return strconv.FormatFloat(x, 'f', decimals, 64) }
-	for _, bound := range bounds {
-		for bound != 0 && math.Abs(x-bound) > 1e-9 && text(x) == text(bound) && decimals < mostDecimals {
-			decimals++
+	verdict := Confirmed
+	for _, contest := range c.Contests {
+		if contest.Verdict == Unmeasurable {
+			verdict = graver(verdict, Unmeasurable)
+		} else {
+			verdict = graver(verdict, rule(other, contest.mean, contest.Margin).Verdict)
 		}
 	}
-	if text(math.Abs(x)) == text(0) {
-		return text(0)
+	if verdict == c.Verdict {
+		return ""
 	}
-	return text(x)
+	return verdict
 }

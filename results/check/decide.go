@@ -1,41 +1,41 @@
 package check
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 )
 
-const unconfirmed = "it looks regressed, but fresh rounds have not confirmed that"
-
 // decide sets a measured row's outcome, and asks for the rounds that it lacks.
 func (g gating) decide(f *Finding, most limit) {
 	f.Outcome, f.Change = most.judge(f.Change)
 	p, c := f.pair, f.Change
 	if c.Higher && f.Limit >= 1 && !math.IsInf(f.Limit, 1) {
-		f.remark(fmt.Sprintf("a rate cannot fall by %s, so it may fall to 1/%.3g", percent(f.Limit), 1+f.Limit))
+		f.note(RateLimit)
 	}
 	switch {
 	case c.Identical:
-		f.remark("the same code, data and inputs")
+		f.note(SameCode)
 	case f.Outcome == Undecided:
 		g.need(p, c, compare.WideInterval)
-		f.remark(undecidedBecause(p, c))
+		f.note(undecidedBecause(p, c))
 	case f.Outcome == Passed && c.LacksTailRounds(most.cost) && !math.IsInf(most.cost, 1):
 		g.need(p, c, compare.FewRounds)
-		f.remark(most.passRemark(c))
-		f.remark(compare.MissedTail(c.Totals.Rounds))
+		f.note(most.passNote(c))
+		f.Notes = append(f.Notes, Note{Kind: MissedTail, Count: c.Totals.Rounds})
 	case f.Outcome == Passed && !c.Ratio.Bounded():
 		g.need(p, c, compare.FewRounds)
 	case f.Outcome == Passed:
-		f.remark(most.passRemark(c))
+		f.note(most.passNote(c))
 	case p.varies(c):
 		g.confirmRow(f)
 	}
 	if f.accepted && f.Outcome == Passed {
 		f.Outcome = Accepted
+	}
+	if f.Outcome == Passed && !math.IsInf(f.Limit, 1) {
+		g.noteGain(f)
 	}
 }
 
@@ -44,12 +44,12 @@ func (g gating) confirmRow(f *Finding) {
 	fresh := g.confirm(f.pair, f.Change)
 	if fresh == nil {
 		f.Outcome = Undecided
-		f.remark(unconfirmed)
+		f.note(Unconfirmed)
 		return
 	}
-	f.remark(fmt.Sprintf("confirmed by %d fresh rounds", fresh.N))
+	f.Notes = append(f.Notes, Note{Kind: Reproduced, Count: fresh.N})
 	if f.Change.Tail {
-		f.remark("that is the total: some executions are much slower, and the typical one is not")
+		f.note(InTheTail)
 	}
 }
 
@@ -81,22 +81,22 @@ func (g gating) fresh(p pair) (c *compare.Change, enough bool) {
 	return c, c != nil && c.N >= min(p.table.PlannedBefore(since), freshRounds)
 }
 
-func undecidedBecause(p pair, c *compare.Change) string {
+func undecidedBecause(p pair, c *compare.Change) NoteKind {
 	switch {
 	case p.table.Meaning(p.unit).Better == results.Unknown && c.Ratio.Bounded():
-		return fmt.Sprintf("nothing says which way is good; add a line `Unit %s better=lower`", p.unit)
+		return Undirected
 	case !c.Ratio.Bounded() && p.unit.OfBuild() && !p.table.Unpaired:
-		return "too few builds for an interval; raise builds"
+		return FewBuilds
 	case !c.Ratio.Bounded() && !p.table.Unpaired:
-		return "too few rounds for an interval; raise the budget, or rounds if that is set"
+		return FewRounds
 	case !c.Ratio.Bounded():
-		return "too few samples for an interval"
+		return FewSamples
 	case c.Tail:
-		return "the tail moved: the total changed by " + compare.Percent(c.Totals.Ratio)
+		return TailMoved
 	case c.LayoutBound:
-		return "its link layouts differ so much that only more of them could decide it; raise layouts, or the budget if that ran out"
+		return LayoutBound
 	case p.table.Unpaired:
-		return "more samples would narrow it"
+		return WideSamples
 	}
-	return "a larger budget would narrow it"
+	return WideRounds
 }

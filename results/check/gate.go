@@ -1,10 +1,8 @@
 package check
 
 import (
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
@@ -30,12 +28,10 @@ var gravity = []Outcome{Regressed, Unmeasured, Undecided, Accepted, New, Passed}
 type Gate struct {
 	*results.Gate
 	Verdict Outcome
-	// Summary says it in a sentence.
-	Summary string
+	Ground  Ground
 	// Findings has the gravest first.
 	Findings []Finding
-	// Warnings must be seen whatever the verdict.
-	Warnings []string
+	Warnings []Warning
 	// Named holds the gate's edits, and the limits that the new side's matrix has raised.
 	Named results.Edits
 }
@@ -49,15 +45,16 @@ type Finding struct {
 	Unit     results.Unit
 	// Limit is the harm that was allowed.
 	Limit float64
-	// Change is nil if there is no comparison.
+	// Change is nil if there is no comparison, and Gap then says why.
 	Change  *compare.Change
+	Gap     *Gap
 	Outcome Outcome
-	Note    string
+	// Improved says that it has passed, and is also shown to be better.
+	Improved bool
+	Notes    []Note
 
 	pair     pair
 	accepted bool
-	// ofFile says that its variant is only the name of a file.
-	ofFile bool
 }
 
 // A Noise gives how far a benchmark moves between nights by itself, and the
@@ -95,7 +92,7 @@ type gating struct {
 func (g gating) judge() *Gate {
 	g.rules, g.Named = rulesOf(g.Gate.Gate), slices.Clone(g.Edits)
 	for _, place := range g.Vanished {
-		g.vanished(place, "only "+g.Old+" has it")
+		g.vanished(place)
 	}
 	// Until every table has begun there is no geomean, and only the table in progress can need more.
 	early := g.live && g.awaitsRows()
@@ -119,7 +116,7 @@ func (g gating) judge() *Gate {
 		// The geomeans drop the rows that were measured for them alone.
 		g.idleThresholds()
 		g.geomeans()
-	} else if isLoneShard(g.run) {
+	} else if IsLoneShard(g.run) {
 		g.serveGeomeans()
 	}
 	return g.Gate
@@ -135,15 +132,15 @@ func (g gating) cell(w *results.Workload, cell *results.Cell) {
 	p := pair{w, cell, facts.Baseline, w.Primary()}
 	f, problem, alone := g.newFinding(p), p.problem(), facts.Baseline == cell.Variant
 	switch {
-	case alone && w.Unpaired, problem == "" && p.reportedOnlyBy(p.against):
-		g.vanished(f.CellName, "only "+g.Old+" has it")
+	case alone && w.Unpaired, problem == nil && p.reportedOnlyBy(p.against):
+		g.vanished(f.CellName)
 		return
 	case (alone || w.Cell(facts.Baseline) == nil) && facts.Status == results.OK:
-		f.Outcome, f.Note = New, g.Old+" does not have it"
-	case problem != "":
-		f.Outcome, f.Note = Unmeasured, strings.TrimPrefix(problem, cell.Variant+": ")
+		f.Outcome, f.Gap = New, &Gap{Kind: OnlyNew}
+	case problem != nil:
+		f.Outcome, f.Gap = Unmeasured, problem
 	case p.reportedOnlyBy(cell.Variant):
-		f.Outcome, f.Note = New, g.Old+" does not have it"
+		f.Outcome, f.Gap = New, &Gap{Kind: OnlyNew}
 		g.Findings = append(g.Findings, f)
 		return
 	default:
@@ -160,11 +157,7 @@ func (g gating) cell(w *results.Workload, cell *results.Cell) {
 func (g gating) rows(p pair) {
 	w, first := p.table, len(g.Findings)
 	if differs := w.Facts(p.cell).Differs; differs != "" && w.Parent == "" {
-		g.Warnings = append(
-			g.Warnings,
-			fmt.Sprintf("%s on %s gives other output than %s, so they may not do the same work: %s",
-				p.cell.Variant, w.Name, g.Old, differs),
-		)
+		g.Warnings = append(g.Warnings, Warning{Kind: OtherOutput, About: g.newFinding(p), Detail: differs})
 	}
 	g.noteLooserThresholds(p)
 	for _, p.unit = range g.askedUnits(p) {
@@ -193,27 +186,27 @@ func (g gating) row(p pair, share float64) {
 		if len(old) == 0 {
 			// Other tools' benchmarks each have units of their own.
 			if len(now) > 0 && !math.IsInf(share, 1) {
-				f.Outcome, f.Note = New, g.Old+" does not have its "+p.unit.Label()
+				f.Outcome, f.Gap = New, &Gap{Kind: OnlyNew, Metric: p.unit.Label()}
 				g.Findings = append(g.Findings, f)
 			}
 			return
 		} else if len(now) > 0 {
-			if margin, source := g.nightly(p); margin > f.Limit {
+			if margin, nights := g.nightly(p); margin > f.Limit {
 				f.Limit = margin
-				f.remark("margin widened " + source)
+				f.Notes = append(f.Notes, Note{Kind: Widened, Count: nights})
 			}
 		}
 	}
 	f.Change = g.change(p, min(f.Limit, maxMargin), 0)
 	switch models := p.table.Models; {
 	case f.Change == nil:
-		f.Outcome, f.Note = Unmeasured, p.absence()
+		f.Outcome, f.Gap = Unmeasured, p.absence()
 		if p.table.Rounds < stats.FirstLook && p.table.Parent == "" {
 			// Counters take turns.
 			g.need(p, nil, compare.FewRounds)
 		}
 	case len(models) > 1:
-		f.Outcome, f.Change, f.Note = Unmeasured, nil, "the files are from different CPU models, "+compare.List(models)
+		f.Outcome, f.Change, f.Gap = Unmeasured, nil, &Gap{Kind: OtherCPUs, Models: models}
 	default:
 		g.decide(&f, g.accept(&f))
 	}
@@ -222,11 +215,3 @@ func (g gating) row(p pair, share float64) {
 
 // maxMargin stands in for no limit where a comparison needs a margin.
 const maxMargin = 0.5
-
-// remark adds to the finding's note, unless text is empty.
-func (f *Finding) remark(text string) {
-	if f.Note != "" && text != "" {
-		f.Note += "; "
-	}
-	f.Note += text
-}

@@ -102,9 +102,11 @@ func (g gating) geomean(rows []Finding, share float64) {
 	var changes []*compare.Change
 	// Equal rows and a mean of them get one verdict.
 	most := limit{cost: 1}
+	margin := 0.0
 	for _, row := range rows {
 		pairs = append(pairs, row.pair)
 		changes = append(changes, row.Change)
+		margin += g.gainMargin(row.pair) / float64(len(rows))
 		most.cost *= math.Pow(row.pair.limit(share).cost, 1/float64(len(rows)))
 	}
 	mean := compare.Mean(stats.Plan{Margin: share}, changes)
@@ -115,10 +117,14 @@ func (g gating) geomean(rows []Finding, share float64) {
 	f.Outcome, f.Change = most.judge(mean)
 	switch f.Outcome {
 	case Passed:
-		f.remark(most.passRemark(mean))
+		f.note(most.passNote(mean))
+		// A gain that link layout may explain in each row is no surer in their mean.
+		linkedOnce := slices.ContainsFunc(changes, func(c *compare.Change) bool { return c.Unchecked })
+		f.Improved = improves(mean, margin) && (!linkedOnce || improves(mean, 2*margin))
 	case Regressed:
 		if !g.confirmMean(rows, pairs, changes) {
-			f.Outcome, f.Note = Undecided, unconfirmed
+			f.Outcome = Undecided
+			f.note(Unconfirmed)
 		}
 	default:
 		g.sharpen(pairs, changes)

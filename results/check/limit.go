@@ -65,13 +65,13 @@ func confirms(fresh *compare.Change) bool {
 	return fresh.Cost().Place(stats.AtMost(1)).Side == stats.Above
 }
 
-// passRemark explains a pass whose printed interval reaches beyond the limit, or gives "".
-func (l limit) passRemark(c *compare.Change) string {
-	if !(c.Cost().Ratio.Hi > l.cost+1e-12) {
+// passNote explains a pass whose printed interval reaches beyond the limit, or gives "".
+func (l limit) passNote(c *compare.Change) NoteKind {
+	switch {
+	case !(c.Cost().Ratio.Hi > l.cost+1e-12):
 		return ""
+	case !(c.Cost().OneSided.Hi <= l.cost):
+		return TotalsWithin
 	}
-	if !(c.Cost().OneSided.Hi <= l.cost) {
-		return "its total time is within the limit, though the typical execution's is not"
-	}
-	return "a one-sided bound rules out the limit; the interval shown is wider, as it holds for all rows at once"
+	return OneSided
 }

@@ -1,8 +1,6 @@
 package check
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,21 +9,20 @@ import (
 )
 
 // nightly gives how far a pair moves between two nights and not within either,
-// and what that is known from. It is 0 for what is counted exactly.
-func (g gating) nightly(p pair) (margin float64, source string) {
+// and the count of nights that show it. It is 0 for what is counted exactly.
+func (g gating) nightly(p pair) (margin float64, nights int) {
 	old, now := p.table.Cell(p.against).Samples[p.unit], p.cell.Samples[p.unit]
 	counted := p.unit != p.table.Primary() && len(old) > 2 && compare.Constant(old) && compare.Constant(now)
 	if p.table.Meaning(p.unit).Exact || counted {
-		return 0, ""
+		return 0, 0
 	}
-	nights := 0
 	if g.noise != nil {
 		margin, nights = g.noise(p.table, p.unit)
 	}
 	if margin == 0 {
-		return unknownNoise, "for want of history"
+		return unknownNoise, 0
 	}
-	return margin, "from " + compare.Plural(nights, "night") + " of history"
+	return margin, nights
 }
 
 // idleThresholds finds those on a metric that no row has, which would guard nothing.
@@ -41,17 +38,15 @@ func (g gating) idleThresholds() {
 		})
 		// What a program reports is known only now, so no typing mistake was caught before.
 		if row, _, part := strings.Cut(t.Workload, "/"); part && !t.Off && g.reportsButNot(row, t.Scope) {
-			g.Warnings = append(g.Warnings, fmt.Sprintf("no benchmark matches %q, which has a threshold", t.Workload))
+			g.Warnings = append(g.Warnings, Warning{Kind: Unmatched, Detail: t.Workload})
 		}
 		if covered && !used && !t.Off {
 			g.Findings = append(g.Findings, Finding{
-				CellName: results.CellName{
-					Workload: cmp.Or(t.Workload, "all workloads"),
-				},
-				Unit:    results.Unit(t.Metric),
-				Limit:   t.Limit,
-				Outcome: Unmeasured,
-				Note:    "a threshold is set on " + t.Metric + ", which nothing measured",
+				CellName: results.CellName{Workload: t.Workload},
+				Unit:     results.Unit(t.Metric),
+				Limit:    t.Limit,
+				Outcome:  Unmeasured,
+				Gap:      &Gap{Kind: IdleThreshold, Metric: t.Metric},
 			})
 		}
 	}

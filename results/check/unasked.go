@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -65,6 +64,6 @@ func (g gating) nameIfWorse(p pair) {
 		return
 	}
 	f := g.newFinding(p)
-	f.Change, f.ofFile = c, ofFiles(g.run)
-	g.Warnings = append(g.Warnings, fmt.Sprintf("the %s has no limit, and got worse: %s", f.Name(), f.change()))
+	f.Change = c
+	g.Warnings = append(g.Warnings, Warning{Kind: Unlimited, About: f})
 }

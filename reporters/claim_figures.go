@@ -1,0 +1,124 @@
+package reporters
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/check"
+	"github.com/optbench/optbench/stats"
+)
+
+// inFactors reports whether the claim reads better as "2.3×" than as "130%".
+func (c Claim) inFactors() bool { return c.Scale == results.Speedup && max(c.Least, c.Most) >= 1 }
+
+// bound spells what is claimed.
+func (c Claim) bound(contest check.Contest) string {
+	spell := share
+	if c.inFactors() {
+		spell = func(gain float64) string { return fmt.Sprintf("%.6g×", 1+gain) }
+	}
+	switch {
+	case c.Scale == results.Same:
+		return "±" + spell(cmp.Or(c.Least, contest.Margin))
+	case c.Most > 0:
+		return spell(c.Least) + " to " + spell(c.Most)
+	case c.AnyGain():
+		return "any gain"
+	}
+	return spell(c.Least)
+}
+
+// measure names what the claim's percentage is of.
+func (c Claim) measure() string {
+	switch {
+	case c.Scale == results.Same:
+		return "change in " + c.metricName()
+	case c.Scale != results.Speedup:
+		return "saving in " + c.metricName()
+	case c.Metric == results.PrimaryMetric:
+		return "speed-up"
+	}
+	return "speed-up in " + c.metricName()
+}
+
+func (c Claim) metricName() string {
+	switch name := results.Unit(c.Metric).Label(); {
+	case c.Inverted && c.Scale != results.Speedup && name != results.PrimaryMetric:
+		return "1/" + name
+	case name == "file", name == "code":
+		return name + " size"
+	case name == "link", name == "build", name == "user", name == "system", name == results.StartUpMetric:
+		return name + " time"
+	case name == "faults":
+		return "page faults"
+	case name == "major":
+		return "major faults"
+	case name == "build-memory":
+		return "build memory"
+	default:
+		return name
+	}
+}
+
+// A gainWording holds the parts of "12.0% lower", "than", " in file size" and "exact".
+type gainWording struct{ change, link, metric, interval string }
+
+// Measured spells a ruling's gain, as in "17.0% faster (15.2% … 18.9%)".
+func (c Claim) Measured(r check.Ruling) string {
+	w := c.word(r)
+	return w.change + w.metric + " (" + w.interval + ")"
+}
+
+// word gives the interval in the direction that its adjective names.
+func (c Claim) word(r check.Ruling) gainWording {
+	w, gain := gainWording{link: "than", metric: " in " + c.metricName()}, r.Gain
+	spell := func(x float64) string { return digits(100*x, 1, 100*c.Least, 100*c.Most) + "%" }
+	adjective := "faster"
+	switch {
+	case c.Scale != results.Speedup && r.Ratio.Center > 1:
+		adjective, gain = "higher", check.GainOf(results.Same, r.Ratio)
+	case c.Scale != results.Speedup:
+		adjective, gain = "lower", check.GainOf(results.Smaller, r.Ratio)
+	case c.inFactors() || gain.Center < 0 || gain.Center >= 1:
+		// "20% slower" could be of speed or of time.
+		adjective, w.link = "as fast", "as"
+		gain, spell = r.Ratio.Inverse(), func(x float64) string { return digits(x, 2, 1+c.Least, 1+c.Most) + "×" }
+	}
+	if c.Scale == results.Speedup && c.Metric == results.PrimaryMetric {
+		w.metric = ""
+	}
+	w.change, w.interval = spell(gain.Center)+" "+adjective, spellInterval(gain, spell)
+	if r.Ratio == stats.Exactly(1) {
+		w.change, w.link = "no different", "from"
+	}
+	return w
+}
+
+func spellInterval(iv stats.Interval, spell func(float64) string) string {
+	switch {
+	case !iv.Bounded():
+		return "too few rounds for an interval"
+	case iv.Lo == iv.Hi:
+		return "exact"
+	}
+	return spell(iv.Lo) + " … " + spell(iv.Hi)
+}
+
+// digits spells x, with more decimals where rounding would make it look like a
+// bound that it is not.
+func digits(x float64, decimals int, bounds ...float64) string {
+	const mostDecimals = 3
+	text := func(x float64) string { return strconv.FormatFloat(x, 'f', decimals, 64) }
+	for _, bound := range bounds {
+		for bound != 0 && math.Abs(x-bound) > 1e-9 && text(x) == text(bound) && decimals < mostDecimals {
+			decimals++
+		}
+	}
+	if text(math.Abs(x)) == text(0) {
+		return text(0)
+	}
+	return text(x)
+}

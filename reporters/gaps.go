@@ -1,0 +1,46 @@
+package reporters
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/check"
+	"github.com/optbench/optbench/results/compare"
+)
+
+// gapText says why a run has no comparison. old names the side that it would be against.
+func gapText(gap check.Gap, run *results.Run, old string) string {
+	switch gap.Kind {
+	case check.SideFailed:
+		return fmt.Sprintf("%s: %s: %s", gap.Variant, gap.Status, gap.Detail)
+	case check.SideMissing:
+		return "one side was not measured"
+	case check.RowMissing:
+		return cmp.Or(run.Partial(), "it was not measured")
+	case check.CounterUnavailable:
+		return gap.Metric + " is unavailable: " + gap.Detail
+	case check.MetricMissing:
+		return gap.Metric + " was not measured"
+	case check.IdleThreshold:
+		return "a threshold is set on " + gap.Metric + ", which nothing measured"
+	case check.Swamped:
+		return "starting the process takes most of the time; give the program more work, " +
+			"or say `metric: " + results.StartUpMetric + "` if that is what is meant"
+	case check.ZeroBase:
+		return gap.Metric + " is zero for " + gap.Variant + ", so there is no ratio"
+	case check.OtherCPUs:
+		return "the files are from different CPU models, " + compare.List(gap.Models)
+	case check.OnlyOld:
+		return "vanished: only " + old + " has it"
+	case check.OnlyNew:
+		if gap.Metric != "" {
+			return old + " does not have its " + gap.Metric
+		}
+		return old + " does not have it"
+	}
+	return string(gap.Kind)
+}
+
+// unfinishedText says why a run is not whole.
+func unfinishedText(run *results.Run) string { return cmp.Or(run.Partial(), "the run did not finish") }
