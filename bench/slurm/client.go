@@ -40,9 +40,8 @@ func call(ctx context.Context, name string, args ...string) (string, error) {
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if errors.Is(err, exec.ErrNotFound) {
-		return "", Refusal{
-			fmt.Errorf("%s is not installed; use --slurm on a login node, or install the package slurm-client", name),
-		}
+		const remedy = "use --slurm on a login node, or install the package slurm-client"
+		return "", Refusal{fmt.Errorf("%s is not installed; %s", name, remedy)}
 	} else if err != nil {
 		return "", errors.New(cmp.Or(strings.TrimSpace(stderr.String()), name+": "+err.Error()))
 	}
@@ -56,74 +55,48 @@ type task struct {
 	id, node, partitions, reason string
 }
 
-// isHopeless reports whether a pending task can never start. With several
-// partitions to choose from, the reason is only that of the last one tried.
-func (t task) isHopeless() bool {
-	return hopeless.MatchString(t.reason) && !strings.Contains(t.partitions, ",")
-}
-
 // ended holds the states from which a task does not come back by itself.
 var ended = []string{
-	"BOOT_FAIL",
-	"CANCELLED",
-	"COMPLETED",
-	"DEADLINE",
-	"FAILED",
-	"NODE_FAIL",
-	"OUT_OF_MEMORY",
-	"PREEMPTED",
-	"REVOKED",
-	"TIMEOUT",
+	"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED",
+	"NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "TIMEOUT",
 }
 
 // queue gives by shard the tasks that have not ended, and the last state of
 // those that have, for as long as Slurm remembers it. It needs no accounting.
 func queue(ctx context.Context, name string) (active map[int]task, endings map[int]string, err error) {
-	out, err := call(
-		ctx,
-		"squeue",
-		"--name="+name,
-		"--all",
-		"--array",
-		"--states=all",
-		"--noheader",
-		"--sort=i",
-		"--format=%K|%F|%T|%N|%P|%r",
-	)
+	args := []string{"--name=" + name, "--all", "--array", "--states=all", "--noheader", "--sort=i"}
+	out, err := call(ctx, "squeue", append(args, "--format=%K|%F|%T|%N|%P|%r")...)
 	active, endings = map[int]task{}, map[int]string{}
 	for line := range strings.Lines(out) {
 		fields := strings.SplitN(strings.TrimSpace(line), "|", 6)
 		shard, errIndex := strconv.Atoi(fields[0])
-		switch {
-		case len(fields) < 6 || errIndex != nil:
-		case slices.Contains(ended, fields[2]):
-			endings[shard] = fields[2]
-		default:
-			waits := fields[2] == "PENDING" || strings.HasSuffix(fields[2], "_HOLD") || fields[2] == "SPECIAL_EXIT"
-			active[shard] = task{
-				waits,
-				fields[2] == "COMPLETING",
-				fields[1] + "_" + fields[0],
-				fields[3],
-				fields[4],
-				fields[5],
-			}
+		if len(fields) < 6 || errIndex != nil {
+			continue
+		}
+		state := fields[2]
+		if slices.Contains(ended, state) {
+			endings[shard] = state
+			continue
+		}
+		active[shard] = task{
+			pending:    state == "PENDING" || strings.HasSuffix(state, "_HOLD") || state == "SPECIAL_EXIT",
+			completing: state == "COMPLETING",
+			id:         fields[1] + "_" + fields[0],
+			node:       fields[3],
+			partitions: fields[4],
+			reason:     fields[5],
 		}
 	}
 	return active, endings, err
 }
 
-var (
-	// hopeless matches the reasons for waiting that no change of load can lift.
-	hopeless = regexp.MustCompile(
-		`^(BadConstraints|DependencyNeverSatisfied|PartitionTimeLimit|AccountNotAllowed|QOSNotAllowed|InvalidQOS|` +
-			`MaxMemPerLimit|QOSMin\w+|(Assoc|QOS)Max\w+Per(Job|Node)\w*)$`,
-	)
-	// stranded matches those of a task that Slurm failed to start, and holds until it is told otherwise.
-	stranded = regexp.MustCompile(`requeued.held$|^JobHoldMaxRequeue$`)
-	// unreachable matches a failure to ask, which says nothing of the request.
-	unreachable = regexp.MustCompile(`(?i)unable to contact|timed out|temporarily|signal: killed`)
-)
+// enforcesAccounts reports whether the cluster runs only the jobs of known accounts.
+func enforcesAccounts(ctx context.Context) bool {
+	config, _ := call(ctx, "scontrol", "show", "config")
+	return accountsEnforced.MatchString(config)
+}
+
+var accountsEnforced = regexp.MustCompile(`(?m)^AccountingStorageEnforce *=.*associations`)
 
 // unfollowable matches the options of sbatch after which squeue would not show
 // the tasks, or that would keep sbatch from returning.
@@ -136,11 +109,8 @@ func CheckOptions(options []string) error {
 		if !strings.HasPrefix(option, "-") {
 			return fmt.Errorf("--sbatch %s: give each option with its value, as in --sbatch=--mem=0", option)
 		} else if unfollowable.MatchString(option) {
-			return fmt.Errorf(
-				"--sbatch %s: optbench could not follow such a job, so leave it out; %s",
-				option,
-				elsewhere,
-			)
+			const problem = "optbench could not follow such a job, so leave it out"
+			return fmt.Errorf("--sbatch %s: %s; %s", option, problem, elsewhere)
 		}
 	}
 	if cluster := os.Getenv("SBATCH_CLUSTERS"); cluster != "" && cluster != os.Getenv("SLURM_CLUSTERS") {

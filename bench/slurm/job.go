@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,29 +45,29 @@ type Job struct {
 
 const stateFile, scriptFile = "job.json", "task.sh"
 
+// taskScript runs the command. Only it can tell a later watcher how that ended.
+const taskScript = `#!/bin/sh
+%s --shard="$SLURM_ARRAY_TASK_ID/%d" %s
+code=$?
+echo $code >%s/"$SLURM_ARRAY_TASK_ID.exit"
+exit $code
+`
+
 // Save gives the job its folder beneath that of the results.
 func (j *Job) Save(results string) (err error) {
 	if j.dir, err = filepath.Abs(filepath.Join(results, Folder, j.ID)); err != nil {
 		return err
 	}
 	if strings.Contains(j.dir, `\`) {
-		return fmt.Errorf(
-			"sbatch cannot write logs beneath %s, which has a backslash; name another folder with --results",
-			j.dir,
-		)
+		const remedy = "name another folder with --results"
+		return fmt.Errorf("sbatch cannot write logs beneath %s, which has a backslash; %s", j.dir, remedy)
 	}
 	state, err := json.MarshalIndent(j, "", "  ")
 	if err := errors.Join(err, os.MkdirAll(j.dir, 0o777)); err != nil {
 		return err
 	}
-	// Only the script can tell a later watcher how the command ended.
-	script := fmt.Sprintf(
-		"#!/bin/sh\n%s --shard=\"$SLURM_ARRAY_TASK_ID/%d\" %s\ncode=$?\necho $code >%s/\"$SLURM_ARRAY_TASK_ID.exit\"\nexit $code\n",
-		cmdline.Join(j.Command[:2]),
-		j.Shards,
-		cmdline.Join(j.Command[2:]),
-		cmdline.Join([]string{j.dir}),
-	)
+	start, rest := cmdline.Join(j.Command[:2]), cmdline.Join(j.Command[2:])
+	script := fmt.Sprintf(taskScript, start, j.Shards, rest, cmdline.Join([]string{j.dir}))
 	if err := renameio.WriteFile(filepath.Join(j.dir, scriptFile), []byte(script), 0o777); err != nil {
 		return err
 	}
@@ -85,10 +86,8 @@ func Saved(results string) (jobs []*Job, err error) {
 	}
 	for _, entry := range slices.Backward(entries) {
 		j := &Job{dir: filepath.Join(root, entry.Name())}
-		if text, err := os.ReadFile(
-			filepath.Join(j.dir, stateFile),
-		); err == nil && json.Unmarshal(text, j) == nil &&
-			len(j.Command) > 1 {
+		text, err := os.ReadFile(filepath.Join(j.dir, stateFile))
+		if err == nil && json.Unmarshal(text, j) == nil && len(j.Command) > 1 {
 			jobs = append(jobs, j)
 		}
 	}
@@ -117,7 +116,8 @@ func (j *Job) exitCode(shard int) int {
 func (j *Job) lastWords(shard int) string {
 	text, err := os.ReadFile(j.log(shard))
 	if err != nil {
-		return "it left no log, so its node may not see " + j.dir + "; --results and the sources must be on a shared folder"
+		const remedy = "--results and the sources must be on a shared folder"
+		return "it left no log, so its node may not see " + j.dir + "; " + remedy
 	}
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
 	return fmt.Sprintf("%s ends:\n  %s", j.log(shard), strings.Join(lines[max(0, len(lines)-6):], "\n  "))
@@ -130,25 +130,30 @@ func (j *Job) submit(ctx context.Context, shards []int) (string, error) {
 			return "", err
 		}
 	}
-	// The user's options may override the first of ours, and not the rest.
-	out, err := call(context.WithoutCancel(ctx), "sbatch", slices.Concat(
-		[]string{"--exclusive", "--nodes=1", "--ntasks=1", "--requeue", "--export=ALL"}, j.Options, []string{
-			"--parsable",
-			"--job-name=" + j.Name(),
-			"--array=" + cpulist.Format(shards),
-			"--chdir=" + j.WorkDir,
-			"--open-mode=append",
-			"--output=" + filepath.Join(
-				strings.ReplaceAll(j.dir, "%", "%%"),
-				"shard-%a.log",
-			),
-			filepath.Join(j.dir, scriptFile),
-		})...)
-	if _, refused := errors.AsType[Refusal](err); err != nil && !refused && !unreachable.MatchString(err.Error()) {
-		err = Refusal{fmt.Errorf("the job was refused by Slurm: %w", err)}
-	}
+	out, err := call(context.WithoutCancel(ctx), "sbatch", j.arguments(shards)...)
 	number, _, _ := strings.Cut(strings.TrimSpace(out), ";")
 	return number, err
+}
+
+// sharing matches --oversubscribe, as sbatch lets it be shortened.
+var sharing = regexp.MustCompile(`^(-[hHOQvV]*s|--overs[a-z]*)$`)
+
+// arguments gives sbatch's. The user's options may override the first of ours, and not the rest.
+func (j *Job) arguments(shards []int) []string {
+	defaults := []string{"--nodes=1", "--ntasks=1", "--requeue", "--export=ALL"}
+	// Since 23.02, sbatch refuses the two together.
+	if !slices.ContainsFunc(j.Options, sharing.MatchString) {
+		defaults = append(defaults, "--exclusive")
+	}
+	return slices.Concat(defaults, j.Options, []string{
+		"--parsable",
+		"--job-name=" + j.Name(),
+		"--array=" + cpulist.Format(shards),
+		"--chdir=" + j.WorkDir,
+		"--open-mode=append",
+		"--output=" + filepath.Join(strings.ReplaceAll(j.dir, "%", "%%"), "shard-%a.log"),
+		filepath.Join(j.dir, scriptFile),
+	})
 }
 
 // Cancel ends every task, whether or not ctx has.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -48,11 +49,18 @@ type Watch struct {
 	said map[string]bool
 	// changed is the last time that a task started or ended, and busy that one ran.
 	changed, busy time.Time
+	// accepted is set once sbatch has taken a submission, and failing is since when it has taken none.
+	accepted bool
+	failing  time.Time
+	// enforcesAccounts asks the cluster the first time that it is called.
+	enforcesAccounts func() bool
 }
 
 type shardState struct {
 	attempts        int
 	done, abandoned bool
+	// due says that it waits to be submitted.
+	due bool
 	// running names the task and its node.
 	running string
 }
@@ -76,6 +84,7 @@ func (w *Watch) Do(ctx context.Context) error {
 	defer func() { _ = lock.Unlock() }()
 	w.shards, w.said = make([]shardState, w.Shards), map[string]bool{}
 	w.changed, w.busy = time.Now(), time.Now()
+	w.enforcesAccounts = sync.OnceValue(func() bool { return enforcesAccounts(ctx) })
 	for heard := (time.Time{}); ; {
 		left, err := w.poll(ctx)
 		_, refused := errors.AsType[Refusal](err)
@@ -121,6 +130,12 @@ func (w *Watch) poll(ctx context.Context) (left int, err error) {
 	for i := range w.shards {
 		shard, s := i+1, &w.shards[i]
 		t, queued := active[shard]
+		if queued && s.due {
+			// The controller took it, and its answer was lost.
+			s.due = false
+			s.attempts++
+			w.failing = time.Time{}
+		}
 		switch {
 		case s.done || s.abandoned:
 			continue
@@ -134,14 +149,15 @@ func (w *Watch) poll(ctx context.Context) (left int, err error) {
 			if _, err := call(ctx, "scancel", t.id); err != nil {
 				return 0, err
 			}
-		case t.pending && t.isHopeless():
-			return 0, Refusal{
-				fmt.Errorf("%s can never start; Slurm's reason is %s", w.describe([]int{shard}), t.reason),
-			}
+		case t.pending && t.isHopeless(w.enforcesAccounts):
+			name := w.describe([]int{shard})
+			return 0, Refusal{fmt.Errorf("%s can never start; Slurm's reason is %s", name, explain(t.reason))}
 		case t.pending:
-			waiting[t.reason], s.running = waiting[t.reason]+1, ""
+			waiting[t.reason]++
+			s.running = ""
 		case queued:
-			if w.busy = time.Now(); s.running != t.id+t.node && t.node != "" {
+			w.busy = time.Now()
+			if s.running != t.id+t.node && t.node != "" {
 				s.running = t.id + t.node
 				w.event(shard, "runs on %s as task %s", t.node, t.id)
 			}
@@ -156,17 +172,46 @@ func (w *Watch) poll(ctx context.Context) (left int, err error) {
 		left++
 	}
 	if due != nil {
-		number, err := w.submit(ctx, due)
-		if err != nil {
+		if err := w.submitDue(ctx, due, len(active) > 0); err != nil {
 			return 0, err
 		}
-		w.Queued = true
-		for _, shard := range due {
-			w.shards[shard-1].attempts++
-		}
-		w.Progress.Log(fmt.Sprintf("submitted %s as job %s", w.describe(due), number))
 	}
 	return left, w.showWaiting(waiting, left)
+}
+
+// submitDue submits shards, or leaves them for the next poll. A refusal ends
+// the job, unless sbatch has taken the same request before and others are still queued.
+func (w *Watch) submitDue(ctx context.Context, due []int, others bool) error {
+	number, err := w.submit(ctx, due)
+	if err == nil {
+		w.Queued, w.accepted, w.failing = true, true, time.Time{}
+		for _, shard := range due {
+			w.shards[shard-1].attempts++
+			w.shards[shard-1].due = false
+		}
+		w.Progress.Log(fmt.Sprintf("submitted %s as job %s", w.describe(due), number))
+		return nil
+	}
+	if _, refused := errors.AsType[Refusal](err); refused {
+		return err
+	}
+	mayPass := passing.MatchString(err.Error()) || w.accepted && others
+	if !mayPass {
+		return Refusal{fmt.Errorf("the job was refused by Slurm: %w", err)}
+	}
+	if w.failing.IsZero() {
+		w.failing = time.Now()
+	}
+	if time.Since(w.failing) <= outage {
+		w.sayOnce(fmt.Sprintf("%s could not be submitted, for now: %v", w.describe(due), err))
+		return nil
+	}
+	w.failing = time.Time{}
+	for _, shard := range due {
+		w.shards[shard-1].abandoned = true
+		w.event(shard, "is given up, since sbatch has failed for %v: %v", outage, err)
+	}
+	return nil
 }
 
 func (w *Watch) event(shard int, format string, args ...any) {
@@ -185,11 +230,13 @@ func (w *Watch) describe(shards []int) string {
 func (w *Watch) settle(shard int, ending string) error {
 	s := &w.shards[shard-1]
 	seen := s.attempts > 0 || s.running != ""
-	switch s.running = ""; {
+	wasDue := s.due
+	s.running, s.due = "", true
+	switch {
 	case w.Finished(shard):
 		s.done = true
 		w.event(shard, "finished")
-	case !seen:
+	case !seen || wasDue:
 	case w.exitCode(shard) == usageCode:
 		return Refusal{fmt.Errorf("%s cannot run; %s", w.describe([]int{shard}), w.lastWords(shard))}
 	case s.attempts >= Attempts:
@@ -207,7 +254,8 @@ var errStuck = errors.New("the job does not start")
 func (w *Watch) showWaiting(waiting map[string]int, left int) error {
 	reasons, pending := slices.Sorted(maps.Keys(waiting)), 0
 	for _, reason := range reasons {
-		if pending += waiting[reason]; reason != "None" {
+		pending += waiting[reason]
+		if reason != "None" {
 			w.sayOnce("waiting; Slurm's reason is " + reason)
 		}
 	}
@@ -217,12 +265,8 @@ func (w *Watch) showWaiting(waiting map[string]int, left int) error {
 	}
 	w.Progress.Status(status, w.Shards-left, w.Shards, 0)
 	if pending > 0 && w.Patience > 0 && time.Since(w.busy) > w.Patience {
-		return fmt.Errorf(
-			"%w: nothing has run for %v; Slurm's reason is %s",
-			errStuck,
-			w.Patience,
-			strings.Join(reasons, "; "),
-		)
+		said := strings.Join(reasons, "; ")
+		return fmt.Errorf("%w: nothing has run for %v; Slurm's reason is %s", errStuck, w.Patience, said)
 	}
 	return nil
 }
