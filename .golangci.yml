@@ -39,6 +39,7 @@ linters:
           deny: &ours [{pkg: github.com/optbench/optbench, desc: it belongs to a later layer}]
           allow:
             - github.com/optbench/optbench/corpus
+            - github.com/optbench/optbench/internal/cmdline
             - github.com/optbench/optbench/internal/elfinfo
             - github.com/optbench/optbench/internal/testenv
         records:

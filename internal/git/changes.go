@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,8 +14,30 @@ import (
 // two commits or, if the second is empty, between a commit and the working tree.
 // A submodule is one entry only if a commit of it is not here.
 func (r *Repo) Changed(ctx context.Context, from, to string) ([]string, error) {
+	old, now := version{commit: from}, version{commit: to, working: to == ""}
+	paths, err := changed(ctx, r.top, old, now)
+	if err == nil {
+		return paths, nil
+	}
+	// A partial clone may lack even the list of a commit's files.
+	scratch, err := os.MkdirTemp("", "optbench-git-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	s := store(scratch)
+	m := r.top.withStore(s)
+	for _, commit := range []string{from, cmp.Or(to, "HEAD")} {
+		if _, err := s.tree(ctx, m, commit); err != nil {
+			return nil, err
+		}
+	}
+	return changed(ctx, m, old, now)
+}
+
+func changed(ctx context.Context, m module, from, to version) ([]string, error) {
 	c := comparison{before: tree{}, after: tree{}}
-	if err := c.add(ctx, r.top, version{commit: from}, version{commit: to, working: to == ""}); err != nil {
+	if err := c.add(ctx, m, from, to); err != nil {
 		return nil, err
 	}
 	return c.differences(), nil

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // A command says where and how to run git.
@@ -23,11 +24,8 @@ type command struct {
 // redirections are set by git for its hooks, and would lead to another repository.
 var redirections = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"}
 
-// readOnly keeps git from starting what would write to the repository. Even to
-// compare a file, LFS's filter stores its contents and installs hooks.
-var readOnly = []string{
-	"core.fsmonitor=false", "core.splitIndex=false", "core.hooksPath=" + os.DevNull,
-}
+// readOnly keeps git from starting what would write to the repository.
+var readOnly = []string{"core.fsmonitor=false", "core.splitIndex=false", "core.hooksPath=" + os.DevNull}
 
 // run gives what git printed, less the last newline.
 func (c command) run(ctx context.Context, args ...string) (string, error) {
@@ -42,6 +40,9 @@ func (c command) run(ctx context.Context, args ...string) (string, error) {
 	})
 	cmd.Env = slices.Concat(inherited, c.env)
 	cmd.Stdin = strings.NewReader(c.input)
+	// With no terminal, neither git nor ssh can stop to ask for a password.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
@@ -57,6 +58,14 @@ func (c command) reading(text string) command {
 	c.input = text
 	return c
 }
+
+// quoting escapes a path as git reads one between double quotes.
+var quoting = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+func quote(path string) string { return `"` + quoting.Replace(path) + `"` }
+
+// lines joins items that git reads one to a line.
+func lines(items []string) string { return strings.Join(items, "\n") + "\n" }
 
 // names splits what -z makes git print.
 func names(out string) []string { return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }) }

@@ -1,10 +1,11 @@
-// Package git reads a repository and copies its revisions elsewhere. It never
-// changes the repository or its working tree.
+// Package git reads a repository and copies its revisions elsewhere. Nothing but
+// [Repo.Fetch] writes to the repository, and nothing to its working tree.
 package git
 
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 )
 
@@ -23,11 +24,28 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
 	root, gitDir, _ := strings.Cut(out, "\n")
-	return &Repo{Root: root, top: module{root: root, gitDir: gitDir, checkedOut: true}}, nil
+	r := &Repo{Root: root, top: module{root: root, gitDir: gitDir, checkedOut: true}}
+	r.top = r.top.withStore(r.keptStore())
+	return r, nil
 }
 
 func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
 	return r.top.git(ctx, args...)
+}
+
+// Unreadable gives git's reason if dir lies in a repository that git will not read, such as another user's.
+func Unreadable(ctx context.Context, dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	for above := dir; !exists(filepath.Join(above, ".git")); above = filepath.Dir(above) {
+		if above == "/" {
+			return nil
+		}
+	}
+	_, err = Open(ctx, dir)
+	return err
 }
 
 // Head gives the commit checked out in dir, or "" if there is none, and

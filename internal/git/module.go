@@ -1,9 +1,11 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -14,9 +16,14 @@ type module struct {
 	gitDir string
 	// checkedOut says that root holds its files.
 	checkedOut bool
+	// stores may hold objects that it lacks.
+	stores []store
+	// url is where its parent's .gitmodules says that it comes from, if that is known.
+	url string
 }
 
-// withoutLFS makes git take the files of LFS as they are.
+// withoutLFS makes git take the files of LFS as they are. Even to compare a file,
+// LFS's filter would store its contents in the repository, and install hooks there.
 var withoutLFS = []string{"filter.lfs.process=", "filter.lfs.clean=", "filter.lfs.smudge=", "filter.lfs.required=false"}
 
 func (m module) command() command {
@@ -25,7 +32,40 @@ func (m module) command() command {
 		// git insists on a folder that exists.
 		workTree = m.gitDir
 	}
-	return command{dir: workTree, env: []string{"GIT_DIR=" + m.gitDir, "GIT_WORK_TREE=" + workTree}, config: withoutLFS}
+	return m.commandIn(workTree)
+}
+
+func (m module) commandIn(workTree string) command {
+	alternates := []string{os.Getenv("GIT_ALTERNATE_OBJECT_DIRECTORIES")}
+	for _, s := range m.stores {
+		if exists(s.objects()) {
+			alternates = append(alternates, quote(s.objects()))
+		}
+	}
+	return command{dir: workTree, config: withoutLFS, env: []string{
+		"GIT_DIR=" + m.gitDir,
+		"GIT_WORK_TREE=" + workTree,
+		"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(alternates, ":"),
+		// A partial clone would fetch what it lacks into the repository. Older gits know only the second.
+		"GIT_NO_LAZY_FETCH=1",
+		"GIT_ALLOW_PROTOCOL=",
+	}}
+}
+
+// commandWithIndex works on another folder with an index of its own, and leaves the user's alone.
+func (m module) commandWithIndex(workTree, index string) command {
+	c := m.commandIn(workTree)
+	c.env = append(c.env, "GIT_INDEX_FILE="+index)
+	c.config = append(slices.Clip(c.config), "core.sparseCheckout=false", "core.ignoreStat=false")
+	return c
+}
+
+// withStore gives the module with one more place to look for objects.
+func (m module) withStore(s store) module {
+	if !slices.Contains(m.stores, s) {
+		m.stores = append(slices.Clip(m.stores), s)
+	}
+	return m
 }
 
 func (m module) git(ctx context.Context, args ...string) (string, error) {
@@ -44,27 +84,44 @@ func (m module) path(name string) string { return filepath.Join(m.root, name) }
 // checkedOutAt finds the submodule that the working tree has at a path.
 func (m module) checkedOutAt(ctx context.Context, name string) (module, bool) {
 	link := filepath.Join(m.path(name), ".git")
-	if _, err := os.Stat(link); err != nil {
+	if !exists(link) {
 		return module{}, false
 	}
 	gitDir, err := m.git(ctx, "rev-parse", "--resolve-git-dir", link)
-	return module{root: m.path(name), gitDir: gitDir, checkedOut: true}, err == nil
+	return module{root: m.path(name), gitDir: gitDir, checkedOut: true, stores: m.stores}, err == nil
 }
 
 // submodule finds the submodule that a commit has at a path. The working tree may
 // have dropped or moved it since. If it was never cloned, m's objects are all that it has.
 func (m module) submodule(ctx context.Context, commit, name string) module {
-	if sub, ok := m.checkedOutAt(ctx, name); ok {
-		return sub
-	}
-	sub := module{root: m.path(name), gitDir: m.gitDir}
-	if title := m.submoduleTitle(ctx, commit, name); filepath.IsLocal(title) {
-		kept := filepath.Join(m.gitDir, "modules", title)
-		if _, err := os.Stat(kept); err == nil {
+	title := m.submoduleTitle(ctx, commit, name)
+	sub, ok := m.checkedOutAt(ctx, name)
+	if !ok {
+		sub = module{root: m.path(name), gitDir: m.gitDir, stores: m.stores}
+		if kept := filepath.Join(m.gitDir, "modules", title); filepath.IsLocal(title) && exists(kept) {
 			sub.gitDir = kept
 		}
 	}
+	sub.url = m.resolveURL(ctx, m.setting(ctx, "--blob", commit+":.gitmodules", "submodule."+title+".url"))
 	return sub
+}
+
+// resolveURL completes the address of a submodule, which may be relative to m's own.
+func (m module) resolveURL(ctx context.Context, url string) string {
+	if !strings.HasPrefix(url, "./") && !strings.HasPrefix(url, "../") {
+		return url
+	}
+	base := cmp.Or(m.url, m.setting(ctx, "remote.origin.url"), m.root)
+	base = strings.TrimSuffix(base, "/") + "/"
+	for {
+		if rest, ok := strings.CutPrefix(url, "../"); ok {
+			// The host ends in a colon where the address is like scp's.
+			base = base[:strings.LastIndexAny(base[:max(0, len(base)-1)], "/:")+1]
+			url = rest
+		} else if url, ok = strings.CutPrefix(url, "./"); !ok {
+			return base + url
+		}
+	}
 }
 
 // submoduleTitle gives the section of a commit's .gitmodules that has a path, or "".

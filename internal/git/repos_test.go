@@ -38,6 +38,8 @@ func newSite(t *testing.T) site {
 	allowFilter = true
 	allowAnySHA1InWant = true
 [filter "lfs"]
+	clean = git-lfs clean -- %f
+	smudge = git-lfs smudge -- %f
 	process = git-lfs filter-process
 	required = true
 `})
@@ -84,6 +86,10 @@ func (s site) leavesAlone(r *Repo, do func()) {
 	s.Helper()
 	stamp := func(path string, info fs.FileInfo) string {
 		text, _ := os.ReadFile(path)
+		if strings.HasSuffix(path, ".pack") {
+			// git renews a pack's time whenever it reads a sparse index.
+			return fmt.Sprint(sha256.Sum256(text))
+		}
 		return fmt.Sprint(info.ModTime(), sha256.Sum256(text))
 	}
 	before := s.files(r.Root, stamp)

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -82,6 +83,17 @@ func readIndex(ctx context.Context, c command) (index, error) {
 	return x, err
 }
 
+// addToIndex puts entries in the index that a command uses. Their objects need not exist.
+func addToIndex(ctx context.Context, c command, entries tree) error {
+	var records []string
+	// In any other order, git would take quadratic time.
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		records = append(records, fmt.Sprintf("%s %s\t%s", entries[name].mode, entries[name].id, name))
+	}
+	_, err := c.reading(nameList(records)).run(ctx, "update-index", "-z", "--index-info")
+	return err
+}
+
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
@@ -132,21 +144,17 @@ func modeOf(info fs.FileInfo) mode {
 	return plain
 }
 
-// quoting escapes a path as git reads one between double quotes.
-var quoting = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-
 // rehash gives entries the ids of what their files now hold.
 func (m module) rehash(ctx context.Context, entries tree, files []string) error {
 	inLFS, err := trackedByLFS(ctx, m.command(), files)
 	if err != nil {
 		return err
 	}
-	var others []string
-	var list strings.Builder
+	var others, quoted []string
 	for _, name := range files {
 		if _, isPointer := pointerIn(m.path(name)); isPointer || !inLFS[name] {
 			others = append(others, name)
-			list.WriteString(`"` + quoting.Replace(name) + "\"\n")
+			quoted = append(quoted, quote(name))
 			continue
 		}
 		p, err := pointerTo(m.path(name))
@@ -159,7 +167,7 @@ func (m module) rehash(ctx context.Context, entries tree, files []string) error 
 	if len(others) == 0 {
 		return nil
 	}
-	ids, err := m.command().reading(list.String()).run(ctx, "hash-object", "--stdin-paths")
+	ids, err := m.command().reading(lines(quoted)).run(ctx, "hash-object", "--stdin-paths")
 	for i, id := range strings.Fields(ids) {
 		entries[others[i]] = entry{entries[others[i]].mode, id}
 	}
