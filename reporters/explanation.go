@@ -18,6 +18,7 @@ const (
 	shownFunctions = 12
 	shownLoops     = 6
 	shownDecisions = 8
+	shownEdits     = 8
 	shownSizes     = 6
 	// shownShare is the part of the time from which a library function gets one.
 	shownShare = 0.03
@@ -26,38 +27,101 @@ const (
 func (Explanations) title() string { return "optbench explanation" }
 
 func (all Explanations) compose(p page) {
+	if len(all) > 1 {
+		p.table(all.overview())
+	}
+	previous := new(results.Explanation)
 	for _, e := range all {
-		if e.Status != results.OK {
-			p.lead(fmt.Sprintf("%s against %s on %s cannot be explained.", e.Of.Variant, e.Vs.Variant, e.Workload))
-			p.paragraph(fmt.Sprintf("%s: %s", e.Status, e.Reason))
-			if e.Log != "" {
-				p.log(e.Log)
-			}
-			continue
+		composeExplanation(p, e, previous)
+		previous = e
+	}
+}
+
+// overview has a row for each explanation.
+func (all Explanations) overview() grid {
+	g := grid{header: []string{"workload", "variant", "change", "interval", "verdict", "most in"}}
+	for _, e := range all {
+		row := gridRow{name: e.Workload, cells: []string{e.Of.Variant, "", "", string(e.Status), ""}}
+		if len(e.Metrics) > 0 {
+			m := e.Metrics[0]
+			row.cells = []string{e.Of.Variant, change(m.Ratio), bounds(m.Ratio), string(m.Verdict), clip(e.Culprit, 40)}
+			row.verdict = m.Verdict
 		}
-		p.lead(strings.Join(e.Summary, " "))
-		if e.Identical {
-			continue
+		g.rows = append(g.rows, row)
+	}
+	return g
+}
+
+// composeExplanation does not repeat what the previous one said of the same two programs.
+func composeExplanation(p page, e, previous *results.Explanation) {
+	if e.Status != results.OK {
+		p.lead(fmt.Sprintf("%s against %s on %s cannot be explained.", e.Of.Variant, e.Vs.Variant, e.Workload))
+		p.paragraph(fmt.Sprintf("%s: %s", e.Status, e.Reason))
+		if e.Log != "" {
+			p.log(e.Log)
 		}
-		composeSamples(p, e)
-		composeDecisions(p, e)
-		p.heading(
-			"Measured: metrics",
-			fmt.Sprintf("medians of %s without sampling", compare.Plural(e.Metrics[0].N, "round")),
-		)
-		p.table(metricChanges(e))
-		p.charts(func() []figure { return metricCharts(e) })
+		return
+	}
+	p.lead(strings.Join(e.Summary, " "))
+	if e.Identical {
+		return
+	}
+	samePrograms := e.Of == previous.Of && e.Vs == previous.Vs
+	if len(e.Edits) > 0 {
+		p.paragraph(describeEdits(e.Edits))
+	}
+	composeSamples(p, e)
+	composeDecisions(p, e)
+	p.heading("Measured: metrics", "medians of "+compare.Plural(e.Metrics[0].N, "round")+" without sampling")
+	p.table(metricChanges(e))
+	p.charts(func() []figure { return metricCharts(e) })
+	if !samePrograms {
 		composeSizes(p, e)
-		composeAssembly(p, e)
-		if len(e.Inferences) > 0 {
-			p.heading("Inferred", "not measured")
-			p.notes(e.Inferences)
+	}
+	composeAssembly(p, e)
+	if len(e.Inferences) > 0 {
+		p.heading("Inferred", "not measured")
+		p.notes(e.Inferences)
+	}
+	notes := slices.DeleteFunc(slices.Clone(e.Notes), func(note string) bool {
+		return samePrograms && slices.Contains(previous.Notes, note)
+	})
+	if len(notes) > 0 {
+		p.heading("Notes", "")
+		p.notes(notes)
+	}
+}
+
+// describeEdits gives a sentence for each kind of edit.
+func describeEdits(edits []results.SourceEdit) string {
+	var sentences []string
+	for _, kind := range []struct {
+		results.SourceEditKind
+		label string
+	}{
+		{results.EditedFunction, "Functions edited"},
+		{results.AddedFunction, "Added"},
+		{results.RemovedFunction, "Removed"},
+		{results.EditedOutside, "Edited outside any function"},
+	} {
+		var names []string
+		for _, edit := range edits {
+			switch {
+			case edit.Kind != kind.SourceEditKind:
+			case edit.Function == "":
+				names = append(names, edit.File)
+			default:
+				names = append(names, fmt.Sprintf("%s (%s:%d)", edit.Function, edit.File, edit.Line))
+			}
 		}
-		if len(e.Notes) > 0 {
-			p.heading("Notes", "")
-			p.notes(e.Notes)
+		if more := len(names) - shownEdits; more > 0 {
+			names = append(names[:shownEdits], fmt.Sprintf("and %d more in JSON and CSV", more))
+		}
+		if names != nil {
+			sentences = append(sentences, kind.label+": "+strings.Join(names, ", ")+".")
 		}
 	}
+	return strings.Join(sentences, " ")
 }
 
 func seconds(x float64) string { return quantity(x, results.Time) }
@@ -77,17 +141,9 @@ func timeRow(name string, c results.TimeChange) gridRow {
 	if c.Difference.Bounded() {
 		interval = signed(c.Difference.Lo, results.Time) + " … " + signed(c.Difference.Hi, results.Time)
 	}
-	return gridRow{
-		name: name,
-		cells: []string{
-			seconds(c.Vs),
-			seconds(c.Of),
-			signed(c.Difference.Center, results.Time),
-			interval,
-			string(c.Verdict),
-		},
-		verdict: c.Verdict,
-	}
+	difference := signed(c.Difference.Center, results.Time)
+	cells := []string{seconds(c.Vs), seconds(c.Of), difference, interval, string(c.Verdict)}
+	return gridRow{name: name, cells: cells, verdict: c.Verdict}
 }
 
 // sidesHeader names the two builds' columns, unless their names would crowd out the rows'.
@@ -99,16 +155,21 @@ func sidesHeader(e *results.Explanation, first string, rest ...string) []string 
 	return slices.Concat([]string{first}, names, rest)
 }
 
+func timesAreOf(s *results.Sampling) string {
+	if s.PerIteration {
+		return "an iteration"
+	}
+	return "an execution"
+}
+
 func composeSamples(p page, e *results.Explanation) {
 	s := e.Sampling
 	if s == nil {
 		return
 	}
-	p.heading(
-		"Measured: functions",
-		fmt.Sprintf("CPU time an execution; %d timer samples in %s; %s confidence in all intervals at once",
-			s.Samples, compare.Plural(s.Rounds, "round"), share(e.Plan.Confidence)),
-	)
+	p.heading("Measured: functions", fmt.Sprintf(
+		"CPU time %s; %d timer samples in %s; %s confidence in all intervals at once",
+		timesAreOf(s), s.Samples, compare.Plural(s.Rounds, "round"), share(e.Plan.Confidence)))
 	g := grid{header: sidesHeader(e, "function", "change", "interval", "verdict")}
 	for _, f := range e.Functions[:min(shownFunctions, len(e.Functions))] {
 		g.rows = append(g.rows, timeRow(f.Name, f.TimeChange))
@@ -116,13 +177,8 @@ func composeSamples(p page, e *results.Explanation) {
 			if f.Verdict == stats.Same || max(l.Of/s.Total.Of, l.Vs/s.Total.Vs) < shownShare {
 				continue
 			}
-			g.rows = append(
-				g.rows,
-				gridRow{
-					name:  "└ in " + l.Name,
-					cells: []string{seconds(l.Vs), seconds(l.Of), signed(l.Of-l.Vs, results.Time), "", ""},
-				},
-			)
+			cells := []string{seconds(l.Vs), seconds(l.Of), signed(l.Of-l.Vs, results.Time), "", ""}
+			g.rows = append(g.rows, gridRow{name: "└ in " + l.Name, cells: cells})
 		}
 	}
 	total := timeRow("total", s.Total)
@@ -132,10 +188,7 @@ func composeSamples(p page, e *results.Explanation) {
 	noteRest(p, len(e.Functions)-shownFunctions, "function")
 	p.charts(func() []figure { return flameGraphs(e) })
 
-	loops := slices.DeleteFunc(
-		slices.Clone(e.Loops),
-		func(l results.LoopTime) bool { return l.Verdict != stats.Better && l.Verdict != stats.Worse },
-	)
+	loops := slices.DeleteFunc(slices.Clone(e.Loops), func(l results.LoopTime) bool { return !l.Verdict.Moved() })
 	if len(loops) == 0 {
 		return
 	}
@@ -188,17 +241,9 @@ func metricChanges(e *results.Explanation) grid {
 		if m.Of == 0 && m.Vs == 0 {
 			continue
 		}
-		g.rows = append(g.rows, gridRow{
-			name:    m.Name,
-			verdict: m.Verdict,
-			cells: []string{
-				quantity(m.Vs, m.Unit),
-				quantity(m.Of, m.Unit),
-				change(m.Ratio),
-				bounds(m.Ratio),
-				string(m.Verdict),
-			},
-		})
+		vs, of := quantity(m.Vs, m.Unit), quantity(m.Of, m.Unit)
+		cells := []string{vs, of, change(m.Ratio), bounds(m.Ratio), string(m.Verdict)}
+		g.rows = append(g.rows, gridRow{name: m.Name, cells: cells, verdict: m.Verdict})
 	}
 	return g
 }
@@ -220,13 +265,8 @@ func composeSizes(p page, e *results.Explanation) {
 			g.rows = append(g.rows, gridRow{name: []string{"sections", "functions"}[i]})
 		}
 		for _, c := range changes[:min(shownSizes, len(changes))] {
-			g.rows = append(
-				g.rows,
-				gridRow{
-					name:  c.Name,
-					cells: []string{size(c.Vs), size(c.Of), signed(float64(c.Of-c.Vs), results.TextSize)},
-				},
-			)
+			cells := []string{size(c.Vs), size(c.Of), signed(float64(c.Of-c.Vs), results.TextSize)}
+			g.rows = append(g.rows, gridRow{name: c.Name, cells: cells})
 		}
 	}
 	p.table(g)

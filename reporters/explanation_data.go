@@ -18,12 +18,14 @@ type jsonExplanation struct {
 	Status     results.Status   `json:"status"`
 	Reason     string           `json:"reason"`
 	Summary    []string         `json:"summary"`
+	Culprit    string           `json:"culprit"`
 	Identical  bool             `json:"identical"`
 	Metrics    []jsonMetricPair `json:"metrics"`
 	Sampling   *jsonSampling    `json:"sampling"`
 	Functions  []jsonFunction   `json:"functions"`
 	Loops      []jsonLoop       `json:"loops"`
 	Decisions  []jsonDecision   `json:"decisions"`
+	Edits      []jsonEdit       `json:"edits"`
 	Sections   []jsonSize       `json:"sections"`
 	Symbols    []jsonSize       `json:"symbols"`
 	Assembly   *jsonAssembly    `json:"assembly"`
@@ -68,13 +70,8 @@ type jsonTime struct {
 }
 
 func newTime(c results.TimeChange) jsonTime {
-	return jsonTime{
-		sides(c.Of, c.Vs),
-		number(c.Difference.Center),
-		number(c.Difference.Lo),
-		number(c.Difference.Hi),
-		c.Verdict,
-	}
+	d := c.Difference
+	return jsonTime{sides(c.Of, c.Vs), number(d.Center), number(d.Lo), number(d.Hi), c.Verdict}
 }
 
 type jsonSampling struct {
@@ -82,6 +79,8 @@ type jsonSampling struct {
 	Samples int      `json:"samples"`
 	Period  number   `json:"period"`
 	Total   jsonTime `json:"total"`
+	// PerIteration is false where times are of a whole execution.
+	PerIteration bool `json:"per_iteration"`
 }
 
 type jsonFunction struct {
@@ -107,6 +106,12 @@ type jsonDecision struct {
 	Remark   string `json:"remark"`
 	Refusal  string `json:"refusal"`
 	jsonSides
+}
+
+type jsonEdit struct {
+	Kind     results.SourceEditKind `json:"kind"`
+	Function string                 `json:"function"`
+	jsonPlace
 }
 
 // A jsonSize is how much of something each build has.
@@ -174,12 +179,14 @@ func (all Explanations) writeJSON(w io.Writer) error {
 
 func newExplanation(e *results.Explanation) jsonExplanation {
 	size := func(c results.SizeChange) jsonSize { return jsonSize{c.Name, sides(float64(c.Of), float64(c.Vs))} }
+	library := func(l results.LibraryTime) jsonSize { return jsonSize{l.Name, sides(l.Of, l.Vs)} }
 	out := jsonExplanation{
 		Workload:   e.Workload,
 		Of:         jsonSide(e.Of),
 		Vs:         jsonSide(e.Vs),
 		Status:     e.Status,
 		Reason:     e.Reason,
+		Culprit:    e.Culprit,
 		Identical:  e.Identical,
 		Summary:    orEmpty(e.Summary),
 		Inferences: orEmpty(e.Inferences),
@@ -187,40 +194,26 @@ func newExplanation(e *results.Explanation) jsonExplanation {
 		Sections:   converted(e.Sections, size),
 		Symbols:    converted(e.Symbols, size),
 		Metrics: converted(e.Metrics, func(m results.MetricChange) jsonMetricPair {
-			return jsonMetricPair{
-				m.Name,
-				sides(m.Of, m.Vs),
-				newRatio(e.Of.Variant, e.Vs.Variant, m.Unit, m.Comparison),
-				m.N,
-				number(m.P),
-			}
+			ratio := newRatio(e.Of.Variant, e.Vs.Variant, m.Unit, m.Comparison)
+			return jsonMetricPair{m.Name, sides(m.Of, m.Vs), ratio, m.N, number(m.P)}
 		}),
 		Functions: converted(e.Functions, func(f results.FunctionTime) jsonFunction {
-			within := converted(
-				f.Within,
-				func(l results.LibraryTime) jsonSize { return jsonSize{l.Name, sides(l.Of, l.Vs)} },
-			)
-			return jsonFunction{f.Name, jsonPlace(f.Place), newTime(f.TimeChange), within}
+			return jsonFunction{f.Name, jsonPlace(f.Place), newTime(f.TimeChange), converted(f.Within, library)}
 		}),
 		Loops: converted(e.Loops, func(l results.LoopTime) jsonLoop {
 			return jsonLoop{l.Function, jsonPlace(l.Place), l.Text, newTime(l.TimeChange)}
 		}),
 		Decisions: converted(e.Decisions, func(d results.Decision) jsonDecision {
-			return jsonDecision{
-				d.Kind,
-				d.Only,
-				jsonPlace(d.Place),
-				d.Function,
-				d.Callee,
-				d.Remark,
-				d.Refusal,
-				sides(d.Of, d.Vs),
-			}
+			at := jsonPlace(d.Place)
+			return jsonDecision{d.Kind, d.Only, at, d.Function, d.Callee, d.Remark, d.Refusal, sides(d.Of, d.Vs)}
+		}),
+		Edits: converted(e.Edits, func(edit results.SourceEdit) jsonEdit {
+			return jsonEdit{edit.Kind, edit.Function, jsonPlace(edit.Place)}
 		}),
 		Stacks: converted(e.Stacks, func(s results.Stack) jsonStack { return jsonStack{s.Frames, sides(s.Of, s.Vs)} }),
 	}
 	if s := e.Sampling; s != nil {
-		out.Sampling = &jsonSampling{s.Rounds, s.Samples, number(s.Period), newTime(s.Total)}
+		out.Sampling = &jsonSampling{s.Rounds, s.Samples, number(s.Period), newTime(s.Total), s.PerIteration}
 	}
 	if a := e.Assembly; a != nil {
 		out.Assembly = &jsonAssembly{a.Function, converted(a.Rows, func(r results.AssemblyRow) jsonAssemblyRow {
@@ -230,103 +223,80 @@ func newExplanation(e *results.Explanation) jsonExplanation {
 	return out
 }
 
-// records gives a line for each metric, function, loop, decision and size. The
+// records gives a line for each metric, function, loop, decision, edit and size. The
 // interval is that of the ratio if the line has one, and else of the difference.
 func (all Explanations) records() [][]string {
-	records := [][]string{
-		strings.Fields(
-			"kind workload variant baseline name file line unit of vs difference ratio lo hi verdict detail",
-		),
-	}
-	none := math.NaN()
+	const header = "kind workload variant baseline name file line unit of vs difference ratio lo hi verdict detail"
+	records := [][]string{strings.Fields(header)}
 	for _, e := range all {
-		add := func(kind, name string, at results.Place, unit results.Unit, figures []string, verdict stats.Verdict, detail string) {
+		for _, l := range explanationLines(e) {
 			line := ""
-			if at.Line > 0 {
-				line = strconv.Itoa(at.Line)
+			if l.at.Line > 0 {
+				line = strconv.Itoa(l.at.Line)
 			}
-			records = append(records, slices.Concat(
-				texts(
-					kind,
-					e.Workload,
-					e.Of.Variant,
-					e.Vs.Variant,
-					name,
-					at.File,
-					line,
-					string(unit),
-				),
-				figures,
-				texts(string(verdict), detail),
-			))
-		}
-		plain := func(of, vs float64) []string { return numbers(of, vs, of-vs, none, none, none) }
-		timed := func(kind, name string, at results.Place, c results.TimeChange, detail string) {
-			add(
-				kind,
-				name,
-				at,
-				results.Time,
-				numbers(c.Of, c.Vs, c.Difference.Center, none, c.Difference.Lo, c.Difference.Hi),
-				c.Verdict,
-				detail,
-			)
-		}
-		add(
-			"summary",
-			string(e.Status),
-			results.Place{},
-			"",
-			plain(none, none),
-			"",
-			e.Reason+strings.Join(e.Summary, " "),
-		)
-		for _, m := range e.Metrics {
-			add(
-				"metric",
-				m.Name,
-				results.Place{},
-				m.Unit,
-				numbers(m.Of, m.Vs, none, m.Ratio.Center, m.Ratio.Lo, m.Ratio.Hi),
-				m.Verdict,
-				"",
-			)
-		}
-		for _, f := range e.Functions {
-			timed("function", f.Name, f.Place, f.TimeChange, "")
-		}
-		for _, l := range e.Loops {
-			timed("loop", l.Function, l.Place, l.TimeChange, l.Text)
-		}
-		for _, d := range e.Decisions {
-			add(
-				"decision",
-				d.Function,
-				d.Place,
-				results.Time,
-				plain(d.Of, d.Vs),
-				"",
-				strings.TrimSuffix(string(d.Kind)+" only by "+d.Only+": "+d.Callee, ": "),
-			)
-		}
-		for i, changes := range [][]results.SizeChange{e.Sections, e.Symbols} {
-			for _, c := range changes {
-				add(
-					[]string{"section", "symbol"}[i],
-					c.Name,
-					results.Place{},
-					"B",
-					plain(float64(c.Of), float64(c.Vs)),
-					"",
-					"",
-				)
+			if l.figures == nil {
+				l.figures = amounts(math.NaN(), math.NaN())
 			}
-		}
-		for i, lines := range [][]string{e.Inferences, e.Notes} {
-			for _, text := range lines {
-				add([]string{"inference", "note"}[i], "", results.Place{}, "", plain(none, none), "", text)
-			}
+			about := texts(l.kind, e.Workload, e.Of.Variant, e.Vs.Variant, l.name, l.at.File, line, string(l.unit))
+			records = append(records, slices.Concat(about, numbers(l.figures...), texts(string(l.verdict), l.detail)))
 		}
 	}
 	return records
+}
+
+// An explanationLine is one of CSV.
+type explanationLine struct {
+	kind, name string
+	at         results.Place
+	unit       results.Unit
+	// figures holds the columns from "of" to "hi", or is nil.
+	figures []float64
+	verdict stats.Verdict
+	detail  string
+}
+
+// amounts gives the figures of two values that have no interval.
+func amounts(of, vs float64) []float64 {
+	return []float64{of, vs, of - vs, math.NaN(), math.NaN(), math.NaN()}
+}
+
+func timeLine(kind, name string, at results.Place, c results.TimeChange, detail string) explanationLine {
+	figures := []float64{c.Of, c.Vs, c.Difference.Center, math.NaN(), c.Difference.Lo, c.Difference.Hi}
+	return explanationLine{kind, name, at, results.Time, figures, c.Verdict, detail}
+}
+
+func explanationLines(e *results.Explanation) (lines []explanationLine) {
+	add := func(l explanationLine) { lines = append(lines, l) }
+	add(explanationLine{kind: "summary", name: string(e.Status), detail: e.Reason + strings.Join(e.Summary, " ")})
+	for _, m := range e.Metrics {
+		figures := []float64{m.Of, m.Vs, math.NaN(), m.Ratio.Center, m.Ratio.Lo, m.Ratio.Hi}
+		add(explanationLine{kind: "metric", name: m.Name, unit: m.Unit, figures: figures, verdict: m.Verdict})
+	}
+	for _, f := range e.Functions {
+		add(timeLine("function", f.Name, f.Place, f.TimeChange, ""))
+	}
+	for _, l := range e.Loops {
+		add(timeLine("loop", l.Function, l.Place, l.TimeChange, l.Text))
+	}
+	for _, d := range e.Decisions {
+		detail := strings.TrimSuffix(string(d.Kind)+" only by "+d.Only+": "+d.Callee, ": ")
+		add(explanationLine{"decision", d.Function, d.Place, results.Time, amounts(d.Of, d.Vs), "", detail})
+	}
+	for _, edit := range e.Edits {
+		add(explanationLine{kind: "edit", name: edit.Function, at: edit.Place, detail: string(edit.Kind)})
+	}
+	addSizes := func(kind string, changes []results.SizeChange) {
+		for _, c := range changes {
+			add(explanationLine{kind: kind, name: c.Name, unit: "B", figures: amounts(float64(c.Of), float64(c.Vs))})
+		}
+	}
+	addSizes("section", e.Sections)
+	addSizes("symbol", e.Symbols)
+	for _, text := range e.Inferences {
+		add(explanationLine{kind: "inference", detail: text})
+	}
+	for _, text := range e.Notes {
+		add(explanationLine{kind: "note", detail: text})
+	}
+	return lines
 }

@@ -7,8 +7,10 @@ import (
 )
 
 // An Explanation says why one build of a workload differs from another. "Of"
-// is the variant and "Vs" its baseline. Times are seconds an execution.
+// is the variant and "Vs" its baseline. Times are seconds an execution, or an
+// iteration where Sampling says so.
 type Explanation struct {
+	// Workload is a row's name, which for a benchmark starts with that of its suite.
 	Workload string
 	Of, Vs   Side
 	// Status is OK, or else that of the build or execution that failed, and
@@ -18,6 +20,8 @@ type Explanation struct {
 	Log    string
 	// Summary is three plain sentences: how much, where, and what changed there.
 	Summary []string
+	// Culprit is the function that Summary names as having most of the difference, or "".
+	Culprit string
 	// Plan judged the metrics. Its confidence is also that of all the intervals
 	// of Functions and Loops at once.
 	Plan stats.Plan
@@ -27,13 +31,15 @@ type Explanation struct {
 	// Metrics come from executions that were not sampled. The first is the one
 	// on which the workload is judged.
 	Metrics []MetricChange
-	// Sampling is nil if there are no samples, and Notes then says why.
+	// Sampling is nil if no functions are compared, and Summary or Notes then says why.
 	Sampling *Sampling
 	// Functions and Loops have the likeliest cause first.
 	Functions []FunctionTime
 	Loops     []LoopTime
 	Stacks    []Stack
 	Decisions []Decision
+	// Edits has what differs in the source of two revisions, in the order of Functions.
+	Edits []SourceEdit
 	// Sections and Symbols have the largest change first.
 	Sections, Symbols []SizeChange
 	// Assembly is nil unless a hot function's code differs.
@@ -43,6 +49,13 @@ type Explanation struct {
 	Inferences []string
 	// Notes say what could not be had, and what weakens the rest.
 	Notes []string
+}
+
+// Hide rewrites the text that quotes errors and commands, before a report is written.
+func (e *Explanation) Hide(hide func(string) string) {
+	for i := range e.Notes {
+		e.Notes[i] = hide(e.Notes[i])
+	}
 }
 
 // A Side is one of the two builds of an explanation.
@@ -71,6 +84,8 @@ type Sampling struct {
 	Samples int
 	// Period is the mean CPU time between two samples.
 	Period float64
+	// PerIteration says that times are of one iteration of a benchmark's timing loop.
+	PerIteration bool
 	// Total is the time of all functions together.
 	Total TimeChange
 }
@@ -161,6 +176,25 @@ type Decision struct {
 	Remark, Refusal string
 	// Of and Vs are the times of the loop, the line, or the callee when called there.
 	Of, Vs float64
+}
+
+// A SourceEditKind says what a revision did to some source.
+type SourceEditKind string
+
+// The kinds of edit. EditedOutside is one to a file's macros, types, data or declarations.
+const (
+	EditedFunction  SourceEditKind = "edited"
+	AddedFunction   SourceEditKind = "added"
+	RemovedFunction SourceEditKind = "removed"
+	EditedOutside   SourceEditKind = "outside functions"
+)
+
+// A SourceEdit is a difference in source, other than one of comments or spacing.
+type SourceEdit struct {
+	Kind SourceEditKind
+	// Function is empty, and the place has no line, for EditedOutside.
+	Function string
+	Place
 }
 
 // A SizeChange compares the bytes of a section or function.

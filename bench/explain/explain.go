@@ -8,6 +8,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ import (
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
 	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/stats"
 )
 
 // A Job is a set of pairs that has been checked against this host.
@@ -35,6 +37,7 @@ type Job struct {
 	*bench.Session
 	cells  []matrix.Cell
 	timing *bench.Cells
+	report *compare.Report
 }
 
 // Prepare takes cells among which each one that is no baseline is to be
@@ -42,34 +45,71 @@ type Job struct {
 func Prepare(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell) (*Job, error) {
 	// They are timed as for a table, but without controls.
 	search := &bench.Search{Policy: check.Tables{}, Metric: results.PrimaryMetric, Steps: 1}
-	timing, err := bench.NewCells(ctx, m, cells, bench.Question{Search: search})
+	timing, err := bench.NewCells(ctx, m, withAllPatterns(cells), bench.Question{Search: search})
 	if err != nil {
 		return nil, err
 	}
 	return &Job{cells: cells, timing: timing}, timing.Check()
 }
 
-// Do gives an explanation for each row of each pair. It stores no results,
-// which would become part of a history.
-func (j *Job) Do(ctx context.Context, s *bench.Session) (explanations []*results.Explanation, err error) {
+// withAllPatterns lifts the filter from programs that cannot obey it. Their
+// samples are of all that they do, so all that they report must be known.
+func withAllPatterns(cells []matrix.Cell) []matrix.Cell {
+	cells = slices.Clone(cells)
+	for i, cell := range cells {
+		if cell.Workload.Metrics.GoogleBenchmark {
+			continue
+		}
+		cells[i].Rows = slices.Clone(cell.Rows)
+		for j := range cell.Rows {
+			cells[i].Rows[j].Benchmarks = ""
+		}
+	}
+	return cells
+}
+
+// Do gives an explanation for each row of each pair, and for each benchmark that
+// changed. It stores no results, which would become part of a history.
+func (j *Job) Do(ctx context.Context, s *bench.Session) ([]*results.Explanation, error) {
 	j.Session = s
 	run, err := s.Measure(ctx, j.timing, bench.Memory{})
 	if err != nil {
 		return nil, err
 	}
-	report := compare.New(run)
-	for _, t := range report.Tables {
+	j.report = compare.New(run)
+	var pairs, unmatched []*pair
+	for _, t := range j.report.Tables {
 		for _, row := range t.Rows {
 			if t.Parent != "" || row.IsBaseline() {
 				continue
 			}
-			p := &pair{Job: j, table: t, of: j.newSide(t, row.Variant), vs: j.newSide(t, row.Baseline)}
-			if p.explain(ctx, report); ctx.Err() != nil {
-				return nil, ctx.Err()
+			whole := j.newPair(t, row, subject{})
+			only, metrics := whole.of.only, whole.of.cell.Workload.Metrics
+			subjects := subjectsOf(readingsOf(j.report, t.Name, row.Variant), metrics, only)
+			for _, about := range subjects {
+				pairs = append(pairs, j.newPair(t, row, about))
 			}
-			// A copy, so that the samples can be freed.
-			explanations = append(explanations, new(p.Explanation))
+			switch {
+			case subjects != nil:
+			case only != "" && whole.of.ran() && whole.vs.ran():
+				unmatched = append(unmatched, whole)
+			default:
+				pairs = append(pairs, whole)
+			}
 		}
+	}
+	if pairs == nil {
+		// A benchmark's name is tried on every suite, and only one needs to have it.
+		pairs = unmatched
+	}
+	explanations := make([]*results.Explanation, len(pairs))
+	for i, p := range pairs {
+		p.explain(ctx)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		// A copy, so that the samples can be freed.
+		explanations[i], pairs[i] = new(p.Explanation), nil
 	}
 	return explanations, nil
 }
@@ -78,11 +118,16 @@ func (j *Job) Do(ctx context.Context, s *bench.Session) (explanations []*results
 type pair struct {
 	*Job
 	results.Explanation
+	subject
+	// table is the program's.
 	table  compare.Table
 	of, vs side
 	// judged is the change in the first of the metrics.
 	judged *compare.Change
-	names  naming
+	clock  clock
+	// withheld, unless nil, is why no functions are compared though samples can be had.
+	withheld error
+	names    naming
 	// looping marks the functions whose time is mostly in loops of their own.
 	looping map[string]bool
 	trades  map[string]trade
@@ -94,11 +139,20 @@ type pair struct {
 	onlyAround bool
 }
 
+// A clock is the change in elapsed time that the samples should account for.
+// That is an execution's, or an iteration's for a benchmark.
+type clock struct {
+	// Vs is the baseline's seconds.
+	Vs    float64
+	Ratio stats.Interval
+}
+
 // A side is one build of a pair, with its samples.
 type side struct {
 	variant string
 	cell    matrix.Cell
 	command cmdline.Command
+	only    matrix.BenchmarkFilter
 	row     compare.Row
 
 	timed, annotated build.Product
@@ -117,43 +171,52 @@ type side struct {
 	// executions holds the seconds of each round's traces.
 	executions    []map[*trace]float64
 	samples, lost int
+	// reports holds a benchmark's own account of each round.
+	reports []report
 	// userOnly says that the kernel could not be sampled.
 	userOnly bool
 	periods  time.Duration
 }
 
+func (j *Job) newPair(t compare.Table, row compare.Row, about subject) *pair {
+	return &pair{Job: j, subject: about, table: t, of: j.newSide(t, row.Variant), vs: j.newSide(t, row.Baseline)}
+}
+
 func (j *Job) newSide(t compare.Table, variant string) side {
 	s := side{variant: variant, images: map[string]*image{}, frames: map[code][]*frame{}, traces: map[traceID]*trace{}}
-	s.row = t.Rows[slices.IndexFunc(t.Rows, func(r compare.Row) bool { return r.Variant == variant })]
+	s.row = rowOf(t, variant)
 	for _, cell := range j.cells {
 		for _, row := range cell.Rows {
 			if row.Name == t.Name && cell.Variant.String() == variant {
-				s.cell, s.command = cell, row.Command
+				s.cell, s.command, s.only = cell, row.Command, row.Benchmarks
 			}
 		}
 	}
 	return s
 }
 
+// ran reports whether nothing of the side failed.
+func (s *side) ran() bool { return s.row.Status == results.OK || s.row.Status == results.Skipped }
+
 func (p *pair) sides() []*side { return []*side{&p.of, &p.vs} }
 
 func (p *pair) note(format string, args ...any) {
-	if text := p.Redact(fmt.Sprintf(format, args...)); !slices.Contains(p.Notes, text) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(p.Notes, text) {
 		p.Notes = append(p.Notes, text)
 	}
 }
 
-func (p *pair) explain(ctx context.Context, report *compare.Report) {
+func (p *pair) explain(ctx context.Context) {
 	p.Explanation = results.Explanation{
 		Workload: p.table.Name,
 		Status:   results.OK,
 		Plan:     p.table.Plan,
 		Notes:    slices.Clone(p.table.Notes),
-		Of: results.Side{
-			Variant: p.of.variant,
-			Binary:  p.of.row.Binary,
-		},
-		Vs: results.Side{Variant: p.vs.variant, Binary: p.vs.row.Binary},
+		Of:       results.Side{Variant: p.of.variant, Binary: p.of.row.Binary},
+		Vs:       results.Side{Variant: p.vs.variant, Binary: p.vs.row.Binary},
+	}
+	if p.benchmark != "" {
+		p.Workload = p.readings[0].Name
 	}
 	for _, s := range p.sides() {
 		if s.row.Status != results.OK {
@@ -164,11 +227,16 @@ func (p *pair) explain(ctx context.Context, report *compare.Report) {
 	if lost := max(p.of.row.Lost, p.vs.row.Lost); lost > 0 {
 		p.note("other work on the host took up to %.0f%% of the measured time", 100*lost)
 	}
-	if p.compareMetrics(report); p.judged == nil {
+	p.compareMetrics()
+	if p.judged == nil {
 		p.Status, p.Reason = results.Failed, "the two builds reported no metric in common"
+		if p.of.only != "" {
+			p.Reason += " that --only chooses"
+		}
 		return
 	}
-	if p.Identical = p.judged.Identical; !p.Identical {
+	p.Identical = p.judged.Identical
+	if !p.Identical {
 		p.examine(ctx)
 	}
 	p.infer()
@@ -184,16 +252,15 @@ func (p *pair) examine(ctx context.Context) {
 	if err := p.compareSizes(); err != nil {
 		p.note("sizes are unavailable: %v", err)
 	}
-	err := p.prepareSampling()
-	if err == nil {
-		err = p.Locked(ctx, host.Measuring, p.sample)
-	}
-	if err == nil && (p.of.samples == 0 || p.vs.samples == 0) {
-		err = errors.New("the program ends before the timer first fires; give it more work")
-	}
-	if err != nil {
+	// The edits take the order of the functions, if there are any.
+	defer p.compareRevisions()
+	if err := p.compareFunctions(ctx); err != nil {
 		p.Sampling, p.Functions, p.Loops = nil, nil, nil
-		p.note("there are no samples, so no functions, loops or assembly: %v", err)
+		if reason, ok := errors.AsType[incomparable](err); ok {
+			p.withheld = reason
+		} else {
+			p.note("there are no samples, so no functions, loops or assembly: %v", err)
+		}
 		return
 	}
 	p.foldStacks()
@@ -202,6 +269,31 @@ func (p *pair) examine(ctx context.Context) {
 		p.note("the assembly is unavailable: %v", err)
 	}
 	p.noteWeaknesses()
+}
+
+// compareFunctions samples both builds, if that can give a right answer.
+func (p *pair) compareFunctions(ctx context.Context) error {
+	if p.unchanged {
+		return incomparable{errors.New("no benchmark clearly changed; name one with --only to sample it")}
+	}
+	if err := p.prepareSampling(); err != nil {
+		return err
+	}
+	if p.table.SelfTimed && p.benchmark == "" {
+		if err := p.checkEqualWork(); err != nil {
+			return err
+		}
+	}
+	if err := p.Locked(ctx, host.Measuring, p.sample); err != nil {
+		return err
+	}
+	if p.of.samples == 0 || p.vs.samples == 0 {
+		return errors.New("the program ends before the timer first fires; give it more work")
+	}
+	if p.benchmark == "" {
+		return cmp.Or(p.of.checkUndeclaredSuite(), p.vs.checkUndeclaredSuite())
+	}
+	return cmp.Or(p.of.checkPauses(), p.vs.checkPauses(), p.checkRepeated())
 }
 
 // prepareSampling makes sure that both builds' code gets its names in the same
@@ -256,15 +348,12 @@ func (p *pair) annotate(ctx context.Context) error {
 			s.annotated = s.timed
 			p.note("%s does not build with debug information, so it is sampled as it is: %v", s.variant, errs[i])
 		}
-		if record.Altered = s.annotated.Info.Image != s.timed.Info.Image &&
-			!slices.Equal(codeOf(s.annotated), codeOf(s.timed)); record.Altered {
-			p.note(
-				"with debug information and remarks, %s has other code or constants (%d bytes of code for %d), so the build that "+
-					"was sampled is not quite the one that was timed",
-				s.variant,
-				s.annotated.Info.TextSize,
-				s.timed.Info.TextSize,
-			)
+		sampled, timed := s.annotated.Info, s.timed.Info
+		record.Altered = sampled.Image != timed.Image && !slices.Equal(codeOf(s.annotated), codeOf(s.timed))
+		if record.Altered {
+			p.note("with debug information and remarks, %s has other code or constants (%d bytes of code for %d), "+
+				"so the build that was sampled is not quite the one that was timed",
+				s.variant, sampled.TextSize, timed.TextSize)
 		}
 	}
 	if p.vs.sources.tree != p.of.sources.tree {
@@ -303,26 +392,18 @@ func (p *pair) noteWeaknesses() {
 			p.note("a build lacks debug information, so there are no lines, and inlined code counts as its caller's")
 		}
 		if own > 0 && orphaned > notable*total {
-			p.note(
-				"%.0f%% of the time of %s is in code whose callers cannot be found, and is listed under its file",
-				100*orphaned/total,
-				s.variant,
-			)
+			p.note("%.0f%% of the time of %s is in code whose callers cannot be found, and is listed under its file",
+				100*orphaned/total, s.variant)
 		}
 		if float64(s.lost) > hot*float64(s.samples) {
 			p.note("%d of the samples of %s were lost, and the others stand in for them", s.lost, s.variant)
 		}
 	}
-	if f := p.Functions[0]; f.Name == kernel && moved(f.Verdict) && p.of.userOnly {
+	if f := p.Functions[0]; f.Name == kernel && f.Verdict.Moved() && p.of.userOnly {
 		p.note("to see which functions the kernel works for, run `sysctl kernel.perf_event_paranoid=1`")
 	}
 	p.noteTrades()
 	if p.judged.Layouts > 1 {
 		p.note("the time is over %d link layouts, and the samples are of the program as built", p.judged.Layouts)
-	}
-	if p.table.SelfTimed {
-		p.note(
-			"the program times itself; if it repeats its work for a fixed time, functions can only trade shares of that time",
-		)
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/stats"
 )
 
 const (
@@ -101,7 +100,8 @@ func seriesBy[K comparable](p *pair, key func(*trace) (K, bool)) map[K]*series {
 				if all[k] == nil {
 					all[k] = &series{make([]float64, rounds), make([]float64, rounds)}
 				}
-				if into[t] = all[k].of; s == &p.vs {
+				into[t] = all[k].of
+				if s == &p.vs {
 					into[t] = all[k].vs
 				}
 			}
@@ -142,11 +142,8 @@ func (p *pair) tabulate() {
 	loops := seriesBy(p, func(t *trace) (loopID, bool) {
 		f, owner := t.frames[t.owner], p.owner(t)
 		// A lambda lies within a loop that is not its own.
-		return loopID{
-				owner.name,
-				f.site.Place,
-			}, f.site.isLoop &&
-				(f.site.File != f.File || f.site.Removed || f.Removed || f.site.Line >= f.Line)
+		isOwn := f.site.File != f.File || f.site.Removed || f.Removed || f.site.Line >= f.Line
+		return loopID{owner.name, f.site.Place}, f.site.isLoop && isOwn
 	})
 	maps.DeleteFunc(loops, func(_ loopID, s *series) bool { return small(s) })
 
@@ -159,26 +156,19 @@ func (p *pair) tabulate() {
 	}
 	p.Sampling = &results.Sampling{
 		Rounds: p.rounds(), Samples: p.of.samples + p.vs.samples, Total: judge(total),
-		Period: (p.of.periods + p.vs.periods).Seconds() / float64(2*p.rounds()),
+		PerIteration: p.benchmark != "",
+		Period:       (p.of.periods + p.vs.periods).Seconds() / float64(2*p.rounds()),
 	}
 	p.Functions, p.Loops = nil, nil
 	within := p.libraryTimes(each)
 	for f, s := range functions {
-		p.Functions = append(
-			p.Functions,
-			results.FunctionTime{Name: f.name, Place: f.Place, TimeChange: judge(s), Within: within[f]},
-		)
+		row := results.FunctionTime{Name: f.name, Place: f.Place, TimeChange: judge(s), Within: within[f]}
+		p.Functions = append(p.Functions, row)
 	}
 	for id, s := range loops {
-		p.Loops = append(
-			p.Loops,
-			results.LoopTime{
-				Function:   id.function,
-				Place:      id.Place,
-				Text:       p.vs.sources.text(id.Place),
-				TimeChange: judge(s),
-			},
-		)
+		text := p.vs.sources.text(id.Place)
+		row := results.LoopTime{Function: id.function, Place: id.Place, Text: text, TimeChange: judge(s)}
+		p.Loops = append(p.Loops, row)
 	}
 	p.findTrades()
 	slices.SortFunc(p.Functions, func(a, b results.FunctionTime) int {
@@ -203,13 +193,11 @@ func falseFirst(a, b bool) int {
 	return -1
 }
 
-func moved(v stats.Verdict) bool { return v == stats.Better || v == stats.Worse }
-
 // likelier puts first what clearly moved as the whole did, then what clearly
 // moved at all, and the larger changes before the smaller.
 func (p *pair) likelier(a, b results.TimeChange) int {
 	against := func(c results.TimeChange) bool { return p.differs() && c.Verdict != p.direction() }
-	return cmp.Or(falseFirst(against(a), against(b)), falseFirst(!moved(a.Verdict), !moved(b.Verdict)),
+	return cmp.Or(falseFirst(against(a), against(b)), falseFirst(!a.Verdict.Moved(), !b.Verdict.Moved()),
 		cmp.Compare(math.Abs(b.Difference.Center), math.Abs(a.Difference.Center)))
 }
 
@@ -219,12 +207,11 @@ func (p *pair) libraryTimes(functions map[function]*series) map[function][]resul
 		callee string
 	}
 	within := map[function][]results.LibraryTime{}
-	for c, s := range seriesBy(p, func(t *trace) (call, bool) { return call{p.owner(t), t.callee()}, t.callee() != "" }) {
+	calls := seriesBy(p, func(t *trace) (call, bool) { return call{p.owner(t), t.callee()}, t.callee() != "" })
+	for c, s := range calls {
 		if s.total() >= notable*functions[c.function].total() && c.callee != c.name {
-			within[c.function] = append(
-				within[c.function],
-				results.LibraryTime{Name: c.callee, Of: stat.Mean(s.of, nil), Vs: stat.Mean(s.vs, nil)},
-			)
+			library := results.LibraryTime{Name: c.callee, Of: stat.Mean(s.of, nil), Vs: stat.Mean(s.vs, nil)}
+			within[c.function] = append(within[c.function], library)
 		}
 	}
 	for _, list := range within {

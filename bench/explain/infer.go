@@ -59,73 +59,68 @@ func (p *pair) infer() {
 	if !p.differs() {
 		return
 	}
-	suggest := func(format string, args ...any) { p.Inferences = append(p.Inferences, fmt.Sprintf(format, args...)) }
 	if f, _ := p.culprit(); f != nil {
-		switch d := p.decisionIn(f); {
-		case p.edited(f) && p.sameCode[f.Name]:
-			suggest(
-				"Unless the edit to %s changed a constant, it is likely called a different number of times, or gets other data.",
-				f.Name,
-			)
-		case p.edited(f):
-			suggest("The edit to %s is the likely cause.", f.Name)
-		case d != nil && (d.Only == p.of.variant) == (p.direction() == stats.Better):
-			suggest("%s at %s is likely why %s is faster there.", gerund(d.Kind), d.Place, d.Only)
-		case d != nil && d.Kind != results.InlinedCall:
-			suggest(
-				"%s at %s likely costs %s more than it saves, as when a wide load must wait for a store that it overlaps, or a loop is short.",
-				gerund(d.Kind),
-				d.Place,
-				d.Only,
-			)
-		case p.sameCode[f.Name]:
-			suggest(
-				"With the same instructions, %s is likely called a different number of times, gets other data, or lies at a luckier address in one build.",
-				f.Name,
-			)
-		}
-		if p.vs.sources.newer == nil && p.of.cell.Compiler == p.vs.cell.Compiler && !build.HasStages(p.of.cell) &&
-			!build.HasStages(p.vs.cell) {
-			suggest("`optbench bisect` with the same --of and --vs would find the flags, by measuring them.")
-		}
+		p.inferFromCode(f)
 	}
 	if p.judged.WithinLayout {
-		suggest("The difference is small enough for link order alone to explain; `--layouts 8` would tell.")
-	}
-	if p.table.SelfTimed {
-		return
+		p.suggest("The difference is small enough for link order alone to explain; `--layouts 8` would tell.")
 	}
 	if p.waits() {
-		suggest(
-			"CPU time moved much less than the time did, which suggests a change in how much runs in parallel, or in waiting: for I/O, locks, sleeps, or a CPU that others are using.",
-		)
+		p.suggest("CPU time moved much less than the time did, which suggests a change in how much runs in parallel, " +
+			"or in waiting: for I/O, locks, sleeps, or a CPU that others are using.")
 	}
-	timed := p.timedDifference()
+	// Counters are of whole executions, which a self-timed program may fill with any amount of work.
+	if !p.table.SelfTimed {
+		p.inferFromCounters()
+	}
+}
+
+func (p *pair) suggest(format string, args ...any) {
+	p.Inferences = append(p.Inferences, fmt.Sprintf(format, args...))
+}
+
+func (p *pair) inferFromCode(culprit *results.FunctionTime) {
+	name := culprit.Name
+	switch d := p.decisionIn(culprit); {
+	case p.edited(culprit) && p.sameCode[name]:
+		p.suggest("Unless the edit to %s changed a constant, it is likely called a different number of times, "+
+			"or gets other data.", name)
+	case p.edited(culprit):
+		p.suggest("The edit to %s is the likely cause.", name)
+	case d != nil && (d.Only == p.of.variant) == (p.direction() == stats.Better):
+		p.suggest("%s at %s is likely why %s is faster there.", gerund(d.Kind), d.Place, d.Only)
+	case d != nil && d.Kind != results.InlinedCall:
+		p.suggest("%s at %s likely costs %s more than it saves, as when a wide load must wait for a store "+
+			"that it overlaps, or a loop is short.", gerund(d.Kind), d.Place, d.Only)
+	case p.sameCode[name]:
+		p.suggest("With the same instructions, %s is likely called a different number of times, gets other data, "+
+			"or lies at a luckier address in one build.", name)
+	}
+	staged := build.HasStages(p.of.cell) || build.HasStages(p.vs.cell)
+	if p.vs.sources.newer == nil && p.of.cell.Compiler == p.vs.cell.Compiler && !staged {
+		p.suggest("`optbench bisect` with the same --of and --vs would find the flags, by measuring them.")
+	}
+}
+
+func (p *pair) inferFromCounters() {
+	difference := p.timedDifference()
 	work := p.metric(instructions)
 	if work.N == 0 {
 		work = p.metric(results.SimulatedInstructions)
 	}
-	if work.N > 0 && work.Verdict != stats.Unresolved && !p.waits() {
-		if math.Log(work.Ratio.Center)/math.Log(p.judged.Ratio.Center) >= 0.5 {
-			suggest(
-				"%s moved with the time (%s), which suggests that %s does %s work.",
-				work.Name,
-				compare.Percent(work.Ratio.Center),
-				p.of.variant,
-				moreOrLess(timed),
-			)
-		} else {
-			suggest(
-				"%s moved much less than the time, or against it (%s), which suggests stalls, or costlier instructions, in the slower build.",
-				work.Name,
-				compare.Percent(work.Ratio.Center),
-			)
-		}
+	switch change := compare.Percent(work.Ratio.Center); {
+	case work.N == 0 || work.Verdict == stats.Unresolved || p.waits():
+	case math.Log(work.Ratio.Center)/math.Log(p.judged.Ratio.Center) >= 0.5:
+		p.suggest("%s moved with the time (%s), which suggests that %s does %s work.",
+			work.Name, change, p.of.variant, moreOrLess(difference))
+	default:
+		p.suggest("%s moved much less than the time, or against it (%s), which suggests stalls, "+
+			"or costlier instructions, in the slower build.", work.Name, change)
 	}
 	for _, s := range symptoms {
 		for _, unit := range s.units {
-			if m := p.metric(unit); m.Verdict == p.direction() && (m.Of-m.Vs)*s.cost/timed >= notable {
-				suggest("%s moved with the time, by enough to matter, which suggests %s.", m.Name, s.suggests)
+			if m := p.metric(unit); m.Verdict == p.direction() && (m.Of-m.Vs)*s.cost/difference >= notable {
+				p.suggest("%s moved with the time, by enough to matter, which suggests %s.", m.Name, s.suggests)
 				break
 			}
 		}
@@ -141,12 +136,12 @@ func gerund(kind results.Optimisation) string {
 
 // waits reports whether the CPU time clearly changed by less than half as much as the time.
 func (p *pair) waits() bool {
-	if p.Sampling == nil || p.table.SelfTimed || p.inCPUTime() {
+	if p.Sampling == nil || p.inCPUTime() {
 		return false
 	}
-	cpu, half := p.Sampling.Total.Difference, p.Metrics[0].Vs/2
+	cpu, half := p.Sampling.Total.Difference, p.clock.Vs/2
 	if p.direction() == stats.Better {
-		return cpu.Lo > half*(p.judged.Ratio.Hi-1)
+		return cpu.Lo > half*(p.clock.Ratio.Hi-1)
 	}
-	return cpu.Hi < half*(p.judged.Ratio.Lo-1)
+	return cpu.Hi < half*(p.clock.Ratio.Lo-1)
 }

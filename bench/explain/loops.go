@@ -13,22 +13,29 @@ type span struct{ first, last int }
 
 type token struct {
 	text string
-	line int
+	position
+	offset int
 }
 
 // lexeme matches what hides brackets and keywords (comments, directives and
-// literals), then words, numbers and the punctuation that ends a statement.
+// literals), then numbers, words and punctuation.
 var lexeme = regexp.MustCompile(
 	`(?s)/\*.*?\*/|//(?:\\\r?\n|[^\n])*|#(?:\\\r?\n|/\*.*?\*/|[^\n])*|R"\(.*?\)"|R"\w+\(.*?\)\w+"|` +
-		`"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w']*|\w+|[(){};]`,
+		`"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w']*|\w+|::|->|\S`,
 )
 
+func isComment(text string) bool { return len(text) > 1 && text[0] == '/' }
+
 func tokens(source string) (list []token) {
-	line, counted := 1, 0
+	line, lineStart, counted := 1, 0, 0
 	for _, at := range lexeme.FindAllStringIndex(source, -1) {
-		line, counted = line+strings.Count(source[counted:at[0]], "\n"), at[0]
-		if text := source[at[0]:at[1]]; !strings.ContainsAny(text[:1], `/#`) {
-			list = append(list, token{text, line})
+		passed := source[counted:at[0]]
+		if i := strings.LastIndexByte(passed, '\n'); i >= 0 {
+			line, lineStart = line+strings.Count(passed, "\n"), counted+i+1
+		}
+		counted = at[0]
+		if text := source[at[0]:at[1]]; !isComment(text) && text[0] != '#' {
+			list = append(list, token{text, position{line, at[0] - lineStart + 1}, at[0]})
 		}
 	}
 	return list
@@ -37,7 +44,7 @@ func tokens(source string) (list []token) {
 // bareCode drops comments and spacing.
 func bareCode(source string) string {
 	source = lexeme.ReplaceAllStringFunc(source, func(text string) string {
-		if text[0] == '/' {
+		if isComment(text) {
 			return ""
 		}
 		return text
@@ -48,7 +55,7 @@ func bareCode(source string) string {
 // findLoops gives the loops of C or C++ source, each before those inside it.
 // Loops of the source, unlike those of machine code, are the same in any build.
 func findLoops(source string) (loops []span) {
-	s := statements{tokens: tokens(source), tails: map[int]bool{}}
+	s := newStatements(source)
 	for i, t := range s.tokens {
 		if t.text == "do" || (t.text == "for" || t.text == "while") && s.is(i+1, "(") && !s.tails[i] {
 			loops = append(loops, span{t.line, s.tokens[min(s.end(i), len(s.tokens))-1].line})
@@ -63,7 +70,13 @@ type statements struct {
 	tails map[int]bool
 }
 
-func (s statements) is(i int, text string) bool { return i < len(s.tokens) && s.tokens[i].text == text }
+func newStatements(source string) statements {
+	return statements{tokens: tokens(source), tails: map[int]bool{}}
+}
+
+func (s statements) is(i int, text string) bool {
+	return 0 <= i && i < len(s.tokens) && s.tokens[i].text == text
+}
 
 // end gives the index after the statement that starts at i.
 func (s statements) end(i int) int {
@@ -108,7 +121,7 @@ func (s statements) afterGroup(i int) int {
 
 // bodyEnd gives the line on which the first block of some source ends, or 0.
 func bodyEnd(source string) int {
-	s := statements{tokens: tokens(source)}
+	s := newStatements(source)
 	open := slices.IndexFunc(s.tokens, func(t token) bool { return t.text == "{" })
 	if open < 0 {
 		return 0

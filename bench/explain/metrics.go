@@ -3,9 +3,7 @@
 package explain
 
 import (
-	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -14,60 +12,60 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// compareMetrics takes what the timing found. Of the metrics that a program
-// reports itself, the one that moved most is judged.
-func (p *pair) compareMetrics(report *compare.Report) {
-	type metric struct {
-		results.MetricChange
-		change *compare.Change
+// compareMetrics takes what the timing found. The first metric is the one that is judged.
+func (p *pair) compareMetrics() {
+	switch {
+	case p.readings != nil:
+		p.judged = p.readings[0].change
+	case p.table.SelfTimed:
+		return
+	default:
+		p.judged = p.of.row.Metrics[results.Time].Change
+		p.addMetric(p.table, results.Time, results.Time.Label())
 	}
-	var primary, others []metric
-	for _, t := range report.Tables {
-		if t.Name != p.Workload && t.Parent != p.Workload {
-			continue
-		}
-		rows := map[string]compare.Row{}
-		for _, row := range t.Rows {
-			rows[row.Variant] = row
-		}
-		for _, unit := range report.Units {
-			of, vs := rows[p.of.variant].Metrics[unit], rows[p.vs.variant].Metrics[unit]
-			if of.Change == nil || unit.OfBuild() && !unit.Exact() {
-				continue
-			}
-			m := metric{
-				results.MetricChange{
-					Name:       unit.Label(),
-					Unit:       unit,
-					Of:         of.Median.Center,
-					Vs:         vs.Median.Center,
-					Comparison: of.Change.Comparison,
-				},
-				of.Change,
-			}
-			if t.Parent != "" {
-				m.Name = strings.TrimPrefix(t.Name, t.Parent+"/")
-			}
-			if unit == t.Primary() {
-				primary = append(primary, m)
-			} else {
-				others = append(others, m)
-			}
+	if p.judged == nil {
+		return
+	}
+	for _, r := range p.readings {
+		p.addMetric(r.Table, r.Primary(), r.name)
+	}
+	for _, unit := range p.report.Units {
+		if unit != results.Time && (!unit.OfBuild() || unit.Exact()) {
+			p.addMetric(p.table, unit, unit.Label())
 		}
 	}
-	slices.SortStableFunc(primary, func(a, b metric) int {
-		return cmp.Or(
-			falseFirst(!moved(a.Verdict), !moved(b.Verdict)),
-			falseFirst(a.Verdict == stats.Same, b.Verdict == stats.Same),
-			cmp.Compare(math.Abs(math.Log(b.Ratio.Center)), math.Abs(math.Log(a.Ratio.Center))),
-		)
-	})
-	if len(primary) > 0 {
-		p.judged = primary[0].change
+	p.clock = clock{Vs: p.Metrics[0].Vs, Ratio: p.judged.Ratio}
+	if p.table.SelfTimed && p.benchmark == "" {
+		p.clock = p.executionClock()
 	}
-	for _, m := range slices.Concat(primary, others) {
-		p.Metrics = append(p.Metrics, m.MetricChange)
+	p.noteOthers()
+	if !p.table.SelfTimed {
+		p.noteUncounted()
 	}
+}
+
+// addMetric adds a unit of a table, if it was compared.
+func (p *pair) addMetric(t compare.Table, unit results.Unit, name string) {
+	of, vs := rowOf(t, p.of.variant).Metrics[unit], rowOf(t, p.vs.variant).Metrics[unit]
+	if of.Change != nil {
+		p.Metrics = append(p.Metrics, results.MetricChange{
+			Name: name, Unit: unit, Of: of.Median.Center, Vs: vs.Median.Center, Comparison: of.Change.Comparison,
+		})
+	}
+}
+
+// noteOthers accounts for the benchmarks that get no explanation.
+func (p *pair) noteOthers() {
+	names := map[stats.Verdict][]string{}
+	for _, r := range p.others {
+		names[r.change.Verdict] = append(names[r.change.Verdict], r.name)
+	}
+	for _, verdict := range slices.Sorted(maps.Keys(names)) {
+		p.note("%s, and so not explained: %s", verdict, compare.List(names[verdict]))
+	}
+}
+
+func (p *pair) noteUncounted() {
 	unavailable := map[string][]string{}
 	for _, c := range p.table.Counters {
 		if c.Unavailable != "" {
@@ -91,4 +89,4 @@ func (p *pair) metric(unit results.Unit) results.MetricChange {
 }
 
 func (p *pair) direction() stats.Verdict { return p.judged.Verdict }
-func (p *pair) differs() bool            { return moved(p.direction()) }
+func (p *pair) differs() bool            { return p.direction().Moved() }

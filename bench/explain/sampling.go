@@ -5,6 +5,7 @@ package explain
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -40,14 +41,9 @@ func (p *pair) sample(ctx context.Context) error {
 			s.sandbox = p.of.sandbox
 			continue
 		}
-		if s.sandbox, err = workload.NewSandbox(
-			ctx,
-			s.workspace,
-			s.sources.tree,
-			s.cell.Workload,
-			&launcher,
-			s.annotated.Program,
-		); err != nil {
+		tree, program := s.sources.tree, s.annotated.Program
+		s.sandbox, err = workload.NewSandbox(ctx, s.workspace, tree, s.cell.Workload, &launcher, program)
+		if err != nil {
 			return err
 		}
 		defer s.sandbox.Close()
@@ -145,43 +141,94 @@ func (s *sampler) enough(rounds int) bool {
 		math.Abs(p.Functions[0].Difference.Spread()) <= precise
 }
 
-// cpuTime is that of the slower build's execution.
+// cpuTime is what the slower build has to sample in an execution. For a benchmark
+// that is known only once it has run by itself, and 0 until then.
 func (p *pair) cpuTime() time.Duration {
 	seconds := 0.0
 	for _, s := range p.sides() {
-		seconds = max(
-			seconds,
-			s.row.Metrics[results.UserTime].Median.Center+s.row.Metrics[results.SysTime].Median.Center,
-		)
+		if p.benchmark == "" {
+			metrics := s.row.Metrics
+			seconds = max(seconds, metrics[results.UserTime].Median.Center+metrics[results.SysTime].Median.Center)
+		} else if s.reports != nil {
+			seconds = max(seconds, s.reports[0].cpu*s.reports[0].iterations)
+		}
 	}
 	return time.Duration(seconds * float64(time.Second))
 }
 
-func (p *pair) execute(ctx context.Context, s *side, period time.Duration) error {
-	e, err := s.sandbox.Execute(
-		ctx,
-		s.annotated.Program,
-		s.command,
-		workload.Options{CPUs: p.table.CPUs, LoadCPUs: p.table.LoadCPUs, SamplePeriod: period},
-	)
+// execute samples one side once.
+func (p *pair) execute(ctx context.Context, s *side, period time.Duration) (err error) {
+	command := s.command
+	o := workload.Options{CPUs: p.table.CPUs, LoadCPUs: p.table.LoadCPUs, SamplePeriod: period}
+	if p.benchmark != "" {
+		if command, o.Env, err = runningOnly(p.benchmark, command); err != nil {
+			return err
+		}
+	}
+	e, err := s.sandbox.Execute(ctx, s.annotated.Program, command, o)
 	if err != nil {
 		return err
 	}
-	profile, times := e.Profile, map[*trace]float64{}
-	sampled := period.Seconds() * float64(len(profile.Samples)+profile.Lost)
-	for _, sample := range profile.Samples {
+	profile := e.Profile
+	traces := make([]*trace, len(profile.Samples))
+	for i, sample := range profile.Samples {
 		chain, cut := s.unwind(sample, profile.Spaces[sample.Space])
-		times[s.trace(chain, cut, sample.InKernel)] += sampled / float64(len(profile.Samples))
+		traces[i] = s.trace(chain, cut, sample.InKernel)
 	}
-	if profile.UserOnly {
-		// What the samples lack is the kernel's time, and any ticks that a busy host dropped.
-		times[s.trace(nil, false, true)] += max(0, min(e.Sys.Seconds(), (e.User+e.Sys).Seconds()-sampled))
+	var times map[*trace]float64
+	if p.benchmark == "" {
+		times = s.executionTimes(e, traces, period)
+	} else if times, err = s.benchmarkTimes(p.benchmark, s.ticksOf(profile, traces), period); err != nil {
+		return err
 	}
 	for t, seconds := range times {
 		t.time += seconds
 	}
-	s.userOnly, s.executions = profile.UserOnly, append(s.executions, times)
-	p.waited, p.preempted = p.waited+e.Waits, p.preempted+e.Switches-e.Waits
-	s.samples, s.lost, s.periods = s.samples+len(profile.Samples), s.lost+profile.Lost, s.periods+period
+	// Those of a benchmark's setup are no part of the comparison.
+	maps.DeleteFunc(s.traces, func(_ traceID, t *trace) bool { return t.time == 0 && p.benchmark != "" })
+	s.executions = append(s.executions, times)
+	s.userOnly = profile.UserOnly
+	s.lost += profile.Lost
+	s.periods += period
+	p.waited += e.Waits
+	p.preempted += e.Switches - e.Waits
 	return nil
+}
+
+// executionTimes divides the CPU time of a whole execution among the traces of its samples.
+func (s *side) executionTimes(e workload.Execution, traces []*trace, period time.Duration) map[*trace]float64 {
+	s.samples += len(traces)
+	times := map[*trace]float64{}
+	sampled := period.Seconds() * float64(len(traces)+e.Profile.Lost)
+	for _, t := range traces {
+		times[t] += sampled / float64(len(traces))
+	}
+	if e.Profile.UserOnly {
+		// What the samples lack is the kernel's time, and any ticks that a busy host dropped.
+		times[s.trace(nil, false, true)] += max(0, min(e.Sys.Seconds(), (e.User+e.Sys).Seconds()-sampled))
+	}
+	return times
+}
+
+// benchmarkTimes divides that of one iteration of the benchmark that has just run.
+func (s *side) benchmarkTimes(benchmark string, ticks []tick, period time.Duration) (map[*trace]float64, error) {
+	repetitions, err := s.sandbox.Repetitions()
+	if err != nil {
+		return nil, err
+	}
+	r, err := newReport(benchmark, repetitions)
+	if err != nil {
+		return nil, err
+	}
+	s.reports = append(s.reports, r)
+	ticks, err = reportedTicks(ticks, period, r)
+	if err != nil {
+		return nil, err
+	}
+	s.samples += len(ticks)
+	times := map[*trace]float64{}
+	for _, t := range ticks {
+		times[t.trace] += r.cpu / float64(len(ticks))
+	}
+	return times, nil
 }

@@ -3,12 +3,14 @@
 package explain
 
 import (
+	"bytes"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/results"
@@ -23,6 +25,9 @@ type sources struct {
 }
 
 type sourceFile struct {
+	text string
+	// timing reads the text on its first use.
+	timing func() timing
 	// lines have no indentation.
 	lines []string
 	loops []span
@@ -30,8 +35,32 @@ type sourceFile struct {
 	moved map[int]int
 }
 
-// toolchainHeader matches the files of the standard library and of intrinsics.
-var toolchainHeader = regexp.MustCompile(`/include/c\+\+/|/lib(64)?/(gcc(-cross)?|clang)/|^/usr/include/(.*/)?bits/`)
+// libraryHeader matches the files of the standard library, of intrinsics and of Google Benchmark.
+var libraryHeader = regexp.MustCompile(
+	`/include/c\+\+/|/lib(64)?/(gcc(-cross)?|clang)/|^/usr/include/(.*/)?bits/|(^|/)include/benchmark/\w+\.h$`,
+)
+
+var sourceExtensions = strings.Fields(".c .cc .cpp .cxx .c++ .cppm .ixx .h .hh .hpp .hxx .h++ .inc .inl .ipp .tcc")
+
+// isSource reports whether a file's name is one for C or C++.
+func isSource(name string) bool {
+	return slices.Contains(sourceExtensions, strings.ToLower(filepath.Ext(name)))
+}
+
+// mentioning lists the sources that hold a word, of those in the workload's folder or read so far.
+func (s *sources) mentioning(word string) (names []string) {
+	all := slices.AppendSeq(slices.DeleteFunc(s.tree.Files(), func(name string) bool { return !isSource(name) }),
+		maps.Keys(s.files))
+	slices.Sort(all)
+	for _, name := range slices.Compact(all) {
+		// A file that cannot be read has no words.
+		text, _ := os.ReadFile(s.tree.Path(name))
+		if bytes.Contains(text, []byte(word)) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // name gives a path of the debug information as reports have it: from the
 // workload's folder, unless it is nowhere near.
@@ -53,15 +82,17 @@ func (s *sources) file(name string) *sourceFile {
 		return f
 	}
 	f := new(sourceFile)
+	f.timing = sync.OnceValue(func() timing { return findTiming(f.text) })
 	s.files[name] = f
 	text, err := os.ReadFile(s.tree.Path(name))
 	if err != nil {
 		return f
 	}
-	for line := range strings.Lines(string(text)) {
+	f.text = string(text)
+	for line := range strings.Lines(f.text) {
 		f.lines = append(f.lines, strings.TrimSpace(line))
 	}
-	f.loops = findLoops(string(text))
+	f.loops = findLoops(f.text)
 	if s.newer != nil {
 		if now := s.newer.file(name).lines; !slices.Equal(f.lines, now) {
 			f.moved = followLines(f.lines, now)

@@ -21,29 +21,31 @@ func (p *pair) summarise() {
 			fmt.Sprintf("%s and %s do not differ in time on %s.", p.of.variant, p.vs.variant, p.Workload),
 			"Both load the same code and data.", p.besidesTime("There is no difference to explain."),
 		}
+	case p.direction() == stats.Same && p.unchanged:
+		p.Summary = []string{
+			fmt.Sprintf("%s and %s do not differ by more than the margin of %.6g%% in any of the %d benchmarks of %s.",
+				p.of.variant, p.vs.variant, 100*p.Plan.Margin, len(p.readings), p.Workload),
+			p.movedAnyway(), p.besidesTime("There is no difference to explain."),
+		}
 	case p.direction() == stats.Same:
 		p.Summary = []string{
 			fmt.Sprintf("%s and %s do not differ in %s on %s by more than the margin of %.6g%% (%s).",
-				p.of.variant, p.vs.variant, p.Metrics[0].Name, p.Workload, 100*p.Plan.Margin, p.interval()),
+				p.of.variant, p.vs.variant, p.judgedName(), p.Workload, 100*p.Plan.Margin, p.interval()),
 			p.movedAnyway(), p.besidesTime("There is no difference to explain."),
 		}
 	case !p.differs():
+		const noCause = "No cause is named, since no difference is established; " +
+			"more rounds or a quieter host may find one."
 		p.Summary = []string{
-			fmt.Sprintf(
-				"Whether %s and %s differ in %s on %s is unresolved (%s).",
-				p.of.variant,
-				p.vs.variant,
-				p.Metrics[0].Name,
-				p.Workload,
-				p.interval(),
-			),
-			p.movedAnyway(),
-			p.besidesTime(
-				"No cause is named, since no difference is established; more rounds or a quieter host may find one.",
-			),
+			fmt.Sprintf("Whether %s and %s differ in %s on %s is unresolved (%s).",
+				p.of.variant, p.vs.variant, p.judgedName(), p.Workload, p.interval()),
+			p.movedAnyway(), p.besidesTime(noCause),
 		}
 	default:
 		p.Summary = []string{p.howMuch(), p.where(), p.whatChanged()}
+		if f, _ := p.culprit(); f != nil {
+			p.Culprit = f.Name
+		}
 	}
 }
 
@@ -51,7 +53,7 @@ func (p *pair) summarise() {
 func (p *pair) besidesTime(otherwise string) string {
 	var changes []string
 	for _, unit := range []results.Unit{results.TextSize, results.FileSize, results.PeakRSS} {
-		if m := p.metric(unit); moved(m.Verdict) && math.Abs(m.Ratio.Center-1) >= slightest {
+		if m := p.metric(unit); m.Verdict.Moved() && math.Abs(m.Ratio.Center-1) >= slightest {
 			changes = append(changes, m.Name+" ("+compare.Percent(m.Ratio.Center)+")")
 		}
 	}
@@ -72,29 +74,23 @@ func (p *pair) interval() string {
 	return compare.Percent(ratio.Lo) + " to " + compare.Percent(ratio.Hi)
 }
 
+// judgedName names the metric that is judged. A benchmark's own name is in the workload's.
+func (p *pair) judgedName() string {
+	if p.benchmark != "" {
+		return "time per iteration"
+	}
+	return p.Metrics[0].Name
+}
+
 func (p *pair) howMuch() string {
 	m := p.Metrics[0]
-	if p.table.SelfTimed {
-		return fmt.Sprintf(
-			"%s is %s than %s on %s: %s changes by %s (%s).",
-			p.of.variant,
-			m.Verdict,
-			p.vs.variant,
-			p.Workload,
-			m.Name,
-			compare.Percent(m.Ratio.Center),
-			p.interval(),
-		)
+	if p.table.SelfTimed && p.benchmark == "" {
+		return fmt.Sprintf("%s is %s than %s on %s: %s changes by %s (%s).",
+			p.of.variant, m.Verdict, p.vs.variant, p.Workload, m.Name, compare.Percent(m.Ratio.Center), p.interval())
 	}
-	return fmt.Sprintf(
-		"%s takes %.1f%% %s time than %s on %s (%s).",
-		p.of.variant,
-		100*math.Abs(m.Ratio.Center-1),
-		moreOrLess(m.Ratio.Center-1),
-		p.vs.variant,
-		p.Workload,
-		p.interval(),
-	)
+	change := m.Ratio.Center - 1
+	return fmt.Sprintf("%s takes %.1f%% %s %s than %s on %s (%s).",
+		p.of.variant, 100*math.Abs(change), moreOrLess(change), p.judgedName(), p.vs.variant, p.Workload, p.interval())
 }
 
 func moreOrLess(difference float64) string {
@@ -104,19 +100,22 @@ func moreOrLess(difference float64) string {
 	return "less"
 }
 
+func (p *pair) whyWithheld() string {
+	return fmt.Sprintf("No function is compared, since %v.", p.withheld)
+}
+
 func (p *pair) movedAnyway() string {
 	switch {
+	case p.withheld != nil:
+		return p.whyWithheld()
 	case p.Sampling == nil:
 		return "There are no samples to compare functions by."
-	case !moved(p.Functions[0].Verdict) || p.Functions[0].Name == rest:
+	case !p.Functions[0].Verdict.Moved() || p.Functions[0].Name == rest:
 		return "No function's time clearly changed."
 	}
-	return fmt.Sprintf(
-		"Of the functions, %s clearly takes %s time in %s.",
-		p.Functions[0].Name,
-		moreOrLess(p.Functions[0].Difference.Center),
-		p.of.variant,
-	)
+	f := p.Functions[0]
+	return fmt.Sprintf("Of the functions, %s clearly takes %s time in %s.",
+		f.Name, moreOrLess(f.Difference.Center), p.of.variant)
 }
 
 // culprit gives the function that clearly has most of the difference of any,
@@ -130,7 +129,7 @@ func (p *pair) culprit() (*results.FunctionTime, float64) {
 		return nil, 0
 	}
 	// If CPU time did not move with the clock, what a function gained another lost.
-	if !p.table.SelfTimed && p.Sampling.Total.Difference.Center/p.difference() < notable {
+	if p.Sampling.Total.Difference.Center/p.difference() < notable {
 		return nil, 0
 	}
 	share := p.net(*f).Difference.Center / p.difference()
@@ -143,14 +142,10 @@ func (p *pair) culprit() (*results.FunctionTime, float64) {
 // difference is what there is to explain, in seconds. That is the samples'
 // own, unless they miss most of what the clock found.
 func (p *pair) difference() float64 {
-	sampled := p.Sampling.Total.Difference.Center
-	if p.table.SelfTimed {
-		return math.Copysign(sampled, p.Functions[0].Difference.Center)
-	}
 	if !p.inCPUTime() {
 		return p.timedDifference()
 	}
-	return sampled
+	return p.Sampling.Total.Difference.Center
 }
 
 // inCPUTime reports whether CPU time has most of the difference. A busy host
@@ -158,12 +153,12 @@ func (p *pair) difference() float64 {
 func (p *pair) inCPUTime() bool {
 	cpu := p.Sampling.Total
 	return cpu.Difference.Center/p.timedDifference() >= 0.5 ||
-		p.crowded() && math.Log(cpu.Of/cpu.Vs)/math.Log(p.judged.Ratio.Center) >= 0.5
+		p.crowded() && math.Log(cpu.Of/cpu.Vs)/math.Log(p.clock.Ratio.Center) >= 0.5
 }
 
 func (p *pair) crowded() bool { return p.preempted > p.waited || p.of.row.Lost+p.vs.row.Lost > 0 }
 
-func (p *pair) timedDifference() float64 { return p.Metrics[0].Vs * (p.judged.Ratio.Center - 1) }
+func (p *pair) timedDifference() float64 { return p.clock.Vs * (p.clock.Ratio.Center - 1) }
 
 // placed adds up the functions that clearly moved as the whole did.
 func (p *pair) placed() (seconds float64) {
@@ -197,6 +192,8 @@ func busyCallee(f *results.FunctionTime) string {
 func (p *pair) where() string {
 	f, share := p.culprit()
 	switch {
+	case p.withheld != nil:
+		return p.whyWithheld()
 	case p.Sampling == nil:
 		return "There are no samples to say where."
 	case f == nil && p.waits():
@@ -211,8 +208,8 @@ func (p *pair) where() string {
 		whole += " in CPU time"
 	}
 	switch bounds := f.Difference; {
-	case p.table.SelfTimed:
-		text = "The largest change is in "
+	case len(p.movedReadings()) > 1:
+		text = "Other numbers that it reports changed too, and over them all the largest change is in "
 	case !p.inCPUTime():
 		text = "CPU time has less than half of the difference, and the largest part of that is in "
 	case p.placed()/p.difference() > 1.25:
@@ -224,8 +221,9 @@ func (p *pair) where() string {
 	default:
 		text = fmt.Sprintf("The largest part of %s, about %.0f%%, is in ", whole, 5*math.Round(20*share))
 	}
-	if text += f.Name; p.hotLoop(f) != nil {
-		text += ", mostly in the loop at " + p.hotLoop(f).String()
+	text += f.Name
+	if loop := p.hotLoop(f); loop != nil {
+		text += ", mostly in the loop at " + loop.String()
 	} else if f.File != "" && !p.names.shared[bareName(f.Name)] {
 		text += " (" + f.String() + ")"
 	}
@@ -239,17 +237,21 @@ func (p *pair) where() string {
 func (p *pair) decisionIn(f *results.FunctionTime) *results.Decision {
 	for _, inlining := range []bool{false, true} {
 		for i, d := range p.Decisions {
-			switch {
-			case (d.Kind == results.InlinedCall) != inlining:
-			case !inlining && d.Function == f.Name && (d.Of-d.Vs)/f.Difference.Center >= notable:
-				return &p.Decisions[i]
-			// The call of a function that loops is little of its time, and a rare call little of the change.
-			case inlining && (d.Callee == f.Name || d.Function == f.Name) && !p.looping[d.Callee] && max(d.Of, d.Vs) >= notable*math.Abs(f.Difference.Center):
+			if (d.Kind == results.InlinedCall) == inlining && p.touches(d, f) {
 				return &p.Decisions[i]
 			}
 		}
 	}
 	return nil
+}
+
+func (p *pair) touches(d results.Decision, f *results.FunctionTime) bool {
+	if d.Kind != results.InlinedCall {
+		return d.Function == f.Name && (d.Of-d.Vs)/f.Difference.Center >= notable
+	}
+	// The call of a function that loops is little of its time, and a rare call little of the change.
+	matters := !p.looping[d.Callee] && max(d.Of, d.Vs) >= notable*math.Abs(f.Difference.Center)
+	return matters && (d.Callee == f.Name || d.Function == f.Name)
 }
 
 func (p *pair) whatChanged() string {
@@ -264,6 +266,8 @@ func (p *pair) whatChanged() string {
 		return "Its source differs between the two revisions, and its instructions only in registers and addresses."
 	case p.edited(f):
 		return "Its source differs between the two revisions."
+	case p.hasEdit(results.AddedFunction, f) && f.Vs == 0:
+		return "Only the newer revision has it."
 	case d != nil && d.Kind == results.VectorisedLoop:
 		return fmt.Sprintf("Only %s vectorises the loop at %s.", d.Only, d.Place)
 	case d != nil && d.Kind == results.VectorisedBlock:
@@ -294,5 +298,9 @@ func (p *pair) edited(f *results.FunctionTime) bool {
 			return before != "" && now != "" && before != now
 		}
 	}
-	return false
+	return p.hasEdit(results.EditedFunction, f)
+}
+
+func (p *pair) hasEdit(kind results.SourceEditKind, f *results.FunctionTime) bool {
+	return slices.ContainsFunc(p.Edits, func(e results.SourceEdit) bool { return e.Kind == kind && e.Place == f.Place })
 }

@@ -29,6 +29,7 @@ func scripted(ratio float64, verdict stats.Verdict, stacks map[string][2]float64
 	}
 	p.Workload, p.Plan = "app", stats.Plan{Margin: 0.02, Confidence: 0.95}
 	p.Metrics = []results.MetricChange{{Name: "time", Vs: 0.1, Comparison: timing}}
+	p.clock = clock{Vs: 0.1, Ratio: timing.Ratio}
 	gcc := new(matrix.Compiler)
 	random := rand.New(rand.NewPCG(1, 2))
 	for i, s := range []*side{&p.vs, &p.of} {
@@ -67,41 +68,49 @@ func TestTheSummaryNamesOnlyWhatTheSamplesShow(t *testing.T) {
 		guesses bool
 	}{
 		"a small function grew": {
-			scripted(1.1, stats.Worse, stacks{"main;big": {95, 95}, "main;small": {5, 15}}), "Nearly all of the difference is in small.", true,
+			scripted(1.1, stats.Worse, stacks{"main;big": {95, 95}, "main;small": {5, 15}}),
+			"Nearly all of the difference is in small.", true,
 		},
 		"a larger change goes the other way": {
-			scripted(1.1, stats.Worse, stacks{"main;a": {20, 40}, "main;b": {20, 35}, "main;c": {60, 35}}), "is in a.", true,
+			scripted(1.1, stats.Worse, stacks{"main;a": {20, 40}, "main;b": {20, 35}, "main;c": {60, 35}}),
+			"is in a.", true,
 		},
 		"time moved across a short call": {
-			scripted(0.9, stats.Better, stacks{"main;loop": {50, 30}, "main;loop;leaf": {20, 39}, "main;real": {30, 21}}), "is in real.", true,
+			scripted(0.9, stats.Better,
+				stacks{"main;loop": {50, 30}, "main;loop;leaf": {20, 39}, "main;real": {30, 21}}),
+			"is in real.", true,
 		},
 		"a function was merged with its twin": {
-			scripted(1.1, stats.Worse, stacks{"main;alpha": {40, 80}, "main;beta": {40, 0}, "main;real": {20, 30}}), "is in real.", true,
+			scripted(1.1, stats.Worse, stacks{"main;alpha": {40, 80}, "main;beta": {40, 0}, "main;real": {20, 30}}),
+			"is in real.", true,
 		},
 		"a function was replaced by a slower one": {
-			scripted(1.3, stats.Worse, stacks{"main;fast": {40, 0}, "main;slow": {0, 70}, "main;other": {60, 60}}), "Nearly all of the difference is in slow.", true,
+			scripted(1.3, stats.Worse, stacks{"main;fast": {40, 0}, "main;slow": {0, 70}, "main;other": {60, 60}}),
+			"Nearly all of the difference is in slow.", true,
 		},
 		"much of the difference is a sleep": {
-			scripted(1.5, stats.Worse, stacks{"main;a": {100, 130}}), "Nearly all of the difference in CPU time is in a.", true,
+			scripted(1.5, stats.Worse, stacks{"main;a": {100, 130}}),
+			"Nearly all of the difference in CPU time is in a.", true,
 		},
 		"threads share the same work": {
-			scripted(0.5, stats.Better, stacks{"main": {100, 10}, "worker": {0, 95}}), "is not CPU time", true,
+			scripted(0.5, stats.Better, stacks{"main": {100, 10}, "worker": {0, 95}}),
+			"is not CPU time", true,
 		},
 		"equal in all, unequal in parts": {
-			scripted(1, stats.Same, stacks{"main;a": {50, 70}, "main;b": {50, 30}}), "There is no difference to explain.", false,
+			scripted(1, stats.Same, stacks{"main;a": {50, 70}, "main;b": {50, 30}}),
+			"There is no difference to explain.", false,
 		},
 		"the clock is undecided": {
-			scripted(1.02, stats.Unresolved, stacks{"main;a": {50, 70}}), "No cause is named", false,
+			scripted(1.02, stats.Unresolved, stacks{"main;a": {50, 70}}),
+			"No cause is named", false,
 		},
 		"the time is spent waiting": {
-			scripted(1.5, stats.Worse, stacks{"main;a": {50, 50}, "main;b": {1, 2}}), "is not CPU time", true,
+			scripted(1.5, stats.Worse, stacks{"main;a": {50, 50}, "main;b": {1, 2}}),
+			"is not CPU time", true,
 		},
 	} {
-		if text := strings.Join(
-			c.p.Summary,
-			" ",
-		); len(c.p.Summary) != 3 || !strings.Contains(text, c.says) ||
-			(c.p.Inferences != nil) != c.guesses {
+		text := strings.Join(c.p.Summary, " ")
+		if len(c.p.Summary) != 3 || !strings.Contains(text, c.says) || (c.p.Inferences != nil) != c.guesses {
 			t.Errorf("%s: %s Inferred: %q; want %q", name, text, c.p.Inferences, c.says)
 		}
 	}
@@ -109,14 +118,8 @@ func TestTheSummaryNamesOnlyWhatTheSamplesShow(t *testing.T) {
 
 func TestAChangeOfSizeIsNotCalledNoDifference(t *testing.T) {
 	p := scripted(1, stats.Same, map[string][2]float64{"main": {100, 100}})
-	p.Metrics = append(
-		p.Metrics,
-		results.MetricChange{
-			Name:       "code",
-			Unit:       results.TextSize,
-			Comparison: stats.Comparison{Ratio: stats.Exactly(1.5), Verdict: stats.Worse},
-		},
-	)
+	grown := stats.Comparison{Ratio: stats.Exactly(1.5), Verdict: stats.Worse}
+	p.Metrics = append(p.Metrics, results.MetricChange{Name: "code", Unit: results.TextSize, Comparison: grown})
 	if p.summarise(); p.Summary[2] != "They do differ in code (+50.0%)." {
 		t.Error(p.Summary)
 	}
@@ -162,10 +165,8 @@ func TestCountersSuggestOnlyWhatCouldMatter(t *testing.T) {
 		counter("cache-misses", 10, 90, stats.Worse),
 	)
 	p.infer()
-	if text := strings.Join(
-		p.Inferences,
-		" ",
-	); !strings.Contains(text, "stalls") || !strings.Contains(text, "branch-misses moved") ||
+	text := strings.Join(p.Inferences, " ")
+	if !strings.Contains(text, "stalls") || !strings.Contains(text, "branch-misses moved") ||
 		strings.Contains(text, "cache-misses") {
 		t.Errorf("inferred %s", text)
 	}

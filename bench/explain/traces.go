@@ -49,6 +49,9 @@ type frame struct {
 	site site
 	// own is false for the code of libraries, templates of the standard one included.
 	own, inlined bool
+	// phase and sharesTimer are what [timing.at] says of the place that it has reached.
+	phase       phase
+	sharesTimer bool
 	code
 }
 
@@ -66,6 +69,8 @@ type trace struct {
 	owner int
 	// cut says that outer frames are missing.
 	cut bool
+	// phase is timed, paused, untimed or unknown.
+	phase phase
 	// time is the seconds of all executions together.
 	time float64
 }
@@ -110,20 +115,15 @@ const maxDepth = 256
 
 // unwind gives a sample's code, and then each call that led there.
 func (s *side) unwind(sample launch.Sample, space []launch.Mapping) (chain []code, cut bool) {
-	t := profile.Thread{
-		PC:    sample.PC,
-		SP:    sample.SP,
-		FP:    sample.FP,
-		LR:    sample.LR,
-		Stack: sample.Stack,
-		Base:  sample.SP,
-	}
+	t := profile.Thread{PC: sample.PC, SP: sample.SP, FP: sample.FP, LR: sample.LR}
+	t.Stack, t.Base = sample.Stack, sample.SP
 	for pc := t.PC; len(chain) < maxDepth; pc = t.PC - 1 { // A return address lies after its call.
 		c := s.locate(space, pc)
 		if c.image == nil {
 			break
 		}
-		if chain = append(chain, c); c.image.Binary == nil {
+		chain = append(chain, c)
+		if c.image.Binary == nil {
 			break
 		}
 		if step := c.image.Return(&t, c.address); step != profile.Returned {
@@ -166,7 +166,23 @@ func (s *side) trace(chain []code, cut, inKernel bool) *trace {
 			t.owner = i
 		}
 	}
+	t.phase = phaseOf(t.frames, cut || len(chain) == 0)
 	return t
+}
+
+// phaseOf gives that of a stack. One that is cut may lack the frame that would say.
+func phaseOf(frames []*frame, cut bool) phase {
+	result := elsewhere
+	for _, f := range frames {
+		result = max(result, f.phase)
+	}
+	switch {
+	case result != elsewhere:
+		return result
+	case cut:
+		return unknown
+	}
+	return untimed
 }
 
 type traceID struct {
@@ -186,7 +202,7 @@ func (s *side) framesAt(c code) []*frame {
 			home, file := s.sources.name(f.Function.File), s.sources.name(f.File)
 			// Amid debug information, what has none was linked in from a library.
 			own := im.own && (file != "" || home != "" || !im.HasSource() && f.Function.Name != "_start") &&
-				!toolchainHeader.MatchString(cmp.Or(home, file))
+				!libraryHeader.MatchString(cmp.Or(home, file))
 			added := &frame{
 				function: function{f.Function.Name, s.sources.place(home, f.Function.Line)},
 				own:      own,
@@ -195,6 +211,9 @@ func (s *side) framesAt(c code) []*frame {
 			}
 			if f.Line > 0 {
 				added.at, added.site = s.sources.place(file, f.Line), s.sources.site(file, f.Line)
+				added.phase, added.sharesTimer = s.sources.file(file).timing().at(position{f.Line, f.Column})
+			} else if own {
+				added.phase = unknown
 			}
 			frames = append(frames, added)
 		}

@@ -80,13 +80,13 @@ func (p *pair) findHandovers() {
 		changes[c.callSite][c.callee] = (floats.Sum(s.of) - floats.Sum(s.vs)) / float64(p.rounds())
 	}
 	for _, lone := range p.Functions {
-		if !moved(lone.Verdict) || min(lone.Of, lone.Vs) > hot*max(lone.Of, lone.Vs) {
+		if !lone.Verdict.Moved() || min(lone.Of, lone.Vs) > hot*max(lone.Of, lone.Vs) {
 			continue
 		}
 		// Of several calls on one line, the heir is the nearest in size.
 		heir, gap := trade{handover: true}, math.Inf(1)
 		for _, f := range p.Functions {
-			if !moved(f.Verdict) || f.Verdict == lone.Verdict {
+			if !f.Verdict.Moved() || f.Verdict == lone.Verdict {
 				continue
 			}
 			var given, taken float64
@@ -96,13 +96,8 @@ func (p *pair) findHandovers() {
 				}
 			}
 			if given > 0 && math.Abs(given-taken) < gap {
-				heir.with, heir.seconds, gap = f.Name, min(
-					given,
-					taken,
-					math.Abs(f.Difference.Center),
-				), math.Abs(
-					given-taken,
-				)
+				gap = math.Abs(given - taken)
+				heir.with, heir.seconds = f.Name, min(given, taken, math.Abs(f.Difference.Center))
 			}
 		}
 		if heir.seconds > p.trades[lone.Name].seconds {
@@ -118,31 +113,32 @@ func (p *pair) findHandovers() {
 
 // net is a function's change less its trade, for ranking.
 func (p *pair) net(f results.FunctionTime) results.TimeChange {
-	f.Difference.Center -= math.Copysign(
-		min(p.trades[f.Name].seconds, math.Abs(f.Difference.Center)),
-		f.Difference.Center,
-	)
+	traded := min(p.trades[f.Name].seconds, math.Abs(f.Difference.Center))
+	f.Difference.Center -= math.Copysign(traded, f.Difference.Center)
 	return f.TimeChange
 }
 
 func (p *pair) noteTrades() {
-	pairs := map[bool][]string{}
+	var calls, handovers []string
 	noted := map[string]bool{}
 	for _, f := range p.Functions {
-		if t := p.trades[f.Name]; moved(f.Verdict) && !noted[f.Name] && t.seconds >= math.Abs(f.Difference.Center)/4 {
-			noted[t.with], pairs[t.handover] = true, append(pairs[t.handover], f.Name+" and "+t.with)
+		t := p.trades[f.Name]
+		if !f.Verdict.Moved() || noted[f.Name] || t.seconds < math.Abs(f.Difference.Center)/4 {
+			continue
+		}
+		noted[t.with] = true
+		if t.handover {
+			handovers = append(handovers, f.Name+" and "+t.with)
+		} else {
+			calls = append(calls, f.Name+" and "+t.with)
 		}
 	}
-	if pairs[false] != nil {
-		p.note(
-			"a timer cannot part a short call from its caller, so these, which moved in opposite ways, are ranked by what is left: %s",
-			strings.Join(pairs[false], "; "),
-		)
+	if calls != nil {
+		p.note("a timer cannot part a short call from its caller, so these, which moved in opposite ways, "+
+			"are ranked by what is left: %s", strings.Join(calls, "; "))
 	}
-	if pairs[true] != nil {
-		p.note(
-			"one build calls the one in place of the other, as when a function is renamed, or merged with one of equal code, so these are ranked by what is left: %s",
-			strings.Join(pairs[true], "; "),
-		)
+	if handovers != nil {
+		p.note("one build calls the one in place of the other, as when a function is renamed, or merged with one "+
+			"of equal code, so these are ranked by what is left: %s", strings.Join(handovers, "; "))
 	}
 }

@@ -23,11 +23,13 @@ type explainFlags struct{ pairedFlags }
 func explainCommand() *cobra.Command {
 	var flags explainFlags
 	cmd := &cobra.Command{
-		Use:     "explain [MATRIX] (--of X --vs Y | --base REV)",
-		Short:   "Say why two builds differ: the function, the loop, and what the compiler did",
-		Example: "  optbench explain --of O2 --vs O1 --only sort\n  optbench explain --base main --only app,gcc/O2 -o why.html",
-		Args:    cobra.MaximumNArgs(1),
-		RunE:    flags.run,
+		Use:   "explain [MATRIX] (--of X --vs Y | --base REV)",
+		Short: "Say why two builds differ: the function, the loop, and what the compiler did",
+		Example: "  optbench explain --of O2 --vs O1 --only sort\n" +
+			"  optbench explain --base main --only suite/BM_sort\n" +
+			"  optbench explain --base main --only app,gcc/O2 -o why.html",
+		Args: cobra.MaximumNArgs(1),
+		RunE: flags.run,
 	}
 	flags.measureFlags.register(cmd, "builds")
 	flags.pairFlags.register(cmd)
@@ -53,6 +55,9 @@ func (flags *explainFlags) explain(cmd *cobra.Command, m *matrix.Matrix, p pairi
 	var all []*results.Explanation
 	err = withSession(cmd, o, func(s *bench.Session) (err error) {
 		all, err = job.Do(cmd.Context(), s)
+		for _, e := range all {
+			e.Hide(s.Redact)
+		}
 		return failed(err)
 	})
 	if err != nil {
@@ -63,7 +68,8 @@ func (flags *explainFlags) explain(cmd *cobra.Command, m *matrix.Matrix, p pairi
 	}
 	var errs []error
 	for _, e := range all {
-		if e.Notes = append(e.Notes, p.Notes...); e.Status != results.OK {
+		e.Notes = append(e.Notes, p.Notes...)
+		if e.Status != results.OK {
 			errs = append(errs, fmt.Errorf("%s: %s", e.Workload, e.Reason))
 		}
 	}
@@ -77,11 +83,6 @@ func explainLine(cmd *cobra.Command, args []string, base string, names ...string
 	settings := slices.DeleteFunc(matrix.MeasureKeys(), func(key string) bool {
 		return key == "builds" || key == "rounds" || slices.Contains(incidental, key)
 	})
-	return commandLine(
-		cmd,
-		"explain",
-		args,
-		base,
-		func(name string) bool { return slices.Contains(slices.Concat(names, settings), name) },
-	)
+	wanted := slices.Concat(names, settings)
+	return commandLine(cmd, "explain", args, base, func(name string) bool { return slices.Contains(wanted, name) })
 }

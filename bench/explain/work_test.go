@@ -1,0 +1,71 @@
+//go:build linux
+
+package explain
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/stats"
+)
+
+// A printed number has a value in the baseline and one in the variant.
+type printed struct {
+	unit   results.Unit
+	vs, of float64
+}
+
+// selfTimed gives a pair whose executions take vs and of seconds, and report some numbers.
+func selfTimed(vs, of float64, numbers ...printed) *pair {
+	random := rand.New(rand.NewPCG(1, 2))
+	table := func(n printed) compare.Table {
+		recorder := results.InMemory(results.Header{})
+		recorder.Workload(&results.Workload{Name: "app", Unit: n.unit})
+		for variant, value := range map[string]float64{"old": n.vs, "new": n.of} {
+			recorder.Cell(&results.Cell{Workload: "app", Variant: variant})
+			recorder.Run.Workloads[0].Cell(variant).Samples = map[results.Unit][]float64{n.unit: {value, value, value}}
+		}
+		for _, variant := range []string{"old", "new"} {
+			for i := range 3 {
+				recorder.Run.Workloads[0].Cell(variant).Samples[n.unit][i] *= 1 + 0.002*random.Float64()
+			}
+		}
+		return compare.Table{Workload: recorder.Run.Workloads[0]}
+	}
+	p := &pair{table: table(printed{results.Time, vs, of}), clock: clock{Vs: vs, Ratio: stats.Exactly(of / vs)}}
+	p.vs.variant, p.of.variant = "old", "new"
+	for _, n := range numbers {
+		change := &compare.Change{Higher: n.unit != results.Time}
+		change.Ratio, change.Verdict = stats.Exactly(n.of/n.vs), stats.Better
+		if (n.of > n.vs) != change.Higher {
+			change.Verdict = stats.Worse
+		}
+		p.readings = append(p.readings, reading{Table: table(n), change: change})
+	}
+	p.judged = p.readings[0].change
+	return p
+}
+
+func TestFunctionsAreComparedOnlyIfTheWorkIsEqual(t *testing.T) {
+	const rate, seconds = results.Unit("ops/s"), results.Time
+	for name, c := range map[string]struct {
+		p     *pair
+		equal bool
+	}{
+		"a rate of fixed work":         {selfTimed(1.05, 2.05, printed{rate, 800, 400}), true},
+		"a time for each operation":    {selfTimed(1, 2, printed{seconds, 1e-8, 2e-8}), true},
+		"a timed part after a setup":   {selfTimed(5, 6, printed{seconds, 1, 2}), true},
+		"two timed parts":              {selfTimed(5, 7, printed{seconds, 1, 2}, printed{seconds, 2, 3}), true},
+		"a rate over a fixed time":     {selfTimed(1, 1, printed{rate, 800, 400}), false},
+		"operations for a fixed time":  {selfTimed(1, 1.001, printed{seconds, 1e-8, 2e-8}), false},
+		"a setup that grew too":        {selfTimed(2, 8, printed{seconds, 1, 2}), false},
+		"a fixed time beside a part":   {selfTimed(5, 6, printed{seconds, 1, 2}, printed{seconds, 1e-8, 2e-8}), false},
+		"a larger part that got quick": {selfTimed(9, 6, printed{seconds, 1, 2}, printed{seconds, 8, 4}), false},
+	} {
+		if err := c.p.checkEqualWork(); (err == nil) != c.equal {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
