@@ -51,7 +51,7 @@ func ProbeCounters(counters []string, cpu int) (records []results.Counter, event
 		if err == nil {
 			event, err = event.Probe()
 		}
-		record := results.Counter{Unit: results.CounterUnit(name)}
+		record := results.Counter{Unit: results.CounterUnit(name), Named: slices.Contains(counters, name)}
 		if err != nil {
 			record.Unavailable = err.Error()
 		} else {

@@ -19,6 +19,10 @@ type grid struct {
 	words []string
 	// prose says that the last column, and not the first, wraps where room is short.
 	prose bool
+	// shortHeader, unless nil, replaces the header where room is short.
+	shortHeader []string
+	// divisible says that, where room is short, the columns after the second may go on in further tables.
+	divisible bool
 }
 
 // A gridRow with no cells is the title of a section.
@@ -29,21 +33,82 @@ type gridRow struct {
 	verdict stats.Verdict
 	// summary marks a total or a geomean, which stays last when a page sorts the rows.
 	summary bool
+	// verdicts, unless nil, colours each cell.
+	verdicts []stats.Verdict
 }
+
+func (r *gridRow) add(cell string, verdict stats.Verdict) {
+	r.cells = append(r.cells, cell)
+	r.verdicts = append(r.verdicts, verdict)
+}
+
+// verdictAt gives the verdict that colours a cell, if any does.
+func (r gridRow) verdictAt(i int) stats.Verdict {
+	switch {
+	case r.verdicts != nil:
+		return r.verdicts[i]
+	case i == len(r.cells)-1:
+		return r.verdict
+	}
+	return ""
+}
+
+// keep gives the grid with its names, and those of its cells that lie at some indexes.
+func (g grid) keep(columns []int) grid {
+	withNames := func(header []string) []string { return append(header[:1:1], pick(header[1:], columns)...) }
+	g.header = withNames(g.header)
+	if g.shortHeader != nil {
+		g.shortHeader = withNames(g.shortHeader)
+	}
+	g.rows = slices.Clone(g.rows)
+	for i, row := range g.rows {
+		g.rows[i].cells = pick(row.cells, columns)
+		g.rows[i].verdicts = pick(row.verdicts, columns)
+	}
+	return g
+}
+
+// pick gives nil only for nil.
+func pick[T any](all []T, indexes []int) []T {
+	if all == nil {
+		return nil
+	}
+	some := make([]T, len(indexes))
+	for n, i := range indexes {
+		some[n] = all[i]
+	}
+	return some
+}
+
+// compact drops the columns that are empty in every row.
+func (g grid) compact() grid {
+	var filled []int
+	for i := range len(g.header) - 1 {
+		if slices.ContainsFunc(g.rows, func(row gridRow) bool { return row.cells != nil && row.cells[i] != "" }) {
+			filled = append(filled, i)
+		}
+	}
+	return g.keep(filled)
+}
+
+func pOf(c *compare.Change) string {
+	if c.Identical {
+		return ""
+	}
+	return pValue(c.P)
+}
+
+func verdictOf(c *compare.Change) string { return string(c.Verdict) + marks(c) }
 
 func comparisons(t compare.Table, unit results.Unit) grid {
 	g := grid{header: []string{"variant", unit.Label(), "", "change", "speed", "interval", "p", "n", "verdict"}}
 	changeRow := func(name string, c *compare.Change) gridRow {
-		p := ""
-		if !c.Identical {
-			p = pValue(c.P)
-		}
 		return gridRow{
 			name: name,
 			cells: slices.Concat(
 				[]string{"", ""},
 				ratioCells(c.Comparison, unit),
-				[]string{p, strconv.Itoa(c.N), string(c.Verdict) + marks(c)},
+				[]string{pOf(c), strconv.Itoa(c.N), verdictOf(c)},
 			),
 			verdict: c.Verdict,
 		}
@@ -66,7 +131,7 @@ func comparisons(t compare.Table, unit results.Unit) grid {
 		}
 		if measured {
 			r.cells[0], r.cells[1], r.cells[6] = quantity(m.Median.Center, unit), spread(m.Median), strconv.Itoa(m.N)
-			if unit == t.Primary() && noiseNotes(t, row) != nil {
+			if unit == t.Primary() && isNoisy(t, row) {
 				r.cells[1] += noiseMark
 			}
 		}
@@ -157,7 +222,7 @@ func geomeans(v View) grid {
 			ratioCells(mean.Comparison, mean.Unit),
 			code[[2]string{mean.Variant, mean.Baseline}],
 			count,
-			string(mean.Verdict)+marks(&mean.Change),
+			verdictOf(&mean.Change),
 		)
 		g.rows = append(g.rows, gridRow{name: name, cells: cells, verdict: mean.Verdict})
 	}

@@ -2,7 +2,6 @@ package reporters
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/optbench/optbench/reporters/chart"
@@ -20,7 +19,7 @@ type heatMap struct {
 }
 
 func (v View) overview() []figure {
-	tables := slices.DeleteFunc(slices.Clone(v.Tables), func(t compare.Table) bool { return t.SelfTimed })
+	tables := v.judged()
 	m := heatMap{column: map[string]int{}}
 	for _, t := range tables {
 		m.addColumns(t)

@@ -199,6 +199,7 @@ func TestMarkdownLinksOnlyToChartsThatAreKept(t *testing.T) {
 		return ""
 	}})
 	kept := map[string]bool{}
+	v.Details = true
 	text := render(t, "markdown", v, Style{Attach: func(name string, _ []byte) string {
 		kept[name] = true
 		return "a (b)&c/" + name

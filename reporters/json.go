@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/stats"
 )
@@ -32,6 +33,22 @@ type jsonReport struct {
 	Comparisons []jsonComparison    `json:"comparisons"`
 	Geomeans    []jsonGeomean       `json:"geomeans"`
 	Conclusion  string              `json:"conclusion"`
+	Recommended *jsonRecommended    `json:"recommended"`
+}
+
+type jsonRecommended struct {
+	Variant string   `json:"variant"`
+	Flags   string   `json:"flags"`
+	Ties    []string `json:"ties"`
+}
+
+// recommended gives nil where a run does not say what to ship.
+func (v View) recommended() *jsonRecommended {
+	r := v.recommendation()
+	if r == nil {
+		return nil
+	}
+	return &jsonRecommended{r.Recommended, cmdline.Join(r.Recipe(r.Recommended).Words), orEmpty(r.Equals())}
 }
 
 type jsonRun struct {
@@ -107,7 +124,8 @@ func (v View) asJSON() jsonReport {
 		Schema:      jsonSchema,
 		Run:         jsonRun{v.Run.Header, v.Run.Finished, v.Run.Sources},
 		Workloads:   orEmpty(v.Run.Workloads),
-		Conclusion:  v.Conclusion,
+		Conclusion:  v.Conclusion(),
+		Recommended: v.recommended(),
 		Cells:       []jsonCell{},
 		Comparisons: []jsonComparison{},
 		Geomeans:    []jsonGeomean{},

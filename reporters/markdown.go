@@ -14,7 +14,6 @@ import (
 	"github.com/olekukonko/tablewriter/tw"
 
 	"github.com/optbench/optbench/reporters/chart"
-	"github.com/optbench/optbench/stats"
 )
 
 type markdown struct {
@@ -88,6 +87,16 @@ func (m *markdown) charts(draw func() []figure) {
 
 func (m *markdown) command(line string) { m.log(line) }
 
+func (m *markdown) inlineCommand(label, line string) {
+	ticks := "`"
+	for strings.Contains(line, ticks) {
+		ticks += "`"
+	}
+	fmt.Fprintf(m, "\n%s %s%s%[2]s\n", escape(label), ticks, oneLine(line))
+}
+
+func (*markdown) folds() {}
+
 func (m *markdown) fold(summary string, content func()) {
 	fmt.Fprintf(m, "\n<details><summary>%s</summary>\n", entities.Replace(Printable(summary)))
 	content()
@@ -134,8 +143,13 @@ func (m *markdown) table(g grid) {
 	table.Header(escapeAll(g.header))
 	for _, row := range g.rows {
 		line := escapeAll(append([]string{row.name}, row.cells...))
-		if last := len(row.cells); last == 0 || row.verdict == stats.Better || row.verdict == stats.Worse {
-			line[last] = "**" + line[last] + "**"
+		if row.cells == nil {
+			line[0] = "**" + line[0] + "**"
+		}
+		for i := range row.cells {
+			if row.verdictAt(i).Moved() {
+				line[i+1] = "**" + line[i+1] + "**"
+			}
 		}
 		m.err = errors.Join(m.err, table.Append(line))
 	}

@@ -33,133 +33,198 @@ func marks(c *compare.Change) (marks string) {
 	return marks
 }
 
-// A grouping gathers the subjects of which the same thing is said.
-type grouping struct {
-	texts    []string
-	subjects map[string][]string
+// A note is one thing to know of a table, or of one of its rows.
+type note struct {
+	workload string
+	// variant is empty for a note on the whole table.
+	variant string
+	weight  weight
+	text    string
+	// gist, unless empty, joins the notes that share it. Where their texts differ, it stands
+	// for them all, or else the atMost of the one with the greatest size does.
+	gist, atMost string
+	size         float64
 }
 
-func (g *grouping) add(subject, text string) {
-	if g.subjects == nil {
-		g.subjects = map[string][]string{}
-	}
-	if g.subjects[text] == nil {
-		g.texts = append(g.texts, text)
-	}
-	if !slices.Contains(g.subjects[text], subject) {
-		g.subjects[text] = append(g.subjects[text], subject)
-	}
-}
+// A weight says how much a note bears on the answer. The heaviest come first.
+type weight int
 
-// lines gives "subject, subject: text" for each text.
-func (g *grouping) lines() (lines []string) {
-	for _, text := range g.texts {
-		lines = append(lines, strings.Join(g.subjects[text], ", ")+": "+text)
-	}
-	return lines
-}
+const (
+	// misleading notes say that the figures may not mean what they seem to.
+	misleading weight = iota
+	// undecided notes say why verdicts are missing, or weak.
+	undecided
+	// noteworthy ones are worth knowing, whatever the verdicts.
+	noteworthy
+	// routine ones are left to the details, in a report of many workloads.
+	routine
+)
 
-func tableNotes(t compare.Table) []string {
-	var about grouping
-	measured := 0
+// notesOf gives those of a table. What concerns a program and not its metrics is in the program's own table.
+func notesOf(t compare.Table) (notes []note) {
 	for _, row := range t.Rows {
 		if row.Status != results.OK {
 			continue
 		}
-		if measured++; t.Parent == "" {
-			for _, note := range buildNotes(row) {
-				about.add(row.Variant, note)
-			}
+		own := slices.Concat(undirectedNotes(row), changeNotes(row, t.Primary()), driftNotes(row))
+		if t.Parent == "" {
+			own = slices.Concat(buildNotes(row), own, hostNotes(t, row), memoryNotes(row))
 		}
-		for _, unit := range slices.Sorted(maps.Keys(row.Metrics)) {
-			if c := row.Metrics[unit].Change; c != nil && c.Undirected {
-				about.add(
-					row.Variant,
-					fmt.Sprintf(
-						"%s moved, and nothing says which way is good; add a line `Unit %[1]s better=lower`",
-						unit,
-					),
-				)
-			}
-		}
-		for _, note := range append(changeNotes(row, t.Primary()), noiseNotes(t, row)...) {
-			about.add(row.Variant, note)
+		for _, n := range own {
+			n.variant = row.Variant
+			notes = append(notes, n)
 		}
 	}
-	for text, subjects := range about.subjects {
-		if len(subjects) == measured && measured > 2 {
-			about.subjects[text] = []string{"each variant"}
-		}
+	notes = append(notes, spreadNotes(t)...)
+	for _, stored := range t.Notes {
+		notes = append(notes, storedNote(stored))
 	}
-	notes := slices.Concat(about.lines(), spreadNotes(t), t.Notes)
 	if t.StartUp {
-		notes = append(notes, "this is mostly the time to start a process; give the program more work")
+		notes = append(notes, note{text: "this is mostly the time to start a process; give the program more work"})
+	}
+	for i := range notes {
+		notes[i].workload = t.Name
 	}
 	return notes
 }
 
-func buildNotes(row compare.Row) (notes []string) {
+func storedNote(text string) note { return note{weight: noteworthy, text: text} }
+
+func buildNotes(row compare.Row) (notes []note) {
 	for _, s := range row.Stages {
-		if notes = append(notes, s.Evidence); s.Added != nil {
-			notes = append(
-				notes,
-				fmt.Sprintf("+%s needs %s, which its control has too", s.Name, strings.Join(s.Added, " ")),
-			)
+		notes = append(notes, note{weight: routine, text: s.Evidence})
+		if s.Added != nil {
+			text := fmt.Sprintf("+%s needs %s, which its control has too", s.Name, strings.Join(s.Added, " "))
+			notes = append(notes, note{weight: routine, text: text})
 		}
 	}
 	if row.Differs != "" {
-		notes = append(notes, "its output is not that of "+row.Baseline+": "+row.Differs)
+		gist := "its output is not that of " + row.Baseline
+		notes = append(notes, note{text: gist + ": " + row.Differs, gist: gist})
 	}
-	return append(notes, row.Notes...)
-}
-
-func changeNotes(row compare.Row, unit results.Unit) (notes []string) {
-	c, net := row.Metrics[unit].Change, row.Metrics[unit].Net
-	if net != nil && (net.WithinLayout && (c == nil || !c.WithinLayout)) {
-		notes = append(notes, layoutNote)
-	}
-	switch {
-	case c == nil:
-		return notes
-	case c.Identical:
-		return []string{"changed nothing: the same code and data as " + row.Baseline}
-	case c.Tail && c.Verdict == stats.Unresolved:
-		notes = append(
-			notes,
-			fmt.Sprintf(
-				"%s the tail moved: the total time changed by %s, unlike the typical execution",
-				tailMark,
-				compare.Percent(c.Totals.Ratio),
-			),
-		)
-	case c.Tail:
-		notes = append(
-			notes,
-			tailMark+" the tail moved: the change shown is that of the total time, not of the typical execution",
-		)
-	}
-	if c.WithinLayout {
-		notes = append(notes, layoutNote)
-	}
-	if c.MissedTail > 0 {
-		notes = append(notes, compare.MissedTail(c.Totals.Rounds))
-	}
-	if c.Needs > 0 {
-		notes = append(notes, fmt.Sprintf("about %s more of measuring should decide it", roughly(c.Needs)))
-	} else if c.LayoutBound && c.Verdict == stats.Unresolved {
-		notes = append(
-			notes,
-			"its link layouts differ so much that only more of them could decide it; raise layouts, or the budget if that ran out",
-		)
+	for _, stored := range row.Notes {
+		notes = append(notes, storedNote(stored))
 	}
 	return notes
+}
+
+func undirectedNotes(row compare.Row) (notes []note) {
+	for _, unit := range slices.Sorted(maps.Keys(row.Metrics)) {
+		if c := row.Metrics[unit].Change; c != nil && c.Undirected {
+			text := fmt.Sprintf("%s moved, and nothing says which way is good; add a line `Unit %[1]s better=lower`", unit)
+			notes = append(notes, note{weight: undecided, text: text})
+		}
+	}
+	return notes
+}
+
+func changeNotes(row compare.Row, unit results.Unit) (notes []note) {
+	c, net := row.Metrics[unit].Change, row.Metrics[unit].Net
+	if net != nil && net.WithinLayout || c != nil && c.WithinLayout {
+		notes = append(notes, note{weight: undecided, text: layoutNote})
+	}
+	if c == nil {
+		return notes
+	}
+	if c.Identical {
+		return []note{{weight: noteworthy, text: "changed nothing: the same code and data as " + row.Baseline}}
+	}
+	if c.Tail {
+		notes = append(notes, tailNote(c))
+	}
+	if c.MissedTail > 0 {
+		notes = append(notes, note{
+			weight: undecided,
+			text:   compare.MissedTail(c.Totals.Rounds),
+			gist:   "missed tail",
+			atMost: "as few as " + compare.MissedTail(c.Totals.Rounds),
+			size:   c.MissedTail,
+		})
+	}
+	if c.Needs > 0 {
+		// The table says "unresolved", and another note why the rounds ended.
+		notes = append(notes, note{
+			weight: routine,
+			text:   "about " + roughly(c.Needs) + " more of measuring should decide it",
+		})
+	} else if c.LayoutBound && c.Verdict == stats.Unresolved {
+		notes = append(notes, note{
+			weight: undecided,
+			text: "its link layouts differ so much that only more of them could decide it; " +
+				"raise layouts, or the budget if that ran out",
+		})
+	}
+	return notes
+}
+
+func tailNote(c *compare.Change) note {
+	const moved = tailMark + " the tail moved: "
+	n := note{weight: undecided, gist: moved + "the total time disagrees with the typical execution"}
+	n.text = moved + "the change shown is that of the total time, not of the typical execution"
+	if c.Verdict == stats.Unresolved {
+		n.text = moved + "the total time changed by " + compare.Percent(c.Totals.Ratio) + ", unlike the typical execution"
+	}
+	return n
+}
+
+// hostNotes says what disturbed a row's executions.
+func hostNotes(t compare.Table, row compare.Row) (notes []note) {
+	if row.Lost > 0 {
+		const remedy = "time on the CPU; stop that, or name another CPU with --pin"
+		notes = append(notes, note{
+			weight: undecided,
+			text:   fmt.Sprintf("%s other work took %.0f%% of its %s", noiseMark, 100*row.Lost, remedy),
+			gist:   remedy,
+			atMost: fmt.Sprintf("%s other work took up to %.0f%% of the %s", noiseMark, 100*row.Lost, remedy),
+			size:   row.Lost,
+		})
+	}
+	if t.Throttled != "" {
+		notes = append(notes, note{weight: undecided, text: noiseMark + " " + t.Throttled})
+	}
+	return notes
+}
+
+func driftNotes(row compare.Row) []note {
+	if row.Drift == 1 {
+		return nil
+	}
+	const rest = "from its first rounds to its last; pairing cancels what all variants share"
+	return []note{{
+		weight: routine,
+		text:   noiseMark + " drifted by " + compare.Percent(row.Drift) + " " + rest,
+		gist:   noiseMark + " drifted " + rest,
+	}}
+}
+
+// isNoisy reports whether a row's median gets the mark of noise.
+func isNoisy(t compare.Table, row compare.Row) bool {
+	return hostNotes(t, row) != nil || driftNotes(row) != nil
+}
+
+// memoryNotes brings out of the details a growth that would fail a gate.
+func memoryNotes(row compare.Row) []note {
+	const leastRatio, leastBytes = 1.25, 4 << 20
+	m := row.Metrics[results.PeakRSS]
+	if m.Change == nil || m.Change.Verdict != stats.Worse {
+		return nil
+	}
+	ratio := m.Change.Ratio.Center
+	if ratio < leastRatio || m.Median.Center*(1-1/ratio) < leastBytes {
+		return nil
+	}
+	return []note{{
+		weight: noteworthy,
+		text:   fmt.Sprintf("its peak memory is %s (%s)", quantity(m.Median.Center, results.PeakRSS), compare.Percent(ratio)),
+		gist:   "its peak memory is over a quarter more than its baseline's; `--metric memory` has the figures",
+	}}
 }
 
 // notableSpread is the least spread of layouts that a table mentions.
 const notableSpread = 0.005
 
 // spreadNotes says how far link layout moves the programs of a table.
-func spreadNotes(t compare.Table) []string {
+func spreadNotes(t compare.Table) []note {
 	var spreads []string
 	for _, row := range t.Rows {
 		if row.LayoutSpread >= notableSpread {
@@ -169,11 +234,11 @@ func spreadNotes(t compare.Table) []string {
 	if spreads == nil {
 		return nil
 	}
-	return []string{"link layout alone moves " + strings.Join(spreads, ", ")}
+	return []note{{weight: routine, text: "link layout alone moves " + strings.Join(spreads, ", ")}}
 }
 
-// composeSpreads says, in a report without tables, which programs link layout moves most.
-func composeSpreads(p page, v View) {
+// largestSpreads names the workloads that link layout moves most, or gives "".
+func largestSpreads(v View) string {
 	type spread struct {
 		name  string
 		share float64
@@ -195,8 +260,16 @@ func composeSpreads(p page, v View) {
 	for _, s := range spreads {
 		parts = append(parts, fmt.Sprintf("%s by ±%.1f%%", clip(s.name, 100), 100*s.share))
 	}
-	if parts != nil {
-		p.paragraph("Link layout alone moves " + compare.List(parts) + ". The intervals allow for that.")
+	if parts == nil {
+		return ""
+	}
+	return compare.List(parts)
+}
+
+// composeSpreads says, in a report without tables, which programs link layout moves most.
+func composeSpreads(p page, v View) {
+	if spreads := largestSpreads(v); spreads != "" {
+		p.paragraph("Link layout alone moves " + spreads + ". The intervals allow for that.")
 	}
 }
 
@@ -209,32 +282,4 @@ func roughly(d time.Duration) string {
 		return fmt.Sprintf("%.0f min", math.Ceil(d.Minutes()))
 	}
 	return fmt.Sprintf("%.0f h", math.Ceil(d.Hours()))
-}
-
-// noiseNotes says what disturbed a row's median.
-func noiseNotes(t compare.Table, row compare.Row) (notes []string) {
-	if row.Lost > 0 {
-		notes = append(
-			notes,
-			fmt.Sprintf(
-				"%s other work took %.0f%% of its time on the CPU; stop that, or name another CPU with --pin",
-				noiseMark,
-				100*row.Lost,
-			),
-		)
-	}
-	if t.Throttled != "" {
-		notes = append(notes, noiseMark+" "+t.Throttled)
-	}
-	if row.Drift != 1 {
-		notes = append(
-			notes,
-			fmt.Sprintf(
-				"%s drifted by %s from its first rounds to its last; pairing cancels what all variants share",
-				noiseMark,
-				compare.Percent(row.Drift),
-			),
-		)
-	}
-	return notes
 }

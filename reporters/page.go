@@ -19,3 +19,15 @@ type page interface {
 	// fold holds what a reader may open, where a format can hide it.
 	fold(summary string, content func())
 }
+
+// An inlining page can put a command on one line with its label.
+type inlining interface{ inlineCommand(label, line string) }
+
+func labelledCommand(p page, label, line string) {
+	if short, ok := p.(inlining); ok {
+		short.inlineCommand(label, line)
+		return
+	}
+	p.paragraph(label)
+	p.command(line)
+}

@@ -96,9 +96,11 @@ func TestFormatsMatchTheirGoldenFiles(t *testing.T) {
 func TestLongNamesStillFitTheTerminal(t *testing.T) {
 	v := sample(strings.Repeat("長い", 60), "gcc/"+strings.Repeat("O2-march=native", 9))
 	v.Detailed = v.Units[1:]
+	v.Details = true
 	text := render(t, "table", v)
 	for line := range strings.Lines(text) {
-		if cells.StringWidth(line) > Width {
+		// A command stays on one line, to be pasted.
+		if cells.StringWidth(line) > Width && !strings.Contains(line, "optbench export") {
 			t.Errorf("too wide: %s", line)
 		}
 	}
@@ -121,6 +123,7 @@ func TestColourOnlyAddsEscapes(t *testing.T) {
 func TestNoiseIsMarkedBesideTheMedian(t *testing.T) {
 	v := sample("sort", "gcc/pgo")
 	v.Tables[0].Rows[0].Drift, v.Tables[0].StartUp, v.Tables[1].Throttled = 1.2, true, "the CPU was throttled"
+	v.Details = true
 	text := render(t, "table", v)
 	for _, want := range []string{"gcc/O2: ~ drifted by +20.0%", "mostly the time to start a process", "gcc/O2, gcc/pgo: ~ the CPU was throttled"} {
 		if !strings.Contains(text, want) || strings.Count(text, "%~") != 3 {
@@ -132,7 +135,8 @@ func TestNoiseIsMarkedBesideTheMedian(t *testing.T) {
 func TestNamesStayText(t *testing.T) {
 	v := sample("=cmd|<script>*x*", "gcc/a|b")
 	markdown := render(t, "markdown", v)
-	if !strings.Contains(markdown, `=cmd\|&lt;script&gt;\*x\*`) || strings.Contains(markdown, "a|b") {
+	if !strings.Contains(markdown, `=cmd\|&lt;script&gt;\*x\*`) || strings.Count(markdown, "a|b") != 1 ||
+		!strings.Contains(markdown, "`optbench export --of 'gcc/a|b' --to release`") {
 		t.Errorf("markdown:\n%s", markdown)
 	}
 	records, err := csv.NewReader(strings.NewReader(render(t, "csv", v))).ReadAll()

@@ -18,62 +18,184 @@ type View struct {
 	Stored []byte
 	// Detailed holds the units that get tables of comparisons, beside time.
 	Detailed []results.Unit
+	// Details asks for every workload's table and notes, and all that was measured beside them.
+	Details bool
 }
 
 func (View) title() string { return "optbench results" }
 
 func (v View) compose(p page) {
-	p.paragraph(describeRun(v.Run))
+	v.composeAnswer(p)
+	switch {
+	case v.Details || showsCharts(p):
+		v.composeDetails(p)
+	case len(v.judged()) > 1:
+		v.composeSummaries(p)
+		v.composeBrief(p, v.news())
+	default:
+		for _, t := range v.Tables {
+			v.composeTable(p, t, tableNotes(t))
+		}
+		v.composeBrief(p, nil)
+	}
+}
+
+// judged gives the tables that have verdicts of their own.
+func (v View) judged() []compare.Table {
+	return slices.DeleteFunc(slices.Clone(v.Tables), func(t compare.Table) bool { return t.SelfTimed })
+}
+
+// A folding page has folds that stay shut until they are opened.
+type folding interface{ folds() }
+
+// composeBrief ends a report without its details. It shows of them only what was asked for, or went wrong.
+func (v View) composeBrief(p page, news []string) {
+	_, folds := p.(folding)
+	// What is pasted into a comment must fit a screen or so.
+	const mostUnfolded = 4
+	var folded []string
+	if folds && len(news) > mostUnfolded {
+		news, folded = news[:mostUnfolded], news[mostUnfolded:]
+	}
+	p.notes(news)
+	composeProblems(p, v)
+	asked, others := v.costSections()
+	for _, compose := range asked {
+		compose(p)
+	}
+	if !folds {
+		p.paragraph(describeSetting(v.Run) + " " + v.describeRest())
+		return
+	}
+	summary := "Resources, builds and method"
+	if folded != nil {
+		summary = compare.Plural(len(folded), "more note") + ", resources, builds and method"
+	}
+	p.fold(summary, func() {
+		p.notes(folded)
+		for _, compose := range others {
+			compose(p)
+		}
+		p.paragraph(describeRun(v.Run) + " " + v.describeRest())
+	})
+}
+
+func (v View) describeRest() string {
+	if len(v.judged()) > 1 {
+		return "--details adds each workload's table and notes."
+	}
+	return "--details adds the rest of what was measured."
+}
+
+func (v View) composeDetails(p page) {
 	p.charts(v.overview)
+	if len(v.judged()) > 1 {
+		v.composeSummaries(p)
+	}
+	own, shared := v.placeNotes()
 	for _, t := range v.Tables {
-		p.heading(t.Name, describeTable(t, v.Run.Plan))
-		if !t.SelfTimed || !slices.ContainsFunc(t.Rows, func(r compare.Row) bool { return r.Status == results.OK }) {
-			p.table(comparisons(t, t.Primary()))
-		}
-		for _, unit := range v.Detailed {
-			if unit != t.Primary() && slices.ContainsFunc(t.Rows, func(r compare.Row) bool {
-				return r.Metrics[unit].N > 0 && (!t.SelfTimed || r.Metrics[unit].Change != nil)
-			}) {
-				p.table(comparisons(t, unit))
-			}
-		}
-		p.notes(tableNotes(t))
+		v.composeTable(p, t, own[t.Name])
 		p.charts(func() []figure { return v.tableCharts(t) })
 	}
-	if v.Count(results.OK) > 0 && v.Run.Sources == nil {
-		if g := medians(v, results.ResourceUnits); len(g.rows) > 0 {
-			p.heading("Resources", "medians; --metric NAME compares any of them")
-			p.table(g)
-		}
-		if g := medians(v, results.BuildUnits); len(g.rows) > 0 {
-			p.heading("Builds", "")
-			p.table(g)
-		}
-		composeCounters(p, v)
+	if shared != nil {
+		p.heading("Notes", "on several workloads")
+		p.notes(shared)
+	}
+	asked, others := v.costSections()
+	for _, compose := range slices.Concat(others, asked) {
+		compose(p)
 	}
 	if g := geomeans(v); len(g.rows) > 0 {
 		p.heading("Geomean", "over the workloads that each variant shares with its baseline")
 		p.table(g)
-		if slices.ContainsFunc(v.Geomeans, func(g compare.Geomean) bool { return g.WithinLayout }) {
-			p.notes([]string{layoutNote})
-		}
 		p.charts(v.geomeanCharts)
 	}
 	composeProblems(p, v)
-	if !v.Run.Finished {
-		p.paragraph("This run did not finish. The tables hold the rounds that did.")
-	}
-	p.conclusion(v.Conclusion)
+	p.heading("Method", "")
+	p.paragraph(describeRun(v.Run))
 }
 
+func (v View) composeTable(p page, t compare.Table, notes []string) {
+	units := v.unitsShown(t)
+	if t.SelfTimed && !slices.ContainsFunc(t.Rows, func(r compare.Row) bool { return r.Status == results.OK }) {
+		units = []results.Unit{t.Primary()}
+	}
+	if units == nil && notes == nil {
+		return
+	}
+	p.heading(t.Name, describeTable(t, v.Run.Plan))
+	for _, unit := range units {
+		p.table(comparisons(t, unit))
+	}
+	p.notes(notes)
+}
+
+// unitsShown gives what a table is judged on, and whatever else was asked for and says something of it.
+func (v View) unitsShown(t compare.Table) (units []results.Unit) {
+	if !t.SelfTimed {
+		units = append(units, t.Primary())
+	}
+	for _, unit := range v.Detailed {
+		hasIt := func(r compare.Row) bool {
+			return r.Metrics[unit].N > 0 && (!t.SelfTimed || r.Metrics[unit].Change != nil)
+		}
+		if unit != t.Primary() && slices.ContainsFunc(t.Rows, hasIt) {
+			units = append(units, unit)
+		}
+	}
+	return units
+}
+
+// costSections gives those of resources, builds and counters. The asked ones hold what the matrix had measured on purpose.
+func (v View) costSections() (asked, others []func(page)) {
+	if v.Count(results.OK) == 0 || v.Run.Sources != nil {
+		return nil, nil
+	}
+	add := func(isAsked bool, compose func(page)) {
+		if isAsked {
+			asked = append(asked, compose)
+		} else {
+			others = append(others, compose)
+		}
+	}
+	section := func(title, detail string, units []results.Unit) func(page) {
+		return func(p page) {
+			if g := medians(v, units); len(g.rows) > 0 {
+				p.heading(title, detail)
+				p.table(g)
+			}
+		}
+	}
+	var buildsRepeated, countersNamed bool
+	for _, t := range v.Tables {
+		for _, row := range t.Rows {
+			buildsRepeated = buildsRepeated || row.Metrics[results.BuildTime].N > 1
+		}
+		for _, c := range t.Counters {
+			countersNamed = countersNamed || c.Named || c.Unit.Simulated() || slices.Contains(v.Detailed, c.Unit)
+		}
+	}
+	startsCold := slices.Contains(v.Units, results.MajorFaults)
+	add(startsCold, section("Resources", "medians; --metric NAME compares any of them", results.ResourceUnits))
+	add(buildsRepeated, section("Builds", "", results.BuildUnits))
+	add(countersNamed, func(p page) { composeCounters(p, v) })
+	return asked, others
+}
+
+// describeRun says where a run was made, and how to read it.
 func describeRun(run *results.Run) string {
-	reading := fmt.Sprintf(
-		"Intervals hold together with %s confidence. Same means within ±%s; unresolved means not known yet.",
-		share(run.Plan.Confidence),
-		share(run.Plan.Margin),
-	)
+	text := describeSetting(run)
+	if run.Sources == nil {
+		text += " A change compares a variant with its baseline round by round, so it can differ from that of the medians."
+	}
+	return fmt.Sprintf("%s Intervals hold together with %s confidence. Same means within ±%s; unresolved means not known yet.",
+		text, share(run.Plan.Confidence), share(run.Plan.Margin))
+}
+
+func describeSetting(run *results.Run) string {
 	if run.Sources != nil {
-		return "The samples are unpaired: medians and p are benchstat's, and any drift of the host between the runs counts as a change. " + reading
+		return "The samples are unpaired: medians and p are benchstat's, " +
+			"and any drift of the host between the runs counts as a change."
 	}
 	facts := []string{run.Host.CPU, "Linux " + run.Host.Kernel}
 	if run.Host.Governor != "unknown" {
@@ -87,15 +209,13 @@ func describeRun(run *results.Run) string {
 		}
 	}
 	if run.Commit != "" {
-		facts = append(
-			facts,
-			"commit "+run.Commit[:min(10, len(run.Commit))]+map[bool]string{true: " with edits"}[run.Dirty],
-		)
+		commit := "commit " + run.Commit[:min(10, len(run.Commit))]
+		if run.Dirty {
+			commit += " with edits"
+		}
+		facts = append(facts, commit)
 	}
-	return strings.Join(
-		facts,
-		", ",
-	) + ". A change compares a variant with its baseline round by round, so it can differ from that of the medians. " + reading
+	return strings.Join(facts, ", ") + "."
 }
 
 func describeTable(t compare.Table, usual stats.Plan) string {

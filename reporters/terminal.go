@@ -66,19 +66,43 @@ func Printable(text string) string {
 	}, text)
 }
 
-// Wrap fills text into lines of [Width]. The first starts with lead, and the
-// rest with as many spaces.
+// Wrap fills text into lines of [Width]. The first starts with lead, and the rest
+// with as many spaces, or fewer where a word needs the room.
 func Wrap(lead, text string) string {
-	room := Width - cells.StringWidth(lead)
-	var lines []string
+	indent := cells.StringWidth(lead)
+	lines := []string{lead}
+	isFirst := true
 	for word := range strings.FieldsSeq(Printable(text)) {
-		if last := len(lines) - 1; last >= 0 && cells.StringWidth(lines[last]+" "+word) <= room {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, strings.Split(cells.Wrap(word, room), "\n")...)
+		longer := lines[len(lines)-1] + " " + word
+		if isFirst {
+			longer = lead + word
+		}
+		isFirst = false
+		if cells.StringWidth(longer) <= Width {
+			lines[len(lines)-1] = longer
+			continue
+		}
+		for _, piece := range pieces(word) {
+			lines = append(lines, strings.Repeat(" ", min(indent, Width-cells.StringWidth(piece)))+piece)
 		}
 	}
-	return lead + strings.Join(lines, "\n"+strings.Repeat(" ", Width-room)) + "\n"
+	if len(lines) > 1 && strings.TrimSpace(lines[0]) == "" {
+		lines = lines[1:]
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// pieces divides only a word that is longer than a whole line, and after a slash if it can.
+func pieces(word string) (parts []string) {
+	for cells.StringWidth(word) > Width {
+		head := cells.Truncate(word, Width, "")
+		if slash := strings.LastIndex(head, "/"); slash > 0 {
+			head = head[:slash+1]
+		}
+		parts = append(parts, head)
+		word = word[len(head):]
+	}
+	return append(parts, word)
 }
 
 func (t *terminal) paint(style, text string) string {
@@ -106,6 +130,8 @@ func (*terminal) charts(func() []figure) {}
 // command is never wrapped, so that it can be pasted.
 func (t *terminal) command(line string) { t.WriteString(gap + Printable(line) + "\n") }
 
+func (t *terminal) inlineCommand(label, line string) { t.command(label + " " + line) }
+
 func (t *terminal) fold(summary string, content func()) {
 	t.heading(summary, "")
 	content()
@@ -124,53 +150,6 @@ func (t *terminal) log(text string) {
 	}
 }
 
-func (t *terminal) table(g grid) {
-	if g = g.compact(); g.prose {
-		t.prose(g)
-		return
-	}
-	widths := make([]int, len(g.header))
-	for i, title := range g.header[1:] {
-		widths[i] = cells.StringWidth(title)
-	}
-	for _, row := range g.rows {
-		for i, cell := range row.cells {
-			widths[i] = max(widths[i], cells.StringWidth(cell))
-		}
-	}
-	// Long names wrap in the room that the numbers leave.
-	room := Width
-	for _, width := range widths {
-		room -= width + len(gap)
-	}
-	indent := ""
-	rows := [][]string{slices.Clone(g.header)}
-	for i, title := range g.header {
-		rows[0][i] = t.paint(dim, Printable(title))
-	}
-	for _, row := range g.rows {
-		name := cells.Wrap(Printable(row.name), max(8, room-len(gap)))
-		line := make([]string, len(g.header))
-		if row.cells == nil {
-			line[0], indent = name, gap
-		} else {
-			line[0] = indent + strings.ReplaceAll(name, "\n", "\n"+indent)
-			for i, cell := range row.cells {
-				line[i+1] = Printable(cell)
-			}
-			line[len(line)-1] = t.paint(verdictColors[row.verdict], line[len(line)-1])
-		}
-		rows = append(rows, line)
-	}
-	t.writer.Reset()
-	t.rendered.Reset()
-	t.writer.Options(tablewriter.WithRowAlignmentConfig(tw.CellAlignment{PerColumn: g.alignment()}))
-	t.err = errors.Join(t.err, t.writer.Bulk(rows), t.writer.Render())
-	for line := range strings.Lines(t.rendered.String()) {
-		t.WriteString(" " + strings.TrimRight(line, " \n") + "\n")
-	}
-}
-
 // prose needs no header: each row reads as a sentence.
 func (t *terminal) prose(g grid) {
 	widths := make([]int, len(g.header)-1)
@@ -186,22 +165,6 @@ func (t *terminal) prose(g grid) {
 		}
 		t.WriteString(strings.TrimRight(Wrap(lead, texts[len(widths)]), " \n") + "\n")
 	}
-}
-
-// compact drops the columns that are empty in every row.
-func (g grid) compact() grid {
-	for i := len(g.header) - 2; i >= 0; i-- {
-		if slices.ContainsFunc(g.rows, func(row gridRow) bool { return row.cells != nil && row.cells[i] != "" }) {
-			continue
-		}
-		g.header = slices.Delete(g.header, i+1, i+2)
-		for r, row := range g.rows {
-			if row.cells != nil {
-				g.rows[r].cells = slices.Delete(row.cells, i, i+1)
-			}
-		}
-	}
-	return g
 }
 
 // alignment puts words on the left and numbers on the right.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/optbench/optbench/internal/testenv"
+	"github.com/optbench/optbench/reporters"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/results/importers"
@@ -184,8 +185,9 @@ func TestARankingOverSeveralCPUModelsSaysSo(t *testing.T) {
 	for slowness, want := range map[float64]bool{1: false, 3: true} {
 		other := second
 		other.rows, other.slowness = first.rows, slowness
-		if r := report(t, first, other); strings.Contains(r.Conclusion, "different CPU models") != want {
-			t.Errorf("on CPU 1 and CPU %v: %s", slowness, r.Conclusion)
+		conclusion := reporters.View{Report: report(t, first, other)}.Conclusion()
+		if strings.Contains(conclusion, "different CPU models") != want {
+			t.Errorf("on CPU 1 and CPU %v: %s", slowness, conclusion)
 		}
 	}
 }

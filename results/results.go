@@ -31,6 +31,9 @@ type Run struct {
 	cells     map[string]*Cell // by benchmark name
 }
 
+// DefaultMatrix is the file that commands read unless they are given another.
+const DefaultMatrix = "matrix.yaml"
+
 // A Header says where, when and on what a run was made.
 type Header struct {
 	ID      string    `json:"id"`
@@ -173,6 +176,8 @@ func (w *Workload) Facts(c *Cell) *Cell {
 type Counter struct {
 	Unit     Unit `json:"unit"`
 	UserOnly bool `json:"user_only,omitempty"`
+	// Named says that it was asked for by its name, and is not just one of the usual ones.
+	Named bool `json:"named,omitempty"`
 	// Unavailable gives the cause and the remedy if it was not counted.
 	Unavailable string `json:"unavailable,omitempty"`
 }

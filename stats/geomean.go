@@ -27,6 +27,18 @@ func (p Plan) Geomean(rows []Comparison) Comparison {
 	return p.Judge(c)
 }
 
+// Quotient compares two variants that were measured apart, each against the same baseline.
+func (p Plan) Quotient(variant, other Comparison) Comparison {
+	// It is the square of the geometric mean of the one and the inverse of the other.
+	c := p.Geomean([]Comparison{variant, other.Inverse()})
+	square := func(x float64) float64 { return x * x }
+	c.Typical, c.OneSided = c.Typical.apply(square), c.OneSided.apply(square)
+	c.Totals.Interval, c.Totals.Ratio = c.Totals.Interval.apply(square), square(c.Totals.Ratio)
+	c.Totals.Slack *= 2
+	c.N = min(variant.N, other.N)
+	return p.Judge(c)
+}
+
 // combine gives the geometric mean of one interval of each row.
 func combine(rows []Comparison, intervalOf func(Comparison) Interval) Interval {
 	var center, below, above float64

@@ -1,12 +1,13 @@
 package cli
 
 import (
+	"github.com/optbench/optbench/results"
 	"github.com/spf13/cobra"
 
 	"github.com/optbench/optbench/matrix"
 )
 
-const defaultMatrix = "matrix.yaml"
+const defaultMatrix = results.DefaultMatrix
 
 func registerSettings(cmd *cobra.Command, wanted func(key string) bool) {
 	for _, s := range matrix.Settings {

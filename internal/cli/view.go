@@ -21,6 +21,7 @@ type viewFlags struct {
 	outputFlags
 	results string
 	metrics []string
+	details bool
 	// noise serves a gate on unpaired samples.
 	noise check.Noise
 }
@@ -29,6 +30,7 @@ func (o *viewFlags) register(cmd *cobra.Command) {
 	o.outputFlags.register(cmd)
 	f := cmd.Flags()
 	f.StringVar(&o.results, "results", defaultResults, "`folder` of stored runs")
+	f.BoolVar(&o.details, "details", false, "print every workload's table and notes, its resources and its builds")
 	if f.Lookup("metric") == nil {
 		f.StringSliceVar(
 			&o.metrics,
@@ -68,7 +70,7 @@ func (o *viewFlags) show(cmd *cobra.Command, run *results.Run, stored []byte) (e
 		// As benchstat does.
 		o.metrics = []string{"all"}
 	}
-	view := reporters.View{Report: compare.New(run), Stored: stored}
+	view := reporters.View{Report: compare.New(run), Stored: stored, Details: o.details}
 	units := slices.Concat(results.StandardUnits, view.Units)
 	for _, w := range run.Workloads {
 		for _, c := range w.Counters {

@@ -9,14 +9,15 @@ import (
 )
 
 // Tables steers a run that only fills its tables. Each comparison goes on until
-// it has a verdict, and a figure good enough to quote.
+// it has a verdict, and a figure good enough to quote. The leaders go on until it is
+// known which of them tie.
 type Tables struct{}
 
 // slowPair is the seconds from which two executions are so slow that a verdict
 // now is worth more than another digit later.
 const slowPair = 1
 
-// Needs lists what the table in progress still lacks. No table depends on another.
+// Needs lists what the table in progress still lacks, and then what the ranking does.
 func (Tables) Needs(run *results.Run) (needs []compare.Need) {
 	for _, w := range run.Workloads {
 		if process := w.Process(); process.Done || process.Rounds == 0 || w.SelfTimed {
@@ -28,7 +29,7 @@ func (Tables) Needs(run *results.Run) (needs []compare.Need) {
 			}
 		}
 	}
-	return needs
+	return append(needs, leaderNeeds(run)...)
 }
 
 func cellNeeds(w *results.Workload, cell *results.Cell) (needs []compare.Need) {

@@ -1,6 +1,8 @@
 package compare
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -53,6 +55,19 @@ func (c *Change) Cost() stats.Comparison {
 		return c.Inverse()
 	}
 	return c.Comparison
+}
+
+// reversed is the change of the baseline against the row.
+func (c *Change) reversed() *Change {
+	reversed := *c
+	reversed.Comparison = c.Inverse()
+	reversed.Verdict = c.Verdict.Reversed()
+	return &reversed
+}
+
+// compareSize orders changes by how far they moved, in either direction.
+func (c *Change) compareSize(other *Change) int {
+	return cmp.Compare(math.Abs(math.Log(c.Ratio.Center)), math.Abs(math.Log(other.Ratio.Center)))
 }
 
 // LacksTailRounds reports whether there were too few rounds to conclude that the

@@ -20,8 +20,8 @@ type Report struct {
 	// Units holds every unit that was measured: the standard ones, then counters.
 	Units    []results.Unit
 	Geomeans []Geomean
-	// Conclusion says in plain words what won.
-	Conclusion string
+	// Rankings is empty if no baseline was measured, or shards are missing.
+	Rankings []*Ranking
 }
 
 // A Table compares the variants of one workload.
@@ -30,6 +30,15 @@ type Table struct {
 	Rows []Row
 	// StartUp says that the workload is so short that starting a process is most of it.
 	StartUp bool
+}
+
+// Row gives that of a variant, if the table has one.
+func (t Table) Row(variant string) (Row, bool) {
+	i := slices.IndexFunc(t.Rows, func(row Row) bool { return row.Variant == variant })
+	if i < 0 {
+		return Row{}, false
+	}
+	return t.Rows[i], true
 }
 
 // A Row is a cell with its numbers. Only an OK cell has any.
@@ -105,8 +114,10 @@ func New(run *results.Run) *Report {
 	}
 	if run.Partial() == "" {
 		r.Geomeans = r.geomeans()
+		referee := newReferee(run.Plan)
+		referee.learn(r.Tables)
+		r.Rankings = referee.rank(run)
 	}
-	r.Conclusion = r.conclude()
 	return r
 }
 
@@ -151,6 +162,7 @@ func Swamped(w *results.Workload, cell *results.Cell) bool {
 
 func newRow(w *results.Workload, cell *results.Cell) Row {
 	row := Row{Cell: *w.Facts(cell), Metrics: map[results.Unit]Metric{}, Drift: 1, LayoutSpread: math.NaN()}
+	row.Flags = flagsOf(w.Process(), w.Facts(cell))
 	if row.Workload = w.Name; row.Status == results.OK && !usable(w, cell) {
 		row.Status, row.Reason = results.Skipped, "the run ended before it was measured"
 	}
@@ -213,4 +225,6 @@ func (r *Report) Count(statuses ...results.Status) (n int) {
 }
 
 // Failures gives the number of cells that failed in any way.
-func (r *Report) Failures() int { return r.Count(results.Failed, results.Timeout, results.WrongOutput) }
+func (r *Report) Failures() int { return r.Count(failures...) }
+
+var failures = []results.Status{results.Failed, results.Timeout, results.WrongOutput}

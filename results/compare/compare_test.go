@@ -1,8 +1,9 @@
 package compare
 
 import (
+	"fmt"
 	"math"
-	"strings"
+	"slices"
 	"testing"
 
 	"github.com/optbench/optbench/results"
@@ -81,23 +82,49 @@ func TestRoundsWithoutACountAreLeftOutOfThePairs(t *testing.T) {
 	}
 }
 
-func TestTheConclusionClaimsOnlyWhatWasShown(t *testing.T) {
-	short, failed, partial := table("w", 0.5), table("w", 0.5), table("two", 0.9, 0.1)
-	short.Cells[1].Samples[results.Time] = short.Cells[1].Samples[results.Time][:3]
-	failed.Cells[0].Status, partial.Cells[2].Status = results.Failed, results.Timeout
-	for want, r := range map[string]*Report{
-		"a won on w: 1.30× as fast as base (-23.1% time).": report(table("w", 1/1.3, 0.9)),
-		"too close to":                                                                                   report(table("w", 0.8, 0.8002)),
-		"which link order alone could explain":                                                           report(table("w", 0.979)),
-		"Nothing beat base on w; a matched it within the margin.":                                        report(table("w", 1, 2)),
-		"base, the baseline, won on w: the nearest, b, is 0.50×":                                         report(table("w", 3, 2)),
-		"Nothing was shown to beat base on w; more samples":                                              report(short),
-		"Nothing won: no variant was measured beside its baseline":                                       report(failed),
-		"a won over 2 workloads: 1.11× as fast as base (-10.0% time); b ran on fewer and went unranked.": report(table("one", 0.9, 0.1), partial),
-		"Nothing was measured.":                                                                          report(),
+func TestTheSimplestOfTheFastestIsRecommended(t *testing.T) {
+	pgo, bolt := results.Stage{Name: "pgo"}, results.Stage{Name: "bolt", Added: []string{"-Wl,-q"}}
+	for name, test := range map[string]struct {
+		ratios []float64
+		edit   func(a, b *results.Cell)
+		want   string
+	}{
+		"a clear winner": {[]float64{0.9, 0.8}, func(_, b *results.Cell) { b.Stages = []results.Stage{pgo} }, "b [] []"},
+		"declared first": {[]float64{0.805, 0.8}, func(_, _ *results.Cell) {}, "a [] [b]"},
+		"the baseline":   {[]float64{0.995, 2}, func(_, _ *results.Cell) {}, "base [] [a]"},
+		"fewest flags": {[]float64{0.8, 0.805}, func(a, b *results.Cell) {
+			a.Flags, b.Flags = []string{"-O3", "-fno-plt"}, []string{"-O3"}
+		}, "b [-O3] [a]"},
+		"stages before flags": {[]float64{0.8, 0.805}, func(a, b *results.Cell) {
+			a.Stages, b.Flags = []results.Stage{pgo}, []string{"-O3", "-fno-plt"}
+		}, "b [-O3 -fno-plt] [a]"},
+		"a control": {[]float64{0.8, 0.805}, func(a, b *results.Cell) {
+			a.Flags, a.Stages, a.Control = []string{"-O2", "+pgo", "+bolt"}, []results.Stage{pgo, bolt}, "b"
+			b.Flags, b.Stages, b.Role = a.Flags, []results.Stage{pgo}, results.ControlRole
+		}, "b [-O2 +pgo -Wl,-q] [a]"},
 	} {
-		if !strings.Contains(r.Conclusion, want) {
-			t.Errorf("got  %s\nwant %s", r.Conclusion, want)
+		w := table("w", test.ratios...)
+		test.edit(w.Cells[1], w.Cells[2])
+		r := report(w).Rankings[0]
+		if got := fmt.Sprint(r.Recommended, " ", r.Recipe(r.Recommended).Words, r.Equals()); got != test.want {
+			t.Errorf("%s: got %s, want %s", name, got, test.want)
 		}
+	}
+}
+
+func TestAVariantThatWentWrongAnywhereIsNotRecommended(t *testing.T) {
+	one, two := table("one", 0.9, 0.1), table("two", 0.9, 0.1)
+	two.Cells[2].Status = results.WrongOutput
+	if r := report(one, two).Rankings[0]; r.Recommended != "a" || !slices.Equal(r.Failed, []string{"b"}) {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestVariantsOfDifferentBaselinesAreRankedTogether(t *testing.T) {
+	w := table("w", 0.9, 0.7)
+	w.Cells[1].Baseline, w.Cells[2].Baseline = "a", "a"
+	r := report(w).Rankings[0]
+	if gain := r.Challenger("b"); r.Recommended != "b" || gain.Against != "base" || math.Abs(gain.Ratio.Center-0.7) > 0.01 {
+		t.Errorf("got %s, with %+v", r.Recommended, gain)
 	}
 }

@@ -14,8 +14,6 @@ type Geomean struct {
 	Subject
 	Workloads []string
 	Change
-	// Mixed says that some workloads got better and others worse.
-	Mixed bool
 }
 
 // A Subject is what a geomean is of.
@@ -65,23 +63,18 @@ func (r *Report) geomeans() []Geomean {
 	for i, mean := range means {
 		// Leaving out just the zeros would bias the rest.
 		if !slices.ContainsFunc(changes[i], func(c *Change) bool { return !(c.Ratio.Center > 0) }) {
-			mean.Change = r.combine(mean.Subject, changes[i])
-			has := func(v stats.Verdict) bool {
-				return slices.ContainsFunc(changes[i], func(c *Change) bool { return c.Verdict == v })
-			}
-			mean.Mixed = has(stats.Better) && has(stats.Worse)
+			mean.Change = combine(r.Run.Plan, mean.Subject, changes[i])
 			all = append(all, mean)
 		}
 	}
 	return all
 }
 
-func (r *Report) combine(s Subject, changes []*Change) Change {
+func combine(plan stats.Plan, s Subject, changes []*Change) Change {
 	if len(changes) == 1 {
 		// The workload may have a margin of its own.
 		return *changes[0]
 	}
-	plan := r.Run.Plan
 	if s.Unit.Exact() {
 		plan.Margin = 0
 	}

@@ -33,7 +33,12 @@ func describe(t *testing.T, a Arrangement, texts ...string) string {
 			rows = append(rows, fmt.Sprint(table.Name, " ", row.Variant, " ", m.N, " ", outcome))
 		}
 	}
-	return strings.Join(rows, "; ") + ". " + report.Conclusion
+	standing := "no mean"
+	if len(report.Rankings) > 0 && len(report.Rankings[0].Challengers) > 0 {
+		best := report.Rankings[0].Challengers[0]
+		standing = fmt.Sprintf("%s, undirected %v", best.Verdict, best.Undirected)
+	}
+	return strings.Join(rows, "; ") + ". " + standing
 }
 
 func lines(name string, n int, value string) string {
@@ -56,13 +61,13 @@ func TestUnlikeThingsAreNeverPooledOrCompared(t *testing.T) {
 		"s :: t old 1 ok; u :: t old 1 ok": {files: []string{
 			`{"tests": [{"name": "s :: t", "code": "PASS", "metrics": {"exec_time": 1}}, {"name": "u :: t", "code": "PASS", "metrics": {"exec_time": 9}}]}`,
 		}},
-		"B new 0 failed":                     {files: []string{lines("A", 1, "1 ns/op"), lines("A", 1, "1 ns/op") + "--- FAIL: BenchmarkB\n"}},
-		"A new 6 unresolved":                 {files: []string{lines("A", 2, "100 ns/op"), lines("A", 6, "103 ns/op")}},
-		"A new 1 better":                     {files: []string{exact + lines("A", 1, "-10 d"), lines("A", 1, "-20 d")}},
-		"A new 1 unresolved":                 {files: []string{exact + lines("A", 4, "100 d") + lines("A", 1, "90 d"), lines("A", 1, "95 d")}},
-		"1 are better, 0 worse":              {files: []string{lines("A", 6, "5 ns/op"), lines("A", 6, "0 ns/op")}},
-		"nothing says which way is good":     {files: []string{lines("A", 6, "5 hits"), lines("A", 6, "9 hits")}},
-		"better on some workloads and worse": {files: []string{lines("A", 6, "2 ns/op") + lines("B", 6, "2 ns/op"), lines("A", 6, "1 ns/op") + lines("B", 6, "4 ns/op")}},
+		"B new 0 failed":                                  {files: []string{lines("A", 1, "1 ns/op"), lines("A", 1, "1 ns/op") + "--- FAIL: BenchmarkB\n"}},
+		"A new 6 unresolved":                              {files: []string{lines("A", 2, "100 ns/op"), lines("A", 6, "103 ns/op")}},
+		"A new 1 better":                                  {files: []string{exact + lines("A", 1, "-10 d"), lines("A", 1, "-20 d")}},
+		"A new 1 unresolved":                              {files: []string{exact + lines("A", 4, "100 d") + lines("A", 1, "90 d"), lines("A", 1, "95 d")}},
+		"A new 6 better. no mean":                         {files: []string{lines("A", 6, "5 ns/op"), lines("A", 6, "0 ns/op")}},
+		"unresolved, undirected true":                     {files: []string{lines("A", 6, "5 hits"), lines("A", 6, "9 hits")}},
+		"A new 6 better; B old 6 ok; B new 6 worse. same": {files: []string{lines("A", 6, "2 ns/op") + lines("B", 6, "2 ns/op"), lines("A", 6, "1 ns/op") + lines("B", 6, "4 ns/op")}},
 		"A x 6 ok; A y 6 worse; A (none) 6 same. ": {
 			Arrangement{Row: ".name", Column: "/f"}, []string{lines("A", 6, "1 ns/op") + lines("A/f=x", 6, "1 ns/op") + lines("A/f=y", 6, "2 ns/op")},
 		},

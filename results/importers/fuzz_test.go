@@ -2,6 +2,7 @@ package importers
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"math"
 	"testing"
@@ -136,7 +137,15 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if first, second := compare.New(run).Conclusion, compare.New(again).Conclusion; first != second {
+		outcome := func(run *results.Run) string {
+			report := compare.New(run)
+			text := fmt.Sprint(report.Count(results.OK), len(report.Geomeans))
+			for _, r := range report.Rankings {
+				text += fmt.Sprint(" ", r.Recommended, r.Equals())
+			}
+			return text
+		}
+		if first, second := outcome(run), outcome(again); first != second {
 			t.Fatalf("%q became %q", first, second)
 		}
 	})

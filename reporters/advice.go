@@ -1,0 +1,157 @@
+package reporters
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/stats"
+)
+
+// advice is the answer of a run of builds: what to ship, what it gains, loses and costs.
+func (r ranked) advice() (a answer) {
+	if r.Recommended == "" {
+		a.lead = fmt.Sprintf("No winner yet%s: %s looks fastest, but %s.", r.scope(), r.Fastest, r.whatWouldDecide())
+		a.points = r.unranked()
+		return a
+	}
+	lead, isSettled := r.choice()
+	a.lead = lead + r.acrossModels() + "."
+	if isSettled {
+		a.command = exportCommand(r.run, r.Recommended)
+	}
+	if gain := r.Challenger(r.Recommended); gain != nil {
+		a.points = slices.Concat(r.breakdown(gain, stats.Worse), r.price())
+	} else {
+		// What the reference loses is where its nearest rival is better.
+		a.points = r.breakdown(r.Challengers[0], stats.Better)
+	}
+	a.points = slices.Concat(a.points, r.equals(isSettled), r.unranked())
+	return a
+}
+
+// choice names the recommended variant. It is not settled while neither that has shown a gain, nor the rest that they have none.
+func (r ranked) choice() (lead string, isSettled bool) {
+	chosen, gain := r.withFlags(r.Recommended), r.Challenger(r.Recommended)
+	switch {
+	case gain != nil && gain.Verdict == stats.Better:
+		return fmt.Sprintf("Ship %s: %s%s", chosen, r.gain(gain), r.scope()), true
+	case slices.ContainsFunc(r.Ties, r.IsOpen):
+		const format = "No clear winner yet%s: so far %s is the simplest variant that nothing was shown to beat"
+		return fmt.Sprintf(format, r.scope(), chosen), false
+	case gain != nil:
+		return fmt.Sprintf("Ship %s, the simplest of the fastest: %s%s", chosen, r.gain(gain), r.scope()), true
+	}
+	return fmt.Sprintf("Keep %s: %s", chosen, r.nearest()), true
+}
+
+func (r ranked) withFlags(variant string) string {
+	words := r.Recipe(variant).Words
+	switch {
+	case len(words) == 0:
+		return variant
+	case words[0] != compare.OwnFlags:
+		return fmt.Sprintf("%s (%s)", variant, cmdline.Join(words))
+	case len(words) == 1:
+		return variant + " (the project's own flags)"
+	}
+	return fmt.Sprintf("%s (the project's own flags, and %s)", variant, cmdline.Join(words[1:]))
+}
+
+// nearest says how the best of the other variants stands against the reference.
+func (r ranked) nearest() string {
+	rival := r.Challengers[0]
+	text := rival.Variant
+	if len(r.Challengers) > 1 {
+		text = "the best of the rest, " + text + ","
+	}
+	text += " has " + r.gain(rival) + r.scope()
+	if isMixed(rival) {
+		return "on average, " + text
+	}
+	return text
+}
+
+// notableCost is the least ratio of memory or size that an answer mentions unasked.
+const notableCost = 1.1
+
+// price says what the recommended variant costs beside the reference.
+func (r ranked) price() []string {
+	var parts []string
+	for _, item := range []struct {
+		unit  results.Unit
+		label string
+	}{
+		{results.TextSize, "code"},
+		{results.FileSize, "file"},
+		{results.BuildTime, "build time"},
+		{results.PeakRSS, "peak memory"},
+	} {
+		d := r.Price(r.Recommended, r.Reference, item.unit)
+		if d == nil || item.unit == results.PeakRSS && (d.Verdict != stats.Worse || d.Ratio.Center < notableCost) {
+			continue
+		}
+		amount := change(d.Ratio)
+		if !item.unit.Exact() {
+			// One build is a rough measure.
+			amount = fmt.Sprintf("%.1f×", d.Ratio.Center)
+		}
+		if len(d.Rows) == 1 {
+			median := stats.Median(compare.Values(d.Rows[0].Table.Cell(d.Variant), item.unit), r.Plan.Confidence)
+			amount = fmt.Sprintf("%s (%s)", quantity(median.Center, item.unit), amount)
+		}
+		parts = append(parts, item.label+" "+amount)
+	}
+	if parts == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("Its cost beside %s: %s.", r.Reference, strings.Join(parts, ", "))}
+}
+
+// equals says what else is as fast as the recommended variant, or may be faster.
+func (r ranked) equals(isSettled bool) []string {
+	var sentences []string
+	// A lead that keeps the reference has told of its nearest rival.
+	told := ""
+	if isSettled && r.Recommended == r.Reference {
+		told = r.Challengers[0].Variant
+	}
+	switch tie := r.Tie(r.Recommended); {
+	case tie != nil && r.IsOpen(tie):
+		sentences = append(sentences, fmt.Sprintf("%s may be faster: it has %s.", r.Fastest, r.gain(tie.Reversed())))
+	case tie != nil && r.Fastest != told:
+		sentences = append(sentences,
+			fmt.Sprintf("The fastest, %s, is no simpler and has %s.", r.Fastest, r.gain(tie.Reversed())))
+	}
+	isOther := func(d *compare.Duel) bool { return d.Variant != r.Recommended && d.Variant != told }
+	if tied := variantsOf(r.Ties, func(d *compare.Duel) bool { return isOther(d) && !r.IsOpen(d) }); tied != nil {
+		sentences = append(sentences, "As fast, and no simpler: "+compare.List(tied)+".")
+	}
+	if open := variantsOf(r.Ties, func(d *compare.Duel) bool { return isOther(d) && r.IsOpen(d) }); open != nil {
+		sentences = append(sentences, "Not yet shown to be slower: "+compare.List(open)+".")
+	}
+	sentences = append(sentences, r.smallerEqual()...)
+	if sentences == nil {
+		return nil
+	}
+	return []string{strings.Join(sentences, " ")}
+}
+
+// smallerEqual names the tie with the smallest file, if that is much smaller than the recommended one's.
+func (r ranked) smallerEqual() []string {
+	var smallest *compare.Duel
+	for _, variant := range r.Equals() {
+		d := r.Price(variant, r.Recommended, results.FileSize)
+		if d != nil && (smallest == nil || d.Ratio.Center < smallest.Ratio.Center) {
+			smallest = d
+		}
+	}
+	if smallest == nil || smallest.Ratio.Center*notableCost > 1 {
+		return nil
+	}
+	size := strings.TrimPrefix(change(smallest.Ratio), "-")
+	return []string{fmt.Sprintf("If size matters, the file of %s is %s smaller.", smallest.Variant, size)}
+}

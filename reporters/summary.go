@@ -1,0 +1,210 @@
+package reporters
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/optbench/optbench/reporters/chart"
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+)
+
+// A summary is one table for many workloads: a row for each, in one unit, with a baseline and its variants.
+type summary struct {
+	unit     results.Unit
+	baseline string
+	variants []string
+	tables   []compare.Table
+	// means holds the geomean of each variant that has one.
+	means map[string]compare.Geomean
+}
+
+// summaries gives those of each unit that is shown, and each baseline.
+func (v View) summaries() (all []*summary) {
+	type key struct {
+		unit     results.Unit
+		baseline string
+	}
+	byKey := map[key]*summary{}
+	for _, t := range v.Tables {
+		for _, unit := range v.unitsShown(t) {
+			for _, row := range t.Rows {
+				k := key{unit, row.Baseline}
+				if byKey[k] == nil {
+					byKey[k] = &summary{unit: unit, baseline: row.Baseline, means: map[string]compare.Geomean{}}
+					all = append(all, byKey[k])
+				}
+				byKey[k].add(t, row)
+			}
+		}
+	}
+	for _, mean := range v.Geomeans {
+		s := byKey[key{mean.Unit, mean.Baseline}]
+		if s != nil && !mean.Net && len(mean.Workloads) > len(s.means[mean.Variant].Workloads) {
+			s.means[mean.Variant] = mean
+		}
+	}
+	place := func(s *summary) int { return slices.Index(v.Units, s.unit) }
+	slices.SortStableFunc(all, func(a, b *summary) int { return cmp.Compare(place(a), place(b)) })
+	return all
+}
+
+func (s *summary) add(t compare.Table, row compare.Row) {
+	if len(s.tables) == 0 || s.tables[len(s.tables)-1].Workload != t.Workload {
+		s.tables = append(s.tables, t)
+	}
+	if !row.IsBaseline() && !slices.Contains(s.variants, row.Variant) {
+		s.variants = append(s.variants, row.Variant)
+	}
+}
+
+func (v View) composeSummaries(p page) {
+	all := v.summaries()
+	for _, s := range all {
+		if len(s.variants) > 1 && showsCharts(p) {
+			// The heat map is this grid.
+			continue
+		}
+		if _, tight := p.(folding); !tight || len(all) > 1 || len(s.variants) != 1 || s.unit != results.Time {
+			p.heading(s.title(), s.detail())
+		}
+		if len(s.variants) > 1 {
+			p.table(s.changes())
+		} else {
+			p.table(s.pair())
+		}
+	}
+}
+
+func (s *summary) title() string {
+	switch len(s.variants) {
+	case 0:
+		return s.unit.Label() + " of " + s.baseline
+	case 1:
+		return s.unit.Label() + " of " + s.variants[0] + " against " + s.baseline
+	}
+	return s.unit.Label() + " against " + s.baseline
+}
+
+func (s *summary) detail() string {
+	var details []string
+	if s.tables[0].Meaning(s.unit).Better == results.Higher {
+		details = append(details, "higher is better")
+	}
+	if len(s.variants) > 1 {
+		details = append(details, "✓ better, ✗ worse, = same, ? unresolved")
+	}
+	return strings.Join(details, "; ")
+}
+
+// median gives a variant's, or why it has none.
+func (s *summary) median(t compare.Table, variant string) string {
+	row, ok := t.Row(variant)
+	m, measured := row.Metrics[s.unit]
+	switch {
+	case !ok:
+		return ""
+	case row.Status != results.OK:
+		return string(row.Status)
+	case !measured:
+		return unknown
+	}
+	return quantity(m.Median.Center, s.unit)
+}
+
+// change gives nil unless the variant was compared with the summary's baseline.
+func (s *summary) change(t compare.Table, variant string) *compare.Change {
+	if row, _ := t.Row(variant); row.Baseline == s.baseline {
+		return row.Metrics[s.unit].Change
+	}
+	return nil
+}
+
+// pair is the table of one variant, or of none, with all the figures of each comparison.
+func (s *summary) pair() grid {
+	variant := strings.Join(s.variants, "")
+	g := grid{header: []string{"workload", s.baseline, variant, "change", "interval", "p", "n", "verdict"}}
+	for _, t := range s.tables {
+		row := gridRow{name: t.Name, cells: []string{s.median(t, s.baseline), s.median(t, variant), "", "", "", "", ""}}
+		if c := s.change(t, variant); c != nil {
+			copy(row.cells[2:], []string{change(c.Ratio), bounds(c.Ratio), pOf(c), strconv.Itoa(c.N), verdictOf(c)})
+			row.verdict = c.Verdict
+		} else if own, _ := t.Row(s.baseline); variant == "" && own.Metrics[s.unit].N > 0 {
+			row.cells[1], row.cells[5] = spread(own.Metrics[s.unit].Median), strconv.Itoa(own.Metrics[s.unit].N)
+		}
+		g.rows = append(g.rows, row)
+	}
+	if mean, ok := s.means[variant]; ok && len(s.tables) > 1 {
+		g.rows = append(g.rows, gridRow{
+			name:    strings.TrimSpace("geomean " + s.coverage(mean)),
+			cells:   []string{"", "", change(mean.Ratio), bounds(mean.Ratio), "", "", verdictOf(&mean.Change)},
+			verdict: mean.Verdict,
+			summary: true,
+		})
+	}
+	g.shortHeader = slices.Clone(g.header)
+	g.shortHeader[1], g.shortHeader[2] = differingParts(s.baseline, variant)
+	return g
+}
+
+// differingParts gives short titles for two variants that a heading has named in full.
+func differingParts(baseline, variant string) (string, string) {
+	const longest = 8
+	ours, theirs := strings.Split(baseline, "/"), strings.Split(variant, "/")
+	for i := range min(len(ours), len(theirs)) {
+		if ours[i] != theirs[i] && max(cells.StringWidth(ours[i]), cells.StringWidth(theirs[i])) <= longest {
+			return ours[i], theirs[i]
+		}
+	}
+	if variant == "" {
+		return "median", ""
+	}
+	return "base", "variant"
+}
+
+// changes is the table of several variants, with the baseline's median and each one's change.
+func (s *summary) changes() grid {
+	g := grid{header: slices.Concat([]string{"workload", s.baseline}, s.variants), divisible: true}
+	for _, t := range s.tables {
+		row := gridRow{name: t.Name}
+		row.add(s.median(t, s.baseline), "")
+		for _, variant := range s.variants {
+			if c := s.change(t, variant); c != nil {
+				row.add(withSign(c, ""), c.Verdict)
+			} else {
+				row.add(s.median(t, variant), "")
+			}
+		}
+		g.rows = append(g.rows, row)
+	}
+	if len(s.means) == 0 || len(s.tables) == 1 {
+		return g
+	}
+	last := gridRow{name: "geomean", summary: true}
+	last.add("", "")
+	for _, variant := range s.variants {
+		if mean, ok := s.means[variant]; ok {
+			last.add(withSign(&mean.Change, s.coverage(mean)), mean.Verdict)
+		} else {
+			last.add("", "")
+		}
+	}
+	g.rows = append(g.rows, last)
+	return g
+}
+
+// coverage is empty for a geomean of all the summary's workloads.
+func (s *summary) coverage(mean compare.Geomean) string {
+	if len(mean.Workloads) == len(s.tables) {
+		return ""
+	}
+	return fmt.Sprintf("(%d of %d)", len(mean.Workloads), len(s.tables))
+}
+
+// withSign gives a change with the sign of its verdict, after any remark.
+func withSign(c *compare.Change, remark string) string {
+	return strings.TrimSpace(remark + " " + change(c.Ratio) + marks(c) + " " + chart.Tone(c.Verdict).Sign())
+}

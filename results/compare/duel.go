@@ -1,0 +1,130 @@
+package compare
+
+import (
+	"slices"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/stats"
+)
+
+// A Duel sets any two variants against each other, over some tables.
+type Duel struct {
+	Variant, Against string
+	// Change is the geometric mean of the rows.
+	Change
+	Rows []DuelRow
+}
+
+// A DuelRow is a duel on one table.
+type DuelRow struct {
+	Table *results.Workload
+	*Change
+}
+
+// With gives the rows that have a verdict, those that moved most first.
+func (d *Duel) With(verdict stats.Verdict) []DuelRow {
+	rows := slices.DeleteFunc(slices.Clone(d.Rows), func(row DuelRow) bool { return row.Verdict != verdict })
+	slices.SortStableFunc(rows, func(a, b DuelRow) int { return b.compareSize(a.Change) })
+	return rows
+}
+
+// Reversed is the duel as the other side sees it. Its verdicts are mirrored, and not judged again.
+func (d *Duel) Reversed() *Duel {
+	reversed := &Duel{Variant: d.Against, Against: d.Variant, Change: *d.reversed()}
+	for _, row := range d.Rows {
+		reversed.Rows = append(reversed.Rows, DuelRow{row.Table, row.reversed()})
+	}
+	return reversed
+}
+
+// A pair is two cells of a table, in a unit.
+type pair struct {
+	table            *results.Workload
+	variant, against string
+	unit             results.Unit
+}
+
+// A referee makes duels, and compares no pair twice.
+type referee struct {
+	plan  stats.Plan
+	known map[pair]*Change
+}
+
+func newReferee(plan stats.Plan) *referee { return &referee{plan, map[pair]*Change{}} }
+
+// learn takes over the comparisons that tables have made.
+func (r *referee) learn(tables []Table) {
+	for _, t := range tables {
+		for _, row := range t.Rows {
+			for against, c := range row.Changes(t.Primary()) {
+				r.known[pair{t.Workload, row.Variant, against, t.Primary()}] = c
+			}
+		}
+	}
+}
+
+// change gives nil if the two cannot be compared.
+func (r *referee) change(p pair) *Change {
+	c, known := r.known[p]
+	if known {
+		return c
+	}
+	c = Against(p.table, p.table.Cell(p.variant), p.against, p.unit)
+	if c == nil && p.table.Together(p.variant, p.against) == nil {
+		c = r.throughBaseline(p)
+	}
+	r.known[p] = c
+	return c
+}
+
+// throughBaseline compares variants that different shards measured, each beside the same baseline.
+func (r *referee) throughBaseline(p pair) *Change {
+	w := p.table
+	cell, other := w.Cell(p.variant), w.Cell(p.against)
+	if cell == nil || other == nil {
+		return nil
+	}
+	baseline := w.Facts(cell).Baseline
+	ours, theirs := Against(w, cell, baseline, p.unit), Against(w, other, baseline, p.unit)
+	if ours == nil || theirs == nil {
+		return nil
+	}
+	c := &Change{Comparison: w.Plan.Quotient(ours.Cost(), theirs.Cost()), Higher: ours.Higher}
+	if c.Higher {
+		c.Comparison = c.Inverse()
+	}
+	return c
+}
+
+// duel compares two variants in what each table is judged on. Where a table shows
+// the pair the other way round, the duel mirrors that, so that the two agree.
+func (r *referee) duel(tables []*results.Workload, variant, against string) *Duel {
+	other := tables[0].Facts(tables[0].Cell(against))
+	if other == nil || other.Baseline != variant && other.Control != variant {
+		return r.duelIn((*results.Workload).Primary, tables, variant, against)
+	}
+	if d := r.duelIn((*results.Workload).Primary, tables, against, variant); d != nil {
+		return d.Reversed()
+	}
+	return nil
+}
+
+// duelIn gives nil if any table lacks the pair, or a zero leaves no mean.
+func (r *referee) duelIn(
+	unitOf func(*results.Workload) results.Unit, tables []*results.Workload, variant, against string,
+) *Duel {
+	d := &Duel{Variant: variant, Against: against}
+	var changes []*Change
+	for _, w := range tables {
+		c := r.change(pair{w, variant, against, unitOf(w)})
+		if c == nil || !(c.Ratio.Center > 0) {
+			return nil
+		}
+		changes = append(changes, c)
+		d.Rows = append(d.Rows, DuelRow{w, c})
+	}
+	first, unit := tables[0], unitOf(tables[0])
+	subject := Subject{Unit: unit, Primary: unit == first.Primary(), Better: first.Meaning(unit).Better}
+	d.Change = combine(r.plan, subject, changes)
+	return d
+}

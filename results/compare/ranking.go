@@ -1,0 +1,329 @@
+package compare
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/stats"
+)
+
+// A Ranking says which of some variants is the fastest, and which to choose.
+type Ranking struct {
+	// Reference is the baseline that gains are told against.
+	Reference string
+	// Plan judges its duels.
+	Plan stats.Plan
+	// Tables holds those that it is over. LeftOut names the reference's others.
+	Tables  []*results.Workload
+	LeftOut []string
+	// Challengers sets each other variant against the reference, the fastest first.
+	// It is empty if none was measured beside it, or zeros leave no mean.
+	Challengers []*Duel
+
+	Fastest string
+	// Ties sets against the fastest each variant that is not worse than it, the simplest first.
+	Ties []*Duel
+	// Recommended is the simplest of the fastest and its ties. It is empty while there are no intervals.
+	Recommended string
+
+	// Failed names the variants that went wrong where the reference did not, and
+	// Partial those that lack some of the tables. Neither are ranked.
+	Failed, Partial []string
+}
+
+// Challenger gives a variant's duel with the reference, or nil.
+func (r *Ranking) Challenger(variant string) *Duel { return duelOf(r.Challengers, variant) }
+
+// Tie gives the duel of a variant that ties with the fastest, or nil.
+func (r *Ranking) Tie(variant string) *Duel { return duelOf(r.Ties, variant) }
+
+func duelOf(duels []*Duel, variant string) *Duel {
+	if i := slices.IndexFunc(duels, func(d *Duel) bool { return d.Variant == variant }); i >= 0 {
+		return duels[i]
+	}
+	return nil
+}
+
+// IsOpen reports whether it is still to be learnt if a tie is one.
+//
+// A difference between half the margin and the margin is `same` or `worse` by a
+// hair, which hundreds of rounds may not decide. So the question is closed once the
+// interval is so narrow that only such a difference can have left it unresolved.
+// A variant that would not be recommended anyway gets twice that width.
+func (r *Ranking) IsOpen(tie *Duel) bool {
+	margin := r.Plan.Margin
+	if len(r.Tables) == 1 {
+		margin = r.Tables[0].Plan.Margin
+	}
+	if tie.Variant == r.Recommended {
+		margin /= 2
+	}
+	return tie.Verdict == stats.Unresolved && !(tie.Ratio.HalfWidth() <= margin)
+}
+
+// Equals lists the fastest and its ties, but for the one that is recommended.
+func (r *Ranking) Equals() []string {
+	variants := []string{r.Fastest}
+	for _, tie := range r.Ties {
+		variants = append(variants, tie.Variant)
+	}
+	return slices.DeleteFunc(variants, func(variant string) bool { return variant == r.Recommended })
+}
+
+// Rank ranks the variants of a run. There is one ranking for them all, unless their
+// baselines cannot be compared. Each baseline then has its own.
+func Rank(run *results.Run) []*Ranking { return newReferee(run.Plan).rank(run) }
+
+func (r *referee) rank(run *results.Run) (rankings []*Ranking) {
+	tables := judgedTables(run)
+	var baselines []string
+	var variants []*results.Cell
+	seen := map[string]bool{}
+	for _, w := range tables {
+		for _, cell := range w.Cells {
+			facts := w.Facts(cell)
+			if !seen[cell.Variant] {
+				seen[cell.Variant] = true
+				variants = append(variants, facts)
+			}
+			if facts.Baseline == cell.Variant && usable(w, cell) && !slices.Contains(baselines, cell.Variant) {
+				baselines = append(baselines, cell.Variant)
+			}
+		}
+	}
+	if len(baselines) > 0 && r.areComparable(tables, baselines) {
+		return []*Ranking{r.rankAgainst(baselines[0], variants, tables)}
+	}
+	for _, baseline := range baselines {
+		own := slices.DeleteFunc(slices.Clone(variants), func(c *results.Cell) bool { return c.Baseline != baseline })
+		rankings = append(rankings, r.rankAgainst(baseline, own, tables))
+	}
+	return rankings
+}
+
+// judgedTables leaves out the tables in which nothing says which way is good, unless that is all of them.
+func judgedTables(run *results.Run) []*results.Workload {
+	tables := slices.DeleteFunc(slices.Clone(run.Workloads), func(w *results.Workload) bool { return w.SelfTimed })
+	directed := slices.DeleteFunc(slices.Clone(tables), func(w *results.Workload) bool {
+		return w.Meaning(w.Primary()).Better == results.Unknown
+	})
+	if len(directed) == 0 {
+		return tables
+	}
+	return directed
+}
+
+// areComparable reports whether baselines are of today's revision, and shared their rounds with the first.
+func (r *referee) areComparable(tables []*results.Workload, baselines []string) bool {
+	for _, baseline := range baselines[1:] {
+		met := false
+		for _, w := range tables {
+			cell := w.Cell(baseline)
+			if !usable(w, cell) || !usable(w, w.Cell(baselines[0])) {
+				continue
+			}
+			if w.Facts(cell).Revision != "" || r.change(pair{w, baseline, baselines[0], w.Primary()}) == nil {
+				return false
+			}
+			met = true
+		}
+		if !met {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *referee) rankAgainst(reference string, variants []*results.Cell, tables []*results.Workload) *Ranking {
+	ranking := &Ranking{Reference: reference, Plan: r.plan}
+	tables = slices.DeleteFunc(slices.Clone(tables), func(w *results.Workload) bool {
+		return !usable(w, w.Cell(reference))
+	})
+	entrants := r.admit(ranking, variants, tables)
+	for _, w := range tables {
+		if len(entrants) > 0 && !slices.Contains(ranking.Tables, w) {
+			ranking.LeftOut = append(ranking.LeftOut, w.Name)
+		}
+	}
+	for _, variant := range entrants {
+		d := r.duel(ranking.Tables, variant, reference)
+		if d == nil {
+			ranking.Challengers = nil
+			return ranking
+		}
+		ranking.Challengers = append(ranking.Challengers, d)
+	}
+	if len(ranking.Challengers) == 0 {
+		return ranking
+	}
+	slices.SortStableFunc(ranking.Challengers, byCost)
+	r.findLeaders(ranking, append([]string{reference}, entrants...))
+	ranking.recommend(variants)
+	return ranking
+}
+
+func byCost(a, b *Duel) int { return cmp.Compare(a.Cost().Ratio.Center, b.Cost().Ratio.Center) }
+
+// admit chooses the ranking's tables, and gives the variants that have them all.
+// Means over different tables cannot be ranked, so they are the fullest set that any variant has.
+func (r *referee) admit(ranking *Ranking, variants []*results.Cell, tables []*results.Workload) (entrants []string) {
+	measuredOn := map[string][]*results.Workload{}
+	for _, v := range variants {
+		switch {
+		case v.Variant == ranking.Reference:
+		case slices.ContainsFunc(tables, func(w *results.Workload) bool { return wentWrong(w, v.Variant) }):
+			ranking.Failed = append(ranking.Failed, v.Variant)
+		default:
+			measuredOn[v.Variant] = slices.DeleteFunc(slices.Clone(tables), func(w *results.Workload) bool {
+				// Without its own baseline, a variant's output was not checked.
+				checked := usable(w, w.Cell(v.Baseline))
+				return !checked || r.change(pair{w, v.Variant, ranking.Reference, w.Primary()}) == nil
+			})
+			if len(measuredOn[v.Variant]) > len(ranking.Tables) {
+				ranking.Tables = measuredOn[v.Variant]
+			}
+		}
+	}
+	for _, v := range variants {
+		switch own := measuredOn[v.Variant]; {
+		case len(own) == 0:
+		case slices.Equal(own, ranking.Tables):
+			entrants = append(entrants, v.Variant)
+		default:
+			ranking.Partial = append(ranking.Partial, v.Variant)
+		}
+	}
+	// One table with too few rounds for an interval would leave the mean of all without one.
+	// A few such are left out. Without more, the mean would be of another set of workloads.
+	bounded := slices.DeleteFunc(slices.Clone(ranking.Tables), func(w *results.Workload) bool {
+		return slices.ContainsFunc(entrants, func(variant string) bool {
+			c := r.change(pair{w, variant, ranking.Reference, w.Primary()})
+			return c.Sampled && c.N < w.Plan.MinRounds()
+		})
+	})
+	if 4*len(bounded) >= 3*len(ranking.Tables) {
+		ranking.Tables = bounded
+	}
+	return entrants
+}
+
+func wentWrong(w *results.Workload, variant string) bool {
+	cell := w.Facts(w.Cell(variant))
+	return cell != nil && slices.Contains(failures, cell.Status)
+}
+
+// findLeaders sets the fastest variant, and those that tie with it.
+func (r *referee) findLeaders(ranking *Ranking, variants []string) {
+	next := ranking.Reference
+	if best := ranking.Challengers[0]; best.Cost().Ratio.Center < 1 {
+		next = best.Variant
+	}
+	// Two leaders may share more rounds with each other than with the reference, and then know better.
+	for tried := []string{}; !slices.Contains(tried, next); {
+		tried = append(tried, next)
+		ranking.Fastest, ranking.Ties = next, nil
+		for _, variant := range variants {
+			if variant == next {
+				continue
+			}
+			if d := r.duel(ranking.Tables, variant, next); d != nil && d.Verdict != stats.Worse {
+				ranking.Ties = append(ranking.Ties, d)
+			}
+		}
+		if len(ranking.Ties) > 0 {
+			if best := slices.MinFunc(ranking.Ties, byCost); best.Cost().Ratio.Center < 1 {
+				next = best.Variant
+			}
+		}
+	}
+	// What is worse than the reference is no match for the fastest, however few rounds those two shared.
+	ranking.Ties = slices.DeleteFunc(ranking.Ties, func(tie *Duel) bool {
+		d := ranking.Challenger(tie.Variant)
+		return d != nil && d.Verdict == stats.Worse && tie.Verdict == stats.Unresolved
+	})
+}
+
+// recommend chooses by fewest stages, then by fewest flags, then by declared order.
+//
+// It is blind to which of the ties happened to measure fastest, so the choice does
+// not flatter the gain of the chosen, as taking the best of many would.
+func (r *Ranking) recommend(declared []*results.Cell) {
+	simpler := func(a, b string) int {
+		place := func(variant string) int {
+			return slices.IndexFunc(declared, func(c *results.Cell) bool { return c.Variant == variant })
+		}
+		ours, theirs := r.Recipe(a), r.Recipe(b)
+		return cmp.Or(
+			cmp.Compare(ours.Stages, theirs.Stages),
+			cmp.Compare(ours.flags(), theirs.flags()),
+			cmp.Compare(place(a), place(b)),
+		)
+	}
+	slices.SortStableFunc(r.Ties, func(a, b *Duel) int { return simpler(a.Variant, b.Variant) })
+	switch {
+	case len(r.Ties) == 0:
+		r.Recommended = r.Fastest
+	case r.Ties[0].Ratio.Bounded():
+		r.Recommended = slices.MinFunc([]string{r.Fastest, r.Ties[0].Variant}, simpler)
+	}
+}
+
+// A Recipe is what it takes to build a variant.
+type Recipe struct {
+	// Words is its flag set. It is empty in runs that did not store one.
+	Words  []string
+	Stages int
+}
+
+// OwnFlags is the word of a flag set that keeps the project's own flags.
+const OwnFlags = "project"
+
+func (r Recipe) flags() (count int) {
+	for _, word := range r.Words {
+		if word != OwnFlags && !strings.HasPrefix(word, "+") {
+			count++
+		}
+	}
+	return count
+}
+
+// Recipe gives that of a ranked variant.
+func (r *Ranking) Recipe(variant string) Recipe {
+	w := r.Tables[0].Process()
+	return Recipe{Words: flagsOf(w, w.Cell(variant)), Stages: len(w.Cell(variant).Stages)}
+}
+
+// flagsOf gives a cell's flag set. A control has that of its original, with the
+// flags that some stages added in place of those stages.
+func flagsOf(w *results.Workload, cell *results.Cell) []string {
+	if cell.Role != results.ControlRole || cell.Flags == nil {
+		return cell.Flags
+	}
+	words := slices.DeleteFunc(slices.Clone(cell.Flags), func(word string) bool {
+		name, _, _ := strings.Cut(word, "=")
+		applied := func(s results.Stage) bool { return "+"+s.Name == name }
+		return strings.HasPrefix(word, "+") && !slices.ContainsFunc(cell.Stages, applied)
+	})
+	for _, original := range w.Cells {
+		for _, stage := range original.Stages {
+			if original.Control == cell.Variant {
+				words = append(words, stage.Added...)
+			}
+		}
+	}
+	return words
+}
+
+// Price sets a variant against another in a unit of their builds or processes. It gives nil if they lack it.
+func (r *Ranking) Price(variant, against string, unit results.Unit) *Duel {
+	var processes []*results.Workload
+	for _, w := range r.Tables {
+		if len(processes) == 0 || processes[len(processes)-1] != w.Process() {
+			processes = append(processes, w.Process())
+		}
+	}
+	unitOf := func(*results.Workload) results.Unit { return unit }
+	return newReferee(r.Plan).duelIn(unitOf, processes, variant, against)
+}
