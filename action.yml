@@ -22,7 +22,7 @@ inputs:
     description: Whether to keep the verdict as a comment on the pull request. It needs the permission pull-requests write.
     default: "true"
   token:
-    description: The token that comments.
+    description: The token that comments, and that fetches the base's submodules, LFS files and files of a partial clone.
     default: ${{ github.token }}
 
 outputs:
@@ -36,13 +36,28 @@ outputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-go@v5
+    - name: Build optbench with the job's Go
+      id: build
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/github-action" try_build'
+    - if: ${{ steps.build.outputs.install }}
+      uses: actions/setup-go@v6
       with:
-        go-version: "1.26"
+        go-version: ${{ steps.build.outputs.install }}
         cache: false
     - name: Build optbench
+      if: ${{ steps.build.outputs.install }}
       shell: bash
-      run: CGO_ENABLED=0 go build -C "$GITHUB_ACTION_PATH" -trimpath -buildvcs=false -o "$RUNNER_TEMP/optbench-bin/" ./cmd/optbench
+      run: '"$GITHUB_ACTION_PATH/scripts/github-action" rebuild'
+    - name: Fetch what the base needs
+      shell: bash
+      env:
+        OPTBENCH_TOKEN: ${{ inputs.token }}
+        OPTBENCH_COMMAND: ${{ inputs.command }}
+        OPTBENCH_MATRIX: ${{ inputs.matrix }}
+        OPTBENCH_BASE: ${{ inputs.base }}
+        OPTBENCH_ARGS: ${{ inputs.args }}
+      run: PATH="$RUNNER_TEMP/optbench-bin:$PATH" "$GITHUB_ACTION_PATH/scripts/github-action" fetch
     # The programs that are measured see this step's environment, so the token is not in it.
     - name: Measure
       id: measure

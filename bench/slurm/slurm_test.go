@@ -33,14 +33,29 @@ func TestWhatSlurmSaysOfAJobIsPassedOn(t *testing.T) {
 	}{
 		{name: "no such partition", option: "--partition=nowhere", refused: true, want: "nvalid partition"},
 		{name: "no such feature", option: "--constraint=three", refused: true, want: "Invalid feature"},
-		{name: "too long", option: "--partition=short --time=5", refused: true, want: "can never start; Slurm's reason is Partition"},
-		{name: "down", option: "--partition=closed", patience: 3 * time.Second, want: "nothing has run for 3s; Slurm's reason is PartitionDown"},
-		{name: "too long for one of two", option: "--partition=closed,short --time=5", patience: 3 * time.Second, want: "nothing has run for 3s"},
-		{name: "more CPUs than the partition", option: "--partition=short --ntasks=9999", refused: true, want: "reason is PartitionConfig"},
+		{
+			name: "too long", option: "--partition=short --time=5", refused: true,
+			want: "can never start; Slurm's reason is Partition",
+		},
+		{
+			name: "down", option: "--partition=closed", patience: 3 * time.Second,
+			want: "nothing has run for 3s; Slurm's reason is PartitionDown",
+		},
+		{
+			name: "too long for one of two", option: "--partition=closed,short --time=5", patience: 3 * time.Second,
+			want: "nothing has run for 3s",
+		},
+		{
+			name: "more CPUs than the partition", option: "--partition=short --ntasks=9999", refused: true,
+			want: "reason is PartitionConfig",
+		},
 		{name: "sharing a node", script: "touch done", option: "--oversubscribe", want: "shard 1/1 finished"},
 		{name: "bad usage", script: "echo no such matrix; exit 2", refused: true, want: "  no such matrix"},
 		{name: "always killed", script: "echo dying; kill -9 $$", want: "given up after 3 attempts (FAILED)"},
-		{name: "placed", script: "[ $SLURMD_NODENAME$SLURM_JOB_ACCOUNT$1 = twoteam--shard=1/1 ] && touch done", option: "--constraint=two --account=team", want: "shard 1/1 finished"},
+		{
+			name: "placed", script: "[ $SLURMD_NODENAME$SLURM_JOB_ACCOUNT$1 = twoteam--shard=1/1 ] && touch done",
+			option: "--constraint=two --account=team", want: "shard 1/1 finished",
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			dir := filepath.Join(t.TempDir(), "100%a o'clock")

@@ -18,10 +18,11 @@ jobs:
     env:
       SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
-          submodules: true
-      - uses: actions/setup-go@v5
+          submodules: recursive
+          persist-credentials: false
+      - uses: actions/setup-go@v6
         with:
           go-version-file: tools/optbench/go.mod
           cache-dependency-path: tools/optbench/go.sum
@@ -29,7 +30,7 @@ jobs:
       - run: optbench run --shard "$SHARD" --run-id "$GITHUB_RUN_ID"
       # A shard with a failed cell still has results, and a retry has a name of its own.
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: shard-${{ matrix.shard }}-${{ github.run_attempt }}
           path: optbench-results
@@ -39,21 +40,27 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
-          submodules: true
-      - uses: actions/setup-go@v5
+          submodules: recursive
+          persist-credentials: false
+      - uses: actions/setup-go@v6
         with:
           go-version-file: tools/optbench/go.mod
           cache-dependency-path: tools/optbench/go.sum
       - run: CGO_ENABLED=0 go install -C tools/optbench ./cmd/optbench
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: shard-*
           path: shards
-      - run: optbench report shards --format markdown -o joined.bench >>"$GITHUB_STEP_SUMMARY"
+      - run: optbench report shards --format markdown -o joined.bench >report.md
+      # GitHub drops a summary of over 1 MiB, so this cuts it to fit.
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        run: tools/optbench/scripts/github-action summary report.md
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v6
         with:
           name: joined-${{ github.run_attempt }}
-          path: joined.bench
+          path: |
+            joined.bench
+            report.md

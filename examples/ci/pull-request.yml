@@ -10,17 +10,18 @@ jobs:
   gate:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           # The merge commit, and the base that is its first parent.
           fetch-depth: 2
+          # Add lfs or sparse-checkout as you need them. The action fetches the same for the base.
           submodules: recursive
           persist-credentials: false
       - uses: optbench/optbench@main
         id: optbench
         with:
           args: --budget 2m
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() && steps.optbench.outputs.reports }}
         with:
           name: optbench

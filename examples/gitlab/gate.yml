@@ -14,7 +14,11 @@ speed:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
-    - optbench gate --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --budget 2m -o report.xml -o report.html -o report.md
+    # The runner fetches the LFS files of HEAD alone, with a git-lfs that this image lacks.
+    - if git grep -q --recurse-submodules filter=lfs -- '*.gitattributes'; then git lfs version || { apt-get update && apt-get install -y git-lfs; }; fi
+    # With merged results or a merge train, HEAD also holds what others merged, up to the first of these.
+    - base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
+    - optbench gate --base "$base" --budget 2m -o report.xml -o report.html -o report.md
   artifacts:
     when: always
     expose_as: optbench

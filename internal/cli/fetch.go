@@ -18,8 +18,8 @@ func fetchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fetch REVISION",
 		Short: "Fetch what a gate against a revision needs and this clone lacks",
-		Long: "Fetch the commits of submodules, the contents in Git LFS and the files of a partial clone that a gate\n" +
-			"against the revision needs, into .git/optbench. The gate can then run without network or credentials.",
+		Long: "Fetch into .git/optbench the commits of submodules, the contents in Git LFS and the files of a\n" +
+			"partial clone that a gate against the revision needs. It can then run without network or credentials.",
 		Example: "  optbench fetch HEAD^\n  optbench fetch origin/main... --repo project",
 		Args:    cobra.ExactArgs(1),
 	}

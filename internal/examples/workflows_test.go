@@ -1,7 +1,6 @@
 package examples
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,23 +10,13 @@ import (
 
 func TestWorkflowsPassActionlint(t *testing.T) {
 	testenv.Need(t, "actionlint", "git")
-	read := func(path string) string {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return string(text)
-	}
 	// As a local action, its inputs and outputs are checked too.
-	files := map[string]string{"action.yml": read("../../action.yml")}
+	files := map[string]string{"action.yml": read(t, "../../action.yml")}
 	workflows, _ := filepath.Glob("../../examples/ci/*.yml")
 	for _, path := range workflows {
 		if !strings.Contains(path, "gitlab") {
-			files[".github/workflows/"+filepath.Base(path)] = strings.ReplaceAll(
-				read(path),
-				"optbench/optbench@main",
-				"./",
-			)
+			local := strings.ReplaceAll(read(t, path), "optbench/optbench@main", "./")
+			files[".github/workflows/"+filepath.Base(path)] = local
 		}
 	}
 	if len(files) < 3 {

@@ -146,6 +146,14 @@ func TestTheBaseHasContentsOfLFSWhereTheWorkingTreeHas(t *testing.T) {
 	s.withoutRemote(func() { s.wantExport("contents", whole) })
 }
 
+func TestContentsThatAnExtensionOfLFSRewroteAreNotPassedOff(t *testing.T) {
+	s := newSite(t)
+	s.sh(`git init -q app; cd app; echo '*.bin filter=lfs' >.gitattributes
+		for setting in 'clean rev' 'smudge rev' 'priority 0'; do git config lfs.extension.mirror.$setting; done
+		echo old >data.bin; save; echo new >data.bin; save`)
+	s.wantExport("app", "data.bin=gap", "an extension of Git LFS")
+}
+
 func TestTheBaseIsAsSparseAsTheWorkingTree(t *testing.T) {
 	s := newSite(t)
 	s.sh(checkout + `git init -q remote/app; cd remote/app; mkdir -p src/deep docs/old data

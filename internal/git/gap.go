@@ -42,6 +42,6 @@ func (p *planner) notHere(what string, cause error, m module, byHand ...string) 
 	if m.checkedOut {
 		remedy += fmt.Sprintf(" or `git %s`", cmdline.Join(byHand))
 	}
-	return fmt.Sprintf("%s needs %s, which is not here and could not be fetched (%s); with access to the remote, run %s",
-		Short(p.commit), what, failure, remedy)
+	problem := fmt.Sprintf("%s needs %s, which is not here and could not be fetched", Short(p.commit), what)
+	return fmt.Sprintf("%s (%s); with access to the remote, run %s", problem, failure, remedy)
 }

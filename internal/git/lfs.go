@@ -37,9 +37,16 @@ func (p *planner) gatherContents(ctx context.Context, result *plan, commit strin
 				Short(p.commit), p.name(m.path(name)))
 		}
 	}
-	maps.DeleteFunc(pointers, func(name string, _ pointer) bool {
-		return !now.wantsContents(name, result.entries[name])
-	})
+	for name, found := range pointers {
+		switch {
+		case !now.wantsContents(name, result.entries[name]):
+			delete(pointers, name)
+		case found.extended:
+			delete(pointers, name)
+			result.gaps[name] = fmt.Sprintf("%s keeps %s through an extension of Git LFS, which optbench cannot undo; "+
+				"commit the file without one", Short(p.commit), p.name(m.path(name)))
+		}
+	}
 	if len(pointers) == 0 {
 		return nil
 	}
@@ -56,7 +63,8 @@ func (p *planner) gatherContents(ctx context.Context, result *plan, commit strin
 			}
 		}
 	}
-	if find(); len(pointers) == 0 {
+	find()
+	if len(pointers) == 0 {
 		return nil
 	}
 	failure := p.store.fetchLFS(ctx, m, slices.Collect(maps.Values(pointers)), commit)
@@ -167,7 +175,7 @@ func (m module) workingLFS(ctx context.Context, working index, were map[string]p
 		if _, was := were[name]; !was && !tracked[name] {
 			continue
 		}
-		if _, isPointer := pointerIn(m.path(name)); isPointer {
+		if holdsPointer(m.path(name)) {
 			w.pointers[name] = true
 			w.pointerBlobs[working.entries[name].id] = true
 		} else if info, err := os.Lstat(m.path(name)); err == nil && info.Size() > 0 {

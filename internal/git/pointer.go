@@ -18,6 +18,8 @@ type pointer struct {
 	// oid is the SHA-256 of the contents.
 	oid  string
 	size int64
+	// extended says that extensions of LFS have rewritten the contents that it stands for.
+	extended bool
 }
 
 // pointerLimit is the size that every pointer is below.
@@ -32,7 +34,7 @@ func parsePointer(text string) (pointer, bool) {
 		return pointer{}, false
 	}
 	size, err := strconv.ParseInt(match[2], 10, 64)
-	return pointer{match[1], size}, err == nil
+	return pointer{oid: match[1], size: size, extended: strings.Contains(text, "\next-")}, err == nil
 }
 
 // String gives the text that LFS commits, which for an empty file is empty.
@@ -43,14 +45,14 @@ func (p pointer) String() string {
 	return fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", p.oid, p.size)
 }
 
-// pointerIn reads a file that holds a pointer, and not the contents.
-func pointerIn(path string) (pointer, bool) {
+// holdsPointer reports whether a file is a pointer, and not the contents.
+func holdsPointer(path string) bool {
 	info, err := os.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() || info.Size() >= pointerLimit {
-		return pointer{}, false
+		return false
 	}
 	text, _ := os.ReadFile(path)
-	return parsePointer(string(text))
+	return pointerText.Match(text)
 }
 
 // pointerTo makes the pointer that stands for a file's contents.
@@ -62,7 +64,7 @@ func pointerTo(path string) (pointer, error) {
 	defer file.Close()
 	digest := sha256.New()
 	size, err := io.Copy(digest, file)
-	return pointer{hex.EncodeToString(digest.Sum(nil)), size}, err
+	return pointer{oid: hex.EncodeToString(digest.Sum(nil)), size: size}, err
 }
 
 // trackedByLFS picks the files that the attributes give to LFS. The options are check-attr's.

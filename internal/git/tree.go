@@ -152,7 +152,7 @@ func (m module) rehash(ctx context.Context, entries tree, files []string) error 
 	}
 	var others, quoted []string
 	for _, name := range files {
-		if _, isPointer := pointerIn(m.path(name)); isPointer || !inLFS[name] {
+		if !inLFS[name] || holdsPointer(m.path(name)) {
 			others = append(others, name)
 			quoted = append(quoted, quote(name))
 			continue
