@@ -56,6 +56,7 @@ linters:
           list-mode: lax
           deny: *ours
           allow:
+            - github.com/optbench/optbench/stats
             - github.com/optbench/optbench/results$
             - github.com/optbench/optbench/corpus
             - github.com/optbench/optbench/internal/cpulist

@@ -26,6 +26,7 @@ func (e *Cells) describe(ctx context.Context, s *Session, h *results.Header) (er
 	}
 	h.Commit, h.Dirty = git.Head(ctx, e.matrix.Dir)
 	h.Gate, h.Claims = s.secrets.hideGate(e.question.Gate), e.question.Claims
+	h.Sides = s.secrets.hideSides(e.question.Sides)
 	s.Progress.Status("reading the compilers and the sources", 0, 0, 0)
 	for _, c := range e.matrix.Compilers {
 		if !slices.ContainsFunc(e.cells, func(cell matrix.Cell) bool { return cell.Compiler == c }) {

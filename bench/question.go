@@ -13,12 +13,14 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// A Question is what an experiment is to decide. At most one field is set. With
-// none, the experiment fills its tables.
+// A Question is what an experiment is to decide. At most one of Gate, Claims and
+// Search is set. With none, the experiment fills its tables.
 type Question struct {
 	Gate   *results.Gate
 	Claims []results.Claim
 	Search *Search
+	// Sides is set if the tables, or the claims, are about a change.
+	Sides *results.Sides
 }
 
 // A Search is the question of a client that steers its runs itself.
@@ -31,7 +33,7 @@ type Search struct {
 }
 
 // wantsControls reports whether the question gives stages credit, which takes controls.
-func (q Question) wantsControls() bool { return q.Gate == nil && q.Search == nil }
+func (q Question) wantsControls() bool { return q.Gate == nil && q.Search == nil && q.Sides == nil }
 
 // scopes lists the metrics that the question is about.
 func (q Question) scopes() (scopes []results.Scope) {

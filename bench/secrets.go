@@ -100,3 +100,12 @@ func (r redactor) hideGate(g *results.Gate) *results.Gate {
 	hidden.Command, hidden.Explain = secrets.hide(g.Command), secrets.hide(g.Explain)
 	return &hidden
 }
+
+func (r redactor) hideSides(sides *results.Sides) *results.Sides {
+	if sides == nil {
+		return nil
+	}
+	hidden := *sides
+	hidden.Explain = r.secrets.Replace(sides.Explain)
+	return &hidden
+}

@@ -102,7 +102,8 @@ func (m *Matrix) formerSelf(r *Revision, changed []string) (best *Matrix) {
 func (b *Base) Chosen(filters []string) []Cell {
 	only, ours, theirs := choice{selector{}, map[string][]string{}}, b.today.catalogue(), b.catalogue()
 	known := func(pattern string, on ...axis) bool {
-		return theirs.include(only.selector, pattern, on...) == nil || ours.include(only.selector, pattern, on...) == nil
+		return theirs.include(only.selector, pattern, on...) == nil ||
+			ours.include(only.selector, pattern, on...) == nil
 	}
 	for _, filter := range filters {
 		if known(filter, axes...) {

@@ -20,6 +20,8 @@ type Claim struct {
 	Of, Vs Variant
 	// only narrows it.
 	only selector
+	// gain and metric are as they were written.
+	gain, metric string
 }
 
 // ClaimKeys lists the keys of a claim, which are also command-line flags.
@@ -38,12 +40,19 @@ var ClaimKeys = []string{
 
 func (l *loader) readClaim(n node, names *catalogue) Claim {
 	f := n.fields(ClaimKeys...)
-	c := Claim{only: selector{}}
 	if f["of"].absent() {
 		n.errorf("a claim needs \"of\": the flag set that it speaks of")
-		return c
+		return Claim{only: selector{}}
 	}
+	c := readStatement(n, f, names)
 	c.Of, c.Vs = l.sides(f["of"], f["vs"])
+	c.Says = cmp.Or(c.Says, c.describe(secret.Hide(f["of"].text()), c.Vs.asTyped()))
+	return c
+}
+
+// readStatement reads all of a claim but its sides.
+func readStatement(n node, f map[string]node, names *catalogue) Claim {
+	c := Claim{only: selector{}}
 	for _, a := range []axis{workloadAxis, compilerAxis} {
 		for _, pattern := range f[string(a)].items() {
 			if !n.d.full() {
@@ -65,17 +74,14 @@ func (l *loader) readClaim(n node, names *catalogue) Claim {
 	if c.Metric = results.PrimaryMetric; c.Scale == results.Smaller {
 		c.Metric = results.FileSize.Label()
 	}
-	c.Metric = cmp.Or(f["metric"].text(), c.Metric)
-	c.Says = cmp.Or(
-		f["says"].text(),
-		c.describe(secret.Hide(f["of"].text()), f[string(c.Scale)].text(), f["metric"].text()),
-	)
+	c.Says, c.gain, c.metric = f["says"].text(), f[string(c.Scale)].text(), f["metric"].text()
+	c.Metric = cmp.Or(c.metric, c.Metric)
 	return c
 }
 
 // describe words a claim that has no words of its own.
-func (c *Claim) describe(of, gain, metric string) string {
-	gain += " "
+func (c *Claim) describe(of, vs string) string {
+	gain := c.gain + " "
 	if c.Least == 0 && c.Most == 0 {
 		gain = ""
 	}
@@ -94,8 +100,9 @@ func (c *Claim) describe(of, gain, metric string) string {
 	default:
 		text = "is " + gain + "faster than"
 	}
-	if text = of + " " + text + " " + c.Vs.asTyped(); metric != "" {
-		text += " (" + metric + ")"
+	text = of + " " + text + " " + vs
+	if c.metric != "" {
+		text += " (" + c.metric + ")"
 	}
 	return text
 }

@@ -41,7 +41,8 @@ func (c Claim) Answer() string {
 		bound := c.bound(c.Contests[0])
 		clauses = append(clauses, fmt.Sprintf("read as %s %s, it would be %s", bound, sense, c.OtherReading))
 	}
-	return strings.ToUpper(string(c.Verdict[:1])) + string(c.Verdict[1:]) + ": " + strings.Join(clauses, "; ") + "."
+	verdict := strings.ToUpper(string(c.Verdict[:1])) + string(c.Verdict[1:])
+	return strings.TrimSpace(verdict + ": " + strings.Join(clauses, "; ") + ". " + otherWork(c.Run))
 }
 
 func (c Claim) clause(contest check.Contest) string {

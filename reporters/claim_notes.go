@@ -18,6 +18,12 @@ func (c Claim) NoteLines() (lines []string) {
 			lines = append(lines, claimNoteText(alike))
 		}
 	}
+	if sides := c.Run.Sides; sides != nil {
+		if len(sides.Vanished) > 0 {
+			lines = append(lines, onlyOneSideHas(sides.Old, sides.Vanished))
+		}
+		lines = append(lines, sides.Notes...)
+	}
 	if c.Unfinished {
 		return lines
 	}
@@ -35,7 +41,7 @@ func claimNoteText(alike []check.ClaimNote) string {
 	for _, n := range alike {
 		place := n.Variant + " on " + n.Workload
 		places = append(places, place)
-		nets = append(nets, fmt.Sprintf("%s changes by %s, and by %s", place, compare.Percent(n.Ratio), compare.Percent(n.Net)))
+		nets = append(nets, place+" changes by "+compare.Percent(n.Ratio)+", and by "+compare.Percent(n.Net))
 		fewest = min(fewest, n.Rounds)
 		if !slices.Contains(opponents, n.Vs) {
 			opponents = append(opponents, n.Vs)

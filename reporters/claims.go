@@ -49,28 +49,43 @@ func (d Claims) compose(p page) {
 		p.notes(fresh)
 		p.charts(func() []figure { return claimCharts(c) })
 	}
-	composeSpreads(p, d.View)
-	composeProblems(p, d.View)
-	p.fold("Measurements", func() {
-		claimed := d.units()
-		for _, t := range d.Tables {
-			units := claimed[t.Name]
-			if units == nil && !t.SelfTimed {
-				units = []results.Unit{t.Primary()}
-			}
-			if units != nil {
-				p.heading(t.Name, describeTable(t, d.Run.Plan))
-			}
-			for _, unit := range units {
-				p.table(comparisons(t, unit))
-			}
-			p.notes(tableNotes(t))
-			p.charts(func() []figure { return sampleCharts(t) })
-		}
-	})
-	p.paragraph(describeRun(d.Run))
+	_, folds := p.(folding)
+	if len(d.judged()) > 1 && !d.Details && !folds && !showsCharts(p) {
+		p.notes(d.news())
+		composeProblems(p, d.View)
+		p.paragraph(describeRun(d.Run) + " " + d.describeRest())
+	} else {
+		composeSpreads(p, d.View)
+		composeProblems(p, d.View)
+		p.fold("Measurements", func() { d.composeMeasurements(p) })
+		p.paragraph(describeRun(d.Run))
+	}
 	if len(d.Claims) > 1 {
 		p.conclusion(d.tally())
+	}
+}
+
+// composeMeasurements gives each table in the units that are claimed of it.
+func (d Claims) composeMeasurements(p page) {
+	claimed := d.units()
+	own, shared := d.placeNotes()
+	for _, t := range d.Tables {
+		units := claimed[t.Name]
+		if units == nil && !t.SelfTimed {
+			units = []results.Unit{t.Primary()}
+		}
+		if units != nil {
+			p.heading(t.Name, describeTable(t, d.Run.Plan))
+		}
+		for _, unit := range units {
+			p.table(comparisons(t, unit))
+		}
+		p.notes(own[t.Name])
+		p.charts(func() []figure { return sampleCharts(t) })
+	}
+	if shared != nil {
+		p.heading("Notes", "on several workloads")
+		p.notes(shared)
 	}
 }
 

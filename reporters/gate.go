@@ -77,7 +77,7 @@ func (g Gate) compose(p page) {
 			p.paragraph("To see why:")
 			// The time of a row is what there is most to say about.
 			i := slices.IndexFunc(findings, func(f check.Finding) bool { return f.Rows == 0 && !f.Unit.OfBuild() })
-			p.command(clip(g.explain(findings[max(0, i)]), 2000))
+			p.command(explainCommand(g.Run, g.Explain, findings[max(0, i)].CellName))
 		}
 	}
 	if shared := notes.rest(); shared != nil {
@@ -85,27 +85,33 @@ func (g Gate) compose(p page) {
 		p.notes(shared)
 	}
 	composeSpreads(p, g.View)
-	if _, short := p.(limited); !short {
+	if _, short := p.(limited); !short && !g.Details {
 		composeProblems(p, g.View)
 	}
-	g.composeMeasurements(p)
+	if !g.Details {
+		g.composeMeasurements(p)
+	}
 	if g.Command != "" {
 		p.paragraph("To repeat this:")
 		p.command(clip(g.Command, 2000))
 	}
-	p.paragraph(clip(describeRun(g.Run), 2000))
+	if g.Details {
+		g.composeDetails(p)
+	} else {
+		p.paragraph(clip(describeRun(g.Run), 2000))
+	}
 }
 
 // Count gives the number of cells with any of the statuses.
 func (g Gate) Count(statuses ...results.Status) int { return g.View.Count(statuses...) }
 
-// explain gives the command that says why a finding moved.
-func (g Gate) explain(f check.Finding) string {
-	options := []string{"--only", "variant=" + f.Variant}
-	if i := slices.IndexFunc(g.Run.Workloads, func(w *results.Workload) bool { return w.Name == f.Workload }); i >= 0 {
-		options = append(options, "--only", "workload="+cmp.Or(g.Run.Workloads[i].Parent, f.Workload))
+// explainCommand narrows the command that says why a run's rows moved to one of them.
+func explainCommand(run *results.Run, command string, row results.CellName) string {
+	options := []string{"--only", "variant=" + row.Variant}
+	if w := run.Workload(row.Workload); w != nil {
+		options = append(options, "--only", "workload="+cmp.Or(w.Parent, w.Name))
 	}
-	return g.Explain + " " + cmdline.Join(options)
+	return clip(command+" "+cmdline.Join(options), 2000)
 }
 
 // composeSection gives the findings that fit in half of the page's room.

@@ -142,12 +142,8 @@ func hasRatio(f check.Finding) bool {
 }
 
 func changeText(f check.Finding) string {
-	r := f.Change.Ratio
-	switch {
-	case !hasRatio(f):
+	if !hasRatio(f) {
 		return "it was zero before, so the change has no percentage"
-	case !r.Bounded() || r.Lo == r.Hi:
-		return change(r)
 	}
-	return change(r) + " (" + bounds(r) + ")"
+	return ratioText(f.Change.Ratio)
 }

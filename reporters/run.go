@@ -26,6 +26,11 @@ func (View) title() string { return "optbench results" }
 
 func (v View) compose(p page) {
 	v.composeAnswer(p)
+	v.composeEvidence(p)
+}
+
+// composeEvidence gives the tables and notes that follow an answer.
+func (v View) composeEvidence(p page) {
 	switch {
 	case v.Details || showsCharts(p):
 		v.composeDetails(p)

@@ -51,6 +51,8 @@ type Header struct {
 	// Gate or Claims are what the run was made to decide, if anything.
 	Gate   *Gate   `json:"gate,omitempty"`
 	Claims []Claim `json:"claims,omitempty"`
+	// Sides is nil unless its tables, or its claims, set the working tree against a revision.
+	Sides *Sides `json:"sides,omitempty"`
 
 	Inputs Inputs `json:"inputs,omitzero"`
 	// Shard is nil unless the run is a part of its matrix. A run that was joined

@@ -25,7 +25,7 @@ func TestAGateNamesARealGainAndNoOther(t *testing.T) {
 			named += count(strings.Contains(w.headline(g), " improved: -"))
 		}
 		if named < c.least || named > c.most {
-			t.Errorf("a ratio of %v under a limit of %v was called a gain in %d of %d gates", c.ratio, c.limit, named, runs)
+			t.Errorf("%+v: %d of %d gates named a gain", c, named, runs)
 		}
 	}
 }

@@ -12,13 +12,14 @@ import (
 	"github.com/optbench/optbench/bench"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/reporters"
+	"github.com/optbench/optbench/results"
 )
 
 func init() { register(claimCommand) }
 
 type claimFlags struct {
 	measureFlags
-	buildFlags
+	baseFlags
 	spread spreadFlags
 }
 
@@ -41,6 +42,7 @@ func claimCommand() *cobra.Command {
 		Use:   "claim [MATRIX]",
 		Short: "Judge the matrix's claims, or one given as flags",
 		Example: "  optbench claim\n  optbench claim --of lto --vs O2 --speedup 30%\n" +
+			"  optbench claim --base main --speedup 10%\n" +
 			"  optbench claim --of '-O2 +gc-sections' --vs O2 --smaller 5%..15% --metric code",
 		Args: cobra.MaximumNArgs(1),
 		RunE: flags.run,
@@ -50,7 +52,7 @@ func claimCommand() *cobra.Command {
 	}
 	cmd.Flags().Lookup("same").NoOptDefVal = "margin"
 	flags.measureFlags.register(cmd)
-	flags.buildFlags.register(cmd)
+	flags.baseFlags.register(cmd)
 	flags.spread.register(cmd)
 	return cmd
 }
@@ -68,6 +70,13 @@ func (flags *claimFlags) run(cmd *cobra.Command, args []string) error {
 		if flag := cmd.Flags().Lookup(key); flag.Changed {
 			typed[key] = flag.Value.String()
 		}
+	}
+	hasBase, err := flags.hasBase(cmd)
+	if err != nil {
+		return err
+	}
+	if hasBase {
+		return flags.claimOnChange(cmd, m, typed)
 	}
 	if len(typed) > 0 {
 		claim, err := m.Claim(typed)
@@ -90,4 +99,24 @@ func (flags *claimFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return flags.spread.carryOut(cmd, &flags.measureFlags, experiment, o, "")
+}
+
+// claimOnChange judges a claim that sets the working tree against the base.
+func (flags *claimFlags) claimOnChange(cmd *cobra.Command, m *matrix.Matrix, typed map[string]string) error {
+	claim, err := m.ClaimOnChange(typed)
+	if err != nil {
+		return err
+	}
+	return flags.withBase(cmd, m, flags.paths(), func(p pairing, o bench.Options) error {
+		cells, stated, err := claim.Between(p.Cells, p.now, p.old)
+		if err != nil {
+			return failed(err)
+		}
+		question := bench.Question{Claims: []results.Claim{stated}, Sides: p.sides(cmd)}
+		experiment, err := bench.NewCells(cmd.Context(), m, cells, question)
+		if err != nil {
+			return err
+		}
+		return flags.spread.carryOut(cmd, &flags.measureFlags, experiment, o, p.commit)
+	})
 }

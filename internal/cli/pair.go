@@ -51,12 +51,12 @@ func (flags *buildFlags) options(cmd *cobra.Command, m *matrix.Matrix, outputs [
 
 // pairFlags choose two sides to compare: two variants, or two revisions.
 type pairFlags struct {
-	buildFlags
-	of, vs, base, repo string
+	baseFlags
+	of, vs string
 }
 
 func (flags *pairFlags) register(cmd *cobra.Command) {
-	flags.buildFlags.register(cmd)
+	flags.baseFlags.register(cmd)
 	f := cmd.Flags()
 	f.StringVar(
 		&flags.of,
@@ -65,8 +65,6 @@ func (flags *pairFlags) register(cmd *cobra.Command) {
 		"the `variant` in question: a compiler, a flag set or both; flags or a program need not be in the matrix",
 	)
 	f.StringVar(&flags.vs, "vs", "", "the `variant` to set it against (default: the baseline)")
-	f.StringVar(&flags.base, "base", "", "set the working tree against this `revision`; REV... is where HEAD left it")
-	f.StringVar(&flags.repo, "repo", "", "`folder` of the repository (default: that of the matrix or its workloads)")
 }
 
 // pairedFlags are those of a command that times two sides once.
@@ -121,7 +119,7 @@ func (flags *pairFlags) pair(ctx context.Context, m *matrix.Matrix, o bench.Opti
 	return p, toolchain.CheckDistinct(ctx, p.Cells)
 }
 
-func (flags *pairFlags) pairRevisions(ctx context.Context, m *matrix.Matrix, o bench.Options) (p pairing, err error) {
+func (flags *baseFlags) pairRevisions(ctx context.Context, m *matrix.Matrix, o bench.Options) (p pairing, err error) {
 	p.close = func() {}
 	source, err := openSource(ctx, m, flags.only, flags.repo, o)
 	if err != nil {

@@ -27,7 +27,7 @@ func init() { register(runCommand) }
 
 type runFlags struct {
 	measureFlags
-	buildFlags
+	baseFlags
 	spread spreadFlags
 	dryRun bool
 }
@@ -38,12 +38,13 @@ func runCommand() *cobra.Command {
 		Use:   "run [MATRIX]",
 		Short: "Build, measure, store and print a matrix",
 		Example: "  optbench run\n  optbench run --only gcc/pgo,sort --rounds 30 -o report.md\n" +
+			"  optbench run --base main\n" +
 			"  optbench run nightly.yaml --dry-run\n  optbench run nightly.yaml --shard 2/8\n  optbench run nightly.yaml --slurm 50 --partition bench",
 		Args: cobra.MaximumNArgs(1),
 		RunE: flags.run,
 	}
 	flags.measureFlags.register(cmd)
-	flags.buildFlags.register(cmd)
+	flags.baseFlags.register(cmd)
 	flags.spread.register(cmd)
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "print the cells and their commands, and build nothing")
 	return cmd
@@ -54,6 +55,22 @@ func (flags *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err := errors.Join(err, flags.check(reporters.View{})); err != nil {
 		return err
 	}
+	hasBase, err := flags.hasBase(cmd)
+	if err != nil {
+		return err
+	}
+	if hasBase {
+		return flags.withBase(cmd, m, flags.paths(), func(p pairing, o bench.Options) error {
+			experiment, err := bench.NewCells(cmd.Context(), m, p.Cells, bench.Question{Sides: p.sides(cmd)})
+			if err != nil {
+				return err
+			}
+			if flags.dryRun {
+				return flags.plan(cmd, experiment)
+			}
+			return flags.spread.carryOut(cmd, &flags.measureFlags, experiment, o, p.commit)
+		})
+	}
 	cells, err := m.Cells(flags.only)
 	if err != nil {
 		return err
@@ -63,16 +80,22 @@ func (flags *runFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if flags.dryRun {
-		if err := flags.spread.narrow(cmd, experiment); err != nil {
-			return err
-		}
-		return failed(printPlan(cmd.OutOrStdout(), experiment.Plan(cmd.Context())))
+		return flags.plan(cmd, experiment)
 	}
 	o, err := flags.options(cmd, m, flags.paths())
 	if err != nil {
 		return err
 	}
 	return flags.spread.carryOut(cmd, &flags.measureFlags, experiment, o, "")
+}
+
+// plan prints what the experiment, or its shard, would do.
+func (flags *runFlags) plan(cmd *cobra.Command, experiment *bench.Cells) error {
+	if err := flags.spread.narrow(cmd, experiment); err != nil {
+		return err
+	}
+	progressOf(cmd).Idle()
+	return failed(printPlan(cmd.OutOrStdout(), experiment.Plan(cmd.Context())))
 }
 
 // loadMatrix also refuses an output that would replace a file which the matrix names.

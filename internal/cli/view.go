@@ -86,7 +86,11 @@ func (o *viewFlags) show(cmd *cobra.Command, run *results.Run, stored []byte) (e
 	} else if run.Claims != nil {
 		return o.showClaims(cmd, view)
 	}
-	errs := []error{o.write(cmd.OutOrStdout(), view)}
+	var document reporters.Document = view
+	if run.Sides != nil {
+		document = reporters.Effect{View: view, Effect: check.JudgeEffect(view.Report)}
+	}
+	errs := []error{o.write(cmd.OutOrStdout(), document)}
 	if gap := run.Partial(); gap != "" && run.Shard == nil {
 		errs = append(errs, errors.New(gap))
 	}

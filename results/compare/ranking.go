@@ -77,6 +77,10 @@ func (r *Ranking) Equals() []string {
 func Rank(run *results.Run) []*Ranking { return newReferee(run.Plan).rank(run) }
 
 func (r *referee) rank(run *results.Run) (rankings []*Ranking) {
+	if run.Sides != nil {
+		// Each variant is set against its own past, and none against another.
+		return nil
+	}
 	tables := judgedTables(run)
 	var baselines []string
 	var variants []*results.Cell

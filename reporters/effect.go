@@ -1,0 +1,84 @@
+package reporters
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/check"
+	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/stats"
+)
+
+// An Effect is the document of a run that sets the working tree against a revision.
+type Effect struct {
+	View
+	*check.Effect
+}
+
+func (Effect) title() string { return "optbench: what the change did" }
+
+func (d Effect) compose(p page) {
+	p.lead(d.headline())
+	p.notes(d.points())
+	if moved := append(d.With(stats.Worse), d.With(stats.Better)...); len(moved) > 0 && d.Run.Sides.Explain != "" {
+		labelledCommand(p, "To see why:", explainCommand(d.Run, d.Run.Sides.Explain, moved[0].CellName))
+	}
+	d.composeEvidence(p)
+}
+
+func (d Effect) severalVariants() bool {
+	return slices.ContainsFunc(d.Rows, func(s check.Shift) bool { return s.Variant != d.Rows[0].Variant })
+}
+
+// place names a row, with its variant if there are several.
+func (d Effect) place(name results.CellName) string {
+	if d.severalVariants() {
+		return name.Variant + " on " + name.Workload
+	}
+	return name.Workload
+}
+
+// points support the headline.
+func (d Effect) points() (points []string) {
+	var sizes []string
+	for _, s := range d.Sizes {
+		sizes = append(sizes, change(s.Ratio)+" for "+d.place(s.CellName))
+	}
+	if sizes != nil {
+		points = append(points, "the size of the code changes by "+compare.List(sizes))
+	}
+	sides := d.Run.Sides
+	if len(d.Added) > 0 {
+		points = append(points, onlyOneSideHas(sides.New, d.Added))
+	}
+	if len(d.Vanished) > 0 {
+		points = append(points, onlyOneSideHas(sides.Old, d.Vanished))
+	}
+	return append(points, sides.Notes...)
+}
+
+func onlyOneSideHas(side string, places []results.CellName) string {
+	var names []string
+	for _, place := range places {
+		names = append(names, place.Variant+" on "+place.Workload)
+	}
+	return fmt.Sprintf("not compared, since only %s has it: %s", side, compare.List(names))
+}
+
+type jsonEffect struct {
+	Verdict  check.Trend        `json:"verdict"`
+	Summary  string             `json:"summary"`
+	Added    []results.CellName `json:"added"`
+	Vanished []results.CellName `json:"vanished"`
+}
+
+func (d Effect) writeJSON(w io.Writer) error {
+	report := d.asJSON()
+	report.Conclusion = d.headline()
+	return encodeJSON(w, struct {
+		jsonReport
+		Change jsonEffect `json:"change"`
+	}{report, jsonEffect{d.Trend, report.Conclusion, orEmpty(d.Added), orEmpty(d.Vanished)}})
+}

@@ -1,0 +1,140 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/stats"
+)
+
+// A Trend is what a change did, over all of a run's rows.
+type Trend string
+
+// The trends.
+const (
+	// Gained and Lost say that some rows, or a geomean, moved that way, and none the other.
+	Gained Trend = "better"
+	Lost   Trend = "worse"
+	Mixed  Trend = "mixed"
+	// Unchanged says that every row is the same.
+	Unchanged Trend = "same"
+	// Unclear says that nothing has moved, and some row is unresolved.
+	Unclear Trend = "unresolved"
+	// Unknown is that of a run that is not whole, or in which a side of some row was not measured.
+	Unknown Trend = "unmeasured"
+)
+
+// An Effect is the answer of a run that sets the working tree against a revision.
+type Effect struct {
+	Trend Trend
+	// Rows holds what both sides have, in declared order.
+	Rows []Shift
+	// Means holds each variant's geomean, where it has several rows.
+	Means []compare.Geomean
+	// Sizes holds the notable changes in the size of the code.
+	Sizes []Shift
+	// Added holds what only the new side has, and Vanished what only the old one has.
+	Added, Vanished []results.CellName
+	// Gaps holds the rows that both have, and that could not be compared.
+	Gaps []Missing
+}
+
+// A Shift is a row of the new side against the old, in one unit.
+type Shift struct {
+	results.CellName
+	Unit results.Unit
+	*compare.Change
+}
+
+// Missing is a row with no comparison.
+type Missing struct {
+	results.CellName
+	*Gap
+}
+
+// With gives the rows that have a verdict, those that moved most first.
+func (e *Effect) With(v stats.Verdict) []Shift {
+	rows := slices.DeleteFunc(slices.Clone(e.Rows), func(s Shift) bool { return s.Verdict != v })
+	slices.SortStableFunc(rows, func(a, b Shift) int { return cmp.Compare(b.factor(), a.factor()) })
+	return rows
+}
+
+// factor is how far a row moved, either way.
+func (s Shift) factor() float64 { return max(s.Ratio.Center, 1/s.Ratio.Center) }
+
+// JudgeEffect says what the change of a run with [results.Sides] did.
+func JudgeEffect(r *compare.Report) *Effect {
+	e := &Effect{Vanished: slices.Clone(r.Run.Sides.Vanished)}
+	for _, t := range r.Tables {
+		for _, row := range t.Rows {
+			if row.Revision == "" {
+				e.add(t, row)
+			}
+		}
+	}
+	for _, mean := range r.Geomeans {
+		if mean.Primary && len(mean.Workloads) > 1 {
+			e.Means = append(e.Means, mean)
+		}
+	}
+	e.Trend = e.trend(r.Run)
+	return e
+}
+
+// add files a row of the new side.
+func (e *Effect) add(t compare.Table, row compare.Row) {
+	p := pair{t.Workload, t.Cell(row.Variant), row.Baseline, t.Primary()}
+	problem := p.problem()
+	switch {
+	case t.Parent != "" && (row.IsBaseline() || problem != nil):
+		// The program's own row speaks for all that it reports.
+	case row.IsBaseline() && problem == nil, problem == nil && p.reportedOnlyBy(row.Variant):
+		e.Added = append(e.Added, p.place())
+	case problem == nil && p.reportedOnlyBy(row.Baseline):
+		e.Vanished = append(e.Vanished, p.place())
+	case problem != nil || !t.SelfTimed && row.Metrics[p.unit].Change == nil:
+		e.Gaps = append(e.Gaps, Missing{p.place(), p.absence()})
+	default:
+		e.addShifts(t, row)
+	}
+}
+
+func (e *Effect) addShifts(t compare.Table, row compare.Row) {
+	shift := func(unit results.Unit) Shift {
+		return Shift{results.CellName{Workload: t.Name, Variant: row.Variant}, unit, row.Metrics[unit].Change}
+	}
+	if !t.SelfTimed {
+		e.Rows = append(e.Rows, shift(t.Primary()))
+	}
+	if size := shift(results.TextSize); size.Change != nil && size.factor() > 1+notableSize {
+		e.Sizes = append(e.Sizes, size)
+	}
+}
+
+// notableSize is the share by which code must grow or shrink for that to be said.
+const notableSize = 0.05
+
+func (e *Effect) trend(run *results.Run) Trend {
+	found := map[stats.Verdict]bool{}
+	for _, row := range e.Rows {
+		found[row.Verdict] = true
+	}
+	for _, mean := range e.Means {
+		found[mean.Verdict] = found[mean.Verdict] || mean.Verdict.Moved()
+	}
+	switch {
+	case !run.Finished || run.Partial() != "" || len(e.Rows) == 0 || len(e.Gaps) > 0:
+		return Unknown
+	case found[stats.Better] && found[stats.Worse]:
+		return Mixed
+	case found[stats.Better]:
+		return Gained
+	case found[stats.Worse]:
+		return Lost
+	case found[stats.Unresolved]:
+		return Unclear
+	}
+	return Unchanged
+}
