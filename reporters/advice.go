@@ -22,6 +22,7 @@ func (r ranked) advice() (a answer) {
 	a.lead = lead + r.acrossModels() + "."
 	if isSettled {
 		a.command = exportCommand(r.run, r.Recommended)
+		a.winner = r.Recommended
 	}
 	if gain := r.Challenger(r.Recommended); gain != nil {
 		a.points = slices.Concat(r.breakdown(gain, stats.Worse), r.price())

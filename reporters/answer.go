@@ -20,6 +20,8 @@ type answer struct {
 	points []string
 	// command ships what the lead recommends. It is empty if there is nothing to ship.
 	command string
+	// winner is the variant that the lead names as the one to choose, if that is settled.
+	winner string
 }
 
 func (v View) composeAnswer(p page) {
@@ -136,10 +138,14 @@ func (r ranked) comparison() answer {
 	if isMixed(shown) {
 		lead += "; that is an average, and " + shown.Variant + " is better on some workloads and worse on others"
 	}
-	return answer{
+	a := answer{
 		lead:   lead + r.acrossModels() + ".",
 		points: slices.Concat(r.breakdown(shown, stats.Worse), r.unranked()),
 	}
+	if len(r.Ties) == 0 {
+		a.winner = r.Recommended
+	}
+	return a
 }
 
 func (r ranked) winner(best *compare.Duel) string {

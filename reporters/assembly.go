@@ -37,7 +37,8 @@ func composeAssembly(p page, e *results.Explanation) {
 	if e.Assembly == nil {
 		return
 	}
-	p.heading("Measured: assembly of "+e.Assembly.Function, "line, share of samples; * marks a hot instruction, and | a difference")
+	const legend = "line, share of samples; * marks a hot instruction, and | a difference"
+	p.heading("Measured: assembly of "+e.Assembly.Function, legend)
 	if h, ok := p.(*htmlPage); ok {
 		h.listing(newListing(e))
 	} else {

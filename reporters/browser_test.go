@@ -205,6 +205,8 @@ func TestPagesInChromium(t *testing.T) {
 	b.run("long tables keep their titles", testLongTablesKeepTheirTitles)
 	b.run("a history's points", testPointsOfAHistory)
 	b.run("flame graphs share a scale", testFlameGraphsShareAScale)
+	b.run("several explanations", testSeveralExplanations)
+	b.run("date and flags", testDateAndFlags)
 	b.run("assembly", testAssembly)
 	for name, document := range illustratedDocuments {
 		b.run(name, func(b browser) {

@@ -238,3 +238,30 @@ func testAssembly(b browser) {
 	b.click(".listing td:last-child a")
 	b.expect(":target + td", "div %esi")
 }
+
+func testDateAndFlags(b browser) {
+	run, gate := sample("sort", "gcc/pgo"), sampleGate("sort")
+	for _, v := range []View{run, gate.View} {
+		v.Run.Started = time.Date(2026, time.March, 4, 6, 7, 0, 0, time.FixedZone("", 3600))
+		for _, w := range v.Run.Workloads {
+			w.Cell("gcc/pgo").Flags = []string{"-O2", "-DTAG=<b>", "+pgo"}
+		}
+	}
+	for _, d := range []Document{run, gate} {
+		b.open(d, "html", desktop)
+		b.expect("h1 small", "2026-03-04 05:07 UTC")
+		b.expect("tr:has(td.prose) > *", "gcc/pgo", "-O2 '-DTAG=<b>' +pgo")
+	}
+}
+
+func testSeveralExplanations(b browser) {
+	all := append(sampleFlames("sort"), sampleFlames("scan")...)
+	all[1].Workload = "other"
+	b.open(all, "html", desktop)
+	b.expect("#s0 td.worse", "worse", "worse")
+	b.filter("other noisy")
+	b.expect("main summary, tbody th", "other", "noisy")
+	b.filter("")
+	b.click("#s0 tr:last-child a")
+	b.expect(":target summary", "other")
+}

@@ -27,12 +27,14 @@ const (
 func (Explanations) title() string { return "optbench explanation" }
 
 func (all Explanations) compose(p page) {
-	if len(all) > 1 {
-		p.table(all.overview())
-	}
 	previous := new(results.Explanation)
+	if len(all) == 1 {
+		composeExplanation(p, all[0], previous)
+		return
+	}
+	p.table(all.overview())
 	for _, e := range all {
-		composeExplanation(p, e, previous)
+		chapter(p, e.Workload, func() { composeExplanation(p, e, previous) })
 		previous = e
 	}
 }
@@ -45,7 +47,7 @@ func (all Explanations) overview() grid {
 		if len(e.Metrics) > 0 {
 			m := e.Metrics[0]
 			row.cells = []string{e.Of.Variant, change(m.Ratio), bounds(m.Ratio), string(m.Verdict), clip(e.Culprit, 40)}
-			row.verdict = m.Verdict
+			row.verdicts = []stats.Verdict{"", "", "", m.Verdict, ""}
 		}
 		g.rows = append(g.rows, row)
 	}

@@ -76,7 +76,8 @@ func flameGraphs(e *results.Explanation) []figure {
 	graph := func(side results.Side, root *call, caption string) figure {
 		frames := root.frame("all, "+seconds(root.time), results.FunctionTime{}, functions)
 		title := "Differential flame graph of " + side.Variant
-		f := newFigure(e.Workload, title, seconds(root.time)+" in all. "+caption, chart.Flame(frames, max(of.time, vs.time)))
+		drawing := chart.Flame(frames, max(of.time, vs.time))
+		f := newFigure(e.Workload, title, seconds(root.time)+" in all. "+caption, drawing)
 		f.wide = true
 		return f
 	}

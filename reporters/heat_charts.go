@@ -1,7 +1,7 @@
 package reporters
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/optbench/optbench/reporters/chart"
@@ -27,25 +27,16 @@ func (v View) overview() []figure {
 	if len(m.Columns) < 2 {
 		return nil
 	}
-	var units []results.Unit
-	workloads := map[results.Unit]int{}
 	for _, t := range tables {
 		m.addWorkload(t)
-		if workloads[t.Primary()] == 0 {
-			units = append(units, t.Primary())
-		}
-		workloads[t.Primary()]++
 	}
-	for _, unit := range units {
-		name := "geomean"
-		if len(units) > 1 {
-			name += " of " + unit.Label()
-		}
-		if workloads[unit] > 1 {
-			m.addGeomeans(name, v.Geomeans, unit, workloads[unit])
+	m.addGeomeans(v.summaries())
+	for _, a := range v.answers() {
+		if i, ok := m.column[a.winner]; ok {
+			m.Columns[i].Starred = true
 		}
 	}
-	f := newFigure("", "Every cell against its baseline", m.legend(), chart.Drawing{})
+	f := newFigure("", "Every cell against its baseline", m.legend(v.isOfBuilds()), chart.Drawing{})
 	f.heat = &m.Heat
 	f.wide = true
 	return []figure{f}
@@ -78,27 +69,38 @@ func (m *heatMap) addWorkload(t compare.Table) {
 	m.Rows = append(m.Rows, chart.HeatRow{Name: t.Name, Tiles: tiles})
 }
 
-// addGeomeans sums up the workloads that are judged on a unit. A geomean of only some of them says so.
-func (m *heatMap) addGeomeans(name string, means []compare.Geomean, unit results.Unit, workloads int) {
-	tiles := make([]chart.Tile, len(m.Columns))
-	// A variant with several baselines shows the geomean that covers most.
-	covered := map[string]int{}
-	for _, mean := range means {
-		i, drawn := m.column[mean.Variant]
-		if !drawn || mean.Unit != unit || !mean.Primary || mean.Net || len(mean.Workloads) <= covered[mean.Variant] {
-			continue
-		}
-		covered[mean.Variant] = len(mean.Workloads)
-		tiles[i] = m.tile(&mean.Change)
-		if len(mean.Workloads) < workloads {
-			tiles[i].Text += fmt.Sprintf(" (%d of %d)", len(mean.Workloads), workloads)
-		}
-		if baseline, ok := m.column[mean.Baseline]; ok && covered[mean.Baseline] == 0 {
-			tiles[baseline].Text = "baseline"
+// addGeomeans adds a row for each unit that several workloads are judged on. Its baselines share the row.
+func (m *heatMap) addGeomeans(summaries []*summary) {
+	var units []results.Unit
+	tiles := map[results.Unit][]chart.Tile{}
+	for _, s := range summaries {
+		for variant, mean := range s.means {
+			if !mean.Primary || len(s.tables) < 2 {
+				continue
+			}
+			if tiles[s.unit] == nil {
+				units = append(units, s.unit)
+				tiles[s.unit] = make([]chart.Tile, len(m.Columns))
+			}
+			tile := m.tile(&mean.Change)
+			tile.Text = strings.TrimSpace(tile.Text + " " + s.coverage(mean))
+			m.fill(tiles[s.unit], variant, tile)
+			m.fill(tiles[s.unit], s.baseline, chart.Tile{Text: "baseline"})
 		}
 	}
-	if len(covered) > 0 {
-		m.Rows = append(m.Rows, chart.HeatRow{Name: name, Tiles: tiles, Summary: true})
+	for _, unit := range units {
+		row := chart.HeatRow{Name: "geomean", Tiles: tiles[unit], Summary: true}
+		if len(units) > 1 || unit != results.Time {
+			row.Name += " of " + unit.Label()
+		}
+		m.Rows = append(m.Rows, row)
+	}
+}
+
+// fill gives a variant its tile in a row, unless it has one.
+func (m *heatMap) fill(row []chart.Tile, variant string, tile chart.Tile) {
+	if i, ok := m.column[variant]; ok && row[i].Text == "" {
+		row[i] = tile
 	}
 }
 
@@ -108,13 +110,20 @@ func (m *heatMap) tile(c *compare.Change) chart.Tile {
 }
 
 // legend explains the verdicts' signs, and each mark that the map has.
-func (m *heatMap) legend() string {
+func (m *heatMap) legend(ofBuilds bool) string {
 	legend := "The change in time, or in the workload's own metric. ✓ better, ✗ worse, = same, ? unresolved."
 	if strings.Contains(m.marks, layoutMark) {
 		legend += " " + layoutMark + " link layout alone could explain it."
 	}
 	if strings.Contains(m.marks, tailMark) {
 		legend += " " + tailMark + " the tail moved."
+	}
+	switch {
+	case !slices.ContainsFunc(m.Columns, func(c chart.HeatColumn) bool { return c.Starred }):
+	case ofBuilds:
+		legend += " " + chart.Star + " recommended."
+	default:
+		legend += " " + chart.Star + " the winner."
 	}
 	return legend
 }

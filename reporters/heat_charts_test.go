@@ -34,3 +34,28 @@ func TestTheHeatMapsLegendHasEachMarkThatItShows(t *testing.T) {
 		t.Errorf("the legend is %q", legend)
 	}
 }
+
+func TestTheHeatMapStarsOnlyASettledRecommendation(t *testing.T) {
+	starred := func(v View) (names []string) {
+		for _, column := range v.overview()[0].heat.Columns {
+			if column.Starred {
+				names = append(names, column.Name)
+			}
+		}
+		return names
+	}
+	v := sample("sort", "gcc/pgo")
+	if got := starred(v); !slices.Equal(got, []string{"gcc/pgo"}) {
+		t.Errorf("%q are starred, and the answer is %q", got, v.Conclusion())
+	}
+	for _, format := range []string{"html", "svg"} {
+		text := render(t, format, v)
+		if !strings.Contains(text, ">★ gcc/pgo<") || !strings.Contains(text, "recommended.") {
+			t.Errorf("%s lacks the star or its legend", format)
+		}
+	}
+	// Two rounds give no interval.
+	if v = matrixOf(1, 3, 2); starred(v) != nil {
+		t.Errorf("%q are starred, and the answer is %q", starred(v), v.Conclusion())
+	}
+}

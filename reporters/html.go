@@ -18,7 +18,7 @@ var htmlFiles embed.FS
 
 // An htmlPage is what html/page.html shows.
 type htmlPage struct {
-	Title string
+	Title, Date string
 	// Answer goes above everything else.
 	Answer   string
 	Sections []*htmlSection
@@ -45,6 +45,7 @@ type htmlSection struct {
 	Blocks  []htmlBlock
 	// Folded holds the sections of a fold, whose title is its summary.
 	Folded []*htmlSection
+	Open   bool
 	// Nested says that it lies in a fold.
 	Nested bool
 }
@@ -86,6 +87,9 @@ func writeHTML(w io.Writer, d Document, _ Style) error {
 	h.siblings = &h.Sections
 	h.heading("", "")
 	d.compose(h)
+	if run, ok := d.(measured); ok {
+		h.describeMeasured(run)
+	}
 	for _, s := range h.Sections {
 		if s.Title != "" {
 			h.Contents = append(h.Contents, s)
@@ -157,15 +161,28 @@ func (h *htmlPage) notes(items []string) {
 	}
 }
 
-// fold is no part of the heading above it, and what follows is no part of the fold.
-func (h *htmlPage) fold(summary string, content func()) {
+func (h *htmlPage) fold(summary string, content func()) { h.enclose(summary, content) }
+
+// enclose makes a fold, which is no part of the heading above it. What follows is no part of the fold.
+func (h *htmlPage) enclose(summary string, content func()) (fold *htmlSection) {
 	h.heading(summary, "")
+	fold = h.section
 	outer := h.siblings
-	h.siblings = &h.section.Folded
+	h.siblings = &fold.Folded
 	h.heading("", "")
 	content()
 	h.siblings = outer
 	h.heading("", "")
+	return fold
+}
+
+// chapter groups one of several like parts under a title, on a page whose contents and filter must tell them apart.
+func chapter(p page, title string, content func()) {
+	if h, ok := p.(*htmlPage); ok {
+		h.enclose(title, content).Open = true
+	} else {
+		content()
+	}
 }
 
 func (h *htmlPage) table(g grid) { h.add(htmlBlock{Table: gridTable(g.compact())}) }

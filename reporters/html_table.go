@@ -83,9 +83,7 @@ func newHTMLRow(row gridRow, columns []htmlCell) htmlRow {
 		if strings.ContainsAny(text, "▁▂▃▄▅▆▇█") {
 			cell.Class = "spark"
 		}
-		if i == len(row.cells)-1 {
-			cell.addClass(string(row.verdict))
-		}
+		cell.addClass(string(row.verdictAt(i)))
 		r.Cells = append(r.Cells, cell)
 	}
 	return r

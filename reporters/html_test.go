@@ -108,7 +108,7 @@ func sampleHistory(workload string) History {
 
 func TestEachDocumentHasItsCharts(t *testing.T) {
 	for name, labels := range map[string][]string{
-		"gate":    {"passed: Change against the limit", ">-23.1% passed<", ">limit: 2%<", "sort: Samples in round order"},
+		"gate":    {"passed: Change against the limit", ">-23.1% improved<", ">limit: 2%<", "sort: Samples in round order"},
 		"claim":   {"sort: gcc/pgo against gcc/O2", ">geomean<", ">+30.1% confirmed<", ">claimed: 20%<"},
 		"history": {">✗ +19.8%", ">✓ -16.7%", ">steady<"},
 		"explain": {">✗ sort<", ">✗ memcpy<", ">noisy: 2.00s here<", ">noisy<", ">main<", ">gone<", ">+66.7% worse<"},

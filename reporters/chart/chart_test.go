@@ -112,7 +112,8 @@ func TestAChangeIsShadedWhereItsRunsAre(t *testing.T) {
 func TestEveryTickHasItsLabel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ratio := rapid.Float64Range(0.2, 6)
-		d := Ratios([]Ratio{{Center: ratio.Draw(t, "center"), Band: Band{From: ratio.Draw(t, "from"), To: math.Inf(1)}}})
+		band := Band{From: ratio.Draw(t, "from"), To: math.Inf(1)}
+		d := Ratios([]Ratio{{Center: ratio.Draw(t, "center"), Band: band}})
 		rules := regexp.MustCompile(`d="([^"]*)" class="rule"`).FindStringSubmatch(d.body)
 		ticks, labels := strings.Count(rules[1], "M"), strings.Count(d.body, `class="faint`)
 		if ticks != labels || !regexp.MustCompile(`>(0|×1)<`).MatchString(d.body) {
@@ -134,6 +135,14 @@ func TestASpikeKeepsItsTooltipAmongManyRuns(t *testing.T) {
 	body := timeline(values).Draw().body
 	if tips := strings.Count(body, "<title>"); tips > 100 || !strings.Contains(body, "<title>1234: 9<") {
 		t.Errorf("%d tooltips in %s", tips, body)
+	}
+}
+
+func TestAColumnIsAsWideAsItsTiles(t *testing.T) {
+	tile := Tile{Text: "+1149%* (11 of 12)", Tone: Worse}
+	d := Heat{Columns: []HeatColumn{{Name: "a"}}, Rows: []HeatRow{{Tiles: []Tile{tile}}}}.Draw()
+	if float64(d.MinWidth) < textWidth(tile.Label()) {
+		t.Errorf("%q has %d pixels", tile.Label(), d.MinWidth)
 	}
 }
 

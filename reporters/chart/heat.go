@@ -71,6 +71,9 @@ func (h Heat) Draw() Drawing {
 	names, column := 0.0, 76.0
 	for _, row := range h.Rows {
 		names = max(names, min(widest, textWidth(row.Name)))
+		for _, tile := range row.Tiles {
+			column = max(column, textWidth(tile.Label())+4)
+		}
 	}
 	for _, title := range h.Columns {
 		column = max(column, min(widest/2, textWidth(title.Label()))+8)

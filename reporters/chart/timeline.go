@@ -117,7 +117,8 @@ func (t Timeline) tipPoints(c *canvas, top, bottom int) {
 			to = t.at(float64(run+runs[i+1]) / 2)
 		}
 		tip := escape(t.Describe(run) + ": " + t.Spell(t.Values[run]))
-		c.printf(`<rect x="%s" width="%s" height="100%%"><title>%s</title></rect>`, percent(from), percent(to-from), tip)
+		const element = `<rect x="%s" width="%s" height="100%%"><title>%s</title></rect>`
+		c.printf(element, percent(from), percent(to-from), tip)
 	}
 	c.WriteString("</svg>")
 }
