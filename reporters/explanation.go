@@ -129,10 +129,12 @@ func describeEdits(edits []results.SourceEdit) string {
 func seconds(x float64) string { return quantity(x, results.Time) }
 
 func signed(x float64, unit results.Unit) string {
+	// Equal times that were summed in another order differ by less than this.
+	const rounding = 1e-15
 	switch {
-	case x > 0:
+	case x > rounding:
 		return "+" + quantity(x, unit)
-	case x < 0:
+	case x < -rounding:
 		return "-" + quantity(-x, unit)
 	}
 	return "0"

@@ -71,3 +71,11 @@ func TestAnExplanationKeepsNamesAsTextAndUnknownsAsUnknown(t *testing.T) {
 		t.Errorf("the function is %+v in JSON", f)
 	}
 }
+
+func TestARoundingErrorIsNoDifference(t *testing.T) {
+	for x, want := range map[float64]string{1.08e-20: "0", -1e-19: "0", 2e-11: "+0.02ns", -0.5: "-500ms"} {
+		if got := signed(x, results.Time); got != want {
+			t.Errorf("%g is %q, want %q", x, got, want)
+		}
+	}
+}
