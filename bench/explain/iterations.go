@@ -104,6 +104,12 @@ func (s *side) ticksOf(profile *launch.Profile, traces []*trace) (ticks []tick) 
 	return ticks
 }
 
+// besideLoop reports whether a trace ends in the machine code of a function with a timing loop.
+func (t *trace) besideLoop() bool {
+	last := t.frames[len(t.frames)-1]
+	return slices.ContainsFunc(t.frames, func(f *frame) bool { return f.phase == untimed && f.code == last.code })
+}
+
 // markTimed marks the ticks in a timing loop, and those between two of them that
 // have no more than some strays to say otherwise.
 func markTimed(ticks []tick, strays int) {
@@ -125,7 +131,7 @@ func markTimed(ticks []tick, strays int) {
 			}
 			t.counts, gaps[t.thread] = true, new(gap)
 		case g == nil:
-		case t.phase == paused, t.phase == untimed && g.untimed == strays:
+		case t.phase == paused, t.phase == untimed && (g.untimed == strays || !t.besideLoop()):
 			delete(gaps, t.thread)
 		case t.phase == untimed:
 			g.untimed++
@@ -142,8 +148,8 @@ func reportedTicks(ticks []tick, period time.Duration, r report) ([]tick, error)
 	markTimed(ticks, min(mostStrays, int(strayShare*reported/float64(r.repetitions))))
 	counted := slices.DeleteFunc(slices.Clone(ticks), func(t tick) bool { return !t.counts })
 	if len(counted) == 0 || float64(len(counted)) < leastFound*reported {
-		return nil, incomparable{errors.New("too few samples were found in the benchmark's timing loop, " +
-			"as when it is very short, only waits, is written in a macro, or has no debug information")}
+		return nil, incomparable{errors.New("too few samples were found in the benchmark's timing loop, as when it " +
+			"is very short, waits for other threads, is written in a macro, or has no debug information")}
 	}
 	if float64(onOtherThreads(ticks, r.threads)) > mostDoubt*float64(len(counted)) {
 		return nil, incomparable{errors.New("the benchmark has threads of its own, " +
@@ -192,7 +198,7 @@ func onOtherThreads(ticks []tick, threads int) (count int) {
 func (s *side) checkPauses() error {
 	shared := false
 	for _, t := range s.traces {
-		shared = shared || slices.ContainsFunc(t.frames, func(f *frame) bool { return f.sharesTimer })
+		shared = shared || slices.ContainsFunc(t.frames, func(f *frame) bool { return f.own && f.sharesTimer })
 	}
 	for _, name := range s.sources.mentioning(pauseCall) {
 		t := s.sources.file(name).timing()

@@ -9,9 +9,9 @@ import (
 )
 
 func TestOnlyTheReportedRunsOfTheTimingLoopCount(t *testing.T) {
-	// A letter is a tick of 1 ms: s for setup, p for a pause, ? for a cut stack, w for
-	// another thread, and any other for a function in the timing loop.
-	phases := map[rune]phase{'s': untimed, 'w': untimed, 'p': paused, '?': unknown}
+	// A letter is a tick of 1 ms: s for setup, l for a line beside the loop, p for a pause,
+	// ? for a cut stack, w for another thread, and any other for a function in the timing loop.
+	phases := map[rune]phase{'s': untimed, 'l': untimed, 'w': untimed, 'p': paused, '?': unknown}
 	long := strings.Repeat("a", 100)
 	for name, c := range map[string]struct {
 		ticks string
@@ -25,7 +25,8 @@ func TestOnlyTheReportedRunsOfTheTimingLoopCount(t *testing.T) {
 		"pauses":                    {"ppappbppappb", 3.5, 1, "abab"},
 		"only aggregates":           {"sisabsab", 0, 1, "bab"},
 		"cut stacks within a run":   {"s?sa??b?s", 3.5, 1, "a??b"},
-		"a line outside the loop":   {"sss" + long + "sa", 101.5, 1, long + "sa"},
+		"a line outside the loop":   {"sss" + long + "la", 101.5, 1, long + "la"},
+		"a short setup":             {"sss" + long + "sa", 101.5, 1, long + "a"},
 		"cut stacks between runs":   {"ab???ab", 6.5, 2, "could as well belong"},
 		"a loop that is not found":  {"ssssssa", 6, 1, "too few samples"},
 		"work on a pool of threads": {"awwawwa", 2.5, 1, "threads of its own"},
@@ -34,9 +35,12 @@ func TestOnlyTheReportedRunsOfTheTimingLoopCount(t *testing.T) {
 		var ticks []tick
 		letters := map[*trace]rune{}
 		for _, letter := range c.ticks {
-			added := tick{trace: &trace{phase: timed}, process: 1, thread: 1}
+			added := tick{trace: &trace{phase: timed, frames: []*frame{{}}}, process: 1, thread: 1}
 			if phase, ok := phases[letter]; ok {
 				added.phase = phase
+			}
+			if letter == 'l' {
+				added.frames[0].phase = untimed
 			}
 			if letter == 'w' {
 				added.thread = 2

@@ -25,9 +25,6 @@ const (
 type position struct{ line, column int }
 
 func (p position) compare(q position) int {
-	if p.column == 0 || q.column == 0 {
-		return cmp.Compare(p.line, q.line)
-	}
 	return cmp.Or(cmp.Compare(p.line, q.line), cmp.Compare(p.column, q.column))
 }
 
@@ -35,6 +32,9 @@ func (p position) compare(q position) int {
 type region struct{ first, last position }
 
 func (r region) holds(p position) bool { return r.first.compare(p) <= 0 && p.compare(r.last) <= 0 }
+
+// splitsLine reports whether the region begins or ends on a line.
+func (r region) splitsLine(line int) bool { return r.first.line == line || r.last.line == line }
 
 func anyHolds(regions []region, p position) bool {
 	return slices.ContainsFunc(regions, func(r region) bool { return r.holds(p) })
@@ -60,6 +60,10 @@ type timing struct {
 // at gives the phase of a place, and whether a function around it shares the timer.
 func (t timing) at(p position) (result phase, sharesTimer bool) {
 	for _, f := range t.functions {
+		splits := func(r region) bool { return r.splitsLine(p.line) }
+		if p.column == 0 && slices.ContainsFunc(slices.Concat(f.loops, f.pauses), splits) {
+			return unknown, f.sharesTimer
+		}
 		if !f.body.holds(p) {
 			continue
 		}

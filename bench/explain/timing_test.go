@@ -37,6 +37,9 @@ void e(benchmark::State& state, int n) { elsewhere(); run(state); }`
 			}
 		}
 	}
+	if got, _ := found.at(position{line: 2}); got != unknown {
+		t.Errorf("without a column, a line with a loop and its setup has phase %d", got)
+	}
 	if found.hiddenPause != 0 {
 		t.Errorf("the pause on line %d is not understood", found.hiddenPause)
 	}
