@@ -55,7 +55,7 @@ func (r *recording) note(notes *[]string, format string, args ...any) {
 func (r *recording) fail(c *results.Cell, err error) {
 	failure := workload.AsFailure(err)
 	log := r.session.Redact(failure.Log)
-	c.Status, c.Reason, c.Log = failure.Status, failure.Reason, tailOf(log)
+	c.Status, c.Reason, c.Log = failure.Status, failure.Reason, TailOf(log)
 	if c.Log != log {
 		c.LogFile = r.keepLog(c, log)
 	}
@@ -65,8 +65,8 @@ func (r *recording) fail(c *results.Cell, err error) {
 	}
 }
 
-// tailOf gives as much of a log as a run keeps.
-func tailOf(log string) string {
+// TailOf gives as much of a log as a run keeps.
+func TailOf(log string) string {
 	const mostLines, widest = 12, 400
 	lines := strings.Split(log, "\n")
 	lines = lines[max(0, len(lines)-mostLines):]

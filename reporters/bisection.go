@@ -27,14 +27,15 @@ func (b Bisection) compose(p page) {
 			if ratio := (stats.Interval{Center: probe.Ratio, Lo: probe.Lo, Hi: probe.Hi}); probe.Ratio > 0 {
 				cells[1], cells[2], cells[3] = change(ratio), bounds(ratio), strconv.Itoa(probe.Rounds)
 			}
-			if g.rows = append(g.rows, gridRow{name: probe.Of, cells: cells}); probe.Sign == results.Broken {
+			g.rows = append(g.rows, gridRow{name: probe.Of, cells: cells})
+			if probe.Sign == results.Broken {
 				about.add(probe.Of, probe.Note)
 			}
 		}
 		p.table(g)
 		p.notes(append(about.lines(), b.legend()...))
 	})
-	p.lead(b.Summary)
+	p.lead(b.Summary + b.netChange())
 	notes := slices.Clone(b.Notes)
 	if b.Shares != nil {
 		var parts []string
@@ -54,15 +55,27 @@ func (b Bisection) compose(p page) {
 	}
 }
 
+// netChange sets the whole range's change beside the step that the summary gives.
+func (b Bisection) netChange() string {
+	net := b.Net
+	if net == nil || net.Ratio == 0 || net.Of == b.Step.Of && net.Vs == b.Step.Vs {
+		return ""
+	}
+	ratio := stats.Interval{Center: net.Ratio, Lo: net.Lo, Hi: net.Hi}
+	text := fmt.Sprintf(" The net change from %s to %s is %s", net.Vs, net.Of, change(ratio))
+	if net.Lo != net.Hi {
+		text += " (" + bounds(ratio) + ")"
+	}
+	return text + "."
+}
+
 // legend explains those of the table's words that it uses and that are not plain.
 func (b Bisection) legend() (lines []string) {
 	if slices.ContainsFunc(b.Probes, func(p results.Probe) bool { return p.Vs == "none" }) {
 		lines = append(lines, "none is the build that has none of the differences between the two sides")
 	}
-	if slices.ContainsFunc(
-		b.Probes,
-		func(p results.Probe) bool { return p.Sign == results.Lacks && (p.Lo > 1 || p.Hi > 0 && p.Hi < 1) },
-	) {
+	movedYetLacks := func(p results.Probe) bool { return p.Sign == results.Lacks && (p.Lo > 1 || p.Hi > 0 && p.Hi < 1) }
+	if slices.ContainsFunc(b.Probes, movedYetLacks) {
 		lines = append(lines, "a probe that moved still lacks it if that is too little of the whole change")
 	}
 	return lines
@@ -97,10 +110,8 @@ func (b Bisection) records() [][]string {
 		if p.Ratio > 0 {
 			ratios = numbers(p.Ratio, p.Lo, p.Hi)
 		}
-		records = append(
-			records,
-			slices.Concat(texts(p.Of, p.Vs), ratios, []string{strconv.Itoa(p.Rounds)}, texts(string(p.Sign), p.Note)),
-		)
+		rounds := []string{strconv.Itoa(p.Rounds)}
+		records = append(records, slices.Concat(texts(p.Of, p.Vs), ratios, rounds, texts(string(p.Sign), p.Note)))
 	}
 	return records
 }

@@ -13,6 +13,11 @@ type Bisection struct {
 	CellName
 	Unit Unit `json:"unit,omitempty"`
 
+	// Step is the culprit commit against its parent, or the suspects together against
+	// theirs. Net is the bad end against the good. Both are nil for flags.
+	Step *Probe `json:"step,omitempty"`
+	Net  *Probe `json:"net,omitempty"`
+
 	// Pass is where clang's pipeline makes the difference, if that was found.
 	Pass *CulpritPass `json:"pass,omitempty"`
 	// Shares divides the change among its causes.
@@ -25,6 +30,22 @@ type Bisection struct {
 
 	Notes  []string `json:"notes,omitempty"`
 	Probes []Probe  `json:"probes"`
+}
+
+// Hide rewrites all text that can hold flags, commands or errors, before a report is written.
+func (b *Bisection) Hide(hide func(string) string) {
+	for _, text := range []*string{&b.Summary, &b.Line, &b.Advice, &b.Explain} {
+		*text = hide(*text)
+	}
+	for _, texts := range [][]string{b.Culprits, b.Suspects, b.Notes} {
+		for i := range texts {
+			texts[i] = hide(texts[i])
+		}
+	}
+	for i := range b.Probes {
+		p := &b.Probes[i]
+		p.Of, p.Note = hide(p.Of), hide(p.Note)
+	}
 }
 
 // A CulpritPass is one run of an LLVM pass.

@@ -89,25 +89,20 @@ func (s *flagSearch) conclude(ctx context.Context, culprits []int, complete bool
 		return err
 	}
 	names := s.names(culprits)
-	for i, name := range names {
-		names[i] = s.Redact(name)
-	}
 	own, total, reach := between(culpritBuild, noneBuild), between(ofBuild, vsBuild), between(allBuild, noneBuild)
 	share := func(p results.Probe) float64 { return math.Log(p.Ratio) / math.Log(total.Ratio) }
-	confirmed := own.Lo > 0 && total.Lo > 0 && reach.Lo > 0 && (own.Lo-1)*(whole.Ratio-1) > 0 &&
-		(own.Hi-1)*(whole.Ratio-1) > 0 &&
-		share(own) >= leastShare
-	if own.Of, own.Vs, own.Sign, own.Note = "the culprits", "none", results.Unclear, "measured afresh"; confirmed {
+	measured := own.Lo > 0 && total.Lo > 0 && reach.Lo > 0
+	sameWay := (own.Lo-1)*(whole.Ratio-1) > 0 && (own.Hi-1)*(whole.Ratio-1) > 0
+	confirmed := measured && sameWay && share(own) >= leastShare
+	own.Of, own.Vs, own.Sign, own.Note = "the culprits", "none", results.Unclear, "measured afresh"
+	if confirmed {
 		own.Sign = results.Shows
 	}
-	if s.record(own); !confirmed || !complete {
+	s.record(own)
+	if !confirmed || !complete {
 		s.Suspects = names
-		s.Summary = fmt.Sprintf(
-			"No small set of flags was confirmed to account for the %s on %s. It may be spread over many; the search had come to %s.",
-			describe(whole),
-			s.Workload,
-			compare.List(names),
-		)
+		s.Summary = fmt.Sprintf("No small set of flags was confirmed to account for the %s on %s. "+
+			"It may be spread over many; the search had come to %s.", describe(whole), s.Workload, compare.List(names))
 		return nil
 	}
 	s.Culprits = names
@@ -116,41 +111,24 @@ func (s *flagSearch) conclude(ctx context.Context, culprits []int, complete bool
 		{Cause: "the other flags", Share: share(reach) - share(own)},
 		{Cause: "no flag", Share: 1 - share(reach)},
 	}
-	verb := map[bool]string{true: "changes", false: "together change"}[len(names) == 1]
-	s.Summary = fmt.Sprintf(
-		"%s %s the %s of %s by %s, which is about %.0f%% of the %s between %s and %s.",
-		strings.Join(
-			names,
-			" and ",
-		),
-		verb,
-		s.Unit.Label(),
-		s.Workload,
-		describe(own),
-		100*share(own),
-		compare.Percent(total.Ratio),
-		s.Variant,
-		s.cell.Baseline,
-	)
-	if first, second := between(
-		adviceBuild,
-		ofBuild,
-	), between(
-		adviceBuild,
-		vsBuild,
-	); first.Ratio > 0 &&
-		second.Ratio > 0 {
-		s.Line = spell(advice)
-		s.Advice = fmt.Sprintf(
-			"Measured afresh, these flags are %s in %s against %s, and %s against %s:",
-			describe(first),
-			s.Unit.Label(),
-			s.Variant,
-			describe(second),
-			s.cell.Baseline,
-		)
-	} else {
-		s.Notes = append(s.Notes, "the flags that would follow from this do not build or run")
+	subject := names[0] + " changes"
+	if len(names) > 1 {
+		subject = strings.Join(names, " and ") + " together change"
 	}
+	s.Summary = fmt.Sprintf("%s the %s of %s by %s, which is about %.0f%% of the %s between %s and %s.",
+		subject, s.Unit.Label(), s.Workload, describe(own),
+		100*share(own), compare.Percent(total.Ratio), s.Variant, s.cell.Baseline)
+	s.advise(advice, between(adviceBuild, ofBuild), between(adviceBuild, vsBuild))
 	return nil
+}
+
+// advise gives the flags to use, with what they measured against each side.
+func (s *flagSearch) advise(flags []option, againstOf, againstVs results.Probe) {
+	if againstOf.Ratio == 0 || againstVs.Ratio == 0 {
+		s.Notes = append(s.Notes, "the flags that would follow from this do not build or run")
+		return
+	}
+	s.Line = spell(flags)
+	s.Advice = fmt.Sprintf("Measured afresh, these flags are %s in %s against %s, and %s against %s:",
+		describe(againstOf), s.Unit.Label(), s.Variant, describe(againstVs), s.cell.Baseline)
 }

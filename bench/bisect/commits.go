@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/bits"
 	"slices"
 	"strings"
@@ -76,7 +75,7 @@ func (s *commitSearch) run(ctx context.Context, path []git.Commit) error {
 	if s.journal.Lead == nil {
 		cells, err := s.checkouts.pair(ctx, s.Cells, s.Bad, s.Good)
 		if err != nil {
-			return Failure{fmt.Errorf("the two ends cannot be compared: %w", err)}
+			return s.endNotReady(err)
 		}
 		l, err := s.choose(ctx, cells)
 		if err != nil {
@@ -142,18 +141,8 @@ func confirms(change float64) test {
 func (s *commitSearch) conclude(ctx context.Context, path []git.Commit, step, whole results.Probe) error {
 	from, to := path[0], path[len(path)-1]
 	effect := fmt.Sprintf("the %s of %s on %s by %s", s.Unit.Label(), s.Variant, s.Workload, describe(step))
-	if share := math.Log(
-		step.Ratio,
-	) / math.Log(
-		whole.Ratio,
-	); max(math.Log(step.Lo)/math.Log(whole.Ratio), math.Log(step.Hi)/math.Log(whole.Ratio)) < 0.9 &&
-		share < 0.8 {
-		s.Notes = append(
-			s.Notes,
-			fmt.Sprintf("that is about %.0f%% of the whole %s; for the rest, bisect up to %s, and from %s",
-				100*share, compare.Percent(whole.Ratio), git.Short(from.ID), git.Short(to.ID)),
-		)
-	}
+	s.setBesideNet(step, from.ID, to.ID)
+	s.noteShare(step, whole, from.ID, to.ID)
 	if len(path) > 2 {
 		s.Culprits, s.Suspects = nil, nil
 		for _, c := range path[1:] {

@@ -41,11 +41,8 @@ const (
 func Flags(ctx context.Context, o Options, cells []matrix.Cell) (*results.Bisection, error) {
 	for _, c := range cells {
 		if a, b := c.Compiler, c.Baseline.Compiler; a.CC != b.CC || !slices.Equal(a.Exec, b.Exec) {
-			return nil, fmt.Errorf(
-				"%s and %s have different compilers, so no flag tells them apart; `optbench explain` compares those",
-				c.Variant,
-				c.Baseline,
-			)
+			return nil, fmt.Errorf("%s and %s have different compilers, so no flag tells them apart; "+
+				"`optbench explain` compares those", c.Variant, c.Baseline)
 		}
 	}
 	s := &flagSearch{prober: &prober{Options: o, steps: 12}, known: map[[2]string]*compare.Change{}}
@@ -53,10 +50,9 @@ func Flags(ctx context.Context, o Options, cells []matrix.Cell) (*results.Bisect
 	if err != nil {
 		return nil, err
 	}
-	s.cell = cells[slices.IndexFunc(cells, func(c matrix.Cell) bool {
-		return c.Variant.String() == l.Variant && slices.ContainsFunc(c.Rows, func(row matrix.Row) bool { return row.Name == l.Row })
-	})]
-	if s.worse = l.Worse; !s.follow(l, l.Variant, s.cell.Baseline.String()) {
+	s.cell = cells[slices.IndexFunc(cells, l.isOf)]
+	s.worse = l.Worse
+	if !s.follow(l, l.Variant, s.cell.Baseline.String()) {
 		return &s.Bisection, nil
 	}
 	s.space, s.cell.Compiler = newSpace(optionsOf(s.cell.Variant), optionsOf(s.cell.Baseline)), new(*s.cell.Compiler)
@@ -70,9 +66,6 @@ func Flags(ctx context.Context, o Options, cells []matrix.Cell) (*results.Bisect
 	}
 	if err := s.run(ctx, l.Probe, t.Family); err != nil {
 		return nil, err
-	}
-	for _, text := range []*string{&s.Summary, &s.Line, &s.Advice} {
-		*text = o.Redact(*text)
 	}
 	return &s.Bisection, nil
 }
@@ -125,14 +118,9 @@ func (s *flagSearch) blameLevel(reach, whole results.Probe) error {
 	default:
 		_, of, _ := newSpace(s.of, s.vs).levels(s.cell.Workload)
 		s.Culprits = []string{of.String()}
-		s.Summary = fmt.Sprintf(
-			"No single flag accounts for the %s on %s: all %d together make %s. The rest is what gcc ties to the level %s itself.",
-			describe(whole),
-			s.Workload,
-			len(s.differences),
-			describe(reach),
-			of,
-		)
+		s.Summary = fmt.Sprintf("No single flag accounts for the %s on %s: all %d together make %s. "+
+			"The rest is what gcc ties to the level %s itself.",
+			describe(whole), s.Workload, len(s.differences), describe(reach), of)
 		share := math.Log(reach.Ratio) / math.Log(whole.Ratio)
 		s.Shares = []results.Share{{Cause: "all flags", Share: share}, {Cause: "no flag", Share: 1 - share}}
 	}
@@ -144,15 +132,16 @@ func (s *flagSearch) blameLevel(reach, whole results.Probe) error {
 // that matter only together are all found.
 func minimise(candidates []int, shows func([]int) (results.Sign, error)) (found []int, complete bool, err error) {
 	for len(found) < mostCulprits {
-		ranges, err := search(
-			len(candidates),
-			func(n int) (results.Sign, error) { return shows(slices.Concat(found, candidates[:n])) },
-		)
+		ranges, err := search(len(candidates), func(n int) (results.Sign, error) {
+			return shows(slices.Concat(found, candidates[:n]))
+		})
 		if err != nil {
 			return nil, false, err
 		}
 		r := ranges[len(ranges)-1]
-		if found, candidates = append(found, candidates[r[0]:r[1]]...), candidates[:r[0]]; len(candidates) == 0 {
+		found = append(found, candidates[r[0]:r[1]]...)
+		candidates = candidates[:r[0]]
+		if len(candidates) == 0 {
 			return found, len(found) <= mostCulprits, nil
 		}
 		if sign, err := shows(found); err != nil || sign == results.Shows {
@@ -191,7 +180,7 @@ func (s *flagSearch) compare(
 	case ctx.Err() != nil:
 		return probe, ctx.Err()
 	case err != nil:
-		probe = results.Probe{Sign: results.Broken, Note: s.Redact(err.Error())}
+		probe = results.Probe{Sign: results.Broken, Note: err.Error()}
 	case code[0] == code[1]:
 		probe = probeOf(&compare.Change{Comparison: stats.Identical(0)}, t)
 		probe.Note = "the same code, so not measured"
@@ -208,7 +197,7 @@ func (s *flagSearch) compare(
 			s.known[code] = s.readings(run)[0].change
 		}
 	}
-	probe.Of, probe.Vs = s.Redact(ofLabel), vsLabel
+	probe.Of, probe.Vs = ofLabel, vsLabel
 	return s.record(probe), nil
 }
 

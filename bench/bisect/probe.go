@@ -7,7 +7,6 @@ package bisect
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -129,13 +128,8 @@ func (p policy) Needs(run *results.Run) (needs []compare.Need) {
 		if c == nil || !c.Sampled || r.zero() && c.N >= stats.FirstLook || found && c.N >= stats.MostTailRounds {
 			continue
 		}
-		need := compare.Need{
-			Table:   r.table,
-			Cell:    r.cell,
-			Against: r.table.Facts(r.cell).Baseline,
-			Unit:    r.unit,
-			Change:  c,
-		}
+		against := r.table.Facts(r.cell).Baseline
+		need := compare.Need{Table: r.table, Cell: r.cell, Against: against, Unit: r.unit, Change: c}
 		switch sign := p.test(c); {
 		case sign == results.Unclear:
 			need.Lack = compare.WideInterval
@@ -195,18 +189,6 @@ func probeOf(c *compare.Change, t test) results.Probe {
 	return probe
 }
 
-// trouble says why a run lacks a comparison.
-func (p *prober) trouble(run *results.Run) string {
-	for _, w := range run.Workloads {
-		for _, c := range w.Cells {
-			if w.Parent == "" && c.Status != results.OK {
-				return fmt.Sprintf("%s on %s: %s: %s", c.Variant, w.Name, c.Status, c.Reason)
-			}
-		}
-	}
-	return p.Metric + " was not measured"
-}
-
 // record keeps a probe, and tells of it.
 func (p *prober) record(probe results.Probe) results.Probe {
 	p.Probes = append(p.Probes, probe)
@@ -216,7 +198,7 @@ func (p *prober) record(probe results.Probe) results.Probe {
 	} else if probe.Ratio > 0 {
 		line += ", " + describe(probe)
 	}
-	p.Progress.Log(line)
+	p.Progress.Log(p.Redact(line))
 	return probe
 }
 
@@ -240,6 +222,12 @@ type lead struct {
 	Tail bool
 }
 
+// isOf reports whether a cell is the one that has the lead.
+func (l lead) isOf(c matrix.Cell) bool {
+	isRow := func(row matrix.Row) bool { return row.Name == l.Row }
+	return c.Variant.String() == l.Variant && slices.ContainsFunc(c.Rows, isRow)
+}
+
 // choose measures the two ends, and picks the row that has surely moved most,
 // one that got worse before any that got better.
 func (p *prober) choose(ctx context.Context, cells []matrix.Cell) (l lead, err error) {
@@ -254,34 +242,25 @@ func (p *prober) choose(ctx context.Context, cells []matrix.Cell) (l lead, err e
 		return cmp.Or(rank[a.change.Verdict]-rank[b.change.Verdict], cmp.Compare(sure(b), sure(a)))
 	})
 	moved := func(r reading) bool { return r.change.Verdict.Moved() }
-	zeros := slices.DeleteFunc(
-		p.readings(run),
-		func(r reading) bool { return !r.zero() || r.change.Verdict == stats.Same },
-	)
+	zeros := slices.DeleteFunc(p.readings(run), func(r reading) bool {
+		return !r.zero() || r.change.Verdict == stats.Same
+	})
 	if len(zeros) > 0 && (len(all) == 0 || !moved(all[0])) {
-		return l, Failure{
-			fmt.Errorf(
-				"the %s of %s is zero at one end, so there is no ratio to search for",
-				zeros[0].unit.Label(),
-				zeros[0].table.Name,
-			),
-		}
+		return l, Failure{fmt.Errorf("the %s of %s is zero at one end, so there is no ratio to search for",
+			zeros[0].unit.Label(), zeros[0].table.Name)}
 	}
 	if len(all) == 0 || !moved(all[0]) && compare.New(run).Failures() > 0 {
-		return l, Failure{errors.New("the two ends cannot be compared: " + p.trouble(run))}
+		return l, p.endFailed(run)
 	}
 	first := all[0]
 	l = lead{
-		Probe: probeOf(
-			first.change,
-			differs,
-		),
+		Probe:    probeOf(first.change, differs),
 		CellName: results.CellName{Workload: first.table.Name, Variant: first.cell.Variant},
 		Row:      cmp.Or(first.table.Parent, first.table.Name),
 		Unit:     first.unit,
 		Worse:    first.change.Verdict == stats.Worse,
+		Tail:     first.change.Tail,
 	}
-	l.Tail = first.change.Tail
 	if moved(first) {
 		l.Sign = results.Shows
 	}
@@ -299,28 +278,17 @@ func (p *prober) follow(l lead, of, vs string) bool {
 	p.table, p.row, p.CellName, p.Unit = l.Workload, l.Row, l.CellName, l.Unit
 	p.inTail = l.Tail
 	l.Of, l.Vs = of, vs
-	switch p.record(l.Probe); {
+	p.record(l.Probe)
+	switch {
 	case l.Sign == results.Lacks:
-		p.Summary = fmt.Sprintf(
-			"There is nothing to bisect: %s is the same as %s in %s, at %s on %s.",
-			of,
-			vs,
-			l.Unit.Label(),
-			describe(l.Probe),
-			l.Workload,
-		)
+		p.Summary = fmt.Sprintf("There is nothing to bisect: %s is the same as %s in %s, at %s on %s.",
+			of, vs, l.Unit.Label(), describe(l.Probe), l.Workload)
 	case l.Sign == results.Unclear:
-		p.Summary = fmt.Sprintf(
-			"Nothing was bisected: %s and %s were not shown to differ on %s; raise the budget, or rounds if that is set.",
-			of,
-			vs,
-			l.Workload,
-		)
+		p.Summary = fmt.Sprintf("Nothing was bisected: %s and %s were not shown to differ on %s; "+
+			"raise the budget, or rounds if that is set.", of, vs, l.Workload)
 	case l.Others != nil:
-		p.Notes = append(
-			p.Notes,
-			fmt.Sprintf("%s moved too, perhaps for another reason; follow one with --only", compare.List(l.Others)),
-		)
+		note := compare.List(l.Others) + " moved too, perhaps for another reason; follow one with --only"
+		p.Notes = append(p.Notes, note)
 	}
 	return l.Sign == results.Shows
 }

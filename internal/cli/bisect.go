@@ -17,6 +17,7 @@ import (
 	"github.com/optbench/optbench/bench/bisect"
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/internal/git"
+	"github.com/optbench/optbench/internal/secret"
 	"github.com/optbench/optbench/reporters"
 	"github.com/optbench/optbench/results"
 )
@@ -45,12 +46,8 @@ func bisectCommand() *cobra.Command {
 	f := cmd.Flags()
 	f.StringVar(&flags.good, "good", "", "a `revision` from before the change")
 	f.StringVar(&flags.bad, "bad", "", "a `revision` from after it (default HEAD)")
-	f.StringVar(
-		&flags.build,
-		"build",
-		"",
-		"`command` to run at the top of each commit's files, such as one that builds the compiler",
-	)
+	f.StringVar(&flags.build, "build", "",
+		"`command` to run at the top of each commit's files, such as one that builds the compiler")
 	f.StringVar(&flags.metric, "metric", results.PrimaryMetric, "the `metric` that changed, such as code or memory")
 	f.Uint64("seed", 0, seedHelp)
 	// Scripts pass these to every command that measures.
@@ -100,10 +97,14 @@ func (flags *bisectFlags) findFlags(cmd *cobra.Command, args []string, o bisect.
 		return nil, err
 	}
 	b, err := bisect.Flags(cmd.Context(), o, p.Cells)
-	if err == nil && b.Culprits != nil {
-		b.Explain = o.Redact(explainLine(cmd, args, "", "of", "vs", "only"))
+	if err != nil {
+		return nil, err
 	}
-	return b, err
+	if b.Culprits != nil {
+		b.Explain = explainLine(cmd, args, "", "of", "vs", "only")
+	}
+	b.Hide(o.Redact)
+	return b, nil
 }
 
 func (flags *bisectFlags) findCommit(
@@ -135,11 +136,16 @@ func (flags *bisectFlags) findCommit(
 		return nil, fmt.Errorf("--bad: %w", err)
 	}
 	b, err := bisect.Commits(ctx, o, r)
-	if err == nil && b.Culprits != nil && r.Build.IsZero() {
-		checkout := checkoutLine(ctx, r.Source.Repo, b.Culprits[0], o.Matrix.Path)
-		b.Explain = o.Redact(checkout + " && " + explainLine(cmd, args, "", "only", "repo") + " --base HEAD^")
+	if err != nil {
+		return nil, err
 	}
-	return b, err
+	if b.Culprits != nil && r.Build.IsZero() {
+		checkout := checkoutLine(ctx, r.Source.Repo, b.Culprits[0], o.Matrix.Path)
+		b.Explain = checkout + " && " + explainLine(cmd, args, "", "only", "repo") + " --base HEAD^"
+	}
+	// CI puts a commit's hash and subject in variables too, and those must stay legible.
+	b.Hide(secret.Hide)
+	return b, nil
 }
 
 // checkoutLine spells how to check a commit out from here, with today's matrix,
