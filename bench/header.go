@@ -25,6 +25,9 @@ func (e *Cells) describe(ctx context.Context, s *Session, h *results.Header) (er
 		h.ID += fmt.Sprintf("_%dof%d", e.shard.Index, e.shard.Count)
 	}
 	h.Commit, h.Dirty = git.Head(ctx, e.matrix.Dir)
+	if err := git.Unreadable(ctx, e.matrix.Dir); err != nil {
+		s.log("warning: the run is stored without its commit: %v", err)
+	}
 	h.Gate, h.Claims = s.secrets.hideGate(e.question.Gate), e.question.Claims
 	h.Sides = s.secrets.hideSides(e.question.Sides)
 	s.Progress.Status("reading the compilers and the sources", 0, 0, 0)

@@ -211,5 +211,7 @@ func TestACheckoutThatAnotherUserOwns(t *testing.T) {
 	}
 	f := newForge(t)
 	f.sh(0, `git clone -q --recurse-submodules remote/app work; chown -R 12345 work`)
+	const run = `cd work; optbench run --rounds 2 --layouts 1 --results ../results`
+	f.sh(0, run, "without its commit", "--add safe.directory")
 	f.sh(0, `cd work; OPTBENCH_BASE=HEAD $ACTION measure`, "Passed")
 }
