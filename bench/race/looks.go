@@ -100,8 +100,12 @@ func (h *heat) own(needs []compare.Need) []compare.Need {
 func (h *heat) fieldFor(needs []compare.Need) field {
 	var variants []string
 	for _, need := range needs {
-		if h.canMeet(need) {
-			variants = append(variants, need.Cell.Variant, need.Against, need.Table.Facts(need.Cell).Baseline)
+		if !h.canMeet(need) {
+			continue
+		}
+		variants = append(variants, need.Cell.Variant, need.Against)
+		if !need.WithoutBaseline {
+			variants = append(variants, need.Table.Facts(need.Cell).Baseline)
 		}
 	}
 	return h.named(variants)

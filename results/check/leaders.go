@@ -41,7 +41,7 @@ func duelNeeds(d *compare.Duel) (needs []compare.Need) {
 		if w := row.Table; row.Sampled && variance(row) >= total/float64(2*len(d.Rows)) {
 			needs = append(needs, compare.Need{
 				Table: w, Cell: w.Cell(d.Variant), Against: d.Against, Unit: w.Primary(),
-				Change: row.Change, Lack: compare.WideInterval,
+				Change: row.Change, Lack: compare.WideInterval, WithoutBaseline: true,
 			})
 		}
 	}

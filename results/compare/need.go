@@ -13,6 +13,8 @@ type Need struct {
 	// Change is how the comparison stands, or nil if it has no rounds yet.
 	Change *Change
 	Lack   Lack
+	// WithoutBaseline says that the two sides need no company from the cell's baseline.
+	WithoutBaseline bool
 }
 
 // A Lack is why a comparison needs more rounds.

@@ -48,19 +48,22 @@ func duelOf(duels []*Duel, variant string) *Duel {
 
 // IsOpen reports whether it is still to be learnt if a tie is one.
 //
-// A difference between half the margin and the margin is `same` or `worse` by a
-// hair, which hundreds of rounds may not decide. So the question is closed once the
-// interval is so narrow that only such a difference can have left it unresolved.
-// A variant that would not be recommended anyway gets twice that width.
+// A difference between half the margin and the margin is `same` or `worse` by a hair,
+// which hundreds of rounds may not decide. So the question is closed once the interval
+// is within a margin of its centre. The recommended variant must also be shown to
+// lose less than a margin and a half, unless its interval is half as wide as that.
 func (r *Ranking) IsOpen(tie *Duel) bool {
-	margin := r.Plan.Margin
+	margin, width := r.Plan.Margin, tie.Ratio.HalfWidth()
 	if len(r.Tables) == 1 {
 		margin = r.Tables[0].Plan.Margin
 	}
-	if tie.Variant == r.Recommended {
-		margin /= 2
+	switch {
+	case tie.Verdict != stats.Unresolved, width <= margin/2:
+		return false
+	case width <= margin:
+		return tie.Variant == r.Recommended && !tie.Cost().RulesOut(1+1.5*margin)
 	}
-	return tie.Verdict == stats.Unresolved && !(tie.Ratio.HalfWidth() <= margin)
+	return true
 }
 
 // Equals lists the fastest and its ties, but for the one that is recommended.
