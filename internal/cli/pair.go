@@ -26,13 +26,14 @@ type buildFlags struct {
 }
 
 func (flags *buildFlags) register(cmd *cobra.Command) {
+	const help = "measure only the workloads, benchmarks, compilers or flag sets in `filter`, with their baselines"
+	cmd.Flags().StringArrayVar(&flags.only, "only", nil, help)
+	flags.registerTools(cmd)
+}
+
+// registerTools adds the flags that say how to build, and not what.
+func (flags *buildFlags) registerTools(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.StringArrayVar(
-		&flags.only,
-		"only",
-		nil,
-		"measure only the workloads, compilers or flag sets in `filter`, with their baselines",
-	)
 	f.StringVar(&flags.cache, "cache", "", "`folder` of cached builds (default: optbench in the user's cache folder)")
 	f.Uint16VarP(&flags.jobs, "jobs", "j", 0, "`count` of build tools to run at once (default: one for each CPU)")
 }

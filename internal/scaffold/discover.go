@@ -14,17 +14,13 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// A program is a file with a main function, and what it seems to need.
-type program struct {
-	name                  string
-	sources, cflags, libs []string
-}
-
 // A file is a source or a header.
 type file struct {
 	path     string
 	isSource bool
 	hasMain  bool
+	// isSuite says that it registers benchmarks with Google Benchmark, or has its main function.
+	isSuite bool
 	// includes holds every included name, and bracketed those in <>.
 	includes, bracketed []string
 }
@@ -32,69 +28,85 @@ type file struct {
 const (
 	maxFiles    = 20_000
 	maxPrograms = 12
+
+	benchmarkHeader = "benchmark/benchmark.h"
 )
 
 var (
-	generatedDir = regexp.MustCompile(`^(\..*|_?build([-_].*)?|cmake-build.*|CMakeFiles|node_modules)$`)
-	sideDir      = regexp.MustCompile(`(^|/)(tests?|testing|fuzz\w*|examples?|samples?|docs?|contrib|tools|bench\w*)/`)
-	comment      = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"`)
-	mainFunction = regexp.MustCompile(`(?m)(^|\b(int|void|auto)\s+)main\s*\([^;{]*\)[^;{]*\{`)
-	include      = regexp.MustCompile(`(?m)^\s*#\s*include\s*["<]([^">]+)[">]`)
-	pattern      = strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`)
+	generatedDir  = regexp.MustCompile(`^(\..*|_?build([-_].*)?|cmake-build.*|CMakeFiles|node_modules)$`)
+	sideDir       = regexp.MustCompile(`(^|/)(tests?|testing|fuzz\w*|examples?|samples?|docs?|contrib|tools|bench\w*)/`)
+	comment       = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"`)
+	mainFunction  = regexp.MustCompile(`(?m)(^|\b(int|void|auto)\s+)main\s*\([^;{]*\)[^;{]*\{`)
+	benchmarkMain = regexp.MustCompile(`\bBENCHMARK_MAIN\s*\(`)
+	benchmarkUse  = regexp.MustCompile(`\bBENCHMARK(_[A-Z\d_]+)?\s*\(|\bRunSpecifiedBenchmarks\b`)
+	include       = regexp.MustCompile(`(?m)^\s*#\s*include\s*["<]([^">]+)[">]`)
+	pattern       = strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`)
 )
 
 // libraries gives the flag that a system header calls for.
 var libraries = map[string]string{
 	"math.h": "-lm", "tgmath.h": "-lm", "complex.h": "-lm", "pthread.h": "-pthread", "threads.h": "-pthread",
-	"thread": "-pthread", "dlfcn.h": "-ldl", "zlib.h": "-lz",
+	"thread": "-pthread", "dlfcn.h": "-ldl", "zlib.h": "-lz", benchmarkHeader: "-lbenchmark",
 }
 
-func discover(dir string) ([]program, error) {
-	files, err := readFiles(dir)
-	if err != nil {
-		return nil, err
-	}
-	var mains, shared []*file
+// discover gives a workload for each main function, and for benchmarks that have none.
+func discover(dir string, files []*file) (programs []Workload) {
+	var mains, shared, benchmarks []*file
 	for _, f := range files {
 		switch {
 		case !f.isSource:
 		case f.hasMain:
 			mains = append(mains, f)
+		case f.isSuite:
+			benchmarks = append(benchmarks, f)
 		default:
 			shared = append(shared, f)
 		}
 	}
 	// Tests and examples count only where there is nothing else.
-	if central := slices.DeleteFunc(
-		slices.Clone(mains),
-		func(f *file) bool { return sideDir.MatchString(f.path) },
-	); len(
-		central,
-	) > 0 {
+	central := slices.DeleteFunc(slices.Clone(mains), func(f *file) bool { return sideDir.MatchString(f.path) && !f.isSuite })
+	if len(central) > 0 || len(benchmarks) > 0 {
 		mains = central
 	}
-	var programs []program
+	lacksMain := len(benchmarks) > 0 && !slices.ContainsFunc(mains, func(f *file) bool { return f.isSuite })
+	if lacksMain {
+		mains = append(mains, benchmarks[0])
+		benchmarks = benchmarks[1:]
+	}
 	for _, main := range mains[:min(len(mains), maxPrograms)] {
-		sources := []*file{main}
-		for _, f := range shared {
-			// A folder with a main of its own is another program.
-			foreign := sideDir.MatchString(f.path) ||
-				path.Dir(f.path) != "." &&
-					slices.ContainsFunc(mains, func(m *file) bool { return path.Dir(m.path) == path.Dir(f.path) })
-			if !foreign || path.Dir(f.path) == path.Dir(main.path) {
-				sources = append(sources, f)
-			}
+		sources := sourcesOf(main, mains, shared)
+		if main.isSuite {
+			sources = append(sources, benchmarks...)
 		}
 		p := describe(sources, files)
-		p.name = strings.ReplaceAll(strings.TrimSuffix(main.path, path.Ext(main.path)), "/", "-")
+		p.isSuite = main.isSuite
+		if !main.hasMain {
+			p.libs = slices.Insert(p.libs, 0, "-lbenchmark_main")
+		}
+		p.Name = strings.ReplaceAll(strings.TrimSuffix(main.path, path.Ext(main.path)), "/", "-")
 		if len(mains) == 1 && dir != "/" {
-			p.name = filepath.Base(dir)
-		} else if slices.ContainsFunc(programs, func(other program) bool { return other.name == p.name }) {
-			p.name += path.Ext(main.path)
+			p.Name = filepath.Base(dir)
+		} else if slices.ContainsFunc(programs, func(other Workload) bool { return other.Name == p.Name }) {
+			p.Name += path.Ext(main.path)
 		}
 		programs = append(programs, p)
 	}
-	return programs, nil
+	return programs
+}
+
+// sourcesOf gives a main file with the shared sources that seem to be its own.
+func sourcesOf(main *file, mains, shared []*file) []*file {
+	sources := []*file{main}
+	for _, f := range shared {
+		folder := path.Dir(f.path)
+		// A folder with a main of its own is another program, whose parts a suite may well measure.
+		hasOwnMain := slices.ContainsFunc(mains, func(m *file) bool { return path.Dir(m.path) == folder })
+		isForeign := sideDir.MatchString(f.path) || folder != "." && hasOwnMain && !main.isSuite
+		if !isForeign || folder == path.Dir(main.path) {
+			sources = append(sources, f)
+		}
+	}
+	return sources
 }
 
 func readFiles(dir string) (files []*file, err error) {
@@ -114,13 +126,7 @@ func readFiles(dir string) (files []*file, err error) {
 			return nil
 		}
 		if text, err := fs.ReadFile(root, name); err == nil {
-			f.hasMain = f.isSource && mainFunction.Match(comment.ReplaceAll(text, []byte(" ")))
-			for _, m := range include.FindAllSubmatch(text, -1) {
-				f.includes = append(f.includes, string(m[1]))
-				if bytes.HasSuffix(m[0], []byte(">")) {
-					f.bracketed = append(f.bracketed, string(m[1]))
-				}
-			}
+			f.scan(text)
 			files = append(files, f)
 		}
 		return nil
@@ -128,8 +134,24 @@ func readFiles(dir string) (files []*file, err error) {
 	return files, err
 }
 
+func (f *file) scan(text []byte) {
+	for _, m := range include.FindAllSubmatch(text, -1) {
+		f.includes = append(f.includes, string(m[1]))
+		if bytes.HasSuffix(m[0], []byte(">")) {
+			f.bracketed = append(f.bracketed, string(m[1]))
+		}
+	}
+	if f.isSource {
+		code := comment.ReplaceAll(text, []byte(" "))
+		// Other libraries have a BENCHMARK macro too, but take no benchmark::State.
+		isGoogles := slices.Contains(f.includes, benchmarkHeader) || bytes.Contains(code, []byte("benchmark::State"))
+		f.isSuite = isGoogles && benchmarkUse.Match(code)
+		f.hasMain = mainFunction.Match(code) || f.isSuite && benchmarkMain.Match(code)
+	}
+}
+
 // describe follows the sources' includes to find their flags.
-func describe(sources, all []*file) (p program) {
+func describe(sources, all []*file) (p Workload) {
 	byName := map[string][]*file{}
 	for _, f := range all {
 		byName[path.Base(f.path)] = append(byName[path.Base(f.path)], f)

@@ -20,27 +20,33 @@ type buildSystem struct {
 	output string
 }
 
+// compilerCall matches a variable or a program that links, and the space after it.
+const compilerCall = `(?:\$[({]?\w*(?:CC|CXX|CPP|LD|LINK)\w*[)}]?|\b(?:cc|gcc|clang|[cg]\+\+|clang\+\+)(?:-\d+)?)\s`
+
 var (
 	automakeProgram = regexp.MustCompile(`(?m)^\s*(?:bin|sbin|noinst)_PROGRAMS\s*\+?=[\s\\]*(\S+)`)
-	// makeProgram matches a rule whose recipe links its target, or a named file.
-	makeProgram = regexp.MustCompile(`(?m)^([^\s:#=%]+)\s*:[^=\n]*(?:\\\n.*)*(?:\n\t.*)*?\n\t.*(?:-o ?(\S+)|\$\(LINK)`)
-	assignment  = regexp.MustCompile(
+	// makeProgram matches a rule whose recipe has a compiler link its target, or a named file.
+	makeProgram = regexp.MustCompile(`(?m)^([^\s:#=%]+)\s*:[^=\n]*(?:\\\n.*)*(?:\n\t.*)*?\n\t` +
+		`(?:.*` + compilerCall + `(?:.*\s)?-o ?(\S+)|.*\$[({]LINK).*`)
+	assignment = regexp.MustCompile(
 		`(?m)^\s*(\w+)\s*[:?]?=\s*(\S+)\s*$|(?i:\b(?:set)\s*\(\s*(\w+)\s+"?([\w.-]+)"?\s*\)|\bproject\s*\(\s*([\w.-]+))`,
 	)
 	reference   = regexp.MustCompile(`\$[({](\w+)[)}]`)
 	programName = regexp.MustCompile(`^[\w./+-]*[\w+-]$`)
-	notAProgram = regexp.MustCompile(`\.(o|a|so|lo|la|h|c|d|dylib|dll)(\.|$)`)
+	// benchmarkLibrary matches the ways in which build files name Google Benchmark's.
+	benchmarkLibrary = regexp.MustCompile(`(?i)-lbenchmark|\bbenchmark::|\sbenchmark(_main)?[\s)]|benchmark\w*_dep\b|'benchmark(_main)?'`)
+	notAProgram      = regexp.MustCompile(`\.(o|a|so|lo|la|h|c|d|dylib|dll)(\.|$)`)
 )
 
 var buildSystems = []buildSystem{
 	{"autotools", "aclocal.m4", "./configure && make -j$JOBS", "Makefile.am", automakeProgram, ""},
 	{
 		"CMake", "CMakeLists.txt", "cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build -j $JOBS",
-		"CMakeLists.txt", regexp.MustCompile(`(?im)^\s*add_executable\s*\(\s*"?([^\s")]+)`), "build",
+		"CMakeLists.txt", regexp.MustCompile(`(?im)^\s*add_executable\s*\(\s*"?([^\s")]+)[^)]*`), "build",
 	},
 	{
 		"Meson", "meson.build", "meson setup build --buildtype=release && meson compile -C build -j $JOBS",
-		"meson.build", regexp.MustCompile(`\bexecutable\s*\(\s*'([^']+)'`), "build",
+		"meson.build", regexp.MustCompile(`\bexecutable\s*\(\s*'([^']+)'[^)]*`), "build",
 	},
 	{"autotools", "Makefile.am", "autoreconf -fi && ./configure && make -j$JOBS", "Makefile.am", automakeProgram, ""},
 	{"configure", "configure", "./configure && make -j$JOBS", "Makefile.in", makeProgram, ""},
@@ -51,40 +57,84 @@ var buildSystems = []buildSystem{
 
 // A project is a folder that builds itself.
 type project struct {
-	system, command string
-	// binaries holds the programs that it seems to make, the likeliest first.
-	binaries []string
+	name, system, command string
+	// targets holds the programs that its build files seem to make, the likeliest first.
+	targets []target
 }
 
-// recognise gives the project in dir, if there is one.
-func recognise(dir string) (project, bool) {
+// A target is a program of a project.
+type target struct {
+	binary  string
+	isSuite bool
+}
+
+// recognise gives the project in dir, or nil. Suites names the sources that use Google Benchmark.
+func recognise(dir string, suites []string) *project {
 	root := os.DirFS(dir)
 	exists := func(name string) bool { _, err := fs.Stat(root, name); return err == nil }
 	for _, system := range buildSystems {
 		if !exists(system.marker) || strings.HasPrefix(system.command, "./configure") && !exists("configure") {
 			continue
 		}
-		p := project{system: system.name, command: system.command, binaries: system.programs(root)}
-		// One named like the folder comes first, and tests last.
-		rank := func(binary string) int {
-			switch {
-			case sideDir.MatchString(binary) || strings.Contains(path.Base(binary), "test"):
-				return 2
-			case slices.Contains(strings.FieldsFunc(path.Base(dir), func(r rune) bool { return r == '-' || r == '_' }), path.Base(binary)):
-				return 0
-			}
-			return 1
-		}
-		slices.SortStableFunc(p.binaries, func(a, b string) int { return rank(a) - rank(b) })
-		return p, true
+		p := &project{name: path.Base(dir), system: system.name, command: system.command}
+		p.targets = system.targets(root, suites)
+		slices.SortStableFunc(p.targets, func(a, b target) int { return p.compare(a.binary, b.binary) })
+		return p
 	}
-	return project{}, false
+	return nil
 }
 
-// programs reads the names of programs from the build files, without running them.
-func (s buildSystem) programs(root fs.FS) (names []string) {
+// compare puts first a program that is named like the folder, and tests last.
+func (p *project) compare(a, b string) int {
+	words := strings.FieldsFunc(p.name, func(r rune) bool { return r == '-' || r == '_' })
+	rank := func(binary string) int {
+		isNamesake := func(word string) bool {
+			return word == path.Base(binary) || strings.TrimRight(word, "0123456789.") == path.Base(binary)
+		}
+		switch {
+		case isAside(binary):
+			return 2
+		case slices.ContainsFunc(words, isNamesake):
+			return 0
+		}
+		return 1
+	}
+	return cmp.Compare(rank(a), rank(b))
+}
+
+func isAside(binary string) bool {
+	return sideDir.MatchString(binary) || strings.Contains(path.Base(binary), "test")
+}
+
+// targets reads the programs from the build files, without running them.
+func (s buildSystem) targets(root fs.FS, suites []string) (targets []target) {
 	variables := map[string]string{}
-	var files []string
+	for _, file := range s.files(root) {
+		content, _ := fs.ReadFile(root, file)
+		text := string(content)
+		for _, m := range assignment.FindAllStringSubmatch(text, -1) {
+			variables[cmp.Or(m[1], m[3], "PROJECT_NAME")] = cmp.Or(m[2], m[4], m[5])
+		}
+		for _, m := range s.target.FindAllStringSubmatch(text, -1) {
+			name := m[1]
+			if len(m) > 2 && m[2] != "" {
+				name = strings.ReplaceAll(m[2], "$@", m[1])
+			}
+			for range 4 {
+				name = reference.ReplaceAllStringFunc(name, func(r string) string { return variables[r[2:len(r)-1]] })
+			}
+			binary := path.Join(s.output, path.Dir(file), name)
+			isKnown := slices.ContainsFunc(targets, func(t target) bool { return t.binary == binary })
+			if programName.MatchString(name) && !notAProgram.MatchString(name) && !isKnown {
+				targets = append(targets, target{binary, usesBenchmark(m[0]+cmakeLibraries(text, m[1]), suites)})
+			}
+		}
+	}
+	return targets
+}
+
+// files lists the build files that declare programs, from the top down.
+func (s buildSystem) files(root fs.FS) (files []string) {
 	_ = fs.WalkDir(root, ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() && name != "." && generatedDir.MatchString(d.Name()) {
 			return fs.SkipDir
@@ -94,24 +144,22 @@ func (s buildSystem) programs(root fs.FS) (names []string) {
 		return nil
 	})
 	slices.SortStableFunc(files, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
-	for _, file := range files {
-		text, _ := fs.ReadFile(root, file)
-		for _, m := range assignment.FindAllStringSubmatch(string(text), -1) {
-			variables[cmp.Or(m[1], m[3], "PROJECT_NAME")] = cmp.Or(m[2], m[4], m[5])
-		}
-		for _, m := range s.target.FindAllStringSubmatch(string(text), -1) {
-			name := m[1]
-			if len(m) > 2 && m[2] != "" && m[2] != "$@" {
-				name = m[2]
-			}
-			for range 4 {
-				name = reference.ReplaceAllStringFunc(name, func(r string) string { return variables[r[2:len(r)-1]] })
-			}
-			binary := path.Join(s.output, path.Dir(file), name)
-			if programName.MatchString(name) && !notAProgram.MatchString(name) && !slices.Contains(names, binary) {
-				names = append(names, binary)
-			}
-		}
+	return files
+}
+
+// cmakeLibraries gives what a CMake file links a target with.
+func cmakeLibraries(text, target string) (libraries string) {
+	call := regexp.MustCompile(`(?i)target_link_libraries\s*\(\s*` + regexp.QuoteMeta(target) + `(\s[^)]*\))`)
+	for _, m := range call.FindAllStringSubmatch(text, -1) {
+		libraries += m[1]
 	}
-	return names
+	return libraries
+}
+
+// usesBenchmark reports whether a program's declaration names Google Benchmark, or a source that uses it.
+func usesBenchmark(declaration string, suites []string) bool {
+	isNamed := func(source string) bool {
+		return regexp.MustCompile(`\b` + regexp.QuoteMeta(path.Base(source)) + `\b`).MatchString(declaration)
+	}
+	return benchmarkLibrary.MatchString(declaration) || slices.ContainsFunc(suites, isNamed)
 }

@@ -2,8 +2,8 @@
 package scaffold
 
 import (
+	"cmp"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,6 +21,7 @@ flags:
   O3: -O3
   lto: -O2 +lto
   pgo: -O2 +pgo
+  lto+pgo: -O2 +lto +pgo
 
 baseline: O2
 
@@ -41,69 +42,129 @@ const commands = `    # Add the arguments for a typical job, of 20 ms or more.
     # train: [$BIN small-input]
 `
 
-// Write gives the text of a matrix for dir, and a few words on what it covers.
-// Installed names the compilers on PATH.
-func Write(dir string, installed []string) (text, summary string, err error) {
-	var compilers []string
-	for _, family := range []string{"gcc", "clang"} {
-		if slices.ContainsFunc(installed, func(name string) bool { return strings.HasPrefix(name, family) }) {
-			compilers = append(compilers, family)
-		}
-	}
-	if compilers == nil {
-		compilers = []string{"gcc"}
-	}
-	var out strings.Builder
-	fmt.Fprintf(&out, head, strings.Join(compilers, ", "))
-	if p, ok := recognise(dir); ok {
-		return out.String() + p.describe(
-			filepath.Base(dir),
-		), "for this " + p.system + " project; check its binary, and put the arguments after $BIN", nil
-	}
-	programs, err := discover(dir)
-	if err != nil {
-		return "", "", err
-	}
-	if len(programs) == 0 {
-		return out.String() + sample, "with two built-in workloads, since no source here has a main function", nil
-	}
-	var names []string
-	for _, p := range programs {
-		names = append(names, p.name)
-		sources := slices.Clone(p.sources)
-		for i, source := range sources {
-			sources[i] = scalar(source)
-		}
-		fmt.Fprintf(&out, "  %s:\n    sources: [%s]\n", scalar(p.name), strings.Join(sources, ", "))
-		for _, setting := range []struct {
-			key   string
-			flags []string
-		}{{"cflags", p.cflags}, {"libs", p.libs}} {
-			if len(setting.flags) > 0 {
-				fmt.Fprintf(&out, "    %s: %s\n", setting.key, scalar(cmdline.Join(setting.flags)))
-			}
-		}
-		out.WriteString(commands)
-	}
-	return out.String(), "for " + strings.Join(names, ", ") + "; put the program's arguments after $BIN", nil
+const suiteCommands = `    # Many short executions tell more than a few long ones.
+    run: $BIN --benchmark_min_time=0.02
+    metrics: google-benchmark
+`
+
+// A Draft is a first matrix.
+type Draft struct {
+	// Workloads is empty if the folder has no program.
+	Workloads []Workload
+
+	compilers []string
+	// project is nil unless the folder builds itself.
+	project *project
 }
 
-func (p project) describe(name string) string {
-	binary, others := name, ""
-	if len(p.binaries) > 0 {
-		binary = p.binaries[0]
+// A Workload is a program of a draft.
+type Workload struct {
+	Name string
+	// binary is that of a project, and others holds the rest of its programs.
+	binary string
+	others []string
+
+	sources, cflags, libs []string
+	isSuite               bool
+}
+
+// Guess reads dir, and runs nothing. Installed names the compilers on PATH.
+func Guess(dir string, installed []string) (*Draft, error) {
+	d := new(Draft)
+	for _, family := range []string{"gcc", "clang"} {
+		if slices.ContainsFunc(installed, func(name string) bool { return strings.HasPrefix(name, family) }) {
+			d.compilers = append(d.compilers, family)
+		}
 	}
-	if len(p.binaries) > 1 {
-		others = " # or " + strings.Join(p.binaries[1:min(len(p.binaries), 5)], ", ")
+	if d.compilers == nil {
+		d.compilers = []string{"gcc"}
 	}
-	return fmt.Sprintf(
-		"  %s:\n    build: %s\n    binary: %s%s\n%s",
-		scalar(name),
-		p.command,
-		scalar(binary),
-		others,
-		commands,
-	)
+	// A project with too many files to read still has its build files.
+	files, err := readFiles(dir)
+	var suites []string
+	for _, f := range files {
+		if f.isSuite {
+			suites = append(suites, f.path)
+		}
+	}
+	if d.project = recognise(dir, suites); d.project != nil {
+		d.Workloads = d.project.workloads()
+		return d, nil
+	}
+	d.Workloads = discover(dir, files)
+	return d, err
+}
+
+// IsProject reports whether the workloads name binaries that a build of the folder's own should make.
+func (d *Draft) IsProject() bool { return d.project != nil }
+
+// Text gives the matrix.
+func (d *Draft) Text() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, head, strings.Join(d.compilers, ", "))
+	if len(d.Workloads) == 0 {
+		out.WriteString(sample)
+	}
+	for _, w := range d.Workloads {
+		fmt.Fprintf(&out, "  %s:\n", scalar(w.Name))
+		if d.project != nil {
+			fmt.Fprintf(&out, "    build: %s\n    binary: %s%s\n", d.project.command, scalar(w.binary), w.alternatives())
+		} else {
+			out.WriteString(w.sourceKeys())
+		}
+		if w.isSuite {
+			out.WriteString(suiteCommands)
+		} else {
+			out.WriteString(commands)
+		}
+	}
+	return out.String()
+}
+
+func (w Workload) alternatives() string {
+	const most = 4
+	if len(w.others) == 0 {
+		return ""
+	}
+	return " # or " + strings.Join(strings.Fields(strings.Join(w.others[:min(len(w.others), most)], ", ")), " ")
+}
+
+func (w Workload) sourceKeys() string {
+	var sources []string
+	for _, source := range w.sources {
+		sources = append(sources, scalar(source))
+	}
+	text := "    sources: [" + strings.Join(sources, ", ") + "]\n"
+	if len(w.cflags) > 0 {
+		text += "    cflags: " + scalar(cmdline.Join(w.cflags)) + "\n"
+	}
+	if len(w.libs) > 0 {
+		text += "    libs: " + scalar(cmdline.Join(w.libs)) + "\n"
+	}
+	return text
+}
+
+// Summary says in a few words what the matrix covers, and what is left to do.
+func (d *Draft) Summary() string {
+	if len(d.Workloads) == 0 {
+		return "with two built-in workloads, since no source here has a main function"
+	}
+	var names []string
+	for _, w := range d.Workloads {
+		name := cmp.Or(w.binary, w.Name)
+		if w.isSuite {
+			name += " (Google Benchmark)"
+		}
+		names = append(names, name)
+	}
+	text := "for " + strings.Join(names, ", ")
+	if d.project != nil {
+		text += " of this " + d.project.system + " project"
+	}
+	if slices.ContainsFunc(d.Workloads, func(w Workload) bool { return !w.isSuite }) {
+		text += "; put the program's arguments after $BIN"
+	}
+	return text
 }
 
 var plain = regexp.MustCompile(`^-?[\w.][\w./*+= -]*$`)
