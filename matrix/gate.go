@@ -70,7 +70,7 @@ func readHarm(n node) float64 {
 func readAcceptance(n node) results.Acceptance {
 	f := n.fields("workload", "variant", "metric", "up-to", "reason", "until")
 	a := results.Acceptance{
-		Scope:  results.Scope{Workload: f["workload"].text(), Variant: f["variant"].text(), Metric: f["metric"].text()},
+		Scope: readScope(f), UpTo: readUpTo(f["up-to"]),
 		Reason: f["reason"].text(), Until: f["until"].text(),
 	}
 	if a.Workload == "" || a.Reason == "" || a.Until == "" {
@@ -80,12 +80,23 @@ func readAcceptance(n node) results.Acceptance {
 	} else if _, err := time.Parse(time.DateOnly, a.Until); err != nil {
 		f["until"].errorf("want a date such as 2030-01-31, not %q", a.Until)
 	}
-	if !f["up-to"].absent() {
-		if a.UpTo = readHarm(f["up-to"]); a.UpTo == 0 {
-			f["up-to"].errorf("it would accept nothing")
-		}
-	}
 	return a
+}
+
+func readScope(f map[string]node) results.Scope {
+	return results.Scope{Workload: f["workload"].text(), Variant: f["variant"].text(), Metric: f["metric"].text()}
+}
+
+// readUpTo gives 0 for no limit.
+func readUpTo(n node) float64 {
+	if n.absent() {
+		return 0
+	}
+	share := readHarm(n)
+	if share == 0 {
+		n.errorf("it would accept nothing")
+	}
+	return share
 }
 
 // GateFlags are what the command line adds to a matrix's gate.

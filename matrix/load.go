@@ -152,7 +152,9 @@ func explainSyntax(err error) (line int, message string) {
 	return line, message
 }
 
-var topKeys = []string{"compilers", "flags", "axes", "baseline", "workloads", "exclude", "measure", "claims", "gate"}
+var topKeys = []string{
+	"compilers", "flags", "axes", "baseline", "workloads", "exclude", "measure", "claims", "gate", "history",
+}
 
 func topLevel(root node) map[string]node {
 	// Other keys may only hold anchors.
@@ -182,6 +184,8 @@ func (l *loader) read(root node) {
 	names := l.catalogue()
 	l.readExcludes(f["exclude"], names)
 	l.Gate = readGate(f["gate"])
+	// Only `optbench history` has a use for it, but a mistake should not wait for that.
+	readHistory(f["history"])
 	for _, item := range f["claims"].items() {
 		l.Claims = append(l.Claims, l.readClaim(item, names))
 	}

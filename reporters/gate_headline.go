@@ -36,7 +36,7 @@ func (g Gate) verdictSentence() string {
 	}
 	switch {
 	case g.Verdict == check.Regressed:
-		return fmt.Sprintf("Failed: %s regressed against %s. The %s", g.New, g.Old, g.worst(check.Regressed))
+		return fmt.Sprintf("Failed: %s regressed against %s. The %s", g.New, g.baseline(), g.worst(check.Regressed))
 	case g.Verdict == check.Unmeasured:
 		return "Not judged: " + g.worst(check.Unmeasured)
 	case g.Verdict == check.Undecided:
@@ -45,6 +45,14 @@ func (g Gate) verdictSentence() string {
 		return "Passed, but the change edits its own matrix: " + g.tally()
 	}
 	return "Passed: " + g.tally()
+}
+
+// baseline names what the gravest finding was set against.
+func (g Gate) baseline() string {
+	if g.Findings[0].IsAgainstUsual() {
+		return "the usual level of the history, since " + g.Old + " was an odd night"
+	}
+	return g.Old
 }
 
 // worst describes the first finding with an outcome.
@@ -70,6 +78,9 @@ func (g Gate) tally() string {
 		}
 	}
 	text := strings.Join(parts, "; ") + "."
+	if slices.ContainsFunc(g.Findings, check.Finding.IsAgainstUsual) {
+		text += " Where " + g.Old + " was an odd night, the usual level of the history stood in for it."
+	}
 	if best := g.improvements(); len(best) > 0 {
 		text += fmt.Sprintf(" The %s improved: %s%s.", g.name(best[0]), changeText(best[0]), andMore(len(best)-1))
 	}
@@ -131,6 +142,8 @@ func (g Gate) describe(f check.Finding) string {
 		return g.note(f)
 	case !hasRatio(f):
 		return changeText(f)
+	case f.LacksBaseline():
+		return changeText(f) + ", against what may have been an odd night"
 	}
 	return changeText(f) + " against a limit of " + limitText(f.Limit)
 }

@@ -33,6 +33,15 @@ func noteText(n check.Note, f check.Finding) string {
 			return "margin widened for want of history"
 		}
 		return "margin widened from " + compare.Plural(n.Count, "night") + " of history"
+	case check.AgainstUsual:
+		return "the old file was an odd night" + offLevel(n) + ", so the usual level of the history is the baseline"
+	case check.Unplaced:
+		return "the old file fits no level of the history" + offLevel(
+			n,
+		) + ", so it is an odd night or of other code; " +
+			"if it is one of those nights, put it among them"
+	case check.LuckyOrLost:
+		return "both files are better than the usual level, so the old one was either lucky, or a gain that is partly lost"
 	case check.RateLimit:
 		return fmt.Sprintf("a rate cannot fall by %s, so it may fall to 1/%.3g", limitText(f.Limit), 1+f.Limit)
 	case check.AcceptedUntil:
@@ -56,6 +65,14 @@ func noteText(n check.Note, f check.Finding) string {
 	}
 }
 
+// offLevel says how far an odd night lay from the usual level, if the note tells.
+func offLevel(n check.Note) string {
+	if n.Ratio == 0 {
+		return ""
+	}
+	return " (" + compare.Percent(n.Ratio) + ")"
+}
+
 // note gives all that qualifies a finding, after why it has no numbers.
 func (g Gate) note(f check.Finding) string {
 	var parts []string
@@ -76,6 +93,8 @@ type noteBook struct {
 	gate Gate
 	// counts gives the least and the greatest count of each kind of note, which then speak for all its rows.
 	counts map[check.NoteKind][2]int
+	// oddNights counts the notes on odd nights. Many of them are given as one, without their figures.
+	oddNights int
 	// sections holds, by its text, the titles of the sections that a note is for.
 	sections map[string][]string
 	// shared gathers the notes that are for several sections.
@@ -86,6 +105,9 @@ func newNoteBook(g Gate, sections []gateSection) *noteBook {
 	b := &noteBook{gate: g, counts: map[check.NoteKind][2]int{}, sections: map[string][]string{}}
 	for _, f := range g.Findings {
 		for _, n := range f.Notes {
+			if n.Ratio != 0 {
+				b.oddNights++
+			}
 			span, known := b.counts[n.Kind]
 			if !known {
 				span = [2]int{n.Count, n.Count}
@@ -111,6 +133,9 @@ func (b *noteBook) texts(f check.Finding) (texts []string) {
 		return []string{b.gate.note(f)}
 	}
 	for _, n := range f.Notes {
+		if b.oddNights > namedSubjects {
+			n.Ratio = 0
+		}
 		switch span := b.counts[n.Kind]; {
 		case n.Kind == check.Reproduced && span[0] < span[1]:
 			texts = append(texts, fmt.Sprintf("confirmed by %d to %d fresh rounds", span[0], span[1]))

@@ -20,25 +20,28 @@ func (History) title() string { return "optbench history" }
 
 func (h History) compose(p page) {
 	p.lead(h.headline())
-	p.paragraph(
-		fmt.Sprintf(
-			"Runs count from 0: %s. Intervals hold together with %s confidence. A change is listed once it has lasted %d runs "+
-				"and its whole interval lies beyond %s, half the margin; a smaller or newer one may not show yet.",
-			h.extent(),
-			share(h.Plan.Confidence),
-			stats.ConfirmingNights,
-			share(h.Plan.Margin/2),
-		),
-	)
+	p.paragraph(fmt.Sprintf(
+		"Runs count from 0: %s. Intervals hold together with %s confidence. "+
+			"A change is listed once it has lasted %d runs, or more where noise could last as long, "+
+			"and its whole interval lies beyond %s, half the margin; a smaller or newer one may not show yet.",
+		h.extent(), share(h.Plan.Confidence), stats.ConfirmingNights, share(h.Plan.Margin/2),
+	))
 	groups, names := h.groups(), h.names()
 	for _, g := range groups {
-		h.composeChanges(p, g, names)
+		h.composeChanges(p, "Changes", g.detail, g.changes(names, isOpen))
 		p.charts(func() []figure { return h.timelines(g, names, true) })
 	}
 	for _, g := range groups {
 		p.heading("Series", g.detail)
 		p.table(h.trends(g.trends, names))
 		p.charts(func() []figure { return h.timelines(g, names, false) })
+	}
+	for _, g := range groups {
+		h.composeChanges(p, "Accepted changes", g.detail, g.changes(names, history.Change.Accepted))
+	}
+	if len(h.Idle) > 0 {
+		p.heading("Accepted, but not found", "")
+		p.notes(h.idleEntries())
 	}
 	var upgrades []string
 	for _, u := range h.Upgrades {
@@ -55,14 +58,14 @@ func (h History) headline() string {
 		return fmt.Sprintf("Too few runs to tell: %s, and each needs %d.", scope, history.FewestRuns)
 	case tally.Changes == 0:
 		return "No confirmed change in " + scope + "."
+	case tally.Changes == tally.Accepted:
+		return fmt.Sprintf("No confirmed change in %s, besides %d accepted.", scope, tally.Accepted)
 	}
-	text := fmt.Sprintf(
-		"%s in %s: %d worse, %d better.",
-		compare.Plural(tally.Changes, "change"),
-		scope,
-		tally.Worse,
-		tally.Better,
-	)
+	changes := compare.Plural(tally.Changes-tally.Accepted, "change")
+	if tally.Accepted > 0 {
+		scope += fmt.Sprintf(", besides %d accepted", tally.Accepted)
+	}
+	text := fmt.Sprintf("%s in %s: %d worse, %d better.", changes, scope, tally.Worse, tally.Better)
 	if tally.Regressions > 0 {
 		text += fmt.Sprintf(" New and worse: %d.", tally.Regressions)
 	}
@@ -140,73 +143,6 @@ func (h History) names() map[*history.Trend]string {
 	return names
 }
 
-// composeChanges puts what would fail a job first, and then the latest.
-func (h History) composeChanges(p page, group trendGroup, names map[*history.Trend]string) {
-	type named struct {
-		history.Change
-		name string
-	}
-	var changes []named
-	for _, t := range group.trends {
-		for _, c := range t.Changes {
-			changes = append(changes, named{c, names[t]})
-		}
-	}
-	if len(changes) == 0 {
-		return
-	}
-	urgency := func(c named) int {
-		if c.New && c.Verdict == stats.Worse {
-			return len(h.Runs) + c.To
-		}
-		return c.To
-	}
-	slices.SortStableFunc(changes, func(a, b named) int { return urgency(b) - urgency(a) })
-	g := grid{header: []string{"series", "run", "", "change", "interval", "commits", "verdict"}}
-	var about grouping
-	for _, c := range changes {
-		run, verdict := strconv.Itoa(c.Run), string(c.Verdict)
-		if c.Verdict == stats.Unresolved {
-			verdict = "moved"
-			about.add(c.name, "nothing says which way is good; add a line such as `Unit NAME better=higher`")
-		}
-		if c.Kind == stats.Creep {
-			run, verdict = fmt.Sprintf("%d-%d", c.Run, c.To), verdict+", creep"
-		} else if c.From < c.Run-1 || c.To > c.Run {
-			about.add(c.name, fmt.Sprintf("the step at run %d came after run %d and by run %d", c.Run, c.From, c.To))
-		}
-		if c.New {
-			verdict += ", new"
-		}
-		for _, u := range c.Upgrades {
-			about.add(c.name, fmt.Sprintf("%s at run %d, which may explain the change", describeUpgrade(u), u.Run))
-		}
-		size := change(c.Ratio)
-		if size == unknown {
-			size = fmt.Sprintf("%.3g to %.3g", c.Before, c.After)
-		}
-		g.rows = append(
-			g.rows,
-			gridRow{
-				name:    c.name,
-				verdict: c.Verdict,
-				cells:   []string{run, h.when(c.Run), size, bounds(c.Ratio), h.commits(c.Change), verdict},
-			},
-		)
-	}
-	p.heading("Changes", group.detail)
-	p.table(g)
-	var notes []string
-	for _, text := range about.texts {
-		subjects := slices.Compact(about.subjects[text])
-		if len(subjects) > 4 {
-			subjects = append(subjects[:3], fmt.Sprintf("and %d more", len(subjects)-3))
-		}
-		notes = append(notes, strings.Join(subjects, "; ")+": "+text)
-	}
-	p.notes(notes)
-}
-
 // when gives a run's day, or else the end of its file's name.
 func (h History) when(i int) string {
 	const room = 18
@@ -237,27 +173,46 @@ func (h History) commits(c history.Change) string {
 func (h History) trends(trends []*history.Trend, names map[*history.Trend]string) grid {
 	g := grid{header: []string{"series", "runs", "latest", "trend", ""}}
 	for _, t := range trends {
-		var facts []string
-		if len(t.Changes) > 0 {
-			facts = append(facts, compare.Plural(len(t.Changes), "change"))
-		}
-		switch {
-		case !h.IsCurrent(t.Series):
-			facts = append(facts, fmt.Sprint("last in run ", t.Last().Run))
-		case t.Departure != 0:
-			facts = append(facts, compare.Percent(t.Departure)+", unconfirmed")
-		case !isJudged(t):
-			facts = append(facts, "too few runs")
-		}
 		cells := []string{
 			strconv.Itoa(len(t.Points)),
 			quantity(t.Last().Value, t.Unit),
 			sparkline(t.Outline(24)),
-			strings.Join(facts, ", "),
+			h.state(t),
 		}
 		g.rows = append(g.rows, gridRow{name: names[t], cells: cells})
 	}
 	return g
+}
+
+// state says in a few words what became of a series.
+func (h History) state(t *history.Trend) string {
+	var facts []string
+	open := 0
+	for _, c := range t.Changes {
+		if isOpen(c) {
+			open++
+		}
+	}
+	if open > 0 {
+		facts = append(facts, compare.Plural(open, "change"))
+	}
+	if accepted := len(t.Changes) - open; accepted > 0 {
+		facts = append(facts, compare.Plural(accepted, "accepted change"))
+	}
+	switch {
+	case t.Departure != 0:
+		facts = append(facts, compare.Percent(t.Departure)+", unconfirmed")
+	case t.Flat:
+		facts = append(facts, "flat")
+	case !isJudged(t):
+		facts = append(facts, "too few runs")
+	case len(t.Changes) == 0:
+		facts = append(facts, "unsteady")
+	}
+	if !h.IsCurrent(t.Series) {
+		facts = append(facts, fmt.Sprint("last in run ", t.Last().Run))
+	}
+	return strings.Join(facts, ", ")
 }
 
 // sparkline draws heights from 0 to 1.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/optbench/optbench/reporters/chart"
 	"github.com/optbench/optbench/results/history"
-	"github.com/optbench/optbench/stats"
 )
 
 func (History) illustrated() {}
@@ -19,14 +18,14 @@ const (
 	mostTipsEach = 800
 )
 
-// timelines draws the series of a group that changed, or else those that did not.
+// timelines draws the series of a group with a change that was not accepted, or else the rest.
 func (h History) timelines(group trendGroup, names map[*history.Trend]string, changed bool) (figures []figure) {
 	// What would fail a job comes first.
 	var urgent, others []*history.Trend
 	for _, t := range group.trends {
 		switch {
-		case len(t.Changes) > 0 != changed || len(t.Points) < 2:
-		case slices.ContainsFunc(t.Changes, func(c history.Change) bool { return c.New && c.Verdict == stats.Worse }):
+		case slices.ContainsFunc(t.Changes, isOpen) != changed || len(t.Points) < 2:
+		case slices.ContainsFunc(t.Changes, history.Change.IsRegression):
 			urgent = append(urgent, t)
 		default:
 			others = append(others, t)

@@ -20,6 +20,7 @@ type jsonHistory struct {
 	Upgrades   []jsonUpgrade `json:"upgrades"`
 	Damaged    []jsonDamage  `json:"damaged"`
 	Ignored    []string      `json:"ignored"`
+	Idle       []string      `json:"accepted_not_found,omitempty"`
 	Conclusion string        `json:"conclusion"`
 }
 
@@ -38,6 +39,7 @@ type jsonSeries struct {
 	Host      string       `json:"host"`
 	Dirty     bool         `json:"dirty,omitempty"`
 	Changes   []jsonChange `json:"changes"`
+	Flat      bool         `json:"flat"`
 	Departure number       `json:"unconfirmed_ratio,omitempty"`
 	// Values[i] is of the run Indexes[i].
 	Indexes []int     `json:"indexes"`
@@ -54,6 +56,8 @@ type jsonChange struct {
 	After      number           `json:"after"`
 	Verdict    stats.Verdict    `json:"verdict"`
 	New        bool             `json:"new"`
+	Accepted   bool             `json:"accepted"`
+	Reason     string           `json:"reason,omitempty"`
 	From       int              `json:"from_index"`
 	To         int              `json:"to_index"`
 	FromCommit string           `json:"from_commit,omitempty"`
@@ -84,7 +88,7 @@ func jsonUpgrades(upgrades []history.Upgrade) []jsonUpgrade {
 func (h History) writeJSON(w io.Writer) error {
 	out := jsonHistory{
 		Schema: jsonSchema, Plan: h.Plan, Series: []jsonSeries{}, Upgrades: jsonUpgrades(h.Upgrades),
-		Damaged: []jsonDamage{}, Ignored: orEmpty(h.Ignored), Conclusion: h.headline(),
+		Damaged: []jsonDamage{}, Ignored: orEmpty(h.Ignored), Idle: h.idleEntries(), Conclusion: h.headline(),
 	}
 	for _, run := range h.Runs {
 		out.Runs = append(out.Runs, jsonNight{run.File, run.Started.UTC(), run.Commit, run.Dirty, !run.Unfinished})
@@ -95,15 +99,9 @@ func (h History) writeJSON(w io.Writer) error {
 	workloads := h.workloads()
 	for _, t := range h.Trends {
 		s := jsonSeries{
-			workloads[t],
-			t.Variant,
-			t.Unit,
-			t.Host.String(),
-			t.Dirty,
-			[]jsonChange{},
-			number(t.Departure),
-			make([]int, len(t.Points)),
-			t.Values(),
+			Workload: workloads[t], Variant: t.Variant, Unit: t.Unit, Host: t.Host.String(), Dirty: t.Dirty,
+			Changes: []jsonChange{}, Flat: t.Flat, Departure: number(t.Departure),
+			Indexes: make([]int, len(t.Points)), Values: t.Values(),
 		}
 		for i, p := range t.Points {
 			s.Indexes[i] = p.Run
@@ -119,6 +117,8 @@ func (h History) writeJSON(w io.Writer) error {
 				After:      number(c.After),
 				Verdict:    c.Verdict,
 				New:        c.New,
+				Accepted:   c.Accepted(),
+				Reason:     reasonOf(c),
 				From:       c.From,
 				To:         c.To,
 				FromCommit: h.Runs[c.From].Commit,
@@ -131,8 +131,17 @@ func (h History) writeJSON(w io.Writer) error {
 	return encodeJSON(w, out)
 }
 
+// reasonOf is empty unless the change was accepted.
+func reasonOf(c history.Change) string {
+	if !c.Accepted() {
+		return ""
+	}
+	return c.Acceptance.Reason
+}
+
 var historyHeader = strings.Fields(
-	"workload variant unit host dirty index file started commit value change ratio lo hi verdict new from_commit to_commit",
+	"workload variant unit host dirty index file started commit value change ratio lo hi verdict new from_commit to_commit" +
+		" accepted_because",
 )
 
 // records gives a line for each point, with the change that starts there, if any.
@@ -143,7 +152,7 @@ func (h History) records() [][]string {
 			runs[i][2] = run.Started.UTC().Format(time.RFC3339)
 		}
 	}
-	records, workloads, none := [][]string{historyHeader}, h.workloads(), make([]string, 8)
+	records, workloads, none := [][]string{historyHeader}, h.workloads(), make([]string, 9)
 	for _, t := range h.Trends {
 		names := texts(workloads[t], t.Variant, string(t.Unit), t.Host.String(), strconv.FormatBool(t.Dirty))
 		for _, p := range t.Points {
@@ -151,7 +160,8 @@ func (h History) records() [][]string {
 			if i := slices.IndexFunc(t.Changes, func(c history.Change) bool { return c.Run == p.Run }); i >= 0 {
 				c := t.Changes[i]
 				change = slices.Concat([]string{string(c.Kind)}, numbers(c.Ratio.Center, c.Ratio.Lo, c.Ratio.Hi),
-					texts(string(c.Verdict), strconv.FormatBool(c.New), h.Runs[c.From].Commit, h.Runs[c.To].Commit))
+					texts(string(c.Verdict), strconv.FormatBool(c.New), h.Runs[c.From].Commit, h.Runs[c.To].Commit),
+					texts(reasonOf(c)))
 			}
 			records = append(records, slices.Concat(names, runs[p.Run], numbers(p.Value), change))
 		}

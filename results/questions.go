@@ -99,6 +99,17 @@ type Acceptance struct {
 	Until string `json:"until"`
 }
 
+// A KnownChange is one in a history that somebody has accepted.
+type KnownChange struct {
+	// With no Metric it covers them all.
+	Scope
+	// Run is the day, the file or the commit of the run that it came with.
+	Run string
+	// UpTo is the most harm that it covers, or 0 for any.
+	UpTo   float64
+	Reason string
+}
+
 // A Scale is the sense in which a claim's percentage is meant.
 type Scale string
 

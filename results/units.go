@@ -3,6 +3,8 @@ package results
 import (
 	"slices"
 	"strings"
+
+	"golang.org/x/perf/benchunit"
 )
 
 // A Unit names a metric, as the Go benchmark format does.
@@ -124,3 +126,10 @@ func (u Unit) Label() string {
 
 // Is reports whether name is u, or its label.
 func (u Unit) Is(name string) bool { return name == string(u) || name == u.Label() }
+
+// Answers reports whether a user's name for a metric means u: as [Unit.Is], or as a file or perf spells it.
+func (u Unit) Answers(metric string) bool {
+	// Files' units were tidied on reading, as MB/s is to B/s.
+	_, tidied := benchunit.Tidy(1, metric)
+	return u.Is(metric) || u.Is(tidied) || u == CounterUnit(metric)
+}

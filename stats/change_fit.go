@@ -25,23 +25,26 @@ type track struct {
 	sums []moments
 	// excess is by how much the variance of a long mean exceeds what noise
 	// implies, as when a host stays slow for a week.
-	excess     float64
-	dependence dependence
+	excess float64
+	// suspected holds the best pieces, before those that may be luck were taken out.
+	suspected []piece
+	climate   *Climate
 }
 
 // moments are sums of weights, and of their products with time and value.
 type moments struct{ w, t, tt, y, ty, yy float64 }
 
 // newTrack needs more than ConfirmingNights values. No night's noise is taken to be under floor.
-func newTrack(ys []float64, floor float64) *track {
+func newTrack(ys []float64, floor float64, climate *Climate) *track {
 	n := len(ys)
 	k := &track{
-		raw:    ys,
-		smooth: runningMedian(ys),
-		tamed:  make([]float64, n),
-		noise:  localNoise(ys, floor),
-		sums:   make([]moments, n+1),
-		excess: 1,
+		raw:     ys,
+		smooth:  runningMedian(ys),
+		tamed:   make([]float64, n),
+		noise:   localNoise(ys, floor),
+		sums:    make([]moments, n+1),
+		excess:  1,
+		climate: climate,
 	}
 	for i, y := range ys {
 		reach := 3 * k.noise[i]
@@ -52,15 +55,25 @@ func newTrack(ys []float64, floor float64) *track {
 	return k
 }
 
+// runningMedian gives the median of the five values around each, or of the five nearest an end.
 func runningMedian(ys []float64) []float64 {
-	var window [2*ConfirmingNights - 1]float64
-	smooth, width := make([]float64, len(ys)), min(len(window), len(ys))
+	const width = 2*ConfirmingNights - 1
+	if len(ys) < width {
+		return slices.Repeat([]float64{medianOf(ys)}, len(ys))
+	}
+	smooth := make([]float64, len(ys))
 	for i := range ys {
-		copy(window[:], ys[min(max(i-width/2, 0), len(ys)-width):])
-		slices.Sort(window[:width])
-		smooth[i] = middle(window[:width])
+		smooth[i] = medianOfFive([width]float64(ys[min(max(i-width/2, 0), len(ys)-width):]))
 	}
 	return smooth
+}
+
+// medianOfFive is several times as fast as a sort, which shows in a large folder.
+func medianOfFive(x [5]float64) float64 {
+	// These are the middle two of the first four, in either order.
+	a := max(min(x[0], x[1]), min(x[2], x[3]))
+	b := min(max(x[0], x[1]), max(x[2], x[3]))
+	return max(min(a, b), min(max(a, b), x[4]))
 }
 
 // noiseBlock is about how many nights share an estimate of noise.
@@ -101,14 +114,6 @@ func (p piece) nights() int { return p.end - p.start }
 func (p piece) at(night int) float64 { return p.mean + p.slope*(float64(night)-p.centre) }
 
 func (p piece) jumpTo(next piece) float64 { return next.at(next.start) - p.at(p.end-1) }
-
-func (p piece) varianceAt(night int) float64 {
-	if !p.sloped {
-		return 1 / p.weight
-	}
-	d := float64(night) - p.centre
-	return 1/p.weight + d*d/p.leverage
-}
 
 func (k *track) fit(start, end int, sloped bool) piece {
 	a, b := &k.sums[start], &k.sums[end]
@@ -262,10 +267,11 @@ func (k *track) dependenceOf(pieces []piece) dependence {
 func (k *track) explain(alpha float64) (pieces []piece) {
 	places := k.candidates()
 	for range 8 {
-		pieces = k.absorbStreaks(k.partition(places), alpha)
+		k.suspected = k.partition(places)
+		pieces = k.absorbStreaks(slices.Clone(k.suspected), alpha)
 		assumed := k.excess
-		k.dependence = k.dependenceOf(pieces)
-		if k.excess = max(assumed, k.dependence.excess(len(k.raw))); k.excess < 1.1*assumed || len(pieces) < 2 {
+		k.excess = max(assumed, k.dependenceOf(pieces).excess(len(k.raw)))
+		if k.excess < 1.1*assumed || len(pieces) < 2 {
 			break
 		}
 	}

@@ -11,7 +11,8 @@ import (
 
 // Fitted levels assume noise with light tails. On a pool in which one host in
 // ten is slow, three slow nights in a row would pass for a step. So wherever a
-// series has such odd nights, a change must also hold in its ranks.
+// series has such odd nights, a change must also hold in its ranks. A short series
+// may have none but those three, so it must also outlast the spells of its [Climate].
 
 // neighbourhood is how many nights on each side of a jump bear on it.
 const neighbourhood = 100
@@ -33,12 +34,51 @@ func (k *track) oddNights(a, b piece) (count int) {
 	return count
 }
 
-// luck gives the chance that odd nights alone set b apart from a, by the
-// Mann-Whitney test, or a bound on it that is as good at deciding against alpha.
+// luck gives the chance that odd nights alone set b apart from a, or a bound on
+// it that is as good at deciding against alpha.
 func (k *track) luck(a, b piece, alpha float64) float64 {
+	jump := a.jumpTo(b)
+	halfway := a.at(a.end-1) + jump/2
+	early, late := k.countBeyond(a, halfway, -jump), k.countBeyond(b, halfway, jump)
+	s := spell{size: math.Abs(jump), nights: max(min(early, late), 1)}
 	if k.oddNights(a, b) == 0 {
-		return 0
+		s.calm = max(early, late)
+		return k.climate.chanceOf(s)
 	}
+	// Ranks tell best of a small step, and a count of a step that odd nights overshoot.
+	p := k.rankTest(a, b, alpha)
+	if p > alpha {
+		p = min(p, 2*fisher(early, a.nights(), late, b.nights()))
+	}
+	if p > alpha {
+		return p
+	}
+	return k.climate.chanceOf(s)
+}
+
+// countBeyond counts the nights of a piece that lie on one side of a value, as sign does of zero.
+func (k *track) countBeyond(p piece, value, sign float64) (count int) {
+	for _, y := range k.raw[p.start:p.end] {
+		if (y-value)*sign > 0 {
+			count++
+		}
+	}
+	return count
+}
+
+// fisher gives the two-sided p-value of Fisher's exact test, if low of n nights are
+// on one side of a value, and high of the next m are on the other.
+func fisher(low, n, high, m int) float64 {
+	lows := moremath.HypergeometicDist{N: n + m, K: low + m - high, Draws: m}
+	p := 0.0
+	for count := range m - high + 1 {
+		p += lows.PMF(float64(count))
+	}
+	return 2 * p
+}
+
+// rankTest gives the p-value of the Mann-Whitney test, exactly only where that may decide against alpha.
+func (k *track) rankTest(a, b piece, alpha float64) float64 {
 	// A slope is not taken out, since it may itself be fitted to a streak.
 	reach := func(p piece) int {
 		if p.sloped {

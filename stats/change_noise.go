@@ -3,8 +3,6 @@ package stats
 import (
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // A Night sums up the samples that one run took of one benchmark.
@@ -12,7 +10,7 @@ type Night struct {
 	Median float64
 	N      int
 	// Scatter is the standard deviation of a sample, relative to the median.
-	Scatter float64
+	Scatter float32
 }
 
 // Summarise sorts samples, of which there must be some, and sums them up.
@@ -28,7 +26,7 @@ func Summarise(samples []float64) Night {
 			d := min(max(x/n.Median-1, -wild), wild)
 			sum, squares = sum+d, squares+d*d
 		}
-		n.Scatter = math.Sqrt(max(squares-sum*sum/float64(n.N), 0) / float64(n.N-1))
+		n.Scatter = float32(math.Sqrt(max(squares-sum*sum/float64(n.N), 0) / float64(n.N-1)))
 	}
 	return n
 }
@@ -43,37 +41,6 @@ func medianOf(xs []float64) float64 {
 	sorted := slices.Clone(xs)
 	slices.Sort(sorted)
 	return middle(sorted)
-}
-
-// FewestNights is the shortest history that tells a benchmark's noise.
-const FewestNights = 6
-
-// NightlyMargin bounds the upper end of [Plan.CompareUnpaired]'s interval for two
-// further nights between which nothing changed, as a relative change. It is 0
-// if the nights are too few. Their medians must be positive.
-//
-// It is the sum of how far the centre may move and how far the interval reaches
-// beyond it. The first is Student's prediction bound on the differences of
-// successive nights, in which a real step is one outlier.
-func (p Plan) NightlyMargin(nights []Night) float64 {
-	if len(nights) < FewestNights {
-		return 0
-	}
-	var logs, errs, reaches []float64
-	for _, n := range nights {
-		err := n.Scatter * math.Sqrt(2/float64(n.N))
-		logs, errs = append(logs, math.Log(n.Median)), append(errs, err)
-		reaches = append(reaches, err*student(p.rowAlpha()/2, float64(max(n.N-1, 1))))
-	}
-	scale, freedom := jitter(logs)
-	// Nights that happened to agree cannot be steadier than their samples allow.
-	moves := max(
-		scale*student(p.rowAlpha(), freedom),
-		medianOf(errs)*-distuv.UnitNormal.Quantile(p.rowAlpha()),
-		recurringExcursion(logs),
-	)
-	const least = 0.001
-	return max(math.Expm1(moves+medianOf(reaches)), least)
 }
 
 // jitter estimates the standard deviation of the difference of successive

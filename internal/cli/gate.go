@@ -140,8 +140,8 @@ func (flags *gateFlags) judgeFiles(cmd *cobra.Command, args []string) (err error
 	if err != nil && flags.history != "" {
 		return fmt.Errorf("--history: %w", err)
 	}
-	flags.noise = func(w *results.Workload, unit results.Unit) (float64, int) {
-		return noise.Margin(w.Name, unit, cmp.Or(w.Models...))
+	flags.noise = func(w *results.Workload, unit results.Unit) stats.Past {
+		return noise.Past(w.Name, unit, cmp.Or(w.Models...))
 	}
 	return flags.show(cmd, run, nil)
 }

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +24,7 @@ func init() { register(historyCommand) }
 type historyFlags struct {
 	viewFlags
 	filter    string
+	matrix    string
 	failOnNew bool
 }
 
@@ -30,7 +34,7 @@ func historyCommand() *cobra.Command {
 		Use:   "history [DIR]",
 		Short: "Find steps and slow creep in a folder of runs",
 		Long: "Follow each benchmark through a folder that holds a file for each run, optbench's own or another tool's.\n" +
-			"Runs are ordered by date, else by file name. A change is confirmed once it has lasted three runs.",
+			"Runs are ordered by date, else by file name. A change is confirmed once it has lasted three runs or more.",
 		Example: "  optbench history --metric memory,code    # the stored runs\n  optbench history nightly/ --fail-on-new -o history.md",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    flags.run,
@@ -39,6 +43,12 @@ func historyCommand() *cobra.Command {
 	f := cmd.Flags()
 	f.Lookup("metric").Usage = "also follow these `metrics`, such as memory,code or all"
 	f.StringVar(&flags.filter, "filter", "", "keep only the series that match this `query`, as benchstat's -filter")
+	f.StringVar(
+		&flags.matrix,
+		"matrix",
+		"",
+		"`file` that accepts known changes (default: matrix.yaml, if there is one)",
+	)
 	f.BoolVar(
 		&flags.failOnNew,
 		"fail-on-new",
@@ -54,6 +64,10 @@ func (flags *historyFlags) run(cmd *cobra.Command, args []string) error {
 	if err := errors.Join(flags.check(reporters.History{}), measure.Override(measureOverrides(cmd))); err != nil {
 		return err
 	}
+	known, gated, err := flags.accepted()
+	if err != nil {
+		return err
+	}
 	// Files come and go while little stays, so the usual pace collects too often.
 	defer debug.SetGCPercent(debug.SetGCPercent(200))
 	h, err := flags.load(append(args, flags.results)[0])
@@ -62,6 +76,8 @@ func (flags *historyFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	checked := h.Checked()
 	report := h.Analyse(stats.Plan{Margin: measure.Margin, Confidence: measure.Confidence}, checked)
+	report.Accept(known)
+	report.AcceptGated(gated, time.Now())
 	// A change counts as told only once it has been written.
 	if err := flags.write(cmd.OutOrStdout(), reporters.History{Report: report}); err != nil {
 		return err
@@ -83,6 +99,18 @@ func (flags *historyFlags) run(cmd *cobra.Command, args []string) error {
 		return outcome{exitRegressed, errors.New(compare.Plural(n, "new change") + " for the worse")}
 	}
 	return failed(h.Blind())
+}
+
+// accepted reads the changes that the matrix accepts, if there is a matrix.
+func (flags *historyFlags) accepted() ([]results.KnownChange, []results.Acceptance, error) {
+	path := cmp.Or(flags.matrix, defaultMatrix)
+	if _, err := os.Stat(path); err != nil && flags.matrix == "" {
+		return nil, nil, nil
+	}
+	if err := flags.spare(path); err != nil {
+		return nil, nil, err
+	}
+	return matrix.LoadHistory(path)
 }
 
 func (flags *historyFlags) load(dir string) (*history.History, error) {

@@ -6,8 +6,6 @@ import (
 	"iter"
 	"slices"
 
-	"golang.org/x/perf/benchunit"
-
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 )
@@ -135,11 +133,8 @@ func UnitOf(w *results.Workload, metric string) results.Unit {
 		}
 		return w.Primary()
 	}
-	// Files' units were tidied on reading, as MB/s is to B/s.
-	_, tidied := benchunit.Tidy(1, metric)
-	named := func(u results.Unit) bool { return u.Is(metric) || u.Is(tidied) || u == results.CounterUnit(metric) }
 	for unit := range unitsOf(w) {
-		if !named(unit) {
+		if !unit.Answers(metric) {
 			continue
 		} else if w.Parent == "" && w.Tells(unit) {
 			return unit

@@ -57,13 +57,7 @@ type Finding struct {
 	accepted bool
 }
 
-// A Noise gives how far a benchmark moves between nights by itself, and the
-// count of nights that show it; 0 if they are too few.
-type Noise func(w *results.Workload, unit results.Unit) (margin float64, nights int)
-
 const (
-	// unknownNoise is the margin of unpaired samples with no history.
-	unknownNoise = 0.05
 	// freshRounds is the fewest that confirm a regression, unless fewer showed it.
 	freshRounds = 8
 	// geomeanRows is the fewest rows whose geomean is gated unasked.
@@ -208,7 +202,9 @@ func (g gating) row(p pair, share float64) {
 	case len(models) > 1:
 		f.Outcome, f.Change, f.Gap = Unmeasured, nil, &Gap{Kind: OtherCPUs, Models: models}
 	default:
-		g.decide(&f, g.accept(&f))
+		most := g.accept(&f)
+		g.decide(&f, most)
+		g.weighBaseline(&f, most)
 	}
 	g.Findings = append(g.Findings, f)
 }

@@ -27,7 +27,8 @@ func (g gating) meanGroups() (groups []*meanGroup) {
 	type key struct{ variant, baseline, metric string }
 	known := map[key]*meanGroup{}
 	for _, f := range g.Findings {
-		if f.Change == nil || f.accepted || !(f.Change.Ratio.Center > 0) || f.pair.limit(0).eitherWay {
+		if f.Change == nil || f.accepted || f.LacksBaseline() || !(f.Change.Ratio.Center > 0) ||
+			f.pair.limit(0).eitherWay {
 			continue
 		}
 		for _, metric := range metrics {
@@ -98,6 +99,9 @@ func (g gating) geomean(rows []Finding, share float64) {
 		CellName: results.CellName{Variant: first.Variant},
 		Rows:     len(rows), Baseline: first.Baseline, Unit: first.Unit, Limit: share,
 	}
+	if slices.ContainsFunc(rows, Finding.IsAgainstUsual) {
+		f.note(AgainstUsual)
+	}
 	var pairs []pair
 	var changes []*compare.Change
 	// Equal rows and a mean of them get one verdict.
@@ -120,7 +124,8 @@ func (g gating) geomean(rows []Finding, share float64) {
 		f.note(most.passNote(mean))
 		// A gain that link layout may explain in each row is no surer in their mean.
 		linkedOnce := slices.ContainsFunc(changes, func(c *compare.Change) bool { return c.Unchecked })
-		f.Improved = improves(mean, margin) && (!linkedOnce || improves(mean, 2*margin))
+		inDoubt := slices.ContainsFunc(rows, func(row Finding) bool { return row.has(Unplaced) })
+		f.Improved = !inDoubt && improves(mean, margin) && (!linkedOnce || improves(mean, 2*margin))
 	case Regressed:
 		if !g.confirmMean(rows, pairs, changes) {
 			f.Outcome = Undecided

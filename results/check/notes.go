@@ -1,6 +1,10 @@
 package check
 
-import "github.com/optbench/optbench/results"
+import (
+	"slices"
+
+	"github.com/optbench/optbench/results"
+)
 
 // A NoteKind is a thing that qualifies a finding.
 type NoteKind string
@@ -15,6 +19,16 @@ const (
 	// AcceptedUntil and Expired have the Acceptance.
 	AcceptedUntil NoteKind = "accepted"
 	Expired       NoteKind = "expired"
+)
+
+// The notes on a baseline that was an odd night. That of a row has the Ratio of the night to the usual level.
+const (
+	// AgainstUsual says that the usual level stood in for it.
+	AgainstUsual NoteKind = "against-usual"
+	// Unplaced says that it is not in the history, and so may as well be of other code.
+	Unplaced NoteKind = "unplaced"
+	// LuckyOrLost says that the new side lies between it and the usual level.
+	LuckyOrLost NoteKind = "lucky-or-lost"
 )
 
 // The notes on a pass.
@@ -55,6 +69,7 @@ const (
 type Note struct {
 	Kind       NoteKind
 	Count      int
+	Ratio      float64
 	Acceptance results.Acceptance
 }
 
@@ -63,6 +78,10 @@ func (f *Finding) note(kind NoteKind) {
 	if kind != "" {
 		f.Notes = append(f.Notes, Note{Kind: kind})
 	}
+}
+
+func (f Finding) has(kind NoteKind) bool {
+	return slices.ContainsFunc(f.Notes, func(n Note) bool { return n.Kind == kind })
 }
 
 // A WarningKind is a thing that must be seen whatever a gate's verdict is.

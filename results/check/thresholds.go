@@ -5,25 +5,7 @@ import (
 	"strings"
 
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 )
-
-// nightly gives how far a pair moves between two nights and not within either,
-// and the count of nights that show it. It is 0 for what is counted exactly.
-func (g gating) nightly(p pair) (margin float64, nights int) {
-	old, now := p.table.Cell(p.against).Samples[p.unit], p.cell.Samples[p.unit]
-	counted := p.unit != p.table.Primary() && len(old) > 2 && compare.Constant(old) && compare.Constant(now)
-	if p.table.Meaning(p.unit).Exact || counted {
-		return 0, 0
-	}
-	if g.noise != nil {
-		margin, nights = g.noise(p.table, p.unit)
-	}
-	if margin == 0 {
-		return unknownNoise, 0
-	}
-	return margin, nights
-}
 
 // idleThresholds finds those on a metric that no row has, which would guard nothing.
 func (g gating) idleThresholds() {

@@ -85,6 +85,8 @@ type Series struct {
 
 	// rows holds the names that the importers give it.
 	rows [2]string
+	// primary says that it is the metric on which its workload is judged.
+	primary bool
 }
 
 // A Point is what one run measured.

@@ -299,44 +299,87 @@ func TestTigerBeetlesStepsAreFoundAndItsDipIsNot(t *testing.T) {
 	}
 }
 
-// replay counts the nights on which a job would fail, and the series that show a change in the end.
-func replay(all [][]float64) (failures, changed int) {
-	plan, nights := usual, map[int]bool{}
-	plan.Comparisons = len(all)
-	for _, values := range all {
-		for n := range values {
-			changes := plan.Changes(values[:n+1])
-			for _, i := range stats.News(plan.Changes, values[:n+1], changes, n) {
-				if changes[i].Verdict == stats.Worse {
-					nights[n] = true
-				}
-			}
-		}
-		changed += min(len(plan.Changes(values)), 1)
+// folderOf makes a history of the first nights of some series of times.
+func folderOf(all [][]float64, nights int) *History {
+	h := new(History)
+	for night := range nights {
+		h.Runs = append(h.Runs, &Run{File: fmt.Sprint(night)})
 	}
-	return len(nights), changed
+	for i, values := range all {
+		s := &Series{
+			Key:     Key{Workload: fmt.Sprint(i), Unit: results.Time},
+			Meaning: results.Meaning{Better: results.Lower},
+		}
+		for night, value := range values[:min(nights, len(values))] {
+			s.Points = append(s.Points, Point{Run: night, Value: value})
+		}
+		h.Series = append(h.Series, s)
+	}
+	return h
 }
 
-// planted counts the copies of the series, raised by a factor from each night in
-// turn, that show the step within the nights given.
+// replay counts the nights on which a job would fail, and the series that show a change in the end.
+func replay(all [][]float64) (failures, changed int) {
+	var r *Report
+	for night := range len(slices.MaxFunc(all, func(a, b []float64) int { return len(a) - len(b) })) {
+		r = folderOf(all, night+1).Analyse(usual, night)
+		failures += min(r.Tally().Regressions, 1)
+	}
+	for _, trend := range r.Trends {
+		changed += min(len(trend.Changes), 1)
+	}
+	return failures, changed
+}
+
+// planted counts the series, each raised in turn by a factor from each night on,
+// that show the step within the nights given.
 func planted(all [][]float64, factor float64, within, every int) (found, trials int) {
-	plan := usual
-	plan.Comparisons = len(all)
-	for _, values := range all {
+	for i, values := range all {
 		for at := 10; at+within <= len(values); at += every {
-			raised := slices.Clone(values[:at+within])
-			for i := at; i < len(raised); i++ {
-				raised[i] *= factor
+			h := folderOf(all, at+within)
+			for night := at; night < at+within; night++ {
+				h.Series[i].Points[night].Value *= factor
 			}
-			if trials++; slices.ContainsFunc(
-				plan.Changes(raised),
-				func(c stats.Change) bool { return c.Verdict == stats.Worse && c.First <= at && at <= c.Last },
-			) {
+			trials++
+			isPlanted := func(c Change) bool { return c.Verdict == stats.Worse && c.From < at && at <= c.To }
+			r, trend := &Report{History: h, Plan: usual}, &Trend{Series: h.Series[i]}
+			r.Plan.Comparisons = len(all)
+			r.follow(trend, len(h.Runs), h.climates(r.Plan))
+			if slices.ContainsFunc(trend.Changes, isPlanted) {
 				found++
 			}
 		}
 	}
 	return found, trials
+}
+
+// Slow nights in the other series hold a step back, and then leave the climate. A
+// job that judged the past by today's climate would take the step for old, and never fail.
+func TestAJobFailsOnTheNightThatFirstListsAChange(t *testing.T) {
+	random, all := rand.New(rand.NewPCG(1, 2)), make([][]float64, 20)
+	const nights, stepAt = 75, 62
+	for i := range all {
+		for night := range nights {
+			value := math.Exp(0.01 * random.NormFloat64())
+			if i == 0 && night >= stepAt || i > 0 && night < 12 && night%4 > 1 {
+				value *= 1.2
+			}
+			all[i] = append(all[i], value)
+		}
+	}
+	var listed, failed []int
+	for night := stepAt; night < nights; night++ {
+		tally := folderOf(all, night+1).Analyse(usual, night).Tally()
+		if tally.Worse > 0 {
+			listed = append(listed, night)
+		}
+		if tally.Regressions > 0 {
+			failed = append(failed, night)
+		}
+	}
+	if len(listed) == 0 || listed[0] < stepAt+stats.ConfirmingNights || !slices.Equal(failed, listed[:1]) {
+		t.Errorf("listed on the nights %v, and failed on %v", listed, failed)
+	}
 }
 
 func TestUnchangedGoShowsNoChangeUntilOneIsPlanted(t *testing.T) {

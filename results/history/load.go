@@ -194,7 +194,9 @@ func (l *loader) read(dir, name string) []night {
 	for _, b := range file.Benchmarks {
 		if l.wants(b.Unit) || b.Primary || l.Metrics == nil {
 			key := Key{Workload: b.Name, Package: b.Package, Unit: b.Unit, Host: Host{b.CPU, b.Machine}}
-			l.observe(&n, key, b.Meaning, b.Samples, func() [2]string { return b.Rows })
+			l.observe(&n, key, b.Meaning, b.Samples, func() *Series {
+				return &Series{Key: key, rows: b.Rows, primary: b.Primary}
+			})
 		}
 	}
 	return []night{n}
@@ -238,31 +240,27 @@ func (l *loader) observeStored(n *night, run *results.Run) {
 			slices.Sort(units)
 			for _, unit := range units {
 				key := Key{Workload: w.Name, Variant: cell.Variant, Unit: unit, Host: host, Dirty: run.Dirty}
-				l.observe(
-					n,
-					key,
-					w.Meaning(unit),
-					cell.Samples[unit],
-					func() [2]string { return [2]string{results.BenchmarkName(cell)} },
-				)
+				l.observe(n, key, w.Meaning(unit), cell.Samples[unit], func() *Series {
+					return &Series{Key: key, rows: [2]string{results.BenchmarkName(cell)}, primary: unit == w.Primary()}
+				})
 			}
 		}
 	}
 }
 
-// observe adds a point to a night. It sorts samples.
-func (l *loader) observe(n *night, key Key, meaning results.Meaning, samples []float64, rows func() [2]string) {
+// observe adds a point to a night. It sorts samples. begin makes the series, if this is its first point.
+func (l *loader) observe(n *night, key Key, meaning results.Meaning, samples []float64, begin func() *Series) {
 	if samples = slices.DeleteFunc(samples, math.IsNaN); len(samples) == 0 {
 		return
 	}
 	night := stats.Summarise(samples)
 	s := l.series[key]
 	if s == nil {
-		s = &Series{Key: key, rows: rows()}
+		s = begin()
 		l.series[key] = s
 	}
 	n.observations = append(
 		n.observations,
-		observation{s, meaning, Point{Value: night.Median, samples: int32(night.N), scatter: float32(night.Scatter)}},
+		observation{s, meaning, Point{Value: night.Median, samples: int32(night.N), scatter: night.Scatter}},
 	)
 }

@@ -7,9 +7,6 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// noiseWindow is how many of a series' latest nights tell its present noise.
-const noiseWindow = 40
-
 // Noise knows how far benchmarks move from one night to the next by themselves.
 type Noise struct {
 	series map[noiseKey]*Series
@@ -56,24 +53,19 @@ func tellsMore(s, other *Series) bool {
 
 func tidySpaces(s string) string { return strings.Join(strings.Fields(s), " ") }
 
-// Margin gives the relative change that an unpaired comparison of two nights
-// can reach, interval included, when nothing changed, and the count of nights
-// behind it. It is 0 if they are too few. The workload is named as
-// importers.Load names it, and cpu is empty for files that name none. A nil
-// Noise knows nothing.
-func (n *Noise) Margin(workload string, unit results.Unit, cpu string) (margin float64, nights int) {
+// Past gives the nights of a benchmark. The workload is named as importers.Load
+// names it, and cpu is empty for files that name none. A nil Noise knows nothing.
+func (n *Noise) Past(workload string, unit results.Unit, cpu string) (past stats.Past) {
 	if n == nil {
-		return 0, 0
+		return past
 	}
-	s := n.series[noiseKey{workload, tidySpaces(cpu), unit}]
-	if s == nil {
-		return 0, 0
-	}
-	var recent []stats.Night
-	for _, p := range s.Points[max(0, len(s.Points)-noiseWindow):] {
-		if p.Value > 0 {
-			recent = append(recent, stats.Night{Median: p.Value, N: int(p.samples), Scatter: float64(p.scatter)})
+	past.Plan = stats.Plan{Confidence: 0.95, Comparisons: n.benchmarks}
+	if s := n.series[noiseKey{workload, tidySpaces(cpu), unit}]; s != nil {
+		for _, p := range s.Points {
+			if p.Value > 0 {
+				past.Nights = append(past.Nights, stats.Night{Median: p.Value, N: int(p.samples), Scatter: p.scatter})
+			}
 		}
 	}
-	return stats.Plan{Confidence: 0.95, Comparisons: n.benchmarks}.NightlyMargin(recent), len(recent)
+	return past
 }

@@ -76,7 +76,7 @@ func TestMarginsPassUnchangedNightsAndCatchTenPercent(t *testing.T) {
 		judge := func() check.Outcome {
 			return check.JudgeGate(
 				run,
-				func(w *results.Workload, unit results.Unit) (float64, int) { return noise.Margin(w.Name, unit, "") },
+				func(w *results.Workload, unit results.Unit) stats.Past { return noise.Past(w.Name, unit, "") },
 			).Verdict
 		}
 		nights[judge()]++
@@ -129,10 +129,11 @@ func TestMarginsIgnoreStepsAndAccidentsButNotHabits(t *testing.T) {
 		"two steps":         {slices.Concat(flat(10, 100), flat(10, 150), flat(10, 80)), 0.015, 0.04},
 		"a reverted change": {slices.Concat(flat(10, 100), flat(2, 150), flat(18, 100)), 0.015, 0.04},
 		"a slow host twice": {slices.Concat(flat(10, 100), flat(1, 120), flat(9, 100), flat(1, 120), flat(9, 100)), 0.17, 0.23},
-		"too few":           {flat(5, 100), 0, 0},
+		"too few":           {flat(5, 100), 0.05, 0.05},
 	} {
-		margin, nights := must(LoadNoise(goNights(t, "", test.levels), nil)).Margin("A", results.Time, "")
-		if margin < test.lo || margin > test.hi || nights != len(test.levels) {
+		margin, nights := must(LoadNoise(goNights(t, "", test.levels), nil)).Past("A", results.Time, "").Margin()
+		if margin < test.lo || margin > test.hi ||
+			(nights == len(test.levels)) != (len(test.levels) >= stats.FewestNights) {
 			t.Errorf("%s: a margin of %v from %d nights", name, margin, nights)
 		}
 	}
@@ -142,8 +143,69 @@ func TestMarginsAreFoundByNameAndCPU(t *testing.T) {
 	dir := goNights(t, "cpu: Xeon\npkg: p\n", flat(10, 100))
 	noise := must(LoadNoise(dir, []string{dir + "/../" + filepath.Base(dir) + "/night-9.txt"}))
 	for key, want := range map[[2]string]int{{"A", "Xeon"}: 9, {"A (p)", "Xeon"}: 9, {"A (q)", "Xeon"}: 0, {"A", "EPYC"}: 0} {
-		if _, nights := noise.Margin(key[0], results.Time, key[1]); nights != want {
+		if nights := len(noise.Past(key[0], results.Time, key[1]).Nights); nights != want {
 			t.Errorf("%v has %d nights, not %d", key, nights, want)
 		}
+	}
+}
+
+// gateNights gates one of a folder's files against the one before, each scaled by a factor.
+// The earlier files are the history.
+func gateNights(dir string, paths []string, night int, oldFactor, newFactor float64) check.Outcome {
+	noise := must(LoadNoise(dir, paths[night:]))
+	run := must(importers.Load(paths[night-1:night+1], importers.Arrangement{}, usual))
+	run.Gate = new(results.Gate)
+	for _, w := range run.Workloads {
+		floats.Scale(oldFactor, w.Cells[0].Samples[results.Time])
+		floats.Scale(newFactor, w.Cells[1].Samples[results.Time])
+	}
+	return check.JudgeGate(run, func(w *results.Workload, unit results.Unit) stats.Past {
+		past := noise.Past(w.Name, unit, "")
+		past.Nights[len(past.Nights)-1] = stats.Summarise(slices.Clone(w.Cells[0].Samples[unit]))
+		return past
+	}).Verdict
+}
+
+func TestAnOddBaselineNeitherFailsNorHidesTheNextNight(t *testing.T) {
+	const trials, nights, samples = 20, 12, 6
+	random := rand.New(rand.NewPCG(1, 2))
+	wrong := map[[2]float64]int{}
+	for range trials {
+		dir, files := t.TempDir(), map[string]string{}
+		for night := range nights {
+			name, level := fmt.Sprintf("%02d.txt", night), 0.01*random.NormFloat64()
+			for range samples {
+				files[name] += fmt.Sprintf("BenchmarkA 1 %g ns/op\n", 100*math.Exp(level+0.003*random.NormFloat64()))
+			}
+		}
+		testenv.Write(t, dir, files)
+		paths := must(filepath.Glob(dir + "/*.txt"))
+		for _, old := range []float64{0.8, 0.95, 1, 1.05, 1.2} {
+			if gateNights(dir, paths, nights-1, old, 1) == check.Regressed {
+				wrong[[2]float64{old, 1}]++
+			}
+			if gateNights(dir, paths, nights-1, old, 1.1) == check.Passed {
+				wrong[[2]float64{old, 1.1}]++
+			}
+		}
+	}
+	for factors, count := range wrong {
+		if count > trials/20 {
+			t.Errorf("the verdict on nights scaled by %v is wrong in %d of %d trials", factors, count, trials)
+		}
+	}
+}
+
+func TestAnOddNightOfUnchangedGoDecidesNoGate(t *testing.T) {
+	dir, paths := unchangedGo(t)
+	outcomes := map[[2]float64]map[check.Outcome]int{{0.8, 1}: {}, {1.2, 1.1}: {}}
+	for night := stats.FewestNights; night < len(paths); night += 4 {
+		for factors, counts := range outcomes {
+			counts[gateNights(dir, paths, night, factors[0], factors[1])]++
+		}
+	}
+	t.Logf("by the factors of the old and the new night: %v", outcomes)
+	if outcomes[[2]float64{0.8, 1}][check.Regressed] > 0 || outcomes[[2]float64{1.2, 1.1}][check.Passed] > 0 {
+		t.Fail()
 	}
 }

@@ -26,6 +26,8 @@ type Report struct {
 	Trends []*Trend
 	// Upgrades is oldest first.
 	Upgrades []Upgrade
+	// Idle holds the known changes that were not found.
+	Idle []IdleEntry
 }
 
 // A Trend is what became of a series.
@@ -35,6 +37,8 @@ type Trend struct {
 	// Departure is the ratio of the folder's last run to those before it, if that
 	// is out of the ordinary and not yet a change. Otherwise it is 0.
 	Departure float64
+	// Flat says that it has no change, nor a sign of one.
+	Flat bool
 }
 
 // A Change is a confirmed move of a series.
@@ -51,6 +55,8 @@ type Change struct {
 	Upgrades []Upgrade
 	// New says that the runs already checked did not show it.
 	New bool
+	// Acceptance is nil unless the matrix speaks of it.
+	Acceptance *Acceptance
 }
 
 // An Upgrade is a new compiler, kernel or frequency governor.
@@ -92,11 +98,12 @@ func (h *History) Analyse(plan stats.Plan, checked int) *Report {
 			r.Plan.Comparisons++
 		}
 	}
+	climates := h.climates(r.Plan)
 	var group sync.WaitGroup
 	for trends := range slices.Chunk(r.Trends, 1+len(r.Trends)/runtime.GOMAXPROCS(0)) {
 		group.Go(func() {
 			for _, t := range trends {
-				r.follow(t, checked)
+				r.follow(t, checked, climates)
 			}
 		})
 	}
@@ -105,14 +112,17 @@ func (h *History) Analyse(plan stats.Plan, checked int) *Report {
 	return r
 }
 
-func (r *Report) follow(t *Trend, checked int) {
-	find, values := r.Plan.Changes, t.Values()
-	if t.Meaning.Exact {
-		find = r.Plan.ExactChanges
+func (r *Report) follow(t *Trend, checked int, climates []*stats.Climate) {
+	values := t.Values()
+	courseOf := func(nights int) stats.Course {
+		if t.Meaning.Exact {
+			return r.Plan.FollowExact(values[:nights])
+		}
+		return r.Plan.Follow(values[:nights], climates[t.Points[nights-1].Run])
 	}
-	known, _ := slices.BinarySearchFunc(t.Points, checked, func(p Point, run int) int { return p.Run - run })
-	changes := find(values)
-	news := stats.News(find, values, changes, known)
+	course := courseOf(len(values))
+	changes := course.Changes
+	news := stats.News(courseOf, changes, t.pointsBefore(checked), len(values))
 	for i, c := range changes {
 		change := Change{
 			Kind: c.Kind, Run: t.Points[c.Index].Run, From: t.Points[c.First-1].Run, To: t.Points[c.Last].Run,
@@ -132,10 +142,15 @@ func (r *Report) follow(t *Trend, checked int) {
 		}
 		t.Changes = append(t.Changes, change)
 	}
-	settled := len(changes) == 0 || changes[len(changes)-1].Index < len(values)-stats.ConfirmingNights
-	if ratio, departs := r.Plan.Departure(values); departs && settled && r.IsCurrent(t.Series) {
+	// Only the nights of the latest level say what is ordinary.
+	since := 0
+	if len(changes) > 0 {
+		since = changes[len(changes)-1].Index
+	}
+	if ratio, departs := r.Plan.Departure(values, since); departs && r.IsCurrent(t.Series) {
 		t.Departure = ratio
 	}
+	t.Flat = course.Flat && t.Departure == 0
 }
 
 // IsCurrent reports whether the folder's last run measured s.
@@ -181,19 +196,25 @@ func (h *History) upgrades() (all []Upgrade) {
 	return slices.Compact(all)
 }
 
-// A Tally counts a report's changes. Regressions are those that are new and worse.
-type Tally struct{ Changes, Better, Worse, Regressions int }
+// A Tally counts a report's changes. One that was accepted counts as neither better
+// nor worse. Regressions are those that are new and worse.
+type Tally struct{ Changes, Better, Worse, Accepted, Regressions int }
 
 // Tally counts the changes.
 func (r *Report) Tally() (tally Tally) {
 	for _, t := range r.Trends {
 		for _, c := range t.Changes {
-			if tally.Changes++; c.Verdict == stats.Better {
+			tally.Changes++
+			switch {
+			case c.Accepted():
+				tally.Accepted++
+			case c.Verdict == stats.Better:
 				tally.Better++
-			} else if c.Verdict == stats.Worse {
-				if tally.Worse++; c.New {
-					tally.Regressions++
-				}
+			case c.Verdict == stats.Worse:
+				tally.Worse++
+			}
+			if c.IsRegression() {
+				tally.Regressions++
 			}
 		}
 	}
