@@ -34,7 +34,8 @@ func (r ranked) advice() (a answer) {
 	return a
 }
 
-// choice names the recommended variant. It is not settled while neither that has shown a gain, nor the rest that they have none.
+// choice names the recommended variant. It is settled once that has shown a gain,
+// or the rest have shown that they have none.
 func (r ranked) choice() (lead string, isSettled bool) {
 	chosen, gain := r.withFlags(r.Recommended), r.Challenger(r.Recommended)
 	switch {

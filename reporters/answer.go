@@ -48,7 +48,8 @@ func (v View) Conclusion() string {
 
 func (v View) answers() (answers []answer) {
 	if gap := v.Run.Partial(); gap != "" {
-		return []answer{{lead: "No winner and no geomean: " + gap + ". Give `optbench report` the files of all shards."}}
+		const remedy = "Give `optbench report` the files of all shards."
+		return []answer{{lead: "No winner and no geomean: " + gap + ". " + remedy}}
 	}
 	if v.Count(results.OK) == 0 {
 		return []answer{{lead: "Nothing was measured."}}
@@ -308,7 +309,8 @@ func (r ranked) unranked() (points []string) {
 func (r ranked) acrossModels() string {
 	for _, w := range r.Tables {
 		model := func(d *compare.Duel) string { return r.run.HostOf(w.Cell(d.Variant)).CPU }
-		if slices.ContainsFunc(r.Challengers, func(d *compare.Duel) bool { return model(d) != model(r.Challengers[0]) }) {
+		isElsewhere := func(d *compare.Duel) bool { return model(d) != model(r.Challengers[0]) }
+		if slices.ContainsFunc(r.Challengers, isElsewhere) {
 			return "; but the variants were measured on different CPU models, which may decide their order"
 		}
 	}

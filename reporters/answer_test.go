@@ -129,11 +129,13 @@ func TestManyWorkloadsTakeARowEachAndShareTheirNotes(t *testing.T) {
 	if strings.Count(outside, "\n") > 50 || strings.Contains(markdown, "](") {
 		t.Errorf("too long, or it links to a file:\n%s", markdown)
 	}
-	if row := `(?m)^\| benchmark-29 +\| +1.00s \| +800ms \| -20.0% \|.*\| 30 \| \*\*better`; !regexp.MustCompile(row).MatchString(outside) {
+	const row = `(?m)^\| benchmark-29 +\| +1.00s \| +800ms \| -20.0% \|.*\| 30 \| \*\*better`
+	if !regexp.MustCompile(row).MatchString(outside) {
 		t.Errorf("no row like %s:\n%s", row, outside)
 	}
 	for _, v.Details = range []bool{false, true} {
-		if text := render(t, "table", v); strings.Count(text, "other work took up to 34%") != 1 || strings.Count(text, "other work") != 1 {
+		text := render(t, "table", v)
+		if strings.Count(text, "other work took up to 34%") != 1 || strings.Count(text, "other work") != 1 {
 			t.Errorf("want one note in\n%s", text)
 		}
 	}

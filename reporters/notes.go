@@ -80,7 +80,8 @@ func notesOf(t compare.Table) (notes []note) {
 		notes = append(notes, storedNote(stored))
 	}
 	if t.StartUp {
-		notes = append(notes, note{text: "this is mostly the time to start a process; give the program more work"})
+		const text = "this is mostly the time to start a process; give the program more work"
+		notes = append(notes, note{weight: misleading, text: text})
 	}
 	for i := range notes {
 		notes[i].workload = t.Name
@@ -100,7 +101,7 @@ func buildNotes(row compare.Row) (notes []note) {
 	}
 	if row.Differs != "" {
 		gist := "its output is not that of " + row.Baseline
-		notes = append(notes, note{text: gist + ": " + row.Differs, gist: gist})
+		notes = append(notes, note{weight: misleading, text: gist + ": " + row.Differs, gist: gist})
 	}
 	for _, stored := range row.Notes {
 		notes = append(notes, storedNote(stored))
@@ -111,8 +112,8 @@ func buildNotes(row compare.Row) (notes []note) {
 func undirectedNotes(row compare.Row) (notes []note) {
 	for _, unit := range slices.Sorted(maps.Keys(row.Metrics)) {
 		if c := row.Metrics[unit].Change; c != nil && c.Undirected {
-			text := fmt.Sprintf("%s moved, and nothing says which way is good; add a line `Unit %[1]s better=lower`", unit)
-			notes = append(notes, note{weight: undecided, text: text})
+			const format = "%s moved, and nothing says which way is good; add a line `Unit %[1]s better=lower`"
+			notes = append(notes, note{weight: undecided, text: fmt.Sprintf(format, unit)})
 		}
 	}
 	return notes
@@ -162,7 +163,8 @@ func tailNote(c *compare.Change) note {
 	n := note{weight: undecided, gist: moved + "the total time disagrees with the typical execution"}
 	n.text = moved + "the change shown is that of the total time, not of the typical execution"
 	if c.Verdict == stats.Unresolved {
-		n.text = moved + "the total time changed by " + compare.Percent(c.Totals.Ratio) + ", unlike the typical execution"
+		total := compare.Percent(c.Totals.Ratio)
+		n.text = moved + "the total time changed by " + total + ", unlike the typical execution"
 	}
 	return n
 }
@@ -213,9 +215,10 @@ func memoryNotes(row compare.Row) []note {
 	if ratio < leastRatio || m.Median.Center*(1-1/ratio) < leastBytes {
 		return nil
 	}
+	peak := quantity(m.Median.Center, results.PeakRSS)
 	return []note{{
 		weight: noteworthy,
-		text:   fmt.Sprintf("its peak memory is %s (%s)", quantity(m.Median.Center, results.PeakRSS), compare.Percent(ratio)),
+		text:   fmt.Sprintf("its peak memory is %s (%s)", peak, compare.Percent(ratio)),
 		gist:   "its peak memory is over a quarter more than its baseline's; `--metric memory` has the figures",
 	}}
 }

@@ -151,7 +151,8 @@ func (v View) unitsShown(t compare.Table) (units []results.Unit) {
 	return units
 }
 
-// costSections gives those of resources, builds and counters. The asked ones hold what the matrix had measured on purpose.
+// costSections gives those of resources, builds and counters.
+// The asked ones hold what the matrix had measured on purpose.
 func (v View) costSections() (asked, others []func(page)) {
 	if v.Count(results.OK) == 0 || v.Run.Sources != nil {
 		return nil, nil
@@ -191,10 +192,12 @@ func (v View) costSections() (asked, others []func(page)) {
 func describeRun(run *results.Run) string {
 	text := describeSetting(run)
 	if run.Sources == nil {
-		text += " A change compares a variant with its baseline round by round, so it can differ from that of the medians."
+		text += " A change compares a variant with its baseline round by round, " +
+			"so it can differ from that of the medians."
 	}
-	return fmt.Sprintf("%s Intervals hold together with %s confidence. Same means within ±%s; unresolved means not known yet.",
-		text, share(run.Plan.Confidence), share(run.Plan.Margin))
+	const reading = " Intervals hold together with %s confidence. " +
+		"Same means within ±%s; unresolved means not known yet."
+	return text + fmt.Sprintf(reading, share(run.Plan.Confidence), share(run.Plan.Margin))
 }
 
 func describeSetting(run *results.Run) string {

@@ -41,7 +41,8 @@ func TestLeadersAHairApartDoNotRunForEver(t *testing.T) {
 	for seed := range trials(5) {
 		w, _ := rank(t, seed, 1, 0.5*1.015, 0.5, 2)
 		table := w.tables[0]
-		if straggler := len(table.Contenders[3].Cell.Samples[results.Time]); table.Record.Rounds > 304 || straggler > 40 {
+		straggler := len(table.Contenders[3].Cell.Samples[results.Time])
+		if table.Record.Rounds > 304 || straggler > 40 {
 			t.Errorf("the leaders took %d rounds, and a slow variant %d", table.Record.Rounds, straggler)
 		}
 	}

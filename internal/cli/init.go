@@ -117,7 +117,8 @@ func (flags *initFlags) buildDraft(cmd *cobra.Command, path string, draft *scaff
 	return withSession(cmd, o, func(s *bench.Session) error {
 		return s.Locked(cmd.Context(), host.Building, func(ctx context.Context) error {
 			for i, cell := range cells {
-				o.Progress.Status("building "+cell.Workload.Binary+" in a copy; --no-build spares that", i, len(cells), 0)
+				status := "building " + cell.Workload.Binary + " in a copy (--no-build spares that)"
+				o.Progress.Status(status, i, len(cells), 0)
 				product, err := s.Builder.Build(ctx, cell)
 				if err != nil {
 					return err

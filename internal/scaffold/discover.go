@@ -64,7 +64,8 @@ func discover(dir string, files []*file) (programs []Workload) {
 		}
 	}
 	// Tests and examples count only where there is nothing else.
-	central := slices.DeleteFunc(slices.Clone(mains), func(f *file) bool { return sideDir.MatchString(f.path) && !f.isSuite })
+	isExample := func(f *file) bool { return sideDir.MatchString(f.path) && !f.isSuite }
+	central := slices.DeleteFunc(slices.Clone(mains), isExample)
 	if len(central) > 0 || len(benchmarks) > 0 {
 		mains = central
 	}

@@ -34,8 +34,10 @@ var (
 	reference   = regexp.MustCompile(`\$[({](\w+)[)}]`)
 	programName = regexp.MustCompile(`^[\w./+-]*[\w+-]$`)
 	// benchmarkLibrary matches the ways in which build files name Google Benchmark's.
-	benchmarkLibrary = regexp.MustCompile(`(?i)-lbenchmark|\bbenchmark::|\sbenchmark(_main)?[\s)]|benchmark\w*_dep\b|'benchmark(_main)?'`)
-	notAProgram      = regexp.MustCompile(`\.(o|a|so|lo|la|h|c|d|dylib|dll)(\.|$)`)
+	benchmarkLibrary = regexp.MustCompile(
+		`(?i)-lbenchmark|\bbenchmark::|\sbenchmark(_main)?[\s)]|benchmark\w*_dep\b|'benchmark(_main)?'`,
+	)
+	notAProgram = regexp.MustCompile(`\.(o|a|so|lo|la|h|c|d|dylib|dll)(\.|$)`)
 )
 
 var buildSystems = []buildSystem{

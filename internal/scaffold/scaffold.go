@@ -108,7 +108,8 @@ func (d *Draft) Text() string {
 	for _, w := range d.Workloads {
 		fmt.Fprintf(&out, "  %s:\n", scalar(w.Name))
 		if d.project != nil {
-			fmt.Fprintf(&out, "    build: %s\n    binary: %s%s\n", d.project.command, scalar(w.binary), w.alternatives())
+			fmt.Fprintf(&out, "    build: %s\n", d.project.command)
+			fmt.Fprintf(&out, "    binary: %s%s\n", scalar(w.binary), w.alternatives())
 		} else {
 			out.WriteString(w.sourceKeys())
 		}

@@ -89,7 +89,9 @@ func TestTheSimplestOfTheFastestIsRecommended(t *testing.T) {
 		edit   func(a, b *results.Cell)
 		want   string
 	}{
-		"a clear winner": {[]float64{0.9, 0.8}, func(_, b *results.Cell) { b.Stages = []results.Stage{pgo} }, "b [] []"},
+		"a clear winner": {[]float64{0.9, 0.8}, func(_, b *results.Cell) {
+			b.Stages = []results.Stage{pgo}
+		}, "b [] []"},
 		"declared first": {[]float64{0.805, 0.8}, func(_, _ *results.Cell) {}, "a [] [b]"},
 		"the baseline":   {[]float64{0.995, 2}, func(_, _ *results.Cell) {}, "base [] [a]"},
 		"fewest flags": {[]float64{0.8, 0.805}, func(a, b *results.Cell) {
@@ -124,7 +126,8 @@ func TestVariantsOfDifferentBaselinesAreRankedTogether(t *testing.T) {
 	w := table("w", 0.9, 0.7)
 	w.Cells[1].Baseline, w.Cells[2].Baseline = "a", "a"
 	r := report(w).Rankings[0]
-	if gain := r.Challenger("b"); r.Recommended != "b" || gain.Against != "base" || math.Abs(gain.Ratio.Center-0.7) > 0.01 {
+	gain := r.Challenger("b")
+	if r.Recommended != "b" || gain.Against != "base" || math.Abs(gain.Ratio.Center-0.7) > 0.01 {
 		t.Errorf("got %s, with %+v", r.Recommended, gain)
 	}
 }
