@@ -70,7 +70,7 @@ func (r ranked) nearest() string {
 	if len(r.Challengers) > 1 {
 		text = "the best of the rest, " + text + ","
 	}
-	text += " has " + r.gain(rival) + r.scope()
+	text += " " + r.standing(rival) + r.scope()
 	if isMixed(rival) {
 		return "on average, " + text
 	}
@@ -123,10 +123,10 @@ func (r ranked) equals(isSettled bool) []string {
 	}
 	switch tie := r.Tie(r.Recommended); {
 	case tie != nil && r.IsOpen(tie):
-		sentences = append(sentences, fmt.Sprintf("%s may be faster: it has %s.", r.Fastest, r.gain(tie.Reversed())))
+		sentences = append(sentences, fmt.Sprintf("%s may be faster: it %s.", r.Fastest, r.standing(tie.Reversed())))
 	case tie != nil && r.Fastest != told:
 		sentences = append(sentences,
-			fmt.Sprintf("The fastest, %s, is no simpler and has %s.", r.Fastest, r.gain(tie.Reversed())))
+			fmt.Sprintf("The fastest, %s, is no simpler and %s.", r.Fastest, r.standing(tie.Reversed())))
 	}
 	isOther := func(d *compare.Duel) bool { return d.Variant != r.Recommended && d.Variant != told }
 	if tied := variantsOf(r.Ties, func(d *compare.Duel) bool { return isOther(d) && !r.IsOpen(d) }); tied != nil {

@@ -187,7 +187,7 @@ func (r ranked) whatWouldDecide() string {
 // speed says how a variant stands, as in "1.30× as fast as gcc/O2 (-23.1% time)".
 func (r ranked) speed(d *compare.Duel) string {
 	if r.metric() != results.Time.Label() {
-		return r.gain(d)
+		return "at " + r.gain(d)
 	}
 	return fmt.Sprintf("%s as fast as %s (%s time%s)",
 		compare.Speed(d.Ratio.Center), d.Against, change(d.Ratio), layoutDoubt(d))
@@ -195,25 +195,33 @@ func (r ranked) speed(d *compare.Duel) string {
 
 // gain says how a variant stands, as in "23.1% less time than gcc/O2 (-24.0% … -22.2%)".
 func (r ranked) gain(d *compare.Duel) string {
-	size := strings.TrimLeft(change(d.Ratio), "+-")
-	switch isTime := r.metric() == results.Time.Label(); {
+	switch {
 	case d.Identical:
 		return "the same code and data as " + d.Against
 	case d.Verdict == stats.Same:
 		return fmt.Sprintf("the same %s as %s (%s)", r.metric(), d.Against, bounds(d.Ratio))
-	case isTime && d.Verdict == stats.Better:
-		return fmt.Sprintf("%s less time than %s (%s%s)", size, d.Against, bounds(d.Ratio), layoutDoubt(d))
-	case isTime && d.Verdict == stats.Worse:
-		return fmt.Sprintf("%s more time than %s (%s%s)", size, d.Against, bounds(d.Ratio), layoutDoubt(d))
+	}
+	size, direction := strings.TrimLeft(change(d.Ratio), "+-"), "more"
+	if d.Ratio.Center < 1 {
+		direction = "less"
 	}
 	detail := bounds(d.Ratio) + layoutDoubt(d)
 	if !d.Ratio.Bounded() {
 		detail = "no interval yet"
 	}
 	if d.Verdict == stats.Unresolved {
+		size = "about " + size
 		detail += ", unresolved"
 	}
-	return fmt.Sprintf("%s in %s against %s (%s)", change(d.Ratio), r.metric(), d.Against, detail)
+	return fmt.Sprintf("%s %s %s than %s (%s)", size, direction, r.metric(), d.Against, detail)
+}
+
+// standing is a gain with its verb.
+func (r ranked) standing(d *compare.Duel) string {
+	if r.metric() == results.Time.Label() && !d.Identical {
+		return "takes " + r.gain(d)
+	}
+	return "has " + r.gain(d)
 }
 
 func layoutDoubt(d *compare.Duel) string {

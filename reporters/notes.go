@@ -79,7 +79,7 @@ func notesOf(t compare.Table) (notes []note) {
 	for _, stored := range t.Notes {
 		notes = append(notes, storedNote(stored))
 	}
-	if t.StartUp {
+	if t.StartUp && !t.SelfTimed {
 		const text = "this is mostly the time to start a process; give the program more work"
 		notes = append(notes, note{weight: misleading, text: text})
 	}

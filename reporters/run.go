@@ -38,7 +38,9 @@ func (v View) composeEvidence(p page) {
 		v.composeSummaries(p)
 		v.composeBrief(p, v.news())
 	default:
-		for _, t := range v.Tables {
+		// The table of a program's only metric comes before what is said of the program.
+		programs := slices.DeleteFunc(slices.Clone(v.Tables), func(t compare.Table) bool { return !t.SelfTimed })
+		for _, t := range slices.Concat(v.judged(), programs) {
 			v.composeTable(p, t, tableNotes(t))
 		}
 		v.composeBrief(p, nil)
