@@ -13,12 +13,20 @@ import (
 //
 // A part has moved if it did by half the margin of its own size. It is the same
 // if it cannot have moved the whole by half the margin.
-func (p Plan) Difference(variant, baseline []float64, whole float64) (Interval, Verdict) {
+//
+// Where one side counts rarer and larger events than the other, grain is what one of
+// those adds to its mean, and otherwise 0. That side may have met none in any round,
+// which looks certain and is not.
+func (p Plan) Difference(variant, baseline []float64, whole, grain float64) (Interval, Verdict) {
 	differences := floats.SubTo(make([]float64, len(variant)), variant, baseline)
 	if len(differences) < p.MinRounds() {
 		return unbounded(stat.Mean(differences, nil)), Unresolved
 	}
-	iv, _ := newMean(differences).at(p.alpha(len(differences)))
+	alpha := p.alpha(len(differences))
+	iv, _ := newMean(differences).at(alpha)
+	// A Poisson count of 0 bounds the expected one by this many events.
+	unseen := -math.Log(alpha/2) * grain
+	iv.Lo, iv.Hi = min(iv.Lo, iv.Center-unseen), max(iv.Hi, iv.Center+unseen)
 	switch least := p.Margin / 2 * stat.Mean(baseline, nil); {
 	case iv.Lo > least:
 		return iv, Worse

@@ -32,7 +32,7 @@ func TestDifferencesHoldAcrossAWholeProfile(t *testing.T) {
 		}
 		holds := true
 		for f := range functions {
-			iv, verdict := plan.Difference(counts[1][f][:], counts[0][f][:], 660)
+			iv, verdict := plan.Difference(counts[1][f][:], counts[0][f][:], 660, 0)
 			truth := 0.0
 			if f == slowed {
 				if truth = mean(f) * (slowdown - 1); verdict == Worse {
@@ -69,8 +69,19 @@ func TestADifferenceNeedsRoundsAndASize(t *testing.T) {
 		{[]float64{100.5, 100.6, 100.5, 100.4, 100.5}, Same},
 		{[]float64{60, 150, 90, 130, 100}, Unresolved},
 	} {
-		if _, got := plan.Difference(c.variant, baseline[:len(c.variant)], 100); got != c.want {
+		if _, got := plan.Difference(c.variant, baseline[:len(c.variant)], 100, 0); got != c.want {
 			t.Errorf("%v: %s, want %s", c.variant, got, c.want)
+		}
+	}
+}
+
+func TestNoEventsOnTheCoarserSideAreNoGain(t *testing.T) {
+	plan := Plan{Margin: 0.02, Confidence: 0.95}
+	none, steady := make([]float64, 8), []float64{3, 3.1, 2.9, 3, 3.2, 2.8, 3, 3}
+	// With a grain of 1, three events are expected, and one run in twenty has none.
+	for grain, want := range map[float64]Verdict{1: Unresolved, 0.1: Better} {
+		if iv, got := plan.Difference(none, steady, 100, grain); got != want {
+			t.Errorf("with a grain of %v, %v is %s, want %s", grain, iv, got, want)
 		}
 	}
 }

@@ -171,6 +171,8 @@ type side struct {
 	// executions holds the seconds of each round's traces.
 	executions    []map[*trace]float64
 	samples, lost int
+	// doubtful counts the samples of a benchmark in which its timer may not have run.
+	doubtful int
 	// reports holds a benchmark's own account of each round.
 	reports []report
 	// userOnly says that the kernel could not be sampled.
@@ -293,7 +295,7 @@ func (p *pair) compareFunctions(ctx context.Context) error {
 	if p.benchmark == "" {
 		return cmp.Or(p.of.checkUndeclaredSuite(), p.vs.checkUndeclaredSuite())
 	}
-	return cmp.Or(p.of.checkPauses(), p.vs.checkPauses(), p.checkRepeated())
+	return cmp.Or(p.of.checkPauses(), p.vs.checkPauses(), p.of.checkDoubt(), p.vs.checkDoubt(), p.checkRepeated())
 }
 
 // prepareSampling makes sure that both builds' code gets its names in the same

@@ -149,25 +149,31 @@ func (p *pair) tabulate() {
 
 	plan := p.Plan
 	plan.Comparisons = 1 + len(functions) + len(loops)
-	judge := func(s *series) (c results.TimeChange) {
+	judge := func(s *series, grain float64) (c results.TimeChange) {
 		c.Of, c.Vs = stat.Mean(s.of, nil), stat.Mean(s.vs, nil)
-		c.Difference, c.Verdict = plan.Difference(s.of, s.vs, stat.Mean(total.vs, nil))
+		c.Difference, c.Verdict = plan.Difference(s.of, s.vs, stat.Mean(total.vs, nil), grain)
 		return c
 	}
+	// In an execution, a sample stands for the same time in both builds. In an
+	// iteration, one of the slower build stands for more.
+	grain := 0.0
+	if p.benchmark != "" {
+		grain = max(stat.Mean(total.of, nil)/float64(p.of.samples), stat.Mean(total.vs, nil)/float64(p.vs.samples))
+	}
 	p.Sampling = &results.Sampling{
-		Rounds: p.rounds(), Samples: p.of.samples + p.vs.samples, Total: judge(total),
+		Rounds: p.rounds(), Samples: p.of.samples + p.vs.samples, Total: judge(total, 0),
 		PerIteration: p.benchmark != "",
 		Period:       (p.of.periods + p.vs.periods).Seconds() / float64(2*p.rounds()),
 	}
 	p.Functions, p.Loops = nil, nil
 	within := p.libraryTimes(each)
 	for f, s := range functions {
-		row := results.FunctionTime{Name: f.name, Place: f.Place, TimeChange: judge(s), Within: within[f]}
+		row := results.FunctionTime{Name: f.name, Place: f.Place, TimeChange: judge(s, grain), Within: within[f]}
 		p.Functions = append(p.Functions, row)
 	}
 	for id, s := range loops {
 		text := p.vs.sources.text(id.Place)
-		row := results.LoopTime{Function: id.function, Place: id.Place, Text: text, TimeChange: judge(s)}
+		row := results.LoopTime{Function: id.function, Place: id.Place, Text: text, TimeChange: judge(s, grain)}
 		p.Loops = append(p.Loops, row)
 	}
 	p.findTrades()

@@ -159,22 +159,31 @@ func reportedTicks(ticks []tick, period time.Duration, r report) ([]tick, error)
 		// Aggregates are of two repetitions at least, which outlast the calibration.
 		reported = float64(len(counted)) / 2
 	}
-	counted = counted[len(counted)-min(len(counted), int(reported)+1):]
+	return counted[len(counted)-min(len(counted), int(reported)+1):], nil
+}
 
-	guessed := 0
+// doubtful counts those of an execution's counted ticks in which the timer may not have run.
+func doubtful(counted, all []tick, r report) (count int) {
+	pauses := slices.ContainsFunc(all, func(t tick) bool { return t.phase == paused })
+	if !pauses && r.repetitions == 1 && r.iterations > 0 {
+		// Between two ticks of one unbroken run, the timer cannot have stopped.
+		return 0
+	}
 	for _, t := range counted {
 		if t.guessed {
-			guessed++
+			count++
 		}
 	}
-	// Between two ticks of one unbroken run, the timer cannot have stopped.
-	pauses := slices.ContainsFunc(ticks, func(t tick) bool { return t.phase == paused })
-	broken := pauses || r.repetitions > 1 || r.iterations == 0
-	if broken && float64(guessed) > mostDoubt*float64(len(counted)) {
-		return nil, incomparable{errors.New("much of the benchmark's time is in deep stacks, or in a kernel that " +
-			"may not be sampled, and could as well belong to its setup or pauses")}
+	return count
+}
+
+// checkDoubt is for all rounds together, since a short one has too few ticks to judge by.
+func (s *side) checkDoubt() error {
+	if float64(s.doubtful) > mostDoubt*float64(s.samples) {
+		return incomparable{errors.New("much of the benchmark's time is in stacks that cannot be followed, " +
+			"or in a kernel that may not be sampled, and could as well belong to its setup or pauses")}
 	}
-	return counted, nil
+	return nil
 }
 
 // onOtherThreads counts the ticks of a benchmark's process on threads that Google Benchmark does not time.

@@ -49,6 +49,9 @@ func TestOnlyTheReportedRunsOfTheTimingLoopCount(t *testing.T) {
 		}
 		r := report{cpu: 0.001, iterations: c.iterations, repetitions: c.repetitions, threads: 1}
 		counted, err := reportedTicks(ticks, time.Millisecond, r)
+		if err == nil {
+			err = (&side{samples: len(counted), doubtful: doubtful(counted, ticks, r)}).checkDoubt()
+		}
 		var got strings.Builder
 		for _, each := range counted {
 			got.WriteRune(letters[each.trace])

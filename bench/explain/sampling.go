@@ -221,14 +221,15 @@ func (s *side) benchmarkTimes(benchmark string, ticks []tick, period time.Durati
 		return nil, err
 	}
 	s.reports = append(s.reports, r)
-	ticks, err = reportedTicks(ticks, period, r)
+	counted, err := reportedTicks(ticks, period, r)
 	if err != nil {
 		return nil, err
 	}
-	s.samples += len(ticks)
+	s.samples += len(counted)
+	s.doubtful += doubtful(counted, ticks, r)
 	times := map[*trace]float64{}
-	for _, t := range ticks {
-		times[t.trace] += r.cpu / float64(len(ticks))
+	for _, t := range counted {
+		times[t.trace] += r.cpu / float64(len(counted))
 	}
 	return times, nil
 }
