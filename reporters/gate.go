@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,10 +110,21 @@ func (g Gate) Count(statuses ...results.Status) int { return g.View.Count(status
 func explainCommand(run *results.Run, command string, row results.CellName) string {
 	options := []string{"--only", "variant=" + row.Variant}
 	if w := run.Workload(row.Workload); w != nil {
-		options = append(options, "--only", "workload="+cmp.Or(w.Parent, w.Name))
+		options = append(options, "--only", "workload="+selectable(w))
 	}
 	return clip(command+" "+cmdline.Join(options), 2000)
 }
+
+// selectable gives the name by which --only chooses a row. That is its suite's if the
+// benchmark's own would be read as a list, or is numbered because it has a namesake.
+func selectable(w *results.Workload) string {
+	if w.Parent != "" && unselectable.MatchString(w.Name) {
+		return w.Parent
+	}
+	return w.Name
+}
+
+var unselectable = regexp.MustCompile(`^[^<(]*,|,[^>)]*$| \(\d+\)$`)
 
 // composeSection gives the findings that fit in half of the page's room.
 func (g Gate) composeSection(p page, section gateSection, notes *noteBook) {
