@@ -21,6 +21,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/optbench/optbench/bench/trace"
 )
 
 // MaxOutput is the most that one execution may write to stdout or stderr.
@@ -120,6 +122,7 @@ var ErrTimeout = errors.New("timed out")
 // A request starts a process or, with no Spec, signals the one that is running.
 type request struct {
 	Spec   *Spec
+	Traced bool
 	Signal syscall.Signal
 	Target string
 }
@@ -127,6 +130,13 @@ type request struct {
 type reply struct {
 	Result Result
 	Err    string
+}
+
+func replyOf(result Result, err error) reply {
+	if err != nil {
+		return reply{Err: err.Error()}
+	}
+	return reply{Result: result}
 }
 
 // A Launcher runs processes one after another. The zero value is ready for
@@ -138,6 +148,8 @@ type Launcher struct {
 	requests io.Closer
 	enc      *gob.Encoder
 	dec      *gob.Decoder
+	// listeners is the socket on which the server hands over those of traced processes.
+	listeners *os.File
 }
 
 func (l *Launcher) start() error {
@@ -154,9 +166,17 @@ func (l *Launcher) start() error {
 	if err != nil {
 		return err
 	}
-	if err := server.Start(); err != nil {
-		return fmt.Errorf("starting the launcher: %w", err)
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
 	}
+	ours, theirs := os.NewFile(uintptr(ends[0]), "listeners"), os.NewFile(uintptr(ends[1]), "listeners")
+	defer theirs.Close()
+	server.ExtraFiles = []*os.File{theirs}
+	if err := server.Start(); err != nil {
+		return errors.Join(fmt.Errorf("starting the launcher: %w", err), ours.Close())
+	}
+	l.listeners = ours
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.server, l.requests, l.enc, l.dec = server, requests, gob.NewEncoder(requests), gob.NewDecoder(replies)
@@ -183,7 +203,9 @@ func (l *Launcher) Signal(signal syscall.Signal, target string) {
 // Run executes spec. An error means that it could not be started or that ctx
 // ended; a process that fails has a Result. No descendant outlives the call,
 // unless spec says so.
-func (l *Launcher) Run(ctx context.Context, spec Spec) (Result, error) {
+func (l *Launcher) Run(ctx context.Context, spec Spec) (Result, error) { return l.run(ctx, spec, nil) }
+
+func (l *Launcher) run(ctx context.Context, spec Spec, o *trace.Observer) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
@@ -194,15 +216,14 @@ func (l *Launcher) Run(ctx context.Context, spec Spec) (Result, error) {
 	}
 	requests := l.requests
 	stop := context.AfterFunc(ctx, func() { _ = requests.Close() })
-	var r reply
-	err := l.send(request{Spec: &spec})
-	if err == nil {
-		err = l.dec.Decode(&r)
-	}
+	r, err := l.exchange(spec, o)
+	_, refused := errors.AsType[*refusal](err)
 	switch {
 	case !stop():
 		l.Close()
 		return Result{}, ctx.Err()
+	case refused:
+		return Result{}, err
 	case err != nil:
 		l.Close()
 		return Result{}, fmt.Errorf("the launcher died: %w", err)
@@ -212,11 +233,28 @@ func (l *Launcher) Run(ctx context.Context, spec Spec) (Result, error) {
 	return r.Result, nil
 }
 
+// exchange sends a request, and waits for its reply. The observer may be nil.
+func (l *Launcher) exchange(spec Spec, o *trace.Observer) (r reply, err error) {
+	if err := l.send(request{Spec: &spec, Traced: o != nil}); err != nil {
+		return r, err
+	}
+	if o != nil {
+		stop, err := l.observe(o)
+		if err != nil {
+			return r, err
+		}
+		defer stop()
+	}
+	err = l.dec.Decode(&r)
+	return r, err
+}
+
 // Close ends the launcher's process. A later Run starts another.
 func (l *Launcher) Close() {
 	if l.server != nil {
 		_ = l.requests.Close()
 		_ = l.server.Wait()
+		_ = l.listeners.Close()
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.server, l.enc = nil, nil

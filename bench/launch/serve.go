@@ -50,11 +50,12 @@ func serve() error {
 	// even one that fails. Programs should get the user's limit.
 	_ = syscall.Exec("", nil, nil)
 	defer reapAll()
+	unix.CloseOnExec(listenersFD)
 	s := server{hangup: make(chan struct{})}
 	if err := unix.SchedGetaffinity(0, &s.allowed); err != nil {
 		return err
 	}
-	specs := make(chan Spec)
+	executions := make(chan request)
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
 	go func() {
@@ -69,7 +70,7 @@ func serve() error {
 				stop <- unix.SIGHUP
 				return
 			case r.Spec != nil:
-				specs <- *r.Spec
+				executions <- r
 			default:
 				signalProgram(r.Signal, r.Target)
 			}
@@ -79,17 +80,22 @@ func serve() error {
 		select {
 		case <-s.hangup:
 			return nil
-		case spec := <-specs:
-			result, err := s.run(spec)
-			r := reply{Result: result}
-			if err != nil {
-				r.Err = err.Error()
-			}
-			if err := enc.Encode(r); err != nil {
+		case r := <-executions:
+			if err := s.execute(r, enc); err != nil {
 				return err
 			}
 		}
 	}
+}
+
+func (s *server) execute(r request, replies *gob.Encoder) error {
+	if !r.Traced {
+		return replies.Encode(replyOf(s.run(*r.Spec)))
+	}
+	if answer, started := s.runTraced(*r.Spec); started {
+		return replies.Encode(answer)
+	}
+	return nil
 }
 
 func (s *server) run(spec Spec) (Result, error) {

@@ -1,0 +1,130 @@
+//go:build linux
+
+// Package trace observes which files a tree of processes uses, failed look-ups included.
+//
+// A seccomp filter stops each call that takes a path, and an [Observer] in another
+// process notes it and lets it go on. Unlike ptrace, that leaves debuggers and
+// sanitizers working. It needs no privilege. It keeps builds honest, and is no
+// defence against a hostile one.
+package trace
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"sync"
+)
+
+// A Use is a set of things that were done with a path.
+type Use uint8
+
+// The uses.
+const (
+	// Looked is a question about a path, which need not exist.
+	Looked Use = 1 << iota
+	// Listed is the reading of a folder's names.
+	Listed
+	Read
+	Executed
+	// Written covers creating, altering and moving.
+	Written
+	Removed
+)
+
+// Has reports whether u includes any of the others.
+func (u Use) Has(others Use) bool { return u&others != 0 }
+
+// Files holds files that are put in place only when they are needed.
+type Files interface {
+	// Provide is called before each use of a path, and for each folder on the way to it.
+	Provide(path string, use Use) error
+	// ProvideAll is called once uses can no longer be seen.
+	ProvideAll() error
+}
+
+// An Observer gathers what processes do with files. It is safe for concurrent use,
+// and may serve many executions. Its paths are absolute, and hold no link but at their end.
+type Observer struct {
+	// Files may be nil.
+	Files Files
+	// Protects, unless nil, says which paths must not be written or removed.
+	Protects func(path string) bool
+	// HideRings makes io_uring seem absent, since it can open files unseen.
+	// Otherwise its use leaves the observer blind.
+	HideRings bool
+
+	mu     sync.Mutex
+	report Report
+	// folders holds paths that are known to be folders, and not links.
+	folders map[string]bool
+}
+
+// A Report is what an observer has seen.
+type Report struct {
+	Uses map[string]Use
+	// Blind, unless empty, says why Uses may lack something.
+	Blind string
+	// Refused lists the protected paths that a process tried to change.
+	Refused []string
+	// Privileged says that a program such as sudo was run. It gets no privilege while it is traced.
+	Privileged bool
+	// Err is the first error of the observer's Files.
+	Err error
+}
+
+// Report gives what has been seen so far.
+func (o *Observer) Report() Report {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	r := o.report
+	r.Uses, r.Refused = maps.Clone(r.Uses), slices.Clone(r.Refused)
+	return r
+}
+
+// Blind records that uses go unseen from now on, and why.
+func (o *Observer) Blind(reason string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.blind(reason)
+}
+
+func (o *Observer) blind(reason string) {
+	if o.report.Blind != "" {
+		return
+	}
+	o.report.Blind = reason
+	if o.Files != nil {
+		o.keepError(o.Files.ProvideAll())
+	}
+}
+
+func (o *Observer) keepError(err error) {
+	if o.report.Err == nil {
+		o.report.Err = err
+	}
+}
+
+// ReadDir is [os.ReadDir] on behalf of the observed, as when a pattern is expanded for them.
+// The path must be absolute.
+func (o *Observer) ReadDir(path string) ([]os.DirEntry, error) {
+	o.mu.Lock()
+	o.use(request{pid: os.Getpid(), dir: "/", name: path, use: Listed, follow: true})
+	o.mu.Unlock()
+	return os.ReadDir(path)
+}
+
+func (o *Observer) provide(path string, use Use) {
+	if o.Files != nil {
+		o.keepError(o.Files.Provide(path, use))
+	}
+}
+
+func (o *Observer) record(path string, use Use) {
+	if isKernels(path) {
+		return
+	}
+	if o.report.Uses == nil {
+		o.report.Uses = map[string]Use{}
+	}
+	o.report.Uses[path] |= use
+}

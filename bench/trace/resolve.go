@@ -1,0 +1,164 @@
+//go:build linux
+
+package trace
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A request is one use of a path that a process is about to make.
+type request struct {
+	pid int
+	// dir is the folder to which name is relative. It holds no link.
+	dir, name string
+	use       Use
+	// follow says that a link at the end is followed.
+	follow bool
+	// onlyNew says that the call fails if the path exists, as mkdir does.
+	onlyNew bool
+}
+
+// A place is where a path leads.
+type place struct {
+	path string
+	// mode is 0 if nothing is there.
+	mode uint32
+	// short says that the way ended at path, before its last element.
+	short bool
+}
+
+func (p place) is(kind uint32) bool { return p.mode&unix.S_IFMT == kind }
+
+// use notes a request, and reports whether it may go on.
+func (o *Observer) use(r request) (allowed bool) {
+	p := o.resolve(r)
+	use := r.use
+	switch {
+	case p.short, r.onlyNew && p.mode != 0:
+		use = Looked
+	case p.mode == 0:
+		use = use&(Written|Removed) | Looked
+	case p.is(unix.S_IFDIR):
+		use = use&^(Read|Executed) | Looked
+	}
+	changes := use.Has(Written) || use.Has(Removed) && p.mode != 0
+	if changes && o.Protects != nil && !isKernels(p.path) && o.Protects(p.path) {
+		if !slices.Contains(o.report.Refused, p.path) {
+			o.report.Refused = append(o.report.Refused, p.path)
+		}
+		return false
+	}
+	if changes && p.is(unix.S_IFDIR) {
+		// It may be moved or removed, and a link take its place.
+		clear(o.folders)
+	}
+	o.provide(p.path, use)
+	firstExecution := use.Has(Executed) && !o.report.Uses[p.path].Has(Executed)
+	o.record(p.path, use)
+	if firstExecution && p.is(unix.S_IFREG) {
+		o.noteProgram(r, p)
+	}
+	return true
+}
+
+// maxLinks is the most that Linux follows in one path.
+const maxLinks = 40
+
+// resolve walks a path as the kernel will, and records the links on the way.
+func (o *Observer) resolve(r request) place {
+	at, rest := r.dir, r.name
+	if filepath.IsAbs(rest) {
+		at = "/"
+	}
+	for links := 0; rest != ""; {
+		element, after, goesOn := strings.Cut(rest, "/")
+		rest = after
+		switch element {
+		case "", ".":
+			continue
+		case "..":
+			at = filepath.Dir(at)
+			continue
+		}
+		next := strings.TrimSuffix(at, "/") + "/" + element
+		if next == "/proc/self" || next == "/proc/thread-self" {
+			next = "/proc/" + strconv.Itoa(r.pid)
+		}
+		if o.folders[next] {
+			at = next
+			continue
+		}
+		var stat unix.Stat_t
+		_ = unix.Lstat(next, &stat)
+		p := place{path: next, mode: stat.Mode, short: strings.Trim(rest, "/") != ""}
+		switch {
+		case p.is(unix.S_IFDIR):
+			o.enter(next)
+			at = next
+		case p.is(unix.S_IFLNK) && (goesOn || r.follow) && links < maxLinks:
+			links++
+			o.record(next, Looked)
+			target, _ := os.Readlink(next)
+			if filepath.IsAbs(target) {
+				at = "/"
+			}
+			if goesOn {
+				target += "/" + rest
+			}
+			rest = target
+		default:
+			return p
+		}
+	}
+	return place{path: at, mode: unix.S_IFDIR}
+}
+
+func (o *Observer) enter(folder string) {
+	o.provide(folder, Looked)
+	if o.folders == nil {
+		o.folders = map[string]bool{}
+	}
+	o.folders[folder] = true
+}
+
+// isKernels reports whether a path is a device, or a view of the kernel's state.
+func isKernels(path string) bool {
+	under := func(dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
+	return under("/proc") || under("/sys") || under("/dev") && !under("/dev/shm")
+}
+
+// noteProgram records what executing a file involves beyond the file. The
+// kernel opens a script's interpreter itself.
+func (o *Observer) noteProgram(r request, program place) {
+	if program.mode&(unix.S_ISUID|unix.S_ISGID) != 0 && os.Geteuid() != 0 {
+		o.report.Privileged = true
+	}
+	f, err := os.Open(program.path)
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	// Linux reads this much of the first line.
+	head := make([]byte, 256)
+	n, _ := f.Read(head)
+	line, _, _ := bytes.Cut(head[:n], []byte("\n"))
+	if command, isScript := bytes.CutPrefix(line, []byte("#!")); isScript {
+		if words := strings.Fields(string(command)); len(words) > 0 {
+			r.name = words[0]
+			r.dir = workingFolder(r.pid)
+			o.use(r)
+		}
+	}
+}
+
+func workingFolder(pid int) string {
+	dir, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/cwd")
+	return dir
+}
