@@ -34,7 +34,7 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/{stats,corpus,reporters/chart,internal/cpulist,internal/suggest,internal/secret,internal/cmdline,internal/elfinfo,internal/git,internal/profile,internal/wrapper}/*.go"]
+          files: ["**/{stats,corpus,reporters/chart,internal/cpulist,internal/suggest,internal/secret,internal/cmdline,internal/elfinfo,internal/git,internal/filekind,internal/profile,internal/wrapper,bench/trace}/*.go"]
           list-mode: lax
           deny: &ours [{pkg: github.com/optbench/optbench, desc: it belongs to a later layer}]
           allow:
@@ -58,6 +58,7 @@ linters:
           allow:
             - github.com/optbench/optbench/stats
             - github.com/optbench/optbench/results$
+            - github.com/optbench/optbench/bench/trace
             - github.com/optbench/optbench/corpus
             - github.com/optbench/optbench/internal/cpulist
             - github.com/optbench/optbench/internal/suggest
@@ -140,7 +141,7 @@ linters:
             - {pkg: github.com/optbench/optbench/bench/build/driver/project, desc: reach it through driver.Driver}
             - {pkg: github.com/optbench/optbench/bench/build/driver/prebuilt, desc: reach it through driver.Driver}
         builds:
-          files: ["**/bench/{workload,build,revision}/*.go", "**/bench/build/**/*.go"]
+          files: ["**/bench/{workload,build,revision,sides}/*.go", "**/bench/build/**/*.go"]
           deny:
             - {pkg: github.com/optbench/optbench/bench$, desc: it belongs to a later layer}
             - {pkg: github.com/optbench/optbench/results/check, desc: it belongs to a later layer}

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -38,10 +39,17 @@ type entrant struct {
 	product build.Product
 	// baseline may be the entrant itself.
 	baseline *entrant
+	// among is the workload among whose files it runs: its own, or else that of another revision.
+	among *matrix.Workload
 }
 
 func (e *entrant) ok() bool                   { return e.Cell.Status == results.OK }
 func (e *entrant) revision() *matrix.Revision { return e.source.Workload.Revision }
+
+// A side is the revisions of an entrant's code and of its files.
+type side struct{ code, files *matrix.Revision }
+
+func (e *entrant) side() side { return side{e.revision(), e.among.Revision} }
 
 // A lineup is a table with its record and its entrants.
 type lineup struct {
@@ -54,42 +62,68 @@ type lineup struct {
 type builds struct {
 	out     *recording
 	cells   []matrix.Cell
-	lineups []lineup
+	lineups []*lineup
 	// entrants has one for each named command of a cell, and repeats how often it is to be built afresh.
 	entrants map[buildID][]*entrant
 	repeats  map[buildID]int
+	question Question
 }
 
-func newBuilds(out *recording, cells []matrix.Cell) *builds {
-	return &builds{out: out, cells: cells, entrants: map[buildID][]*entrant{}, repeats: map[buildID]int{}}
+func newBuilds(out *recording, cells []matrix.Cell, q Question) *builds {
+	return &builds{
+		out:      out,
+		cells:    slices.Clip(cells),
+		question: q,
+		entrants: map[buildID][]*entrant{},
+		repeats:  map[buildID]int{},
+	}
 }
 
 // add takes in a table whose cells have been declared.
 func (b *builds) add(t *table, record *results.Workload) {
-	l := lineup{table: t, record: record}
+	l := &lineup{table: t, record: record}
+	b.lineups = append(b.lineups, l)
+	b.enter(l, t.cells)
+}
+
+// enter gives a lineup entrants for some declared cells, which include their baselines.
+func (b *builds) enter(l *lineup, cells []matrix.Cell) {
 	byName := map[string]*entrant{}
-	for _, cell := range t.cells {
-		e := &entrant{Contender: race.Contender{Cell: record.Cell(cell.Variant.String())}, source: cell}
+	for _, cell := range cells {
+		e := &entrant{
+			Contender: race.Contender{Cell: l.record.Cell(cell.Variant.String())},
+			source:    cell,
+			among:     cell.Workload,
+		}
 		l.entrants = append(l.entrants, e)
 		byName[e.Cell.Variant] = e
 		b.entrants[buildOf(cell)] = append(b.entrants[buildOf(cell)], e)
-		b.repeats[buildOf(cell)] = max(b.repeats[buildOf(cell)], t.measure.Builds)
+		b.repeats[buildOf(cell)] = max(b.repeats[buildOf(cell)], l.measure.Builds)
 	}
-	for _, e := range l.entrants {
+	for _, e := range byName {
 		e.baseline = byName[e.Cell.Baseline]
 	}
-	b.lineups = append(b.lineups, l)
 }
 
 func (b *builds) build(ctx context.Context) error {
 	if len(b.cells) == 0 {
 		return nil
 	}
-	return b.out.session.Locked(ctx, host.Building, b.buildAll)
+	return b.out.session.Locked(ctx, host.Building, func(ctx context.Context) error {
+		if err := b.buildAll(ctx, b.cells); err != nil || b.question.Gate == nil {
+			return err
+		}
+		added := enterOwnFlags(b)
+		b.cells = append(b.cells, added...)
+		return b.buildAll(ctx, added)
+	})
 }
 
-// buildAll builds every cell. One that fails is recorded, and stops no other.
-func (b *builds) buildAll(ctx context.Context) error {
+// buildAll builds some cells. One that fails is recorded, and stops no other.
+func (b *builds) buildAll(ctx context.Context, cells []matrix.Cell) error {
+	if len(cells) == 0 {
+		return nil
+	}
 	s := b.out.session
 	defer s.Builder.Close()
 	var (
@@ -97,6 +131,7 @@ func (b *builds) buildAll(ctx context.Context) error {
 		mu           sync.Mutex
 		underway     []string
 		done, cached int
+		blind        string
 		start        = time.Now()
 	)
 	show := func() {
@@ -104,14 +139,14 @@ func (b *builds) buildAll(ctx context.Context) error {
 			s.Progress.Status(
 				"building "+compare.List(underway),
 				done,
-				len(b.cells),
-				estimate(start, done, len(b.cells)),
+				len(cells),
+				estimate(start, done, len(cells)),
 			)
 		}
 	}
 	// Some cells wait for a folder that another is using.
 	group.SetLimit(2 * s.Jobs)
-	for _, cell := range b.cells {
+	for _, cell := range cells {
 		group.Go(func() error {
 			mu.Lock()
 			underway = append(underway, cell.String())
@@ -128,6 +163,7 @@ func (b *builds) buildAll(ctx context.Context) error {
 			if product.Cached {
 				cached++
 			}
+			blind = cmp.Or(blind, product.Evidence.Blind())
 			show()
 			return b.finish(cell, product, err)
 		})
@@ -137,6 +173,9 @@ func (b *builds) buildAll(ctx context.Context) error {
 	}
 	b.recordSizes()
 	s.log("builds: %d in %.1fs, %d of them from the cache", done, time.Since(start).Seconds(), cached)
+	if blind != "" {
+		s.log("some builds are not cached, since what they read is not known: %s", blind)
+	}
 	return nil
 }
 
@@ -277,11 +316,13 @@ func (b *builds) tables(ctx context.Context) ([]*race.Table, error) {
 		return nil, err
 	}
 	course := newCourse(ctx, b.out, len(b.lineups))
+	read := b.readByBuilds()
 	var tables []*race.Table
 	for _, l := range b.lineups {
 		site := course.site(l.record, l.measure)
 		programs := newPrograms(site, l)
 		t := site.table(programs)
+		programs.revisions = &revisions{programs: programs, table: t, read: read, adds: b.question.Search == nil}
 		for _, e := range l.entrants {
 			t.Contenders = append(t.Contenders, &e.Contender)
 		}

@@ -147,7 +147,7 @@ func planOf(m matrix.Measure, comparisons int) stats.Plan {
 }
 
 func (e *Cells) declare(r *recording) preparation {
-	b := newBuilds(r, e.cells)
+	b := newBuilds(r, e.cells, e.question)
 	for _, t := range e.tables {
 		record := r.Run.Workload(t.row.Name)
 		if record == nil {
@@ -183,14 +183,19 @@ func (t *table) newRecord(plan stats.Plan) *results.Workload {
 	return record
 }
 
-func (e *Cells) newRecord(t *table, cell matrix.Cell) *results.Cell {
+func unbuiltRecord(row matrix.Row, cell matrix.Cell, baseline matrix.Variant) *results.Cell {
 	c := &results.Cell{
-		Workload: t.row.Name, Variant: cell.Variant.String(), Baseline: t.baselineOf(cell).String(),
+		Workload: row.Name, Variant: cell.Variant.String(), Baseline: baseline.String(),
 		Flags: cell.FlagSet.Words(), Status: results.Skipped, Reason: "the run ended before it was built",
 	}
 	if revision := cell.Workload.Revision; revision != nil {
 		c.Revision = revision.Commit
 	}
+	return c
+}
+
+func (e *Cells) newRecord(t *table, cell matrix.Cell) *results.Cell {
+	c := unbuiltRecord(t.row, cell, t.baselineOf(cell))
 	if control, ok := e.controlOf(t, cell); ok {
 		c.Control = control.String()
 	}

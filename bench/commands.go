@@ -152,7 +152,7 @@ const longExecution = 500 * time.Millisecond
 
 // warmedUp makes the warm-up the first round if every command is long and
 // single-threaded: another execution each would cost more than it tells.
-func (r *commandRunner) warmedUp(warmUps []warmUp) {
+func (r *commandRunner) warmedUp(_ context.Context, warmUps []warmUp) {
 	unasked := r.Warmups == 0 && r.Measure.Rounds == 0
 	short := func(w warmUp) bool { return w.Wall < longExecution }
 	if !unasked || len(r.record.CPUs) > 1 || len(warmUps) < len(r.contenders) || slices.ContainsFunc(warmUps, short) {

@@ -26,7 +26,7 @@ type runner interface {
 	setUp(ctx context.Context) []*race.Contender
 	isServer() bool
 	// warmedUp is called once the table has its CPUs.
-	warmedUp(warmUps []warmUp)
+	warmedUp(ctx context.Context, warmUps []warmUp)
 	// run executes a contender once, under a layout.
 	run(ctx context.Context, c *race.Contender, layout int, o workload.Options) (result execution, ok bool)
 	// linked counts the layouts of the visit, and gives the time that went on them.
@@ -78,7 +78,7 @@ func (e *executor) Open(ctx context.Context) {
 	}
 	e.eventSets = launch.Schedule(events, e.record.CPUs)
 	e.out.Workload(e.record)
-	e.runner.warmedUp(warmUps)
+	e.runner.warmedUp(ctx, warmUps)
 	e.session.machine.Vacate(e.record.CPUs)
 	e.throttling = e.session.machine.Throttling(e.record.CPUs)
 	e.ready = true

@@ -20,9 +20,9 @@ import (
 
 // A linker makes the link layouts of one table. It implements [race.Linker].
 type linker struct {
-	site     *site
-	entrants []*entrant
-	homes    *homes
+	site   *site
+	lineup *lineup
+	homes  *homes
 	// warned says that the log has told of the layouts' spread.
 	warned bool
 
@@ -85,7 +85,7 @@ func (l *linker) Link(ctx context.Context, numbers map[*race.Contender][]int) ma
 	}()
 
 	var entrants []*entrant
-	for _, e := range l.entrants {
+	for _, e := range l.lineup.entrants {
 		if numbers[&e.Contender] != nil {
 			entrants = append(entrants, e)
 		}

@@ -40,7 +40,7 @@ func (c *outputs) verify(ctx context.Context, e *entrant, ref *workload.Referenc
 func (c *outputs) check(ctx context.Context, e *entrant, o workload.Options) error {
 	// Without its baseline, a variant must at least agree with itself.
 	judge := e.baseline
-	if _, ok := c.references[judge]; !ok || judge.revision() != e.revision() {
+	if _, ok := c.references[judge]; !ok || judge.side() != e.side() {
 		judge = e
 	}
 	ref, ok := c.references[judge]
@@ -73,7 +73,7 @@ func (c *outputs) adopt(ctx context.Context, e *entrant, o workload.Options) err
 		return err
 	}
 	for other, theirs := range c.references {
-		if other.baseline == other && other != e && e.baseline == e && other.revision() == e.revision() &&
+		if other.baseline == other && other != e && e.baseline == e && other.side() == e.side() &&
 			c.verify(ctx, e, theirs.Reference) != nil {
 			c.site.note("the baselines print different output, so their times cannot be compared with each other")
 		}

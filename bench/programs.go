@@ -17,10 +17,11 @@ import (
 // sandbox, and has its output checked.
 type programs struct {
 	site *site
-	lineup
+	*lineup
 	byContender map[*race.Contender]*entrant
 	linker      *linker
 	homes       *homes
+	revisions   *revisions
 
 	// The rest is of the visit in progress. Each revision runs among its own files.
 	sandboxes map[*matrix.Revision]*workload.Sandbox
@@ -28,12 +29,12 @@ type programs struct {
 	reports   *reports
 }
 
-func newPrograms(s *site, l lineup) *programs {
+func newPrograms(s *site, l *lineup) *programs {
 	p := &programs{site: s, lineup: l, byContender: map[*race.Contender]*entrant{}, homes: &homes{entrants: l.entrants}}
 	for _, e := range l.entrants {
 		p.byContender[&e.Contender] = e
 	}
-	p.linker = &linker{site: s, entrants: l.entrants, homes: p.homes}
+	p.linker = &linker{site: s, lineup: l, homes: p.homes}
 	return p
 }
 
@@ -41,7 +42,7 @@ func (p *programs) isServer() bool { return p.workload.Serve != nil }
 
 func (p *programs) linked() (int, time.Duration) { return p.linker.count, p.linker.took }
 
-func (p *programs) sandbox(e *entrant) *workload.Sandbox { return p.sandboxes[e.revision()] }
+func (p *programs) sandbox(e *entrant) *workload.Sandbox { return p.sandboxes[e.among.Revision] }
 
 // alive lists the entrants that have not failed, baselines first.
 func (p *programs) alive() []*entrant {
@@ -58,16 +59,16 @@ func (p *programs) alive() []*entrant {
 	return append(baselines, others...)
 }
 
-// sharing lists the living entrants of e's revision, baselines first.
+// sharing lists the living entrants of e's sandbox, baselines first.
 func (p *programs) sharing(e *entrant) []*entrant {
-	return slices.DeleteFunc(p.alive(), func(other *entrant) bool { return other.revision() != e.revision() })
+	return slices.DeleteFunc(p.alive(), func(other *entrant) bool { return other.side().files != e.side().files })
 }
 
 // setUp makes the sandboxes. The workload's setup sees the first baseline that built as $BIN.
 func (p *programs) setUp(ctx context.Context) (order []*race.Contender) {
 	p.sandboxes = map[*matrix.Revision]*workload.Sandbox{}
 	p.outputs = &outputs{site: p.site, programs: p, references: map[*entrant]reference{}}
-	p.reports = newReports(p.site, p.entrants, p.row.Benchmarks)
+	p.reports = newReports(p.site, p.lineup, p.row.Benchmarks)
 	p.linker.open()
 	p.homes.claim(ctx)
 	for _, e := range p.alive() {
@@ -82,14 +83,14 @@ func (p *programs) setUp(ctx context.Context) (order []*race.Contender) {
 }
 
 func (p *programs) makeSandbox(ctx context.Context, e *entrant) error {
-	s, w := p.site.session, e.source.Workload
+	s, w := p.site.session, e.among
 	tree, err := s.Builder.Tree(ctx, w)
 	if err != nil {
 		return err
 	}
 	sandbox, err := workload.NewSandbox(ctx, s.workspace, tree, w, &s.launcher, e.product.Program)
 	if err == nil {
-		p.sandboxes[e.revision()] = sandbox
+		p.sandboxes[e.among.Revision] = sandbox
 	}
 	return err
 }
@@ -103,28 +104,13 @@ func (p *programs) failSandbox(ctx context.Context, e *entrant, err error) {
 	}
 }
 
-func (p *programs) warmedUp([]warmUp) {
+func (p *programs) warmedUp(ctx context.Context, _ []warmUp) {
 	for _, sandbox := range p.sandboxes {
 		if file := sandbox.Altered(); file != "" && len(p.workload.Prepare) == 0 {
 			p.site.note("the program alters %s, so executions may not start alike; restore it with prepare", file)
 		}
 	}
-	for _, e := range p.alive() {
-		p.tellRevisionsApart(e, e.baseline)
-	}
-}
-
-// tellRevisionsApart keeps equal programs from counting as identical if they
-// have read files that differ.
-func (p *programs) tellRevisionsApart(now, old *entrant) {
-	if !old.ok() || old.revision() == now.revision() || old.Cell.Identity != now.Cell.Identity {
-		return
-	}
-	if p.sandbox(now).UsedChanged() || p.sandbox(old).UsedChanged() {
-		old.Cell.Identity = amidOtherFiles(old.Cell.Identity, old.Cell.Revision)
-		p.site.out.note(&old.Cell.Notes, "the same code as %s, but files that it reads have changed", now.Cell.Variant)
-		p.site.out.Cell(old.Cell)
-	}
+	p.revisions.examine(ctx)
 }
 
 // execute runs a build of an entrant, and checks nothing.

@@ -14,17 +14,17 @@ import (
 // reports reads what a program says of itself. Each number gets a table of its
 // own, and those tables decide when the program's stops.
 type reports struct {
-	site     *site
-	entrants []*entrant
-	only     matrix.BenchmarkFilter
-	tables   []*results.Workload
+	site   *site
+	lineup *lineup
+	only   matrix.BenchmarkFilter
+	tables []*results.Workload
 	// expected holds those that each revision has, since a commit may add or remove a benchmark.
-	expected map[*matrix.Revision][]*results.Workload
+	expected map[side][]*results.Workload
 }
 
 // newReports takes up the tables that earlier rounds have filled.
-func newReports(s *site, entrants []*entrant, only matrix.BenchmarkFilter) *reports {
-	r := &reports{site: s, entrants: entrants, only: only, expected: map[*matrix.Revision][]*results.Workload{}}
+func newReports(s *site, l *lineup, only matrix.BenchmarkFilter) *reports {
+	r := &reports{site: s, lineup: l, only: only, expected: map[side][]*results.Workload{}}
 	for _, w := range s.out.Run.Workloads {
 		if w.Parent == s.record.Name && s.record.Rounds > 0 {
 			r.tables = append(r.tables, w)
@@ -43,12 +43,12 @@ func (r *reports) read(e *entrant, sandbox *workload.Sandbox) ([]results.Sample,
 	if len(readings) == 0 && r.site.record.SelfTimed {
 		return nil, &workload.Failure{Status: results.Skipped, Reason: "none of its benchmarks matches the filter"}
 	}
-	expected, known := r.expected[e.revision()]
+	expected, known := r.expected[e.side()]
 	if !known {
-		if expected, err = r.expect(e.revision(), readings); err != nil {
+		if expected, err = r.expect(e.side(), readings); err != nil {
 			return nil, err
 		}
-		r.expected[e.revision()] = expected
+		r.expected[e.side()] = expected
 	}
 	values := make(map[string]results.Value, len(readings))
 	for _, reading := range slices.Backward(readings) {
@@ -68,18 +68,27 @@ func (r *reports) read(e *entrant, sandbox *workload.Sandbox) ([]results.Sample,
 	return samples, nil
 }
 
+// admit gives a new entrant its cells in the tables that there are.
+func (r *reports) admit(e *entrant) {
+	for _, w := range r.tables {
+		if w.Cell(e.Cell.Variant) == nil {
+			r.site.out.Cell(&results.Cell{Workload: w.Name, Variant: e.Cell.Variant})
+		}
+	}
+}
+
 func (r *reports) name(reading workload.Reading) string {
 	return r.site.record.Name + "/" + r.site.out.name(reading.Name)
 }
 
 // expect gives the tables that a revision must report: those that it has samples
 // of, and otherwise those of these readings.
-func (r *reports) expect(revision *matrix.Revision, readings []workload.Reading) ([]*results.Workload, error) {
+func (r *reports) expect(of side, readings []workload.Reading) ([]*results.Workload, error) {
 	var tables []*results.Workload
 	for _, w := range r.tables {
-		if slices.ContainsFunc(r.entrants, func(e *entrant) bool {
+		if slices.ContainsFunc(r.lineup.entrants, func(e *entrant) bool {
 			cell := w.Cell(e.Cell.Variant)
-			return e.revision() == revision && cell != nil && len(cell.Samples[w.Primary()]) > 0
+			return e.side() == of && cell != nil && len(cell.Samples[w.Primary()]) > 0
 		}) {
 			tables = append(tables, w)
 		}
@@ -120,7 +129,7 @@ func (r *reports) declare(reading workload.Reading, count int) *results.Workload
 	out.Workload(&results.Workload{
 		Name: name, Parent: parent.Name, Plan: plan, Unit: reading.Unit, HigherIsBetter: reading.HigherIsBetter,
 	})
-	for _, e := range r.entrants {
+	for _, e := range r.lineup.entrants {
 		out.Cell(&results.Cell{Workload: name, Variant: e.Cell.Variant})
 	}
 	w := out.Run.Workload(name)

@@ -100,7 +100,7 @@ func TestASessionGivesEachRunAndLeavesTheMatrixAlone(t *testing.T) {
 	if g := check.JudgeGate(first, nil); g.Verdict != check.Regressed || !first.Finished {
 		t.Error(g.Verdict)
 	}
-	if builds := len(first.Workload("app").Cells[0].Samples[results.LinkTime]); builds != judgedBuilds {
+	if builds := len(first.Workload("app").Cells[0].Samples[results.LinkTime]); builds != matrix.JudgedBuilds {
 		t.Errorf("a threshold on the link time gave %d builds", builds)
 	}
 	if after := s.Matrix.Workloads[0].Measure; !reflect.DeepEqual(after, before) {

@@ -32,8 +32,8 @@ func (m *Matrix) Fingerprint(cells []Cell) (string, error) {
 			copied, commit = r.Copy, r.Commit
 		}
 		if w := *cell.Workload; !workloads[cell.Workload] {
-			w.Dir, w.Files, w.Revision, w.Changed = "", nil, nil, nil
-			w.Measure.Budget, w.Measure.Timeout, w.Measure.Pin = 0, 0, nil
+			w.Dir, w.Files, w.Revision, w.Comparison = "", nil, nil, nil
+			w.Measure.Budget, w.Measure.Timeout, w.Measure.BuildTimeout, w.Measure.Pin = 0, 0, 0, nil
 			add(w, copied, cell.Workload.Dir, resolved, m.Dir)
 		}
 		if !variants[cell.Variant] {

@@ -79,8 +79,10 @@ type Workload struct {
 	Files fs.FS
 	// Revision, unless nil, has the files that stand in for those in Dir.
 	Revision *Revision
-	// Changed holds the paths that differ in the revision that it is compared with.
-	Changed []string
+	// Comparison is nil unless it is set against another revision; see [Workload.Compare].
+	Comparison *Comparison
+	// Shared holds patterns for the files that git ignores and all revisions may take from the working tree.
+	Shared []string
 	// Sources has its patterns expanded. Paths are relative to the folder.
 	Sources                []string
 	CFlags, CXXFlags, Libs []string
@@ -108,6 +110,8 @@ type Workload struct {
 
 	// missing says that its revision does not have it.
 	missing bool
+	// shared holds what Shared matches, and aboveShared the folders that lead there.
+	shared, aboveShared Paths
 	// entry holds its keys as they are written, and corpus names its program if it is of the corpus.
 	entry  map[string]node
 	corpus string

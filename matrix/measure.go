@@ -17,6 +17,8 @@ type Measure struct {
 	Rounds int
 	// Budget is for all rounds of one row, Timeout for one execution.
 	Budget, Timeout time.Duration
+	// BuildTimeout is for one command of a build.
+	BuildTimeout time.Duration
 	// CPUs is 0 for as many as the program uses.
 	CPUs int
 	// Pin holds the CPUs to choose from, or nil for all that are allowed.
@@ -46,6 +48,8 @@ var DefaultMeasure = Measure{
 	Budget:     10 * time.Minute,
 	Timeout:    5 * time.Minute,
 	Counters:   []string{AutoCounters},
+
+	BuildTimeout: 4 * time.Hour,
 }
 
 // A Setting is a key of measure, which is also a command-line flag.
@@ -84,6 +88,14 @@ var Settings = []Setting{
 		m.Timeout, err = parseDuration(text)
 		return err
 	}},
+	{
+		"build-timeout",
+		"longest `time` for one command of a build (default 4h)",
+		func(m *Measure, text string) (err error) {
+			m.BuildTimeout, err = parseDuration(text)
+			return err
+		},
+	},
 	{
 		"cpus",
 		"`count` of CPUs for the program, or auto for as many as it uses (default auto)",

@@ -15,6 +15,8 @@ type Revision struct {
 	Name string
 	// Root is the working tree, and Copy what stands in for it. Neither holds a link.
 	Root, Copy string
+	// Lent holds the paths of the working tree that no commit has, and to which Copy has links.
+	Lent Paths
 }
 
 func moved(path, from, to string) string {
@@ -27,7 +29,7 @@ func moved(path, from, to string) string {
 // Locate gives where the revision has a file of the working tree. Any other
 // path stays as it is.
 func (r *Revision) Locate(path string) string {
-	if r == nil || r.original(path) != path {
+	if r == nil || r.Original(path) != path {
 		return path
 	}
 	return moved(path, r.Root, r.Copy)
@@ -38,12 +40,18 @@ func (r *Revision) Beside(dir string) bool {
 	return !strings.HasPrefix(dir+"/", r.Root+"/") && !strings.HasPrefix(r.Root, strings.TrimSuffix(dir, "/")+"/")
 }
 
-// original undoes Locate.
-func (r *Revision) original(path string) string {
+// Original undoes Locate.
+func (r *Revision) Original(path string) string {
 	if r != nil {
 		path = moved(path, r.Copy, r.Root)
 	}
 	return path
+}
+
+// IsLoan reports whether a path in the revision's copy is one of those links.
+func (r *Revision) IsLoan(path string) bool {
+	original := r.Original(path)
+	return original != path && r.Lent[original]
 }
 
 // words splits a node's flags in dir, and turns paths of the working tree
@@ -106,4 +114,12 @@ func (m *Matrix) Carry(cells []Cell) []Cell {
 		}
 	}
 	return carried
+}
+
+// OwnFlagsAt gives the flag set that leaves the workloads' own flags alone, named as a revision's sets are.
+func OwnFlagsAt(r *Revision) *FlagSet {
+	if r == nil {
+		return &FlagSet{Name: ProjectFlags, Project: true}
+	}
+	return &FlagSet{Name: ProjectFlags + "@" + r.Name, Project: true}
 }

@@ -39,6 +39,7 @@ var workloadKeys = []string{
 	"params",
 	"metrics",
 	"serve",
+	"shared",
 }
 
 func (l *loader) readWorkloads(n node) {
@@ -126,7 +127,7 @@ func (l *loader) readFiles(w *Workload, n node, f map[string]node) {
 		w.missing = true
 		return
 	}
-	w.Dir = l.revision.original(dir)
+	w.Dir = l.revision.Original(dir)
 	switch hasSources := len(f["sources"].items()) > 0; {
 	case f["build"].absent() && f["binary"].absent() && !hasSources:
 		n.errorf("nothing to build; give its files, as in \"sources: [src/*.c]\", or its build command and binary")
@@ -226,7 +227,7 @@ func (l *loader) readSettings(w *Workload, n node, f map[string]node, defaultRun
 		w.Train = train
 	}
 	w.Stdin = f["stdin"].text()
-	w.Env = readEnv(f["env"])
+	w.Env, w.Shared = readEnv(f["env"]), readShared(f["shared"])
 	w.Setup, w.Prepare = f["setup"].commands(), f["prepare"].commands()
 	w.Output, w.Metrics, w.Serve = readOutput(f), readMetrics(f["metrics"]), readServer(f["serve"])
 	for _, p := range w.Metrics.Patterns {

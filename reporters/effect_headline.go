@@ -165,7 +165,8 @@ func otherWork(run *results.Run) string {
 		}
 	}
 	if rows == nil {
-		return ""
+		return inputsSentence(run)
 	}
-	return "The output of " + compare.List(rows) + " differs between them, so they may not do the same work."
+	output := "The output of " + compare.List(rows) + " differs between them, so they may not do the same work."
+	return strings.TrimSpace(inputsSentence(run) + " " + output)
 }

@@ -31,6 +31,8 @@ func gapText(gap check.Gap, run *results.Run, old string) string {
 		return gap.Metric + " is zero for " + gap.Variant + ", so there is no ratio"
 	case check.OtherCPUs:
 		return "the files are from different CPU models, " + compare.List(gap.Models)
+	case check.OtherInputs:
+		return "the code is the same, and only inputs such as " + gap.Detail + " differ"
 	case check.OnlyOld:
 		return "vanished: only " + old + " has it"
 	case check.OnlyNew:

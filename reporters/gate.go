@@ -74,7 +74,7 @@ func (g Gate) compose(p page) {
 		}
 		p.heading(section.title, "")
 		g.composeSection(p, section, notes)
-		if findings[0].Outcome == check.Regressed && g.Explain != "" {
+		if findings[0].Outcome == check.Regressed && g.Explain != "" && findings[0].Role() == "" {
 			p.paragraph("To see why:")
 			// The time of a row is what there is most to say about.
 			i := slices.IndexFunc(findings, func(f check.Finding) bool { return f.Rows == 0 && !f.Unit.OfBuild() })

@@ -13,7 +13,8 @@ import (
 
 // Headline is the verdict, and what the change did to the matrix that it is judged by.
 func (g Gate) Headline() string {
-	return strings.Join(append([]string{clip(g.verdictSentence(), 1000)}, g.editSentences()...), " ")
+	verdict := []string{clip(g.verdictSentence(), 1000)}
+	return strings.Join(slices.Concat(verdict, g.sideSentences(), g.editSentences()), " ")
 }
 
 func (g Gate) verdictSentence() string {

@@ -199,8 +199,15 @@ const (
 // A Role says why a cell that the matrix does not name is there.
 type Role string
 
-// ControlRole is that of another cell's control.
-const ControlRole Role = "control"
+// The roles.
+const (
+	// ControlRole is that of another cell's control.
+	ControlRole Role = "control"
+	// EqualInputsRole is that of one revision's code on the other's inputs, and of what it is set against.
+	EqualInputsRole Role = "equal-inputs"
+	// OwnFlagsRole is that of a workload built by its own flags, since a change altered some that are overridden.
+	OwnFlagsRole Role = "own-flags"
+)
 
 // A Cell is one variant of one workload.
 type Cell struct {
@@ -236,6 +243,12 @@ type Cell struct {
 	Notes    []string `json:"notes,omitempty"`
 	// Differs says how its output differs from that of its baseline's revision.
 	Differs string `json:"output_differs,omitempty"`
+	// ChangedInputs names the files that it reads and that differ in its baseline's revision.
+	ChangedInputs []string `json:"changed_inputs,omitempty"`
+	// EqualInputs, unless empty, is the variant that has its code, and the same inputs as that variant's baseline.
+	EqualInputs string `json:"equal_inputs,omitempty"`
+	// Unobserved, unless empty, says why it is not known which files it reads. ChangedInputs then holds all that it might.
+	Unobserved string `json:"unobserved,omitempty"`
 	// Suspected gives, by unit, the rounds that had been run when it first looked
 	// like a regression. Those after them must confirm that alone.
 	Suspected map[Unit]int `json:"suspected,omitempty"`

@@ -68,8 +68,11 @@ func (c *checkouts) pair(ctx context.Context, cells []matrix.Cell, of, vs string
 	if err := c.Refresh(); err != nil {
 		return nil, err
 	}
-	changed, err := c.Source.Changed(ctx, vs, of)
-	return revision.Pair(sides[0], sides[1], changed), err
+	comparison, err := c.Source.Compare(ctx, vs, of)
+	if err != nil {
+		return nil, err
+	}
+	return revision.Pair(sides[0], sides[1], comparison), nil
 }
 
 func (c *checkouts) carry(r *matrix.Revision, cells []matrix.Cell) ([]matrix.Cell, error) {
@@ -123,6 +126,7 @@ func (c *checkouts) build(ctx context.Context, r *matrix.Revision) error {
 	defer launcher.Close()
 	log := filepath.Join(c.workspace.Dir, "build.log")
 	spec := launch.Spec{Args: call.Args, Env: workload.WithEnv(env, call.Env...), Dir: r.Copy, Stdout: log, Stderr: log}
+	spec.Timeout = c.Matrix.Measure.BuildTimeout
 	result, err := launcher.Run(ctx, spec)
 	if err == nil {
 		err = workload.Outcome(spec, result)

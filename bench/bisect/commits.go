@@ -53,13 +53,6 @@ func Commits(ctx context.Context, o Options, r Range) (*results.Bisection, error
 		return nil, Failure{err}
 	}
 	defer func() { _ = s.checkouts.workspace.Remove() }()
-	changed, err := r.Source.Changed(ctx, r.Good, r.Bad)
-	if err == nil {
-		s.Notes, err = r.Source.Unseen(changed)
-	}
-	if err != nil {
-		return nil, Failure{err}
-	}
 	if s.journal = openJournal(ctx, o, r); s.journal.Lead != nil {
 		o.Progress.Log(
 			fmt.Sprintf("resuming an interrupted search after %s", compare.Plural(1+len(s.journal.Probes), "probe")),

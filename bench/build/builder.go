@@ -32,7 +32,7 @@ type Options struct {
 	Workspace string
 	// Jobs is how many tools may run at once.
 	Jobs int
-	// Matrix is the matrix, whose own file is no input to training.
+	// Matrix is the run's.
 	Matrix *matrix.Matrix
 	// Omit holds paths to leave out of the copies of workloads' folders.
 	Omit []string
@@ -113,6 +113,10 @@ type Product struct {
 	Cost   step.Cost
 	// LinkTime is that of the last link, or links, alone.
 	LinkTime time.Duration
+	// Evidence says what its steps used.
+	Evidence step.Evidence
+	// Contested holds the workload's own flags that the flag set overrode.
+	Contested driver.OwnFlags
 }
 
 // A builtCell is a product with what its layouts are made from.

@@ -63,8 +63,8 @@ func (b *Builder) newJob(ctx context.Context, cell matrix.Cell, mode step.Mode) 
 			cmdline.Join(flags),
 		)
 	}
-	place := step.NewFolder(b.pool, tree, b.outputDir(w, tc, flags), mode)
-	c := &driver.Cell{Folder: place, Workload: w, FlagSet: cell.FlagSet, Toolchain: tc}
+	place := step.NewFolder(b.pool, w, tree, b.outputDir(w, tc, flags), mode)
+	c := &driver.Cell{Folder: place, FlagSet: cell.FlagSet, Toolchain: tc}
 	j := &job{cell: c, pipeline: pipeline, recipe: baseRecipe(c, flags)}
 	return j, pipeline.Require(ctx, c, driverOf(c), &j.recipe)
 }
@@ -76,7 +76,7 @@ func (b *Builder) outputDir(w *matrix.Workload, tc *toolchain.Toolchain, flags [
 	if driver.KindOf(w) == driver.Project && b.Store != nil {
 		return filepath.Join(b.Store.TreeDir(name), "out")
 	}
-	return filepath.Join(".optbench", name)
+	return filepath.Join(workload.ProductsFolder, name)
 }
 
 func driverOf(c *driver.Cell) driver.Driver {
@@ -103,6 +103,8 @@ func baseRecipe(c *driver.Cell, flags []string) driver.Recipe {
 		}
 		return kept
 	}
+	theirs := slices.Concat(w.CFlags, w.CXXFlags, w.Libs)
+	c.Contested = driver.OwnFlags{"": driver.Contested(theirs, flags, c.FlagSet.Project)}
 	r.Project, r.ProjectCXX, r.Libs = own(w.CFlags), own(w.CXXFlags), own(w.Libs)
 	if len(dropped) > 0 {
 		c.Note("the flag set replaces the workload's own " + cmdline.Join(slices.Compact(dropped)))
@@ -161,6 +163,7 @@ func (j *job) report() (p Product) {
 	}
 	ledger := j.cell.Ledger()
 	p = Product{Stages: j.pipeline.Results(), Steps: ledger.Steps, Notes: ledger.Notes, Cost: ledger.Cost}
+	p.Evidence, p.Contested = ledger.Evidence, j.cell.Contested
 	for _, s := range ledger.Steps {
 		if line := s.String(); line != "" {
 			p.Commands = append(p.Commands, strings.ReplaceAll(line, j.cell.Tree.Root, "$COPY"))

@@ -87,7 +87,7 @@ func (l *Layouts) openLinkers(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		options := relink.Options{Dir: dir, Kept: a.Kept, Run: runTool}
+		options := relink.Options{Dir: dir, Kept: a.Kept, Run: l.runTool}
 		if l.linkers[im.Library], err = relink.Open(ctx, a.Links[im.Library], options); err != nil {
 			if im.Library != "" {
 				err = fmt.Errorf("%s: %w", im.Name, err)
@@ -99,8 +99,8 @@ func (l *Layouts) openLinkers(ctx context.Context) error {
 }
 
 // runTool executes a tool whose cost is not accounted, in a job slot that the caller holds.
-func runTool(ctx context.Context, dir string, command []string) error {
-	_, err := toolchain.Run(ctx, step.Timeout, dir, toolchain.Environment(), command)
+func (l *Layouts) runTool(ctx context.Context, dir string, command []string) error {
+	_, err := toolchain.Run(ctx, l.cell.Workload.Measure.BuildTimeout, dir, toolchain.Environment(), command)
 	return err
 }
 
@@ -183,7 +183,7 @@ func (l *Layouts) makeImage(
 		if r.Shifting != nil {
 			command = append(command, r.Shifting(layout.Shift()))
 		}
-		if err := runTool(ctx, l.built.dir, command); err != nil {
+		if err := l.runTool(ctx, l.built.dir, command); err != nil {
 			return "", err
 		}
 		if filepath.Dir(path) == dir {

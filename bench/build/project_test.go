@@ -76,14 +76,15 @@ func TestTheFlagSetBeatsAMakefilesOwnCompilerAndFlags(t *testing.T) {
 }
 
 func TestAProjectIsRebuiltJustWhenAnInputChanges(t *testing.T) {
+	testenv.Need(t, "pkg-config")
 	p := makeProject(t, "gcc", "gcc")
 	p.write(map[string]string{
 		"../site.mk":       "",
 		"../forced.h":      `#include "deep.h"`,
 		"../deep.h":        "",
 		"../bin/my-config": "#!/bin/sh\n",
-		"../pc/dep.pc":     "",
-		"config.mk":        "CFLAGS += $(TEST_LEVEL) $(shell my-config) -include " + p.root + "/forced.h # pkg-config\ninclude " + p.root + "/site.mk\n",
+		"../pc/dep.pc":     "Name: dep\nVersion: 1\nDescription:\n",
+		"config.mk":        "CFLAGS += $(TEST_LEVEL) $(shell my-config; pkg-config --cflags dep) -include " + p.root + "/forced.h\ninclude " + p.root + "/site.mk\n",
 	})
 	p.sh("echo 'include config.mk' >> Makefile")
 	t.Setenv("PATH", p.root+"/bin:"+os.Getenv("PATH"))
@@ -98,7 +99,7 @@ func TestAProjectIsRebuiltJustWhenAnInputChanges(t *testing.T) {
 		"a variable of config.mk":  func() { t.Setenv("TEST_LEVEL", "-DY") },
 		"a makefile elsewhere":     func() { p.sh("echo 'X = 1' > ../site.mk") },
 		"a config script":          func() { p.sh("echo 'echo -DZ' >> ../bin/my-config") },
-		"a pkg-config file":        func() { p.sh("echo 'Cflags: -DW' > ../pc/dep.pc") },
+		"a pkg-config file":        func() { p.sh("echo 'Cflags: -DW' >> ../pc/dep.pc") },
 		"CPPFLAGS":                 func() { t.Setenv("CPPFLAGS", "-DX") },
 	} {
 		before := p.build("-O1").Cached

@@ -176,23 +176,27 @@ func TestAnyTrainingInputRetrains(t *testing.T) {
 		"unnamed.txt":    "1",
 		"../outside.txt": "1",
 		"../data/a":      "1",
-		"../glued":       "1",
+		"../stdin":       "1",
 	})
 	const library = "echo 'int part = N;' | gcc -x c -shared -fPIC -o ../libpart.so - -DN="
 	p.sh(library + "1")
-	p.settings = `libs: "-L.. -Wl,--no-as-needed -lpart '-Wl,-rpath,$ORIGIN/..'", train: sh -c '$BIN -f../glued $TEST_DEPTH' --input=../outside.txt ../data`
+	p.write(
+		map[string]string{"train.sh": `cat *.txt $(cat list) ../data/* && $BIN $TEST_DEPTH`, "list": "../outside.txt"},
+	)
+	p.settings = `libs: "-L.. -Wl,--no-as-needed -lpart '-Wl,-rpath,$ORIGIN/..'", stdin: ../stdin, train: sh train.sh`
 	p.build("-O2 +pgo")
 	for name, change := range map[string]func(){
-		"a file of the folder":   func() { p.sh("echo 2 > unnamed.txt") },
-		"a named file elsewhere": func() { p.sh("echo 2 > ../outside.txt") },
-		"a named folder":         func() { p.sh("touch ../data/b") },
-		"a variable it reads":    func() { t.Setenv("TEST_SIZE", "2") },
-		"a file within a script": func() { p.sh("echo 2 > ../glued") },
-		"a variable of a script": func() { t.Setenv("TEST_DEPTH", "2") },
-		"a library beside it":    func() { p.sh(library + "2") },
-		"the command":            func() { p.settings += " more" },
+		"a file of the folder":     func() { p.sh("echo 2 > unnamed.txt") },
+		"a file that a list names": func() { p.sh("echo 2 > ../outside.txt") },
+		"a named folder":           func() { p.sh("touch ../data/b") },
+		"a variable it reads":      func() { t.Setenv("TEST_SIZE", "2") },
+		"its standard input":       func() { p.sh("echo 2 > ../stdin") },
+		"a variable of a script":   func() { t.Setenv("TEST_DEPTH", "2") },
+		"a library beside it":      func() { p.sh(library + "2") },
+		"the command":              func() { p.settings += " more" },
 	} {
 		t.Log(name)
+		p.write(map[string]string{"../unread": name})
 		t.Setenv("TEST_JOB_NUMBER", name)
 		before := p.build("-O2 +pgo").Cached
 		change()

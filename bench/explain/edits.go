@@ -4,6 +4,7 @@ package explain
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/optbench/optbench/results"
@@ -16,7 +17,7 @@ func (p *pair) compareRevisions() {
 		return
 	}
 	var all []edit
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(p.of.cell.Workload.Changed))) {
+	for _, path := range slices.Sorted(maps.Keys(p.of.cell.Workload.Comparison.Changed)) {
 		if name := p.of.sources.name(path); isSource(name) {
 			all = append(all, editsOf(name, p.vs.sources.file(name).text, p.of.sources.file(name).text)...)
 		}

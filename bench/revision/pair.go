@@ -5,6 +5,7 @@ package revision
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/optbench/optbench/matrix"
@@ -29,47 +30,37 @@ func (s *Source) Against(ctx context.Context, commit, slot string, filters []str
 		return c, err
 	}
 	if !s.IsAncestor(ctx, commit, "HEAD") {
-		c.Notes = append(
-			c.Notes,
-			fmt.Sprintf(
-				"%s has commits that HEAD lacks, and their gains count as losses here; --base REV... takes the fork point",
-				r.Name,
-			),
-		)
+		c.Notes = append(c.Notes, r.Name+" has commits that HEAD lacks, and their gains count as losses here; "+
+			"--base REV... takes the fork point")
 	}
-	changed, err := s.Changed(ctx, commit, "")
+	comparison, err := s.Compare(ctx, commit, "")
 	if err != nil {
 		return c, err
 	}
-	for _, path := range s.untracked {
-		if isCode(path) {
-			changed = append(changed, path)
-		}
-	}
-	unseen, err := s.Unseen(changed)
-	if err != nil {
-		return c, err
-	}
-	c.Notes = append(c.Notes, unseen...)
+	changed := slices.Sorted(maps.Keys(comparison.Changed))
 	if c.Base, err = s.matrix.BaseAt(r, changed, s.Borrows); err != nil {
 		return c, err
 	}
 	if c.Base.Unreadable {
 		c.Notes = append(c.Notes, fmt.Sprintf("the matrix of %s cannot be read, so today's builds both sides", r.Name))
 	}
-	c.Cells, c.Vanished = Pair(c.Base.Carry(s.cells), s.cells, changed), s.vanished(c.Base.Chosen(filters))
+	c.Cells, c.Vanished = Pair(c.Base.Carry(s.cells), s.cells, comparison), s.vanished(c.Base.Chosen(filters))
 	return c, nil
 }
 
 // Pair makes each old cell the baseline of the new one at its index. What the
 // old side lacks is its own baseline.
-func Pair(old, now []matrix.Cell, changed []string) (cells []matrix.Cell) {
+func Pair(old, now []matrix.Cell, c *matrix.Comparison) (cells []matrix.Cell) {
+	for _, cell := range slices.Concat(old, now) {
+		if w := cell.Workload; w != nil && w.Comparison != c {
+			w.Compare(c)
+		}
+	}
 	for i, cell := range now {
 		if cell.Workload == nil {
 			continue
 		}
-		if cell.Workload.Changed = changed; old[i].Workload != nil {
-			old[i].Workload.Changed = changed
+		if old[i].Workload != nil {
 			cells, cell.Baseline = append(cells, old[i]), old[i].Variant
 		}
 		cells = append(cells, cell)

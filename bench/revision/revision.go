@@ -7,17 +7,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/optbench/optbench/bench/build/driver"
-	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/git"
 	"github.com/optbench/optbench/matrix"
-	"github.com/optbench/optbench/results"
 )
 
 // A Source is the repository that a matrix's cells are made from.
@@ -30,7 +27,7 @@ type Source struct {
 	// Builds says that a command will write in the checkouts.
 	Builds bool
 
-	ignored, untracked []string
+	ignored, untracked matrix.Paths
 }
 
 // Open finds the repository: that of dir, unless it is empty, and otherwise
@@ -48,7 +45,8 @@ func Open(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, dir string
 		}
 		repo, err := git.Open(ctx, folder)
 		if s.Repo = repo; err == nil && len(s.used()) > 0 {
-			s.ignored, s.untracked, err = s.Untracked(ctx)
+			ignored, untracked, err := s.Untracked(ctx)
+			s.ignored, s.untracked = matrix.NewPaths(ignored), matrix.NewPaths(untracked)
 			return s, errors.Join(err, s.checkPrebuilt(), s.checkEnclosing())
 		} else if err == nil {
 			err = fmt.Errorf(
@@ -84,12 +82,10 @@ func (s *Source) used() []string {
 	paths := s.paths()
 	for _, c := range s.cells {
 		if w := c.Workload; w.Dir != "" && (&matrix.Revision{Root: s.Root}).Beside(w.Dir) {
-			paths = append(
-				paths,
-				locateAll(
-					w.Dir,
-					slices.Concat(w.Sources, driver.OptionValues(flagsOf(c), "-I", "-isystem", "-iquote")),
-				)...)
+			flags := slices.Concat(c.Compiler.Flags, c.FlagSet.Flags, w.CFlags, w.CXXFlags)
+			for _, path := range slices.Concat(w.Sources, driver.OptionValues(flags, "-I", "-isystem", "-iquote")) {
+				paths = append(paths, driver.Within(w.Dir, path))
+			}
 		}
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return !within(path, s.Root) })
@@ -103,7 +99,7 @@ func withinAny(path string, dirs []string) bool {
 
 // Borrows reports whether git does not track a path, so that every revision gets today's.
 func (s *Source) Borrows(path string) bool {
-	return withinAny(path, s.ignored) || withinAny(path, s.untracked)
+	return s.ignored.Covers(path) || s.untracked.Covers(path)
 }
 
 // checkEnclosing refuses a workload whose copy would hold today's working tree whatever the revision.
@@ -121,12 +117,6 @@ func (s *Source) checkEnclosing() error {
 	return nil
 }
 
-// isCode reports whether a file is a source or a header.
-func isCode(path string) bool {
-	return matrix.LanguageOf(path) != matrix.NotSource ||
-		slices.Contains([]string{".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tcc"}, filepath.Ext(path))
-}
-
 // Checkout puts a commit's files beneath slot, which may hold those of another.
 func (s *Source) Checkout(ctx context.Context, commit, slot string) (*matrix.Revision, error) {
 	r := &matrix.Revision{
@@ -142,59 +132,6 @@ func (s *Source) Checkout(ctx context.Context, commit, slot string) (*matrix.Rev
 		return nil, fmt.Errorf("giving %s the files that git does not track: %w", r.Name, err)
 	}
 	return r, nil
-}
-
-// lend gives a checkout what no commit holds, such as large inputs, and the
-// inputs that today's commands name. New code is an edit, and is not lent.
-func (s *Source) lend(ctx context.Context, r *matrix.Revision) error {
-	folders, omit := s.paths(), slices.Clone(s.Omit)
-	for i, path := range omit {
-		if abs, err := filepath.Abs(path); err == nil {
-			omit[i], _ = filepath.EvalSymlinks(abs)
-		}
-	}
-	omit = slices.DeleteFunc(omit, func(path string) bool { return path == "" })
-	untracked := slices.DeleteFunc(slices.Clone(s.untracked), isCode)
-	for _, top := range slices.Concat(s.ignored, untracked, s.Inputs()) {
-		err := filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error {
-			if err != nil || d.Name() == ".git" || withinAny(path, omit) || results.IsStored(path) {
-				return skip(d)
-			}
-			// A workload's folder is copied from, and a link would lead the program to the user's file.
-			inside := withinAny(path, folders) && !slices.Contains(folders, path)
-			leads := slices.ContainsFunc(folders, func(folder string) bool { return within(folder, path) })
-			to := r.Locate(path)
-			if _, err := os.Lstat(
-				to,
-			); d.IsDir() && (inside || leads || err == nil) || !inside && s.Builds ||
-				err == nil {
-				return ctx.Err()
-			}
-			if os.MkdirAll(filepath.Dir(to), 0o777) != nil {
-				// The revision has a file where that folder is now.
-				return skip(d)
-			}
-			if target, err := os.Readlink(path); err == nil {
-				return os.Symlink(target, to)
-			} else if inside && d.Type().IsRegular() {
-				return workload.CopyFile(path, to)
-			} else if err := os.Symlink(path, to); err != nil {
-				return err
-			}
-			return skip(d)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func skip(d fs.DirEntry) error {
-	if d != nil && d.IsDir() {
-		return fs.SkipDir
-	}
-	return nil
 }
 
 // Inputs lists the files of the repository that the cells' commands name.
@@ -216,9 +153,8 @@ func (s *Source) Inputs() (paths []string) {
 		}
 		for _, word := range words {
 			path := filepath.Join(w.Dir, word)
-			if info, err := os.Stat(
-				path,
-			); err == nil && info.Mode().IsRegular() && within(path, s.Root) && word != w.Binary &&
+			info, err := os.Stat(path)
+			if err == nil && info.Mode().IsRegular() && within(path, s.Root) && word != w.Binary &&
 				!slices.Contains(w.Sources, word) {
 				paths = append(paths, path)
 			}

@@ -17,8 +17,8 @@ type operand struct {
 	// With no path, the descriptor is itself the operand.
 	dir, path argument
 	use       Use
-	// follow and onlyNew are as in a request.
-	follow, onlyNew bool
+	// These three are as in a request.
+	follow, onlyNew, shares bool
 	// atFlags may hold AT_SYMLINK_NOFOLLOW.
 	atFlags argument
 	// openFlags decide the use. With howPointer they are the first word of what that points to.
@@ -64,7 +64,10 @@ var calls = func() map[int32]call {
 		unix.SYS_FCHOWNAT:   takes(operand{dir: 1, path: 2, use: Written, follow: true, atFlags: 5}),
 		unix.SYS_UTIMENSAT:  takes(operand{dir: 1, path: 2, use: Written, follow: true, atFlags: 4}),
 		unix.SYS_RENAMEAT2:  takes(operand{dir: 1, path: 2, use: moved}, operand{dir: 3, path: 4, use: Written}),
-		unix.SYS_LINKAT: takes(operand{dir: 1, path: 2, use: Read}, operand{dir: 3, path: 4, use: Written, onlyNew: true}),
+		unix.SYS_LINKAT: takes(
+			operand{dir: 1, path: 2, use: Read, shares: true},
+			operand{dir: 3, path: 4, use: Written, onlyNew: true},
+		),
 		unix.SYS_STATX: {
 			operands:   []operand{{dir: 1, path: 2, use: Looked, follow: true, atFlags: 3}},
 			fstatFlags: 3,

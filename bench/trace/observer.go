@@ -45,8 +45,6 @@ type Files interface {
 // An Observer gathers what processes do with files. It is safe for concurrent use,
 // and may serve many executions. Its paths are absolute, and hold no link but at their end.
 type Observer struct {
-	// Files may be nil.
-	Files Files
 	// Protects, unless nil, says which paths must not be written or removed.
 	Protects func(path string) bool
 	// HideRings makes io_uring seem absent, since it can open files unseen.
@@ -55,8 +53,15 @@ type Observer struct {
 
 	mu     sync.Mutex
 	report Report
+	// files may be nil, and err is its first error.
+	files Files
+	err   error
+	// privileged says that a program such as sudo was run.
+	privileged bool
 	// folders holds paths that are known to be folders, and not links.
 	folders map[string]bool
+	// misses counts the failed look-ups.
+	misses int
 }
 
 // A Report is what an observer has seen.
@@ -66,10 +71,8 @@ type Report struct {
 	Blind string
 	// Refused lists the protected paths that a process tried to change.
 	Refused []string
-	// Privileged says that a program such as sudo was run. It gets no privilege while it is traced.
-	Privileged bool
-	// Err is the first error of the observer's Files.
-	Err error
+	// Missed gives each path that was not found a number, which is higher the later that last happened.
+	Missed map[string]int
 }
 
 // Report gives what has been seen so far.
@@ -77,8 +80,33 @@ func (o *Observer) Report() Report {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	r := o.report
-	r.Uses, r.Refused = maps.Clone(r.Uses), slices.Clone(r.Refused)
+	r.Uses, r.Missed, r.Refused = maps.Clone(r.Uses), maps.Clone(r.Missed), slices.Clone(r.Refused)
 	return r
+}
+
+// SetFiles has files put in place as they are needed, from now on.
+func (o *Observer) SetFiles(files Files) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.files = files
+	clear(o.folders)
+	if o.report.Blind != "" {
+		o.keepError(files.ProvideAll())
+	}
+}
+
+// Err is the first error in putting a file in place.
+func (o *Observer) Err() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.err
+}
+
+// Privileged reports whether a program such as sudo was run. It got no privilege, since it was traced.
+func (o *Observer) Privileged() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.privileged
 }
 
 // Blind records that uses go unseen from now on, and why.
@@ -93,14 +121,14 @@ func (o *Observer) blind(reason string) {
 		return
 	}
 	o.report.Blind = reason
-	if o.Files != nil {
-		o.keepError(o.Files.ProvideAll())
+	if o.files != nil {
+		o.keepError(o.files.ProvideAll())
 	}
 }
 
 func (o *Observer) keepError(err error) {
-	if o.report.Err == nil {
-		o.report.Err = err
+	if o.err == nil {
+		o.err = err
 	}
 }
 
@@ -114,9 +142,17 @@ func (o *Observer) ReadDir(path string) ([]os.DirEntry, error) {
 }
 
 func (o *Observer) provide(path string, use Use) {
-	if o.Files != nil {
-		o.keepError(o.Files.Provide(path, use))
+	if o.files != nil {
+		o.keepError(o.files.Provide(path, use))
 	}
+}
+
+func (o *Observer) recordMiss(path string) {
+	if o.report.Missed == nil {
+		o.report.Missed = map[string]int{}
+	}
+	o.misses++
+	o.report.Missed[path] = o.misses
 }
 
 func (o *Observer) record(path string, use Use) {

@@ -3,7 +3,8 @@
 package trace
 
 import (
-	"bytes"
+	"debug/elf"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,6 +24,8 @@ type request struct {
 	follow bool
 	// onlyNew says that the call fails if the path exists, as mkdir does.
 	onlyNew bool
+	// shares says that the file gets a second name, through which it could be changed.
+	shares bool
 }
 
 // A place is where a path leads.
@@ -48,7 +51,7 @@ func (o *Observer) use(r request) (allowed bool) {
 	case p.is(unix.S_IFDIR):
 		use = use&^(Read|Executed) | Looked
 	}
-	changes := use.Has(Written) || use.Has(Removed) && p.mode != 0
+	changes := use.Has(Written) || (use.Has(Removed) || r.shares) && p.mode != 0
 	if changes && o.Protects != nil && !isKernels(p.path) && o.Protects(p.path) {
 		if !slices.Contains(o.report.Refused, p.path) {
 			o.report.Refused = append(o.report.Refused, p.path)
@@ -62,6 +65,9 @@ func (o *Observer) use(r request) (allowed bool) {
 	o.provide(p.path, use)
 	firstExecution := use.Has(Executed) && !o.report.Uses[p.path].Has(Executed)
 	o.record(p.path, use)
+	if p.mode == 0 {
+		o.recordMiss(p.path)
+	}
 	if firstExecution && p.is(unix.S_IFREG) {
 		o.noteProgram(r, p)
 	}
@@ -134,28 +140,42 @@ func isKernels(path string) bool {
 	return under("/proc") || under("/sys") || under("/dev") && !under("/dev/shm")
 }
 
-// noteProgram records what executing a file involves beyond the file. The
-// kernel opens a script's interpreter itself.
+// noteProgram records what executing a file involves beyond the file.
 func (o *Observer) noteProgram(r request, program place) {
 	if program.mode&(unix.S_ISUID|unix.S_ISGID) != 0 && os.Geteuid() != 0 {
-		o.report.Privileged = true
+		o.privileged = true
 	}
-	f, err := os.Open(program.path)
+	if r.name = interpreterOf(program.path); r.name != "" {
+		r.dir = workingFolder(r.pid)
+		o.use(r)
+	}
+}
+
+// interpreterOf gives the loader or the script's interpreter, which the kernel opens by itself, or "".
+func interpreterOf(program string) string {
+	f, err := os.Open(program)
 	if err != nil {
-		return
+		return ""
 	}
 	defer f.Close()
-	// Linux reads this much of the first line.
-	head := make([]byte, 256)
-	n, _ := f.Read(head)
-	line, _, _ := bytes.Cut(head[:n], []byte("\n"))
-	if command, isScript := bytes.CutPrefix(line, []byte("#!")); isScript {
-		if words := strings.Fields(string(command)); len(words) > 0 {
-			r.name = words[0]
-			r.dir = workingFolder(r.pid)
-			o.use(r)
+	// Linux reads this much of a script's first line.
+	const longest = 256
+	text := io.Reader(io.NewSectionReader(f, 0, longest))
+	prefix := "#!"
+	if binary, err := elf.NewFile(f); err == nil {
+		for _, segment := range binary.Progs {
+			if segment.Type == elf.PT_INTERP {
+				text, prefix = segment.Open(), ""
+			}
 		}
 	}
+	head, _ := io.ReadAll(text)
+	line, _, _ := strings.Cut(strings.TrimRight(string(head), "\x00"), "\n")
+	command, found := strings.CutPrefix(line, prefix)
+	if words := strings.Fields(command); found && len(words) > 0 {
+		return words[0]
+	}
+	return ""
 }
 
 func workingFolder(pid int) string {

@@ -16,7 +16,7 @@ import (
 // nothing else: the system's libraries stay as warm as they are in real use.
 func (s *Sandbox) evict(p Program) error {
 	for _, name := range append(slices.Clip(p.Libraries), s.executable(p)) {
-		if err := evictFile(s.tree.Path(name)); err != nil {
+		if err := evictFile(s.files.path(name)); err != nil {
 			return fmt.Errorf("cold start: %w", err)
 		}
 	}

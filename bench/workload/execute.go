@@ -27,7 +27,8 @@ type Options struct {
 	// SamplePeriod, unless 0, gives the result a profile.
 	SamplePeriod time.Duration
 	// Inspect watches the execution in ways that disturb its timing: it takes a
-	// census of threads, and checks that the command does use the program.
+	// census of threads, and checks that the command does use the program. Until
+	// an execution has neither this nor Training, the sandbox may be traced.
 	Inspect bool
 	// Training fails an execution that could not have written its whole profile.
 	Training bool
@@ -47,7 +48,20 @@ type Execution struct {
 
 // Execute runs the workload's prepare commands, then command with p as $BIN.
 // The result is the command's alone. If it fails, so does Execute.
-func (s *Sandbox) Execute(ctx context.Context, p Program, command cmdline.Command, o Options) (Execution, error) {
+func (s *Sandbox) Execute(ctx context.Context, p Program, command cmdline.Command, o Options) (e Execution, err error) {
+	if !o.Inspect && !o.Training {
+		if err := s.watch.end(); err != nil {
+			return e, err
+		}
+	}
+	err = s.watch.unhindered(func() (err error) {
+		e, err = s.execute(ctx, p, command, o)
+		return err
+	})
+	return e, err
+}
+
+func (s *Sandbox) execute(ctx context.Context, p Program, command cmdline.Command, o Options) (Execution, error) {
 	if err := s.prepare(ctx, p); err != nil {
 		return Execution{}, err
 	}
@@ -101,7 +115,7 @@ func (s *Sandbox) programSpec(
 	spec.Timeout = cmp.Or(o.Timeout, spec.Timeout)
 	used = func() bool { return true }
 	if o.Inspect && s.bin != "" && spec.Args[0] != s.bin {
-		used = watchOpens([]string{s.bin})
+		used = watchOpens(s.bin)
 	}
 	spec.Args = slices.Concat(o.Wrap, spec.Args)
 	return spec, used, nil

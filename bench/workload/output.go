@@ -34,7 +34,7 @@ func (s *Sandbox) outputs() []output {
 		outputs = nil
 	}
 	for _, name := range s.w.Output.Files {
-		outputs = append(outputs, output{name, s.tree.Path(name)})
+		outputs = append(outputs, output{name, s.files.path(name)})
 	}
 	return outputs
 }
@@ -71,8 +71,8 @@ func (s *Sandbox) learnProducts() {
 	for _, e := range s.tree.entries {
 		given[e.path] = true
 	}
-	_ = filepath.WalkDir(s.tree.Dir, func(path string, d fs.DirEntry, err error) error {
-		name := strings.TrimPrefix(path, s.tree.Dir+"/")
+	_ = filepath.WalkDir(s.files.Dir, func(path string, d fs.DirEntry, err error) error {
+		name := strings.TrimPrefix(path, s.files.Dir+"/")
 		if err != nil || !d.Type().IsRegular() || path == s.bin || s.installed[name] != (File{}) ||
 			slices.Contains(s.products, name) {
 			return nil //nolint:nilerr // What we cannot list, we leave.
@@ -89,7 +89,9 @@ func (s *Sandbox) learnProducts() {
 // [*Failure] with the status wrong-output.
 func (s *Sandbox) Verify(ctx context.Context, p Program, r *Reference) error {
 	if check := s.w.Output.Check; !check.IsZero() {
-		err := s.hooks(ctx, "check", []cmdline.Command{check}, p, "OUTPUT="+s.path("stdout"), "EXPECTED="+r.path(0))
+		err := s.watch.unhindered(func() error {
+			return s.hooks(ctx, "check", []cmdline.Command{check}, p, "OUTPUT="+s.path("stdout"), "EXPECTED="+r.path(0))
+		})
 		if f, ok := errors.AsType[*Failure](err); ok && f.Status == results.Failed {
 			f.Status = results.WrongOutput
 		}

@@ -21,7 +21,7 @@ import (
 //
 // Nothing is remembered, since a hook or the program may make a link at any time.
 func (s *Sandbox) privatePath(name string) (string, error) {
-	root, err := filepath.EvalSymlinks(s.tree.Dir)
+	root, err := filepath.EvalSymlinks(s.files.Dir)
 	if err != nil {
 		return "", err
 	}
@@ -37,6 +37,9 @@ func (s *Sandbox) privatePath(name string) (string, error) {
 		path = filepath.Join(folder, element)
 		if !isWithin(root, path) {
 			return "", fmt.Errorf("%s leads out of the workload's folder; name it without \"..\"", name)
+		}
+		if err := s.files.Reach(path); err != nil {
+			return "", err
 		}
 	}
 	return path, nil
@@ -89,7 +92,7 @@ func (s *Sandbox) detachOutputs() error {
 }
 
 func (s *Sandbox) detach(link string) error {
-	root, err := filepath.EvalSymlinks(s.tree.Dir)
+	root, err := filepath.EvalSymlinks(s.files.Dir)
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,9 @@ type Program struct {
 	// Home is where it was built, which it may have remembered.
 	Home string
 
+	// Trains says that it is run for its profile, so that its sandbox must see what it uses.
+	Trains bool
+
 	// A training build is measured with the variables that make it write its
 	// profile beneath a folder, or under the event that samples it.
 	Profiling func(dir string) []string
@@ -96,11 +99,11 @@ func (s *Sandbox) install(p Program) error {
 	}
 	s.installed = p.Files
 	// Another revision's sandbox may have taken the link since.
-	if target, _ := os.Readlink(p.Home); p.Home != "" && target != s.tree.Dir {
+	if target, _ := os.Readlink(p.Home); p.Home != "" && target != s.files.Dir {
 		if !slices.Contains(s.homes, p.Home) {
 			s.homes = append(s.homes, p.Home)
 		}
-		if err := (File{Link: s.tree.Dir}).install(p.Home, false); err != nil {
+		if err := (File{Link: s.files.Dir}).install(p.Home, false); err != nil {
 			return err
 		}
 	}
@@ -151,11 +154,9 @@ func (s *Sandbox) checkLibraries(ctx context.Context, p Program, env []string) e
 	if len(p.Libraries) == 0 {
 		return nil
 	}
-	for _, loaded := range elfinfo.Libraries(ctx, s.bin, s.tree.Dir, env) {
-		if target, err := filepath.EvalSymlinks(
-			s.tree.Path(loaded),
-		); err != nil ||
-			slices.Contains(p.Libraries, strings.TrimPrefix(target, s.tree.Dir+"/")) {
+	for _, loaded := range elfinfo.Libraries(ctx, s.bin, s.files.Dir, env) {
+		target, err := filepath.EvalSymlinks(s.files.path(loaded))
+		if err != nil || slices.Contains(p.Libraries, strings.TrimPrefix(target, s.files.Dir+"/")) {
 			continue
 		}
 		for name, file := range p.Files {

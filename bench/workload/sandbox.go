@@ -25,12 +25,14 @@ import (
 // A Sandbox is a fresh copy of a workload's folder, where every variant runs
 // under the same path and environment.
 type Sandbox struct {
-	w              *matrix.Workload
-	launcher       *launch.Launcher
-	dir            string
-	original, tree *Tree
-	bin            string
-	env            []string
+	w        *matrix.Workload
+	launcher *launch.Launcher
+	dir      string
+	// tree is nil for a sandbox in place.
+	tree  *Tree
+	files *Copy
+	bin   string
+	env   []string
 	// products are the files that hold an answer, by path in the tree.
 	products []string
 	ready    time.Time
@@ -39,9 +41,7 @@ type Sandbox struct {
 	homes     []string
 	// serverLauncher runs a server while launcher runs its load.
 	serverLauncher launch.Launcher
-	// watching ends the watch on the files that differ between revisions.
-	watching    func() bool
-	usedChanged bool
+	watch          watch
 }
 
 // NewSandbox copies tree to a new folder in parent, and runs w's setup there
@@ -59,7 +59,10 @@ func NewSandbox(
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, err
 	}
-	s := &Sandbox{w: w, launcher: l, dir: dir, original: tree, products: slices.Clone(w.Output.Files)}
+	s := &Sandbox{w: w, launcher: l, dir: dir, tree: tree, products: slices.Clone(w.Output.Files)}
+	if p.Trains || w.Comparison != nil || tree.entries.hasBulk() {
+		s.watch.start()
+	}
 	if err := s.Reset(ctx, p); err != nil {
 		s.Close()
 		return nil, err
@@ -71,7 +74,7 @@ func NewSandbox(
 // have no program of ours. It keeps their output in a new folder in parent.
 func InPlace(parent string, w *matrix.Workload, l *launch.Launcher) (*Sandbox, error) {
 	dir, err := os.MkdirTemp(parent, "run")
-	return &Sandbox{w: w, launcher: l, dir: dir, tree: &Tree{Dir: w.Dir}, env: os.Environ()}, err
+	return &Sandbox{w: w, launcher: l, dir: dir, files: &Copy{Dir: w.Dir}, env: os.Environ()}, err
 }
 
 // Hook runs an untimed command, unless it is zero. What it starts in the
@@ -85,31 +88,42 @@ func (s *Sandbox) Hook(ctx context.Context, kind string, command cmdline.Command
 
 // Reset starts again from a fresh copy at the same path, so that what a failed
 // execution left behind cannot fail the next.
-func (s *Sandbox) Reset(ctx context.Context, p Program) (err error) {
+func (s *Sandbox) Reset(ctx context.Context, p Program) error {
+	err := s.setUp(ctx, p)
+	if s.watch.hindered() {
+		s.watch.giveUp()
+		err = s.setUp(ctx, p)
+	}
+	return cmp.Or(s.watch.err(), err)
+}
+
+func (s *Sandbox) setUp(ctx context.Context, p Program) error {
 	if err := cache.RemoveAll(s.path("files")); err != nil {
 		return err
 	}
-	s.installed = nil
-	if s.tree, err = s.original.Copy(ctx, filepath.Join(s.dir, "files")); err != nil {
+	files, err := s.tree.mirror(ctx, s.path("files"), CopyOptions{OnDemand: s.watch.active() != nil})
+	if err != nil {
 		return err
 	}
-	s.bin = filepath.Join(s.tree.Dir, p.Name)
+	s.files, s.installed = files, nil
+	s.watch.moveTo(files)
+	s.bin = filepath.Join(s.files.Dir, p.Name)
 	if p.Name == "" {
 		// The program lies beside the folder, so that it is not among its own
 		// inputs, and amid links to the folder's files, so that $ORIGIN finds them.
-		s.bin = filepath.Join(filepath.Dir(s.tree.Dir), ".optbench-bin", "program")
-		if err := errors.Join(
-			os.Mkdir(filepath.Dir(s.bin), 0o777),
-			linkEntries(s.tree.Dir, filepath.Dir(s.bin)),
-		); err != nil {
+		s.bin = filepath.Join(filepath.Dir(s.files.Dir), ".optbench-bin", "program")
+		folder := filepath.Dir(s.bin)
+		if err := errors.Join(os.Mkdir(folder, 0o777), linkEntries(s.files.Dir, folder)); err != nil {
 			return err
 		}
 	}
-	s.env, err = Environment(
-		s.w,
-		append(DiscardProfiles(s.path(discarded)), "BIN="+s.bin, "PWD="+s.tree.Dir, "BUILD="+s.tree.Dir)...)
-	if err != nil {
+	own := append(DiscardProfiles(s.path(discarded)), "BIN="+s.bin, "PWD="+s.files.Dir, "BUILD="+s.files.Dir)
+	if s.env, err = Environment(s.w, own...); err != nil {
 		return err
+	}
+	if c := s.w.Comparison; c != nil && s.w.Dir != "" {
+		// A variable that names the checkout must lead each side to its own files.
+		s.env = WithEnv(Redirect(c.Root, files.root+c.Root).All(s.env), own...)
 	}
 	if err := s.install(p); err != nil {
 		return err
@@ -117,13 +131,13 @@ func (s *Sandbox) Reset(ctx context.Context, p Program) (err error) {
 	if err := s.detachOutputs(); err != nil {
 		return err
 	}
-	s.watchChanged()
 	if err := s.hooks(ctx, "setup", s.w.Setup, p); err != nil {
 		return err
 	}
 	// File times follow a coarser clock than ours, so let it pass this moment.
 	s.ready = time.Now()
-	for now := (unix.Timespec{}); unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) == nil && now.Nano() <= s.ready.UnixNano(); {
+	var now unix.Timespec
+	for unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) == nil && now.Nano() <= s.ready.UnixNano() {
 		time.Sleep(500 * time.Microsecond)
 	}
 	return nil
@@ -163,7 +177,7 @@ func WithEnv(env []string, settings ...string) []string {
 // Close deletes the sandbox.
 func (s *Sandbox) Close() {
 	s.serverLauncher.Close()
-	s.UsedChanged()
+	s.watch.close()
 	for _, home := range s.homes {
 		_ = os.Remove(home)
 	}
@@ -200,16 +214,16 @@ func (s *Sandbox) hook(
 }
 
 func (s *Sandbox) spec(command cmdline.Command, p Program, extra []string, stdin string) (launch.Spec, error) {
-	env := WithEnv(p.Environment(s.tree.Dir, s.env), extra...)
-	call, err := command.Expand(s.tree.Dir, env)
+	env := WithEnv(p.Environment(s.files.Dir, s.env), extra...)
+	call, err := command.ExpandWith(s.files.Dir, env, s.watch.readDir)
 	if err != nil {
 		return launch.Spec{}, err
 	}
 	if stdin = cmp.Or(call.Stdin, stdin); stdin != "" {
-		stdin = s.tree.Path(stdin)
+		stdin = s.files.path(stdin)
 	}
 	return launch.Spec{
-		Args: call.Args, Env: WithEnv(env, call.Env...), Dir: s.tree.Dir,
+		Args: call.Args, Env: WithEnv(env, call.Env...), Dir: s.files.Dir,
 		Stdin: stdin, Stdout: s.path("log"), Stderr: s.path("log"), Timeout: s.w.Measure.Timeout,
 	}, nil
 }
@@ -220,9 +234,9 @@ func (s *Sandbox) run(ctx context.Context, spec launch.Spec) (launch.Result, err
 		// The usual one kills whatever is left after each execution.
 		launcher = &s.serverLauncher
 	}
-	result, err := launcher.Run(ctx, spec)
+	result, err := launcher.RunObserved(ctx, spec, s.watch.active())
 	if err != nil {
-		message := s.tree.Portable(err.Error())
+		message := strings.ReplaceAll(err.Error(), s.files.root, "")
 		if strings.HasSuffix(message, unix.ENOEXEC.Error()) {
 			message += "; a program for another processor needs its emulator, as in {cc: …, exec: qemu-aarch64}"
 		}
@@ -233,14 +247,12 @@ func (s *Sandbox) run(ctx context.Context, spec launch.Spec) (launch.Result, err
 
 // Altered names a file of the workload that has changed since setup, or "".
 func (s *Sandbox) Altered() string {
-	for _, e := range s.tree.entries {
-		if info, err := os.Lstat(
-			s.tree.Path(e.path),
-		); e.mode.IsRegular() && s.installed[e.path] == (File{}) &&
-			(err != nil || info.ModTime().After(s.ready)) {
-			if !slices.Contains(s.products, e.path) {
-				return e.path
-			}
+	for _, name := range s.files.placed {
+		if s.installed[name] != (File{}) || slices.Contains(s.products, name) {
+			continue
+		}
+		if info, err := os.Lstat(s.files.path(name)); err != nil || info.ModTime().After(s.ready) {
+			return name
 		}
 	}
 	return ""

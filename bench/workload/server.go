@@ -56,9 +56,10 @@ func (s *Sandbox) serve(ctx context.Context, p Program, load cmdline.Command, o 
 	spec.Stdin, spec.Stdout, spec.Stderr, spec.Timeout = "", s.path("server"), s.path("server"), 0
 	serverCtx, kill := context.WithCancel(ctx)
 	server := &service{spec: spec, kill: kill, ended: make(chan struct{})}
+	observer := s.watch.active()
 	go func() {
 		defer close(server.ended)
-		server.result, server.err = s.serverLauncher.Run(serverCtx, spec)
+		server.result, server.err = s.serverLauncher.RunObserved(serverCtx, spec, observer)
 	}()
 	defer func() {
 		kill()
@@ -78,11 +79,8 @@ func (s *Sandbox) serve(ctx context.Context, p Program, load cmdline.Command, o 
 	if err != nil {
 		return Execution{}, err
 	}
-	loadSpec.Stdout, loadSpec.Stderr, loadSpec.CPUs, loadSpec.Timeout = s.path(
-		"stdout",
-	), s.path(
-		"stderr",
-	), o.LoadCPUs, timeout
+	loadSpec.Stdout, loadSpec.Stderr = s.path("stdout"), s.path("stderr")
+	loadSpec.CPUs, loadSpec.Timeout = o.LoadCPUs, timeout
 	loaded, errLoad := s.run(ctx, loadSpec)
 	select {
 	case <-server.ended:

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/optbench/optbench/internal/cache"
@@ -52,7 +53,8 @@ func SourceDigest(store *cache.Store, workloads []*matrix.Workload, omit []strin
 		return digestEmbedded(files)
 	}
 	t := &Tree{Dir: workloads[0].Dir}
-	if err := t.list(t.Dir, omit); err != nil {
+	var err error
+	if t.entries, err = list(t.Dir, omit, nil); err != nil {
 		return "", err
 	}
 	names, mentioned, isProject := map[string]bool{}, map[string]bool{}, false
@@ -66,6 +68,7 @@ func SourceDigest(store *cache.Store, workloads []*matrix.Workload, omit []strin
 		}
 		isProject = isProject || !w.Build.IsZero()
 	}
+	var sampled []string
 	for _, e := range t.entries {
 		parts, ext := strings.Split(e.path, "/"), strings.ToLower(filepath.Ext(e.path))
 		switch {
@@ -74,11 +77,14 @@ func SourceDigest(store *cache.Store, workloads []*matrix.Workload, omit []strin
 		case slices.ContainsFunc(parts, func(part string) bool { return mentioned[part] }):
 			names[e.path] = true
 		case strings.Contains("/"+e.path, "/."), ext == "" && !isProject:
-		case !slices.Contains(byProducts, ext), filepath.Base(e.path) == "CMakeLists.txt":
+		case slices.Contains(byProducts, ext) && filepath.Base(e.path) != "CMakeLists.txt":
+		case e.size >= hugeFile:
+			sampled = append(sampled, e.path, sample(t.Path(e.path), e.size))
+		default:
 			names[e.path] = true
 		}
 	}
-	var parts []string
+	parts := sampled
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		// One that cannot be read must not hide a change in the rest.
 		if digest, err := store.Digest(t.Path(name)); err == nil {
@@ -86,6 +92,22 @@ func SourceDigest(store *cache.Store, workloads []*matrix.Workload, omit []strin
 		}
 	}
 	return cache.NewKey(parts...), nil
+}
+
+// sample stands for a huge file that no workload mentions: its size, and pieces from all over it.
+func sample(path string, size int64) string {
+	const pieces, length = 256, 4096
+	f, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	text := make([]byte, pieces*length)
+	for i := range int64(pieces) {
+		// A piece that cannot be read stays blank.
+		_, _ = f.ReadAt(text[i*length:][:length], (size-length)*i/(pieces-1))
+	}
+	return string(cache.NewKey(strconv.FormatInt(size, 10), string(text)))
 }
 
 // mentions gives the text in which a workload may name its files: its commands,

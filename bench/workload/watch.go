@@ -3,68 +3,105 @@
 package workload
 
 import (
-	"bytes"
-	"encoding/binary"
+	"cmp"
 	"os"
-	"path/filepath"
 
-	"golang.org/x/sys/unix"
+	"github.com/optbench/optbench/bench/trace"
 )
 
-// watchOpens returns a function that says whether any of the files has been
-// opened or executed since, or any of the folders listed, and ends the watch.
-// It says yes if it could not watch.
-func watchOpens(paths []string) func() bool {
-	fd, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
-	for _, path := range paths {
-		if err == nil {
-			_, err = unix.InotifyAddWatch(fd, path, unix.IN_OPEN)
-		}
+// A watch observes a sandbox from its setup until its first timed execution. The zero value observes nothing.
+type watch struct {
+	observer *trace.Observer
+	files    *Copy
+	ended    bool
+}
+
+func (w *watch) start() { w.observer = new(trace.Observer) }
+
+// active gives the observer, or nil if nothing is being observed.
+func (w *watch) active() *trace.Observer {
+	if w.ended {
+		return nil
 	}
-	return func() bool {
-		defer func() { _ = unix.Close(fd) }()
-		for buffer := make([]byte, 64<<10); err == nil; {
-			n, _ := unix.Read(fd, buffer)
-			if n <= 0 {
-				return false
-			}
-			// An event with a name is of a file within a watched folder.
-			var event unix.InotifyEvent
-			for events := bytes.NewBuffer(buffer[:n]); binary.Read(events, binary.NativeEndian, &event) == nil; events.Next(int(event.Len)) {
-				if event.Len == 0 {
-					return true
-				}
-			}
-		}
-		return true
+	return w.observer
+}
+
+// moveTo follows the sandbox to a fresh copy at the same path.
+func (w *watch) moveTo(files *Copy) {
+	w.close()
+	w.files = files
+	if o := w.active(); o != nil {
+		o.SetFiles(files)
 	}
 }
 
-// watchChanged starts to watch the files that differ between revisions.
-func (s *Sandbox) watchChanged() {
-	if s.UsedChanged(); len(s.w.Changed) == 0 || s.tree.origin == "" {
-		return
+func (w *watch) readDir(path string) ([]os.DirEntry, error) {
+	if o := w.active(); o != nil {
+		return o.ReadDir(path)
 	}
-	var paths []string
-	for _, changed := range s.w.Changed {
-		path := s.tree.Root + changed
-		info, err := os.Stat(path)
-		// What is in a submodule or a new folder is not known file by file.
-		s.usedChanged = s.usedChanged || err == nil && info.IsDir()
-		// A file that only the other side has would show in a listing.
-		for ; err != nil; _, err = os.Stat(path) {
-			path = filepath.Dir(path)
-		}
-		paths = append(paths, path)
-	}
-	s.watching = watchOpens(paths)
+	return os.ReadDir(path)
 }
 
-// UsedChanged reports whether setup or any execution so far could have seen a
-// file that differs between revisions. It ends the watch.
-func (s *Sandbox) UsedChanged() bool {
-	if s.watching != nil {
-		s.usedChanged, s.watching = s.watching() || s.usedChanged, nil
+func (w *watch) end() error {
+	if w.active() == nil {
+		return nil
 	}
-	return s.usedChanged
+	w.ended = true
+	return w.files.seal()
+}
+
+// hindered reports whether the watch has made a process behave otherwise than it would have.
+func (w *watch) hindered() bool {
+	if o := w.active(); o != nil {
+		return o.Privileged()
+	}
+	return w.files != nil && w.files.tripped()
+}
+
+// giveUp ends a watch that is a hindrance. What is used from now on is not known.
+func (w *watch) giveUp() {
+	if w.active() != nil {
+		w.observer.Blind("a command needs privileges, as sudo does")
+	}
+	w.ended = true
+}
+
+// unhindered does something, and does it again with all files at hand and no tracing if those hindered it.
+func (w *watch) unhindered(do func() error) error {
+	err := do()
+	if w.hindered() {
+		w.giveUp()
+		if err = w.files.ProvideAll(); err == nil {
+			err = do()
+		}
+	}
+	return cmp.Or(w.err(), err)
+}
+
+// err is any failure to copy a file on demand, which explains whatever followed.
+func (w *watch) err() error {
+	if o := w.active(); o != nil {
+		return o.Err()
+	}
+	return nil
+}
+
+func (w *watch) close() {
+	if w.files != nil {
+		w.files.removeTripwire()
+	}
+}
+
+// Tree gives the snapshot that the sandbox is a copy of.
+func (s *Sandbox) Tree() *Tree { return s.tree }
+
+// Observation gives what the sandbox's setup, training and warm-ups have used, apart from the files
+// of the last program. It is for a sandbox that trains, or is one side of a comparison.
+func (s *Sandbox) Observation(scratch func(path string) bool) Observation {
+	report := s.watch.observer.Report()
+	delete(report.Uses, s.bin)
+	for name := range s.installed {
+		delete(report.Uses, s.files.path(name))
+	}
+	return s.tree.Observation(report, s.files, scratch)
 }

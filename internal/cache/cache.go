@@ -16,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -101,6 +102,14 @@ func (s *Store) Folders() []string {
 		s.local(workDir),
 		s.local(treesDir),
 	}
+}
+
+// Owns reports whether a path is within one of the store's folders.
+func (s *Store) Owns(path string) bool {
+	if !strings.Contains(path, "/"+folderPrefix) {
+		return false
+	}
+	return slices.ContainsFunc(s.Folders(), func(folder string) bool { return strings.HasPrefix(path+"/", folder+"/") })
 }
 
 const folderPrefix = "optbench-"

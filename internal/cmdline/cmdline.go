@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -110,6 +111,11 @@ type Call struct {
 
 // Expand resolves c's variables and patterns in dir.
 func (c Command) Expand(dir string, env []string) (Call, error) {
+	return c.ExpandWith(dir, env, os.ReadDir)
+}
+
+// ExpandWith is [Command.Expand] with another way to list the folders that patterns are matched in.
+func (c Command) ExpandWith(dir string, env []string, readDir func(string) ([]os.DirEntry, error)) (Call, error) {
 	if c.through != "" {
 		return Call{Args: append(strings.Fields(c.through), "-c", c.text)}, nil
 	}
@@ -119,7 +125,7 @@ func (c Command) Expand(dir string, env []string) (Call, error) {
 	}
 	quotePaths(file)
 	config := &expand.Config{
-		Env: expand.ListEnviron(append(slices.Clip(env), "PWD="+dir)...), ReadDir2: os.ReadDir, NoUnset: !c.shell,
+		Env: expand.ListEnviron(append(slices.Clip(env), "PWD="+dir)...), ReadDir2: readDir, NoUnset: !c.shell,
 	}
 	var call Call
 	syntax.Walk(file, func(node syntax.Node) bool {
@@ -216,19 +222,29 @@ func Split(text, dir string) ([]string, error) {
 	return fields, err
 }
 
+// substitutionLimit ends a $(command) that hangs.
+var substitutionLimit = 5 * time.Minute
+
 func substitute(out io.Writer, subst *syntax.CmdSubst, dir string) error {
 	var script, stderr strings.Builder
 	if err := syntax.NewPrinter().Print(&script, &syntax.File{Stmts: subst.Stmts}); err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(context.Background(), "/bin/sh", "-c", script.String())
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, out, &stderr
-	if err := cmd.Run(); err != nil {
+	ctx, cancel := context.WithTimeout(context.Background(), substitutionLimit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", script.String())
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, out, &stderr, time.Second
+	err := cmd.Run()
+	command := strings.TrimSpace(script.String())
+	switch {
+	case ctx.Err() != nil:
 		return fmt.Errorf(
-			"$(%s) failed: %s",
-			strings.TrimSpace(script.String()),
-			cmp.Or(strings.TrimSpace(stderr.String()), err.Error()),
+			"$(%s) did not end within %v; put slow work in the workload's build",
+			command,
+			substitutionLimit,
 		)
+	case err != nil:
+		return fmt.Errorf("$(%s) failed: %s", command, cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}
 	return nil
 }

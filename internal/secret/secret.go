@@ -21,8 +21,10 @@ func Named(variable string) bool { return secretName.MatchString(variable) }
 // shortest keeps values such as "true" from matching by chance.
 const shortest = 8
 
-var replacer = sync.OnceValue(func() *strings.Replacer {
-	var found [][2]string
+// A variable is one that holds a secret.
+type variable struct{ name, value string }
+
+func secrets() (found []variable) {
 	for _, setting := range os.Environ() {
 		name, value, _ := strings.Cut(setting, "=")
 		if !Named(name) || len(value) < shortest {
@@ -30,10 +32,18 @@ var replacer = sync.OnceValue(func() *strings.Replacer {
 		}
 		// The path of a key is needed to act on a message.
 		if _, err := os.Stat(value); err != nil || !filepath.IsAbs(value) {
-			found = append(found, [2]string{value, "$" + name})
+			found = append(found, variable{name, value})
 		}
 	}
-	return Replacer(found)
+	return found
+}
+
+var replacer = sync.OnceValue(func() *strings.Replacer {
+	var pairs [][2]string
+	for _, s := range secrets() {
+		pairs = append(pairs, [2]string{s.value, "$" + s.name})
+	}
+	return Replacer(pairs)
 })
 
 // Hide puts $NAME in place of the values of the [Named] variables. It is for

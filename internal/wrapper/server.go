@@ -12,7 +12,8 @@ import (
 
 // A Server answers the wrappers of one build.
 type Server struct {
-	dir string
+	// dir holds the links, which lead to self.
+	dir, self string
 	// path is the PATH without the links.
 	path     string
 	listener int
@@ -41,7 +42,7 @@ func Serve(tools []string, path string, handle func(*Call)) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{dir: dir, path: path}
+	s := &Server{dir: dir, self: self, path: path}
 	s.listener, err = syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
 	err = errors.Join(err, syscall.Bind(s.listener, &syscall.SockaddrUnix{Name: dir + socketName}),
 		syscall.Listen(s.listener, syscall.SOMAXCONN), os.Mkdir(dir+linksDir, 0o700))
@@ -78,6 +79,9 @@ func (s *Server) accept(handle func(*Call)) {
 
 // Link gives the path by which a build can call a tool.
 func (s *Server) Link(tool string) string { return s.dir + linksDir + "/" + tool }
+
+// Paths gives the folder and the program that stand in for the tools.
+func (s *Server) Paths() []string { return []string{s.dir, s.self} }
 
 // Env gives the variables that put the links first on PATH.
 func (s *Server) Env() []string {

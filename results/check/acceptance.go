@@ -36,9 +36,14 @@ func (g gating) acceptance(f *Finding) *results.Acceptance {
 
 func (g gating) vanished(place results.CellName) {
 	f := Finding{CellName: place, Outcome: Unmeasured, Gap: &Gap{Kind: OnlyOld}}
-	if a := g.acceptance(&f); a != nil {
+	g.excuse(&f)
+	g.Findings = append(g.Findings, f)
+}
+
+// excuse accepts a finding that has no comparison, if an acceptance covers it.
+func (g gating) excuse(f *Finding) {
+	if a := g.acceptance(f); a != nil {
 		f.Outcome = Accepted
 		f.Notes = append(f.Notes, Note{Kind: AcceptedUntil, Acceptance: *a})
 	}
-	g.Findings = append(g.Findings, f)
 }

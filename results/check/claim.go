@@ -119,8 +119,10 @@ func (j *Judge) pairsOf(c *Claim, sides results.Contest) (pairs []pair, lacking 
 		before, gap := len(pairs), &Gap{Kind: RowMissing}
 		for _, w := range j.tables[name] {
 			p := pair{w, w.Cell(sides.Of), sides.Vs, UnitOf(w, c.Metric)}
-			if p.unit != "" {
-				pairs = append(pairs, p)
+			if alone := p.inputsAlone(); alone != nil {
+				gap = alone
+			} else if p.unit != "" {
+				pairs = append(pairs, p.withEqualInputs())
 			} else if w.Parent == "" {
 				gap = cmp.Or(p.problem(), &Gap{Kind: MetricMissing, Metric: c.Metric})
 			}

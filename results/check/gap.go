@@ -29,6 +29,8 @@ const (
 	ZeroBase GapKind = "zero-base"
 	// OtherCPUs has the Models that two files were measured on.
 	OtherCPUs GapKind = "other-cpus"
+	// OtherInputs is that of two revisions with the same code. Its Detail is an input that differs.
+	OtherInputs GapKind = "other-inputs"
 	// OnlyOld and OnlyNew are those of a row, or of its Metric, that only one side has.
 	OnlyOld GapKind = "only-old"
 	OnlyNew GapKind = "only-new"

@@ -129,10 +129,17 @@ func (g gating) cell(w *results.Workload, cell *results.Cell) {
 	case alone && w.Unpaired, problem == nil && p.reportedOnlyBy(p.against):
 		g.vanished(f.CellName)
 		return
+	case p.idle():
+		return
 	case (alone || w.Cell(facts.Baseline) == nil) && facts.Status == results.OK:
 		f.Outcome, f.Gap = New, &Gap{Kind: OnlyNew}
 	case problem != nil:
 		f.Outcome, f.Gap = Unmeasured, problem
+		if p.onEqualInputs() {
+			// Like a benchmark that has vanished, it has no metric.
+			f.pair = pair{}
+			g.excuse(&f)
+		}
 	case p.reportedOnlyBy(cell.Variant):
 		f.Outcome, f.Gap = New, &Gap{Kind: OnlyNew}
 		g.Findings = append(g.Findings, f)
@@ -155,7 +162,9 @@ func (g gating) rows(p pair) {
 	}
 	g.noteLooserThresholds(p)
 	for _, p.unit = range g.askedUnits(p) {
-		g.row(p, g.share(p))
+		if !p.onEqualInputs() || !p.unit.OfBuild() {
+			g.row(p, g.share(p))
+		}
 	}
 	var primary *Finding
 	for _, f := range g.Findings[first:] {

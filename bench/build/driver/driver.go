@@ -47,9 +47,10 @@ func KindOf(w *matrix.Workload) Kind {
 // A Cell is what is being built, and the folder in which that happens.
 type Cell struct {
 	*step.Folder
-	Workload  *matrix.Workload
 	FlagSet   *matrix.FlagSet
 	Toolchain *toolchain.Toolchain
+	// Contested is known once the cell has been built.
+	Contested OwnFlags
 }
 
 // Kind gives that of the cell's workload.

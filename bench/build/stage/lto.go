@@ -43,7 +43,7 @@ func (s lto) require(ctx context.Context, c *cell, r *draft) error {
 			"/dev/null",
 		)
 		if !slices.ContainsFunc(
-			c.FilesNamed(strings.Split(text, `"`), 0),
+			c.FilesNamed(strings.Split(text, `"`)),
 			func(f string) bool { return strings.HasSuffix(f, "LLVMgold.so") },
 		) {
 			_, err := c.Toolchain.Tool(ctx, "ld.lld")

@@ -18,7 +18,6 @@ import (
 	"github.com/optbench/optbench/bench/build/step"
 	"github.com/optbench/optbench/bench/launch"
 	"github.com/optbench/optbench/bench/workload"
-	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/cmdline"
 )
 
@@ -86,19 +85,18 @@ func (c *cell) train(ctx context.Context, a *driver.Artifact, t training) (paths
 		steps = append(steps, merge)
 	}
 	err = c.DoAll(steps, func() error {
-		key, err := c.trainingKey(ctx, a, commands, env, wrap, merge.Argv)
+		in, err := c.trainingInputs(a, commands, slices.Concat(env, wrap, merge.Argv))
 		if err != nil {
 			return err
 		}
-		entry, hit := step.LookUp[step.Cost](c.Folder, key)
-		if !hit {
-			cost, files, err := c.collectAndMerge(ctx, a, t, commands, merge)
-			if err != nil {
-				return err
-			}
-			if entry, err = step.Put(c.Folder, key, cost, files); err != nil {
-				return err
-			}
+		if t.merge != nil {
+			in.Files = slices.Concat(in.Files, c.WithLibraries(ctx, merge.Argv[0]), c.FilesNamed(merge.Argv))
+		}
+		entry, hit, err := step.Discover(c.Folder, in, func() (step.Discovery[step.Cost], error) {
+			return c.collectAndMerge(ctx, a, t, commands, merge)
+		})
+		if err != nil {
+			return err
 		}
 		c.Account(entry.Facts, !hit)
 		paths = nil
@@ -119,21 +117,21 @@ func (c *cell) collectAndMerge(
 	t training,
 	commands []cmdline.Command,
 	merge step.Step,
-) (step.Cost, map[string]string, error) {
-	spent, files, err := c.collect(ctx, a, t, commands, c.Path(c.rawDir()))
-	cost := step.Cost{Time: spent}
+) (step.Discovery[step.Cost], error) {
+	found, err := c.collect(ctx, a, t, commands, c.Path(c.rawDir()))
 	if err != nil || t.merge == nil {
-		return cost, files, err
+		return found, err
 	}
 	merged := merge.Outputs[0]
 	if err := os.MkdirAll(c.Path(filepath.Dir(merged)), 0o777); err != nil {
-		return cost, nil, err
+		return found, err
 	}
 	merging, _, err := c.Run(ctx, merge.Argv...)
 	if err != nil {
-		return cost, nil, fmt.Errorf("merging profiles: %w", err)
+		return found, fmt.Errorf("merging profiles: %w", err)
 	}
-	return cost.Plus(merging), map[string]string{t.merged: merged}, nil
+	found.Facts, found.Products = found.Facts.Plus(merging), map[string]string{t.merged: merged}
+	return found, nil
 }
 
 func (t training) launch(dir string, n int) (env, wrap []string) {
@@ -146,28 +144,30 @@ func (t training) launch(dir string, n int) (env, wrap []string) {
 	return env, wrap
 }
 
-func (c *cell) trainingKey(
-	ctx context.Context,
-	a *driver.Artifact,
-	commands []cmdline.Command,
-	env, wrap, merge []string,
-) (cache.Key, error) {
-	files, err := c.TreeDigest()
-	if err != nil {
-		return "", err
-	}
-	rest, err := workload.Inputs(ctx, c.Pool.Store, c.Tree, c.Workload, c.Program(a), commands)
-	if err != nil {
-		return "", err
-	}
+// trainingInputs gives what is known to bear on a training before it runs. How holds the words that collect its profile.
+func (c *cell) trainingInputs(a *driver.Artifact, commands []cmdline.Command, how []string) (step.Inputs, error) {
+	w, p := c.Workload, c.Program(a)
+	env, err := workload.Environment(w, "BIN=program", "BUILD=.", "PWD=.", "PORT=0")
 	// A program may choose its code by the processor, and samples depend on it anyway.
-	return c.Key(step.Inputs{
-		Words: slices.Concat([]string{"train", c.Pool.CPU, string(files), string(rest)}, env, wrap, merge),
-		Files: slices.Concat(
-			c.WithLibraries(ctx, slices.Concat(wrap[:min(1, len(wrap))], merge[:min(1, len(merge))])...),
-			c.FilesNamed(merge, 0),
-		),
-	})
+	words := slices.Concat([]string{c.Pool.CPU, w.Dir, w.Stdin, p.Name}, w.Env, p.Emulator, how)
+	lists := [][]cmdline.Command{w.Setup, w.Prepare, commands}
+	if w.Serve != nil {
+		lists = append(lists, []cmdline.Command{w.Serve.Start, w.Serve.Ready, w.Serve.Stop})
+		words = append(words, w.Serve.Signal.String())
+	}
+	for _, list := range lists {
+		words = append(words, "")
+		for _, command := range list {
+			words = append(words, command.String())
+		}
+	}
+	files := []string{p.Path}
+	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
+		if words = append(words, name, p.Files[name].Link); p.Files[name].Link == "" {
+			files = append(files, p.Files[name].Path)
+		}
+	}
+	return step.Inputs{Words: words, Files: files, Env: env, Trains: true}, err
 }
 
 // collect runs the training commands, and gives the raw profiles by name.
@@ -177,18 +177,20 @@ func (c *cell) collect(
 	t training,
 	commands []cmdline.Command,
 	dir string,
-) (cost time.Duration, files map[string]string, err error) {
+) (found step.Discovery[step.Cost], err error) {
 	w := c.Workload
 	// Two copies of one program may want the same port or temporary file.
 	defer c.Pool.Lock("training " + w.Name)()
 	l, release := c.Pool.Borrow()
 	defer release()
 	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o777)); err != nil {
-		return 0, nil, err
+		return found, err
 	}
-	sandbox, err := workload.NewSandbox(ctx, c.Pool.Workspace, c.Tree, w, l, c.Program(a))
+	program := c.Program(a)
+	program.Trains = true
+	sandbox, err := workload.NewSandbox(ctx, c.Pool.Workspace, c.Tree, w, l, program)
 	if err != nil {
-		return 0, nil, fmt.Errorf("training: %w", err)
+		return found, fmt.Errorf("training: %w", err)
 	}
 	defer sandbox.Close()
 	var busy time.Duration
@@ -199,25 +201,27 @@ func (c *cell) collect(
 			Timeout:  trainingSlack * w.Measure.Timeout,
 		}
 		o.Env, o.Wrap = t.launch(dir, n)
-		result, err := sandbox.Execute(ctx, c.Program(a), command, o)
+		result, err := sandbox.Execute(ctx, program, command, o)
 		if err != nil {
-			return 0, nil, fmt.Errorf("training with `%s`: %w", command, err)
+			return found, fmt.Errorf("training with `%s`: %w", command, err)
 		}
-		cost, busy = cost+result.User+result.Sys, busy+result.User
+		found.Facts.Time += result.User + result.Sys
+		busy += result.User
 		var written bool
-		if files, written, err = harvest(dir, t.suffix); err != nil {
-			return 0, nil, err
+		if found.Products, written, err = harvest(dir, t.suffix); err != nil {
+			return found, err
 		} else if !written {
 			if w.Serve != nil {
-				return 0, nil, errors.New(
+				return found, errors.New(
 					"the server wrote no profile; it must return from main or call exit when it is stopped, so say how under serve",
 				)
 			}
-			return 0, nil, fmt.Errorf("training with `%s` wrote no profile; the command must run $BIN, "+
+			return found, fmt.Errorf("training with `%s` wrote no profile; the command must run $BIN, "+
 				"and the program must return from main or call exit, not _exit or exec", command)
 		}
 	}
-	return cost, files, nil
+	found.Seen = sandbox.Observation(c.Pool.Store.Owns)
+	return found, nil
 }
 
 // harvest lists the profiles beneath dir that are not empty, and reports

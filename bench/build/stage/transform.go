@@ -26,7 +26,7 @@ type transformed struct {
 // repeatable gives a command that outlives the cell's folder, by copying the files there that it names.
 func repeatable(c *cell, command func(in, out string) []string) (func(in, out string) []string, error) {
 	var pairs []string
-	for _, file := range c.FilesNamed(command("", "")[1:], 0) {
+	for _, file := range c.FilesNamed(command("", "")[1:]) {
 		if !strings.HasPrefix(file, c.Out) {
 			continue
 		}
@@ -94,7 +94,7 @@ func runTransformation(
 	s step.Step,
 	reads []string,
 ) (entry cache.Entry[transformed], err error) {
-	files := slices.Concat(c.WithLibraries(ctx, s.Argv[0]), c.FilesNamed(s.Argv[1:], 0), reads)
+	files := slices.Concat(c.WithLibraries(ctx, s.Argv[0]), c.FilesNamed(s.Argv[1:]), reads)
 	in := step.Inputs{Words: s.Argv, Files: files}
 	key, err := c.Key(in)
 	if err != nil {

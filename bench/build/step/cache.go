@@ -4,11 +4,7 @@ package step
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/optbench/optbench/internal/cache"
 )
@@ -77,68 +73,4 @@ func Derive[T any](f *Folder, in Inputs, products []string, do func() (T, error)
 		err = errors.Join(err, f.Place(entry.Path(product), product))
 	}
 	return entry.Facts.Facts, err
-}
-
-// Read is what a step turned out to depend on.
-type Read struct{ Files, Folders []string }
-
-// A Discovery is the outcome of a step that learns its inputs by running.
-type Discovery[T any] struct {
-	Read
-	Facts    T
-	Products map[string]string
-}
-
-// Discover caches such a step. The inputs known beforehand lead to the list of
-// what it read last time, and the content of those completes the key.
-func Discover[T any](
-	f *Folder,
-	in Inputs,
-	do func() (Discovery[T], error),
-) (entry cache.Entry[T], hit bool, err error) {
-	listKey, err := f.Key(in)
-	if err != nil {
-		return entry, false, err
-	}
-	keyWith := func(r Read) (cache.Key, error) {
-		return f.Key(Inputs{Words: []string{string(listKey)}, Files: r.Files, Folders: r.Folders})
-	}
-	if list, ok := LookUp[Read](f, listKey); ok {
-		key, err := keyWith(list.Facts)
-		if entry, hit = LookUp[T](f, key); hit || err != nil {
-			return entry, hit, err
-		}
-	}
-	start := time.Now()
-	found, err := do()
-	if err != nil {
-		return entry, false, err
-	}
-	for i, file := range found.Files {
-		// A file of the snapshot is remembered by its place in it.
-		found.Files[i] = strings.TrimPrefix(file, f.Tree.Dir+"/")
-	}
-	key, err := keyWith(found.Read)
-	if err != nil {
-		return entry, false, err
-	}
-	for _, file := range append(found.Files, in.Files...) {
-		if changedSince(f.Path(file), start) {
-			return entry, false, fmt.Errorf("%s changed during the build; run again", file)
-		}
-	}
-	if entry, err = Put(f, key, found.Facts, found.Products); err == nil {
-		_, err = Put(f, listKey, found.Read, nil)
-	}
-	return entry, false, err
-}
-
-func changedSince(path string, t time.Time) bool {
-	var stat unix.Stat_t
-	if unix.Stat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
-		return false
-	}
-	changed := time.Unix(stat.Ctim.Unix())
-	// A time in the future is another machine's clock.
-	return changed.After(t) && changed.Before(time.Now())
 }

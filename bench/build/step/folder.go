@@ -15,8 +15,11 @@ import (
 
 	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/bench/trace"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
 )
 
 // A Mode says what a folder does with its steps.
@@ -34,7 +37,8 @@ const (
 
 // A Folder is where the steps of one cell happen. It is safe for concurrent use.
 type Folder struct {
-	Pool *Pool
+	Pool     *Pool
+	Workload *matrix.Workload
 	// Tree is the snapshot of the workload's folder, in which tools run.
 	Tree *workload.Tree
 	// Out is where products go: relative to the tree, or absolute for a project.
@@ -42,6 +46,8 @@ type Folder struct {
 	// derive a static function's profile ID from its paths.
 	Out  string
 	mode Mode
+	// checkout is the user's folder that no step may change, or empty.
+	checkout string
 
 	mu     sync.Mutex
 	ledger Ledger
@@ -56,12 +62,13 @@ type Ledger struct {
 	// Worked says that some product did not come from the cache.
 	Worked bool
 	// Waited is the time spent waiting for job slots and for the folder.
-	Waited time.Duration
+	Waited   time.Duration
+	Evidence Evidence
 }
 
 // NewFolder returns a folder, to be claimed before its first step.
-func NewFolder(p *Pool, tree *workload.Tree, out string, mode Mode) *Folder {
-	return &Folder{Pool: p, Tree: tree, Out: out, mode: mode}
+func NewFolder(p *Pool, w *matrix.Workload, tree *workload.Tree, out string, mode Mode) *Folder {
+	return &Folder{Pool: p, Workload: w, Tree: tree, Out: out, mode: mode, checkout: checkoutOf(w.Dir)}
 }
 
 // Ledger gives what has happened so far.
@@ -154,9 +161,13 @@ func (f *Folder) Path(path string) string { return f.Tree.Path(path) }
 // Tmp is the folder for temporary files.
 func (f *Folder) Tmp() string { return filepath.Join(f.Out, "tmp") }
 
-// Env is the environment of the folder's tools.
-func (f *Folder) Env() []string {
-	return workload.WithEnv(toolchain.Environment(), "TMPDIR="+f.Path(f.Tmp()), "PWD="+f.Tree.Dir)
+// Env is the environment of tools that run in the tree.
+func (f *Folder) Env() []string { return f.EnvIn(f.Tree.Dir) }
+
+// EnvIn is that of tools that run in a copy of the workload's folder. Variables that name the original lead there.
+func (f *Folder) EnvIn(dir string) []string {
+	env := workload.Redirect(f.Workload.Dir, dir).All(toolchain.Environment())
+	return workload.WithEnv(env, "TMPDIR="+f.Path(f.Tmp()), "PWD="+dir)
 }
 
 // Write creates a file at a path of the tree.
@@ -167,16 +178,23 @@ func (f *Folder) Write(path, text string) error {
 	return os.WriteFile(f.Path(path), []byte(text), 0o666)
 }
 
-// Timeout ends a build tool that hangs.
-const Timeout = 4 * time.Hour
-
 // Run executes a build tool in the tree, and gives its cost and all it printed.
 func (f *Folder) Run(ctx context.Context, args ...string) (Cost, string, error) {
-	return f.RunIn(ctx, f.Tree.Dir, f.Env(), args)
+	return f.RunTool(ctx, Tool{Args: args})
 }
 
-// RunIn is run for a tool that needs another folder or environment.
-func (f *Folder) RunIn(ctx context.Context, dir string, env, args []string) (Cost, string, error) {
+// A Tool is a command of a build.
+type Tool struct {
+	Args []string
+	// Dir and Env are by default the tree's.
+	Dir string
+	Env []string
+	// Observer, unless nil, traces it.
+	Observer *trace.Observer
+}
+
+// RunTool is [Folder.Run] for a tool that needs more.
+func (f *Folder) RunTool(ctx context.Context, t Tool) (Cost, string, error) {
 	if f.mode == Planning {
 		return Cost{}, "", errPlanning
 	}
@@ -186,19 +204,39 @@ func (f *Folder) RunIn(ctx context.Context, dir string, env, args []string) (Cos
 	l, release := f.Pool.Borrow()
 	f.waitedSince(start)
 	defer release()
-	spec := launch.Spec{Args: args, Env: env, Dir: dir, Stdout: log, Stderr: log, Timeout: Timeout}
-	result, err := l.Run(ctx, spec)
+	if t.Env == nil {
+		t.Env = f.Env()
+	}
+	spec := launch.Spec{
+		Args: t.Args, Env: t.Env, Dir: cmp.Or(t.Dir, f.Tree.Dir),
+		Stdout: log, Stderr: log, Timeout: f.Workload.Measure.BuildTimeout,
+	}
+	result, err := l.RunObserved(ctx, spec, t.Observer)
+	if t.Observer != nil {
+		err = cmp.Or(t.Observer.Err(), err)
+	}
 	if err != nil {
 		return Cost{}, "", err
 	}
 	if err := workload.Outcome(spec, result); err != nil {
-		failure := workload.AsFailure(err)
-		failure.Log = f.Tree.Portable(failure.Log)
-		failure.Reason = cmp.Or(toolchain.FirstError(failure.Log), filepath.Base(args[0])+": "+failure.Reason)
-		return Cost{}, "", &failure
+		return Cost{}, "", f.failureOf(t, err)
 	}
 	text, err := os.ReadFile(log)
 	return Cost{result.Wall, result.PeakRSS}, string(text), err
+}
+
+// failureOf gives the likeliest reason why a tool failed.
+func (f *Folder) failureOf(t Tool, outcome error) error {
+	failure := workload.AsFailure(outcome)
+	failure.Log = f.Tree.Portable(failure.Log)
+	failure.Reason = filepath.Base(t.Args[0]) + ": " + failure.Reason
+	if failure.Status == results.Timeout {
+		failure.Reason += "; raise build-timeout if it needs longer"
+		return &failure
+	}
+	failure.Reason = cmp.Or(toolchain.FirstError(failure.Log), failure.Reason)
+	f.explainRefusal(t.Observer, &failure)
+	return &failure
 }
 
 // Place makes a file appear at a path of the tree.

@@ -8,11 +8,12 @@ import (
 	"testing"
 
 	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/matrix"
 )
 
 func TestAPlanListsItsStepsAndTouchesNothing(t *testing.T) {
 	dir := t.TempDir()
-	f := NewFolder(NewPool(1), &workload.Tree{Root: "$COPY", Dir: dir}, "out", Planning)
+	f := NewFolder(NewPool(1), new(matrix.Workload), &workload.Tree{Root: "$COPY", Dir: dir}, "out", Planning)
 	s := Step{Env: []string{"A=1"}, Argv: []string{"touch", "a b"}, Outputs: []string{"a b"}}
 	if err := f.Do(s, func() error { return errors.New("it was performed") }); err != nil {
 		t.Error(err)

@@ -4,45 +4,40 @@ package step
 
 import (
 	"context"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/optbench/optbench/bench/build/toolchain"
+	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
-	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/internal/elfinfo"
 )
 
 // keyVersion changes whenever an entry's meaning does.
-const keyVersion = "5"
+const keyVersion = "6"
 
-// Inputs is all that a step's product depends on.
+// Inputs is what a step's product is known beforehand to depend on.
 type Inputs struct {
 	Words []string
 	// Files may be relative to the tree, and need not exist.
 	Files []string
-	// Folders count by the names of their entries.
-	Folders []string
+
+	// The rest is for [Discover]. Of Env, the variables count that the step is found to name.
+	Env []string
+	// Trains says that the step runs the workload's program, and no build tool.
+	Trains bool
+	// Suffices, unless nil, can refuse an earlier run for what it was not given.
+	Suffices func(workload.Observation) bool
 }
 
-// And gives the inputs of both, in new slices.
+// And adds the words, files and variables of more, in new slices.
 func (in Inputs) And(more Inputs) Inputs {
-	return Inputs{
-		slices.Concat(in.Words, more.Words),
-		slices.Concat(in.Files, more.Files),
-		slices.Concat(in.Folders, more.Folders),
-	}
-}
-
-// TreeDigest covers the content of the whole tree.
-func (f *Folder) TreeDigest() (cache.Key, error) {
-	return f.Pool.treeDigests.Get(f.Tree, func() (cache.Key, error) {
-		dir, _ := filepath.EvalSymlinks(f.Pool.Matrix.Dir)
-		return f.Tree.Digest(f.Pool.Store, filepath.Join(dir, filepath.Base(f.Pool.Matrix.Path)))
-	})
+	in.Words = slices.Concat(in.Words, more.Words)
+	in.Files = slices.Concat(in.Files, more.Files)
+	in.Env = slices.Concat(in.Env, more.Env)
+	return in
 }
 
 // Key digests the inputs as they are now.
@@ -61,30 +56,17 @@ func (f *Folder) Key(in Inputs) (cache.Key, error) {
 		}
 		parts = append(parts, f.Tree.Portable(file), string(digest))
 	}
-	for _, dir := range in.Folders {
-		// One that is absent has no entries.
-		entries, _ := os.ReadDir(f.Path(dir))
-		parts = append(parts, dir)
-		for _, entry := range entries {
-			parts = append(parts, entry.Name())
-		}
-	}
 	return cache.NewKey(parts...), nil
 }
 
 // FilesNamed finds the files that flags name, such as plugins, linker scripts
 // and response files, however an option is glued to them.
-func (f *Folder) FilesNamed(flags []string, depth int) (files []string) {
+func (f *Folder) FilesNamed(flags []string) (files []string) {
 	for _, flag := range flags {
 		parts := append(strings.FieldsFunc(flag, func(r rune) bool { return r == '=' || r == ',' }), flag)
 		for _, part := range parts {
-			name, isResponse := strings.CutPrefix(strings.TrimPrefix(part, "-T"), "@")
-			if !f.IsFile(name) {
-				continue
-			}
-			if files = append(files, name); isResponse && depth < 8 {
-				text, _ := os.ReadFile(f.Path(name))
-				files = append(files, f.FilesNamed(cmdline.ResponseWords(string(text)), depth+1)...)
+			if name := strings.TrimPrefix(strings.TrimPrefix(part, "-T"), "@"); f.IsFile(name) {
+				files = append(files, name)
 			}
 		}
 	}

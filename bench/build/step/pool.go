@@ -7,7 +7,6 @@ import (
 
 	"github.com/optbench/optbench/bench/build/memo"
 	"github.com/optbench/optbench/bench/launch"
-	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/matrix"
 )
@@ -18,15 +17,16 @@ type Pool struct {
 	Store *cache.Store
 	// Workspace is a private folder in the store.
 	Workspace string
-	// Matrix is the matrix, whose own file is no input to any step.
+	// Matrix is the run's.
 	Matrix *matrix.Matrix
 	// CPU tells processor models apart.
 	CPU string
 
-	launchers   chan *launch.Launcher
-	treeDigests memo.Map[*workload.Tree, cache.Key]
-	libraries   memo.Map[string, []string]
-	locks       memo.Map[string, *sync.Mutex]
+	launchers    chan *launch.Launcher
+	vocabularies memo.Map[string, vocabulary]
+	words        memo.Map[cache.Key, []string]
+	libraries    memo.Map[string, []string]
+	locks        memo.Map[string, *sync.Mutex]
 }
 
 // NewPool returns a pool that runs at most jobs tools at once. The caller fills in its fields.

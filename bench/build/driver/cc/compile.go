@@ -8,7 +8,6 @@ import (
 	"context"
 	"debug/elf"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -81,18 +80,6 @@ func countHidden(path string) (n int) {
 	return n
 }
 
-// assemblerInput matches a file that the assembler reads, also where the
-// directive is pieced together from C strings.
-var assemblerInput = regexp.MustCompile(`\.(?:incbin|include)\s[\s\\"]*([^\\"\n]*)`)
-
-// AssemblerInputs lists each place where the assembler could find a file that a source names.
-func AssemblerInputs(source []byte, options []string) (files []string) {
-	for _, m := range assemblerInput.FindAllSubmatch(source, -1) {
-		files = append(files, SearchPath(string(m[1]), driver.OptionValues(options, "-I"))...)
-	}
-	return files
-}
-
 // CompileText makes an object of a source of optbench's own, which is called name, and gives its path in the tree.
 func CompileText(ctx context.Context, c *driver.Cell, flags []string, name, text string) (string, error) {
 	source := filepath.Join(c.Out, name)
@@ -108,17 +95,20 @@ func CompileText(ctx context.Context, c *driver.Cell, flags []string, name, text
 		if err != nil {
 			return err
 		}
-		_, err = step.Derive(
-			c.Folder,
-			p.And(step.Inputs{Words: append(slices.Clip(s.Argv), text)}),
-			s.Outputs,
-			func() (none struct{}, err error) {
-				if err = c.Write(source, text); err == nil {
-					_, _, err = c.Run(ctx, s.Argv...)
-				}
-				return none, err
-			},
-		)
-		return err
+		in := p.And(step.Inputs{Words: append(slices.Clip(s.Argv), text)})
+		entry, hit, err := step.Discover(c.Folder, in, func() (found step.Discovery[step.Cost], err error) {
+			if err := c.Write(source, text); err != nil {
+				return found, err
+			}
+			observer := c.Observer()
+			found.Facts, _, err = c.RunTool(ctx, step.Tool{Args: s.Argv, Observer: observer})
+			found.Seen, found.Products = c.Observation(observer, nil), map[string]string{step.ProductFile: output}
+			return found, err
+		})
+		if err != nil {
+			return err
+		}
+		c.Account(entry.Facts, !hit)
+		return c.Place(entry.Path(step.ProductFile), output)
 	})
 }

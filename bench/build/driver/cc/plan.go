@@ -26,17 +26,6 @@ type Compiler struct {
 // New returns the compiler of a cell.
 func New(c *driver.Cell) *Compiler { return &Compiler{cell: c} }
 
-// keyedVariables change what a toolchain does without showing in its plan or
-// in preprocessed text.
-var keyedVariables = []string{
-	"LD_RUN_PATH",
-	"LDEMULATION",
-	"GNUTARGET",
-	"LD_LIBRARY_PATH",
-	"LIBRARY_PATH",
-	"SOURCE_DATE_EPOCH",
-}
-
 // A Plan is what a driver says it would do under some flags. That resolves
 // wrappers, spec and configuration files, and -march=native.
 type Plan struct {
@@ -46,8 +35,6 @@ type Plan struct {
 	// Args holds the words of the commands in text.
 	Args []string
 }
-
-var planDrivers = regexp.MustCompile(`(?m)^(?:COLLECT_GCC=|Configuration file: |Reading specs from )(.*)$`)
 
 // Plan asks a compiler's command about one input with the extension ext; ".o" is linked.
 func (cc *Compiler) Plan(ctx context.Context, compiler []string, ext string) (Plan, error) {
@@ -78,32 +65,18 @@ func askPlan(ctx context.Context, c *driver.Cell, compiler []string, ext string)
 		// The plan does not resolve what the driver only hands on, as to a linker's plugin.
 		p.Words = append(p.Words, c.Pool.CPU)
 	}
-	for _, name := range keyedVariables {
-		p.Words = append(p.Words, os.Getenv(name))
-	}
-
-	programs := []string{compiler[0]}
-	for _, match := range planDrivers.FindAllStringSubmatch(text, -1) {
-		programs = append(programs, match[1])
-	}
 	for line := range strings.Lines(p.Text) {
-		if words := cmdline.ResponseWords(line); strings.HasPrefix(line, " ") && len(words) > 0 {
-			programs, p.Args = append(programs, words[0]), append(p.Args, words...)
+		if strings.HasPrefix(line, " ") {
+			p.Args = append(p.Args, cmdline.ResponseWords(line)...)
 		}
 	}
-	if ext == ".o" && c.Toolchain.Family == toolchain.GCC {
-		// collect2 and lto-wrapper start these themselves.
-		linker := "ld"
-		for _, flag := range compiler {
-			if name, ok := strings.CutPrefix(flag, "-fuse-ld="); ok {
-				linker = "ld." + name
-			}
-		}
-		for _, name := range []string{linker, "lto1", "as"} {
-			programs = append(programs, c.Toolchain.Program(ctx, c.Tree.Dir, name, compiler[1:]))
-		}
-	}
-	p.Files = c.WithLibraries(ctx, append(programs, c.FilesNamed(slices.Concat(compiler, p.Args), 0)...)...)
+	// Tracing finds all other files. Those that earlier steps have made are known to be inputs beforehand.
+	p.Files = slices.DeleteFunc(
+		c.FilesNamed(compiler),
+		func(file string) bool { return !strings.Contains(file, c.Out) },
+	)
+	p.Words = append(p.Words, compiler[0])
+	p.Env = toolchain.Environment()
 	return p, nil
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/driver/cc"
 	"github.com/optbench/optbench/bench/build/relink"
-	"github.com/optbench/optbench/bench/build/step"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/internal/secret"
@@ -220,28 +219,4 @@ func (a *audit) cameAlong(m elfinfo.Member) bool {
 		}
 	}
 	return false
-}
-
-// reads lists the files beyond the project that any compile or link read, and
-// the folders in which a new file could hide one.
-func (ic *interceptor) reads() (r step.Read) {
-	files, folders := ic.read, ic.searched
-	for _, l := range ic.links {
-		for _, input := range l.Inputs {
-			files[input] = true
-		}
-	}
-	own := func(path string) bool {
-		return strings.HasPrefix(path+"/", ic.cell.Home()+"/") || strings.HasPrefix(path, ic.cell.Tmp())
-	}
-	for file := range files {
-		if file != "" && !own(file) {
-			if r.Files = append(r.Files, file); !strings.HasPrefix(file, ic.cell.Out) {
-				folders[filepath.Dir(file)] = true
-			}
-		}
-	}
-	slices.Sort(r.Files)
-	r.Folders = slices.DeleteFunc(slices.Sorted(maps.Keys(folders)), own)
-	return r
 }

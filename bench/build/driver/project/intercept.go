@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -39,9 +38,10 @@ type interceptor struct {
 	mu      sync.Mutex
 	objects map[cache.Key][]driver.Object // by content
 	links   []link
-	// read holds sources, headers and profiles; searched, the folders of -I and -L.
-	read, searched map[string]bool
-	dropped        []string
+	// profiles holds those that were handed to the compiler.
+	profiles  []string
+	dropped   []string
+	contested driver.OwnFlags
 }
 
 // A link is one call of the linker.
@@ -70,7 +70,6 @@ func (ic *interceptor) handle(ctx context.Context, c *wrapper.Call) {
 	switch {
 	case call.isProbe(c.Dir):
 		// Stages would mislead a probe, and its runs would pollute the profile.
-		ic.note(c.Dir, call.options())
 		c.Exec(
 			slices.Concat(
 				[]string{compiler},
@@ -80,7 +79,7 @@ func (ic *interceptor) handle(ctx context.Context, c *wrapper.Call) {
 			),
 		)
 	case call.other:
-		c.Exec(slices.Concat([]string{compiler}, ic.merge(expandResponseFiles(c.Dir, c.Args, 0), isCXX, nil)))
+		c.Exec(slices.Concat([]string{compiler}, ic.merge("", expandResponseFiles(c.Dir, c.Args, 0), isCXX, nil)))
 	default:
 		switch log, err := ic.build(ctx, c, compiler, call); {
 		case err == nil:
@@ -111,15 +110,19 @@ func (ic *interceptor) probeLibraries(call invocation) []string {
 	return ic.r.Libs
 }
 
-// merge puts the cell's flags after the project's, less those that they replace.
-func (ic *interceptor) merge(theirs []string, isCXX bool, more []string) []string {
+// merge puts the cell's flags after the project's, less those that they replace. They are for making a file.
+func (ic *interceptor) merge(file string, theirs []string, isCXX bool, more []string) []string {
 	r := ic.r
 	ours := slices.Concat(r.Project, r.Flags, more)
 	if isCXX {
 		ours = slices.Concat(r.Project, r.ProjectCXX, r.Flags, more)
 	}
+	contested := driver.Contested(theirs, ours, ic.cell.FlagSet.Project)
 	theirs, dropped := driver.Overridden(ours, ic.cell.FlagSet.Project).Remove(theirs)
 	ic.mu.Lock()
+	if name, inside := strings.CutPrefix(file, ic.cell.Home()+"/"); inside {
+		ic.contested[name] = contested
+	}
 	ic.dropped = append(ic.dropped, dropped...)
 	ic.mu.Unlock()
 	for _, rule := range rulesOf(r, ours) {
@@ -136,7 +139,6 @@ func (ic *interceptor) build(
 	compiler string,
 	call invocation,
 ) (log string, err error) {
-	ic.note(c.Dir, call.options())
 	program := cmp.Or(call.output, "a.out")
 	words, sources := slices.Clone(ic.r.Pad), 0
 	for _, a := range call.args {
@@ -179,7 +181,7 @@ func (ic *interceptor) link(
 ) (log string, err error) {
 	l := link{output: driver.Within(c.Dir, output), dir: c.Dir}
 	ours := slices.Concat(ic.r.Libs, ic.r.Link, ic.r.Linker.Flags)
-	flags := ic.merge(theirs, compiler != ic.cell.Toolchain.Driver, ours)
+	flags := ic.merge(l.output, theirs, compiler != ic.cell.Toolchain.Driver, ours)
 	how := cc.Linking{Dir: l.dir, Output: l.output, Keeper: ic.keeper}
 	how.Args = slices.Concat([]string{compiler}, flags, []string{"-o", output, cc.TraceFlag})
 	how.Plan = func(args []string) string { return c.Run(ic.logFile(), args).Log }
@@ -202,11 +204,6 @@ func (ic *interceptor) link(
 	return l.Trace, nil
 }
 
-var (
-	includedHeader = regexp.MustCompile(`(?m)^\.+[!x]? (.*)\n`)
-	guardAdvice    = regexp.MustCompile(`(?m)^Multiple include guards may be useful for:\n(?:\S+\n)*`)
-)
-
 // compile makes one object, and gives what the build is to see printed.
 func (ic *interceptor) compile(
 	c *wrapper.Call,
@@ -217,13 +214,19 @@ func (ic *interceptor) compile(
 ) (log string, err error) {
 	o := driver.Object{Source: driver.Within(c.Dir, a.words[0]), Name: driver.Within(c.Dir, output)}
 	how := cc.Compilation{Dir: c.Dir, Profile: cc.ProfileFor(ic.r, a.language), Annotated: ic.r.Annotated}
-	files, ours := []string{o.Source}, ic.r.Compile
+	ours := ic.r.Compile
 	if how.Profile != nil {
 		ours = slices.Concat(ours, how.Profile.Options(ic.cell, o), how.Profile.Reporting(ic.cell, o))
-		files = append(files, how.Profile.File(ic.cell, o))
+		ic.mu.Lock()
+		ic.profiles = append(ic.profiles, how.Profile.File(ic.cell, o))
+		ic.mu.Unlock()
 	}
 	isCXX := a.language == matrix.CXX || compiler != ic.cell.Toolchain.Driver
-	args := slices.Concat([]string{compiler}, ic.merge(options, isCXX, ours), []string{"-H", "-c"})
+	args := slices.Concat(
+		[]string{compiler},
+		ic.merge(driver.Within(c.Dir, output), options, isCXX, ours),
+		[]string{"-c"},
+	)
 	if a.forced != "" {
 		args = append(args, "-x", a.forced)
 	}
@@ -241,16 +244,11 @@ func (ic *interceptor) compile(
 	err = ic.cc.Compile(&o, how)
 	// A profile's flags print a report that is not for the build.
 	if err != nil || how.Profile == nil {
-		log = guardAdvice.ReplaceAllString(includedHeader.ReplaceAllString(printed, ""), "")
+		log = printed
 	}
 	if ic.r.Annotated {
 		log = cc.DropRemarks(log)
 	}
-	for _, m := range includedHeader.FindAllStringSubmatch(printed, -1) {
-		files = append(files, driver.Within(c.Dir, m[1]))
-	}
-	// What a failed compile read counts too, since a build may go on without its object.
-	ic.noteRead(append(files, ic.unlisted(c, compiler, options, o.Source)...))
 	if err != nil {
 		return log, err
 	}
@@ -262,48 +260,6 @@ func (ic *interceptor) compile(
 	defer ic.mu.Unlock()
 	ic.objects[digest] = append(ic.objects[digest], o)
 	return log, nil
-}
-
-func (ic *interceptor) noteRead(files []string) {
-	ic.mu.Lock()
-	defer ic.mu.Unlock()
-	for _, file := range files {
-		ic.read[file] = true
-	}
-}
-
-// unlisted gives what a compile reads and -H does not list: headers that an
-// option includes, and files that the assembler does.
-func (ic *interceptor) unlisted(c *wrapper.Call, compiler string, options []string, source string) (files []string) {
-	text, _ := os.ReadFile(source)
-	files = cc.AssemblerInputs(text, options)
-	if driver.HasPrefix(options, "-include", "-imacros") {
-		language := "c"
-		if compiler != ic.cell.Toolchain.Driver {
-			language = "c++"
-		}
-		args := []string{compiler, "-M", "-x", language, os.DevNull}
-		for i, option := range options {
-			if !strings.HasPrefix(option, "-M") && !strings.HasPrefix(option, "-Wp,-M") &&
-				(i == 0 || !slices.Contains([]string{"-MF", "-MT", "-MQ", "-MJ"}, options[i-1])) {
-				args = append(args, option)
-			}
-		}
-		files = append(files, cmdline.ResponseWords(strings.ReplaceAll(c.Run(ic.logFile(), args).Log, "\\\n", " "))...)
-	}
-	for i, file := range files {
-		files[i] = driver.Within(c.Dir, file)
-	}
-	return files
-}
-
-// note records the folders that a call searches.
-func (ic *interceptor) note(dir string, options []string) {
-	ic.mu.Lock()
-	defer ic.mu.Unlock()
-	for _, folder := range driver.OptionValues(options, "-I", "-L", "-isystem", "-iquote", "-idirafter") {
-		ic.searched[driver.Within(dir, folder)] = true
-	}
 }
 
 func (ic *interceptor) logFile() string { return filepath.Join(ic.cell.Tmp(), rand.Text()+".log") }

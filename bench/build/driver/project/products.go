@@ -4,7 +4,6 @@ package project
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -25,45 +24,6 @@ var (
 		`\.(o|obj|lo|la|lai|a|d|Po|Plo|gcda|gcno|gch|pch|dump|dwo|lto_wrapper_args)$|(^|/)(CMakeFiles|\.deps|autom4te\.cache|meson-\w+)/`,
 	)
 )
-
-// ageOldBuild makes sure that whatever the user has already built in the copy
-// at home is built again. It gives the time of each file that is left.
-func ageOldBuild(origin, home string, removed []string) (map[string]time.Time, error) {
-	times := map[string]time.Time{}
-	exists := func(path ...string) bool { _, err := os.Lstat(filepath.Join(path...)); return err == nil }
-	for _, name := range removed {
-		if err := os.RemoveAll(filepath.Join(home, name)); err != nil {
-			return nil, err
-		}
-	}
-	err := filepath.WalkDir(home, func(path string, d fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case d.IsDir() && (d.Name() == "CMakeFiles" || path != home &&
-			(exists(path, "meson-private") || exists(path, "CMakeCache.txt") && !exists(path, "CMakeLists.txt"))):
-			// These remember the user's own paths and compiler.
-			return cmp.Or(os.RemoveAll(path), fs.SkipDir)
-		case d.Name() == "CMakeCache.txt", d.Name() == "config.cache", strings.HasSuffix(path, ".gcda"),
-			d.Name() == "Makefile" && elfinfo.HasPrefix(path, "# CMAKE generated file"):
-			return os.Remove(path)
-		case d.Type().IsRegular() && (compiled.MatchString(path) || elfinfo.IsELF(path)):
-			// It stays, in case it has no source; otherwise make finds it out of date.
-			if err := os.Chtimes(path, time.Time{}, time.Unix(1000, 0)); err != nil {
-				return err
-			}
-		}
-		info, err := d.Info()
-		if err == nil && d.Type().IsRegular() && buildFile.MatchString(path) {
-			err = rehome(path, info, origin, home)
-		}
-		if err == nil {
-			times[path] = info.ModTime()
-		}
-		return err
-	})
-	return times, err
-}
 
 // gatherProducts lists the files that the build made or changed, by path in
 // the folder, and describes them in facts.

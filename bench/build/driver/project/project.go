@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/optbench/optbench/bench/build/driver"
@@ -23,6 +22,7 @@ import (
 	"github.com/optbench/optbench/bench/build/relink"
 	"github.com/optbench/optbench/bench/build/step"
 	"github.com/optbench/optbench/bench/build/toolchain"
+	"github.com/optbench/optbench/bench/trace"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/cmdline"
@@ -42,8 +42,11 @@ type projectFacts struct {
 	Libraries []string
 	// Records holds the link of the program, under "", and of each library.
 	Records map[string]relink.Record
-	Notes   []string
-	Remarks []driver.Remark `json:",omitempty"`
+	// Replaced holds the project's own flags that the flag set overrode.
+	Replaced  []string
+	Contested driver.OwnFlags
+	Notes     []string
+	Remarks   []driver.Remark `json:",omitempty"`
 }
 
 type projectObject struct {
@@ -55,15 +58,13 @@ type projectObject struct {
 // A Driver runs the workload's own build command, with the compiler wrapped.
 // The whole build is one cached step.
 type Driver struct {
-	cell     *driver.Cell
-	cc       *cc.Compiler
-	mentions func() mentions
+	cell *driver.Cell
+	cc   *cc.Compiler
 }
 
 // New returns the driver of a cell.
 func New(c *driver.Cell) *Driver {
-	read := sync.OnceValue(func() mentions { return readMentions(c.Tree) })
-	return &Driver{cell: c, cc: cc.New(c), mentions: read}
+	return &Driver{cell: c, cc: cc.New(c)}
 }
 
 // Make builds the project by a recipe.
@@ -98,26 +99,14 @@ func (d *Driver) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, e
 		for _, note := range entry.Facts.Notes {
 			c.Note(note)
 		}
+		if replaced := entry.Facts.Replaced; len(replaced) > 0 {
+			c.Note("the flag set replaces the project's own " + cmdline.Join(replaced))
+		}
+		maps.Copy(c.Contested, entry.Facts.Contested)
 		a = artifactOf(entry)
 		return nil
 	})
 	return a, err
-}
-
-// buildWhole builds again without each old product that the build would not remake.
-// A rule with no prerequisites remakes its target only if that is missing.
-func (d *Driver) buildWhole(ctx context.Context, r driver.Recipe) (step.Discovery[projectFacts], error) {
-	found, first := d.runProject(ctx, r, nil)
-	var removed []string
-	for err := first; err != nil; {
-		old, ok := errors.AsType[*leftover](err)
-		if !ok || slices.Contains(removed, old.name) {
-			return found, first
-		}
-		removed = append(removed, old.name)
-		found, err = d.runProject(ctx, r, removed)
-	}
-	return found, nil
 }
 
 func artifactOf(entry cache.Entry[projectFacts]) *driver.Artifact {
@@ -144,28 +133,13 @@ func artifactOf(entry cache.Entry[projectFacts]) *driver.Artifact {
 // wrapperVariables lead a build, and its command line, to the wrapped tools.
 var wrapperVariables = []string{"CC=cc", "CXX=c++", "AR=ar", "RANLIB=ranlib", "NM=nm"}
 
-var buildTools = []string{"make", "cmake", "ninja", "meson", "pkg-config"}
-
 // projectInputs gives what is known beforehand to bear on the build.
 func (d *Driver) projectInputs(ctx context.Context, r driver.Recipe, flags []string) (step.Inputs, error) {
 	c := d.cell
 	w := c.Workload
-	tree, err := c.TreeDigest()
-	if err != nil {
-		return step.Inputs{}, err
-	}
-	in := step.Inputs{
-		Words: slices.Concat(
-			[]string{
-				string(tree),
-				w.Build.String(),
-				w.Binary,
-				c.Home(),
-				fmt.Sprint(c.FlagSet.Project, r.KeepSymbols, r.RelativePaths, r.Pad),
-			},
-			flags,
-		),
-	}
+	how := fmt.Sprint(c.FlagSet.Project, r.KeepSymbols, r.RelativePaths, r.Pad, makesOwnFiles(w), w.Shared)
+	in := step.Inputs{Words: slices.Concat([]string{w.Build.String(), w.Binary, c.Home(), how}, flags), Files: r.Pad}
+	in.Suffices = func(seen workload.Observation) bool { return d.wantedData(seen) == nil }
 	// Its build files may say -march=native, or run a probe of the processor.
 	in.Words = append(in.Words, c.Pool.CPU)
 	steps := map[string][]string{
@@ -184,24 +158,10 @@ func (d *Driver) projectInputs(ctx context.Context, r driver.Recipe, flags []str
 			return step.Inputs{}, err
 		}
 		in = in.And(p.Inputs)
-		// A newly installed header or library can change what configure finds.
-		in.Folders = append(in.Folders, driver.OptionValues(p.Args, "-L")...)
 	}
-	in.Folders = append(in.Folders, "/usr/include", "/usr/local/include", "/usr/local/lib")
-
-	env := toolchain.Environment()
-	call, err := w.Build.Expand(c.Tree.Dir, slices.Concat(env, wrapperVariables, []string{"BUILD=.", "JOBS=1"}))
-	if err != nil {
-		return step.Inputs{}, err
-	}
-	return in.And(
-		mentioned(
-			ctx,
-			c,
-			d.mentions(),
-			slices.Concat(buildTools, call.Words, slices.Sorted(maps.Values(wrappedTools(ctx, c.Toolchain)))),
-		),
-	), nil
+	// The interceptor runs these itself, in place of those that the build asks for.
+	in.Words = append(in.Words, slices.Sorted(maps.Values(wrappedTools(ctx, c.Toolchain)))...)
+	return in, nil
 }
 
 // wrappedTools gives the compiler's own ar, ranlib and nm, which can read its IR.
@@ -231,76 +191,98 @@ func compilerNames() []string {
 // errBypassed marks a build that used another compiler than the wrapper.
 var errBypassed = errors.New("the build must call the compiler as $CC, $CXX, cc, gcc or clang")
 
-// runProject builds once, in a copy that lacks the binary and the removed files.
-func (d *Driver) runProject(
-	ctx context.Context,
-	r driver.Recipe,
-	removed []string,
-) (found step.Discovery[projectFacts], err error) {
+// runProject builds once, in a fresh copy.
+func (d *Driver) runProject(ctx context.Context, r driver.Recipe, v view) (a attempt) {
 	c := d.cell
-	w, home := c.Workload, c.Home()
-	if err := errors.Join(cache.RemoveAll(home), c.Tree.CopyAlone(ctx, home)); err != nil {
-		return found, err
-	}
-	before, err := ageOldBuild(w.Dir, home, append(slices.Clip(removed), w.Binary))
+	observer := c.Observer()
+	h, err := newHome(ctx, c, v, observer)
 	if err != nil {
-		return found, err
+		return attempt{err: err}
 	}
+	ic, err := d.newInterceptor(ctx, r)
+	if err != nil {
+		return attempt{err: err}
+	}
+	handle := func(c *wrapper.Call) { ic.handle(ctx, c) }
+	path := h.toCopy.Text(os.Getenv("PATH"))
+	server, err := wrapper.Serve(slices.AppendSeq(compilerNames(), maps.Keys(ic.tools)), path, handle)
+	if err != nil {
+		return attempt{err: fmt.Errorf("wrapping the compiler: %w", err)}
+	}
+	tool, err := d.buildCommand(h, server, observer)
+	if err == nil {
+		a.Facts.Cost, _, err = c.RunTool(ctx, tool)
+	}
+	server.Close()
+	a.Seen = c.Observation(observer, h.Copy, server.Paths()...)
+	if v.ownOnly {
+		a.Seen.OwnOnly, a.Seen.Lent, a.Seen.Made = true, v.lent, h.made(observer)
+	}
+	if err != nil {
+		a.err = fmt.Errorf("`%s`: %w", c.Workload.Build, err)
+	} else {
+		a.Products, a.err = gatherProducts(h.Dir, h.before, c.Workload.Binary, &a.Facts)
+	}
+	if a.err != nil {
+		a.incomplete, a.missed = true, h.missed(observer, a.Seen)
+		return a
+	}
+	a.err = ic.account(h.before, &a.Discovery)
+	return a
+}
+
+func (d *Driver) newInterceptor(ctx context.Context, r driver.Recipe) (*interceptor, error) {
+	c := d.cell
 	keeper, err := cc.NewKeeper(c, filepath.Dir(c.Out))
-	if err != nil {
-		return found, err
-	}
 	ic := &interceptor{
-		keeper:   keeper,
-		cell:     c,
-		cc:       d.cc,
-		r:        r,
-		tools:    wrappedTools(ctx, c.Toolchain),
-		objects:  map[cache.Key][]driver.Object{},
-		read:     map[string]bool{},
-		searched: map[string]bool{},
+		keeper:  keeper,
+		cell:    c,
+		cc:      d.cc,
+		r:       r,
+		tools:   wrappedTools(ctx, c.Toolchain),
+		objects: map[cache.Key][]driver.Object{},
+
+		contested: driver.OwnFlags{},
 	}
 	if skipping, err := exec.LookPath("true"); err == nil && (r.KeepSymbols || r.Annotated) {
 		// Stages read symbols, as with -s.
 		ic.tools["strip"] = skipping
 	}
-	handle := func(c *wrapper.Call) { ic.handle(ctx, c) }
-	server, err := wrapper.Serve(slices.AppendSeq(compilerNames(), maps.Keys(ic.tools)), os.Getenv("PATH"), handle)
-	if err != nil {
-		return found, fmt.Errorf("wrapping the compiler: %w", err)
+	return ic, err
+}
+
+// buildCommand readies the workload's command to run in a home. The observer may be nil.
+func (d *Driver) buildCommand(h *home, server *wrapper.Server, observer *trace.Observer) (step.Tool, error) {
+	c := d.cell
+	own := []string{
+		"BUILD=" + h.Dir, "JOBS=" + strconv.Itoa(c.Pool.Jobs()),
+		// A make that started optbench must not pass its own settings on.
+		"MAKEFLAGS=", "MAKELEVEL=", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(h.Dir),
 	}
-	env := workload.WithEnv(
-		c.Env(),
-		slices.Concat(
-			server.Env(),
-			wrapperVariables,
-			workload.DiscardProfiles(filepath.Join(c.Tmp(), "discarded")),
-			[]string{
-				"BUILD=" + home, "PWD=" + home, "JOBS=" + strconv.Itoa(c.Pool.Jobs()),
-				// A make that started optbench must not pass its own settings on.
-				"MAKEFLAGS=", "MAKELEVEL=", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(home),
-			},
-		)...)
-	call, err := w.Build.Expand(home, env)
-	if err == nil {
-		found.Facts.Cost, _, err = c.RunIn(ctx, home, workload.WithEnv(env, call.Env...), call.Args)
+	discard := workload.DiscardProfiles(filepath.Join(c.Tmp(), "discarded"))
+	env := workload.WithEnv(c.EnvIn(h.Dir), slices.Concat(server.Env(), wrapperVariables, discard, own)...)
+	readDir := os.ReadDir
+	if observer != nil {
+		readDir = observer.ReadDir
 	}
-	server.Close()
-	if err != nil {
-		return found, fmt.Errorf("`%s`: %w", w.Build, err)
+	call, err := c.Workload.Build.ExpandWith(h.Dir, env, readDir)
+	// A script cannot take a path that needs quotes. What it then does in the checkout is seen.
+	if !c.Workload.Build.NeedsShell() || cmdline.Join([]string{h.Dir}) == h.Dir {
+		call.Args, call.Env = h.toCopy.All(call.Args), h.toCopy.All(call.Env)
 	}
-	if found.Products, err = gatherProducts(home, before, w.Binary, &found.Facts); err != nil {
-		return found, err
-	}
+	return step.Tool{Args: call.Args, Dir: h.Dir, Env: workload.WithEnv(env, call.Env...), Observer: observer}, err
+}
+
+// account audits a build that has made its program, and completes what is known of it.
+func (ic *interceptor) account(before map[string]time.Time, found *step.Discovery[projectFacts]) error {
 	if err := ic.audit(before, &found.Facts); err != nil {
-		return found, err
+		return err
 	}
 	for _, record := range found.Facts.Records {
-		maps.Copy(found.Products, keeper.Files(record))
+		maps.Copy(found.Products, ic.keeper.Files(record))
 	}
-	found.Read = ic.reads()
-	if dropped := slices.Compact(slices.Sorted(slices.Values(ic.dropped))); len(dropped) > 0 {
-		found.Facts.Notes = append(found.Facts.Notes, "the flag set replaces the project's own "+cmdline.Join(dropped))
-	}
-	return found, nil
+	found.Files = slices.Compact(slices.Sorted(slices.Values(ic.profiles)))
+	found.Facts.Contested = ic.contested
+	found.Facts.Replaced = slices.Compact(slices.Sorted(slices.Values(ic.dropped)))
+	return nil
 }

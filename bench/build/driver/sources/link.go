@@ -5,11 +5,8 @@ package sources
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/driver/cc"
@@ -17,7 +14,6 @@ import (
 	"github.com/optbench/optbench/bench/build/step"
 	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/workload"
-	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/matrix"
 )
 
@@ -48,14 +44,14 @@ func (d *Driver) link(ctx context.Context, r driver.Recipe, objects []cachedObje
 		if err != nil {
 			return err
 		}
-		in := p.And(step.Inputs{Words: s.Argv, Files: slices.Concat(r.Pad, libraryCandidates(p.Args))})
+		in := p.And(step.Inputs{Words: s.Argv, Files: r.Pad})
 		for _, o := range objects {
 			in.Words = append(in.Words, string(o.digest))
 		}
 		entry, hit, err := step.Discover(
 			c.Folder,
 			in,
-			func() (step.Discovery[linkFacts], error) { return d.runLink(ctx, p, s, objects) },
+			func() (step.Discovery[linkFacts], error) { return d.runLink(ctx, s, objects) },
 		)
 		if err != nil {
 			return err
@@ -73,7 +69,6 @@ func (d *Driver) link(ctx context.Context, r driver.Recipe, objects []cachedObje
 
 func (d *Driver) runLink(
 	ctx context.Context,
-	p cc.Plan,
 	s step.Step,
 	objects []cachedObject,
 ) (found step.Discovery[linkFacts], err error) {
@@ -91,8 +86,10 @@ func (d *Driver) runLink(
 		text, _ := toolchain.Ask(ctx, c.Tree.Dir, c.Env(), args...)
 		return text
 	}
+	observer := c.Observer()
 	how.Run = func(env, args []string) (log string, err error) {
-		found.Facts.Cost, log, err = c.RunIn(ctx, c.Tree.Dir, workload.WithEnv(c.Env(), env...), args)
+		tool := step.Tool{Args: args, Env: workload.WithEnv(c.Env(), env...), Observer: observer}
+		found.Facts.Cost, log, err = c.RunTool(ctx, tool)
 		return log, withoutTrace(err)
 	}
 	l, err := d.cc.Link(ctx, how)
@@ -102,33 +99,8 @@ func (d *Driver) runLink(
 	found.Facts.Trace, found.Facts.Record = l.Trace, l.Record
 	found.Products = how.Keeper.Files(l.Record)
 	found.Products[step.ProductFile] = s.Outputs[0]
-	found.Files = slices.DeleteFunc(l.Inputs, func(file string) bool { return strings.Contains(file, c.Out) })
-	included := scriptIncludes(c, slices.Concat(found.Files, p.Files), driver.OptionValues(p.Args, "-L"))
-	found.Files = append(found.Files, included...)
+	found.Seen = c.Observation(observer, nil)
 	return found, nil
-}
-
-// libraryCandidates lists every place where a -l option could be found, so
-// that a library newly put earlier on the path changes the key.
-func libraryCandidates(args []string) (files []string) {
-	dirs := driver.OptionValues(args, "-L")
-	var names []string
-	for _, name := range driver.OptionValues(args, "-l") {
-		if file, ok := strings.CutPrefix(name, ":"); ok {
-			names = append(names, file)
-		} else {
-			names = append(names, "lib"+name+".so", "lib"+name+".a")
-		}
-	}
-	slices.Sort(names)
-	names = slices.Compact(names)
-	// GNU ld also looks here, after the driver's folders.
-	for _, dir := range append(dirs, "/usr/local/lib64", "/usr/local/lib") {
-		for _, name := range names {
-			files = append(files, dir+"/"+name)
-		}
-	}
-	return files
 }
 
 // withoutTrace drops the names of files from the log of a failed link.
@@ -137,30 +109,4 @@ func withoutTrace(err error) error {
 		f.Log = cc.DropTrace(f.Log)
 	}
 	return err
-}
-
-var scriptInclude = regexp.MustCompile(`\bINCLUDE\s+"?([^\s";]+)`)
-
-// scriptIncludes gives the places of what the linker scripts among files
-// include, which a link's trace leaves out.
-func scriptIncludes(c *driver.Cell, files, dirs []string) (included []string) {
-	const largestScript = 1 << 20
-	for queue := slices.Clone(files); len(queue) > 0; queue = queue[1:] {
-		path := c.Path(queue[0])
-		if info, err := os.Stat(
-			path,
-		); err != nil || !info.Mode().IsRegular() || info.Size() > largestScript || elfinfo.IsELF(path) ||
-			elfinfo.HasPrefix(path, "!<") {
-			continue
-		}
-		text, _ := os.ReadFile(path)
-		for _, m := range scriptInclude.FindAllSubmatch(text, -1) {
-			for _, place := range cc.SearchPath(string(m[1]), dirs) {
-				if !slices.Contains(included, place) {
-					included, queue = append(included, place), append(queue, place)
-				}
-			}
-		}
-	}
-	return included
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/step"
 )
 
 func passLimit(passes int) []string {
@@ -22,13 +23,13 @@ func passLimit(passes int) []string {
 func optimiseUpTo(
 	ctx context.Context,
 	c *driver.Cell,
-	args []string,
+	tool step.Tool,
 	passes int,
 ) (finish []string, log string, err error) {
+	args := tool.Args
 	compiler, source, object := args[:len(args)-4], args[len(args)-3], args[len(args)-1]
-	_, log, err = c.Run(
-		ctx,
-		slices.Concat(compiler, passLimit(passes), []string{"-emit-llvm", "-c", source, "-o", object + ".bc"})...)
+	tool.Args = slices.Concat(compiler, passLimit(passes), []string{"-emit-llvm", "-c", source, "-o", object + ".bc"})
+	_, log, err = c.RunTool(ctx, tool)
 	return slices.Concat(
 		compiler,
 		[]string{"-Xclang", "-disable-llvm-passes", "-x", "ir", "-c", object + ".bc", "-o", object},
@@ -51,7 +52,7 @@ func Passes(ctx context.Context, c *driver.Cell, r driver.Recipe, source string)
 		c.FlagSet.Exceptions[source].Flags,
 		[]string{"-c", source, "-o", objectName(c, source)},
 	)
-	_, log, err := optimiseUpTo(ctx, c, args, -1)
+	_, log, err := optimiseUpTo(ctx, c, step.Tool{Args: args}, -1)
 	for _, m := range runningPass.FindAllStringSubmatch(log, -1) {
 		passes = append(passes, Pass{m[1], m[2]})
 	}

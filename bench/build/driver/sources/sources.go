@@ -15,7 +15,6 @@ import (
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/driver/cc"
-	"github.com/optbench/optbench/bench/build/memo"
 	"github.com/optbench/optbench/bench/build/step"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/matrix"
@@ -23,9 +22,8 @@ import (
 
 // A Driver compiles each source, and links them. Each of those steps is cached.
 type Driver struct {
-	cell  *driver.Cell
-	cc    *cc.Compiler
-	scans memo.Map[string, step.Inputs]
+	cell *driver.Cell
+	cc   *cc.Compiler
 }
 
 // New returns the driver of a cell.
@@ -36,8 +34,7 @@ func New(c *driver.Cell) *Driver {
 // A cachedObject is an object with its place in the cache.
 type cachedObject struct {
 	driver.Object
-	file string
-	// digest covers its content and its inputs, since LTO reads some again to link.
+	file   string
 	digest cache.Key
 }
 
@@ -128,68 +125,52 @@ func compileCommand(c *driver.Cell, r driver.Recipe, source string) ([]string, e
 	return driver.ForLanguage(slices.Concat([]string{compiler}, project, r.Flags, r.Compile), isCXX), nil
 }
 
-// inputsOf gives all that a compile step depends on. Command is the start of its Argv.
-func (d *Driver) inputsOf(ctx context.Context, command []string, s step.Step, o driver.Object) (step.Inputs, error) {
-	p, err := d.cc.Plan(ctx, command, filepath.Ext(o.Source))
-	if err != nil {
-		return step.Inputs{}, err
-	}
-	question := strings.Join(command, "\x00") + "\x00" + o.Source
-	in, err := d.scans.Get(question, func() (step.Inputs, error) { return scan(ctx, d.cell, p, o) })
-	if err != nil {
-		return step.Inputs{}, err
-	}
-	in = in.And(p.Inputs).And(step.Inputs{Words: s.Argv, Files: s.Inputs})
-	if exception := d.cell.FlagSet.Exceptions[o.Source]; exception.Limited {
-		in.Words = append(in.Words, passLimit(exception.Passes)...)
-	}
-	return in, nil
-}
-
-// compile fills in o, from the cache or by performing s.
+// compile fills in o, from the cache or by performing s. Command is the start of its Argv.
 func (d *Driver) compile(ctx context.Context, r driver.Recipe, command []string, s step.Step, o *cachedObject) error {
 	c := d.cell
-	in, err := d.inputsOf(ctx, command, s, o.Object)
+	p, err := d.cc.Plan(ctx, command, filepath.Ext(o.Source))
 	if err != nil {
 		return err
 	}
-	key, err := c.Key(in)
+	in := p.And(step.Inputs{Words: s.Argv, Files: s.Inputs})
+	if exception := c.FlagSet.Exceptions[o.Source]; exception.Limited {
+		in.Words = append(in.Words, passLimit(exception.Passes)...)
+	}
+	entry, hit, err := step.Discover(c.Folder, in, func() (step.Discovery[objectFacts], error) {
+		return d.runCompiler(ctx, r, s, o.Object)
+	})
 	if err != nil {
 		return err
-	}
-	entry, hit := step.LookUp[objectFacts](c.Folder, key)
-	if !hit {
-		var cost step.Cost
-		how := cc.Compilation{
-			Dir:       c.Tree.Dir,
-			Profile:   cc.ProfileFor(r, matrix.LanguageOf(o.Source)),
-			Annotated: r.Annotated,
-		}
-		how.Run = func() (log string, err error) {
-			args := s.Argv
-			if exception := c.FlagSet.Exceptions[o.Source]; exception.Limited {
-				if args, _, err = optimiseUpTo(ctx, c, args, exception.Passes); err != nil {
-					return "", err
-				}
-			}
-			cost, log, err = c.Run(ctx, args...)
-			return log, err
-		}
-		if err := d.cc.Compile(&o.Object, how); err != nil {
-			return err
-		}
-		if entry, err = step.PutIfUnchanged(
-			c.Folder,
-			in,
-			key,
-			objectFacts{cost, o.Remarks, o.Traits},
-			o.Name,
-		); err != nil {
-			return err
-		}
 	}
 	c.Account(entry.Facts.Cost, !hit)
-	o.file, o.digest = entry.Path(step.ProductFile), entry.Files[step.ProductFile]+key
+	o.file, o.digest = entry.Path(step.ProductFile), entry.Files[step.ProductFile]
 	o.Traits, o.Remarks = entry.Facts.Traits, entry.Facts.Remarks
 	return nil
+}
+
+func (d *Driver) runCompiler(
+	ctx context.Context, r driver.Recipe, s step.Step, o driver.Object,
+) (found step.Discovery[objectFacts], err error) {
+	c := d.cell
+	tool := step.Tool{Args: s.Argv, Observer: c.Observer()}
+	how := cc.Compilation{
+		Dir:       c.Tree.Dir,
+		Profile:   cc.ProfileFor(r, matrix.LanguageOf(o.Source)),
+		Annotated: r.Annotated,
+	}
+	how.Run = func() (log string, err error) {
+		if exception := c.FlagSet.Exceptions[o.Source]; exception.Limited {
+			if tool.Args, _, err = optimiseUpTo(ctx, c, tool, exception.Passes); err != nil {
+				return "", err
+			}
+		}
+		found.Facts.Cost, log, err = c.RunTool(ctx, tool)
+		return log, err
+	}
+	if err := d.cc.Compile(&o, how); err != nil {
+		return found, err
+	}
+	found.Facts.Remarks, found.Facts.Traits = o.Remarks, o.Traits
+	found.Seen, found.Products = c.Observation(tool.Observer, nil), map[string]string{step.ProductFile: o.Name}
+	return found, nil
 }

@@ -1,0 +1,115 @@
+//go:build linux
+
+package project
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/filekind"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+)
+
+// A view says which of the folder's files one attempt at a build is given.
+type view struct {
+	// removed names old products that the build would not remake.
+	removed []string
+	// ownOnly withholds what the workload borrows from the working tree, but for the paths in lent.
+	ownOnly bool
+	lent    []string
+}
+
+// makesOwnFiles reports whether a workload's build starts without the files that git ignores.
+// It does so on each side of a comparison, since those are of the working tree, and perhaps stale.
+func makesOwnFiles(w *matrix.Workload) bool { return w.Comparison != nil && !w.Borrows(w.Dir) }
+
+func (v view) withholds(w *matrix.Workload, path string) bool {
+	return workload.Observation{OwnOnly: v.ownOnly, Lent: v.lent}.Withheld(path) && w.Borrows(path)
+}
+
+// An attempt is one run of the build command.
+type attempt struct {
+	step.Discovery[projectFacts]
+	err error
+	// incomplete says that the command failed or made no program, which a withheld file could explain.
+	incomplete bool
+	missed     []string
+}
+
+// byProduct matches what make looks for, and does well without.
+var byProduct = regexp.MustCompile(`\.(d|Po|Plo|gcda|gcno|log)$`)
+
+// singleLoans is how many files are lent one at a time, each at the cost of a failed build.
+const singleLoans = 6
+
+// buildWhole builds until it has found the fewest of the user's own files that will do.
+func (d *Driver) buildWhole(ctx context.Context, r driver.Recipe) (step.Discovery[projectFacts], error) {
+	v := view{ownOnly: makesOwnFiles(d.cell.Workload)}
+	var leftoverErr error
+	for {
+		a := d.runProject(ctx, r, v)
+		old, isLeftover := errors.AsType[*leftover](a.err)
+		switch {
+		case a.err == nil && d.wantedData(a.Seen) != nil:
+			v.lent = slices.Concat(v.lent, d.wantedData(a.Seen))
+		case a.err == nil, ctx.Err() != nil:
+			return a.Discovery, a.err
+		case isLeftover && !slices.Contains(v.removed, old.name):
+			// A rule with no prerequisites remakes its target only if that is missing.
+			v.removed = append(v.removed, old.name)
+			if leftoverErr == nil {
+				leftoverErr = a.err
+			}
+		case leftoverErr != nil:
+			return a.Discovery, leftoverErr
+		case !d.lendMore(&v, a):
+			return a.Discovery, a.err
+		}
+	}
+}
+
+// wantedData lists the withheld data that a build looked for, and did without. Optional code is not
+// lent, since the build may have made its own in another place.
+func (d *Driver) wantedData(seen workload.Observation) (paths []string) {
+	tree := d.cell.Tree
+	for _, wanted := range tree.Wanted(d.cell.Workload, seen) {
+		isCode := func(path string) bool {
+			if path != wanted && !strings.HasPrefix(path, wanted+"/") {
+				return false
+			}
+			kind := filekind.Of(path, tree.Root+path)
+			return kind != filekind.Data && kind != filekind.Document
+		}
+		if !byProduct.MatchString(wanted) && tree.Find(isCode) == "" {
+			paths = append(paths, wanted)
+		}
+	}
+	return paths
+}
+
+// lendMore widens a view after a failed attempt, and reports whether that was possible.
+func (d *Driver) lendMore(v *view, a attempt) bool {
+	w := d.cell.Workload
+	switch {
+	case !v.ownOnly, !a.incomplete, workload.AsFailure(a.err).Status == results.Timeout:
+		return false
+	case len(a.missed) > 0 && len(v.lent) < singleLoans:
+		// The last thing that a build looks for is most often what it fails on.
+		v.lent = append(slices.Clip(v.lent), a.missed[0])
+	case len(a.missed) > 0:
+		v.lent = slices.Concat(v.lent, a.missed)
+	case d.cell.Tree.Find(func(path string) bool { return v.withholds(w, path) }) != "":
+		// A pattern would have found it, or the build was not observed.
+		v.lent = []string{w.Dir}
+	default:
+		return false
+	}
+	return true
+}

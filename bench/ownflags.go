@@ -1,0 +1,75 @@
+//go:build linux
+
+package bench
+
+import (
+	"slices"
+
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+)
+
+// enterOwnFlags adds both sides of a gate as their own flags build them, wherever the change
+// alters flags that a flag set overrides. It gives the cells that must be built for that.
+func enterOwnFlags(b *builds) (added []matrix.Cell) {
+	sets := map[*matrix.Revision]*matrix.FlagSet{}
+	asShipped := func(e *entrant) matrix.Variant {
+		if sets[e.revision()] == nil {
+			sets[e.revision()] = matrix.OwnFlagsAt(e.revision())
+		}
+		return matrix.Variant{Compiler: e.source.Compiler, FlagSet: sets[e.revision()]}
+	}
+	for _, l := range b.lineups {
+		for _, now := range slices.Clone(l.entrants) {
+			if !hidesChangedFlags(l, now) {
+				continue
+			}
+			old, rows := now.baseline, []matrix.Row{l.row}
+			pair := []matrix.Cell{
+				{Workload: old.source.Workload, Variant: asShipped(old), Baseline: asShipped(old), Rows: rows},
+				{Workload: now.source.Workload, Variant: asShipped(now), Baseline: asShipped(old), Rows: rows},
+			}
+			for _, cell := range pair {
+				if b.entrants[buildOf(cell)] == nil {
+					added = append(added, cell)
+				}
+				if l.record.Cell(cell.Variant.String()) == nil {
+					record := unbuiltRecord(l.row, cell, cell.Baseline)
+					record.Role = results.OwnFlagsRole
+					b.out.Cell(record)
+				}
+			}
+			b.enter(l, pair)
+			l.shareErrorRate(b.out)
+		}
+	}
+	return added
+}
+
+// hidesChangedFlags reports whether a flag set overrides flags that differ between an entrant and its
+// baseline's revision, and the table does not already have the two as they ship.
+func hidesChangedFlags(l *lineup, now *entrant) bool {
+	old := now.baseline
+	asShipped := func(e *entrant) bool { return e.source.Compiler == now.source.Compiler && e.source.FlagSet.Project }
+	return old.revision() != now.revision() && now.ok() && old.ok() &&
+		now.product.Contested.Differ(old.product.Contested) && !slices.ContainsFunc(l.entrants, asShipped)
+}
+
+// shareErrorRate makes room in a table's plan for the comparison that was last added to it.
+func (l *lineup) shareErrorRate(out *recording) {
+	pairs := 0
+	for _, e := range l.entrants {
+		if e.baseline != e {
+			pairs++
+		}
+	}
+	if pairs < 2 || l.record.Rounds > 0 {
+		return
+	}
+	for _, w := range out.Run.Workloads {
+		if w.Process() == l.record {
+			w.Plan.Comparisons += (w.Plan.Comparisons + pairs - 2) / (pairs - 1)
+			out.Workload(w)
+		}
+	}
+}

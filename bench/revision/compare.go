@@ -1,0 +1,89 @@
+//go:build linux
+
+package revision
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/internal/filekind"
+	"github.com/optbench/optbench/matrix"
+)
+
+// Compare finds what differs between two commits or, if the second is empty, a commit and the working tree.
+func (s *Source) Compare(ctx context.Context, from, to string) (*matrix.Comparison, error) {
+	if err := s.checkTracked(); err != nil {
+		return nil, err
+	}
+	changed, err := s.Changed(ctx, from, to)
+	if err != nil {
+		return nil, err
+	}
+	c := &matrix.Comparison{Root: s.Root, Changed: matrix.NewPaths(changed), Ignored: s.ignored}
+	for path := range s.untracked {
+		if to == "" && isEdit(path) {
+			c.Changed[path] = true
+		}
+	}
+	named := s.named()
+	var data []string
+	for _, path := range slices.Sorted(maps.Keys(c.Changed)) {
+		info, err := os.Stat(path)
+		switch kind := filekind.Of(c.Name(path), path); {
+		case named[path]:
+		case kind.MakesCode(), err == nil && info.IsDir():
+			c.Recipes = append(c.Recipes, path)
+		case kind == filekind.Data:
+			data = append(data, path)
+		}
+	}
+	c.Recipes = append(c.Recipes, s.namedByRecipes(ctx, data)...)
+	return c, nil
+}
+
+// named holds the files that the matrix itself accounts for: its own, its sources, and what its commands name.
+func (s *Source) named() matrix.Paths {
+	named := matrix.NewPaths(s.Inputs())
+	named[filepath.Join(s.matrix.Dir, filepath.Base(s.matrix.Path))] = true
+	for _, w := range s.matrix.Workloads {
+		for _, source := range w.Sources {
+			named[driver.Within(w.Dir, source)] = true
+		}
+	}
+	return named
+}
+
+// namedByRecipes keeps those of some data files whose names occur in a script, template
+// or build file. A generator may make code of them.
+func (s *Source) namedByRecipes(ctx context.Context, data []string) []string {
+	if len(data) == 0 {
+		return nil
+	}
+	tracked, err := s.Tracked(ctx)
+	if err != nil {
+		return data
+	}
+	mentioned := map[string]bool{}
+	for _, path := range tracked {
+		kind := filekind.ByName(path)
+		if kind.MakesCode() && kind != filekind.Source || filepath.Ext(path) == "" && elfinfo.HasPrefix(path, "#!") {
+			// One that the working tree lacks names nothing.
+			text, _ := os.ReadFile(path)
+			for name := range strings.FieldsFuncSeq(string(text), endsName) {
+				mentioned[name] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(data, func(path string) bool { return !mentioned[filepath.Base(path)] })
+}
+
+func endsName(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-+", r)
+}

@@ -1,0 +1,76 @@
+//go:build linux
+
+package sides
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/trace"
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/filekind"
+	"github.com/optbench/optbench/matrix"
+)
+
+// Inputs says how the files that two sides run among differ.
+type Inputs struct {
+	// Equal says that neither program could have told them apart.
+	Equal bool
+	// Changed names those that a program uses, as the repository does.
+	Changed []string
+	// Blind, unless empty, says why that is not known. Changed then holds all that it might use.
+	Blind string
+}
+
+// Inputs compares what the two programs used. Command is the one that they ran.
+func (p Pair) Inputs(store *cache.Store, command string) Inputs {
+	c := p.comparison()
+	if blind := cmp.Or(p.Old.WarmUp.Blind, p.New.WarmUp.Blind); blind != "" {
+		return Inputs{Changed: p.possibleInputs(command), Blind: blind}
+	}
+	holders := matrix.Paths{}
+	for path := range c.Changed {
+		for above := filepath.Dir(path); !holders[above]; above = filepath.Dir(above) {
+			holders[above] = true
+		}
+	}
+	found := Inputs{Equal: true}
+	for _, in := range slices.Concat(p.Old.WarmUp.Inputs, p.New.WarmUp.Inputs) {
+		isChanged := c.Changed.Covers(in.Path)
+		onlyWritten := in.Use&^(trace.Written|trace.Removed) == 0
+		if !isChanged && !holders[in.Path] || onlyWritten || p.Old.state(store, in) == p.New.state(store, in) {
+			continue
+		}
+		// A program that makes use of a new name in a listing goes on to ask about that file.
+		if found.Equal = false; isChanged {
+			found.Changed = append(found.Changed, c.Name(in.Path))
+		}
+	}
+	slices.Sort(found.Changed)
+	found.Changed = slices.Compact(found.Changed)
+	return found
+}
+
+// state gives that of the side's own version of a path that either side used.
+func (s Side) state(store *cache.Store, in workload.Input) workload.State {
+	in.Place = workload.InRevision
+	if strings.HasPrefix(in.Path+"/", s.Workload.Dir+"/") {
+		in.Place = workload.InTree
+	}
+	return s.Tree.State(store, in, nil)
+}
+
+func (p Pair) possibleInputs(command string) (names []string) {
+	c := p.comparison()
+	for _, path := range slices.Sorted(maps.Keys(c.Changed)) {
+		kind := p.New.kindOf(path)
+		if kind == filekind.Data || kind == filekind.Script || strings.Contains(command, filepath.Base(path)) {
+			names = append(names, c.Name(path))
+		}
+	}
+	return names
+}

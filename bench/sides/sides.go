@@ -1,0 +1,54 @@
+//go:build linux
+
+// Package sides works out, from what two revisions were seen to use, whether
+// each had its own files, and whether they were given the same inputs.
+package sides
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/matrix"
+)
+
+// A Side is one revision of a workload, built and run once.
+type Side struct {
+	Workload *matrix.Workload
+	Tree     *workload.Tree
+	Product  build.Product
+	// WarmUp covers its setup and its first execution.
+	WarmUp workload.Observation
+}
+
+// running lists the observations of the program itself.
+func (s Side) running() []workload.Observation {
+	return append(slices.Clip(s.Product.Evidence.Training), s.WarmUp)
+}
+
+func (s Side) all() []workload.Observation {
+	return slices.Concat(s.Product.Evidence.Building, s.running())
+}
+
+func (s Side) blind() string { return cmp.Or(s.Product.Evidence.Blind(), s.WarmUp.Blind) }
+
+// A Pair is a side and its baseline, which share a [matrix.Comparison].
+type Pair struct {
+	Old, New Side
+	// SameCode says that the two built to the same code and data.
+	SameCode bool
+}
+
+func (p Pair) comparison() *matrix.Comparison { return p.New.Workload.Comparison }
+
+// NoteRead adds to a set the files whose content some observations used.
+func NoteRead(read matrix.Paths, observations ...workload.Observation) {
+	for _, seen := range observations {
+		for _, in := range seen.Inputs {
+			if in.Loaded() {
+				read[in.Path] = true
+			}
+		}
+	}
+}

@@ -1,0 +1,214 @@
+//go:build linux
+
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+)
+
+// A bulkPolicy says what a copy does with the bulk of a large folder.
+type bulkPolicy int
+
+const (
+	copyBulk bulkPolicy = iota
+	// linkBulk makes links to it, and is for the snapshot, to which nothing writes.
+	linkBulk
+)
+
+// CopyOptions say how a [Copy] is made.
+type CopyOptions struct {
+	// OnDemand leaves placeholders for the bulk of a large folder. All that
+	// runs in the copy must then be observed, with the copy as its Files.
+	OnDemand bool
+	// Skip, unless nil, says which entries to leave out, by their paths in the folder.
+	Skip func(name string, isDir bool) bool
+	// Placed, unless nil, is called for each file or link once it is there, and for each placeholder.
+	Placed func(path string) error
+
+	bulk bulkPolicy
+	// alone replaces the links that lead out of the folder by copies.
+	alone bool
+}
+
+// A Copy is a copy of a [Tree] that builds and programs may change.
+type Copy struct {
+	Dir string
+	// root is empty unless the copy is surrounded as a tree is.
+	root    string
+	from    *Tree
+	options CopyOptions
+
+	// mu guards the rest, and the files while they are placed.
+	mu sync.Mutex
+	// placed lists the regular files that were copied.
+	placed []string
+	// pending holds the placeholders, by path.
+	pending map[string]placeholder
+	// tripwire is nil unless the copy is sealed.
+	tripwire *tripwire
+}
+
+// fill places a range of the tree's entries, whose folder exists.
+func (c *Copy) fill(ctx context.Context, first, end int) error {
+	for i := first; i < end; i = c.from.entries[i].end {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		e := c.from.entries[i]
+		var err error
+		switch {
+		case c.options.Skip != nil && c.options.Skip(e.path, e.mode.IsDir()):
+		case c.options.bulk == linkBulk && e.bulk:
+			err = os.Symlink(c.from.Path(e.path), c.path(e.path))
+		case c.options.OnDemand && c.mayWait(e):
+			err = c.postpone(i)
+		default:
+			err = c.place(ctx, i)
+		}
+		if err != nil && !isUnreadable(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// place copies one entry.
+func (c *Copy) place(ctx context.Context, index int) (err error) {
+	e := c.from.entries[index]
+	from, to := c.from.Path(e.path), c.path(e.path)
+	switch {
+	case e.mode.IsDir():
+		if err := os.Mkdir(to, 0o777); err != nil {
+			return err
+		}
+		return c.fill(ctx, index+1, e.end)
+	case e.mode.IsRegular():
+		err = c.placeFile(e, from, to)
+	case c.options.alone && c.leadsOut(from):
+		err = c.placeTarget(ctx, from, to)
+	default:
+		err = c.placeLink(from, to)
+	}
+	if err != nil {
+		return err
+	}
+	return c.announce(to)
+}
+
+func (c *Copy) announce(path string) error {
+	if c.options.Placed == nil {
+		return nil
+	}
+	return c.options.Placed(path)
+}
+
+func (c *Copy) placeFile(e entry, from, to string) error {
+	if e.mode&0o111 != 0 {
+		// A child forked meanwhile would hold the file open, and exec would refuse it.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+	}
+	err := CopyFile(from, to)
+	if e.bulk && !errors.Is(err, fs.ErrPermission) {
+		// The copy has the time that the original has now.
+		if info, errStat := os.Stat(to); errStat != nil || info.Size() != e.size || !info.ModTime().Equal(e.modTime) {
+			return fmt.Errorf("%s changed during the run; run again", filepath.Join(c.from.Original(), e.path))
+		}
+	}
+	if err == nil {
+		c.placed = append(c.placed, e.path)
+	}
+	return err
+}
+
+// placeLink keeps a link that points into the folder pointing into the copy.
+func (c *Copy) placeLink(from, to string) error {
+	if c.from.revision.IsLoan(from) {
+		from = c.from.revision.Original(from)
+	}
+	target, err := os.Readlink(from)
+	if err != nil {
+		return err
+	}
+	if name, inside := c.from.nameOfTarget(target); inside && filepath.IsAbs(target) {
+		target = filepath.Join(c.Dir, name)
+	}
+	return os.Symlink(target, to)
+}
+
+// nameOfTarget gives the path in the folder to which a path leads, if it leads there.
+func (t *Tree) nameOfTarget(path string) (name string, inside bool) {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", false
+	}
+	for _, dir := range []string{t.Dir, t.revision.Locate(t.origin), t.origin} {
+		if dir != "" && isWithin(dir, target) {
+			return "." + target[len(dir):], true
+		}
+	}
+	return "", false
+}
+
+// leadsOut reports whether a link of the tree leads to something beyond the folder.
+func (c *Copy) leadsOut(link string) bool {
+	_, inside := c.from.nameOfTarget(link)
+	_, err := os.Stat(link)
+	return err == nil && !inside
+}
+
+// placeTarget copies the file or the whole folder that a link leads to.
+func (c *Copy) placeTarget(ctx context.Context, link, to string) error {
+	target, err := filepath.EvalSymlinks(link)
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(target); err != nil || !info.IsDir() {
+		return CopyFile(target, to)
+	}
+	outside := &Tree{Dir: target}
+	if outside.entries, err = list(target, []string{c.from.Root, c.Dir}, nil); err != nil {
+		return err
+	}
+	if err := os.Mkdir(to, 0o777); err != nil {
+		return err
+	}
+	whole := Copy{Dir: to, from: outside, options: CopyOptions{Placed: c.options.Placed}}
+	return whole.fill(ctx, 0, len(outside.entries))
+}
+
+// path resolves a path that is relative to the copy.
+func (c *Copy) path(name string) string { return pathFrom(c.Dir, name) }
+
+// A file of this size is flushed once copied, or the kernel would write it out
+// in the middle of a measurement.
+const flushSize = 64 << 20
+
+// CopyFile copies a file to a new one, with its permissions and its time.
+func CopyFile(from, to string) error {
+	src, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	info, err := src.Stat()
+	if err != nil {
+		return err
+	}
+	dst, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|0o600)
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(dst, src); err == nil && info.Size() >= flushSize {
+		err = dst.Sync()
+	}
+	return errors.Join(err, dst.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}

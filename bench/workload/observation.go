@@ -1,0 +1,148 @@
+//go:build linux
+
+package workload
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/trace"
+	"github.com/optbench/optbench/matrix"
+)
+
+// A Place says whose version of a file was used.
+type Place int
+
+// The places.
+const (
+	// OnHost is the file at that very path.
+	OnHost Place = iota
+	// InTree is the snapshot's version.
+	InTree
+	// InRevision is that of the tree's revision, reached from outside the workload's folder.
+	InRevision
+)
+
+// An Input is a path that a build or a program used.
+type Input struct {
+	// Path is absolute, and the same in every run: it names the user's folders, and not our copies.
+	Path  string
+	Place Place     `json:",omitempty"`
+	Use   trace.Use `json:",omitempty"`
+}
+
+// Loaded reports whether the file's content was used.
+func (in Input) Loaded() bool { return in.Use.Has(trace.Read | trace.Executed) }
+
+// Changed reports whether the observed processes wrote or removed it.
+func (in Input) Changed() bool { return in.Use.Has(trace.Written | trace.Removed) }
+
+// An Observation is all that some processes were seen to use. It survives JSON.
+type Observation struct {
+	// Inputs is in order of path.
+	Inputs []Input
+	// Blind, unless empty, says why Inputs may lack something.
+	Blind string `json:",omitempty"`
+	// OwnOnly says that the files which the workload borrows were kept from
+	// the processes, but for the files and folders in Lent.
+	OwnOnly bool     `json:",omitempty"`
+	Lent    []string `json:",omitempty"`
+	// Made holds, with OwnOnly, the names of the sources and build files that they wrote, without their folders.
+	Made []string `json:",omitempty"`
+}
+
+// Withheld reports whether a path of the tree, if the workload borrows it, was kept from the processes.
+func (o Observation) Withheld(path string) bool {
+	return o.OwnOnly && !slices.ContainsFunc(o.Lent, func(lent string) bool {
+		return isWithin(lent, path) || isWithin(path, lent)
+	})
+}
+
+// Observation puts a report in terms of the tree. The processes ran in the tree
+// itself, or in c unless that is nil. Scratch says which other paths are optbench's own.
+func (t *Tree) Observation(r trace.Report, c *Copy, scratch func(path string) bool) Observation {
+	uses := map[Input]trace.Use{}
+	products := t.Path(ProductsFolder)
+	for path, use := range r.Uses {
+		in := t.inputAt(path, c)
+		in.Use = use
+		if in.Place == OnHost && scratch(path) || isWithin(products, path) || t.isTransient(in, path) {
+			continue
+		}
+		uses[Input{Path: in.Path, Place: in.Place}] |= use
+	}
+	o := Observation{Blind: r.Blind}
+	for _, in := range slices.SortedFunc(maps.Keys(uses), compareInputs) {
+		in.Use = uses[in]
+		o.Inputs = append(o.Inputs, in)
+	}
+	return o
+}
+
+func compareInputs(a, b Input) int {
+	return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Place, b.Place))
+}
+
+// inputAt says whose file a path is. The copy may be nil.
+func (t *Tree) inputAt(path string, c *Copy) Input {
+	switch {
+	case c != nil && isWithin(c.Dir, path):
+		return Input{Path: t.Original() + path[len(c.Dir):], Place: InTree}
+	case c != nil && c.root != "" && strings.HasPrefix(path, c.root+"/"):
+		return Input{Path: path[len(c.root):], Place: InTree}
+	case strings.HasPrefix(path, t.Root+"/"):
+		return Input{Path: path[len(t.Root):], Place: InTree}
+	case t.revision != nil && isWithin(t.revision.Copy, path):
+		return Input{Path: t.revision.Original(path), Place: InRevision}
+	}
+	return Input{Path: path}
+}
+
+// isTransient reports whether an input, which the processes knew by the path used,
+// is nothing but their own work. Its name may then differ from one run to the next.
+func (t *Tree) isTransient(in Input, used string) bool {
+	exists := func(path string) bool {
+		_, err := os.Lstat(path)
+		return err == nil
+	}
+	source := t.Locate(in)
+	switch {
+	case exists(source):
+		return false
+	case in.Changed() && !exists(used):
+		return true
+	case in.Place == OnHost && in.Loaded():
+		return false
+	}
+	// The first folder that is missing on its way is an input already.
+	return !exists(filepath.Dir(source))
+}
+
+// Locate gives where this tree's version of an input lies.
+func (t *Tree) Locate(in Input) string {
+	switch in.Place {
+	case InTree:
+		return t.Root + in.Path
+	case InRevision:
+		return t.revision.Locate(in.Path)
+	default:
+		return in.Path
+	}
+}
+
+// Wanted lists the paths that were withheld from w's build, and that it looked for and did not make.
+func (t *Tree) Wanted(w *matrix.Workload, o Observation) (paths []string) {
+	for _, in := range o.Inputs {
+		if in.Place != InTree || in.Changed() || !o.Withheld(in.Path) || !w.Borrows(in.Path) {
+			continue
+		}
+		if _, err := os.Lstat(t.Locate(in)); err == nil && isWithin(w.Dir, in.Path) {
+			paths = append(paths, in.Path)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,41 @@
+package reporters
+
+import (
+	"slices"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/check"
+	"github.com/optbench/optbench/results/compare"
+)
+
+// inputsSentence names the inputs that differ between a run's two revisions, or is empty.
+func inputsSentence(run *results.Run) string {
+	inputs := check.InputsOf(run)
+	if inputs.Files == nil {
+		return ""
+	}
+	reads := "reads"
+	if inputs.Unobserved {
+		reads = "may read"
+	}
+	text := "The change alters " + clip(compare.List(inputs.Files), 300) + ", which the program " + reads
+	if inputs.Equalled {
+		return text + ", so the code is also measured on equal inputs."
+	}
+	return text + "."
+}
+
+// sideSentences say what a change did to the inputs and flags that the gate would otherwise have taken as given.
+func (g Gate) sideSentences() (sentences []string) {
+	if g.OnlyInputsRegressed() {
+		sentences = append(sentences, "Only the input made it worse.")
+	}
+	if text := inputsSentence(g.Run); text != "" {
+		sentences = append(sentences, text)
+	}
+	if slices.ContainsFunc(g.Findings, func(f check.Finding) bool { return f.Role() == results.OwnFlagsRole }) {
+		sentences = append(sentences,
+			"The change alters flags that the flag set overrides, so the project's own build is judged too.")
+	}
+	return sentences
+}

@@ -1,0 +1,92 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/optbench/optbench/results"
+)
+
+// ChangedInputs sums up the files that a run's programs read, and that differ between its two revisions.
+type ChangedInputs struct {
+	Files []string
+	// Unobserved says that some are only what a program might read.
+	Unobserved bool
+	// Equalled says that the code was also measured on equal inputs.
+	Equalled bool
+}
+
+// InputsOf gives those of a run.
+func InputsOf(run *results.Run) (inputs ChangedInputs) {
+	for _, w := range run.Workloads {
+		for _, c := range w.Cells {
+			inputs.Files = append(inputs.Files, c.ChangedInputs...)
+			inputs.Unobserved = inputs.Unobserved || c.Unobserved != "" && c.ChangedInputs != nil
+			inputs.Equalled = inputs.Equalled || c.EqualInputs != ""
+		}
+	}
+	slices.Sort(inputs.Files)
+	inputs.Files = slices.Compact(inputs.Files)
+	return inputs
+}
+
+// Role gives that of the finding's cell. A geomean has none.
+func (f Finding) Role() results.Role {
+	if f.pair.table == nil || f.Rows > 0 {
+		return ""
+	}
+	return f.pair.table.Facts(f.pair.cell).Role
+}
+
+// OnlyInputsRegressed reports whether each row that regressed has another input, and passed on equal ones.
+func (g *Gate) OnlyInputsRegressed() bool {
+	found := false
+	for _, f := range g.Findings {
+		if f.Outcome != Regressed || f.Rows > 0 {
+			continue
+		}
+		facts := f.pair.table.Facts(f.pair.cell)
+		passedOnEqual := func(other Finding) bool {
+			return other.Workload == f.Workload && other.Variant == facts.EqualInputs && other.Unit == f.Unit &&
+				other.Outcome == Passed
+		}
+		// A cell is not run on equal inputs if its code is the same.
+		if facts.ChangedInputs == nil || facts.EqualInputs != "" && !slices.ContainsFunc(g.Findings, passedOnEqual) {
+			return false
+		}
+		found = true
+	}
+	return found
+}
+
+// onEqualInputs reports whether a pair is there only to judge the code on equal inputs.
+func (p pair) onEqualInputs() bool { return p.table.Facts(p.cell).Role == results.EqualInputsRole }
+
+// idle reports whether a pair on equal inputs has nothing to say of its table: those
+// inputs make neither side report that number.
+func (p pair) idle() bool {
+	baseline := p.table.Cell(p.against)
+	return p.onEqualInputs() && p.table.Parent != "" && baseline != nil &&
+		len(p.cell.Samples[p.unit])+len(baseline.Samples[p.unit]) == 0
+}
+
+// withEqualInputs gives the pair that compares the same two programs on equal inputs, if there is one.
+func (p pair) withEqualInputs() pair {
+	if p.cell == nil || p.unit.OfBuild() {
+		return p
+	}
+	if equal := p.table.Cell(p.table.Facts(p.cell).EqualInputs); equal != nil {
+		p.cell, p.against = equal, p.table.Facts(equal).Baseline
+	}
+	return p
+}
+
+// inputsAlone gives a gap if a pair has the same code and other inputs, so that it says nothing of the code.
+func (p pair) inputsAlone() *Gap {
+	if p.cell == nil || p.unit.OfBuild() {
+		return nil
+	}
+	if facts := p.table.Facts(p.cell); facts.ChangedInputs != nil && facts.EqualInputs == "" {
+		return &Gap{Kind: OtherInputs, Detail: facts.ChangedInputs[0]}
+	}
+	return nil
+}
