@@ -184,7 +184,7 @@ func (b *builds) finish(cell matrix.Cell, p build.Product, errBuild error) error
 	for _, e := range b.entrants[buildOf(cell)] {
 		// An earlier process's record stands. One that failed to build gets another try, until rounds begin.
 		if e.Cell.Identity == "" && b.out.Run.Workload(e.Cell.Workload).Rounds == 0 {
-			b.record(e.Cell, p, errBuild)
+			b.record(e.Cell, p, withGaps(errBuild, e.revision()))
 		} else if why := changedSince(e, p, errBuild); why != "" {
 			return cannotResume(b.out.Path, b.out.session.Redact(why))
 		}

@@ -99,7 +99,7 @@ func (p *programs) makeSandbox(ctx context.Context, e *entrant) error {
 func (p *programs) failSandbox(ctx context.Context, e *entrant, err error) {
 	if err != nil && ctx.Err() == nil {
 		for _, other := range p.sharing(e) {
-			p.site.out.fail(other.Cell, err)
+			p.site.out.fail(other.Cell, withGaps(err, e.among.Revision))
 		}
 	}
 }
@@ -150,7 +150,7 @@ func (p *programs) fail(ctx context.Context, e *entrant, o workload.Options, err
 			}
 		}
 	} else {
-		p.site.out.fail(e.Cell, p.site.inRound(o, err))
+		p.site.out.fail(e.Cell, withGaps(p.site.inRound(o, err), e.among.Revision))
 	}
 	if rest := p.sharing(e); len(rest) > 0 {
 		p.failSandbox(ctx, e, p.sandbox(e).Reset(ctx, rest[0].product.Program))

@@ -17,6 +17,9 @@ type Revision struct {
 	Root, Copy string
 	// Lent holds the paths of the working tree that no commit has, and to which Copy has links.
 	Lent Paths
+	// Gaps holds the files and submodules, by their paths in the working tree, for
+	// which Copy has only placeholders. Each has the reason, with its remedy.
+	Gaps map[string]string
 }
 
 func moved(path, from, to string) string {

@@ -44,8 +44,9 @@ func (s *Source) Against(ctx context.Context, commit, slot string, filters []str
 	if c.Base.Unreadable {
 		c.Notes = append(c.Notes, fmt.Sprintf("the matrix of %s cannot be read, so today's builds both sides", r.Name))
 	}
-	c.Cells, c.Vanished = Pair(c.Base.Carry(s.cells), s.cells, comparison), s.vanished(c.Base.Chosen(filters))
-	return c, nil
+	old := c.Base.Carry(s.cells)
+	c.Cells, c.Vanished = Pair(old, s.cells, comparison), s.vanished(c.Base.Chosen(filters))
+	return c, checkAbsent(r, old)
 }
 
 // Pair makes each old cell the baseline of the new one at its index. What the

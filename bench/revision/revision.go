@@ -125,7 +125,7 @@ func (s *Source) Checkout(ctx context.Context, commit, slot string) (*matrix.Rev
 		Root:   s.Root,
 		Copy:   filepath.Join(slot, filepath.Base(s.Root)),
 	}
-	if err := s.Export(ctx, commit, r.Copy, filepath.Join(slot, ".state")); err != nil {
+	if err := s.export(ctx, r, filepath.Join(slot, ".state")); err != nil {
 		return nil, err
 	}
 	if err := s.lend(ctx, r); err != nil {

@@ -19,6 +19,9 @@ import (
 // CheckBase gives an error if the old side may not be what its commit would have made by
 // itself. Read holds the files that any build of the run, or any program so far, has read.
 func (p Pair) CheckBase(read matrix.Paths) error {
+	if err := p.checkGaps(); err != nil {
+		return err
+	}
 	c := p.comparison()
 	if path := cmp.Or(p.Old.workingFile(), p.New.workingFile()); path != "" {
 		return fmt.Errorf("it reads the working tree's %s, which has changed, and not its own; "+
