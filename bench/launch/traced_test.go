@@ -114,3 +114,11 @@ func TestAnExecutionAfterAnObservedOneHasNoFilter(t *testing.T) {
 		t.Errorf("before, during and after: %q", statuses)
 	}
 }
+
+func TestTheEndOfAChildFailsNoObservedCall(t *testing.T) {
+	printed := observe(t, new(trace.Observer), "/", `for i in $(seq 100); do /bin/true &
+		for j in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do test -d /usr || echo failed; done; done; wait`)
+	if printed != "" {
+		t.Errorf("%d calls failed", strings.Count(printed, "\n"))
+	}
+}

@@ -69,6 +69,11 @@ func filter() []unix.SockFilter {
 		}
 		native = append(native, when(unix.BPF_JEQ, uint32(n), append(body, stop)...)...)
 	}
+	action := []unix.SockFilter{load(arguments)}
+	for _, signal := range restarting {
+		action = append(action, when(unix.BPF_JEQ, uint32(signal), stop)...)
+	}
+	native = append(native, when(unix.BPF_JEQ, unix.SYS_RT_SIGACTION, action...)...)
 	code := append([]unix.SockFilter{load(arch)}, when(unix.BPF_JEQ, auditArch, append(native, allow)...)...)
 	code = append(code, load(number))
 	for _, n := range foreignOpens {

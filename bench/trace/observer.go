@@ -13,6 +13,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // A Use is a set of things that were done with a path.
@@ -50,6 +51,8 @@ type Observer struct {
 	// HideRings makes io_uring seem absent, since it can open files unseen.
 	// Otherwise its use leaves the observer blind.
 	HideRings bool
+
+	interrupted atomic.Bool
 
 	mu     sync.Mutex
 	report Report
@@ -108,6 +111,10 @@ func (o *Observer) Privileged() bool {
 	defer o.mu.Unlock()
 	return o.privileged
 }
+
+// Interrupted reports whether a signal has interrupted a call that waited to be observed. Most
+// such calls are made again. One may have failed, if the program handles its signal otherwise.
+func (o *Observer) Interrupted() bool { return o.interrupted.Load() }
 
 // Blind records that uses go unseen from now on, and why.
 func (o *Observer) Blind(reason string) {

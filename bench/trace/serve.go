@@ -60,6 +60,7 @@ func (o *Observer) Serve(listener int) (stop func(), err error) {
 func (o *Observer) serve(listener, wake int) {
 	watched := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}, {Fd: int32(wake), Events: unix.POLLIN}}
 	buffer := make([]byte, unix.PathMax)
+	var last uint64
 	for {
 		if _, err := unix.Poll(watched, -1); err != nil {
 			continue
@@ -72,6 +73,11 @@ func (o *Observer) serve(listener, wake int) {
 		if ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)) != 0 {
 			continue
 		}
+		// Calls are numbered in turn, and one that is interrupted while it waits is never received.
+		if last != 0 && n.id != last+1 {
+			o.interrupted.Store(true)
+		}
+		last = n.id
 		r := response{id: n.id, errno: -int32(o.answer(&n, buffer))}
 		if r.errno == 0 {
 			r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
@@ -95,6 +101,8 @@ func (o *Observer) answer(n *notification, buffer []byte) unix.Errno {
 	case n.arch != auditArch:
 		o.blind("a 32-bit program runs")
 		return 0
+	case n.number == unix.SYS_RT_SIGACTION:
+		n.addRestart()
 	case n.number == unix.SYS_IO_URING_SETUP && o.HideRings:
 		return unix.ENOSYS
 	case c.hides != "":

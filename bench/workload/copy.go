@@ -14,15 +14,6 @@ import (
 	"syscall"
 )
 
-// A bulkPolicy says what a copy does with the bulk of a large folder.
-type bulkPolicy int
-
-const (
-	copyBulk bulkPolicy = iota
-	// linkBulk makes links to it, and is for the snapshot, to which nothing writes.
-	linkBulk
-)
-
 // CopyOptions say how a [Copy] is made.
 type CopyOptions struct {
 	// OnDemand leaves placeholders for the bulk of a large folder. All that
@@ -33,7 +24,8 @@ type CopyOptions struct {
 	// Placed, unless nil, is called for each file or link once it is there, and for each placeholder.
 	Placed func(path string) error
 
-	bulk bulkPolicy
+	// linksBulk makes links to the bulk. It is for the snapshot, to which nothing writes.
+	linksBulk bool
 	// alone replaces the links that lead out of the folder by copies.
 	alone bool
 }
@@ -66,7 +58,7 @@ func (c *Copy) fill(ctx context.Context, first, end int) error {
 		var err error
 		switch {
 		case c.options.Skip != nil && c.options.Skip(e.path, e.mode.IsDir()):
-		case c.options.bulk == linkBulk && e.bulk:
+		case c.options.linksBulk && e.bulk:
 			err = os.Symlink(c.from.Path(e.path), c.path(e.path))
 		case c.options.OnDemand && c.mayWait(e):
 			err = c.postpone(i)

@@ -90,8 +90,7 @@ func (s *Sandbox) Hook(ctx context.Context, kind string, command cmdline.Command
 // execution left behind cannot fail the next.
 func (s *Sandbox) Reset(ctx context.Context, p Program) error {
 	err := s.setUp(ctx, p)
-	if s.watch.hindered() {
-		s.watch.giveUp()
+	if s.watch.hindered(err) {
 		err = s.setUp(ctx, p)
 	}
 	return cmp.Or(s.watch.err(), err)

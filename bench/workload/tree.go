@@ -46,7 +46,7 @@ func Snapshot(ctx context.Context, w *matrix.Workload, root string, omit []strin
 		return nil, err
 	}
 	source.entries.markBulk()
-	c, err := source.mirror(ctx, root, CopyOptions{bulk: linkBulk})
+	c, err := source.mirror(ctx, root, CopyOptions{linksBulk: true})
 	if err != nil {
 		return nil, err
 	}

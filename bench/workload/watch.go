@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/optbench/optbench/bench/trace"
+	"github.com/optbench/optbench/results"
 )
 
 // A watch observes a sandbox from its setup until its first timed execution. The zero value observes nothing.
@@ -50,27 +51,28 @@ func (w *watch) end() error {
 	return w.files.seal()
 }
 
-// hindered reports whether the watch has made a process behave otherwise than it would have.
-func (w *watch) hindered() bool {
-	if o := w.active(); o != nil {
-		return o.Privileged()
-	}
-	return w.files != nil && w.files.tripped()
-}
-
-// giveUp ends a watch that is a hindrance. What is used from now on is not known.
-func (w *watch) giveUp() {
-	if w.active() != nil {
-		w.observer.Blind("a command needs privileges, as sudo does")
+// hindered reports whether the watch may have made processes behave otherwise than they would have, and
+// then ends it. Outcome is how they ended. What they use from then on is not known.
+func (w *watch) hindered(outcome error) bool {
+	o := w.active()
+	switch {
+	case o == nil:
+		return w.files != nil && w.files.tripped()
+	case o.Privileged():
+		o.Blind("a command needs privileges, as sudo does")
+	case outcome != nil && o.Interrupted() && AsFailure(outcome).Status == results.Failed:
+		o.Blind("a command failed after a signal had interrupted a traced call")
+	default:
+		return false
 	}
 	w.ended = true
+	return true
 }
 
 // unhindered does something, and does it again with all files at hand and no tracing if those hindered it.
 func (w *watch) unhindered(do func() error) error {
 	err := do()
-	if w.hindered() {
-		w.giveUp()
+	if w.hindered(err) {
 		if err = w.files.ProvideAll(); err == nil {
 			err = do()
 		}

@@ -1,8 +1,9 @@
 package cli
 
 import (
-	"github.com/optbench/optbench/results"
 	"github.com/spf13/cobra"
+
+	"github.com/optbench/optbench/results"
 
 	"github.com/optbench/optbench/matrix"
 )

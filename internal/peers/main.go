@@ -41,6 +41,8 @@ var trials = []trial{
 	{"files", unchangedFiles},
 	{"project", projectGates},
 	{"relink", layoutCosts},
+	{"tracing", tracingCosts},
+	{"bulk", bulkyFolders},
 	{"corpus", shippedMatrix},
 	{"empty", emptyProgram},
 	{"matrix", wholeMatrix},
