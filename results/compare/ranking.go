@@ -149,8 +149,12 @@ func (r *referee) rankAgainst(reference string, variants []*results.Cell, tables
 		return !usable(w, w.Cell(reference))
 	})
 	entrants := r.admit(ranking, variants, tables)
+	isRanked := map[*results.Workload]bool{}
+	for _, w := range ranking.Tables {
+		isRanked[w] = true
+	}
 	for _, w := range tables {
-		if len(entrants) > 0 && !slices.Contains(ranking.Tables, w) {
+		if len(entrants) > 0 && !isRanked[w] {
 			ranking.LeftOut = append(ranking.LeftOut, w.Name)
 		}
 	}
