@@ -21,7 +21,7 @@ func (r ranked) advice() (a answer) {
 	lead, isSettled := r.choice()
 	a.lead = lead + r.acrossModels() + "."
 	if isSettled {
-		a.command = exportCommand(r.run, r.Recommended)
+		a.commandLabel, a.command = r.shipping()
 		a.winner = r.Recommended
 	}
 	if gain := r.Challenger(r.Recommended); gain != nil {
@@ -48,6 +48,25 @@ func (r ranked) choice() (lead string, isSettled bool) {
 		return fmt.Sprintf("Ship %s, the simplest of the fastest: %s%s", chosen, r.gain(gain), r.scope()), true
 	}
 	return fmt.Sprintf("Keep %s: %s", chosen, r.nearest()), true
+}
+
+// shipping gives the command that writes the recommended variant's build script, which is of one program.
+func (r ranked) shipping() (label, command string) {
+	label, words := "To ship it:", []string{"optbench", "export"}
+	if r.run.Matrix != "" && r.run.Matrix != results.DefaultMatrix {
+		words = append(words, r.run.Matrix)
+	}
+	words = append(words, "--of", r.Recommended, "--to", "release")
+	first := r.Tables[0].Process()
+	isOtherProgram := func(w *results.Workload) bool {
+		cell := w.Process().Cell(r.Recommended)
+		return cell != nil && cell.Binary != first.Cell(r.Recommended).Binary
+	}
+	if slices.ContainsFunc(r.run.Workloads, isOtherProgram) {
+		label = "To ship it, a workload at a time:"
+		words = append(words, "--only", first.Name)
+	}
+	return label, cmdline.Join(words)
 }
 
 func (r ranked) withFlags(variant string) string {

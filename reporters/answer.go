@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
@@ -29,7 +28,7 @@ func (v View) composeAnswer(p page) {
 		p.lead(a.lead)
 		p.notes(a.points)
 		if a.command != "" {
-			labelledCommand(p, "To ship it:", a.command)
+			labelledCommand(p, a.commandLabel, a.command)
 		}
 	}
 	if !v.Run.Finished {
@@ -357,11 +356,3 @@ func listUpTo(most int, names []string) string {
 	return listAll(names)
 }
 
-// exportCommand gives the command that writes a variant's build script.
-func exportCommand(run *results.Run, variant string) string {
-	words := []string{"optbench", "export"}
-	if run.Matrix != "" && run.Matrix != results.DefaultMatrix {
-		words = append(words, run.Matrix)
-	}
-	return cmdline.Join(append(words, "--of", variant, "--to", "release"))
-}

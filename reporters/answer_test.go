@@ -76,6 +76,10 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 			viewOf(timed("a", 0.8), timed("b", 1.25)),
 		},
 		{`^Keep gcc/O2 \(-O2\): the best of the rest, gcc/O4, takes 100.0% more time`, viewOf(timed("w", 3, 2))},
+		{
+			`a workload at a time: optbench export --of gcc/O3 --to release --only a `,
+			viewOf(timed("a", 0.5), edited(timed("b", 0.5), func(c *results.Cell) { c.Binary = "b" }, 1)),
+		},
 		{`^Keep gcc/O2 .* Not ranked: gcc/O3 failed`, viewOf(edited(timed("w", 0.5, 1), fail, 1))},
 		{`^Ship .* which link order alone could explain`, viewOf(timed("w", 0.979))},
 		{`^Ship gcc/O3 .* gcc/O4 may be faster`, viewOf(edited(timed("w", 0.5, 0.49), shake, 2))},
