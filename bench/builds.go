@@ -194,7 +194,10 @@ func (b *builds) finish(cell matrix.Cell, p build.Product, errBuild error) error
 }
 
 func (b *builds) record(c *results.Cell, p build.Product, err error) {
-	c.Commands, c.Notes, c.Stages = slices.Clone(p.Commands), slices.Clone(p.Notes), slices.Clone(p.Stages)
+	c.Commands, c.Notes, c.Stages = slices.Clone(p.Commands), nil, slices.Clone(p.Stages)
+	for _, text := range p.Notes {
+		b.out.note(&c.Notes, results.Note{Kind: results.BuildNote, Text: text})
+	}
 	c.Log, c.LogFile = "", ""
 	if err != nil {
 		b.out.fail(c, err)
@@ -202,7 +205,7 @@ func (b *builds) record(c *results.Cell, p build.Product, err error) {
 	}
 	c.Status, c.Reason, c.Binary, c.Cached, c.Identity = results.OK, "", p.Program.Path, p.Cached, identity(p)
 	if len(p.Program.Emulator) > 0 {
-		b.out.note(&c.Notes, "runs under %s, so its times and counts are the emulator's", p.Program.Emulator[0])
+		b.out.note(&c.Notes, results.Note{Kind: results.Emulated, Text: p.Program.Emulator[0]})
 	}
 	b.out.Cell(c)
 }

@@ -164,21 +164,18 @@ func (e *Cells) declare(r *recording) preparation {
 	return b
 }
 
-const shellNote = "the command runs through a shell, whose start-up is part of the time"
-
 func (t *table) newRecord(plan stats.Plan) *results.Workload {
 	record := &results.Workload{
 		Name: t.row.Name, Command: t.row.Command.String(), Plan: plan, SelfTimed: !t.workload.Metrics.IsZero(),
 	}
 	if t.row.Command.NeedsShell() && !record.SelfTimed {
-		record.Notes = append(record.Notes, shellNote)
+		record.Notes.Add(results.Note{Kind: results.ThroughShell})
 	}
 	if t.measure.Cold {
-		record.Notes = append(record.Notes, "each execution starts with the program's own files out of the page cache")
+		record.Notes.Add(results.Note{Kind: results.ColdStart})
 	}
 	if t.measure.Layouts == 1 && len(t.cells) > 1 {
-		record.Notes = append(record.Notes,
-			"with `layouts: 1` the binaries are compared as linked, so a change may be due to where their code lies")
+		record.Notes.Add(results.Note{Kind: results.AsLinked})
 	}
 	return record
 }

@@ -67,7 +67,7 @@ func (e *Commands) declare(out *recording) preparation {
 	r := &commandRunner{Commands: e, out: out, commands: map[*race.Contender]Command{}}
 	r.record = &results.Workload{Name: commandsName, Plan: out.Run.Plan}
 	if e.List[0].Line.NeedsShell() {
-		r.record.Notes = []string{shellNote}
+		r.record.Notes.Add(results.Note{Kind: results.ThroughShell})
 	}
 	out.Workload(r.record)
 	for _, command := range e.List {
@@ -141,7 +141,7 @@ func (r *commandRunner) sharedSetUp(ctx context.Context) error {
 	}
 	r.sandbox = sandbox
 	if r.takesTurns {
-		r.site.note("the setups differ, so each ran again before every execution of its command")
+		r.site.note(results.Note{Kind: results.SetupsDiffer})
 		return nil
 	}
 	return sandbox.Hook(ctx, "setup", r.List[0].Setup)
@@ -164,7 +164,7 @@ func (r *commandRunner) warmedUp(_ context.Context, warmUps []warmUp) {
 		round.Samples[position] = results.Sample{Cell: w.Cell, Values: valuesOf(w.Result, workload.Options{})}
 		round.Order = append(round.Order, position)
 	}
-	r.site.note("the commands are long, so their first executions, which were not pinned, count as a round")
+	r.site.note(results.Note{Kind: results.WarmUpCounts})
 	r.out.Round(r.record, round)
 }
 
@@ -211,7 +211,7 @@ func (r *commandRunner) tearDown(ctx context.Context, _ bool) {
 		}
 		done = append(done, c.Cleanup)
 		if err := r.sandbox.Hook(context.WithoutCancel(ctx), "cleanup", c.Cleanup); err != nil {
-			r.site.note("%v", err)
+			r.site.note(results.Note{Kind: results.CleanupFailed, Text: err.Error()})
 		}
 	}
 }

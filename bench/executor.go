@@ -123,7 +123,7 @@ func busyThreads(e workload.Execution) int {
 func (e *executor) warnOfFewRounds(warmUps []warmUp) {
 	fewest := e.record.Plan.MinRounds()
 	if e.measure.Rounds > 0 && e.measure.Rounds < fewest {
-		e.note("a verdict needs at least %d rounds", fewest)
+		e.note(results.Note{Kind: results.TooFewRounds, Count: fewest})
 		return
 	}
 	// Of a contender's warm-ups, the first may do work that the rest find done.
@@ -136,15 +136,16 @@ func (e *executor) warnOfFewRounds(warmUps []warmUp) {
 		cost += wall
 	}
 	if time.Duration(fewest)*cost > e.measure.Budget {
-		e.session.log("%s: if rounds are as slow as the warm-up, %s", e.record.Name, e.noVerdictFits(cost))
+		const format = "%s: if rounds are as slow as the warm-up, no verdict fits the budget of %v: " +
+			"a round takes %v; use --budget %v, or a smaller input"
+		e.session.log(format, e.record.Name, e.measure.Budget, cost.Round(time.Millisecond), e.enoughBudget(cost))
 	}
 }
 
-func (e *executor) noVerdictFits(cost time.Duration) string {
+// enoughBudget gives one that a verdict fits, if each round takes so long.
+func (e *executor) enoughBudget(cost time.Duration) time.Duration {
 	rounds := max(e.record.Plan.MinRounds(), stats.FirstLook)
-	enough := (time.Duration(rounds) * cost * 5 / 4).Truncate(time.Second) + time.Second
-	return fmt.Sprintf("no verdict fits the budget of %v: a round takes %v; use --budget %v, or a smaller input",
-		e.measure.Budget, cost.Round(time.Millisecond), enough)
+	return (time.Duration(rounds) * cost * 5 / 4).Truncate(time.Second) + time.Second
 }
 
 const (
@@ -213,19 +214,17 @@ func (e *executor) Close(ctx context.Context, v race.Visit) {
 }
 
 func (e *executor) noteStop(v race.Visit) {
-	rounds := e.record.Planned()
+	rounds, budget := e.record.Planned(), e.measure.Budget
 	switch {
 	case v.Stop == race.OutOfRounds:
-		e.note("stopped at the limit of %d rounds; a quieter host or a wider margin would decide more", rounds)
+		e.note(results.Note{Kind: results.RoundLimit, Count: rounds})
 	case v.Stop != race.OutOfBudget:
 	case rounds < e.record.Plan.MinRounds() && v.RoundCost > 0:
-		e.note("the budget ran out after %s: %s", compare.Plural(rounds, "round"), e.noVerdictFits(v.RoundCost))
+		// On a busy host, a planned round also costs its repeats.
+		enough := e.enoughBudget(max(v.RoundCost, v.Spent/time.Duration(max(rounds, 1))))
+		e.note(results.Note{Kind: results.NoVerdictFits, Count: rounds, Budget: budget, Enough: enough})
 	default:
-		e.note(
-			"the budget of %v ran out after %s; raise it with --budget",
-			e.measure.Budget,
-			compare.Plural(rounds, "round"),
-		)
+		e.note(results.Note{Kind: results.OutOfBudget, Count: rounds, Budget: budget})
 	}
 }
 

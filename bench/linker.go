@@ -15,6 +15,7 @@ import (
 	"github.com/optbench/optbench/bench/build"
 	"github.com/optbench/optbench/bench/race"
 	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 )
 
@@ -144,12 +145,12 @@ func (l *linker) tellMethod(e *entrant, s *stock) {
 	case s.err != nil:
 		out.fail(e.Cell, fmt.Errorf("preparing its layouts: %w", s.err))
 	case s.maker.Method == build.NoLayouts:
-		out.note(&e.Cell.Notes, "it cannot be linked again, so it has one layout")
+		out.note(&e.Cell.Notes, results.Note{Kind: results.NotRelinked})
 		out.Cell(e.Cell)
 	case s.maker.Method == build.ByRebuilding:
-		text := "each layout is a whole build, since " + s.maker.Reason + "; `layouts: 1` spares that"
-		l.site.session.log("%s: %s", e.source, text)
-		out.note(&e.Cell.Notes, "%s", text)
+		const format = "%s: each layout is a whole build, since %s; `layouts: 1` spares that"
+		l.site.session.log(format, e.source, s.maker.Reason)
+		out.note(&e.Cell.Notes, results.Note{Kind: results.LayoutsRebuilt, Text: s.maker.Reason})
 		out.Cell(e.Cell)
 	}
 }

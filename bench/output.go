@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/results"
 )
 
 const remedies = "if it prints timings or floats, give the workload ignore (a pattern), tolerance, or check (a command)"
@@ -64,9 +65,7 @@ func (c *outputs) adopt(ctx context.Context, e *entrant, o workload.Options) err
 		return err
 	}
 	if ref.Empty {
-		c.site.note(
-			"the program prints nothing, so only its exit status is checked; name files that it writes under outputs",
-		)
+		c.site.note(results.Note{Kind: results.PrintsNothing})
 	}
 	// A check may reject the baseline too.
 	if err := c.verify(ctx, e, ref); err != nil {
@@ -75,7 +74,7 @@ func (c *outputs) adopt(ctx context.Context, e *entrant, o workload.Options) err
 	for other, theirs := range c.references {
 		if other.baseline == other && other != e && e.baseline == e && other.side() == e.side() &&
 			c.verify(ctx, e, theirs.Reference) != nil {
-			c.site.note("the baselines print different output, so their times cannot be compared with each other")
+			c.site.note(results.Note{Kind: results.BaselinesDiffer})
 		}
 	}
 	if old, ok := c.references[e.baseline]; ok && e.Cell.Differs == "" {

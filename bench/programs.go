@@ -11,6 +11,7 @@ import (
 	"github.com/optbench/optbench/bench/race"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
 )
 
 // programs is the runner of a table of built cells. Each execution is in a
@@ -107,7 +108,7 @@ func (p *programs) failSandbox(ctx context.Context, e *entrant, err error) {
 func (p *programs) warmedUp(ctx context.Context, _ []warmUp) {
 	for _, sandbox := range p.sandboxes {
 		if file := sandbox.Altered(); file != "" && len(p.workload.Prepare) == 0 {
-			p.site.note("the program alters %s, so executions may not start alike; restore it with prepare", file)
+			p.site.note(results.Note{Kind: results.AltersFile, Text: file})
 		}
 	}
 	p.revisions.examine(ctx)

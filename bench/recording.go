@@ -3,11 +3,9 @@
 package bench
 
 import (
-	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/optbench/optbench/bench/workload"
@@ -23,14 +21,15 @@ type recording struct {
 
 // Workload records w, or what has changed in it.
 func (r *recording) Workload(w *results.Workload) {
-	w.Notes = r.session.secrets.hideAll(w.Notes)
+	r.hideNotes(w.Notes)
 	r.Recorder.Workload(w)
 }
 
 // Cell records c, or what has changed in it.
 func (r *recording) Cell(c *results.Cell) {
 	secrets := r.session.secrets
-	c.Commands, c.Notes = secrets.hideAll(c.Commands), secrets.hideAll(c.Notes)
+	r.hideNotes(c.Notes)
+	c.Commands = secrets.hideAll(c.Commands)
 	c.Flags = secrets.hideAll(c.Flags)
 	for _, text := range []*string{&c.Command, &c.Reason, &c.Differs} {
 		*text = secrets.hide(*text)
@@ -44,11 +43,16 @@ func (r *recording) Cell(c *results.Cell) {
 // name gives the name under which a row or a command is recorded.
 func (r *recording) name(text string) string { return r.session.Redact(text) }
 
-// note adds to some notes, unless they have it. It is stored with their record.
-func (r *recording) note(notes *[]string, format string, args ...any) {
-	if text := r.session.Redact(fmt.Sprintf(format, args...)); !slices.Contains(*notes, text) {
-		*notes = append(*notes, text)
+func (r *recording) hideNotes(notes results.Notes) {
+	for i := range notes {
+		notes[i].Text = r.session.Redact(notes[i].Text)
 	}
+}
+
+// note adds to some notes, unless they have it. It is stored with their record.
+func (r *recording) note(notes *results.Notes, n results.Note) {
+	n.Text = r.session.Redact(n.Text)
+	notes.Add(n)
 }
 
 // fail records that a cell is out of the run.

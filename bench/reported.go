@@ -63,7 +63,7 @@ func (r *reports) read(e *entrant, sandbox *workload.Sandbox) ([]results.Sample,
 		samples = append(samples, results.Sample{Cell: w.Cell(e.Cell.Variant), Values: []results.Value{value}})
 	}
 	if len(readings) > len(samples) {
-		r.site.note("%s reports more than the baseline does; the rest is left out", e.Cell.Variant)
+		r.site.note(results.Note{Kind: results.ReportsMore, Text: e.Cell.Variant})
 	}
 	return samples, nil
 }

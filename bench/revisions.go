@@ -68,8 +68,7 @@ func (r *revisions) examinePair(ctx context.Context, old, now *entrant) {
 		for i, path := range wanted {
 			wanted[i] = now.source.Workload.Comparison.Name(path)
 		}
-		site.note("both sides were built without %s, which git ignores; list it under shared to use it",
-			compare.List(wanted))
+		site.note(results.Note{Kind: results.IgnoredFiles, Text: compare.List(wanted)})
 	}
 	inputs := pair.Inputs(site.session.Store, r.programs.row.Command.String())
 	if inputs.Equal {

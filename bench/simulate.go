@@ -54,7 +54,7 @@ func simulate(ctx context.Context, p *programs) {
 		case ctx.Err() != nil:
 			return
 		case err != nil:
-			out.note(&e.Cell.Notes, "simulated counters are unavailable: %v", err)
+			out.note(&e.Cell.Notes, results.Note{Kind: results.NotSimulated, Text: err.Error()})
 			out.Cell(e.Cell)
 		default:
 			out.Build(results.Sample{Cell: e.Cell, Values: values})

@@ -18,7 +18,6 @@ import (
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // A course is the tables of a run, as its progress line sees them.
@@ -79,7 +78,7 @@ func (s *site) status(left time.Duration, format string, args ...any) {
 	s.session.Progress.Status(s.record.Name+": "+fmt.Sprintf(format, args...), s.done, s.total, left)
 }
 
-func (s *site) note(format string, args ...any) { s.out.note(&s.record.Notes, format, args...) }
+func (s *site) note(n results.Note) { s.out.note(&s.record.Notes, n) }
 
 // options places an execution on the table's CPUs.
 func (s *site) options() workload.Options {
@@ -102,8 +101,8 @@ func (s *site) pin(threads int, isServer bool) {
 	if s.record.CPUs == nil {
 		s.chooseCPUs(threads, isServer)
 	}
-	if have := len(s.record.CPUs); threads > have {
-		s.note("the program keeps %d threads busy, and they share %s", threads, compare.Plural(have, "CPU"))
+	if threads > len(s.record.CPUs) {
+		s.note(results.Note{Kind: results.SharedCPUs, Count: threads})
 	}
 }
 
@@ -132,7 +131,7 @@ func (s *site) chooseCPUs(threads int, isServer bool) {
 	)
 	if len(s.record.LoadCPUs) == 0 {
 		s.record.LoadCPUs = cpus
-		s.note("no CPU is left for the load, so it shares the server's")
+		s.note(results.Note{Kind: results.LoadSharesCPU})
 	}
 }
 
@@ -146,10 +145,10 @@ func (s *site) observe(ctx context.Context, e workload.Execution, failure error)
 		return false
 	}
 	if e.Killed {
-		s.note("the server does not stop when asked, and is killed; say how to stop it under serve")
+		s.note(results.Note{Kind: results.ServerKilled})
 	}
 	if e.Orphans {
-		s.note("the command leaves processes running; they are killed, and their work is not timed")
+		s.note(results.Note{Kind: results.Orphans})
 	}
 	return true
 }

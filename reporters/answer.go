@@ -18,7 +18,7 @@ type answer struct {
 	lead   string
 	points []string
 	// command ships what the lead recommends. It is empty if there is nothing to ship.
-	command string
+	commandLabel, command string
 	// winner is the variant that the lead names as the one to choose, if that is settled.
 	winner string
 }
@@ -355,4 +355,3 @@ func listUpTo(most int, names []string) string {
 	}
 	return listAll(names)
 }
-

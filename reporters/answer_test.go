@@ -167,3 +167,19 @@ func TestNamesThatFitALineStayWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestStoredNotesOfAKindAreSaidOnceAndStaySentencesInJSON(t *testing.T) {
+	one, two := timed("one", 0.5), timed("two", 0.5)
+	one.Notes = results.Notes{{Kind: results.OutOfBudget, Count: 7, Budget: 4e9}, {Kind: results.PlainNote, Text: "5%s"}}
+	two.Notes = results.Notes{{Kind: results.OutOfBudget, Count: 9, Budget: 4e9}}
+	v := viewOf(one, two)
+	const lines = "  - the budget of 4s ran out; raise it with --budget\n  - one: 5%s\n"
+	if text := render(t, "table", v); !strings.Contains(text, lines) {
+		t.Errorf("got\n%s", text)
+	}
+	const listed = `"notes": [ "the budget of 4s ran out after 9 rounds; raise it with --budget" ], ` +
+		`"note_kinds": [ "out-of-budget" ]`
+	if text := strings.Join(strings.Fields(render(t, "json", v)), " "); !strings.Contains(text, listed) {
+		t.Errorf("got %s", text)
+	}
+}

@@ -85,13 +85,20 @@ func composeExplanation(p page, e, previous *results.Explanation) {
 		p.heading("Inferred", "not measured")
 		p.notes(e.Inferences)
 	}
-	notes := slices.DeleteFunc(slices.Clone(e.Notes), func(note string) bool {
-		return samePrograms && slices.Contains(previous.Notes, note)
+	notes := slices.DeleteFunc(explanationNotes(e), func(note string) bool {
+		return samePrograms && slices.Contains(explanationNotes(previous), note)
 	})
 	if len(notes) > 0 {
 		p.heading("Notes", "")
 		p.notes(notes)
 	}
+}
+
+func explanationNotes(e *results.Explanation) (notes []string) {
+	if w := e.Measured; w != nil {
+		notes = storedTexts(w.Notes, len(w.CPUs))
+	}
+	return append(notes, e.Notes...)
 }
 
 // describeEdits gives a sentence for each kind of edit.

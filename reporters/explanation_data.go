@@ -190,7 +190,7 @@ func newExplanation(e *results.Explanation) jsonExplanation {
 		Identical:  e.Identical,
 		Summary:    orEmpty(e.Summary),
 		Inferences: orEmpty(e.Inferences),
-		Notes:      orEmpty(e.Notes),
+		Notes:      orEmpty(explanationNotes(e)),
 		Sections:   converted(e.Sections, size),
 		Symbols:    converted(e.Symbols, size),
 		Metrics: converted(e.Metrics, func(m results.MetricChange) jsonMetricPair {
@@ -295,7 +295,7 @@ func explanationLines(e *results.Explanation) (lines []explanationLine) {
 	for _, text := range e.Inferences {
 		add(explanationLine{kind: "inference", detail: text})
 	}
-	for _, text := range e.Notes {
+	for _, text := range explanationNotes(e) {
 		add(explanationLine{kind: "note", detail: text})
 	}
 	return lines

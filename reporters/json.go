@@ -26,14 +26,14 @@ func (n number) MarshalJSON() ([]byte, error) {
 }
 
 type jsonReport struct {
-	Schema      int                 `json:"schema"`
-	Run         jsonRun             `json:"run"`
-	Workloads   []*results.Workload `json:"workloads"`
-	Cells       []jsonCell          `json:"cells"`
-	Comparisons []jsonComparison    `json:"comparisons"`
-	Geomeans    []jsonGeomean       `json:"geomeans"`
-	Conclusion  string              `json:"conclusion"`
-	Recommended *jsonRecommended    `json:"recommended"`
+	Schema      int              `json:"schema"`
+	Run         jsonRun          `json:"run"`
+	Workloads   []jsonWorkload   `json:"workloads"`
+	Cells       []jsonCell       `json:"cells"`
+	Comparisons []jsonComparison `json:"comparisons"`
+	Geomeans    []jsonGeomean    `json:"geomeans"`
+	Conclusion  string           `json:"conclusion"`
+	Recommended *jsonRecommended `json:"recommended"`
 }
 
 type jsonRecommended struct {
@@ -57,11 +57,27 @@ type jsonRun struct {
 	Sources  []string `json:"sources,omitempty"`
 }
 
+type jsonWorkload struct {
+	*results.Workload
+	// Notes hides the records with their words.
+	Notes     []string           `json:"notes,omitempty"`
+	NoteKinds []results.NoteKind `json:"note_kinds,omitempty"`
+}
+
+func kindsOf(notes results.Notes) (kinds []results.NoteKind) {
+	for _, n := range notes {
+		kinds = append(kinds, n.Kind)
+	}
+	return kinds
+}
+
 type jsonCell struct {
 	results.Cell
-	Metrics map[results.Unit]jsonMetric `json:"metrics"`
-	Lost    float64                     `json:"lost_share,omitempty"`
-	Drift   float64                     `json:"drift,omitempty"`
+	Notes     []string                    `json:"notes,omitempty"`
+	NoteKinds []results.NoteKind          `json:"note_kinds,omitempty"`
+	Metrics   map[results.Unit]jsonMetric `json:"metrics"`
+	Lost      float64                     `json:"lost_share,omitempty"`
+	Drift     float64                     `json:"drift,omitempty"`
 	// LayoutSpread is nil where it is not known.
 	LayoutSpread *number `json:"layout_spread,omitempty"`
 }
@@ -123,12 +139,15 @@ func (v View) asJSON() jsonReport {
 	out := jsonReport{
 		Schema:      jsonSchema,
 		Run:         jsonRun{v.Run.Header, v.Run.Finished, v.Run.Sources},
-		Workloads:   orEmpty(v.Run.Workloads),
+		Workloads:   []jsonWorkload{},
 		Conclusion:  v.Conclusion(),
 		Recommended: v.recommended(),
 		Cells:       []jsonCell{},
 		Comparisons: []jsonComparison{},
 		Geomeans:    []jsonGeomean{},
+	}
+	for _, w := range v.Run.Workloads {
+		out.Workloads = append(out.Workloads, jsonWorkload{w, storedTexts(w.Notes, len(w.CPUs)), kindsOf(w.Notes)})
 	}
 	for _, t := range v.Tables {
 		spreads := map[string]float64{}
@@ -137,11 +156,13 @@ func (v View) asJSON() jsonReport {
 		}
 		for _, row := range t.Rows {
 			cell := jsonCell{
-				row.Cell,
-				map[results.Unit]jsonMetric{},
-				row.Lost,
-				row.Drift - 1,
-				largestKnown(row.LayoutSpread),
+				Cell:         row.Cell,
+				Notes:        storedTexts(row.Notes, 0),
+				NoteKinds:    kindsOf(row.Notes),
+				Metrics:      map[results.Unit]jsonMetric{},
+				Lost:         row.Lost,
+				Drift:        row.Drift - 1,
+				LayoutSpread: largestKnown(row.LayoutSpread),
 			}
 			cell.Stages = orEmpty(cell.Stages)
 			for _, unit := range v.Units {

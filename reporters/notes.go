@@ -77,7 +77,7 @@ func notesOf(t compare.Table) (notes []note) {
 	}
 	notes = append(notes, spreadNotes(t)...)
 	for _, stored := range t.Notes {
-		notes = append(notes, storedNote(stored))
+		notes = append(notes, storedNote(stored, len(t.CPUs)))
 	}
 	if t.StartUp && !t.SelfTimed {
 		const text = "this is mostly the time to start a process; give the program more work"
@@ -88,8 +88,6 @@ func notesOf(t compare.Table) (notes []note) {
 	}
 	return notes
 }
-
-func storedNote(text string) note { return note{weight: noteworthy, text: text} }
 
 func buildNotes(row compare.Row) (notes []note) {
 	for _, s := range row.Stages {
@@ -104,7 +102,7 @@ func buildNotes(row compare.Row) (notes []note) {
 		notes = append(notes, note{weight: misleading, text: gist + ": " + row.Differs, gist: gist})
 	}
 	for _, stored := range row.Notes {
-		notes = append(notes, storedNote(stored))
+		notes = append(notes, storedNote(stored, 0))
 	}
 	return notes
 }

@@ -47,6 +47,8 @@ type Explanation struct {
 
 	// Inferences are what the measurements suggest, and do not prove.
 	Inferences []string
+	// Measured, unless nil, is the table of its times, whose notes come first.
+	Measured *Workload
 	// Notes say what could not be had, and what weakens the rest.
 	Notes []string
 }

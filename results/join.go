@@ -69,7 +69,7 @@ func Join(shards []*Run) (*Run, error) {
 	for _, name := range names {
 		w := joinParts(parts[name], variants)
 		if len(models) > 1 && w.parts == nil && w.Parent == "" {
-			w.Notes = append(w.Notes, "measured by "+parts[name][0].String())
+			w.Notes.Add(Note{Kind: MeasuredBy, Text: parts[name][0].String()})
 		}
 		joined.setWorkload(w)
 	}
@@ -199,9 +199,7 @@ func joinParts(parts []part, order map[string]int) *Workload {
 			p.Throttled,
 		)
 		for _, note := range p.Notes {
-			if !slices.Contains(w.Notes, note) {
-				w.Notes = append(w.Notes, note)
-			}
+			w.Notes.Add(note)
 		}
 		length := 0
 		for _, c := range p.Cells {
@@ -218,18 +216,14 @@ func joinParts(parts []part, order map[string]int) *Workload {
 	w.Cells = slices.SortedFunc(maps.Values(shown), func(a, b *Cell) int {
 		return cmp.Or(cmp.Compare(order[a.Variant], order[b.Variant]), cmp.Compare(a.Variant, b.Variant))
 	})
-	w.Notes = append(
-		w.Notes,
-		fmt.Sprintf("%d shards each measured a part of this table, with a baseline of their own: "+
-			"the changes hold, but values from different shards cannot be compared", len(parts)),
-	)
+	w.Notes.Add(Note{Kind: SplitTable, Count: len(parts)})
 	return &w
 }
 
 // shifted copies a cell, with its samples later by so many rounds.
 func shifted(c *Cell, rounds int, from part) *Cell {
 	moved := *c
-	moved.Notes = append(slices.Clip(c.Notes), "measured by "+from.String())
+	moved.Notes.Add(Note{Kind: MeasuredBy, Text: from.String()})
 	moved.Samples = map[Unit][]float64{}
 	for unit, samples := range c.Samples {
 		moved.Samples[unit] = append(slices.Repeat([]float64{math.NaN()}, rounds), samples...)

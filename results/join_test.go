@@ -170,10 +170,8 @@ func TestARatioIsFormedWithinOneShardOnly(t *testing.T) {
 	if row := r.Tables[1].Rows[0]; len(w.Cells) != 3 || row.Metrics[results.Time].N != 20 || row.Drift != 1 {
 		t.Errorf("of %d cells, the baseline is %+v", len(w.Cells), row)
 	}
-	if notes := fmt.Sprint(
-		r.Tables[0].Notes,
-		r.Tables[1].Rows[2].Notes,
-	); notes != "[measured by shard 2/2 on host (CPU 3)] [measured by shard 1/2 on host (CPU 1)]" {
+	notes := fmt.Sprint(r.Tables[0].Notes[0].Text, "; ", r.Tables[1].Rows[2].Notes[0].Text)
+	if notes != "shard 2/2 on host (CPU 3); shard 1/2 on host (CPU 1)" {
 		t.Errorf("notes: %s", notes)
 	}
 	if !r.Run.Finished || len(r.Geomeans) == 0 || r.Run.Host.CPU != "CPU 1 and CPU 3" {

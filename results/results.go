@@ -96,7 +96,7 @@ type Workload struct {
 	// LoadCPUs is where a server's load was.
 	LoadCPUs []int     `json:"load_cpus,omitempty"`
 	Counters []Counter `json:"counters,omitempty"`
-	Notes    []string  `json:"notes,omitempty"`
+	Notes    Notes     `json:"notes,omitempty"`
 
 	// SelfTimed says that the program reports its own metrics, so that the time
 	// of the whole process says nothing. Each metric is a workload with this
@@ -240,7 +240,7 @@ type Cell struct {
 	// workload that share one cannot differ at run time.
 	Identity string   `json:"identity,omitempty"`
 	Commands []string `json:"commands,omitempty"`
-	Notes    []string `json:"notes,omitempty"`
+	Notes    Notes    `json:"notes,omitempty"`
 	// Differs says how its output differs from that of its baseline's revision.
 	Differs string `json:"output_differs,omitempty"`
 	// ChangedInputs names the files that it reads and that differ in its baseline's revision.

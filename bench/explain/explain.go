@@ -213,7 +213,7 @@ func (p *pair) explain(ctx context.Context) {
 		Workload: p.table.Name,
 		Status:   results.OK,
 		Plan:     p.table.Plan,
-		Notes:    slices.Clone(p.table.Notes),
+		Measured: p.table.Workload,
 		Of:       results.Side{Variant: p.of.variant, Binary: p.of.row.Binary},
 		Vs:       results.Side{Variant: p.vs.variant, Binary: p.vs.row.Binary},
 	}

@@ -130,4 +130,8 @@ func TestVariantsOfDifferentBaselinesAreRankedTogether(t *testing.T) {
 	if r.Recommended != "b" || gain.Against != "base" || math.Abs(gain.Ratio.Center-0.7) > 0.01 {
 		t.Errorf("got %s, with %+v", r.Recommended, gain)
 	}
+	w.Notes.Add(results.Note{Kind: results.BaselinesDiffer})
+	if rankings := report(w).Rankings; len(rankings) != 2 || rankings[1].Challenger("b").Against != "a" {
+		t.Errorf("baselines that print different output have the rankings %+v", rankings)
+	}
 }

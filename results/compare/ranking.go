@@ -122,7 +122,8 @@ func judgedTables(run *results.Run) []*results.Workload {
 	return directed
 }
 
-// areComparable reports whether baselines are of today's revision, and shared their rounds with the first.
+// areComparable reports whether baselines are of today's revision, and shared their rounds
+// and their output with the first.
 func (r *referee) areComparable(tables []*results.Workload, baselines []string) bool {
 	for _, baseline := range baselines[1:] {
 		met := false
@@ -131,7 +132,8 @@ func (r *referee) areComparable(tables []*results.Workload, baselines []string) 
 			if !usable(w, cell) || !usable(w, w.Cell(baselines[0])) {
 				continue
 			}
-			if w.Facts(cell).Revision != "" || r.change(pair{w, baseline, baselines[0], w.Primary()}) == nil {
+			differs := w.Facts(cell).Revision != "" || w.Process().Notes.Has(results.BaselinesDiffer)
+			if differs || r.change(pair{w, baseline, baselines[0], w.Primary()}) == nil {
 				return false
 			}
 			met = true

@@ -179,13 +179,7 @@ func tabulate(sheets []*sheet, placed []placement, plan stats.Plan) *results.Run
 		}
 		if cpu := strings.Join(strings.Fields(p.rest["cpu"]), " "); cpu != "" && !slices.Contains(w.Models, cpu) {
 			if w.Models = append(w.Models, cpu); len(w.Models) == 2 {
-				w.Notes = []string{
-					fmt.Sprintf(
-						"measured on different CPUs, %s and %s, which may explain any change",
-						w.Models[0],
-						cpu,
-					),
-				}
+				w.Notes.Add(results.Note{Kind: results.OtherCPUs, Text: strings.Join(w.Models, " and ")})
 			}
 		}
 		cell := w.Cell(label(p.column))
@@ -261,7 +255,7 @@ func (p placement) addTo(w *results.Workload, cell *results.Cell) {
 			p.reason,
 		)
 	} else if p.failures > 0 && cell.Status == results.OK {
-		cell.Notes = append(cell.Notes, fmt.Sprintf("failed runs left out: %d (%s)", p.failures, p.reason))
+		cell.Notes.Add(results.Note{Kind: results.FailedRuns, Count: p.failures, Text: p.reason})
 	} else if p.failures > 0 {
 		cell.Reason = p.reason
 	}

@@ -22,10 +22,11 @@ func samplesOf(t *testing.T, text string) string {
 	var cells []string
 	for _, w := range run.Workloads {
 		c := w.Cells[0]
-		cells = append(
-			cells,
-			strings.TrimSpace(fmt.Sprintf("%s %v %s%s", w.Name, c.Samples, c.Reason, strings.Join(c.Notes, ""))),
-		)
+		text := fmt.Sprintf("%s %v %s", w.Name, c.Samples, c.Reason)
+		for _, n := range c.Notes {
+			text += fmt.Sprintf("failed runs left out: %d (%s)", n.Count, n.Text)
+		}
+		cells = append(cells, strings.TrimSpace(text))
 	}
 	return strings.Join(cells, "; ")
 }

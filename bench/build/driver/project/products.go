@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -64,7 +63,7 @@ func gatherProducts(
 func findBinary(home, binary string) (string, error) {
 	path, err := filepath.EvalSymlinks(filepath.Join(home, binary))
 	if err != nil {
-		return "", fmt.Errorf("the build succeeded but made no %s%s", binary, suggestBinary(home, binary))
+		return "", &NoBinary{Binary: binary, Programs: programsIn(home)}
 	}
 	if text, _ := os.ReadFile(path); bytes.HasPrefix(text, []byte("#!")) && bytes.Contains(text, []byte("libtool")) {
 		path = filepath.Join(filepath.Dir(path), ".libs", filepath.Base(path))
@@ -76,27 +75,14 @@ func findBinary(home, binary string) (string, error) {
 	return name, nil
 }
 
-func suggestBinary(home, binary string) string {
-	var programs []string
+// programsIn lists the compiled programs beneath a folder, by their paths in it. For libtool's, that is the wrapper.
+func programsIn(home string) (programs []string) {
 	_ = filepath.WalkDir(home, func(path string, _ fs.DirEntry, _ error) error {
-		if name := strings.TrimPrefix(
-			path,
-			home+"/",
-		); !intermediate.MatchString(name) && !compiled.MatchString(name) &&
-			elfinfo.IsELF(path) {
-			programs = append(programs, name)
+		name := strings.TrimPrefix(path, home+"/")
+		if !intermediate.MatchString(name) && !compiled.MatchString(name) && elfinfo.IsELF(path) {
+			programs = append(programs, strings.Replace(name, ".libs/", "", 1))
 		}
 		return nil
 	})
-	if i := slices.IndexFunc(
-		programs,
-		func(name string) bool { return filepath.Base(name) == filepath.Base(binary) },
-	); i >= 0 {
-		return fmt.Sprintf(" (did you mean %q?)", programs[i])
-	} else if len(
-		programs,
-	) > 0 {
-		return "; its programs include " + strings.Join(programs[:min(len(programs), 6)], ", ")
-	}
-	return ""
+	return programs
 }

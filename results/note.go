@@ -1,0 +1,110 @@
+package results
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// A Note is something to know of how a table or a cell was measured. Reporters word it.
+type Note struct {
+	Kind NoteKind `json:"kind"`
+	// Each kind says which of the rest it has.
+	Text   string        `json:"text,omitempty"`
+	Count  int           `json:"count,omitempty"`
+	Budget time.Duration `json:"budget_ns,omitempty"`
+	Enough time.Duration `json:"enough_ns,omitempty"`
+}
+
+// A NoteKind says what a note is about.
+type NoteKind string
+
+// Notes whose Text is a whole sentence. Format 1 has only plain ones.
+const (
+	PlainNote NoteKind = "plain"
+	BuildNote NoteKind = "build"
+)
+
+// Notes on why the rounds ended. Count is that of the rounds.
+const (
+	// TooFewRounds has the Count that a verdict needs.
+	TooFewRounds NoteKind = "too-few-rounds"
+	RoundLimit   NoteKind = "round-limit"
+	// OutOfBudget has the Budget. So has NoVerdictFits, with one that would be Enough.
+	OutOfBudget   NoteKind = "out-of-budget"
+	NoVerdictFits NoteKind = "no-verdict-fits"
+)
+
+// Notes on how a program was run.
+const (
+	ThroughShell NoteKind = "through-shell"
+	ColdStart    NoteKind = "cold-start"
+	SetupsDiffer NoteKind = "setups-differ"
+	WarmUpCounts NoteKind = "warm-up-counts"
+	// SharedCPUs has the Count of busy threads.
+	SharedCPUs    NoteKind = "shared-cpus"
+	LoadSharesCPU NoteKind = "load-shares-cpu"
+	ServerKilled  NoteKind = "server-killed"
+	Orphans       NoteKind = "orphans"
+	// Emulated has the emulator as its Text, and NotSimulated and CleanupFailed the error.
+	Emulated      NoteKind = "emulated"
+	NotSimulated  NoteKind = "not-simulated"
+	CleanupFailed NoteKind = "cleanup-failed"
+)
+
+// Notes on link layouts.
+const (
+	AsLinked    NoteKind = "as-linked"
+	NotRelinked NoteKind = "not-relinked"
+	// LayoutsRebuilt has the reason as its Text.
+	LayoutsRebuilt NoteKind = "layouts-rebuilt"
+)
+
+// Notes on a program's files and output.
+const (
+	PrintsNothing   NoteKind = "prints-nothing"
+	BaselinesDiffer NoteKind = "baselines-differ"
+	// AltersFile has the file as its Text.
+	AltersFile NoteKind = "alters-file"
+	// ReportsMore has the variant that does as its Text.
+	ReportsMore NoteKind = "reports-more"
+	// IgnoredFiles has as its Text those that a build wanted, and that git ignores.
+	IgnoredFiles NoteKind = "ignored-files"
+)
+
+// Notes on where samples came from.
+const (
+	// MeasuredBy has the shard and its host as its Text.
+	MeasuredBy NoteKind = "measured-by"
+	// SplitTable has the Count of the shards that measured it.
+	SplitTable NoteKind = "split-table"
+	// OtherCPUs has the models as its Text.
+	OtherCPUs NoteKind = "other-cpus"
+	// FailedRuns has the Count of those left out, and the reason as its Text.
+	FailedRuns NoteKind = "failed-runs"
+)
+
+// UnmarshalJSON also reads the plain text that older files have.
+func (n *Note) UnmarshalJSON(data []byte) error {
+	if len(data) > 0 && data[0] == '"' {
+		*n = Note{Kind: PlainNote}
+		return json.Unmarshal(data, &n.Text)
+	}
+	type fields Note
+	return json.Unmarshal(data, (*fields)(n))
+}
+
+// Notes holds each note once.
+type Notes []Note
+
+// Add adds a note, unless it is there.
+func (notes *Notes) Add(n Note) {
+	if !slices.Contains(*notes, n) {
+		*notes = append(slices.Clip(*notes), n)
+	}
+}
+
+// Has reports whether any is of a kind.
+func (notes Notes) Has(kind NoteKind) bool {
+	return slices.ContainsFunc(notes, func(n Note) bool { return n.Kind == kind })
+}
