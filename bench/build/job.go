@@ -132,6 +132,8 @@ type variation struct {
 	annotated bool
 	// shift, unless 0, is the bytes of padding before its code.
 	shift uint64
+	// then, unless nil, is called once the stages are proved, while the folder still has the build's files.
+	then func(*job, *driver.Artifact) error
 }
 
 // build makes the cell's program, and proves its stages.
@@ -153,7 +155,10 @@ func (j *job) build(ctx context.Context, v variation) (*driver.Artifact, error) 
 	if err != nil {
 		return nil, err
 	}
-	return a, j.pipeline.Prove(ctx, a)
+	if err := j.pipeline.Prove(ctx, a); err != nil || v.then == nil {
+		return a, err
+	}
+	return a, v.then(j, a)
 }
 
 // report gives what is known of the cell apart from its program. The job may be nil.

@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	for _, name := range []string{"run", "time", "claim", "bisect", "explain", "init", "doctor", "cache"} {
+	for _, name := range []string{"run", "time", "claim", "bisect", "explain", "export", "init", "doctor", "cache"} {
 		register(func() *cobra.Command {
 			return &cobra.Command{
 				Use: name, Short: "(needs Linux)", DisableFlagParsing: true,

@@ -136,9 +136,7 @@ func (c Command) ExpandWith(dir string, env []string, readDir func(string) ([]os
 		return true
 	})
 	if c.shell {
-		var script strings.Builder
-		err = syntax.NewPrinter().Print(&script, file)
-		call.Args = []string{"/bin/sh", "-c", strings.TrimSpace(script.String())}
+		call.Args = []string{"/bin/sh", "-c", printed(file)}
 	} else {
 		err = call.fill(config, file.Stmts[0])
 	}

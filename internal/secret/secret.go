@@ -3,6 +3,7 @@ package secret
 
 import (
 	"cmp"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -18,6 +19,16 @@ var secretName = regexp.MustCompile(
 // Named reports whether a variable's name says that its value is secret.
 func Named(variable string) bool { return secretName.MatchString(variable) }
 
+// IsIn reports whether a variable holds a secret: by its name, or as the password of a URL.
+func IsIn(name, value string) bool {
+	address, err := url.Parse(value)
+	if err != nil {
+		return Named(name)
+	}
+	_, hasPassword := address.User.Password()
+	return hasPassword || Named(name)
+}
+
 // shortest keeps values such as "true" from matching by chance.
 const shortest = 8
 
@@ -27,7 +38,7 @@ type variable struct{ name, value string }
 func secrets() (found []variable) {
 	for _, setting := range os.Environ() {
 		name, value, _ := strings.Cut(setting, "=")
-		if !Named(name) || len(value) < shortest {
+		if !IsIn(name, value) || len(value) < shortest {
 			continue
 		}
 		// The path of a key is needed to act on a message.
@@ -39,16 +50,28 @@ func secrets() (found []variable) {
 }
 
 var replacer = sync.OnceValue(func() *strings.Replacer {
-	var pairs [][2]string
-	for _, s := range secrets() {
-		pairs = append(pairs, [2]string{s.value, "$" + s.name})
-	}
-	return Replacer(pairs)
+	return newReplacer(func(name string) string { return "$" + name })
 })
 
-// Hide puts $NAME in place of the values of the [Named] variables. It is for
+func newReplacer(spell func(name string) string) *strings.Replacer {
+	var pairs [][2]string
+	for _, s := range secrets() {
+		pairs = append(pairs, [2]string{s.value, spell(s.name)})
+	}
+	return Replacer(pairs)
+}
+
+// Hide puts $NAME in place of the values that a secret [IsIn]. It is for
 // names and messages, in which any other value may be meant.
 func Hide(text string) string { return replacer().Replace(text) }
+
+// Replace is [Hide] with another spelling of each variable.
+func Replace(text string, spell func(name string) string) string {
+	if Hide(text) == text {
+		return text
+	}
+	return newReplacer(spell).Replace(text)
+}
 
 // Replacer replaces the first of each pair by the second, and a value before
 // its own prefix.

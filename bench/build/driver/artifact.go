@@ -111,7 +111,8 @@ func (a *Artifact) Replace(im Image, path string) {
 type Rewrite struct {
 	// Library is that of the image, and Input the file that the command read.
 	Library, Input string
-	Command        func(in, out string) []string
+	// Command outlives the cell's folder, and Original is the same with the files there.
+	Command, Original func(in, out string) []string
 	// Shifting, unless nil, gives an option by which the command moves its code by some bytes.
 	Shifting func(bytes uint64) string
 }

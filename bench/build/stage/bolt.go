@@ -37,6 +37,10 @@ type bolt struct {
 	tools    boltTools
 	static   bool
 	evidence string
+	// used is how the targets were profiled. By library, applied holds the command of each that had a profile.
+	used    boltMethod
+	targets []boltTarget
+	applied map[string][]string
 }
 
 // reservedBoltOptions are those that the stage itself must decide.
@@ -159,6 +163,7 @@ func (s *bolt) rewrite(ctx context.Context, c *cell, a *driver.Artifact) error {
 	}
 	// An image without a profile has no log.
 	logs := map[boltTarget]string{}
+	s.targets, s.applied = targets, map[string][]string{}
 	for i, in := range targets {
 		if !profiled[i] {
 			continue
@@ -166,6 +171,9 @@ func (s *bolt) rewrite(ctx context.Context, c *cell, a *driver.Artifact) error {
 		options := append(s.optimising(c, a, in), "-data="+fdata[i])
 		if logs[in], err = s.tools.rewrite(ctx, c, a, in.Image, options); err != nil {
 			return err
+		}
+		for _, done := range a.RewritesOf(in.Image) {
+			s.applied[in.Library] = done.Original("", "")
 		}
 	}
 	return c.Do(step.Step{Inputs: a.Paths()}, func() error { return s.gatherEvidence(a, targets, logs, source) })
@@ -278,10 +286,10 @@ func imagesOf(targets []boltTarget) (images []driver.Image) {
 	return images
 }
 
-// instrumenting gives those of the user's options that instrumenting gets too.
-func (s *bolt) instrumenting() []string {
+// forInstrumenting gives those of BOLT's options that instrumenting gets too.
+func forInstrumenting(options []string) []string {
 	return slices.DeleteFunc(
-		slices.Clone(s.options),
+		slices.Clone(options),
 		func(option string) bool { return !instrumentingOption.MatchString(option) },
 	)
 }
@@ -293,14 +301,13 @@ func (s *bolt) profile(
 	a *driver.Artifact,
 	targets []boltTarget,
 ) (fdata []string, source string, err error) {
-	method, err := s.methodFor(targets)
-	if err != nil {
+	if s.used, err = s.methodFor(targets); err != nil {
 		return nil, "", err
 	}
-	if method == bySampling {
+	if s.used == bySampling {
 		return s.sample(ctx, c, a, imagesOf(targets))
 	}
-	fdata, err = s.tools.countEdges(ctx, c, a, imagesOf(targets), s.instrumenting())
+	fdata, err = s.tools.countEdges(ctx, c, a, imagesOf(targets), forInstrumenting(s.options))
 	return fdata, "instrumented", err
 }
 
@@ -317,7 +324,7 @@ func (s *bolt) rewriteForTraining(ctx context.Context, c *cell, a *driver.Artifa
 		perf, err := findSampler(ctx, c.Toolchain)
 		return trainingBuild{a, perf.training()}, err
 	}
-	return s.tools.instrumentToMeasure(ctx, c, a, imagesOf(targets), s.instrumenting())
+	return s.tools.instrumentToMeasure(ctx, c, a, imagesOf(targets), forInstrumenting(s.options))
 }
 
 // sample records a's training, and writes a profile for each image.

@@ -220,6 +220,14 @@ func (b boltTools) instrument(
 	return instrumented, nil
 }
 
+// discardedEdges is the profile of a training build that is only timed.
+func discardedEdges(c *cell) string { return lastingDir(c) + ".discarded" }
+
+// countingInto gives the options by which each process writes its profile to STEM.PID.fdata.
+func countingInto(stem string) []string {
+	return []string{"-instrumentation-file=" + stem, "-instrumentation-file-append-pid"}
+}
+
 // instrumentToMeasure gives the training build of countEdges, to be timed and not trained.
 func (b boltTools) instrumentToMeasure(
 	ctx context.Context,
@@ -229,7 +237,7 @@ func (b boltTools) instrumentToMeasure(
 	options []string,
 ) (trainingBuild, error) {
 	// Its profile is never read, but must be a regular file. An old one would count as an input.
-	discarded := lastingDir(c) + ".discarded"
+	discarded := discardedEdges(c)
 	err := c.Do(step.Step{Outputs: []string{discarded}}, func() error {
 		return errors.Join(os.RemoveAll(discarded), os.MkdirAll(filepath.Dir(discarded), 0o777))
 	})
@@ -252,7 +260,7 @@ func (b boltTools) countEdges(
 ) (fdata []string, err error) {
 	link := filepath.Join(lastingDir(c), "raw")
 	instrumented, err := b.instrument(ctx, c, a, images, options, func(n int) []string {
-		return []string{fmt.Sprintf("-instrumentation-file=%s/%d", link, n), "-instrumentation-file-append-pid"}
+		return countingInto(fmt.Sprintf("%s/%d", link, n))
 	})
 	if err != nil {
 		return nil, err

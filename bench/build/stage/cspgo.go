@@ -67,6 +67,11 @@ func (s *cspgo) buildForTraining(ctx context.Context, c *cell, r driver.Recipe) 
 	return trainingBuild{instrumented, t}, nil
 }
 
+func (s *cspgo) scriptTraining(ctx context.Context, c *cell, e *export, fed driver.Recipe) (bool, error) {
+	build := func(c *cell) (trainingBuild, error) { return s.buildForTraining(ctx, c, fed) }
+	return scriptFeedback(ctx, c, e, "cspgo", build)
+}
+
 // linkedWith gives a profile to the link too. Under LTO the linker inlines, and so it does the second round.
 func linkedWith(c *cell, r driver.Recipe, p driver.Profile) driver.Recipe {
 	r.Profile = p

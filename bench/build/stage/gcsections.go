@@ -13,9 +13,11 @@ import (
 // gcSections drops the functions and data that nothing refers to.
 type gcSections struct{}
 
+const printRemovedSections = "-Wl,--print-gc-sections"
+
 func (gcSections) require(_ context.Context, _ *cell, r *draft) error {
 	r.addFreely("-ffunction-sections", "-fdata-sections")
-	r.Link = append(r.Link, "-Wl,--gc-sections", "-Wl,--print-gc-sections")
+	r.Link = append(r.Link, "-Wl,--gc-sections", printRemovedSections)
 	return nil
 }
 

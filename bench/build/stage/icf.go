@@ -18,6 +18,8 @@ import (
 // with gcc's objects a linker can tell hardly any to be safe.
 type icf struct{ option string }
 
+const printFoldedSections = "-Wl,--print-icf-sections"
+
 func newICF(r request) (stage, error) {
 	if len(r.arguments) > 0 && !slices.Equal(r.arguments, []string{"safe"}) {
 		return nil, errors.New("takes only the argument safe")
@@ -35,7 +37,7 @@ func (icf) require(ctx context.Context, c *cell, r *draft) error {
 }
 
 func (s icf) feed(_ context.Context, _ *cell, r *driver.Recipe) error { //nolint:unparam // It is a feedbackStage.
-	r.Link = append(r.Link, "-Wl,"+s.option, "-Wl,--print-icf-sections")
+	r.Link = append(r.Link, "-Wl,"+s.option, printFoldedSections)
 	return nil
 }
 

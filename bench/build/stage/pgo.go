@@ -97,6 +97,17 @@ func (s *pgo) buildForTraining(ctx context.Context, c *cell, r driver.Recipe) (t
 	return trainingBuild{instrumented, llvmTraining(ctx, c)}, nil
 }
 
+func (s *pgo) scriptTraining(ctx context.Context, c *cell, e *export, fed driver.Recipe) (bool, error) {
+	build := func(c *cell) (trainingBuild, error) { return s.buildForTraining(ctx, c, fed) }
+	return scriptFeedback(ctx, c, e, "pgo", build, adoptGCDA(c)...)
+}
+
+func (*pgo) keepFiles(c *cell, e *export) {
+	if p, ok := e.recipe.Profile.(gccProfile); ok {
+		p.keepFiles(c, e)
+	}
+}
+
 func (s *pgo) prove(_ context.Context, _ *cell, a *driver.Artifact) (string, error) {
 	use := totalUse(a.Objects)
 	evidence := fmt.Sprintf("profile matched %d of %d functions", use.Matched, use.Functions)

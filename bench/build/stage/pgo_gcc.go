@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/kit"
 	"github.com/optbench/optbench/bench/build/step"
 	"github.com/optbench/optbench/bench/build/toolchain"
 )
@@ -34,6 +35,15 @@ func gccTraining(c *cell) training {
 
 const projectProfiles = "gcda"
 
+// adoptGCDA gives the commands by which a script makes what [gccTraining] wrote its profile.
+func adoptGCDA(c *cell) []string {
+	written, kept := kit.Raw, kit.Profiles+"/"+driver.ObjectProfiles
+	if c.Kind() == driver.Project {
+		written += kit.Copy
+	}
+	return []string{kit.Command("rm", "-rf", kept), kit.Command("mv", written, kept)}
+}
+
 // A gccProfile is a .gcda file for each object.
 type gccProfile struct {
 	// auxNames is nil for our own profile, which lies beside the objects. For a
@@ -50,6 +60,26 @@ func (p gccProfile) Place(c *driver.Cell, o driver.Object) error {
 		return c.Place(file, besideObject(o))
 	}
 	return nil
+}
+
+// keepFiles gives a kit the files that lie beside objects.
+func (p gccProfile) keepFiles(c *cell, e *export) {
+	kept := filepath.Join(kit.ProfilesDir, driver.ObjectProfiles)
+	if c.Kind() == driver.Project && p.supplied == nil {
+		// These include the profiles of the build's other programs and libraries.
+		e.Copy(kept, filepath.Join(c.Out, projectProfiles, c.Home()))
+		return
+	}
+	for _, o := range e.artifact.Objects {
+		name := filepath.Base(besideObject(o))
+		if c.Kind() == driver.Project {
+			name = besideObject(o)
+			o.Name = filepath.Join(c.Home(), o.Name)
+		}
+		if file := p.File(c.Cell, o); p.auxNames == nil && c.IsFile(file) {
+			e.Copy(filepath.Join(kept, name), c.Path(file))
+		}
+	}
 }
 
 func besideObject(o driver.Object) string {

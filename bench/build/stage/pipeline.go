@@ -27,6 +27,16 @@ type namedStage struct {
 	stage
 	// added holds the flags that it gave to [draft.add].
 	added []string
+	// fed is the recipe that its feed was given.
+	fed driver.Recipe
+}
+
+func (s *namedStage) trains() bool {
+	switch s.stage.(type) {
+	case feedbackTrainer, rewriteTrainer:
+		return true
+	}
+	return false
 }
 
 // New gives the stages that flags and words ask for, and the flags that are left.
@@ -66,8 +76,7 @@ func (p *Pipeline) measurer() *namedStage {
 
 func (p *Pipeline) lastToTrain() *namedStage {
 	for _, s := range slices.Backward(p.stages) {
-		switch s.stage.(type) {
-		case feedbackTrainer, rewriteTrainer:
+		if s.trains() {
 			return s
 		}
 	}
@@ -179,6 +188,7 @@ func (p *Pipeline) run(
 func (p *Pipeline) feed(ctx context.Context, stages []*namedStage, r *driver.Recipe) error {
 	for _, s := range stages {
 		if feedback, ok := s.stage.(feedbackStage); ok {
+			s.fed = *r
 			if err := feedback.feed(ctx, p.cell, r); err != nil {
 				return p.failed(s, err)
 			}

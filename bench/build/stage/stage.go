@@ -71,6 +71,14 @@ type cell struct {
 	traits trait
 	// annotated says that the final build is to keep its debug information.
 	annotated bool
+	// lastRecipe is that of the latest build.
+	lastRecipe driver.Recipe
+}
+
+// Make builds by a recipe, alike for sources and projects.
+func (c *cell) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, error) {
+	c.lastRecipe = r
+	return c.Driver.Make(ctx, r)
 }
 
 // A trait is something that a stage does to a cell, and that others must allow for.

@@ -72,7 +72,7 @@ func transform(
 		if err != nil {
 			return err
 		}
-		done := driver.Rewrite{Library: im.Library, Input: im.Path}
+		done := driver.Rewrite{Library: im.Library, Input: im.Path, Original: t.command}
 		if done.Command, err = repeatable(c, t.command); err != nil {
 			return err
 		}

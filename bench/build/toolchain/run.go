@@ -24,11 +24,12 @@ func Skip(format string, args ...any) error {
 // Environment is that of every build tool.
 func Environment() []string {
 	// Messages are read as evidence, so they must be in English. ccache has
-	// served stale objects with profiles, and would spoil build times. A fixed
-	// date keeps __TIME__ from making equal builds differ.
-	return workload.WithEnv(os.Environ(), "LC_ALL=C", "CCACHE_DISABLE=1",
-		"SOURCE_DATE_EPOCH="+cmp.Or(os.Getenv("SOURCE_DATE_EPOCH"), "946684800"))
+	// served stale objects with profiles, and would spoil build times.
+	return workload.WithEnv(os.Environ(), "LC_ALL=C", "CCACHE_DISABLE=1", "SOURCE_DATE_EPOCH="+SourceDate())
 }
+
+// SourceDate is the time of every build. A fixed one keeps __TIME__ from making equal builds differ.
+func SourceDate() string { return cmp.Or(os.Getenv("SOURCE_DATE_EPOCH"), "946684800") }
 
 // Ask runs a tool that only prints something.
 func Ask(ctx context.Context, dir string, env []string, args ...string) (string, error) {

@@ -24,20 +24,27 @@ type linkFacts struct {
 	Record relink.Record
 }
 
+// linkCommand gives the compiler and flags that link the workload.
+func linkCommand(c *driver.Cell, r driver.Recipe) []string {
+	compiler, project := c.Toolchain.Driver, r.Project
+	isCXX := func(source string) bool { return matrix.LanguageOf(source) == matrix.CXX }
+	if slices.ContainsFunc(c.Workload.Sources, isCXX) {
+		compiler, project = c.Toolchain.CXXDriver, slices.Concat(project, r.ProjectCXX)
+	}
+	return slices.Concat([]string{compiler}, project, r.Flags, r.Libs, r.Link, r.Linker.Flags)
+}
+
 // link fills in the program of a.
 func (d *Driver) link(ctx context.Context, r driver.Recipe, objects []cachedObject, a *driver.Artifact) error {
 	c := d.cell
-	compiler, project := c.Toolchain.Driver, r.Project
-	if slices.ContainsFunc(objects, func(o cachedObject) bool { return matrix.LanguageOf(o.Source) == matrix.CXX }) {
-		compiler, project = c.Toolchain.CXXDriver, slices.Concat(project, r.ProjectCXX)
-	}
+	command := linkCommand(c, r)
+	compiler, flags := command[0], command[1:]
 	a.Binary = filepath.Join(c.Out, "program")
 	s := step.Step{Inputs: slices.Clone(r.Pad), Outputs: []string{a.Binary}}
 	for _, o := range objects {
 		s.Inputs = append(s.Inputs, o.Name)
 	}
 	// Flags follow the objects, or --as-needed would drop a -l among them.
-	flags := slices.Concat(project, r.Flags, r.Libs, r.Link, r.Linker.Flags)
 	s.Argv = slices.Concat([]string{compiler, "-o", a.Binary}, s.Inputs, flags, []string{cc.TraceFlag})
 	return c.Do(s, func() error {
 		p, err := d.cc.Plan(ctx, append([]string{compiler}, flags...), ".o")

@@ -1,0 +1,321 @@
+//go:build linux
+
+package project
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/kit"
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/secret"
+	"github.com/optbench/optbench/matrix"
+)
+
+var _ driver.Exporter = (*Driver)(nil)
+
+//go:embed script
+var scriptFiles embed.FS
+
+var scripts = template.Must(template.ParseFS(scriptFiles, "script/*"))
+
+// writeScript adds one of the scripts to the kit, with pieces of shell in its blanks.
+func writeScript[T wrapperBlanks | projectBlanks](e *driver.Export, name string, blanks T) error {
+	var text strings.Builder
+	err := scripts.ExecuteTemplate(&text, name, blanks)
+	e.Write(filepath.Join(kit.SupportDir, name), text.String())
+	return err
+}
+
+// Export implements [driver.Exporter].
+func (d *Driver) Export(ctx context.Context, e *driver.Export, r driver.Recipe, a *driver.Artifact) error {
+	c := d.cell
+	e.Program, e.Home = c.Workload.Binary, c.Home()
+	source, needsCXX := "", kit.IfCalled
+	for _, o := range a.Objects {
+		// The longest path is the least likely to be found from another folder too.
+		if filepath.IsLocal(o.Source) && c.IsFile(o.Source) && len(o.Source) > len(source) {
+			source = o.Source
+		}
+		if matrix.LanguageOf(o.Source) == matrix.CXX {
+			needsCXX = kit.Always
+		}
+	}
+	e.Landmark = cmp.Or(topBuildFile(c), source)
+	e.CC()
+	e.CXX(ctx, needsCXX)
+	tools := exportTools(ctx, e, r)
+	e.Write(filepath.Join(kit.SupportDir, "c++"), "#!/usr/bin/env bash\n. \"$(dirname \"$0\")/cc\"\n")
+	e.Settings = settingsOf(ctx, e, r, a, tools)
+	return errors.Join(
+		writeScript(e, "cc", newWrapperBlanks(c, cmp.Or(source, e.Landmark), tools)),
+		writeScript(e, "project.sh", newProjectBlanks(e, tools)),
+	)
+}
+
+func topBuildFile(c *driver.Cell) string {
+	for _, name := range append([]string{"CMakeLists.txt", "meson.build", "configure.ac", "configure"}, makefiles...) {
+		if c.IsFile(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// exportTools gives the program that each wrapped tool but the compilers leads to.
+func exportTools(ctx context.Context, e *driver.Export, r driver.Recipe) map[string]string {
+	tools := wrappedTools(ctx, e.Cell.Toolchain)
+	for _, name := range slices.Sorted(maps.Keys(tools)) {
+		tools[name] = e.Helper(ctx, tools[name], kit.Always)
+	}
+	if r.KeepSymbols {
+		tools["strip"] = "true"
+	}
+	return tools
+}
+
+// wrapperBlanks fill in the wrapper, from what [parseInvocation] and the interceptor go by.
+type wrapperBlanks struct {
+	Source, Origin, ObjectProfiles       string
+	Tools                                []string
+	PassingOn, PathOptions, ValueOptions string
+	OtherOption, ProbeFile               string
+	C, CXX, Assembly                     string
+}
+
+func newWrapperBlanks(c *driver.Cell, source string, tools map[string]string) wrapperBlanks {
+	posix := func(pattern *regexp.Regexp) string {
+		return kit.Quote(strings.ReplaceAll(pattern.String(), `\w`, "[[:alnum:]_]"))
+	}
+	b := wrapperBlanks{
+		Source: kit.Quote(source), Origin: kit.Quote(c.Workload.Dir), ObjectProfiles: driver.ObjectProfiles,
+		PassingOn: kit.Join(driver.PassingOn...), PathOptions: kit.Join(pathOptions...),
+		OtherOption: posix(otherOptions), ProbeFile: posix(probeFile),
+		C: sourcePatterns(matrix.C), CXX: sourcePatterns(matrix.CXX), Assembly: sourcePatterns(matrix.Assembly),
+	}
+	var lines []string
+	for options := range slices.Chunk(valueOptions, 10) {
+		lines = append(lines, strings.Join(options, " | "))
+	}
+	b.ValueOptions = strings.Join(lines, " | \\\n\t\t")
+	for _, name := range slices.Sorted(maps.Keys(tools)) {
+		b.Tools = append(b.Tools, fmt.Sprintf(`%s) exec %s "$@" ;;`, name, kit.Quote(tools[name])))
+	}
+	return b
+}
+
+// sourcePatterns match "LANGUAGE:FILE" for the sources of a language, where LANGUAGE is what -x said.
+func sourcePatterns(language matrix.Language) string {
+	var patterns []string
+	for _, name := range slices.Sorted(maps.Keys(forcedLanguages)) {
+		if forcedLanguages[name] == language {
+			patterns = append(patterns, name+":*")
+		}
+	}
+	for _, extension := range language.Extensions() {
+		patterns = append(patterns, ":*"+extension)
+	}
+	return strings.Join(patterns, " | ")
+}
+
+// projectBlanks fill in the script that does what [Driver.runProject] does.
+type projectBlanks struct {
+	Names, Program, Wrapped string
+	Variables               []string
+	// Edited lists the files that [rehome] changes, and Rehome and Unpath are its edits for sed.
+	Edited, Rehome, Unpath string
+}
+
+func newProjectBlanks(e *driver.Export, tools map[string]string) projectBlanks {
+	c := e.Cell
+	origin := strings.ReplaceAll(mentionOf(c.Workload.Dir).String(), "#", `\#`)
+	b := projectBlanks{
+		Names:   kit.Command(slices.Concat(compilerNames(), slices.Sorted(maps.Keys(tools)))...),
+		Program: kit.Quote(kit.Local(c.Workload.Binary)),
+		Wrapped: kit.Join(wrapperVariables...),
+		Rehome:  kit.Quote("s#" + origin + "#" + kit.Var("root") + `\1#g`),
+		Unpath:  kit.Quote("s#" + compilerPath.String() + `#\1\3\5#g`),
+	}
+	var edited []string
+	for _, name := range filesWithPaths(c) {
+		edited = append(edited, kit.Local(name))
+	}
+	b.Edited = kit.Command(edited...)
+	for _, setting := range buildSettings(c) {
+		b.Variables = append(b.Variables, kit.Quote(e.Redirected(setting)))
+	}
+	return b
+}
+
+// filesWithPaths lists the build files that [rehome] would change.
+func filesWithPaths(c *driver.Cell) (names []string) {
+	origin := mentionOf(c.Workload.Dir)
+	for _, name := range c.Tree.Files() {
+		if !buildFile.MatchString(name) || intermediate.MatchString(name) {
+			continue
+		}
+		// One that cannot be read was not copied for the build either.
+		text, _ := os.ReadFile(c.Path(name))
+		if origin.Match(text) || compilerPath.Match(text) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+var (
+	flagsVariable = regexp.MustCompile(`^((C|CXX|CPP|LD|AS)FLAGS|LIBS|LDLIBS|CMAKE_(BUILD_TYPE|GENERATOR))$`)
+	// machineVariable matches those that describe the machine or the session, or that the script sets.
+	machineVariable = regexp.MustCompile(
+		`^(\w*PATH|HOME|USER|LOGNAME|HOSTNAME|SHELL|PWD|OLDPWD|TMPDIR|TERM|LANG|LC_\w+|DESTDIR|_|` +
+			`M\w*FLAGS|MAKE\w*|JOBS|BUILD|CC|CXX|AR|RANLIB|NM|SOURCE_DATE_EPOCH)$`,
+	)
+	variableReference = regexp.MustCompile(`\$(?:ENV)?[({]?([A-Za-z_]\w*)`)
+	// handwritten matches the build files whose variables are their author's.
+	handwritten = regexp.MustCompile(`(^|/)((GNUm|[Mm])akefile|CMakeLists\.txt)$|\.mk$`)
+)
+
+// references lists the variables that a command or a build file uses.
+func references(text string) (names []string) {
+	for _, match := range variableReference.FindAllStringSubmatch(text, -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+// buildSettings gives the variables of our environment that the build's command or files read, but for secrets.
+func buildSettings(c *driver.Cell) (settings []string) {
+	texts := []string{c.Workload.Build.String()}
+	for _, name := range c.Tree.Files() {
+		if handwritten.MatchString(name) {
+			text, _ := os.ReadFile(c.Path(name))
+			texts = append(texts, string(text))
+		}
+	}
+	named := references(strings.Join(texts, "\n"))
+	for _, setting := range slices.Sorted(slices.Values(os.Environ())) {
+		name, value, _ := strings.Cut(setting, "=")
+		isRead := slices.Contains(named, name) && !machineVariable.MatchString(name)
+		if flagsVariable.MatchString(name) || isRead && !secret.IsIn(name, value) {
+			settings = append(settings, setting)
+		}
+	}
+	return settings
+}
+
+// Script implements [driver.Exporter].
+func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r driver.Recipe) (string, error) {
+	f := portableFlags(ctx, e, r)
+	file := filepath.Join(kit.SupportDir, strings.Replace(name, "build", "flags", 1)+".sh")
+	e.Write(file, f.script(e, r))
+	own := slices.DeleteFunc(slices.Clone(f.c), func(flag string) bool { return flag == e.FilePrefixMap() })
+	return kit.Function(
+		name,
+		"# The project's own command, with a wrapper as its compiler. That puts the flags of "+file+" last:",
+		"#   compiling: "+kit.Remark(strings.Join(slices.Concat(own, f.compile, f.profile), " ")),
+		"#   linking:   "+kit.Remark(strings.Join(slices.Concat(own, f.link), " ")),
+		kit.Command(".", kit.Here+"/"+kit.SupportDir+"/project.sh"),
+		kit.Command("build_project", file, e.Redirected(d.cell.Workload.Build.Script())),
+	), nil
+}
+
+// exportedFlags are those of a recipe, as [interceptor.merge] puts them together.
+type exportedFlags struct {
+	// c and cxx go to every call but a probe's, and the next three after them.
+	c, cxx                 []string
+	compile, profile, link []string
+	probeC, probeCXX, libs []string
+}
+
+func portableFlags(ctx context.Context, e *driver.Export, r driver.Recipe) (f exportedFlags) {
+	if r = e.Rooted(r); !slices.Contains(r.Flags, e.FilePrefixMap()) {
+		r = r.With(e.FilePrefixMap())
+	}
+	f.c = driver.ForLanguage(e.Portable(ctx, r.Project, r.Flags), false)
+	f.cxx = driver.ForLanguage(e.Portable(ctx, r.Project, r.ProjectCXX, r.Flags), true)
+	f.compile = e.Portable(ctx, r.Compile)
+	if r.Profile != nil {
+		f.profile = e.Portable(ctx, r.Profile.Options(e.Cell, driver.Object{}))
+	}
+	f.link = e.Portable(ctx, r.Libs, r.Link, r.Linker.Flags)
+	f.probeC = driver.ForLanguage(e.Portable(ctx, r.Project, r.Plain), false)
+	f.probeCXX = driver.ForLanguage(e.Portable(ctx, r.Project, r.Plain), true)
+	f.libs = e.Portable(ctx, r.Libs)
+	return f
+}
+
+// script gives the part of the wrapper that depends on the recipe.
+func (f exportedFlags) script(e *driver.Export, r driver.Recipe) string {
+	var text strings.Builder
+	list := func(name string, flags []string) { fmt.Fprintf(&text, "%s=(%s)\n", name, kit.Command(flags...)) }
+	text.WriteString("# The flags that cc, beside this file, puts after the project's own.\n")
+	list("c_flags", f.c)
+	list("cxx_flags", f.cxx)
+	list("compile_flags", f.compile)
+	list("profile_flags", f.profile)
+	list("link_flags", f.link)
+	fmt.Fprintf(&text, "relative_paths=%t\nplaces_profiles=%t\n", r.RelativePaths, e.Places(r))
+	text.WriteString("\n# A build system's tests of the compiler get these instead.\n")
+	list("probe_c_flags", f.probeC)
+	list("probe_cxx_flags", f.probeCXX)
+	list("probe_libraries", f.libs)
+
+	// The linker's flags are the last, and now name it by a variable.
+	r.Linker.Flags = f.link[len(f.link)-len(r.Linker.Flags):]
+	replacing := rule{why: "The flag set decides these.", theirs: driver.Overridden(f.c, e.Cell.FlagSet.Project)}
+	var body []string
+	for _, x := range append([]rule{replacing}, rulesOf(r, slices.Concat(f.cxx, f.link))...) {
+		body = append(body, "# "+x.why, x.script())
+	}
+	return text.String() + "\n# Where the project's flags, theirs, clash with ours.\n" + kit.Function("settle", body...)
+}
+
+// script spells [rule.apply] for the wrapper.
+func (x rule) script() string {
+	line := kit.Command(append([]string{"drop", "theirs"}, x.theirs...)...)
+	if x.ours != nil {
+		line = kit.Command(append([]string{"drop", "ours"}, x.ours...)...)
+	}
+	if x.when != nil {
+		line = fmt.Sprintf("if they_say %s; then %s; fi", kit.Join(x.when...), line)
+	}
+	if x.unless != nil {
+		line = fmt.Sprintf("if ! they_say %s; then %s; fi", kit.Join(x.unless...), line)
+	}
+	return line
+}
+
+// CleanCopy implements [driver.Exporter]. Its path is as long as that of the measured
+// build, so that a program which names its folder is laid out alike.
+func (d *Driver) CleanCopy(ctx context.Context) (dir string, release func(), err error) {
+	c := d.cell
+	measured := filepath.Dir(c.Out)
+	name := filepath.Base(measured)
+	top := filepath.Join(filepath.Dir(measured), string(cache.NewKey("clean", name))[:len(name)])
+	if release, err = cache.ClaimTree(ctx, top); err != nil {
+		return "", nil, err
+	}
+	dir = top + strings.TrimPrefix(c.Home(), measured)
+	// What the script can cope with stays: old objects, and paths in build files.
+	skip := func(name string, isDir bool) bool {
+		return name == c.Workload.Binary || remembersOldBuild(c.Tree.Path(name), isDir)
+	}
+	_, err = c.Tree.CopyForBuild(ctx, dir, workload.CopyOptions{Skip: skip})
+	if err != nil {
+		release()
+		return "", nil, err
+	}
+	return dir, release, nil
+}

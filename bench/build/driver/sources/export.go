@@ -1,0 +1,103 @@
+//go:build linux
+
+package sources
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/driver/cc"
+	"github.com/optbench/optbench/bench/build/kit"
+	"github.com/optbench/optbench/matrix"
+)
+
+var _ driver.Exporter = (*Driver)(nil)
+
+// Export implements [driver.Exporter]. The program is named after the workload.
+func (d *Driver) Export(_ context.Context, e *driver.Export, _ driver.Recipe, _ *driver.Artifact) error {
+	w := d.cell.Workload
+	e.Program, e.Landmark = w.Name, w.Sources[0]
+	if info, err := os.Stat(d.cell.Path(e.Program)); err == nil && info.IsDir() {
+		e.Program += ".out"
+	}
+	return nil
+}
+
+// compileFunctions names the shell function that compiles each language.
+var compileFunctions = map[matrix.Language]string{
+	matrix.C: "compile_c", matrix.CXX: "compile_cxx", matrix.Assembly: "assemble",
+}
+
+// Script implements [driver.Exporter].
+func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r driver.Recipe) (string, error) {
+	c := d.cell
+	r = e.Rooted(r)
+	portable := func(command []string) []string {
+		compiler := e.CC
+		if command[0] != c.Toolchain.Driver {
+			compiler = func() string { return e.CXX(ctx, kit.Always) }
+		}
+		return append([]string{compiler()}, e.Portable(ctx, command[1:])...)
+	}
+	out := kit.Var("out")
+	body := []string{
+		"# GCC finds a static function in a profile by its object's path, so keep these names.",
+		"out=" + kit.Quote(c.Out),
+		kit.Command("mkdir", "-p", out),
+	}
+	if dir := filepath.Dir(e.Program); dir != "." {
+		body = append(body, kit.Command("mkdir", "-p", kit.Local(dir)))
+	}
+	if e.Places(r) {
+		body = append(body, kit.Command("cp", "-R", kit.Profiles+"/"+driver.ObjectProfiles+"/.", out))
+	}
+	var compiles, objects []string
+	defined := map[matrix.Language]bool{}
+	for _, source := range c.Workload.Sources {
+		command, err := compileCommand(c, r, source)
+		if err != nil {
+			return "", err
+		}
+		language := matrix.LanguageOf(source)
+		o := driver.Object{Source: source, Name: objectName(c, source)}
+		shared, own := profileOptions(c, cc.ProfileFor(r, language), o)
+		if !defined[language] {
+			defined[language] = true
+			line := kit.Command(append(portable(slices.Concat(command, shared)), "-c", kit.Var("@"))...)
+			body = append(body, compileFunctions[language]+"() { "+line+"; }")
+		}
+		object := out + "/" + filepath.Base(o.Name)
+		words := slices.Concat(
+			[]string{compileFunctions[language]},
+			e.Portable(ctx, own),
+			[]string{source, "-o", object},
+		)
+		compiles, objects = append(compiles, kit.Command(words...)), append(objects, object)
+	}
+	link := portable(linkCommand(c, r))
+	link = slices.Concat(link[:1], []string{"-o", kit.Local(e.Program)}, objects, link[1:])
+	clean := []string{kit.Command("rm", "-r", out), kit.Command("rmdir", filepath.Dir(c.Out)) + " 2>/dev/null || true"}
+	return kit.Function(name, slices.Concat(body, compiles, []string{kit.Command(link...)}, clean)...), nil
+}
+
+// profileOptions gives those of a profile, which may be nil, as all objects share them or as o has its own.
+func profileOptions(c *driver.Cell, p driver.Profile, o driver.Object) (shared, own []string) {
+	if p == nil {
+		return nil, nil
+	}
+	shared, own = p.Options(c, driver.Object{}), p.Options(c, o)
+	for _, source := range c.Workload.Sources {
+		if !slices.Equal(shared, p.Options(c, driver.Object{Source: source})) {
+			return nil, own
+		}
+	}
+	return shared, nil
+}
+
+// CleanCopy implements [driver.Exporter].
+func (d *Driver) CleanCopy(ctx context.Context) (dir string, release func(), err error) {
+	return d.cell.CopyTree(ctx)
+}

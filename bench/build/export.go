@@ -1,0 +1,41 @@
+//go:build linux
+
+package build
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/kit"
+	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/matrix"
+)
+
+// An Exported is a built cell, with what repeats its build.
+type Exported struct {
+	Product
+	Kit *kit.Kit
+	// CleanCopy gives a copy of the workload's folder in which to try the kit.
+	CleanCopy func(ctx context.Context) (dir string, release func(), err error)
+}
+
+// Export builds a cell as Build does, and gathers its kit in the empty folder dir.
+func (b *Builder) Export(ctx context.Context, cell matrix.Cell, dir string) (Exported, error) {
+	e := Exported{Kit: &kit.Kit{Dir: dir}}
+	gather := func(j *job, a *driver.Artifact) error {
+		exporter, ok := driverOf(j.cell).(driver.Exporter)
+		if !ok {
+			return fmt.Errorf("no script can be written for a build such as %s's", cell.Workload.Name)
+		}
+		e.CleanCopy = exporter.CleanCopy
+		e.Kit.Compiler = fmt.Sprint(j.cell.Toolchain.Family, " ", j.cell.Toolchain.Version)
+		if err := j.pipeline.Export(ctx, e.Kit, exporter, a); err != nil {
+			return err
+		}
+		return e.Kit.Err()
+	}
+	built, err := b.build(ctx, cell, step.Cached, variation{then: gather})
+	e.Product = built.Product
+	return e, err
+}

@@ -1,0 +1,153 @@
+//go:build linux
+
+package stage
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/kit"
+)
+
+// An export is a kit that a cell's driver and stages are filling.
+type export struct {
+	*driver.Export
+	driver driver.Exporter
+	// recipe and artifact are those of the final build.
+	recipe   driver.Recipe
+	artifact *driver.Artifact
+}
+
+// A scriptedTrainer is a stage whose training standard tools can do. For the rest,
+// a stage is exported by what it added to the final recipe, and by its rewrites.
+type scriptedTrainer interface {
+	// scriptTraining adds to the kit's training, or reports that it cannot. Fed is the recipe that its feed was given.
+	scriptTraining(ctx context.Context, c *cell, e *export, fed driver.Recipe) (ok bool, err error)
+}
+
+// A fileKeeper is a stage whose profile has files that no flag names.
+type fileKeeper interface {
+	keepFiles(c *cell, e *export)
+}
+
+// reportingFlags only make a tool say what it did.
+var reportingFlags = driver.Patterns{printRemovedSections, printFoldedSections}
+
+// Export fills a kit with the build that Run made, while the cell's folder is still as Run left it.
+func (p *Pipeline) Export(ctx context.Context, k *kit.Kit, d driver.Exporter, a *driver.Artifact) (err error) {
+	c := p.cell
+	e := &export{&driver.Export{Kit: k, Cell: c.Cell, Omit: reportingFlags}, d, c.lastRecipe, a}
+	k.Instrumented = p.measurer() != nil && a.Sampling == nil
+	k.Profiled = e.recipe.Profile != nil
+	for _, s := range p.stages {
+		if keeper, ok := s.stage.(fileKeeper); ok {
+			keeper.keepFiles(c, e)
+		}
+	}
+	if err := d.Export(ctx, e.Export, e.recipe, a); err != nil {
+		return err
+	}
+	if k.Build, err = d.Script(ctx, e.Export, "build", e.recipe); err != nil {
+		return err
+	}
+	e.addImages(ctx, c)
+	return p.exportTraining(ctx, e)
+}
+
+// placeOf gives the path of an image in the script's folder.
+func (e *export) placeOf(im driver.Image) string {
+	return cmp.Or(im.Library, e.artifact.Name, e.Program)
+}
+
+// addImages lists the images, with the commands that rewrite them.
+func (e *export) addImages(ctx context.Context, c *cell) {
+	for _, im := range e.artifact.Images() {
+		image := kit.Image{Name: e.placeOf(im), Linked: im.Path, Final: im.Path}
+		for i, rewrite := range e.artifact.RewritesOf(im) {
+			if i == 0 {
+				image.Linked = rewrite.Input
+			}
+			from, to := kit.Local(image.Name), kit.Work+"/rewritten"
+			command := rewrite.Original(from, to)
+			for n, word := range command {
+				command[n] = strings.ReplaceAll(word, discardedEdges(c), "bolt.fdata")
+			}
+			e.Finish = append(e.Finish, e.command(ctx, kit.Always, command), kit.Command("mv", "-f", to, from))
+		}
+		e.Images = append(e.Images, image)
+	}
+}
+
+// command spells one of the cell's commands for the script.
+func (e *export) command(ctx context.Context, need kit.Need, words []string) string {
+	return kit.Command(append([]string{e.Helper(ctx, words[0], need)}, e.Portable(ctx, words[1:])...)...)
+}
+
+func (p *Pipeline) exportTraining(ctx context.Context, e *export) error {
+	for _, s := range p.active {
+		if !s.trains() {
+			continue
+		}
+		e.Profiled = true
+		trainer, ok := s.stage.(scriptedTrainer)
+		if ok = ok && canScript(p.cell.Workload); ok {
+			var err error
+			if ok, err = trainer.scriptTraining(ctx, p.cell, e, s.fed); err != nil {
+				return err
+			}
+		}
+		if !ok {
+			e.Training.Obstacle = s.name
+			return nil
+		}
+	}
+	if e.Training.Possible() {
+		e.Training.Functions = append(e.Training.Functions, trainingFunctions(p.cell, e)...)
+	}
+	return nil
+}
+
+// scriptFeedback adds the training of a stage that instruments in the compiler. If that
+// training has no merge of its own, the commands of merge put its raw profiles in place.
+func scriptFeedback(
+	ctx context.Context,
+	c *cell,
+	e *export,
+	name string,
+	build func(*cell) (trainingBuild, error),
+	merge ...string,
+) (ok bool, err error) {
+	// The stage is asked for its training build, and none is made.
+	asked := *c
+	asked.Driver = noDriver{}
+	made, err := build(&asked)
+	if err != nil || made.artifact == nil {
+		return false, err
+	}
+	function, err := e.driver.Script(ctx, e.Export, "build_for_"+name, asked.lastRecipe)
+	t := made.training
+	if t.merge != nil {
+		merge = []string{e.command(ctx, kit.ToTrain, t.merge(kit.Raw, filepath.Join(c.Out, t.merged)))}
+	}
+	e.Training.Functions = append(e.Training.Functions, function)
+	e.Training.BeforeBuild = slices.Concat(
+		e.Training.BeforeBuild,
+		[]string{
+			"make_copy",
+			"in_copy build_for_" + name,
+			kit.Command(append([]string{"train", "env"}, t.env(kit.Raw)...)...),
+		},
+		merge,
+	)
+	return true, err
+}
+
+type noDriver struct{}
+
+func (noDriver) Make(context.Context, driver.Recipe) (*driver.Artifact, error) {
+	return new(driver.Artifact), nil
+}

@@ -1,0 +1,47 @@
+//go:build linux
+
+package export
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build"
+	"github.com/optbench/optbench/matrix"
+)
+
+// Choose gives the cell that a variant's name and the filters leave, or says how to narrow them.
+// Of workloads that only run one build in different ways, it takes the first.
+func Choose(m *matrix.Matrix, of string, filters []string) (matrix.Cell, error) {
+	cells, err := m.Named(of, filters)
+	if err != nil {
+		return matrix.Cell{}, err
+	}
+	var variants, workloads []string
+	for _, c := range cells {
+		if !slices.Contains(variants, c.Variant.String()) {
+			variants = append(variants, c.Variant.String())
+		}
+		workloads = append(workloads, c.Workload.Name)
+	}
+	switch {
+	case len(variants) > 1:
+		return matrix.Cell{}, fmt.Errorf("--of names several variants; give one of %s", strings.Join(variants, ", "))
+	case slices.ContainsFunc(cells[1:], func(c matrix.Cell) bool { return !isSameBuild(c, cells[0]) }):
+		return matrix.Cell{}, fmt.Errorf(
+			"an export is one workload's build; choose among %s with --only",
+			strings.Join(workloads, ", "),
+		)
+	}
+	return cells[0], nil
+}
+
+// isSameBuild reports whether two cells of a variant make the same program in the same place.
+func isSameBuild(a, b matrix.Cell) bool {
+	describe := func(w *matrix.Workload) string {
+		return fmt.Sprintf("%q %q %q %q %q %q", w.Dir, w.Build, w.Binary, w.CFlags, w.CXXFlags, w.Libs)
+	}
+	// Each workload trains on its own, and names the program that is made of its sources.
+	return a.Workload.Binary != "" && !build.HasStages(a) && describe(a.Workload) == describe(b.Workload)
+}

@@ -1,0 +1,25 @@
+package elfinfo
+
+import (
+	"bytes"
+	"debug/elf"
+	"io"
+)
+
+// Loads reports whether text is among what the file at path loads into memory.
+func Loads(path, text string) (bool, error) {
+	f, err := elf.Open(path)
+	if err != nil {
+		return false, err
+	}
+	defer f.Close()
+	for _, p := range f.Progs {
+		if p.Type != elf.PT_LOAD {
+			continue
+		}
+		if data, err := io.ReadAll(p.Open()); err != nil || bytes.Contains(data, []byte(text)) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
