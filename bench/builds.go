@@ -110,7 +110,7 @@ func (b *builds) build(ctx context.Context) error {
 		return nil
 	}
 	return b.out.session.Locked(ctx, host.Building, func(ctx context.Context) error {
-		if err := b.buildAll(ctx, b.cells); err != nil || b.question.Gate == nil {
+		if err := b.buildAll(ctx, b.cells); err != nil || !b.question.wantsOwnFlags() {
 			return err
 		}
 		added := enterOwnFlags(b)

@@ -35,6 +35,10 @@ type Search struct {
 // wantsControls reports whether the question gives stages credit, which takes controls.
 func (q Question) wantsControls() bool { return q.Gate == nil && q.Search == nil && q.Sides == nil }
 
+// wantsOwnFlags reports whether the question is about all that a change did.
+// A claim is only about the variants that it names.
+func (q Question) wantsOwnFlags() bool { return q.Gate != nil || q.Sides != nil && q.Claims == nil }
+
 // scopes lists the metrics that the question is about.
 func (q Question) scopes() (scopes []results.Scope) {
 	if q.Search != nil {

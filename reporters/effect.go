@@ -22,7 +22,10 @@ func (Effect) title() string { return "optbench: what the change did" }
 func (d Effect) compose(p page) {
 	p.lead(d.headline())
 	p.notes(d.points())
-	if moved := append(d.With(stats.Worse), d.With(stats.Better)...); len(moved) > 0 && d.Run.Sides.Explain != "" {
+	// Only the matrix's own variants can be explained.
+	moved := append(d.With(stats.Worse), d.With(stats.Better)...)
+	moved = slices.DeleteFunc(moved, func(s check.Shift) bool { return s.Role != "" })
+	if len(moved) > 0 && d.Run.Sides.Explain != "" {
 		labelledCommand(p, "To see why:", explainCommand(d.Run, d.Run.Sides.Explain, moved[0].CellName))
 	}
 	d.composeEvidence(p)

@@ -19,6 +19,9 @@ func (d Effect) headline() string {
 		sentences = append(sentences, d.meanSentence(), d.extremes(stats.Worse), d.extremes(stats.Better))
 	}
 	sentences = append(sentences, otherWork(d.Run))
+	if slices.ContainsFunc(d.Rows, func(s check.Shift) bool { return s.Role == results.OwnFlagsRole }) {
+		sentences = append(sentences, ownFlagsSentence)
+	}
 	sentences = slices.DeleteFunc(sentences, func(s string) bool { return s == "" })
 	return clip(strings.Join(sentences, " "), 2000)
 }

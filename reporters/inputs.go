@@ -25,6 +25,9 @@ func inputsSentence(run *results.Run) string {
 	return text + "."
 }
 
+const ownFlagsSentence = "The change alters flags that the flag set overrides, " +
+	"so the project's own build is judged too."
+
 // sideSentences say what a change did to the inputs and flags that the gate would otherwise have taken as given.
 func (g Gate) sideSentences() (sentences []string) {
 	if g.OnlyInputsRegressed() {
@@ -34,8 +37,7 @@ func (g Gate) sideSentences() (sentences []string) {
 		sentences = append(sentences, text)
 	}
 	if slices.ContainsFunc(g.Findings, func(f check.Finding) bool { return f.Role() == results.OwnFlagsRole }) {
-		sentences = append(sentences,
-			"The change alters flags that the flag set overrides, so the project's own build is judged too.")
+		sentences = append(sentences, ownFlagsSentence)
 	}
 	return sentences
 }

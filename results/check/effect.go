@@ -29,7 +29,8 @@ const (
 // An Effect is the answer of a run that sets the working tree against a revision.
 type Effect struct {
 	Trend Trend
-	// Rows holds what both sides have, in declared order.
+	// Rows holds what both sides have, in declared order. Where both their code and
+	// their inputs differ, it is the comparison on equal inputs.
 	Rows []Shift
 	// Means holds each variant's geomean, where it has several rows.
 	Means []compare.Geomean
@@ -45,6 +46,7 @@ type Effect struct {
 type Shift struct {
 	results.CellName
 	Unit results.Unit
+	Role results.Role
 	*compare.Change
 }
 
@@ -75,7 +77,7 @@ func JudgeEffect(r *compare.Report) *Effect {
 		}
 	}
 	for _, mean := range r.Geomeans {
-		if mean.Primary && len(mean.Workloads) > 1 {
+		if mean.Primary && len(mean.Workloads) > 1 && e.hasRowsOf(mean) {
 			e.Means = append(e.Means, mean)
 		}
 	}
@@ -83,11 +85,23 @@ func JudgeEffect(r *compare.Report) *Effect {
 	return e
 }
 
+// hasRowsOf reports whether a geomean is over none but the effect's rows.
+func (e *Effect) hasRowsOf(mean compare.Geomean) bool {
+	count := 0
+	for _, row := range e.Rows {
+		if row.Variant == mean.Variant && slices.Contains(mean.Workloads, row.Workload) {
+			count++
+		}
+	}
+	return count == len(mean.Workloads)
+}
+
 // add files a row of the new side.
 func (e *Effect) add(t compare.Table, row compare.Row) {
 	p := pair{t.Workload, t.Cell(row.Variant), row.Baseline, t.Primary()}
 	problem := p.problem()
 	switch {
+	case p.idle():
 	case t.Parent != "" && (row.IsBaseline() || problem != nil):
 		// The program's own row speaks for all that it reports.
 	case row.IsBaseline() && problem == nil, problem == nil && p.reportedOnlyBy(row.Variant):
@@ -103,9 +117,10 @@ func (e *Effect) add(t compare.Table, row compare.Row) {
 
 func (e *Effect) addShifts(t compare.Table, row compare.Row) {
 	shift := func(unit results.Unit) Shift {
-		return Shift{results.CellName{Workload: t.Name, Variant: row.Variant}, unit, row.Metrics[unit].Change}
+		place := results.CellName{Workload: t.Name, Variant: row.Variant}
+		return Shift{place, unit, row.Role, row.Metrics[unit].Change}
 	}
-	if !t.SelfTimed {
+	if !t.SelfTimed && row.EqualInputs == "" {
 		e.Rows = append(e.Rows, shift(t.Primary()))
 	}
 	if size := shift(results.TextSize); size.Change != nil && size.factor() > 1+notableSize {
