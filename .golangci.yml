@@ -123,11 +123,11 @@ linters:
             - github.com/optbench/optbench/internal/elfinfo
             - github.com/optbench/optbench/internal/profile
         toolchains:
-          files: ["**/bench/build/{memo,toolchain}/*.go"]
+          files: ["**/bench/build/{memo,kit,toolchain}/*.go"]
           deny:
             - {pkg: github.com/optbench/optbench/bench/build/step, desc: it belongs to a later layer}
         steps:
-          files: ["**/bench/build/{memo,toolchain,step}/*.go"]
+          files: ["**/bench/build/{memo,kit,toolchain,step}/*.go"]
           deny:
             - {pkg: github.com/optbench/optbench/bench/build/driver, desc: it belongs to a later layer}
         drivers:
@@ -151,6 +151,7 @@ linters:
             - {pkg: github.com/optbench/optbench/bench/revision, desc: it belongs to a later layer}
             - {pkg: github.com/optbench/optbench/bench/bisect, desc: it belongs to a later layer}
             - {pkg: github.com/optbench/optbench/bench/explain, desc: it belongs to a later layer}
+            - {pkg: github.com/optbench/optbench/bench/export, desc: it belongs to a later layer}
             - {pkg: github.com/optbench/optbench/bench/slurm, desc: it belongs to a later layer}
         jobs:
           files: ["**/bench/*.go", "**/bench/**/*.go", "!**/bench/race/*_test.go"]

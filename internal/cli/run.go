@@ -188,7 +188,8 @@ func printPlan(w io.Writer, cells []bench.PlannedCell) error {
 	}
 	fmt.Fprintf(
 		&text,
-		"%s. Commands run in a private copy of the workload's folder.\n",
+		"%s. Commands run in a private copy of the workload's folder.\n"+
+			"They rely on optbench, which also stands in for a project's compiler; for a script, see `optbench export`.\n",
 		compare.Plural(len(cells), "cell"),
 	)
 	if _, err := io.WriteString(w, reporters.Inert(secret.Hide(text.String()))); !readerLeft(err) {
