@@ -15,9 +15,8 @@ func readKnownChange(n node) results.KnownChange {
 		Scope: readScope(f), UpTo: readUpTo(f["up-to"]), Reason: f["reason"].text(), Run: f["run"].text(),
 	}
 	if k.Workload == "" || k.Reason == "" || k.Run == "" {
-		n.errorf(
-			"say which workload, in which run and why, as in {workload: parse, run: 2030-01-31, reason: it checks bounds}",
-		)
+		const example = "{workload: parse, run: 2030-01-31, reason: it checks bounds now}"
+		n.errorf("say which workload, in which run and why, as in %s", example)
 	}
 	return k
 }

@@ -36,10 +36,8 @@ func noteText(n check.Note, f check.Finding) string {
 	case check.AgainstUsual:
 		return "the old file was an odd night" + offLevel(n) + ", so the usual level of the history is the baseline"
 	case check.Unplaced:
-		return "the old file fits no level of the history" + offLevel(
-			n,
-		) + ", so it is an odd night or of other code; " +
-			"if it is one of those nights, put it among them"
+		const doubt = ", so it is an odd night or of other code; if it is one of those nights, put it among them"
+		return "the old file fits no level of the history" + offLevel(n) + doubt
 	case check.LuckyOrLost:
 		return "both files are better than the usual level, so the old one was either lucky, or a gain that is partly lost"
 	case check.RateLimit:

@@ -103,10 +103,8 @@ func (h History) remarksOn(c history.Change) (remarks []string) {
 		remarks = append(remarks, "nothing says which way is good; add a line such as `Unit NAME better=higher`")
 	}
 	if c.Kind == stats.Step && (c.From < c.Run-1 || c.To > c.Run) {
-		remarks = append(
-			remarks,
-			fmt.Sprintf("the step at run %d came after run %d and by run %d", c.Run, c.From, c.To),
-		)
+		text := fmt.Sprintf("the step at run %d came after run %d and by run %d", c.Run, c.From, c.To)
+		remarks = append(remarks, text)
 	}
 	for _, u := range c.Upgrades {
 		remarks = append(remarks, fmt.Sprintf("%s at run %d, which may explain the change", describeUpgrade(u), u.Run))

@@ -140,8 +140,8 @@ func reasonOf(c history.Change) string {
 }
 
 var historyHeader = strings.Fields(
-	"workload variant unit host dirty index file started commit value change ratio lo hi verdict new from_commit to_commit" +
-		" accepted_because",
+	"workload variant unit host dirty index file started commit value " +
+		"change ratio lo hi verdict new from_commit to_commit accepted_because",
 )
 
 // records gives a line for each point, with the change that starts there, if any.

@@ -182,14 +182,7 @@ func TestSteadyFoldersOfAnyShapeRarelyShowAChange(t *testing.T) {
 			wrong := kind.falseChanges(r, folders, shape.nights, shape.series)
 			text += fmt.Sprintf("  %dx%d: %d/%d", shape.nights, shape.series, wrong, folders)
 			if allowed := 0.05 * float64(folders); float64(wrong) > allowed+2*math.Sqrt(allowed) {
-				t.Errorf(
-					"%s: %d of %d folders of %d nights and %d series",
-					kind.name,
-					wrong,
-					folders,
-					shape.nights,
-					shape.series,
-				)
+				t.Errorf("%s: %d of %d folders of the shape %+v", kind.name, wrong, folders, shape)
 			}
 		}
 		t.Logf("%-22s nights x series:%s", kind.name, text)
@@ -220,18 +213,17 @@ func TestAMonthStillShowsItsSteps(t *testing.T) {
 		factor float64
 		age    int
 		least  float64
-	}{{quiet, 1.1, 3, 0.95}, {quiet, 1.05, 15, 0.6}, {correlated, 1.2, 3, 0.9}, {pool, 1.5, 3, 0.8}, {pool, 1.2, 10, 0.5}} {
+	}{
+		{quiet, 1.1, 3, 0.95},
+		{quiet, 1.05, 15, 0.6},
+		{correlated, 1.2, 3, 0.9},
+		{pool, 1.5, 3, 0.8},
+		{pool, 1.2, 10, 0.5},
+	} {
 		// A commit that moves every series must not pass for the folder's noise.
 		for _, count := range []int{20, 100} {
 			if share := test.kind.foundSteps(r, scale(1), count, test.factor, test.age); share < test.least {
-				t.Errorf(
-					"%s: %.2f of %d steps by %v after %d nights",
-					test.kind.name,
-					share,
-					count,
-					test.factor,
-					test.age,
-				)
+				t.Errorf("%s: %.2f of %d steps by %v at age %d", test.kind.name, share, count, test.factor, test.age)
 			}
 		}
 	}
@@ -341,5 +333,30 @@ func TestRegressionsAreFoundSizedAndToldOnce(t *testing.T) {
 			}
 		}
 		t.Log(kind.name, text)
+	}
+}
+
+// A host that stays slow for nights on end is a change, for all that a few series can tell.
+func TestManySeriesShowThatSlowSpellsAreNoise(t *testing.T) {
+	sticky := noiseKind{"slow spells", func(r *rand.Rand, nights int) []float64 {
+		logs, slow := quiet.draw(r, nights), false
+		for i := range logs {
+			// Half of the nights keep the host of the night before.
+			if i == 0 || r.IntN(2) == 0 {
+				slow = r.Float64() < 0.15
+			}
+			if slow {
+				logs[i] += 0.15
+			}
+		}
+		return logs
+	}}
+	r, folders := rand.New(rand.NewPCG(3, 4)), scale(10)
+	for _, series := range []int{1, 10, 100} {
+		wrong := sticky.falseChanges(r, folders, 30, series)
+		t.Logf("%d of %d folders of %d series show a change", wrong, folders, series)
+		if series == 100 && wrong > folders/10 {
+			t.Error("too many")
+		}
 	}
 }

@@ -45,7 +45,11 @@ func (p Plan) NewClimate(series func() [][]float64) *Climate {
 }
 
 func (p Plan) learn(all [][]float64) (l lessons) {
-	all = slices.DeleteFunc(slices.Clone(all), func(values []float64) bool { return len(values) < 2*ConfirmingNights })
+	all = slices.DeleteFunc(slices.Clone(all), func(values []float64) bool {
+		// One value that is not finite would spoil what all the others tell.
+		sum := floats.Sum(values[max(0, len(values)-climateNights):])
+		return len(values) < 2*ConfirmingNights || math.IsNaN(sum) || math.IsInf(sum, 0)
+	})
 	alone := Plan{Margin: p.Margin, Confidence: 0.95}
 	var likelihoods []odds
 	count := min(len(all), climateSeries)

@@ -168,3 +168,11 @@ func TestTheMedianOfFiveIsTheThirdSmallest(t *testing.T) {
 		}
 	})
 }
+
+func TestASeriesOfInfinitiesOrZerosHidesNoOtherChange(t *testing.T) {
+	stepped := quiet.around(rand.New(rand.NewPCG(1, 2)), level(20, 1), level(3, 1.2))
+	f := newFolder(folderOf100, stepped, level(23, math.Inf(1)), level(23, 0), append(level(22, 1), math.Inf(1)))
+	if got := describeChanges(f.course(0).Changes); got != "worse step 1.2 at 20; " {
+		t.Errorf("got %q", got)
+	}
+}

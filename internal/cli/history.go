@@ -43,12 +43,7 @@ func historyCommand() *cobra.Command {
 	f := cmd.Flags()
 	f.Lookup("metric").Usage = "also follow these `metrics`, such as memory,code or all"
 	f.StringVar(&flags.filter, "filter", "", "keep only the series that match this `query`, as benchstat's -filter")
-	f.StringVar(
-		&flags.matrix,
-		"matrix",
-		"",
-		"`file` that accepts known changes (default: matrix.yaml, if there is one)",
-	)
+	f.StringVar(&flags.matrix, "matrix", "", "`file` that accepts known changes (default: matrix.yaml, if any)")
 	f.BoolVar(
 		&flags.failOnNew,
 		"fail-on-new",

@@ -145,7 +145,8 @@ func (r *Report) follow(t *Trend, checked int, climates []*stats.Climate) {
 	// Only the nights of the latest level say what is ordinary.
 	since := 0
 	if len(changes) > 0 {
-		since = changes[len(changes)-1].Index
+		latest := changes[len(changes)-1]
+		since = max(latest.Index, latest.Last-FewestRuns)
 	}
 	if ratio, departs := r.Plan.Departure(values, since); departs && r.IsCurrent(t.Series) {
 		t.Departure = ratio
