@@ -14,7 +14,8 @@ import (
 // advice is the answer of a run of builds: what to ship, what it gains, loses and costs.
 func (r ranked) advice() (a answer) {
 	if r.Recommended == "" {
-		a.lead = fmt.Sprintf("No winner yet%s: %s looks fastest, but %s.", r.scope(), r.Fastest, r.whatWouldDecide())
+		const format = "No winner yet%s: %s looks fastest, but there were too few rounds to tell."
+		a.lead = fmt.Sprintf(format, r.scope(), r.Fastest)
 		a.points = r.unranked()
 		return a
 	}

@@ -44,6 +44,8 @@ func (flags *buildFlags) options(cmd *cobra.Command, m *matrix.Matrix, outputs [
 	o.Matrix, o.Jobs = m, int(flags.jobs)
 	// Our own streams may be redirected into a workload's folder.
 	o.Omit = append(slices.Clip(outputs), "/proc/self/fd/1", "/proc/self/fd/2")
+	// A build that lists its folder must not be made stale by the first run that is stored there.
+	o.Omit = append(o.Omit, defaultResults)
 	o.Progress.Status("reading the sources", 0, 0, 0)
 	var err error
 	o.Store, err = openCache(flags.cache)
