@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -69,7 +70,7 @@ type OddNight struct {
 	// Ratio is its median over the usual level.
 	Ratio float64
 	// Placed says that it is one of the past's nights. Otherwise the usual level is
-	// the latest, and the night may as well be of another time, or of other code.
+	// the nearest, and the night may as well be of another time, or of other code.
 	Placed bool
 }
 
@@ -105,7 +106,9 @@ func (p Past) Odd(baseline, next Night, least float64) (OddNight, bool) {
 	levels := runningMedian(logs)
 	switch {
 	case at < 0:
-		return OddNight{Ratio: math.Exp(own - levels[last])}, !slices.ContainsFunc(levels, agrees)
+		byDistance := func(a, b float64) int { return cmp.Compare(math.Abs(a-own), math.Abs(b-own)) }
+		nearest := slices.MinFunc(levels, byDistance)
+		return OddNight{Ratio: math.Exp(own - nearest)}, !agrees(nearest)
 	case at == last && agrees(logs[last-1]) && agrees(math.Log(next.Median)):
 		// The next night is the third of a new level.
 		return OddNight{}, false
