@@ -5,9 +5,11 @@ package build
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/kit"
+	"github.com/optbench/optbench/bench/build/stage"
 	"github.com/optbench/optbench/bench/build/step"
 	"github.com/optbench/optbench/matrix"
 )
@@ -38,4 +40,10 @@ func (b *Builder) Export(ctx context.Context, cell matrix.Cell, dir string) (Exp
 	built, err := b.build(ctx, cell, step.Cached, variation{then: gather})
 	e.Product = built.Product
 	return e, err
+}
+
+// Trains reports whether a cell has a stage that learns from running the program.
+func Trains(cell matrix.Cell) bool {
+	p, _, err := stage.New(slices.Concat(cell.Compiler.Flags, cell.FlagSet.Flags), cell.FlagSet.Stages)
+	return err == nil && p.Trains()
 }

@@ -4,6 +4,7 @@ package export
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -37,11 +38,22 @@ func Choose(m *matrix.Matrix, of string, filters []string) (matrix.Cell, error) 
 	return cells[0], nil
 }
 
-// isSameBuild reports whether two cells of a variant make the same program in the same place.
+// isSameBuild reports whether two cells of a variant make the same program.
 func isSameBuild(a, b matrix.Cell) bool {
-	describe := func(w *matrix.Workload) string {
-		return fmt.Sprintf("%q %q %q %q %q %q", w.Dir, w.Build, w.Binary, w.CFlags, w.CXXFlags, w.Libs)
+	trains := build.Trains(a)
+	essence := func(w *matrix.Workload) matrix.Workload {
+		kept := matrix.Workload{
+			Dir: w.Dir, Files: w.Files, Sources: w.Sources, Build: w.Build, Binary: w.Binary,
+			CFlags: w.CFlags, CXXFlags: w.CXXFlags, Libs: w.Libs,
+		}
+		if trains {
+			kept.Train, kept.Stdin, kept.Env = w.Train, w.Stdin, w.Env
+			kept.Setup, kept.Prepare, kept.Serve = w.Setup, w.Prepare, w.Serve
+		}
+		if trains && len(w.Train) == 0 {
+			kept.Rows = w.Rows
+		}
+		return kept
 	}
-	// Each workload trains on its own, and names the program that is made of its sources.
-	return a.Workload.Binary != "" && !build.HasStages(a) && describe(a.Workload) == describe(b.Workload)
+	return reflect.DeepEqual(essence(a.Workload), essence(b.Workload))
 }

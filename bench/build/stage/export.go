@@ -37,6 +37,9 @@ type fileKeeper interface {
 // reportingFlags only make a tool say what it did.
 var reportingFlags = driver.Patterns{printRemovedSections, printFoldedSections}
 
+// Trains reports whether any of the stages does.
+func (p *Pipeline) Trains() bool { return p.lastToTrain() != nil }
+
 // Export fills a kit with the build that Run made, while the cell's folder is still as Run left it.
 func (p *Pipeline) Export(ctx context.Context, k *kit.Kit, d driver.Exporter, a *driver.Artifact) (err error) {
 	c := p.cell
