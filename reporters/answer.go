@@ -189,7 +189,7 @@ func (r ranked) speed(d *compare.Duel) string {
 		return "at " + r.gain(d)
 	}
 	return fmt.Sprintf("%s as fast as %s (%s time%s)",
-		compare.Speed(d.Ratio.Center), d.Against, change(d.Ratio), layoutDoubt(d))
+		speedFactor(d.Ratio.Center), d.Against, change(d.Ratio), layoutDoubt(d))
 }
 
 // gain says how a variant stands, as in "23.1% less time than gcc/O2 (-24.0% … -22.2%)".

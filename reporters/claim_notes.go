@@ -57,7 +57,7 @@ func claimNoteText(alike []check.ClaimNote) string {
 	case check.OneLayout:
 		return subject + was + " measured under one link layout, which alone can move a time by about 2%"
 	case check.ShortOfTail:
-		return subject + ": " + compare.MissedTail(fewest)
+		return subject + ": " + missedTail(fewest)
 	case check.AgainstControl:
 		nets[0] += " against its control, which has the flags that its stages needed"
 	}

@@ -51,7 +51,7 @@ func noteText(n check.Note, f check.Finding) string {
 	case check.Expired:
 		return fmt.Sprintf("its acceptance expired after %s (%s)", a.Until, a.Reason)
 	case check.MissedTail:
-		return compare.MissedTail(n.Count)
+		return missedTail(n.Count)
 	case check.Reproduced:
 		return fmt.Sprintf("confirmed by %d fresh rounds", n.Count)
 	case check.Undirected:
@@ -138,7 +138,7 @@ func (b *noteBook) texts(f check.Finding) (texts []string) {
 		case n.Kind == check.Reproduced && span[0] < span[1]:
 			texts = append(texts, fmt.Sprintf("confirmed by %d to %d fresh rounds", span[0], span[1]))
 		case n.Kind == check.MissedTail && span[0] < span[1]:
-			texts = append(texts, "as few as "+compare.MissedTail(span[0]))
+			texts = append(texts, "as few as "+missedTail(span[0]))
 		default:
 			texts = append(texts, noteText(n, f))
 		}

@@ -149,7 +149,7 @@ const netName = "└ vs its control"
 func ratioCells(c stats.Comparison, unit results.Unit) []string {
 	speed := ""
 	if unit == results.Time && c.Ratio.Center > 0 {
-		speed = compare.Speed(c.Ratio.Center)
+		speed = speedFactor(c.Ratio.Center)
 	}
 	return []string{change(c.Ratio), speed, bounds(c.Ratio)}
 }

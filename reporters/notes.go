@@ -134,9 +134,9 @@ func changeNotes(row compare.Row, unit results.Unit) (notes []note) {
 	if c.MissedTail > 0 {
 		notes = append(notes, note{
 			weight: undecided,
-			text:   compare.MissedTail(c.Totals.Rounds),
+			text:   missedTail(c.Totals.Rounds),
 			gist:   "missed tail",
-			atMost: "as few as " + compare.MissedTail(c.Totals.Rounds),
+			atMost: "as few as " + missedTail(c.Totals.Rounds),
 			size:   c.MissedTail,
 		})
 	}

@@ -84,3 +84,20 @@ func pValue(p float64) string {
 
 // share gives a setting such as 0.025 as "2.5%".
 func share(x float64) string { return fmt.Sprintf("%.6g%%", 100*x) }
+
+// speedFactor spells a ratio of times as a factor of speed, such as "1.30×".
+func speedFactor(ratio float64) string {
+	if ratio > 10 {
+		return fmt.Sprintf("%.2g×", 1/ratio)
+	}
+	return fmt.Sprintf("%.2f×", 1/ratio)
+}
+
+// missedTail says what so few rounds could have missed.
+func missedTail(rounds int) string {
+	text, frequency := compare.Plural(rounds, "undisturbed round")+" could have missed ", stats.MissedTail(rounds)
+	if frequency > 0.4 {
+		return text + fmt.Sprintf("a slowdown in %.0f%% of executions", 100*frequency)
+	}
+	return text + fmt.Sprintf("a slow execution that comes once in %.0f", 1/frequency)
+}
