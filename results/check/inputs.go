@@ -44,6 +44,9 @@ func (g *Gate) OnlyInputsRegressed() bool {
 		if f.Outcome != Regressed || f.Rows > 0 {
 			continue
 		}
+		if f.pair.table == nil {
+			return false
+		}
 		facts := f.pair.table.Facts(f.pair.cell)
 		passedOnEqual := func(other Finding) bool {
 			return other.Workload == f.Workload && other.Variant == facts.EqualInputs && other.Unit == f.Unit &&
