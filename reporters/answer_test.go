@@ -170,7 +170,8 @@ func TestNamesThatFitALineStayWhole(t *testing.T) {
 
 func TestStoredNotesOfAKindAreSaidOnceAndStaySentencesInJSON(t *testing.T) {
 	one, two := timed("one", 0.5), timed("two", 0.5)
-	one.Notes = results.Notes{{Kind: results.OutOfBudget, Count: 7, Budget: 4e9}, {Kind: results.PlainNote, Text: "5%s"}}
+	one.Notes = results.Notes{{Kind: results.OutOfBudget, Count: 7, Budget: 4e9}}
+	one.Notes.Add(results.Note{Kind: results.PlainNote, Text: "5%s"})
 	two.Notes = results.Notes{{Kind: results.OutOfBudget, Count: 9, Budget: 4e9}}
 	v := viewOf(one, two)
 	const lines = "  - the budget of 4s ran out; raise it with --budget\n  - one: 5%s\n"

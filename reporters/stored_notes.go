@@ -34,7 +34,8 @@ var storedWords = map[results.NoteKind]struct {
 	results.CleanupFailed: {noteworthy, "%s"},
 
 	results.AsLinked: {
-		undecided, "with `layouts: 1` the binaries are compared as linked, so a change may be due to where their code lies",
+		undecided,
+		"with `layouts: 1` the binaries are compared as linked, so a change may be due to where their code lies",
 	},
 	results.NotRelinked:    {undecided, "it cannot be linked again, so it has one layout"},
 	results.LayoutsRebuilt: {routine, "each layout is a whole build, since %s; `layouts: 1` spares that"},
