@@ -35,6 +35,12 @@ func checkElsewhere(t *testing.T, s system, compiler, flags string) *shipment {
 	if log := shipped.build(); !e.ByFunctions && !shipped.isMeasured() || strings.Contains(log, "build.sh: ") {
 		t.Errorf("at another path the code differs, or the script complains:\n%s", log)
 	}
+	if s.name == withCMake.name {
+		// CMake gives absolute paths, whatever the compiler is told instead.
+		if got := testenv.Run(t, shipped.dir, "sh", "-c", "b/app; true"); got != f.dir+"/main.c\n" {
+			t.Errorf("__FILE__ is %q", got)
+		}
+	}
 	if found := internals.FindAllString(shipped.scripts(), -1); found != nil {
 		t.Errorf("the scripts hold %q", found)
 	}
