@@ -18,6 +18,7 @@ import (
 	"github.com/optbench/optbench/bench/build/step"
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/bench/race"
+	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
@@ -41,6 +42,8 @@ type entrant struct {
 	baseline *entrant
 	// among is the workload among whose files it runs: its own, or else that of another revision.
 	among *matrix.Workload
+	// data holds files of that revision's build, which take the place of its own.
+	data map[string]workload.File
 }
 
 func (e *entrant) ok() bool                   { return e.Cell.Status == results.OK }

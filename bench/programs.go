@@ -5,6 +5,7 @@ package bench
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -119,6 +120,10 @@ func (p *programs) execute(
 	ctx context.Context, e *entrant, program workload.Program, o workload.Options,
 ) (workload.Execution, error) {
 	o.Env = slices.Concat(o.Env, p.row.Env())
+	if len(e.data) > 0 {
+		program.Files = maps.Clone(program.Files)
+		maps.Copy(program.Files, e.data)
+	}
 	return p.sandbox(e).Execute(ctx, program, p.row.Command, o)
 }
 

@@ -5,10 +5,12 @@ package bench
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/optbench/optbench/bench/race"
 	"github.com/optbench/optbench/bench/sides"
+	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
@@ -53,6 +55,7 @@ func (r *revisions) side(e *entrant) sides.Side {
 	sandbox := r.programs.sandbox(e)
 	s := sides.Side{Workload: e.source.Workload, Tree: sandbox.Tree(), Product: e.product}
 	s.WarmUp = sandbox.Observation(r.programs.site.session.Store.Owns)
+	s.ProductsRead = sandbox.ProductsRead()
 	sides.NoteRead(r.read, s.WarmUp)
 	return s
 }
@@ -78,9 +81,13 @@ func (r *revisions) examinePair(ctx context.Context, old, now *entrant) {
 		old.Cell.Identity = amidOtherFiles(identity(old.product), old.Cell.Revision)
 		site.out.Cell(old.Cell)
 	}
-	now.Cell.ChangedInputs, now.Cell.Unobserved = inputs.Changed, inputs.Blind
-	if !pair.SameCode && inputs.Changed != nil && r.adds {
-		now.Cell.EqualInputs = r.equalInputs(ctx, old, now)
+	now.Cell.ChangedInputs, now.Cell.Unobserved = slices.Clip(inputs.Changed), inputs.Blind
+	for _, name := range inputs.Built {
+		w := now.source.Workload
+		now.Cell.ChangedInputs = append(now.Cell.ChangedInputs, w.Comparison.Name(filepath.Join(w.Dir, name)))
+	}
+	if !pair.SameCode && now.Cell.ChangedInputs != nil && r.adds {
+		now.Cell.EqualInputs = r.equalInputs(ctx, old, now, inputs)
 	}
 	site.out.Cell(now.Cell)
 }
@@ -93,14 +100,15 @@ const (
 
 // equalInputs sets the two programs against each other on the same inputs: the old ones or,
 // if the new program cannot take those, the new ones. It gives the variant that has the new program.
-func (r *revisions) equalInputs(ctx context.Context, old, now *entrant) string {
-	guest, baseline := guestOf(now, old, onOldInputs), old
+func (r *revisions) equalInputs(ctx context.Context, old, now *entrant, inputs sides.Inputs) string {
+	guest, baseline := guestOf(now, old, onOldInputs, inputs), old
 	err := r.try(ctx, guest, old)
-	if oldOnNew := guestOf(old, now, onNewInputs); err != nil && r.try(ctx, oldOnNew, now) == nil {
+	if oldOnNew := guestOf(old, now, onNewInputs, inputs); err != nil && r.try(ctx, oldOnNew, now) == nil {
 		r.admit(oldOnNew, oldOnNew)
-		guest, baseline, err = guestOf(now, now, onNewInputs), oldOnNew, nil
+		guest, baseline, err = guestOf(now, now, onNewInputs, inputs), oldOnNew, nil
 	}
-	if ctx.Err() != nil {
+	// Built data that only its own side can read is a part of the program.
+	if ctx.Err() != nil || err != nil && inputs.Changed == nil {
 		return ""
 	}
 	out := r.programs.site.out
@@ -113,9 +121,12 @@ func (r *revisions) equalInputs(ctx context.Context, old, now *entrant) string {
 }
 
 // guestOf gives an entrant that has the code of one, and runs among the files of another.
-func guestOf(code, files *entrant, ending string) *entrant {
+func guestOf(code, files *entrant, ending string, inputs sides.Inputs) *entrant {
 	guest := *code
-	guest.among = files.among
+	guest.among, guest.data = files.among, map[string]workload.File{}
+	for _, name := range inputs.Built {
+		guest.data[name] = files.product.Program.Files[name]
+	}
 	guest.Cell = &results.Cell{
 		Workload: code.Cell.Workload,
 		Variant:  code.Cell.Variant + ending,

@@ -37,8 +37,10 @@ type Comparison struct {
 	Root string
 	// Changed holds the files that differ. A folder stands for all that is in it.
 	Changed Paths
-	// Recipes lists, in order, those of them that code may be made from, and that no workload names.
+	// Recipes lists, in order, those of them that code may be made from, and that no command names.
 	Recipes []string
+	// Listed holds the sources that the matrix's workloads list.
+	Listed Paths
 	// Ignored holds the files and folders of the working tree that git ignores.
 	Ignored Paths
 }

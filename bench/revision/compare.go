@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -26,7 +27,7 @@ func (s *Source) Compare(ctx context.Context, from, to string) (*matrix.Comparis
 	if err != nil {
 		return nil, err
 	}
-	c := &matrix.Comparison{Root: s.Root, Changed: matrix.NewPaths(changed), Ignored: s.ignored}
+	c := &matrix.Comparison{Root: s.Root, Changed: matrix.NewPaths(changed), Ignored: s.ignored, Listed: s.listed()}
 	for path := range s.untracked {
 		if to == "" && isEdit(path) {
 			c.Changed[path] = true
@@ -48,20 +49,28 @@ func (s *Source) Compare(ctx context.Context, from, to string) (*matrix.Comparis
 	return c, nil
 }
 
-// named holds the files that the matrix itself accounts for: its own, its sources, and what its commands name.
+// named holds the files that the matrix itself accounts for: its own, and what its commands name.
 func (s *Source) named() matrix.Paths {
 	named := matrix.NewPaths(s.Inputs())
 	named[filepath.Join(s.matrix.Dir, filepath.Base(s.matrix.Path))] = true
-	for _, w := range s.matrix.Workloads {
-		for _, source := range w.Sources {
-			named[driver.Within(w.Dir, source)] = true
-		}
-	}
 	return named
 }
 
-// namedByRecipes keeps those of some data files whose names occur in a script, template
-// or build file. A generator may make code of them.
+func (s *Source) listed() matrix.Paths {
+	listed := matrix.Paths{}
+	for _, w := range s.matrix.Workloads {
+		for _, source := range w.Sources {
+			listed[driver.Within(w.Dir, source)] = true
+		}
+	}
+	return listed
+}
+
+// pipeline matches the files that tell a CI service what to run.
+var pipeline = regexp.MustCompile(`/\.(github|gitlab|circleci|buildkite)/.*\.ya?ml$|/(\.gitlab-ci\.yml|Jenkinsfile)$`)
+
+// namedByRecipes keeps those of some data files whose names occur in a script, template,
+// build file or pipeline. A generator may make code of them.
 func (s *Source) namedByRecipes(ctx context.Context, data []string) []string {
 	if len(data) == 0 {
 		return nil
@@ -73,7 +82,8 @@ func (s *Source) namedByRecipes(ctx context.Context, data []string) []string {
 	mentioned := map[string]bool{}
 	for _, path := range tracked {
 		kind := filekind.ByName(path)
-		if kind.MakesCode() && kind != filekind.Source || filepath.Ext(path) == "" && elfinfo.HasPrefix(path, "#!") {
+		isScript := filepath.Ext(path) == "" && elfinfo.HasPrefix(path, "#!")
+		if kind.MakesCode() && kind != filekind.Source || isScript || pipeline.MatchString(path) {
 			// One that the working tree lacks names nothing.
 			text, _ := os.ReadFile(path)
 			for name := range strings.FieldsFuncSeq(string(text), endsName) {

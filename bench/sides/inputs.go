@@ -13,7 +13,6 @@ import (
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/filekind"
-	"github.com/optbench/optbench/matrix"
 )
 
 // Inputs says how the files that two sides run among differ.
@@ -22,6 +21,9 @@ type Inputs struct {
 	Equal bool
 	// Changed names those that a program uses, as the repository does.
 	Changed []string
+	// Built names, by their paths in the workload's folder, the data that a program reads and that the builds
+	// left unlike each other.
+	Built []string
 	// Blind, unless empty, says why that is not known. Changed then holds all that it might use.
 	Blind string
 }
@@ -32,13 +34,11 @@ func (p Pair) Inputs(store *cache.Store, command string) Inputs {
 	if blind := cmp.Or(p.Old.WarmUp.Blind, p.New.WarmUp.Blind); blind != "" {
 		return Inputs{Changed: p.possibleInputs(command), Blind: blind}
 	}
-	holders := matrix.Paths{}
-	for path := range c.Changed {
-		for above := filepath.Dir(path); !holders[above]; above = filepath.Dir(above) {
-			holders[above] = true
-		}
-	}
-	found := Inputs{Equal: true}
+	holders := holdersOf(c.Changed)
+	found := Inputs{Built: p.builtData()}
+	// What the first execution leaves behind may lead the next to other files.
+	found.Equal = found.Built == nil &&
+		(!p.Old.leavesFiles() && !p.New.leavesFiles() || p.possibleInputs(command) == nil)
 	for _, in := range slices.Concat(p.Old.WarmUp.Inputs, p.New.WarmUp.Inputs) {
 		isChanged := c.Changed.Covers(in.Path)
 		onlyWritten := in.Use&^(trace.Written|trace.Removed) == 0
@@ -54,6 +54,29 @@ func (p Pair) Inputs(store *cache.Store, command string) Inputs {
 	found.Changed = slices.Compact(found.Changed)
 	return found
 }
+
+// builtData gives [Inputs.Built].
+func (p Pair) builtData() (names []string) {
+	for _, name := range slices.Concat(p.Old.ProductsRead, p.New.ProductsRead) {
+		old, now := p.Old.Product.Program.Files[name], p.New.Product.Program.Files[name]
+		// The cache names a file by its digest.
+		differs := old.Path != "" && now.Path != "" && filepath.Base(old.Path) != filepath.Base(now.Path)
+		if differs && filekind.Of(name, now.Path) == filekind.Data {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// leavesFiles reports whether the warm-up wrote a file that is still there.
+func (s Side) leavesFiles() bool {
+	return slices.ContainsFunc(s.WarmUp.Inputs, func(in workload.Input) bool {
+		return in.Use.Has(trace.Written) && !slices.Contains(s.Workload.Output.Files, s.nameOf(in.Path))
+	})
+}
+
+func (s Side) nameOf(path string) string { return strings.TrimPrefix(path, s.Workload.Dir+"/") }
 
 // state gives that of the side's own version of a path that either side used.
 func (s Side) state(store *cache.Store, in workload.Input) workload.State {

@@ -6,6 +6,7 @@ package sides
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 
 	"github.com/optbench/optbench/bench/build"
@@ -20,6 +21,8 @@ type Side struct {
 	Product  build.Product
 	// WarmUp covers its setup and its first execution.
 	WarmUp workload.Observation
+	// ProductsRead names the files of its own build that those read.
+	ProductsRead []string
 }
 
 // running lists the observations of the program itself.
@@ -48,6 +51,13 @@ func NoteRead(read matrix.Paths, observations ...workload.Observation) {
 		for _, in := range seen.Inputs {
 			if in.Loaded() {
 				read[in.Path] = true
+			}
+			if !in.Loaded() || in.Place != workload.InTree {
+				continue
+			}
+			// A build's copy has files where the tree has links that lead out of it.
+			if target, err := filepath.EvalSymlinks(in.Path); err == nil {
+				read[target] = true
 			}
 		}
 	}

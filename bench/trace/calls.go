@@ -17,8 +17,8 @@ type operand struct {
 	// With no path, the descriptor is itself the operand.
 	dir, path argument
 	use       Use
-	// These three are as in a request.
-	follow, onlyNew, shares bool
+	// These four are as in a request.
+	follow, onlyNew, shares, moves bool
 	// atFlags may hold AT_SYMLINK_NOFOLLOW.
 	atFlags argument
 	// openFlags decide the use. With howPointer they are the first word of what that points to.
@@ -36,9 +36,6 @@ type call struct {
 }
 
 func takes(operands ...operand) call { return call{operands: operands} }
-
-// moved is the use of a file that gets another name, under which it may be read.
-const moved = Read | Written
 
 const changesView = "a process changes its view of the file system"
 
@@ -63,7 +60,7 @@ var calls = func() map[int32]call {
 		unix.SYS_FCHMODAT2:  takes(operand{dir: 1, path: 2, use: Written, follow: true, atFlags: 4}),
 		unix.SYS_FCHOWNAT:   takes(operand{dir: 1, path: 2, use: Written, follow: true, atFlags: 5}),
 		unix.SYS_UTIMENSAT:  takes(operand{dir: 1, path: 2, use: Written, follow: true, atFlags: 4}),
-		unix.SYS_RENAMEAT2:  takes(operand{dir: 1, path: 2, use: moved}, operand{dir: 3, path: 4, use: Written}),
+		unix.SYS_RENAMEAT2:  renameat,
 		unix.SYS_LINKAT: takes(
 			operand{dir: 1, path: 2, use: Read, shares: true},
 			operand{dir: 3, path: 4, use: Written, onlyNew: true},
@@ -88,7 +85,7 @@ var calls = func() map[int32]call {
 // These two have no one name on all architectures.
 var (
 	fstatat  = call{operands: []operand{{dir: 1, path: 2, use: Looked, follow: true, atFlags: 4}}, fstatFlags: 4}
-	renameat = takes(operand{dir: 1, path: 2, use: moved}, operand{dir: 3, path: 4, use: Written})
+	renameat = takes(operand{dir: 1, path: 2, use: Read | Written, moves: true}, operand{dir: 3, path: 4, use: Written})
 )
 
 // opening gives the request that open makes with some flags.

@@ -29,7 +29,7 @@ var ownCalls = map[int32]call{
 	unix.SYS_LCHOWN:     takes(operand{path: 1, use: Written}),
 	unix.SYS_UTIME:      takes(operand{path: 1, use: Written, follow: true}),
 	unix.SYS_UTIMES:     takes(operand{path: 1, use: Written, follow: true}),
-	unix.SYS_RENAME:     takes(operand{path: 1, use: moved}, operand{path: 2, use: Written}),
+	unix.SYS_RENAME:     takes(operand{path: 1, use: Read | Written, moves: true}, operand{path: 2, use: Written}),
 	unix.SYS_LINK: takes(
 		operand{path: 1, use: Read, shares: true},
 		operand{path: 2, use: Written, onlyNew: true},

@@ -5,6 +5,7 @@ package trace
 import (
 	"debug/elf"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,8 @@ type request struct {
 	onlyNew bool
 	// shares says that the file gets a second name, through which it could be changed.
 	shares bool
+	// moves says that the file or folder gets another name, under which it may be read.
+	moves bool
 }
 
 // A place is where a path leads.
@@ -65,6 +68,9 @@ func (o *Observer) use(r request) (allowed bool) {
 	o.provide(p.path, use)
 	firstExecution := use.Has(Executed) && !o.report.Uses[p.path].Has(Executed)
 	o.record(p.path, use)
+	if r.moves && p.is(unix.S_IFDIR) {
+		o.recordContents(p.path)
+	}
 	if p.mode == 0 {
 		o.recordMiss(p.path)
 	}
@@ -72,6 +78,18 @@ func (o *Observer) use(r request) (allowed bool) {
 		o.noteProgram(r, p)
 	}
 	return true
+}
+
+// recordContents takes all that a folder holds for read.
+func (o *Observer) recordContents(folder string) {
+	_ = filepath.WalkDir(folder, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			o.record(path, Listed)
+		} else {
+			o.record(path, Read|Written)
+		}
+		return nil
+	})
 }
 
 // maxLinks is the most that Linux follows in one path.

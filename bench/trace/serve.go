@@ -124,7 +124,7 @@ func (o *Observer) answer(n *notification, buffer []byte) unix.Errno {
 
 // request reads one operand of a call from the process that makes it.
 func (n *notification) request(op operand, buffer []byte) (r request, err error) {
-	r = request{use: op.use, follow: op.follow, onlyNew: op.onlyNew, shares: op.shares}
+	r = request{use: op.use, follow: op.follow, onlyNew: op.onlyNew, shares: op.shares, moves: op.moves}
 	if op.atFlags != 0 && n.argument(op.atFlags)&unix.AT_SYMLINK_NOFOLLOW != 0 {
 		r.follow = false
 	}

@@ -127,7 +127,7 @@ func (s *Sandbox) prepare(ctx context.Context, p Program) error {
 	}
 	// What an earlier variant wrote must not pass for this one's output.
 	for _, name := range s.products {
-		if err := s.remove(name); err != nil {
+		if err := s.files.Remove(name); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -135,13 +136,31 @@ func (t *Tree) Locate(in Input) string {
 }
 
 // Wanted lists the paths that were withheld from w's build, and that it looked for and did not make.
+// A build file in a folder that it listed counts, since a pattern may have been meant for it.
 func (t *Tree) Wanted(w *matrix.Workload, o Observation) (paths []string) {
 	for _, in := range o.Inputs {
+		if in.Place == InTree && in.Use.Has(trace.Listed) {
+			paths = append(paths, t.withheldBuildFiles(w, o, in)...)
+		}
 		if in.Place != InTree || in.Changed() || !o.Withheld(in.Path) || !w.Borrows(in.Path) {
 			continue
 		}
 		if _, err := os.Lstat(t.Locate(in)); err == nil && isWithin(w.Dir, in.Path) {
 			paths = append(paths, in.Path)
+		}
+	}
+	return paths
+}
+
+// included matches the files that a makefile or a CMakeLists.txt may include by a pattern.
+var included = regexp.MustCompile(`\.(mk|mak|make|cmake)$`)
+
+func (t *Tree) withheldBuildFiles(w *matrix.Workload, o Observation, folder Input) (paths []string) {
+	entries, _ := os.ReadDir(t.Locate(folder))
+	for _, e := range entries {
+		path := folder.Path + "/" + e.Name()
+		if included.MatchString(path) && o.Withheld(path) && w.Borrows(path) && isWithin(w.Dir, path) {
+			paths = append(paths, path)
 		}
 	}
 	return paths

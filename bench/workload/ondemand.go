@@ -128,12 +128,12 @@ func (c *Copy) completeWithin(dir string) error {
 	return nil
 }
 
-// Reach readies a path in the copy for optbench's own use.
-func (c *Copy) Reach(path string) error {
+// reach readies a path in the copy for optbench's own use.
+func (c *Copy) reach(path string) error {
 	if !isWithin(c.Dir, path) || path == c.Dir {
 		return nil
 	}
-	if err := c.Reach(filepath.Dir(path)); err != nil {
+	if err := c.reach(filepath.Dir(path)); err != nil {
 		return err
 	}
 	return c.Provide(path, trace.Read)

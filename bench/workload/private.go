@@ -10,18 +10,18 @@ import (
 	"strings"
 )
 
-// A sandbox keeps the links of the workload's folder, and some lead to the
+// A copy keeps the links of the workload's folder, and some lead to the
 // user's own files. Whatever optbench deletes or installs, and whatever the
 // program is declared to write, must be reached through privatePath.
 
 // privatePath resolves all but the last element of a name in the tree, and
-// gives a path that lies in the sandbox's copy. A link on the way that leads out
+// gives a path that lies in the copy. A link on the way that leads out
 // of the copy is replaced by a folder of links to its target's entries, so the
 // program still finds the other files there.
 //
 // Nothing is remembered, since a hook or the program may make a link at any time.
-func (s *Sandbox) privatePath(name string) (string, error) {
-	root, err := filepath.EvalSymlinks(s.files.Dir)
+func (c *Copy) privatePath(name string) (string, error) {
+	root, err := filepath.EvalSymlinks(c.Dir)
 	if err != nil {
 		return "", err
 	}
@@ -38,7 +38,7 @@ func (s *Sandbox) privatePath(name string) (string, error) {
 		if !isWithin(root, path) {
 			return "", fmt.Errorf("%s leads out of the workload's folder; name it without \"..\"", name)
 		}
-		if err := s.files.Reach(path); err != nil {
+		if err := c.reach(path); err != nil {
 			return "", err
 		}
 	}
@@ -67,9 +67,9 @@ func privateFolder(root, path string) (string, error) {
 	return path, linkEntries(target, path)
 }
 
-// remove deletes a file or folder of the tree, and nothing that a link leads out to.
-func (s *Sandbox) remove(name string) error {
-	path, err := s.privatePath(name)
+// Remove deletes a file or folder of the tree, and nothing that a link leads out to.
+func (c *Copy) Remove(name string) error {
+	path, err := c.privatePath(name)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (s *Sandbox) remove(name string) error {
 // sandbox. An output that links to a file outside becomes a copy of that file.
 func (s *Sandbox) detachOutputs() error {
 	for _, name := range s.w.Output.Files {
-		path, err := s.privatePath(name)
+		path, err := s.files.privatePath(name)
 		if err == nil && isLink(path) {
 			err = s.detach(path)
 		}

@@ -74,12 +74,12 @@ const maxCopiedProgram = 32 << 20
 // Each execution gets new copies of what it loads, because where a file lies in
 // physical memory makes a small but steady difference to its speed.
 func (s *Sandbox) install(p Program) error {
-	if _, err := s.privatePath(p.Name); err != nil {
+	if _, err := s.files.privatePath(p.Name); err != nil {
 		return err
 	}
 	for name := range s.installed {
 		if _, kept := p.Files[name]; !kept {
-			if err := s.remove(name); err != nil {
+			if err := s.files.Remove(name); err != nil {
 				return err
 			}
 		}
@@ -89,7 +89,7 @@ func (s *Sandbox) install(p Program) error {
 		if !loaded && s.installed[name] == file {
 			continue
 		}
-		path, err := s.privatePath(name)
+		path, err := s.files.privatePath(name)
 		if err != nil {
 			return err
 		}

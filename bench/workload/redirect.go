@@ -4,35 +4,53 @@ package workload
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
+// These two match what stands around a whole path, in a syntax that sed reads too. The path may
+// follow an option, as in -I/src, but nothing that makes it the end of a longer one, as in "$dir"/src.
+const (
+	beforePath = `((^|[[:space:]=:,;({|&\\[]|:-|(^|[[:space:],"'=])(-[[:alnum:]_]+|[@<>]+))["']*)`
+	afterPath  = `([^[:alnum:]_.+-]|$)`
+)
+
+var endsPath = regexp.MustCompile("^" + afterPath)
+
 // A Redirection turns paths into one folder to the same paths in another.
 type Redirection struct {
-	from *regexp.Regexp
-	to   string
+	from, to string
+	// mention is nil if nothing is changed.
+	mention *regexp.Regexp
+	// spared holds folders to which paths are left alone. They may lie within from.
+	spared []string
 }
 
 // Redirect gives the redirection from one absolute folder to another. With from empty, it changes nothing.
-func Redirect(from, to string) Redirection {
+func Redirect(from, to string, spared ...string) Redirection {
 	if from == "" || from == "/" {
 		return Redirection{}
 	}
-	// The path may follow an option, as in -I/src, but not a longer path.
-	before, after := `(^|[^\w./+-]|(?:^|[\s,"'])-\w+)`, `([^\w.+-]|$)`
-	return Redirection{
-		from: regexp.MustCompile(before + regexp.QuoteMeta(from) + after),
-		to:   "${1}" + strings.ReplaceAll(to, "$", "$$") + "${2}",
-	}
+	spared = slices.DeleteFunc(append(slices.Clip(spared), to), func(dir string) bool { return !isWithin(from, dir) })
+	return Redirection{from, to, regexp.MustCompile(beforePath + regexp.QuoteMeta(from)), spared}
 }
 
 // Text redirects each path in a text.
 func (r Redirection) Text(text string) string {
-	if r.from == nil {
+	if r.mention == nil || !strings.Contains(text, r.from) {
 		return text
 	}
-	// Two paths that one character parts cannot both match at once.
-	return r.from.ReplaceAllString(r.from.ReplaceAllString(text, r.to), r.to)
+	var edited strings.Builder
+	copied := 0
+	for _, match := range r.mention.FindAllStringIndex(text, -1) {
+		start, end := match[1]-len(r.from), match[1]
+		leadsTo := func(dir string) bool { return strings.HasPrefix(text[start:], dir) }
+		if endsPath.MatchString(text[end:]) && !slices.ContainsFunc(r.spared, leadsTo) {
+			edited.WriteString(text[copied:start] + r.to)
+			copied = end
+		}
+	}
+	return edited.String() + text[copied:]
 }
 
 // All redirects each of some words, or settings of variables, in a new slice.
@@ -43,3 +61,14 @@ func (r Redirection) All(words []string) []string {
 	}
 	return redirected
 }
+
+// Sed gives the same edit as a script for sed -E. The target must be escaped for that already.
+func (r Redirection) Sed() string {
+	pattern := strings.ReplaceAll(beforePath+regexp.QuoteMeta(r.from)+afterPath, "#", `\#`)
+	// Two paths that one character parts cannot both match at once. A newline marks each, since no line has one.
+	mark := "s#" + pattern + `#\1\n\5#g;`
+	return mark + mark + `s#\n#` + r.to + "#g"
+}
+
+// Mentions reports whether a text has a path into a folder.
+func Mentions(text, dir string) bool { return Redirect(dir, "").Text(text) != text }

@@ -122,7 +122,7 @@ func (s *Sandbox) setUp(ctx context.Context, p Program) error {
 	}
 	if c := s.w.Comparison; c != nil && s.w.Dir != "" {
 		// A variable that names the checkout must lead each side to its own files.
-		s.env = WithEnv(Redirect(c.Root, files.root+c.Root).All(s.env), own...)
+		s.env = WithEnv(Redirect(c.Root, files.root+c.Root, s.dir).All(s.env), own...)
 	}
 	if err := s.install(p); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -135,14 +136,25 @@ func (t *Tree) CopyForBuild(ctx context.Context, dir string, o CopyOptions) (*Co
 	return c, c.fill(ctx, 0, len(t.entries))
 }
 
-// Find gives the original path of the first entry that passes a test, or "".
-func (t *Tree) Find(test func(path string) bool) string {
-	for _, e := range t.entries {
-		if path := t.Original() + "/" + e.path; test(path) {
-			return path
+// Paths gives the original path of each entry.
+func (t *Tree) Paths() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, e := range t.entries {
+			if !yield(t.Original() + "/" + e.path) {
+				return
+			}
 		}
 	}
-	return ""
+}
+
+// Has reports whether the original path of any entry passes a test.
+func (t *Tree) Has(test func(path string) bool) bool {
+	for path := range t.Paths() {
+		if test(path) {
+			return true
+		}
+	}
+	return false
 }
 
 // Files lists the snapshot's regular files.

@@ -107,3 +107,14 @@ func (s *Sandbox) Observation(scratch func(path string) bool) Observation {
 	}
 	return s.tree.Observation(report, s.files, scratch)
 }
+
+// ProductsRead names those of the last program's files that were read in the same time.
+func (s *Sandbox) ProductsRead() (names []string) {
+	uses := s.watch.observer.Report().Uses
+	for name := range s.installed {
+		if uses[s.files.path(name)].Has(trace.Read) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

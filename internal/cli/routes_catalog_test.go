@@ -22,6 +22,10 @@ type route struct {
 	build, byHand string
 	// flags is the matrix's flag set, and keys are further keys of the workload.
 	flags, keys string
+	// others are further workloads, which the gate leaves out.
+	others string
+	// cleanOnly says that the build would spoil the user's checkout.
+	cleanOnly bool
 	// verdict is the exit code that a regression must give.
 	verdict int
 }
@@ -65,8 +69,8 @@ func (r route) matrix(bySources bool) string {
 		origin = fmt.Sprintf("sources: main.c, libs: %q", r.libs)
 	}
 	return fmt.Sprintf("flags: {it: %s}\nmeasure: {layouts: 1, counters: none}\n"+
-		"workloads: {app: {%s, metrics: {t: {pattern: 'took (\\S+) ms', unit: ms}}, %s}}\n",
-		cmp.Or(r.flags, "project"), origin, r.keys)
+		"workloads: {app: {%s, metrics: {t: {pattern: 'took (\\S+) ms', unit: ms}}, %s}, %s}\n",
+		cmp.Or(r.flags, "project"), origin, r.keys, r.others)
 }
 
 func one(name, text string) map[string]string { return map[string]string{name: text} }
@@ -176,6 +180,49 @@ var routes = []route{
 		byHand: "gcc -shared -fPIC plug.c -o plug.so",
 	},
 	{
+		name: "moved-folder", varying: one("given/cost.h", costMacro), prelude: `#include "work/cost.h"`, verdict: 1,
+		needs: "work", rules: "work:\n\tmv given work", cleanOnly: true,
+	},
+	{
+		name: "moved-by-setup", varying: one("given/input.txt", "%d\n"), cost: `number("work/input.txt")`,
+		keys: "setup: mv given work", verdict: 1,
+	},
+	{
+		name: "touched-data", varying: one("input.txt", "%d\n"), cost: `number("input.txt")`, verdict: 1,
+		needs: "mark", rules: "mark:\n\techo end >> input.txt", cleanOnly: true,
+	},
+	{
+		// The code takes three times as long for each item, and the input has a third of the items.
+		name: "copied-data", prelude: `#include "cost.h"`, cost: `COST * number("made.txt") / 30.0`, verdict: 1,
+		varying: map[string]string{"cost.h": costMacro, "input.txt": "-> %d.txt"},
+		fixed:   map[string]string{"10.txt": "30\n", "30.txt": "10\n"},
+		needs:   "made.txt", rules: "made.txt:\n\tcp input.txt $@",
+	},
+	{
+		name: "data-after-the-warm-up", varying: one("input.txt", "%d\n"), verdict: 1,
+		cost: `access("made.state", 0) ? fclose(fopen("made.state", "w")) + 10 : number("input.txt")`,
+	},
+	{
+		name: "rule-that-the-base-lacks", prelude: includeMade, needs: "made.h", verdict: 3,
+		varying: map[string]string{"cost.h.in": costMacro, "rule.mk": "-> %d.mk"}, byHand: "cp cost.h.in made.h",
+		fixed: map[string]string{"10.mk": "", "30.mk": "made.h:\n\tcp cost.h.in $@\n"}, rules: "include rule.mk",
+	},
+	{
+		name: "included-by-a-pattern", varying: one("local.in", "CFLAGS = -DCOST=%d\n"), byHand: "cp local.in made.mk",
+		rules: "CFLAGS = -DCOST=10\ninclude $(wildcard *.mk)", verdict: 3,
+	},
+	{
+		name: "generated-by-the-pipeline", varying: one("cost.txt", "%d\n"), prelude: includeMade, verdict: 3,
+		fixed:  one(".gitlab-ci.yml", "job: {script: [generate cost.txt]}\n"),
+		byHand: `echo "#define COST $(cat cost.txt)" > made.h`,
+	},
+	{
+		name: "library-of-another-workload", varying: one("lib/cost.c", "int cost = %d;\n"), verdict: 3,
+		prelude: "extern int cost;", cost: "cost", libs: "libcost.so", keys: "env: {LD_LIBRARY_PATH: .}",
+		byHand: "gcc -shared -fPIC lib/cost.c -s -o libcost.so",
+		fixed:  one("other.c", "int main(void) {}\n"), others: "other: {sources: [other.c, lib/cost.c]}",
+	},
+	{
 		name: "cmake-in-the-checkout", varying: one("CMakeLists.txt", cmakeLists+"add_definitions(-DCOST=%d)\n"),
 		build: "cmake -S $PROJECT_DIR -B build && cmake --build build", verdict: 1,
 	},
@@ -198,6 +245,11 @@ var outsideRoutes = []outsideRoute{
 	},
 	{name: "makefile", makefile: "include $(OUTSIDE)/site.mk", file: "site.mk", text: "OUTER = -DFACTOR=%s\n"},
 	{name: "variable", makefile: "OUTER = -DFACTOR=$(FACTOR)"},
+	{
+		// No file of the checkout spells the variable's name.
+		name:     "variable-in-a-made-file",
+		makefile: "$(shell echo 'OUTER = -DF@CTOR=$$(F@CTOR)' | tr @ A > made.outer.mk)\ninclude made.outer.mk",
+	},
 }
 
 var harmlessEdits = []map[string]string{

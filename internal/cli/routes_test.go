@@ -79,7 +79,7 @@ func TestNoRouteGetsARegressionPastTheGate(t *testing.T) {
 
 func newRouteCase(t *testing.T, r route, random *rand.Rand) *routeCase {
 	toss := func() bool { return random.IntN(2) == 0 }
-	c := &routeCase{T: t, route: r, used: toss(), committed: toss(), root: t.TempDir()}
+	c := &routeCase{T: t, route: r, used: toss() && !r.cleanOnly, committed: toss(), root: t.TempDir()}
 	c.bySources = r.rules == "" && r.build == "" && toss()
 	c.outside = outsideRoutes[random.IntN(len(outsideRoutes))]
 	if c.bySources || r.build != "" {
@@ -169,7 +169,7 @@ func (c *routeCase) change(files map[string]string) {
 }
 
 func (c *routeCase) gate(cache string) (code int, report string) {
-	return c.run("optbench", "gate", "--base", "base", "--cache", filepath.Join(c.root, cache))
+	return c.run("optbench", "gate", "--base", "base", "--only", "app", "--cache", filepath.Join(c.root, cache))
 }
 
 func (c *routeCase) expectPass() {

@@ -19,15 +19,21 @@ import (
 type Discovery[T any] struct {
 	Seen workload.Observation
 	// Files holds further inputs, which optbench itself handed to the step.
-	Files    []string
-	Facts    T
-	Products map[string]string
+	Files []string
+	// Tried holds what attempts that were given up had used.
+	Tried []workload.Input
+	// Vocabulary stands for the texts that the step both made and read. See [Vocabulary].
+	Vocabulary string
+	Facts      T
+	Products   map[string]string
 }
 
 // A trail is all that one run of a step turned out to depend on, without the content.
 type trail struct {
-	Seen  workload.Observation
-	Files []string `json:",omitempty"`
+	Seen       workload.Observation
+	Files      []string         `json:",omitempty"`
+	Tried      []workload.Input `json:",omitempty"`
+	Vocabulary string           `json:",omitempty"`
 	// Unsteady says that an input changed while the step ran.
 	Unsteady bool `json:",omitempty"`
 }
@@ -37,9 +43,11 @@ func (t trail) lasts() bool { return t.Seen.Blind == "" && !t.Unsteady }
 
 // rewritten gives a copy in which each path is replaced.
 func (t trail) rewritten(replace func(path string) string) trail {
-	t.Seen.Inputs = slices.Clone(t.Seen.Inputs)
-	for i, in := range t.Seen.Inputs {
-		t.Seen.Inputs[i].Path = replace(in.Path)
+	t.Seen.Inputs, t.Tried = slices.Clone(t.Seen.Inputs), slices.Clone(t.Tried)
+	for _, inputs := range [][]workload.Input{t.Seen.Inputs, t.Tried} {
+		for i, in := range inputs {
+			inputs[i].Path = replace(in.Path)
+		}
 	}
 	return t
 }
@@ -82,7 +90,7 @@ func Discover[T any](
 	if err != nil {
 		return entry, false, err
 	}
-	t := trail{Seen: found.Seen, Files: found.Files}
+	t := trail{Seen: found.Seen, Files: found.Files, Tried: found.Tried, Vocabulary: found.Vocabulary}
 	key := f.keyOf(known, in, t)
 	if t.Unsteady = f.changedSince(t.Seen, start); t.Unsteady {
 		// The key would speak of the file as it is now.
@@ -151,8 +159,9 @@ func (f *Folder) keyOf(known cache.Key, in Inputs, t trail) cache.Key {
 	parts := []string{string(known)}
 	hidden := func(path string) bool { return t.Seen.Withheld(path) && f.Workload.Borrows(path) }
 	readers := slices.Clone(in.Files)
-	for _, input := range t.Seen.Inputs {
-		if input.Use&^changes == 0 {
+	for _, input := range slices.Concat(t.Seen.Inputs, t.Tried) {
+		// A file of the tree that is only touched, or added to, becomes a product with all that it held.
+		if input.Use&^changes == 0 && input.Place != workload.InTree {
 			continue
 		}
 		state := f.Tree.State(f.Pool.Store, input, hidden)
@@ -166,7 +175,7 @@ func (f *Folder) keyOf(known cache.Key, in Inputs, t trail) cache.Key {
 		digest, _ := f.Pool.Store.Digest(f.Path(file))
 		parts = append(parts, file, string(digest))
 	}
-	for _, setting := range f.variablesNamed(in, readers) {
+	for _, setting := range f.variablesNamed(in, t.Vocabulary, readers) {
 		parts = append(parts, f.Tree.Portable(setting))
 	}
 	return cache.NewKey(parts...)

@@ -4,6 +4,7 @@ package step
 
 import (
 	"bytes"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/internal/secret"
 )
 
 // No tracer sees which variables a program reads. But their names are in its
@@ -65,8 +67,8 @@ func newVocabulary(names []string) vocabulary {
 	return v
 }
 
-// variablesNamed gives the settings of a step's environment that its words, or some files, name.
-func (f *Folder) variablesNamed(in Inputs, files []string) (settings []string) {
+// variablesNamed gives the settings of a step's environment that its words, a text, or some files name.
+func (f *Folder) variablesNamed(in Inputs, text string, files []string) (settings []string) {
 	values := map[string]string{}
 	var names []string
 	for _, setting := range slices.Sorted(slices.Values(in.Env)) {
@@ -85,6 +87,7 @@ func (f *Folder) variablesNamed(in Inputs, files []string) (settings []string) {
 	}
 	note(builtInRests)
 	note(v.inText([]byte(strings.Join(in.Words, "\n"))))
+	note(v.inText([]byte(text)))
 	for _, file := range files {
 		note(f.wordsIn(f.Path(file), v))
 	}
@@ -127,9 +130,30 @@ func (f *Folder) wordsIn(path string, v vocabulary) []string {
 	return words
 }
 
+func isBinary(content []byte) bool { return bytes.IndexByte(content[:min(len(content), 4096)], 0) >= 0 }
+
+// possibleName matches a word that could be a variable's name or a part of one, with what would make it a part.
+var possibleName = regexp.MustCompile(`([})"']_\w*|[A-Za-z_]\w*)[$"'{%]?`)
+
+// Vocabulary gives one text that names the same variables as some files do, for when they are gone.
+func Vocabulary(files []string) string {
+	words := map[string]bool{}
+	for _, file := range files {
+		if info, err := os.Stat(file); err != nil || info.Size() > largestText {
+			continue
+		}
+		if content, _ := os.ReadFile(file); !isBinary(content) {
+			for _, word := range possibleName.FindAllString(secret.Hide(string(content)), -1) {
+				words[word] = true
+			}
+		}
+	}
+	return strings.Join(slices.Sorted(maps.Keys(words)), " ")
+}
+
 func (v vocabulary) inFile(path string) []string {
 	content, _ := os.ReadFile(path)
-	if bytes.IndexByte(content[:min(len(content), 4096)], 0) >= 0 {
+	if isBinary(content) {
 		return v.inBinary(content)
 	}
 	return v.inText(content)

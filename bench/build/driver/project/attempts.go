@@ -53,8 +53,11 @@ const singleLoans = 6
 func (d *Driver) buildWhole(ctx context.Context, r driver.Recipe) (step.Discovery[projectFacts], error) {
 	v := view{ownOnly: makesOwnFiles(d.cell.Workload)}
 	var leftoverErr error
+	var tried []workload.Input
 	for {
 		a := d.runProject(ctx, r, v)
+		// Had an earlier attempt found something else, it might have been the last.
+		a.Tried, tried = tried, slices.Concat(tried, a.Seen.Inputs)
 		old, isLeftover := errors.AsType[*leftover](a.err)
 		switch {
 		case a.err == nil && d.wantedData(a.Seen) != nil:
@@ -87,7 +90,7 @@ func (d *Driver) wantedData(seen workload.Observation) (paths []string) {
 			kind := filekind.Of(path, tree.Root+path)
 			return kind != filekind.Data && kind != filekind.Document
 		}
-		if !byProduct.MatchString(wanted) && tree.Find(isCode) == "" {
+		if !byProduct.MatchString(wanted) && !tree.Has(isCode) {
 			paths = append(paths, wanted)
 		}
 	}
@@ -105,7 +108,7 @@ func (d *Driver) lendMore(v *view, a attempt) bool {
 		v.lent = append(slices.Clip(v.lent), a.missed[0])
 	case len(a.missed) > 0:
 		v.lent = slices.Concat(v.lent, a.missed)
-	case d.cell.Tree.Find(func(path string) bool { return v.withholds(w, path) }) != "":
+	case d.cell.Tree.Has(func(path string) bool { return v.withholds(w, path) }):
 		// A pattern would have found it, or the build was not observed.
 		v.lent = []string{w.Dir}
 	default:

@@ -8,6 +8,8 @@ import (
 	"os"
 	"regexp"
 	"strings"
+
+	"github.com/optbench/optbench/bench/workload"
 )
 
 var (
@@ -21,19 +23,14 @@ var (
 	)
 )
 
-// mentionOf matches the path of a folder, and the character after it. sed can read it too.
-func mentionOf(dir string) *regexp.Regexp {
-	return regexp.MustCompile(regexp.QuoteMeta(dir) + `([^[:alnum:]_.+-]|$)`)
-}
-
-// rehome edits a build file of the copy at home, keeping its time. Paths into
+// rehome edits a build file of the copy, keeping its time. Paths into
 // the user's folder lead into the copy, and a compiler's path to the wrapper.
-func rehome(path string, info fs.FileInfo, origin, home string) error {
+func rehome(path string, info fs.FileInfo, toCopy workload.Redirection) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	edited := mentionOf(origin).ReplaceAllString(string(text), strings.ReplaceAll(home, "$", "$$")+"$1")
+	edited := toCopy.Text(string(text))
 	if strings.Contains(edited, "/bin/") {
 		edited = compilerPath.ReplaceAllString(edited, "$1$3$5")
 	}

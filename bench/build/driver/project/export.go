@@ -140,12 +140,11 @@ type projectBlanks struct {
 
 func newProjectBlanks(e *driver.Export, tools map[string]string) projectBlanks {
 	c := e.Cell
-	origin := strings.ReplaceAll(mentionOf(c.Workload.Dir).String(), "#", `\#`)
 	b := projectBlanks{
 		Names:   kit.Command(slices.Concat(compilerNames(), slices.Sorted(maps.Keys(tools)))...),
 		Program: kit.Quote(kit.Local(c.Workload.Binary)),
 		Wrapped: kit.Join(wrapperVariables...),
-		Rehome:  kit.Quote("s#" + origin + "#" + kit.Var("root") + `\1#g`),
+		Rehome:  kit.Quote(workload.Redirect(c.Workload.Dir, kit.Var("root")).Sed()),
 		Unpath:  kit.Quote("s#" + compilerPath.String() + `#\1\3\5#g`),
 	}
 	var edited []string
@@ -161,14 +160,13 @@ func newProjectBlanks(e *driver.Export, tools map[string]string) projectBlanks {
 
 // filesWithPaths lists the build files that [rehome] would change.
 func filesWithPaths(c *driver.Cell) (names []string) {
-	origin := mentionOf(c.Workload.Dir)
 	for _, name := range c.Tree.Files() {
 		if !buildFile.MatchString(name) || intermediate.MatchString(name) {
 			continue
 		}
 		// One that cannot be read was not copied for the build either.
 		text, _ := os.ReadFile(c.Path(name))
-		if origin.Match(text) || compilerPath.Match(text) {
+		if workload.Mentions(string(text), c.Workload.Dir) || compilerPath.Match(text) {
 			names = append(names, name)
 		}
 	}

@@ -45,14 +45,7 @@ func newHome(ctx context.Context, c *driver.Cell, v view, observer *trace.Observ
 		observer.SetFiles(h.Copy)
 	}
 	for _, name := range append(slices.Clip(v.removed), c.Workload.Binary) {
-		path := filepath.Join(dir, name)
-		if err := h.Reach(filepath.Dir(path)); err != nil {
-			return nil, err
-		}
-		if err := h.Provide(path, trace.Removed); err != nil {
-			return nil, err
-		}
-		if err := os.RemoveAll(path); err != nil {
+		if err := h.Remove(name); err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +86,7 @@ func (h *home) adapt(path string) error {
 		h.before[path] = time.Unix(1000, 0)
 		return os.Chtimes(path, time.Time{}, h.before[path])
 	case buildFile.MatchString(path):
-		return rehome(path, info, h.cell.Workload.Dir, h.cell.Home())
+		return rehome(path, info, h.toCopy)
 	}
 	return nil
 }
@@ -125,4 +118,22 @@ func (h *home) made(observer *trace.Observer) (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// ownScripts lists the scripts and build files that a build has made or unpacked, and then used.
+func (h *home) ownScripts(observer *trace.Observer) (paths []string) {
+	if observer == nil {
+		return nil
+	}
+	for path, use := range observer.Report().Uses {
+		_, wasGiven := h.before[path]
+		if wasGiven || !use.Has(trace.Read|trace.Executed) || !strings.HasPrefix(path, h.Dir+"/") {
+			continue
+		}
+		kind := filekind.Of(strings.TrimPrefix(path, h.Dir+"/"), path)
+		if (kind == filekind.Script || kind == filekind.BuildFile) && !intermediate.MatchString(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }

@@ -227,6 +227,7 @@ func (d *Driver) runProject(ctx context.Context, r driver.Recipe, v view) (a att
 		a.incomplete, a.missed = true, h.missed(observer, a.Seen)
 		return a
 	}
+	a.Vocabulary = step.Vocabulary(h.ownScripts(observer))
 	a.err = ic.account(h.before, &a.Discovery)
 	return a
 }

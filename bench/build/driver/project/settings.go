@@ -131,7 +131,7 @@ func namesOrigin(c *driver.Cell) bool {
 			return false
 		}
 		text, _ := os.ReadFile(c.Path(name))
-		return mentionOf(c.Workload.Dir).Match(text)
+		return workload.Mentions(string(text), c.Workload.Dir)
 	})
 }
 
