@@ -25,11 +25,12 @@ func (r ranked) advice() (a answer) {
 		a.commandLabel, a.command = r.shipping()
 		a.winner = r.Recommended
 	}
-	if gain := r.Challenger(r.Recommended); gain != nil {
-		a.points = slices.Concat(r.breakdown(gain, stats.Worse), r.price())
-	} else {
+	switch gain := r.Challenger(r.Recommended); {
+	case gain == nil:
 		// What the reference loses is where its nearest rival is better.
 		a.points = r.breakdown(r.Challengers[0], stats.Better)
+	case !gain.Identical:
+		a.points = slices.Concat(r.breakdown(gain, stats.Worse), r.price())
 	}
 	a.points = slices.Concat(a.points, r.equals(isSettled), r.unranked())
 	return a
@@ -41,12 +42,20 @@ func (r ranked) choice() (lead string, isSettled bool) {
 	chosen, gain := r.withFlags(r.Recommended), r.Challenger(r.Recommended)
 	switch {
 	case gain != nil && gain.Verdict == stats.Better:
-		return fmt.Sprintf("Ship %s: %s%s", chosen, r.gain(gain), r.scope()), true
+		scope := r.scope()
+		if len(r.Tables) > 1 {
+			scope = " on average" + scope
+		}
+		return fmt.Sprintf("Ship %s: %s%s", chosen, r.gain(gain), scope), true
 	case slices.ContainsFunc(r.Ties, r.IsOpen):
 		const format = "No clear winner yet%s: so far %s is the simplest variant that nothing was shown to beat"
 		return fmt.Sprintf(format, r.scope(), chosen), false
+	case gain != nil && gain.Identical:
+		const format = "Keep %s: it builds the same program as %s, and nothing is faster%s"
+		return fmt.Sprintf(format, chosen, gain.Against, r.scope()), true
 	case gain != nil:
-		return fmt.Sprintf("Ship %s, the simplest of the fastest: %s%s", chosen, r.gain(gain), r.scope()), true
+		const format = "Ship %s: nothing is faster, and it needs the fewest stages and flags. It %s%s"
+		return fmt.Sprintf(format, chosen, r.standing(gain), r.scope()), true
 	}
 	return fmt.Sprintf("Keep %s: %s", chosen, r.nearest()), true
 }
@@ -64,7 +73,7 @@ func (r ranked) shipping() (label, command string) {
 		return cell != nil && cell.Binary != first.Cell(r.Recommended).Binary
 	}
 	if slices.ContainsFunc(r.run.Workloads, isOtherProgram) {
-		label = "To ship it, a workload at a time:"
+		label = "To ship it, write a build script for each workload:"
 		words = append(words, "--only", first.Name)
 	}
 	return label, cmdline.Join(words)
@@ -146,7 +155,7 @@ func (r ranked) equals(isSettled bool) []string {
 		sentences = append(sentences, fmt.Sprintf("%s may be faster: it %s.", r.Fastest, r.standing(tie.Reversed())))
 	case tie != nil && r.Fastest != told:
 		sentences = append(sentences,
-			fmt.Sprintf("The fastest, %s, is no simpler and %s.", r.Fastest, r.standing(tie.Reversed())))
+			fmt.Sprintf("%s measured fastest, but it %s, and is no simpler.", r.Fastest, r.standing(tie.Reversed())))
 	}
 	isOther := func(d *compare.Duel) bool { return d.Variant != r.Recommended && d.Variant != told }
 	if tied := variantsOf(r.Ties, func(d *compare.Duel) bool { return isOther(d) && !r.IsOpen(d) }); tied != nil {

@@ -66,7 +66,7 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 				`To ship it: optbench export --of gcc/O3 --to release w `,
 			viewOf(timed("w", 1/1.3, 0.9)),
 		},
-		{`^Ship gcc/O3 .* The fastest, gcc/O4, is no simpler and takes the same time`, viewOf(timed("w", 0.805, 0.8))},
+		{`^Ship gcc/O3 .* gcc/O4 measured fastest, but it takes the same time`, viewOf(timed("w", 0.805, 0.8))},
 		{
 			`^Ship .* over 3 workloads. - gcc/O3 is better on 1, the same on 1 and worse on 1: c \(\+10.0%\).`,
 			viewOf(timed("a", 0.5), timed("b", 1), timed("c", 1.1)),
@@ -77,7 +77,7 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 		},
 		{`^Keep gcc/O2 \(-O2\): the best of the rest, gcc/O4, takes 100.0% more time`, viewOf(timed("w", 3, 2))},
 		{
-			`a workload at a time: optbench export --of gcc/O3 --to release --only a `,
+			`for each workload: optbench export --of gcc/O3 --to release --only a `,
 			viewOf(timed("a", 0.5), edited(timed("b", 0.5), func(c *results.Cell) { c.Binary = "b" }, 1)),
 		},
 		{`^Keep gcc/O2 .* Not ranked: gcc/O3 failed`, viewOf(edited(timed("w", 0.5, 1), fail, 1))},
