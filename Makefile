@@ -5,7 +5,7 @@ LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 ACTIONLINT_VERSION := v1.7.7
 
-.PHONY: dist build run test lint format tools bench calibrate claims clean
+.PHONY: dist build run test lint format tools bench calibrate prior claims clean
 
 build:
 	go build -trimpath -o bin/optbench ./cmd/optbench
@@ -44,6 +44,10 @@ bench: build
 # Run the simulations of the method at full size.
 calibrate:
 	go test ./bench/race ./stats -v -full -timeout 1h
+
+# Survey what each flag does to some programs, and write the prior of `optbench tune`. The machine should be idle.
+prior: build
+	go run ./internal/prior $(ARGS)
 
 # Judge examples/claims and write docs/verdicts.md. For example: make claims ARGS='2 7'
 claims: build

@@ -147,6 +147,10 @@ func (b *builds) buildAll(ctx context.Context, cells []matrix.Cell) error {
 			)
 		}
 	}
+	produce := s.Builder.Build
+	if b.question.pace() != Unpaced {
+		produce = s.Builder.Reuse
+	}
 	// Some cells wait for a folder that another is using.
 	group.SetLimit(2 * s.Jobs)
 	for _, cell := range cells {
@@ -155,7 +159,7 @@ func (b *builds) buildAll(ctx context.Context, cells []matrix.Cell) error {
 			underway = append(underway, cell.String())
 			show()
 			mu.Unlock()
-			product, err := s.Builder.Build(ctx, cell)
+			product, err := produce(ctx, cell)
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
@@ -327,7 +331,9 @@ func (b *builds) tables(ctx context.Context) ([]*race.Table, error) {
 	for _, l := range b.lineups {
 		site := course.site(l.record, l.measure)
 		programs := newPrograms(site, l)
+		programs.warmsBaselinesOnly = b.question.pace() == Screening
 		t := site.table(programs)
+		t.Paced = b.question.pace() != Unpaced
 		programs.revisions = &revisions{programs: programs, table: t, read: read, adds: b.question.Search == nil}
 		for _, e := range l.entrants {
 			t.Contenders = append(t.Contenders, &e.Contender)

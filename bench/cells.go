@@ -141,6 +141,13 @@ func (e *Cells) policy() race.Policy {
 	return check.Tables{}
 }
 
+// plan is [planOf] for the experiment's question.
+func (e *Cells) plan(m matrix.Measure) stats.Plan {
+	plan := planOf(m, e.comparisons)
+	plan.Sequential = plan.Sequential && e.question.pace() != ByClock
+	return plan
+}
+
 // planOf says how a table is judged. The error rate is shared among comparisons.
 func planOf(m matrix.Measure, comparisons int) stats.Plan {
 	return stats.Plan{Margin: m.Margin, Confidence: m.Confidence, Comparisons: comparisons, Sequential: m.Rounds == 0}
@@ -151,7 +158,7 @@ func (e *Cells) declare(r *recording) preparation {
 	for _, t := range e.tables {
 		record := r.Run.Workload(t.row.Name)
 		if record == nil {
-			record = t.newRecord(planOf(t.measure, e.comparisons))
+			record = t.newRecord(e.plan(t.measure))
 			r.Workload(record)
 		}
 		for _, cell := range t.cells {

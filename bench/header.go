@@ -19,7 +19,7 @@ import (
 const digestLength = 16
 
 func (e *Cells) describe(ctx context.Context, s *Session, h *results.Header) (err error) {
-	h.Matrix, h.Plan, h.Shard = e.matrix.Path, planOf(e.matrix.Measure, e.comparisons), e.shard
+	h.Matrix, h.Plan, h.Shard = e.matrix.Path, e.plan(e.matrix.Measure), e.shard
 	if e.shard != nil {
 		// A shard has a file of its own, among its siblings'.
 		h.ID += fmt.Sprintf("_%dof%d", e.shard.Index, e.shard.Count)

@@ -25,6 +25,8 @@ type programs struct {
 	homes       *homes
 	revisions   *revisions
 
+	warmsBaselinesOnly bool
+
 	// The rest is of the visit in progress. Each revision runs among its own files.
 	sandboxes map[*matrix.Revision]*workload.Sandbox
 	outputs   *outputs
@@ -79,7 +81,9 @@ func (p *programs) setUp(ctx context.Context) (order []*race.Contender) {
 		}
 	}
 	for _, e := range p.alive() {
-		order = append(order, &e.Contender)
+		if e.baseline == e || !p.warmsBaselinesOnly {
+			order = append(order, &e.Contender)
+		}
 	}
 	return order
 }

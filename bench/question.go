@@ -30,6 +30,27 @@ type Search struct {
 	Metric string
 	// Steps counts the runs that share its error rate.
 	Steps int
+	Pace  Pace
+}
+
+// A Pace says how a search that keeps to a time stops its runs. It has built their cells itself.
+type Pace int
+
+// The paces.
+const (
+	// Unpaced runs stop at the usual looks.
+	Unpaced Pace = iota
+	// Screening runs give no verdict. They may stop after any block of layouts, and warm up only their baselines.
+	Screening
+	// ByClock runs may stop as often, but never because of what they have measured.
+	ByClock
+)
+
+func (q Question) pace() Pace {
+	if q.Search == nil {
+		return Unpaced
+	}
+	return q.Search.Pace
 }
 
 // wantsControls reports whether the question gives stages credit, which takes controls.

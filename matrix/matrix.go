@@ -55,6 +55,10 @@ type FlagSet struct {
 	Control bool
 	// Asked marks a control that the user named, and that therefore stands by itself.
 	Asked bool
+	// Late holds flags for the final build alone. Sets that differ only in those share their profiles.
+	Late []string
+	// Lane keeps apart the folders of such sets, so that they can be built at once. Each lane trains for itself.
+	Lane int
 	// Exceptions sets single source files apart, by their names in Sources.
 	Exceptions map[string]Exception
 }

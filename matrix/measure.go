@@ -81,18 +81,18 @@ var Settings = []Setting{
 		},
 	},
 	{"budget", "measuring `time` per workload (default 10m)", func(m *Measure, text string) (err error) {
-		m.Budget, err = parseDuration(text)
+		m.Budget, err = ParseDuration(text)
 		return err
 	}},
 	{"timeout", "longest `time` for one execution (default 5m)", func(m *Measure, text string) (err error) {
-		m.Timeout, err = parseDuration(text)
+		m.Timeout, err = ParseDuration(text)
 		return err
 	}},
 	{
 		"build-timeout",
 		"longest `time` for one command of a build (default 4h)",
 		func(m *Measure, text string) (err error) {
-			m.BuildTimeout, err = parseDuration(text)
+			m.BuildTimeout, err = ParseDuration(text)
 			return err
 		},
 	},
@@ -227,7 +227,8 @@ func parseCount(text string) (int, error) {
 	return n, nil
 }
 
-func parseDuration(text string) (time.Duration, error) {
+// ParseDuration reads a time as a matrix has it, such as "30s" or "10 min".
+func ParseDuration(text string) (time.Duration, error) {
 	d, err := time.ParseDuration(strings.NewReplacer(" ", "", "min", "m", "sec", "s").Replace(text))
 	if err != nil || d <= 0 {
 		return 0, fmt.Errorf("want a time with its unit, such as 30s or 10m, not %q", text)

@@ -193,12 +193,14 @@ func (r ranked) speed(d *compare.Duel) string {
 }
 
 // gain says how a variant stands, as in "23.1% less time than gcc/O2 (-24.0% … -22.2%)".
-func (r ranked) gain(d *compare.Duel) string {
+func (r ranked) gain(d *compare.Duel) string { return gainIn(r.metric(), d) }
+
+func gainIn(metric string, d *compare.Duel) string {
 	switch {
 	case d.Identical:
 		return "the same code and data as " + d.Against
 	case d.Verdict == stats.Same:
-		return fmt.Sprintf("the same %s as %s (%s)", r.metric(), d.Against, bounds(d.Ratio))
+		return fmt.Sprintf("the same %s as %s (%s)", metric, d.Against, bounds(d.Ratio))
 	}
 	size, direction := strings.TrimLeft(change(d.Ratio), "+-"), "more"
 	if d.Ratio.Center < 1 {
@@ -212,7 +214,7 @@ func (r ranked) gain(d *compare.Duel) string {
 		size = "about " + size
 		detail += ", unresolved"
 	}
-	return fmt.Sprintf("%s %s %s than %s (%s)", size, direction, r.metric(), d.Against, detail)
+	return fmt.Sprintf("%s %s %s than %s (%s)", size, direction, metric, d.Against, detail)
 }
 
 // standing is a gain with its verb.

@@ -157,6 +157,12 @@ func (b *Builder) Build(ctx context.Context, cell matrix.Cell) (Product, error) 
 	return built.Product, err
 }
 
+// Reuse is [Builder.Build], unless that has made the cell already.
+func (b *Builder) Reuse(ctx context.Context, cell matrix.Cell) (Product, error) {
+	built, err := b.lastBuilt(ctx, cell)
+	return built.Product, err
+}
+
 // lastBuilt gives what Build made of a cell, and builds it if Build has not.
 func (b *Builder) lastBuilt(ctx context.Context, cell matrix.Cell) (builtCell, error) {
 	b.mu.Lock()

@@ -63,15 +63,19 @@ func (b *Builder) newJob(ctx context.Context, cell matrix.Cell, mode step.Mode) 
 			cmdline.Join(flags),
 		)
 	}
-	place := step.NewFolder(b.pool, w, tree, b.outputDir(w, tc, flags), mode)
+	place := step.NewFolder(b.pool, w, tree, b.outputDir(cell, tc, flags), mode)
 	c := &driver.Cell{Folder: place, FlagSet: cell.FlagSet, Toolchain: tc}
 	j := &job{cell: c, pipeline: pipeline, recipe: baseRecipe(c, flags)}
 	return j, pipeline.Require(ctx, c, driverOf(c), &j.recipe)
 }
 
 // outputDir gives where a cell's products go. Cells that would make the same objects share it, and take turns.
-func (b *Builder) outputDir(w *matrix.Workload, tc *toolchain.Toolchain, flags []string) string {
+func (b *Builder) outputDir(cell matrix.Cell, tc *toolchain.Toolchain, flags []string) string {
+	w := cell.Workload
 	origin := slices.Concat([]string{w.Dir, w.Build.String(), w.Binary, tc.Name}, w.Sources, flags)
+	if lane := cell.FlagSet.Lane; lane > 0 {
+		origin = append(origin, fmt.Sprint("lane ", lane))
+	}
 	name := string(cache.NewKey(origin...)[:10])
 	if driver.KindOf(w) == driver.Project && b.Store != nil {
 		return filepath.Join(b.Store.TreeDir(name), "out")

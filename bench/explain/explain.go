@@ -365,7 +365,7 @@ func (p *pair) annotate(ctx context.Context) error {
 }
 
 func codeOf(p build.Product) (digests []string) {
-	for _, path := range loaded(p.Program) {
+	for _, path := range p.Program.Images() {
 		digests = append(digests, elfinfo.CodeDigest(path))
 	}
 	return digests

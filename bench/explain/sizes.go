@@ -36,7 +36,7 @@ func (p *pair) compareSizes() error {
 // sectionSizes adds up what the program and its own libraries load.
 func sectionSizes(program workload.Program) (map[string]int64, error) {
 	sizes := map[string]int64{}
-	for _, path := range loaded(program) {
+	for _, path := range program.Images() {
 		f, err := elf.Open(path)
 		if err != nil {
 			return nil, err
@@ -54,7 +54,7 @@ func sectionSizes(program workload.Program) (map[string]int64, error) {
 // functionSizes counts a function's clones and cold parts with it.
 func functionSizes(program workload.Program) (map[string]int64, error) {
 	sizes := map[string]int64{}
-	for _, path := range loaded(program) {
+	for _, path := range program.Images() {
 		b, err := profile.OpenBinary(path, false)
 		if err != nil {
 			return nil, err
@@ -79,13 +79,4 @@ func sizeChanges(of, vs map[string]int64) (changes []results.SizeChange) {
 		return cmp.Or(cmp.Compare(distance(b), distance(a)), cmp.Compare(a.Name, b.Name))
 	})
 	return changes
-}
-
-// loaded gives the paths of a program and its own libraries.
-func loaded(p workload.Program) []string {
-	paths := []string{p.Path}
-	for _, library := range p.Libraries {
-		paths = append(paths, p.Files[library].Path)
-	}
-	return paths
 }

@@ -99,16 +99,15 @@ func (s *side) image(path string) *image {
 }
 
 func (s *side) locate(space []launch.Mapping, pc uint64) code {
-	for _, m := range slices.Backward(space) {
-		if pc-m.Start < m.Size {
-			c := code{image: s.image(m.Path)}
-			if c.image.Binary != nil {
-				c.address = c.image.Address(pc - m.Start + m.Offset)
-			}
-			return c
-		}
+	path, offset, ok := launch.Locate(space, pc)
+	if !ok {
+		return code{}
 	}
-	return code{}
+	c := code{image: s.image(path)}
+	if c.image.Binary != nil {
+		c.address = c.image.Address(offset)
+	}
+	return c
 }
 
 const maxDepth = 256

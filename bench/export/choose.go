@@ -29,7 +29,7 @@ func Choose(m *matrix.Matrix, of string, filters []string) (matrix.Cell, error) 
 	switch {
 	case len(variants) > 1:
 		return matrix.Cell{}, fmt.Errorf("--of names several variants; give one of %s", strings.Join(variants, ", "))
-	case slices.ContainsFunc(cells[1:], func(c matrix.Cell) bool { return !isSameBuild(c, cells[0]) }):
+	case len(Distinct(cells)) > 1:
 		return matrix.Cell{}, fmt.Errorf(
 			"an export is one workload's build; choose among %s with --only",
 			strings.Join(workloads, ", "),
@@ -56,4 +56,14 @@ func isSameBuild(a, b matrix.Cell) bool {
 		return kept
 	}
 	return reflect.DeepEqual(essence(a.Workload), essence(b.Workload))
+}
+
+// Distinct keeps the first of those of a variant's cells that make the same program.
+func Distinct(cells []matrix.Cell) (distinct []matrix.Cell) {
+	for _, cell := range cells {
+		if !slices.ContainsFunc(distinct, func(other matrix.Cell) bool { return isSameBuild(cell, other) }) {
+			distinct = append(distinct, cell)
+		}
+	}
+	return distinct
 }

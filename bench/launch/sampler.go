@@ -35,6 +35,16 @@ type Mapping struct {
 	Path                string
 }
 
+// Locate gives the file that an address of a process is in, and the offset there.
+func Locate(space []Mapping, address uint64) (path string, offset uint64, ok bool) {
+	for _, m := range slices.Backward(space) {
+		if address-m.Start < m.Size {
+			return m.Path, address - m.Start + m.Offset, true
+		}
+	}
+	return "", 0, false
+}
+
 // A Sample is the state of a thread in user space.
 type Sample struct {
 	// Space indexes the profile's Spaces.

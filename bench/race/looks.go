@@ -21,6 +21,10 @@ func (h *heat) nextLook(n int, f field) int {
 	case n <= 1:
 		// One round serves what is identical or exact.
 		return 1
+	case h.Paced && (n == 2 || f.cost() >= slowRound):
+		return n
+	case h.Paced:
+		return (n + stats.Offsets - 1) / stats.Offsets * stats.Offsets
 	case f.cost() < slowRound:
 		n = max(n, stats.FirstLook)
 	}

@@ -42,6 +42,9 @@ type Table struct {
 	Rounds, Layouts int
 	// Budget is the time for all its rounds. Setting up and linking do not count.
 	Budget time.Duration
+	// Paced has the policy asked after each block of layouts, or each round if those are slow. A
+	// policy that gives a verdict must then not stop on what was measured, since no error rate allows for that.
+	Paced bool
 }
 
 // allAlike reports whether the table compares builds that cannot differ at run time.

@@ -174,3 +174,12 @@ func (s *Sandbox) checkLibraries(ctx context.Context, p Program, env []string) e
 	}
 	return nil
 }
+
+// Images gives the paths of the executable and of its own libraries.
+func (p Program) Images() []string {
+	paths := []string{p.Path}
+	for _, library := range p.Libraries {
+		paths = append(paths, p.Files[library].Path)
+	}
+	return paths
+}

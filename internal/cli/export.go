@@ -13,6 +13,7 @@ import (
 	"github.com/optbench/optbench/bench"
 	"github.com/optbench/optbench/bench/export"
 	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/reporters"
 	"github.com/optbench/optbench/results"
 )
@@ -70,23 +71,35 @@ func (flags *exportFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	var exported *results.Export
-	options := export.Options{To: folder, Runs: storedRuns(flags.results)}
 	err = withSession(cmd, o, func(s *bench.Session) (err error) {
-		exported, err = export.Write(cmd.Context(), s, cell, options)
-		if err == nil || errors.Is(err, export.ErrOccupied) {
-			return err
-		}
-		text := strings.TrimSpace(err.Error() + "\n" + workload.AsFailure(err).Log)
-		return failed(errors.New(s.Redact(text)))
+		exported, err = writeExport(cmd, s, cell, folder, flags.results)
+		return err
 	})
 	if err != nil {
 		return err
 	}
 	err = flags.write(cmd.OutOrStdout(), reporters.Export{Export: exported})
-	if !exported.Reproduced {
-		return errors.Join(err, failed(fmt.Errorf("%s does not reproduce %s", exported.Script, cell)))
+	return errors.Join(err, unreproduced(exported, cell))
+}
+
+// writeExport exports a cell. The runs in a folder of results say whether it was measured.
+func writeExport(
+	cmd *cobra.Command, s *bench.Session, cell matrix.Cell, to *export.Folder, resultsDir string,
+) (*results.Export, error) {
+	exported, err := export.Write(cmd.Context(), s, cell, export.Options{To: to, Runs: storedRuns(resultsDir)})
+	if err == nil || errors.Is(err, export.ErrOccupied) {
+		return exported, err
 	}
-	return err
+	text := strings.TrimSpace(err.Error() + "\n" + workload.AsFailure(err).Log)
+	return nil, failed(errors.New(s.Redact(text)))
+}
+
+// unreproduced is the error of an export whose script makes other code, or nil.
+func unreproduced(e *results.Export, cell matrix.Cell) error {
+	if e.Reproduced {
+		return nil
+	}
+	return failed(fmt.Errorf("%s does not reproduce %s", e.Script, cell))
 }
 
 // storedRuns lists the files of a folder's runs, the newest last. There need be none.

@@ -128,3 +128,11 @@ func (r *referee) duelIn(
 	d.Change = combine(r.plan, subject, changes)
 	return d
 }
+
+// DuelIn compares two variants in a unit of each table. It gives nil if any
+// table lacks the pair, or a zero leaves no mean.
+func DuelIn(
+	plan stats.Plan, unitOf func(*results.Workload) results.Unit, tables []*results.Workload, variant, against string,
+) *Duel {
+	return newReferee(plan).duelIn(unitOf, tables, variant, against)
+}

@@ -167,6 +167,7 @@ func (p *Pipeline) run(
 	if err := p.feed(ctx, stages, &r); err != nil {
 		return nil, err
 	}
+	r = r.With(p.cell.FlagSet.Late...)
 	r.Pad = o.Pad
 	a, err := p.cell.Make(ctx, r)
 	if err == nil && o.Annotated {

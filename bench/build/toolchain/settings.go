@@ -6,36 +6,110 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 )
 
-var gccSetting = regexp.MustCompile(
-	`(?m)^  (--param=[\w-]+=|-[fm][\w+-]+=?)(?:[\[<]\S*)?[ \t]+(\[(?:en|dis)abled\]|[^\s\[]+)[ \t]*$`,
+// An Option is one of gcc's, as it stands under some flags.
+type Option struct {
+	// Name is such as "-ftree-pre", "-fira-region=" or "--param=max-unroll-times=".
+	Name string
+	// Value is that of an option whose name ends in "=". On says how any other stands.
+	Value string
+	On    bool
+	// Choices lists the words that it takes, if it takes words.
+	Choices []string
+	// Least and Most bound the numbers that it takes, unless both are 0.
+	Least, Most int
+}
+
+// HasValue reports whether the option takes one.
+func (o Option) HasValue() bool { return strings.HasSuffix(o.Name, "=") }
+
+// Switched gives the flag that turns an option without a value on or off.
+func (o Option) Switched(on bool) string {
+	prefix, rest := o.Name[:2], o.Name[2:]
+	if on {
+		return o.Name
+	}
+	if opposite, isNegative := strings.CutPrefix(rest, "no-"); isNegative {
+		return prefix + opposite
+	}
+	return prefix + "no-" + rest
+}
+
+// Flag gives the one that would set the option as it stands.
+func (o Option) Flag() string {
+	if o.HasValue() {
+		return o.Name + o.Value
+	}
+	return o.Switched(o.On)
+}
+
+// An OptionClass is what gcc's --help takes.
+type OptionClass string
+
+// The classes.
+const (
+	Optimisers OptionClass = "optimizers"
+	Parameters OptionClass = "params"
+	Target     OptionClass = "target"
+	Common     OptionClass = "common"
 )
 
-// Settings asks gcc how each of its optimisations and parameters stands under
-// flags. It gives, by the option's name, the flag that would set it so.
-func (t *Toolchain) Settings(ctx context.Context, flags []string) (map[string]string, error) {
-	text, err := Ask(
-		ctx,
-		"",
-		Environment(),
-		slices.Concat(
-			[]string{t.Driver},
-			flags,
-			[]string{"-c", "-Q", "--help=optimizers", "--help=params", "--help=target", "--help=common"},
-		)...)
-	settings := map[string]string{}
-	for _, m := range gccSetting.FindAllStringSubmatch(text, -1) {
-		switch name, value := m[1], m[2]; {
-		case name[len(name)-1] == '=':
-			settings[name] = name + value
+var gccOption = regexp.MustCompile(
+	`(?m)^  (--param=[\w-]+=|-[fm][\w+-]+=?)([\[<]\S*)?[ \t]+(\[(?:en|dis)abled\]|[^\s\[]+)[ \t]*$`,
+)
+
+// Options asks gcc how its options of some classes stand under flags. It leaves out those of which gcc does not say.
+func (t *Toolchain) Options(ctx context.Context, flags []string, classes ...OptionClass) ([]Option, error) {
+	args := slices.Concat([]string{t.Driver}, flags, []string{"-c", "-Q"})
+	for _, class := range classes {
+		args = append(args, "--help="+string(class))
+	}
+	text, err := Ask(ctx, "", Environment(), args...)
+	var options []Option
+	for _, m := range gccOption.FindAllStringSubmatch(text, -1) {
+		o, domain, value := Option{Name: m[1]}, m[2], m[3]
+		switch {
+		case o.HasValue():
+			o.Value = value
 		case value == "[enabled]":
-			settings[name] = name
-		case value == "[disabled]" && len(name) > 5 && name[2:5] == "no-":
-			settings[name] = name[:2] + name[5:]
-		case value == "[disabled]":
-			settings[name] = name[:2] + "no-" + name[2:]
+			o.On = true
+		case value != "[disabled]":
+			continue
 		}
+		if choices, ok := strings.CutPrefix(domain, "["); ok {
+			o.Choices = strings.Split(strings.TrimSuffix(choices, "]"), "|")
+		} else if least, most, ok := strings.Cut(strings.Trim(domain, "<>"), ","); ok {
+			o.Least, _ = strconv.Atoi(least)
+			o.Most, _ = strconv.Atoi(most)
+		}
+		options = append(options, o)
+	}
+	return options, err
+}
+
+// Settings gives, by the name of each of gcc's options, the flag that would set it as some flags do.
+func (t *Toolchain) Settings(ctx context.Context, flags []string) (map[string]string, error) {
+	options, err := t.Options(ctx, flags, Optimisers, Parameters, Target, Common)
+	settings := map[string]string{}
+	for _, o := range options {
+		settings[o.Name] = o.Flag()
 	}
 	return settings, err
+}
+
+var llvmOption = regexp.MustCompile(`(?m)^\s+--?([\w-]+)[ =]`)
+
+// LLVMOptions asks clang for the names of those that it takes after -mllvm.
+func (t *Toolchain) LLVMOptions(ctx context.Context) (map[string]bool, error) {
+	text, err := t.Once("LLVM's options", func() (string, error) {
+		return Ask(ctx, "", Environment(), t.Driver, "-fsyntax-only", "-xc", "/dev/null", "-mllvm", "--help-list-hidden")
+	})
+	names := map[string]bool{}
+	for _, m := range llvmOption.FindAllStringSubmatch(text, -1) {
+		names[m[1]] = true
+	}
+	return names, err
 }

@@ -1,0 +1,125 @@
+//go:build linux
+
+package tune
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/optbench/optbench/bench"
+	"github.com/optbench/optbench/bench/tune/space"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/check"
+	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/stats"
+)
+
+// A timekeeper is the policy of a run that goes on until a time, whatever it measures.
+type timekeeper struct {
+	end time.Time
+	// most bounds the rounds, and costs holds about what one execution of each row takes.
+	most  int
+	costs map[string]time.Duration
+	// visits holds the first look at each table.
+	visits map[string]visit
+}
+
+// A visit is a table's share of the time.
+type visit struct {
+	start, end time.Time
+	rounds     int
+}
+
+func (k *timekeeper) Needs(run *results.Run) (needs []compare.Need) {
+	for _, w := range run.Workloads {
+		process := w.Process()
+		if process.Done || process.Rounds == 0 || !k.hasTime(run, process) {
+			continue
+		}
+		for _, cell := range w.Cells {
+			baseline := w.Facts(cell).Baseline
+			c := compare.Against(w, cell, baseline, w.Primary())
+			if c == nil || c.Identical {
+				continue
+			}
+			need := compare.Need{Table: w, Cell: cell, Against: baseline, Unit: w.Primary(), Change: c}
+			// The first keeps the rounds going, and the second has layouts that stand out run again.
+			wide := need
+			wide.Lack = compare.WideInterval
+			needs = append(needs, need, wide)
+		}
+	}
+	return needs
+}
+
+// hasTime reports whether a table's next rounds fit in its share of the time.
+func (k *timekeeper) hasTime(run *results.Run, w *results.Workload) bool {
+	now, rounds := time.Now(), w.Planned()
+	v, known := k.visits[w.Name]
+	if !known {
+		var waiting time.Duration
+		for _, other := range run.Workloads {
+			if !other.Done {
+				waiting += k.costs[other.Name]
+			}
+		}
+		v = visit{now, now.Add(scale(k.end.Sub(now), float64(k.costs[w.Name])/float64(waiting))), rounds}
+		k.visits[w.Name] = v
+	}
+	each := k.costs[w.Name] * time.Duration(len(w.Cells))
+	if rounds > v.rounds {
+		each = now.Sub(v.start) / time.Duration(rounds-v.rounds)
+	}
+	// To go on while half of the next block fits is to end on time on average.
+	next := each * stats.Offsets / 2
+	if each >= time.Second {
+		next = each / 2
+	}
+	return rounds < w.Plan.MinRounds() || rounds < k.most && now.Add(next).Before(v.end)
+}
+
+// timed measures some variants against the baseline until a time.
+func (t *tuner) timed(
+	ctx context.Context, subjects []matrix.Cell, variants []matrix.Variant, policy timekeeper, sink bench.Sink,
+) (*results.Run, error) {
+	policy.costs, policy.visits = t.rowCosts, map[string]visit{}
+	return t.lab.measure(ctx, subjects, variants, bench.Search{Policy: &policy, Pace: bench.ByClock}, sink)
+}
+
+// measureShares finds what each move of the choice does, and what its foundation does, on fresh rounds.
+func (t *tuner) measureShares(ctx context.Context, choice space.Build, allowed time.Duration) error {
+	end := time.Now().Add(allowed)
+	builds := slices.Concat([]space.Build{choice, choice.Bare()}, each(choice.Moves, choice.Without))
+	if _, err := t.lab.build(ctx, builds); err != nil {
+		return err
+	}
+	var variants []matrix.Variant
+	for _, b := range builds {
+		if e := t.lab.entrants[b.Key()]; e.failure == nil && !slices.Contains(variants, e.variant) {
+			variants = append(variants, e.variant)
+		}
+	}
+	run, err := t.timed(ctx, t.lab.subjects, variants, timekeeper{end: end, most: mostProofRounds}, bench.Memory{})
+	if run == nil {
+		return err
+	}
+	add := func(flags []string, with, without space.Build) {
+		name := func(b space.Build) string { return t.lab.entrants[b.Key()].variant.String() }
+		if d := check.Duel(run.Plan, run.Workloads, t.Metric, name(with), name(without)); d != nil {
+			t.out.Shares = append(t.out.Shares, results.FlagShare{Flags: flags, Ratio: d.Ratio})
+		}
+	}
+	add(nil, choice.Bare(), t.lab.space.Start())
+	for _, m := range choice.Moves {
+		add(m.Words, choice, choice.Without(m))
+	}
+	return err
+}
+
+// prove builds the choice as a matrix would, and sets it against the baseline on fresh rounds, layouts and inputs.
+func (t *tuner) prove(ctx context.Context, v matrix.Variant, end time.Time) (err error) {
+	t.out.Proof, err = t.timed(ctx, t.proofCells, []matrix.Variant{v}, timekeeper{end: end, most: mostProofRounds}, t.Sink)
+	return err
+}

@@ -1,0 +1,141 @@
+//go:build linux
+
+package tune
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/optbench/optbench/bench/tune/space"
+)
+
+// A schedule divides a search's time, by what builds and rounds have cost so far.
+type schedule struct {
+	now   func() time.Time
+	start time.Time
+	total time.Duration
+	// stepTime is that of the builds' steps, and wallTime what those took together. Some run at once.
+	stepTime, wallTime time.Duration
+	// round is the wall time of one build's execution on every workload, with its share of links and set-up.
+	round time.Duration
+	// otherInputs is the time of the inputs that only the proof runs, as a share of the rest.
+	otherInputs float64
+	// exports says that the answer is to be exported.
+	exports bool
+}
+
+func (s *schedule) spent() time.Duration { return s.now().Sub(s.start) }
+func (s *schedule) left() time.Duration  { return s.total - s.spent() }
+
+func scale(d time.Duration, factor float64) time.Duration { return time.Duration(float64(d) * factor) }
+
+func (s *schedule) share(part float64) time.Duration { return scale(s.total, part) }
+
+func (s *schedule) noteBuilds(all []made, took time.Duration) {
+	var steps time.Duration
+	for _, m := range all {
+		if m.fresh && m.failure == nil {
+			steps += m.cost
+		}
+	}
+	if steps > 0 {
+		s.stepTime, s.wallTime = s.stepTime+steps, s.wallTime+took
+	}
+}
+
+func (s *schedule) noteRounds(rounds float64, took time.Duration) {
+	if rounds > 0 {
+		s.round = (s.round + scale(took, 1/rounds)) / 2
+	}
+}
+
+// among is about the wall time that a build adds to a batch, given the time of its steps.
+func (s *schedule) among(cost time.Duration) time.Duration {
+	if s.stepTime == 0 {
+		return cost
+	}
+	return scale(cost, min(1, float64(s.wallTime)/float64(s.stepTime)))
+}
+
+// expectedCost is about the time of a foundation's steps, given that of a build of another.
+func expectedCost(f space.Foundation, known *candidate) time.Duration {
+	weight := func(f space.Foundation) float64 {
+		w := 1.0
+		for _, part := range []struct {
+			has    bool
+			factor float64
+		}{{f.Level == "-O3", 1.3}, {f.Level == "-O0", 0.4}, {f.LinksIR(), 1.3}, {f.Profiled(), 2.4}, {f.Rewritten(), 1.5}} {
+			if part.has {
+				w *= part.factor
+			}
+		}
+		return w
+	}
+	return scale(known.BuildCost, weight(f)/weight(known.Build.Foundation))
+}
+
+// The rounds that a proof must have, and that it is given if they take little of the time.
+const (
+	fewestProofRounds = 6
+	usualProofRounds  = 40
+	mostProofRounds   = 512
+)
+
+func (s *schedule) proofRounds(count int) time.Duration {
+	return scale(s.round, 2*float64(count)*(1+s.otherInputs))
+}
+
+// proof is the time to keep for the fresh run of the answer.
+func (s *schedule) proof() time.Duration {
+	wanted := max(s.proofRounds(usualProofRounds), min(s.share(0.12), s.proofRounds(mostProofRounds/2)))
+	return max(min(wanted, s.share(0.3)), s.proofRounds(fewestProofRounds))
+}
+
+// export is the time to keep for exporting a candidate, which builds it twice more.
+func (s *schedule) export(c *candidate) time.Duration {
+	if !s.exports {
+		return 0
+	}
+	return 2*c.BuildCost + time.Second/2
+}
+
+// shareRounds is how many rounds each part of an answer gets, if they take little of the time.
+const shareRounds = 16
+
+// shares is the time to keep for finding what each of a candidate's moves does.
+func (s *schedule) shares(c *candidate) time.Duration {
+	moves := len(c.Build.Moves)
+	if moves == 0 {
+		return 0
+	}
+	rounds := max(s.round*time.Duration((moves+2)*shareRounds), s.share(0.03))
+	return min(rounds, s.share(0.1))
+}
+
+// afterSearch is all the time to keep once a candidate has been chosen.
+func (s *schedule) afterSearch(c *candidate) time.Duration {
+	kept := s.proof() + s.shares(c) + s.export(c)
+	if c.Build.Profiled() && len(c.Build.Moves) > 0 {
+		// It was tried with another build's profile, and is proved with its own.
+		kept += c.BuildCost
+	}
+	return kept
+}
+
+// errOutOfTime ends a part of the search that has had its time.
+var errOutOfTime = errors.New("out of time")
+
+// within does something that may take so long at most. Running out of time is no error.
+func within(ctx context.Context, limit time.Duration, do func(context.Context) error) error {
+	if limit <= 0 {
+		return nil
+	}
+	limited, cancel := context.WithTimeoutCause(ctx, limit, errOutOfTime)
+	defer cancel()
+	err := do(limited)
+	if ctx.Err() == nil && limited.Err() != nil {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,277 @@
+//go:build linux
+
+package space
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build/toolchain"
+	"github.com/optbench/optbench/matrix"
+)
+
+// The stages that a search chooses among.
+const (
+	lto        = "+lto"
+	thinLTO    = "+thinlto"
+	pgo        = "+pgo"
+	csPGO      = "+cspgo"
+	bolt       = "+bolt"
+	gcSections = "+gc-sections"
+)
+
+// replaced lists the stages of a baseline that a search decides anew. It keeps any other.
+var replaced = []string{lto, thinLTO, pgo, csPGO, bolt, "+autofdo", "+csspgo", "+propeller", "+order", "+hugify"}
+
+// Options bound a space.
+type Options struct {
+	// Baseline gives every build its flags, but for the level and the stages that are searched.
+	Baseline   matrix.Variant
+	Toolchains []*toolchain.Toolchain
+	Allowed    []Risk
+	// Extra holds further moves of the user's own, each as its words.
+	Extra [][]string
+	// ForSize says that small code is wanted, and not fast code.
+	ForSize bool
+	// NoStages keeps the baseline's stages, and OnlyExtra keeps all but the user's own moves.
+	NoStages, OnlyExtra bool
+	// Prebuilt says that some workload cannot be compiled.
+	Prebuilt bool
+}
+
+// A Space is the builds of one search.
+type Space struct {
+	Options
+	baseline Build
+	// kept holds the baseline's flags, without its level.
+	kept []string
+}
+
+// New returns a space. The baseline's compiler must be among the toolchains.
+func New(o Options) *Space {
+	s := &Space{Options: o}
+	s.baseline.Compiler = o.Baseline.Compiler.Name
+	set := o.Baseline.FlagSet
+	for i, flag := range set.Flags {
+		isPassedOn := i > 0 && strings.HasPrefix(set.Flags[i-1], "-X")
+		if strings.HasPrefix(flag, "-O") && !isPassedOn {
+			s.baseline.Level = flag
+		} else {
+			s.kept = append(s.kept, flag)
+		}
+	}
+	s.baseline.Stages = (&matrix.FlagSet{Stages: set.Stages}).Words()
+	return s
+}
+
+// Start gives the baseline as a build.
+func (s *Space) Start() Build { return s.baseline }
+
+func (s *Space) toolchain(name string) *toolchain.Toolchain {
+	return s.Toolchains[slices.IndexFunc(s.Toolchains, func(t *toolchain.Toolchain) bool { return t.Name == name })]
+}
+
+// Variant gives a build as a matrix would have it.
+func (s *Space) Variant(b Build, name string) matrix.Variant {
+	set := &matrix.FlagSet{Name: name, Project: s.Baseline.FlagSet.Project}
+	if b.Level != "" {
+		set.Flags = []string{b.Level}
+	}
+	set.Flags = append(set.Flags, s.kept...)
+	words := slices.Clone(b.Stages)
+	for _, m := range b.Moves {
+		words = append(words, m.Words...)
+	}
+	for _, word := range words {
+		if stage, isStage := strings.CutPrefix(word, "+"); isStage {
+			name, argument, _ := strings.Cut(stage, "=")
+			set.Stages = append(set.Stages, matrix.StageWord{Name: name, Argument: argument})
+		} else {
+			set.Flags = append(set.Flags, word)
+		}
+	}
+	return matrix.Variant{Compiler: s.toolchain(b.Compiler).Compiler, FlagSet: set}
+}
+
+// Sharing is [Space.Variant] for a build that takes the profile of the one which has only its early moves.
+func (s *Space) Sharing(b Build, name string) matrix.Variant {
+	trained := b.Bare()
+	var late []string
+	for _, m := range b.Moves {
+		if m.Early || !b.Profiled() || b.Finished() {
+			trained = trained.With(m)
+		} else {
+			late = append(late, m.Words...)
+		}
+	}
+	v := s.Variant(trained, name)
+	v.FlagSet.Late = late
+	return v
+}
+
+// A plan is a foundation for any compiler.
+type plan struct {
+	level  string
+	stages []string
+}
+
+// These are in the order in which to try them, when few builds fit.
+var (
+	speedPlans = []plan{
+		{"-O3", []string{lto, pgo}},
+		{"-O3", nil},
+		{"-O2", []string{lto, pgo}},
+		{"-O3", []string{pgo}},
+		{"-O3", []string{lto}},
+		{"-O2", nil},
+		{"-O2", []string{pgo}},
+		{"-O2", []string{lto}},
+		{"-O1", nil},
+		{"-Os", nil},
+	}
+	sizePlans = []plan{
+		{"-Oz", []string{lto, gcSections}},
+		{"-Os", []string{lto, gcSections}},
+		{"-Oz", []string{gcSections}},
+		{"-Os", []string{gcSections}},
+		{"-Oz", []string{lto}},
+		{"-Oz", nil},
+		{"-Os", nil},
+		{"-O1", nil},
+	}
+)
+
+// firstGCCWithOz is the version that gained that level.
+const firstGCCWithOz = 12
+
+// Foundations lists those other than the baseline's, the likeliest to win first.
+func (s *Space) Foundations() (all []Build) {
+	if s.Prebuilt || s.OnlyExtra {
+		return nil
+	}
+	plans, kept := speedPlans, slices.Clone(s.baseline.Stages)
+	if s.ForSize {
+		plans = sizePlans
+	}
+	if !s.NoStages {
+		kept = slices.DeleteFunc(kept, func(word string) bool { return slices.Contains(replaced, stageName(word)) })
+	}
+	seen := map[string]bool{s.baseline.Key(): true}
+	for _, p := range plans {
+		for _, t := range s.Toolchains {
+			f := Foundation{Compiler: t.Name, Level: p.level, Stages: slices.Clip(kept)}
+			if t.Family == toolchain.GCC && t.Major < firstGCCWithOz && p.level == "-Oz" {
+				f.Level = "-Os"
+			}
+			for _, stage := range p.stages {
+				if !s.NoStages && !f.Has(stage) {
+					f.Stages = append(f.Stages, stage)
+				}
+			}
+			if !seen[f.Key()] {
+				seen[f.Key()], all = true, append(all, Build{Foundation: f})
+			}
+		}
+	}
+	return all
+}
+
+// Finishes gives a build with each of the stages that cost much, and that change little of what flags do.
+func (s *Space) Finishes(b Build) (all []Build) {
+	stages := []string{bolt}
+	switch {
+	case s.NoStages, s.OnlyExtra, s.ForSize:
+		return nil
+	case s.toolchain(b.Compiler).Family == toolchain.Clang && b.Profiled():
+		stages = []string{csPGO, bolt}
+	}
+	for _, stage := range stages {
+		if !b.Foundation.Has(stage) {
+			finished := b
+			finished.Stages = append(slices.Clip(b.Stages), stage)
+			all = append(all, finished)
+		}
+	}
+	return all
+}
+
+// Moves lists what may be added to a foundation, with what is believed of each beforehand.
+func (s *Space) Moves(ctx context.Context, f Foundation) (offers []Offer, err error) {
+	if s.Prebuilt {
+		return nil, nil
+	}
+	t := s.toolchain(f.Compiler)
+	var moves []Move
+	switch {
+	case s.OnlyExtra:
+	case t.Family == toolchain.GCC:
+		moves, err = gccMoves(ctx, t, s.flagsOf(f))
+	default:
+		moves, err = clangMoves(ctx, t, f)
+	}
+	for _, m := range moves {
+		// What the user has set stays as it is.
+		if !mentions(slices.Concat(t.Flags, s.kept), m.Option) {
+			offers = append(offers, Offer{m, beliefIn(t.Family, m, s.ForSize)})
+		}
+	}
+	for _, m := range slices.Concat(s.riskyMoves(t), s.extraMoves()) {
+		offers = append(offers, Offer{m, askedFor})
+	}
+	return offers, err
+}
+
+// flagsOf gives those that bear on how gcc's options stand in a foundation.
+func (s *Space) flagsOf(f Foundation) []string {
+	flags := []string{"-O2"}
+	if f.Level != "" {
+		flags[0] = f.Level
+	}
+	if f.Profiled() {
+		flags = append(flags, "-fprofile-use")
+	}
+	for _, flag := range slices.Concat(s.toolchain(f.Compiler).Flags, s.kept) {
+		if strings.HasPrefix(flag, "-m") {
+			flags = append(flags, flag)
+		}
+	}
+	return flags
+}
+
+// optionOf gives what a flag sets, whichever way it does.
+func optionOf(flag string) string {
+	flag = strings.TrimPrefix(flag, "--param=")
+	name, _, _ := strings.Cut(strings.TrimLeft(flag, "-"), "=")
+	return strings.Replace(name, "no-", "", 1)
+}
+
+func mentions(flags []string, option string) bool {
+	return slices.ContainsFunc(flags, func(flag string) bool { return optionOf(flag) == option })
+}
+
+// moveOf gives the move that some flags make. The first says what it sets.
+func moveOf(words ...string) Move {
+	m := Move{Name: strings.Join(words, " "), Option: optionOf(words[0]), Words: words}
+	m.Places = strings.Contains(m.Name, "align")
+	return m
+}
+
+// unknownMove is one of which nothing is known: it may change any code, or only where that lies.
+func unknownMove(words ...string) Move {
+	m := moveOf(words...)
+	m.Early, m.Places = true, true
+	return m
+}
+
+func (s *Space) extraMoves() (moves []Move) {
+	for _, words := range s.Extra {
+		m := unknownMove(words...)
+		if len(words) > 1 {
+			// An option such as -include may come many times.
+			m.Option = m.Name
+		}
+		moves = append(moves, m)
+	}
+	return moves
+}

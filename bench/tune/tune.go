@@ -1,0 +1,278 @@
+//go:build linux
+
+// Package tune searches for the best build of some workloads, in a given time.
+//
+// It races levels and stages, and then adds the compiler's own flags to the best of
+// those. All that it claims comes from a fresh run of its one choice against the baseline.
+package tune
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/optbench/optbench/bench"
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/toolchain"
+	"github.com/optbench/optbench/bench/host"
+	"github.com/optbench/optbench/bench/tune/space"
+	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/check"
+	"github.com/optbench/optbench/results/compare"
+)
+
+// Options say how a search goes.
+type Options struct {
+	// Time is the whole wall time, from Start.
+	Start time.Time
+	Time  time.Duration
+	// Allowed, Extra, NoStages and OnlyExtra are as in [space.Options].
+	Allowed             []space.Risk
+	Extra               [][]string
+	NoStages, OnlyExtra bool
+	// Resume goes on from the last search of the same, if there is one.
+	Resume bool
+	// Exports keeps time for exporting the answer.
+	Exports bool
+	// Sink takes the run that proves the answer.
+	Sink bench.Sink
+}
+
+// A tuner takes one search from the baseline to its answer.
+type tuner struct {
+	Options
+	Metric   string
+	lab      *hostLab
+	clock    *schedule
+	ledger   *ledger
+	progress *progress
+	// rowCosts holds the time of the baseline's execution of each row, and proofCells has the other inputs' rows too.
+	rowCosts   map[string]time.Duration
+	proofCells []matrix.Cell
+	out        results.Tuning
+}
+
+// An Answer is what a search found, with the cells of the build to ship.
+type Answer struct {
+	*results.Tuning
+	// Cells are the baseline's unless another build was confirmed.
+	Cells []matrix.Cell
+}
+
+// Search finds the best build that it can in its time. If ctx ends first, the answer says what it had found.
+func (j *Job) Search(ctx context.Context, s *bench.Session, o Options) (Answer, error) {
+	t, err := j.newTuner(ctx, s, o)
+	if err != nil {
+		return Answer{}, err
+	}
+	outer := s.Progress
+	s.Progress = t.progress
+	defer func() { s.Progress = outer }()
+	t.progress.show("building and running the baseline")
+
+	chosen, err := t.run(ctx, j)
+	if ctx.Err() != nil {
+		t.out.Ending, err = results.Interrupted, nil
+	}
+	if err != nil {
+		return Answer{}, err
+	}
+	t.describeSearch()
+	a := Answer{Tuning: &t.out, Cells: j.subjects}
+	if check.ProveTuning(&t.out).Confirmed {
+		a.Cells = t.lab.cells(chosen)
+	}
+	return a, nil
+}
+
+func (j *Job) newTuner(ctx context.Context, s *bench.Session, o Options) (*tuner, error) {
+	baseline := j.subjects[0].Variant
+	var toolchains []*toolchain.Toolchain
+	for _, c := range j.compilers {
+		switch tc, err := s.Builder.Toolchain(ctx, c); {
+		case err == nil:
+			toolchains = append(toolchains, tc)
+		case c == baseline.Compiler:
+			return nil, fmt.Errorf("%s: %w", c.Name, err)
+		default:
+			s.Progress.Log(fmt.Sprintf("%s is left out: %v", c.Name, err))
+		}
+	}
+	isPrebuilt := func(cell matrix.Cell) bool { return driver.KindOf(cell.Workload) == driver.Prebuilt }
+	builds := space.New(space.Options{
+		Baseline: baseline, Toolchains: toolchains, Allowed: o.Allowed, Extra: o.Extra, ForSize: j.isForSize(),
+		NoStages: o.NoStages, OnlyExtra: o.OnlyExtra, Prebuilt: slices.ContainsFunc(j.subjects, isPrebuilt),
+	})
+	clock := &schedule{now: time.Now, start: o.Start, total: o.Time, exports: o.Exports}
+	t := &tuner{
+		Options: o, Metric: j.metric, clock: clock, ledger: newLedger(), rowCosts: map[string]time.Duration{},
+		progress: &progress{Progress: s.Progress, clock: clock},
+		lab: &hostLab{
+			session: s, space: builds, metric: j.metric, subjects: ownCopies(j.subjects, o.Time),
+			entrants: map[string]*entrant{}, hot: map[string]hotCode{}, noise: map[string]float64{},
+		},
+	}
+	t.out = results.Tuning{Metric: j.metric, Baseline: t.name(baseline), Ending: results.Completed}
+	return t, nil
+}
+
+// run searches and proves, and gives the variant of the choice.
+func (t *tuner) run(ctx context.Context, j *Job) (chosen matrix.Variant, err error) {
+	journal, err := t.openJournal(ctx, j)
+	if err != nil {
+		return chosen, err
+	}
+	if t.Resume {
+		t.resume(journal)
+	}
+	met := false
+	err = within(ctx, t.clock.left(), func(ctx context.Context) error {
+		err := t.lab.session.Locked(ctx, host.Building, t.buildBaseline)
+		if err == nil {
+			err = t.meetBaseline(ctx)
+		}
+		met = err == nil
+		return err
+	})
+	if err != nil || !met {
+		t.out.Ending = results.TooLittleTime
+		return chosen, err
+	}
+	s := t.newSearch(j, journal)
+	err = s.run(ctx)
+	choice := s.challenger()
+	if choice == nil {
+		t.explainNoChoice(s)
+		return chosen, err
+	}
+	chosen = t.lab.space.Variant(choice.Build, t.tunedName())
+	t.out.Best = new(t.name(chosen))
+	if err != nil {
+		return chosen, err
+	}
+	return chosen, t.finish(ctx, choice, chosen)
+}
+
+func (t *tuner) resume(j journal) {
+	earlier := j.read()
+	if earlier == nil {
+		t.progress.Log("nothing to resume with these sources, compilers and options, so this is a new search")
+		return
+	}
+	t.ledger, t.out.Earlier = earlier, earlier.Spent
+	const format = "resuming a search that tried %s in %v"
+	t.progress.Log(fmt.Sprintf(format, compare.Plural(len(earlier.Order), "build"), earlier.Spent.Round(time.Second)))
+}
+
+func (t *tuner) newSearch(j *Job, journal journal) *search {
+	builds, session := t.lab.space, t.lab.session
+	margin := t.lab.subjects[0].Workload.Measure.Margin
+	s := &search{
+		trier:    trier{lab: t.lab, ledger: t.ledger, clock: t.clock},
+		random:   rand.New(rand.NewPCG(session.Seed, uint64(len(t.ledger.Order)))),
+		baseline: builds.Start(), foundations: builds.Foundations(), finishes: builds.Finishes,
+		worth: 0.75 * margin, price: 0.4 * margin, jobs: session.Jobs,
+	}
+	if j.isForSize() {
+		// A size has no noise, so a smaller gain is still a gain.
+		s.worth, s.price = 0.003, 0.003
+	}
+	t.ledger.Leader = cmp.Or(t.ledger.Leader, s.baseline.Key())
+	logged := s.baseline.Key()
+	s.stepped = func() error {
+		leader := s.leader()
+		best := t.spell(leader.Build) + ", about " + compare.Percent(math.Exp(leader.Cost))
+		if t.ledger.Leader != logged {
+			logged = t.ledger.Leader
+			t.progress.Log(fmt.Sprintf("%v: the best so far is %s", t.clock.spent().Round(time.Second), best))
+		}
+		t.progress.show(fmt.Sprintf("%s tried; the best is %s", compare.Plural(len(t.ledger.Order), "build"), best))
+		saved := *t.ledger
+		saved.Spent += t.clock.spent()
+		return journal.write(saved)
+	}
+	return s
+}
+
+// explainNoChoice says whether a search that tried nothing lacked the time.
+func (t *tuner) explainNoChoice(s *search) {
+	if len(t.ledger.Order) > 1 || len(s.foundations) == 0 && t.ledger.Climbs != nil && t.ledger.Climbs[0].Offers != nil {
+		return
+	}
+	// This leaves room for a few builds with stages.
+	const builds = 12
+	t.out.Ending = results.TooLittleTime
+	t.out.Enough = max(2*t.Time, builds*s.leader().BuildCost+3*t.clock.proofRounds(usualProofRounds))
+}
+
+// finish spends the rest of the time on the choice.
+func (t *tuner) finish(ctx context.Context, choice *candidate, v matrix.Variant) error {
+	t.progress.show("measuring the parts of " + t.spell(choice.Build))
+	end := t.Start.Add(t.Time - t.clock.export(choice))
+	// A run that is cut off keeps its rounds. This bounds how late it can be.
+	overrun := t.clock.share(0.05)
+	if len(choice.Build.Moves) > 0 {
+		spare := max(0, t.clock.left()-t.clock.afterSearch(choice))
+		allowed := t.clock.shares(choice) + spare/3
+		err := within(ctx, allowed+overrun, func(ctx context.Context) error {
+			return t.measureShares(ctx, choice.Build, allowed)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	t.progress.show("confirming " + t.spell(choice.Build))
+	return within(ctx, time.Until(end)+overrun, func(ctx context.Context) error { return t.prove(ctx, v, end) })
+}
+
+func (t *tuner) tunedName() string {
+	if t.lab.space.Baseline.FlagSet.Name == "tuned" {
+		return "retuned"
+	}
+	return "tuned"
+}
+
+func (t *tuner) name(v matrix.Variant) results.TunedBuild {
+	words := each(v.FlagSet.Words(), t.lab.session.Redact)
+	return results.TunedBuild{Variant: v.String(), Compiler: v.Compiler.Name, Flags: words}
+}
+
+func (t *tuner) nameBuild(b space.Build) results.TunedBuild { return t.name(t.lab.space.Variant(b, "")) }
+
+func (t *tuner) spell(b space.Build) string { return b.Compiler + " " + cmdline.Join(t.nameBuild(b).Flags) }
+
+// describeSearch puts the ledger in the answer.
+func (t *tuner) describeSearch() {
+	base := t.ledger.of(t.lab.space.Start())
+	for _, key := range t.ledger.Order {
+		c := t.ledger.Candidates[key]
+		if c != base {
+			t.out.Candidates++
+		}
+		if !c.isMeasured() {
+			continue
+		}
+		if !c.Timed {
+			t.out.Unchanged++
+		}
+		if c.Timed || c.Led {
+			t.out.Trials = append(t.out.Trials, results.Trial{
+				TunedBuild: t.nameBuild(c.Build), At: c.At, Led: c.Led, Shippable: c.Led || len(c.Build.Moves) == 0,
+				Cost: math.Exp(c.Cost), Time: math.Exp(c.Time), Code: math.Exp(c.Size - base.Size),
+			})
+		}
+	}
+	for _, f := range t.ledger.Faults.List {
+		t.out.Faults = append(t.out.Faults, results.TuningFault{
+			TunedBuild: t.nameBuild(f.Build), Workload: f.Failure.Workload, Status: f.Failure.Status,
+			Reason: f.Failure.Reason, InBuild: f.InBuild, Smallest: f.Smallest,
+		})
+	}
+	t.out.Took = t.clock.spent()
+}

@@ -1,0 +1,85 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/stats"
+)
+
+// A TuningProof is what a search's fresh run says of its choice.
+type TuningProof struct {
+	// Confirmed says that the choice is better, and no worse on the inputs that the search never measured.
+	Confirmed bool
+	// Searched is the metric on the rows that the search measured, and Other on the rest. Either may be nil.
+	Searched, Other *compare.Duel
+	// Losses holds each row that got worse, in that metric or in what it is usually judged on.
+	Losses []Loss
+	// Time and Code are those metrics on the searched rows, or nil.
+	Time, Code *compare.Duel
+	// Failure is the choice's record on a row where it failed, or nil.
+	Failure *results.Cell
+}
+
+// A Loss is a row that got worse.
+type Loss struct {
+	compare.DuelRow
+	Unit results.Unit
+}
+
+// ProveTuning judges a search's choice. Without a run, nothing is confirmed.
+func ProveTuning(t *results.Tuning) (p TuningProof) {
+	if t.Proof == nil || t.Best == nil {
+		return p
+	}
+	var searched, other []*results.Workload
+	for _, w := range t.Proof.Workloads {
+		ours, theirs := w.Facts(w.Cell(t.Best.Variant)), w.Facts(w.Cell(t.Baseline.Variant))
+		isOther := slices.Contains(t.OtherInputs, w.Process().Name)
+		switch {
+		case theirs.Status != results.OK && isOther:
+		case ours.Status != results.OK:
+			p.Failure = ours
+		case isOther:
+			other = append(other, w)
+		default:
+			searched = append(searched, w)
+		}
+	}
+	duel := func(tables []*results.Workload, metric string) *compare.Duel {
+		return Duel(t.Proof.Plan, tables, metric, t.Best.Variant, t.Baseline.Variant)
+	}
+	p.Searched, p.Other = duel(searched, t.Metric), duel(other, t.Metric)
+	p.Time, p.Code = duel(searched, results.PrimaryMetric), duel(searched, results.TextSize.Label())
+	for _, metric := range slices.Compact([]string{t.Metric, results.PrimaryMetric}) {
+		p.addLosses(duel(slices.Concat(searched, other), metric), metric)
+	}
+	isBetter := p.Searched != nil && p.Searched.Verdict == stats.Better
+	p.Confirmed = isBetter && p.Failure == nil && (p.Other == nil || p.Other.Verdict != stats.Worse) &&
+		t.Ending != results.Interrupted
+	return p
+}
+
+func (p *TuningProof) addLosses(d *compare.Duel, metric string) {
+	if d == nil {
+		return
+	}
+	for _, row := range d.With(stats.Worse) {
+		unit := UnitOf(row.Table, metric)
+		isKnown := func(l Loss) bool { return l.Table == row.Table && l.Unit == unit }
+		if !slices.ContainsFunc(p.Losses, isKnown) {
+			p.Losses = append(p.Losses, Loss{row, unit})
+		}
+	}
+}
+
+// Duel compares two variants in a metric, over those of some tables that have it. It gives nil if none does.
+func Duel(plan stats.Plan, tables []*results.Workload, metric, variant, against string) *compare.Duel {
+	unitOf := func(w *results.Workload) results.Unit { return UnitOf(w, metric) }
+	tables = slices.DeleteFunc(slices.Clone(tables), func(w *results.Workload) bool { return unitOf(w) == "" })
+	if len(tables) == 0 {
+		return nil
+	}
+	return compare.DuelIn(plan, unitOf, tables, variant, against)
+}

@@ -1,0 +1,93 @@
+package results
+
+import (
+	"time"
+
+	"github.com/optbench/optbench/stats"
+)
+
+// A Tuning is what a search for the best build found.
+type Tuning struct {
+	// Metric is what it searched for, as the user named it.
+	Metric   string
+	Baseline TunedBuild
+	// Best is the search's choice, or nil if it has none but the baseline. Only Proof says whether it is better.
+	Best   *TunedBuild
+	Ending TuningEnd
+	// Proof is a fresh run of the two. It is nil if there was none.
+	Proof *Run
+	// OtherInputs names those of its rows that the search never measured, and
+	// NoOtherInput the workloads that have no such row.
+	OtherInputs  []string
+	NoOtherInput []MissingInput
+	// Shares is from rounds of its own.
+	Shares []FlagShare
+	Faults []TuningFault
+
+	// Trials lists the builds that were measured, in order. Their figures are rough, and flatter the best.
+	Trials []Trial
+	// Candidates counts all that were tried, and Unchanged those that needed no timing, since their hot code was known.
+	Candidates, Unchanged int
+	// Took is the wall time of this search, and Earlier that of those it has resumed.
+	Took, Earlier time.Duration
+	// Enough is about the time that would have let an ending of TooLittleTime do its work.
+	Enough  time.Duration
+	Exports []*Export
+}
+
+// A TunedBuild is a variant that a search names.
+type TunedBuild struct {
+	Variant, Compiler string
+	// Flags holds the words of its flag set.
+	Flags []string
+}
+
+// A TuningEnd says how a search ended.
+type TuningEnd string
+
+// The ends.
+const (
+	Completed     TuningEnd = "completed"
+	Interrupted   TuningEnd = "interrupted"
+	TooLittleTime TuningEnd = "too-little-time"
+)
+
+// A MissingInput says why a workload was confirmed only on what was searched on.
+type MissingInput struct {
+	Workload string
+	// Status is empty if it has no other input, and otherwise says how that failed with the baseline.
+	Status Status
+}
+
+// A FlagShare is what one part of a winner does.
+type FlagShare struct {
+	// Flags is empty for the compiler, level and stages, which are set against the baseline.
+	// Any other part is the winner against itself without them.
+	Flags []string
+	Ratio stats.Interval
+}
+
+// A TuningFault is a build that failed where the baseline does not.
+type TuningFault struct {
+	TunedBuild
+	Workload string
+	Status   Status
+	Reason   string
+	// InBuild says that a tool failed, and not the program.
+	InBuild bool
+	// Smallest says that none of its flags or stages can be taken away.
+	Smallest bool
+}
+
+// A Trial is one build that a search measured.
+type Trial struct {
+	TunedBuild
+	// At is how long the search had gone on.
+	At time.Duration
+	// Cost is its metric over the baseline's, turned so that lower is better. Time and Code are such ratios too.
+	Cost, Time, Code float64
+	// Led says that it became the best so far.
+	Led bool
+	// Shippable says that it is a level with its stages, or has only flags that were seen to matter.
+	Shippable bool
+}
