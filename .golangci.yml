@@ -152,6 +152,7 @@ linters:
             - {pkg: github.com/optbench/optbench/bench/bisect, desc: it belongs to a later layer}
             - {pkg: github.com/optbench/optbench/bench/explain, desc: it belongs to a later layer}
             - {pkg: github.com/optbench/optbench/bench/export, desc: it belongs to a later layer}
+            - {pkg: github.com/optbench/optbench/bench/tune, desc: it belongs to a later layer}
             - {pkg: github.com/optbench/optbench/bench/slurm, desc: it belongs to a later layer}
         jobs:
           files: ["**/bench/*.go", "**/bench/**/*.go", "!**/bench/race/*_test.go"]

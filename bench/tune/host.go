@@ -46,6 +46,8 @@ type entrant struct {
 
 func (*hostLab) now() time.Time { return time.Now() }
 
+func (l *hostLab) baseline() *entrant { return l.entrants[l.space.Start().Key()] }
+
 // cells gives a variant of each workload.
 func (l *hostLab) cells(v matrix.Variant) []matrix.Cell {
 	return each(l.subjects, func(cell matrix.Cell) matrix.Cell {

@@ -3,7 +3,6 @@
 package tune
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/optbench/optbench/bench/host"
@@ -17,23 +16,22 @@ type journal struct {
 	key   cache.Key
 }
 
-func (t *tuner) openJournal(ctx context.Context, j *Job) (journal, error) {
-	s, o := t.lab.session, t.lab.space.Options
-	experiment, err := j.experiment(ctx, s.Matrix)
-	if err != nil {
-		return journal{}, err
-	}
-	inputs, err := experiment.Inputs(s.Options)
-	if err != nil {
-		return journal{}, err
-	}
+// openJournal needs the baseline to have been built, since its code stands for the sources.
+func (t *tuner) openJournal() (journal, error) {
+	l := t.lab
+	s, o := l.session, l.space.Options
 	machine, err := host.This()
 	if err != nil {
 		return journal{}, err
 	}
 	parts := []string{
-		"tune", s.Version, s.Matrix.Dir, t.Metric, inputs.Matrix, inputs.Sources, machine.Describe().CPU,
-		fmt.Sprint(o.Allowed, o.Extra, o.NoStages, o.OnlyExtra),
+		"tune", s.Version, s.Matrix.Dir, machine.Describe().CPU, t.Metric, l.describe(l.space.Start(), l.baseline(), false).code,
+		fmt.Sprint(o.Baseline.FlagSet.Words(), o.Allowed, o.Extra, o.NoStages, o.OnlyExtra),
+	}
+	for _, cell := range l.subjects {
+		for _, row := range cell.Rows {
+			parts = append(parts, row.Name, row.Command.String(), string(row.Benchmarks))
+		}
 	}
 	for _, tc := range o.Toolchains {
 		parts = append(parts, tc.Name, tc.Driver, tc.Version, fmt.Sprint(tc.Flags))

@@ -79,7 +79,7 @@ func expectedCost(f space.Foundation, known *candidate) time.Duration {
 const (
 	fewestProofRounds = 6
 	usualProofRounds  = 40
-	mostProofRounds   = 512
+	mostProofRounds   = 256
 )
 
 func (s *schedule) proofRounds(count int) time.Duration {
@@ -88,7 +88,7 @@ func (s *schedule) proofRounds(count int) time.Duration {
 
 // proof is the time to keep for the fresh run of the answer.
 func (s *schedule) proof() time.Duration {
-	wanted := max(s.proofRounds(usualProofRounds), min(s.share(0.12), s.proofRounds(mostProofRounds/2)))
+	wanted := max(s.proofRounds(usualProofRounds), min(s.share(0.12), s.proofRounds(mostProofRounds*3/4)))
 	return max(min(wanted, s.share(0.3)), s.proofRounds(fewestProofRounds))
 }
 

@@ -55,15 +55,11 @@ func NewJob(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, metric s
 		!results.BuildUnits[i].Exact() {
 		return nil, errors.New("--for takes time, code, file, or a metric of an execution, and not the cost of a build")
 	}
-	experiment, err := j.experiment(ctx, m)
+	experiment, err := bench.NewCells(ctx, m, j.subjects, bench.Question{Search: &bench.Search{Metric: metric, Steps: 1}})
 	if err != nil {
 		return nil, fmt.Errorf("--for: %w", err)
 	}
 	return j, experiment.Check()
-}
-
-func (j *Job) experiment(ctx context.Context, m *matrix.Matrix) (*bench.Cells, error) {
-	return bench.NewCells(ctx, m, j.subjects, bench.Question{Search: &bench.Search{Metric: j.metric, Steps: 1}})
 }
 
 // Workloads names those of the job.
@@ -134,7 +130,7 @@ func (t *tuner) buildBaseline(ctx context.Context) error {
 // meetBaseline runs the baseline, and sets the limits within which a candidate must build and run.
 func (t *tuner) meetBaseline(ctx context.Context) error {
 	l := t.lab
-	products := l.entrants[l.space.Start().Key()].products
+	products := l.baseline().products
 	run, err := t.runOnce(ctx, l.subjects)
 	if err != nil {
 		return err

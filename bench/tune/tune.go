@@ -124,13 +124,6 @@ func (j *Job) newTuner(ctx context.Context, s *bench.Session, o Options) (*tuner
 
 // run searches and proves, and gives the variant of the choice.
 func (t *tuner) run(ctx context.Context, j *Job) (chosen matrix.Variant, err error) {
-	journal, err := t.openJournal(ctx, j)
-	if err != nil {
-		return chosen, err
-	}
-	if t.Resume {
-		t.resume(journal)
-	}
 	met := false
 	err = within(ctx, t.clock.left(), func(ctx context.Context) error {
 		err := t.lab.session.Locked(ctx, host.Building, t.buildBaseline)
@@ -144,7 +137,15 @@ func (t *tuner) run(ctx context.Context, j *Job) (chosen matrix.Variant, err err
 		t.out.Ending = results.TooLittleTime
 		return chosen, err
 	}
+	journal, err := t.openJournal()
+	if err != nil {
+		return chosen, err
+	}
+	if t.Resume {
+		t.resume(journal)
+	}
 	s := t.newSearch(j, journal)
+	t.progress.show("trying levels and stages")
 	err = s.run(ctx)
 	choice := s.challenger()
 	if choice == nil {
@@ -187,7 +188,10 @@ func (t *tuner) newSearch(j *Job, journal journal) *search {
 	logged := s.baseline.Key()
 	s.stepped = func() error {
 		leader := s.leader()
-		best := t.spell(leader.Build) + ", about " + compare.Percent(math.Exp(leader.Cost))
+		best := "the baseline"
+		if t.ledger.Leader != s.baseline.Key() {
+			best = t.spell(leader.Build) + ", about " + compare.Percent(math.Exp(leader.Cost))
+		}
 		if t.ledger.Leader != logged {
 			logged = t.ledger.Leader
 			t.progress.Log(fmt.Sprintf("%v: the best so far is %s", t.clock.spent().Round(time.Second), best))

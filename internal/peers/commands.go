@@ -84,7 +84,7 @@ type answer struct {
 }
 
 type comparison struct {
-	Workload, Variant string
+	Workload, Variant, Baseline string
 	Unit              results.Unit
 	N                 int
 	Ratio             float64

@@ -6,7 +6,7 @@
 //
 // Usage:
 //
-//	peers [-scale FACTOR] [-budget DURATION] [TRIAL...]
+//	peers [-scale FACTOR] [-budget DURATION] [-seed N] [-programs LIST] [TRIAL...]
 //
 // With no names, it runs every trial. The real projects are fetched once with
 // `apt-get source`, into $OPTBENCH_PROJECTS or else the user's cache folder.
@@ -56,6 +56,8 @@ var trials = []trial{
 	{"gate", gateRates},
 	{"bisect", bisectRate},
 	{"flags", flagBisect},
+	{"tune", tuning},
+	{"tune-padding", tuningOnPadding},
 }
 
 // A lab is where a trial works, and how thoroughly.
@@ -66,6 +68,13 @@ type lab struct {
 	scale float64
 	// budget replaces optbench's default budget, unless 0.
 	budget time.Duration
+	// firstSeed and programs narrow the tuning trials. With no programs, all are tuned.
+	firstSeed int
+	programs  string
+}
+
+func (l lab) wants(program string) bool {
+	return l.programs == "" || slices.Contains(strings.Split(l.programs, ","), program)
 }
 
 // repeats scales a count of repetitions, to at least one.
@@ -76,6 +85,8 @@ func main() {
 	var l lab
 	flag.Float64Var(&l.scale, "scale", 1, "`factor` on the counts of repetitions")
 	flag.DurationVar(&l.budget, "budget", 0, "`time` for each workload, in place of optbench's default")
+	flag.IntVar(&l.firstSeed, "seed", 1, "the first `seed` of the tuning trials")
+	flag.StringVar(&l.programs, "programs", "", "`list` of the programs to tune (default: all)")
 	flag.Parse()
 	chosen := must(chooseTrials(flag.Args()))
 	fmt.Print(run("", "optbench", "--version").output, run("", "hyperfine", "--version").output)

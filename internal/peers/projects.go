@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -56,6 +57,13 @@ var (
 		input:     func() string { return generateText(1_600_000) },
 		hotSource: "c/enc/backward_references.c",
 	}
+	libdeflate = project{
+		name:   "libdeflate",
+		build:  "make -j $JOBS gzip",
+		binary: "gzip",
+		args:   "-6 -c input",
+		input:  func() string { return generateText(3_000_000) },
+	}
 	projects = []project{lua, lz4, brotli}
 )
 
@@ -97,6 +105,18 @@ func generateText(size int) string {
 		text.WriteString(words[rank.Uint64()])
 	}
 	return text.String()
+}
+
+// otherInput gives one to train on, which is of the same kind as the measured one.
+func (p project) otherInput() string {
+	text := p.input()
+	if text == luaScript {
+		return strings.NewReplacer("1, 100 do", "1, 60 do", "{}, {}, 1", "{}, {}, 7", "a > b", "a < b").Replace(text)
+	}
+	// The same words backwards match otherwise.
+	letters := []byte(text[:len(text)/2])
+	slices.Reverse(letters)
+	return string(letters)
 }
 
 // unpack puts the project in dir as its authors released it, without Debian's patches, and adds its input.
