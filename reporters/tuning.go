@@ -50,7 +50,9 @@ func yamlText(text string) string {
 	return text
 }
 
-func spellBuild(b results.TunedBuild) string { return strings.TrimSpace(b.Compiler + " " + cmdline.Join(b.Flags)) }
+func spellBuild(b results.TunedBuild) string {
+	return strings.TrimSpace(b.Compiler + " " + cmdline.Join(b.Flags))
+}
 
 // wording gives the words of a ranking for a duel of the proof.
 func (t Tuning) wording(d *compare.Duel) ranked {
@@ -139,7 +141,10 @@ func (t Tuning) points() (points []string) {
 
 func (t Tuning) inputPoints() (points []string) {
 	if d := t.proof.Other; d != nil {
-		points = append(points, "On another input, which the search never timed, it has "+gainIn(t.metricName(d), d)+".")
+		points = append(
+			points,
+			"On another input, which the search never timed, it has "+gainIn(t.metricName(d), d)+".",
+		)
 	}
 	byStatus := map[results.Status][]string{}
 	for _, m := range t.NoOtherInput {

@@ -114,17 +114,32 @@ func (t Tuning) Verdict() stats.Verdict {
 
 func (t Tuning) writeJSON(w io.Writer) error {
 	tuned := jsonTuned{
-		jsonTunedBuild: jsonBuildOf(t.Baseline), Baseline: t.Baseline.Variant, jsonTunedRatio: jsonTunedRatioOf(stats.Exactly(1)),
-		Verdict: t.Verdict(), Candidates: t.Candidates, Metric: t.Metric, Ending: t.Ending, Seconds: t.Took.Seconds(),
-		Shares: []jsonShare{}, Workloads: orEmpty(t.jsonRows()), NoOtherInput: []string{},
-		Faults: []jsonTuningFault{}, Trials: []jsonTrial{}, Conclusion: t.lead(),
+		jsonTunedBuild: jsonBuildOf(
+			t.Baseline,
+		),
+		Baseline:       t.Baseline.Variant,
+		jsonTunedRatio: jsonTunedRatioOf(stats.Exactly(1)),
+		Verdict:        t.Verdict(),
+		Candidates:     t.Candidates,
+		Metric:         t.Metric,
+		Ending:         t.Ending,
+		Seconds:        t.Took.Seconds(),
+		Shares:         []jsonShare{},
+		Workloads:      orEmpty(t.jsonRows()),
+		NoOtherInput:   []string{},
+		Faults:         []jsonTuningFault{},
+		Trials:         []jsonTrial{},
+		Conclusion:     t.lead(),
 	}
 	switch d := t.proof.Searched; {
 	case t.proof.Confirmed:
 		tuned.jsonTunedBuild, tuned.jsonTunedRatio = jsonBuildOf(*t.Best), jsonTunedRatioOf(d.Ratio)
 		for i, portion := range t.portions() {
 			s := t.Shares[i]
-			tuned.Shares = append(tuned.Shares, jsonShare{cmdline.Join(s.Flags), jsonTunedRatioOf(s.Ratio), number(portion)})
+			tuned.Shares = append(
+				tuned.Shares,
+				jsonShare{cmdline.Join(s.Flags), jsonTunedRatioOf(s.Ratio), number(portion)},
+			)
 		}
 	case t.Best != nil:
 		tuned.Unconfirmed = &jsonUnconfirmed{jsonTunedBuild: jsonBuildOf(*t.Best)}
@@ -156,7 +171,10 @@ func (t Tuning) writeJSON(w io.Writer) error {
 func (t Tuning) jsonRows() (rows []jsonTunedRow) {
 	add := func(row compare.DuelRow, unit results.Unit) {
 		isOther := slices.Contains(t.OtherInputs, row.Table.Process().Name)
-		rows = append(rows, jsonTunedRow{row.Table.Name, unit, isOther, jsonTunedRatioOf(row.Ratio), row.N, row.Verdict})
+		rows = append(
+			rows,
+			jsonTunedRow{row.Table.Name, unit, isOther, jsonTunedRatioOf(row.Ratio), row.N, row.Verdict},
+		)
 	}
 	for _, row := range slices.Concat(rowsOf(t.proof.Searched), rowsOf(t.proof.Other)) {
 		add(row, check.UnitOf(row.Table, t.Metric))

@@ -25,20 +25,25 @@ func (t Tuning) composeSearch(p page) {
 	g := grid{header: []string{"best so far", "after", "cost", "code"}}
 	for _, trial := range t.Trials[1:] {
 		if trial.Led {
-			cells := []string{trial.At.Round(time.Second).String(), compare.Percent(trial.Cost), compare.Percent(trial.Code)}
+			cells := []string{
+				trial.At.Round(time.Second).String(),
+				compare.Percent(trial.Cost),
+				compare.Percent(trial.Code),
+			}
 			g.rows = append(g.rows, gridRow{name: spellBuild(trial.TunedBuild), cells: cells})
 		}
 	}
 	if g.header[2] = t.Metric; g.rows != nil {
 		p.table(g)
 	}
-	g = grid{header: []string{"fastest for its size", "time", "code"}}
+	p.heading("Speed against size", "each build is faster than all that are smaller")
+	g = grid{header: []string{"build", "time", "code"}}
 	for _, trial := range t.front() {
 		cells := []string{compare.Percent(trial.Time), compare.Percent(trial.Code)}
 		g.rows = append(g.rows, gridRow{name: spellBuild(trial.TunedBuild), cells: cells})
 	}
 	p.table(g)
-	p.notes([]string{"these figures are from the search's few rounds: they are rough, and flatter the best"})
+	p.notes([]string{"these two tables are from the search's few rounds: they are rough, and flatter the best"})
 }
 
 // front lists the trials that no smaller one comes near in speed, the smallest first.
@@ -90,7 +95,12 @@ func (t Tuning) searchCharts() []figure {
 	percent := func(change float64) string { return compare.Percent(1 + change) }
 	caption := tradeOffCaption("Changes against "+t.Baseline.Variant, results.Time, results.Lower)
 	return []figure{
-		newFigure("", "The best so far", "Its "+t.Metric+" against "+t.Baseline.Variant+"; lower is better.", line.Draw()),
+		newFigure(
+			"",
+			"The best so far",
+			"Its "+t.Metric+" against "+t.Baseline.Variant+"; lower is better.",
+			line.Draw(),
+		),
 		newFigure("", tradeOffTitles[results.TextSize], caption, chart.Scatter(points, percent, percent)),
 	}
 }

@@ -75,7 +75,7 @@ func (s *search) choose(ctx context.Context) error {
 	}
 	if rivals != nil {
 		e := effort{least: 4, most: s.affordable(len(rivals) + 1), doubt: 1.5, contest: true, afresh: true}
-		e.bar = s.price
+		e.bar, e.precision = s.price, s.price/3
 		outcomes, err := s.try(ctx, anchor.Build, rivals, e)
 		if err != nil {
 			return err
@@ -100,7 +100,13 @@ func (s *search) affordable(builds int) int {
 // Later moves may have made an earlier one needless.
 func (s *search) prune(ctx context.Context) error {
 	for leader := s.leader().Build; len(leader.Moves) > 1; leader = s.leader().Build {
-		e := effort{least: 4, most: s.affordable(len(leader.Moves) + 1), bar: s.price, doubt: 1.5}
+		e := effort{
+			least:     4,
+			most:      s.affordable(len(leader.Moves) + 1),
+			bar:       s.price,
+			doubt:     1.5,
+			precision: s.price / 3,
+		}
 		outcomes, err := s.try(ctx, leader, each(leader.Moves, leader.Without), e)
 		weakest := best(outcomes)
 		if err != nil || !weakest.beats(s.price) {

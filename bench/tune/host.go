@@ -105,8 +105,8 @@ func (l *hostLab) build(ctx context.Context, builds []space.Build) ([]made, erro
 func (l *hostLab) lanes() int {
 	isProject := func(cell matrix.Cell) bool { return driver.KindOf(cell.Workload) == driver.Project }
 	if slices.ContainsFunc(l.subjects, isProject) {
-		// A project's build keeps several CPUs busy by itself.
-		return max(1, l.session.Jobs/4)
+		// A project's build keeps several CPUs busy by itself, but not while it links.
+		return min(l.session.Jobs, max(2, l.session.Jobs/4))
 	}
 	return min(l.session.Jobs, 8)
 }
@@ -203,7 +203,13 @@ func (l *hostLab) screen(ctx context.Context, anchor space.Build, rivals []space
 	variants := each(append([]space.Build{anchor}, rivals...), variantOf)
 	names := each(variants, matrix.Variant.String)
 	policy := &screener{effort: e, metric: l.metric, anchor: names[0], rivals: names[1:], noise: l.noise}
-	run, err := l.measure(ctx, l.subjects, variants, bench.Search{Policy: policy, Pace: bench.Screening}, bench.Memory{})
+	run, err := l.measure(
+		ctx,
+		l.subjects,
+		variants,
+		bench.Search{Policy: policy, Pace: bench.Screening},
+		bench.Memory{},
+	)
 	if err != nil {
 		return screening{}, err
 	}
@@ -224,5 +230,11 @@ func failureIn(run *results.Run, variant string) *failure {
 }
 
 func baselineError(baseline matrix.Variant, f failure) error {
-	return fmt.Errorf("the baseline %s on %s: %s: %s; `optbench run` shows more", baseline, f.Workload, f.Status, f.Reason)
+	return fmt.Errorf(
+		"the baseline %s on %s: %s: %s; `optbench run` shows more",
+		baseline,
+		f.Workload,
+		f.Status,
+		f.Reason,
+	)
 }

@@ -130,7 +130,8 @@ func digestFunctions(path string, names map[string]bool) (digests []string, err 
 		end = max(end, p.Vaddr+p.Memsz)
 	}
 	for _, s := range symbols {
-		if elf.ST_TYPE(s.Info) != elf.STT_FUNC || int(s.Section) >= len(f.Sections) || !names[profile.SourceName(s.Name)] {
+		if elf.ST_TYPE(s.Info) != elf.STT_FUNC || int(s.Section) >= len(f.Sections) ||
+			!names[profile.SourceName(s.Name)] {
 			continue
 		}
 		section, code := f.Sections[s.Section], make([]byte, s.Size)

@@ -25,7 +25,16 @@ int main(int n, char **v) { hot(n); }
 `})
 	digest := func(cold, hot string) string {
 		path := filepath.Join(dir, cold+"-"+hot)
-		gcc := exec.CommandContext(t.Context(), "gcc", "-O2", `-DCOLD="`+cold+`"`, "-DHOT="+hot, dir+"/main.c", "-o", path)
+		gcc := exec.CommandContext(
+			t.Context(),
+			"gcc",
+			"-O2",
+			`-DCOLD="`+cold+`"`,
+			"-DHOT="+hot,
+			dir+"/main.c",
+			"-o",
+			path,
+		)
 		if out, err := gcc.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, out)
 		}

@@ -25,7 +25,12 @@ func (t *tuner) openJournal() (journal, error) {
 		return journal{}, err
 	}
 	parts := []string{
-		"tune", s.Version, s.Matrix.Dir, machine.Describe().CPU, t.Metric, l.describe(l.space.Start(), l.baseline(), false).code,
+		"tune",
+		s.Version,
+		s.Matrix.Dir,
+		machine.Describe().CPU,
+		t.Metric,
+		l.describe(l.space.Start(), l.baseline(), false).code,
 		fmt.Sprint(o.Baseline.FlagSet.Words(), o.Allowed, o.Extra, o.NoStages, o.OnlyExtra),
 	}
 	for _, cell := range l.subjects {

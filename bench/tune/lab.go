@@ -8,6 +8,7 @@ import (
 
 	"github.com/optbench/optbench/bench/tune/space"
 	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/stats"
 )
 
 // A lab builds and measures for a search: this host, or a simulation. Its errors end the search.
@@ -63,6 +64,8 @@ type effort struct {
 	// bar is the cost that a rival must get below to be of interest. It drops
 	// out once it lies above that by doubt standard errors.
 	bar, doubt float64
+	// precision is the standard error at which more rounds would change no decision.
+	precision float64
 	// contest lowers the bar to near the best of the rivals.
 	contest bool
 	// afresh measures even code that has been measured before.
@@ -72,7 +75,7 @@ type effort struct {
 // keeps reports whether a rival goes on after some rounds. Best is the lowest cost in the race.
 func (e effort) keeps(r reading, rounds int, best float64) bool {
 	// A rival this far below the bar, in standard errors, has shown enough.
-	const plain, near = 4, 0.01
+	const plain, near = 3, 0.01
 	bar := e.bar
 	if e.contest {
 		bar = min(bar, best+near)
@@ -82,7 +85,7 @@ func (e effort) keeps(r reading, rounds int, best float64) bool {
 		return false
 	case rounds < e.least:
 		return true
-	case !e.contest && rounds >= 4 && r.cost+plain*r.noise < bar:
+	case rounds >= stats.Offsets && (r.noise < e.precision || !e.contest && r.cost+plain*r.noise < bar):
 		return false
 	}
 	return r.cost-e.doubt*r.noise < bar

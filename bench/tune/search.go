@@ -5,6 +5,7 @@ package tune
 import (
 	"cmp"
 	"context"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -111,7 +112,7 @@ func (s *search) examineFault(ctx context.Context) (bool, error) {
 
 // rounds gives the most that a build is worth, beside what it costs to make.
 func (s *search) rounds(buildTime time.Duration) int {
-	const fewest, most = 8, 32
+	const fewest, most = 8, 24
 	affordable := int(s.clock.share(0.02)/max(s.clock.round, 1)) + 1
 	return min(max(int(2*buildTime/max(s.clock.round, 1)), fewest), most, max(affordable, 2))
 }
@@ -142,6 +143,7 @@ func (s *search) raceFoundations(ctx context.Context, allowed time.Duration) (bo
 	}
 	most := s.rounds(planned / time.Duration(len(batch)))
 	e := effort{least: min(4, most), most: most, bar: s.leader().Cost + s.worth, doubt: 1.5, contest: true}
+	e.precision = s.worth / 2
 	_, err := s.try(ctx, s.baseline, batch, e)
 	return true, err
 }
@@ -161,19 +163,30 @@ func (s *search) tryFinishes(ctx context.Context) (bool, error) {
 	}
 	s.ledger.Finished = true
 	top := s.leader()
+	// These stages mostly help code that does not fit in the processor's caches.
+	const largeCode = 100 << 10
+	allowed := s.clock.share(0.25)
+	if math.Exp(top.Size) < largeCode {
+		allowed = s.clock.share(0.03)
+	}
 	var batch []space.Build
 	var planned time.Duration
 	for _, b := range s.finishes(top.Build) {
 		// The tool of such a stage takes a while on any program.
 		cost := top.BuildCost + time.Second + 12*s.clock.round
-		if planned += cost; planned < min(s.exploring(), s.clock.share(0.25)) {
+		if planned += cost; planned < min(s.exploring(), allowed) {
 			batch = append(batch, b)
 		}
 	}
 	if batch == nil {
 		return false, nil
 	}
-	_, err := s.try(ctx, top.Build, batch, effort{least: 4, most: s.rounds(top.BuildCost), bar: -s.price, doubt: 1})
+	_, err := s.try(
+		ctx,
+		top.Build,
+		batch,
+		effort{least: 4, most: s.rounds(top.BuildCost), bar: -s.price, doubt: 1, precision: s.price / 2},
+	)
 	return true, err
 }
 
@@ -255,7 +268,7 @@ func (s *search) climb(ctx context.Context) (bool, error) {
 	count := min(max(6, 2*s.jobs), int(s.exploring()/2/s.bundleTime(c)))
 	bundles := c.draw(s.random, count, func(m space.Move) bool { return s.ledger.Faults.shuns(c.Anchor, m) })
 	start, known := s.clock.spent(), len(s.ledger.Order)
-	e := effort{least: 1, most: s.rounds(s.bundleTime(c)), bar: -s.worth, doubt: 1}
+	e := effort{least: 1, most: s.rounds(s.bundleTime(c)), bar: -s.worth, doubt: 1, precision: s.worth / 2}
 	if s.bundleTime(c) > 20*s.clock.round {
 		e.least, e.doubt = 4, 1.5
 	}
@@ -300,7 +313,7 @@ func (s *search) pursue(ctx context.Context, c *climb, moves []space.Move, first
 	const plain = 5
 	anchor, gain, most := c.Anchor, first.cost, s.rounds(s.bundleTime(c))
 	if first.cost+plain*first.noise > -s.worth {
-		e := effort{least: 4, most: 2 * most, bar: -s.worth, doubt: 1, afresh: true}
+		e := effort{least: 4, most: 2 * most, bar: -s.worth, doubt: 1, precision: s.worth / 3, afresh: true}
 		again, err := s.try(ctx, anchor, []space.Build{anchor.With(moves...)}, e)
 		if err != nil {
 			return err
@@ -314,7 +327,7 @@ func (s *search) pursue(ctx context.Context, c *climb, moves []space.Move, first
 	kept, err := reduce(moves, func(subsets [][]space.Move) (int, error) {
 		// What is given up here keeps its belief, and is found again on the new anchor.
 		const keptShare = 0.7
-		e := effort{least: 2, most: most, bar: keptShare * gain, doubt: 1.5}
+		e := effort{least: 2, most: most, bar: keptShare * gain, doubt: 1.5, precision: -gain / 6}
 		outcomes, err := s.try(ctx, anchor, each(subsets, anchor.WithAll), e)
 		top := best(outcomes)
 		if err != nil || !top.beats(e.bar) {

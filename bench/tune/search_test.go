@@ -179,7 +179,13 @@ func TestTheSearchFindsWhatHelpsAndLittleElse(t *testing.T) {
 		}
 	}
 	if found < seeds*3/4 || extra > seeds/4 || needless > seeds/2 {
-		t.Errorf("of %d searches, %d found all, %d kept a needless stage, and %d flags were needless", seeds, found, needless, extra)
+		t.Errorf(
+			"of %d searches, %d found all, %d kept a needless stage, and %d flags were needless",
+			seeds,
+			found,
+			needless,
+			extra,
+		)
 	}
 }
 
@@ -230,9 +236,13 @@ func TestAFlagThatBreaksTheCompilerCostsFewBuilds(t *testing.T) {
 		w := newWorld(seed)
 		w.crashing = "-f100"
 		s := w.search(t, 3*time.Minute, newLedger())
-		failed := slices.DeleteFunc(slices.Clone(s.ledger.Order), func(key string) bool { return !s.ledger.Candidates[key].Failed })
+		failed := slices.DeleteFunc(
+			slices.Clone(s.ledger.Order),
+			func(key string) bool { return !s.ledger.Candidates[key].Failed },
+		)
 		faults := s.ledger.Faults.List
-		if len(failed) > mostStrikes*len(s.ledger.Climbs) || len(faults) != 1 || !strings.Contains(faults[0].Build.Key(), "-f100") {
+		if len(failed) > mostStrikes*len(s.ledger.Climbs) || len(faults) != 1 ||
+			!strings.Contains(faults[0].Build.Key(), "-f100") {
 			t.Errorf("seed %d: %d builds failed, and gave %d faults", seed, len(failed), len(faults))
 		}
 	}
@@ -253,7 +263,12 @@ func TestAResumedSearchKeepsWhatItHadFound(t *testing.T) {
 	// This would be too short to find the move.
 	second := w.search(t, 8*time.Second, &resumed)
 	if !slices.Contains(partsOf(second.leader().Build), "-f100") || len(resumed.Order) <= len(first.ledger.Order) {
-		t.Errorf("%s leads after %d builds, of which %d were earlier", resumed.Leader, len(resumed.Order), len(first.ledger.Order))
+		t.Errorf(
+			"%s leads after %d builds, of which %d were earlier",
+			resumed.Leader,
+			len(resumed.Order),
+			len(first.ledger.Order),
+		)
 	}
 }
 

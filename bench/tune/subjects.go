@@ -39,7 +39,11 @@ func NewJob(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, metric s
 	for _, cell := range cells {
 		isOwn := func(subject matrix.Cell) bool { return subject.Workload == cell.Workload }
 		if !slices.ContainsFunc(j.subjects, isOwn) {
-			return nil, fmt.Errorf("%s has no %s to be tuned against; leave it out with --only", cell.Workload.Name, baseline)
+			return nil, fmt.Errorf(
+				"%s has no %s to be tuned against; leave it out with --only",
+				cell.Workload.Name,
+				baseline,
+			)
 		}
 	}
 	for _, c := range m.Compilers {
@@ -55,7 +59,12 @@ func NewJob(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, metric s
 		!results.BuildUnits[i].Exact() {
 		return nil, errors.New("--for takes time, code, file, or a metric of an execution, and not the cost of a build")
 	}
-	experiment, err := bench.NewCells(ctx, m, j.subjects, bench.Question{Search: &bench.Search{Metric: metric, Steps: 1}})
+	experiment, err := bench.NewCells(
+		ctx,
+		m,
+		j.subjects,
+		bench.Question{Search: &bench.Search{Metric: metric, Steps: 1}},
+	)
 	if err != nil {
 		return nil, fmt.Errorf("--for: %w", err)
 	}

@@ -61,7 +61,11 @@ func (t *trier) try(ctx context.Context, anchor space.Build, builds []space.Buil
 			o.inert = true
 			c.Cost, c.Time, c.Weight = base.Cost, base.Time, base.Weight
 		case twin != nil && !e.afresh:
-			o.reading = reading{cost: twin.Cost - base.Cost, time: twin.Time - base.Time, noise: math.Pow(twin.Weight, -0.5)}
+			o.reading = reading{
+				cost:  twin.Cost - base.Cost,
+				time:  twin.Time - base.Time,
+				noise: math.Pow(twin.Weight, -0.5),
+			}
 			c.Cost, c.Time, c.Weight = twin.Cost, twin.Time, twin.Weight
 		case !isRacing:
 			racing[c.Code], rivals = len(rivals), append(rivals, o.build)

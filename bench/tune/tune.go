@@ -206,7 +206,8 @@ func (t *tuner) newSearch(j *Job, journal journal) *search {
 
 // explainNoChoice says whether a search that tried nothing lacked the time.
 func (t *tuner) explainNoChoice(s *search) {
-	if len(t.ledger.Order) > 1 || len(s.foundations) == 0 && t.ledger.Climbs != nil && t.ledger.Climbs[0].Offers != nil {
+	if len(t.ledger.Order) > 1 ||
+		len(s.foundations) == 0 && t.ledger.Climbs != nil && t.ledger.Climbs[0].Offers != nil {
 		return
 	}
 	// This leaves room for a few builds with stages.
@@ -247,9 +248,13 @@ func (t *tuner) name(v matrix.Variant) results.TunedBuild {
 	return results.TunedBuild{Variant: v.String(), Compiler: v.Compiler.Name, Flags: words}
 }
 
-func (t *tuner) nameBuild(b space.Build) results.TunedBuild { return t.name(t.lab.space.Variant(b, "")) }
+func (t *tuner) nameBuild(b space.Build) results.TunedBuild {
+	return t.name(t.lab.space.Variant(b, ""))
+}
 
-func (t *tuner) spell(b space.Build) string { return b.Compiler + " " + cmdline.Join(t.nameBuild(b).Flags) }
+func (t *tuner) spell(b space.Build) string {
+	return b.Compiler + " " + cmdline.Join(t.nameBuild(b).Flags)
+}
 
 // describeSearch puts the ledger in the answer.
 func (t *tuner) describeSearch() {

@@ -54,7 +54,12 @@ func tuneCommand() *cobra.Command {
 	registerSettings(cmd, func(key string) bool { return !slices.Contains(own, key) })
 	f := cmd.Flags()
 	f.StringVar(&flags.time, "time", "10m", "the whole wall `time`, with builds and confirmation")
-	f.StringVar(&flags.metric, "for", results.PrimaryMetric, "the `metric` to improve: time, code, file, or one that is reported")
+	f.StringVar(
+		&flags.metric,
+		"for",
+		results.PrimaryMetric,
+		"the `metric` to improve: time, code, file, or one that is reported",
+	)
 	f.StringSliceVar(&flags.allow, "allow", nil, "also try these `risks`: native, fast-math, abi, language, hardening")
 	f.StringArrayVar(&flags.try, "try", nil, "also try these `flags` of your own, together (repeatable)")
 	f.BoolVar(&flags.onlyTried, "only-tried", false, "try nothing but what --try and --allow name")

@@ -85,12 +85,12 @@ type answer struct {
 
 type comparison struct {
 	Workload, Variant, Baseline string
-	Unit              results.Unit
-	N                 int
-	Ratio             float64
-	TotalRatio        float64 `json:"total_ratio"`
-	Verdict           stats.Verdict
-	Identical         bool
+	Unit                        results.Unit
+	N                           int
+	Ratio                       float64
+	TotalRatio                  float64 `json:"total_ratio"`
+	Verdict                     stats.Verdict
+	Identical                   bool
 }
 
 type finding struct{ Ratio, Limit float64 }

@@ -93,7 +93,9 @@ func (s subject) tuneByPeer(method string, seed int) (t tuned) {
 // A contest is the tuners on one subject with one seed.
 type contest struct{ full, flagsOnly, tpe, random, stages tuned }
 
-func (c *contest) entries() []*tuned { return []*tuned{&c.full, &c.flagsOnly, &c.tpe, &c.random, &c.stages} }
+func (c *contest) entries() []*tuned {
+	return []*tuned{&c.full, &c.flagsOnly, &c.tpe, &c.random, &c.stages}
+}
 
 func (l lab) holdContest(s subject, seed int) *contest {
 	entry := fmt.Sprintf("workloads: {%s: %s}\nflags:\n  O3: -O3\n", s.name, s.workload)
@@ -133,7 +135,13 @@ func tuning(l lab) {
 	hold := func(s subject, seed int) {
 		c := l.holdContest(s, seed)
 		all = append(all, c)
-		fmt.Printf("%s, seed %d, %v: -O3 +lto +pgo gives %.3f\n", s.name, seed, s.time.Round(time.Second), c.stages.judged)
+		fmt.Printf(
+			"%s, seed %d, %v: -O3 +lto +pgo gives %.3f\n",
+			s.name,
+			seed,
+			s.time.Round(time.Second),
+			c.stages.judged,
+		)
 		for _, t := range []struct {
 			name string
 			tuned
@@ -204,7 +212,11 @@ func summariseContests(all []*contest) {
 		geomean(func(c *contest) float64 { return c.full.judged / c.stages.judged }), slices.Max(overStages))
 	fmt.Printf("the judge's figure lies in %d of %d confirmed intervals; target 9 in 10\n", held, claims)
 	fmt.Printf("flags beyond level and stages: a median of %g; target 4\n", stats.Median(flags, 0.5).Center)
-	fmt.Printf("wall time: %.0f%% to %.0f%% of --time; target within 10%%\n", 100*slices.Min(times), 100*slices.Max(times))
+	fmt.Printf(
+		"wall time: %.0f%% to %.0f%% of --time; target within 10%%\n",
+		100*slices.Min(times),
+		100*slices.Max(times),
+	)
 }
 
 // tuningOnPadding gives tune a space whose flags only move code about.

@@ -38,7 +38,9 @@ const (
 
 // fromCorpus holds the other programs, with inputs of about 10 ms.
 var fromCorpus = []string{
-	"{corpus: bubble-sort, run: $BIN 2500 1}", "{corpus: lto-hot, run: $BIN 500000 1}", "{corpus: saxpy, run: $BIN 3000 1}",
+	"{corpus: bubble-sort, run: $BIN 2500 1}",
+	"{corpus: lto-hot, run: $BIN 500000 1}",
+	"{corpus: saxpy, run: $BIN 3000 1}",
 }
 
 func main() {
@@ -115,7 +117,12 @@ const (
 )
 
 // surveyProgram adds one program to the tallies. It times only the moves that change its code.
-func surveyProgram(ctx context.Context, compiler, program string, offers []space.Offer, tallies map[string]space.Tally) error {
+func surveyProgram(
+	ctx context.Context,
+	compiler, program string,
+	offers []space.Offer,
+	tallies map[string]space.Tally,
+) error {
 	dir, err := os.MkdirTemp("", "optbench-prior")
 	if err != nil {
 		return err

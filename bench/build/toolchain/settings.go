@@ -105,7 +105,17 @@ var llvmOption = regexp.MustCompile(`(?m)^\s+--?([\w-]+)[ =]`)
 // LLVMOptions asks clang for the names of those that it takes after -mllvm.
 func (t *Toolchain) LLVMOptions(ctx context.Context) (map[string]bool, error) {
 	text, err := t.Once("LLVM's options", func() (string, error) {
-		return Ask(ctx, "", Environment(), t.Driver, "-fsyntax-only", "-xc", "/dev/null", "-mllvm", "--help-list-hidden")
+		return Ask(
+			ctx,
+			"",
+			Environment(),
+			t.Driver,
+			"-fsyntax-only",
+			"-xc",
+			"/dev/null",
+			"-mllvm",
+			"--help-list-hidden",
+		)
 	})
 	names := map[string]bool{}
 	for _, m := range llvmOption.FindAllStringSubmatch(text, -1) {

@@ -29,13 +29,14 @@ var (
 		`harden|^-fstack-|auto-var-init|zero-call`,
 		// What is no optimisation, needs a library, or belongs to a stage.
 		`profil|branch-probabilities|^-fvpt|var-tracking|opt-info|optimization-record|graphite|loop-nest|paralleliz`,
-		`gc-roots|inline-atomics|^-finline$|^-freorder-functions|dangerous|delayed-branch|section-anchors`,
+		`gc-roots|inline-atomics|^-finline$|^-freorder-functions|dangerous|delayed-branch|section-anchors|grow-size`,
 		// Schedulers for other processors, which are little tested.
 		`sel-sched|selective-sched|modulo-sched|stalled-insns`,
 	)
 	// pass matches what is safe to turn on, although -O3 does not. A later gcc's unknown options stay off.
 	pass = regexp.MustCompile(
-		`^-f(tree-|ipa-|ira-|loop-|sched|gcse|split-|unroll-|peel-|tracer|web|rename-|live-range|limit-function|conserve)`)
+		`^-f(tree-|ipa-|ira-|loop-|sched|gcse|split-|unroll-|peel-|tracer|web|rename-|live-range|limit-function|conserve)`,
+	)
 	// choice matches the options whose words are all safe.
 	choice = regexp.MustCompile(`^-f(ira-algorithm|ira-region|reorder-blocks-algorithm|vect-cost-model)=`)
 	// parameter matches those that weigh an optimisation, and are no mere limit on compile time.
@@ -49,8 +50,10 @@ var (
 		`ira-loop-reserved-regs|iv-consider-all-candidates-bound|sink-frequency-threshold|` +
 		`tracer-(max-code-growth|min-branch-ratio)|hot-bb-count-ws-permille)=`)
 	// early matches what gcc runs before it instruments a function.
-	early = anyOf(`inlin|guess-branch|thread|devirtualize|ipa-(pure|modref|sra)|phiopt|phiprop|switch|case-values`,
-		`tree-(ccp|bit-ccp|dce|dse|forwprop|fre|pta|sra|vrp|copy-prop)|expensive-optim|non-short-circuit|branch-cost|tune`)
+	early = anyOf(
+		`inlin|guess-branch|thread|devirtualize|ipa-(pure|modref|sra)|phiopt|phiprop|switch|case-values`,
+		`tree-(ccp|bit-ccp|dce|dse|forwprop|fre|pta|sra|vrp|copy-prop)|expensive-optim|non-short-circuit|branch-cost|tune`,
+	)
 )
 
 // gccValues holds moves whose values gcc does not suggest, by the option that it must list.
@@ -80,7 +83,9 @@ func gccMoves(ctx context.Context, t *toolchain.Toolchain, flags []string) (move
 	if len(t.Exec) == 0 {
 		// Tuning for this host's CPU keeps the instruction set. A gcc that cannot name that CPU has no such move.
 		native, _ := t.Options(ctx, []string{"-mtune=native"}, toolchain.Target)
-		isTune := func(o toolchain.Option) bool { return o.Name == "-mtune=" && o.Value != "generic" && o.Value != "native" }
+		isTune := func(o toolchain.Option) bool {
+			return o.Name == "-mtune=" && o.Value != "generic" && o.Value != "native"
+		}
 		if i := slices.IndexFunc(native, isTune); i >= 0 {
 			spelled = append(spelled, native[i].Flag())
 		}

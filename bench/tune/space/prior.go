@@ -65,5 +65,8 @@ func beliefIn(family toolchain.Family, m Move, forSize bool) Belief {
 	given := func(count int, usual float64) float64 {
 		return (float64(count) + weight*usual) / float64(t.Changed+weight)
 	}
-	return Belief{Helps: changes * given(helped, usualHelps), Harms: changes * given(harmed, usualHarms)}
+	// The survey counts only clear harm, but the slight harm of several moves adds up to that.
+	const slightHarms = 0.04
+	harms := min(0.9, given(harmed, usualHarms)+slightHarms)
+	return Belief{Helps: changes * given(helped, usualHelps), Harms: changes * harms}
 }

@@ -46,13 +46,18 @@ func macros(t *testing.T, cc string, flags []string) []string {
 	if err != nil {
 		t.Fatalf("%v: %v", flags, err)
 	}
-	lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.Contains(line, "__tune_") })
+	lines := slices.DeleteFunc(
+		strings.Split(text, "\n"),
+		func(line string) bool { return strings.Contains(line, "__tune_") },
+	)
 	slices.Sort(lines)
 	return lines
 }
 
-var unsafe = regexp.MustCompile(`math|fp-|float|finite|cx-|-fshort-|pack-|wrapv|trapv|alias|races|stack-(prot|clash|check)|` +
-	`harden|cf-prot|march|mcpu|native|plt|interpos|frame-pointer|exception|unwind|null-pointer|signed|Ofast`)
+var unsafe = regexp.MustCompile(
+	`math|fp-|float|finite|cx-|-fshort-|pack-|wrapv|trapv|alias|races|stack-(prot|clash|check)|` +
+		`harden|cf-prot|march|mcpu|native|plt|interpos|frame-pointer|exception|unwind|null-pointer|signed|Ofast`,
+)
 
 func TestEachMoveIsTakenByItsCompilerAndIsSafe(t *testing.T) {
 	for cc, least := range map[string]int{"gcc": 180, "gcc-11": 180, "clang-16": 45, "clang-22": 45} {
@@ -89,7 +94,11 @@ func TestARiskIsOfferedOnlyIfAllowed(t *testing.T) {
 		t.Errorf("%s may round otherwise", names[0])
 	}
 	s = newSpace(t, "gcc", "-O2", Options{Allowed: []Risk{FastMath}})
-	if _, names := s.offered(t, s.Start().Foundation); !slices.Contains(names, "-ffast-math") || slices.Contains(names, "-fno-plt") {
+	if _, names := s.offered(
+		t,
+		s.Start().Foundation,
+	); !slices.Contains(names, "-ffast-math") ||
+		slices.Contains(names, "-fno-plt") {
 		t.Errorf("fast-math allows %v", names)
 	}
 }
