@@ -279,7 +279,7 @@ func (r ranked) breakdown(d *compare.Duel, named stats.Verdict) []string {
 	}
 	last := fmt.Sprintf("%s on none", named)
 	if names != nil {
-		last = fmt.Sprintf("%s on %d: %s", named, len(names), listUpTo(mostNamed, names))
+		last = fmt.Sprintf("%s on %d: %s", named, len(names), listMost(names))
 	}
 	return []string{d.Variant + " is " + listAll(append(parts, last)) + "."}
 }
@@ -350,10 +350,10 @@ func listAll(names []string) string {
 	return strings.Join(names[:last], ", ") + " and " + names[last]
 }
 
-// listUpTo counts the names beyond the first few.
-func listUpTo(most int, names []string) string {
-	if len(names) > most+1 {
-		names = append(names[:most:most], fmt.Sprintf("%d others", len(names)-most))
+// listMost counts the names beyond the first few.
+func listMost(names []string) string {
+	if len(names) > mostNamed+1 {
+		names = append(names[:mostNamed:mostNamed], fmt.Sprintf("%d others", len(names)-mostNamed))
 	}
 	return listAll(names)
 }

@@ -156,7 +156,7 @@ func (d Effect) extremes(v stats.Verdict) string {
 	case v == stats.Better:
 		return "It gains on " + compare.List(names) + "."
 	}
-	return "It loses on " + listUpTo(mostNamed, names) + "."
+	return "It loses on " + listMost(names) + "."
 }
 
 // otherWork says if the two revisions of a run may not have done the same work, or gives "".

@@ -124,7 +124,7 @@ func (t Tuning) losses() string {
 	if names == nil {
 		return ""
 	}
-	return " It is worse on " + listUpTo(mostNamed, names) + "."
+	return " It is worse on " + listMost(names) + "."
 }
 
 func (t Tuning) points() (points []string) {
@@ -163,7 +163,7 @@ func (t Tuning) inputPoints() (points []string) {
 		{results.Failed, "The baseline's output for the other input of %s cannot be checked, so it was not confirmed on that."},
 	} {
 		if names := byStatus[why.status]; names != nil {
-			points = append(points, fmt.Sprintf(why.format, listUpTo(mostNamed, names)))
+			points = append(points, fmt.Sprintf(why.format, listMost(names)))
 		}
 	}
 	return points
@@ -189,7 +189,7 @@ func (t Tuning) costPoints() (points []string) {
 		}
 	}
 	if open != nil {
-		points = append(points, "A loss is not ruled out on "+listUpTo(mostNamed, open)+"; more --time would tell.")
+		points = append(points, "A loss is not ruled out on "+listMost(open)+"; more --time would tell.")
 	}
 	return points
 }

@@ -3,8 +3,10 @@
 package build
 
 import (
+	"strings"
 	"testing"
 
+	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/internal/testenv"
 	"github.com/optbench/optbench/results"
 )
@@ -21,4 +23,31 @@ func TestATrainingBuildIsSampledAtTheRateGiven(t *testing.T) {
 		t.Error("two rates would be called the same without being timed")
 	}
 	p.expectFailure("-O2 +pgo +training=100Hz", results.Failed, "can have no rate")
+}
+
+func TestLateFlagsReachTheProgramAndShareItsProfile(t *testing.T) {
+	forEachCompiler(t, func(t *testing.T, cc string) {
+		trainings := t.TempDir() + "/trainings"
+		p := newProject(t, cc, map[string]string{"main.c": printing("#ifndef N\n#define N 1\n#endif", "N")})
+		b, cell, end := p.startRun("-O2 +pgo")
+		defer end()
+		command, err := cmdline.Parse("$BIN; echo >> " + trainings)
+		if err != nil {
+			t.Fatal(err)
+		}
+		cell.Workload.Train = []cmdline.Command{command}
+		images := map[string]bool{}
+		for _, late := range [][]string{nil, {"-DN=2"}, {"-DN=3"}} {
+			cell.FlagSet = new(*cell.FlagSet)
+			cell.FlagSet.Late = late
+			product, err := b.Build(t.Context(), cell)
+			if err != nil {
+				t.Fatal(err)
+			}
+			images[product.Info.Image] = true
+		}
+		if trained := p.sh("wc -l < " + trainings); len(images) != 3 || strings.TrimSpace(trained) != "1" {
+			t.Errorf("%d programs after %s trainings", len(images), trained)
+		}
+	})
 }

@@ -203,13 +203,8 @@ func (l *hostLab) screen(ctx context.Context, anchor space.Build, rivals []space
 	variants := each(append([]space.Build{anchor}, rivals...), variantOf)
 	names := each(variants, matrix.Variant.String)
 	policy := &screener{effort: e, metric: l.metric, anchor: names[0], rivals: names[1:], noise: l.noise}
-	run, err := l.measure(
-		ctx,
-		l.subjects,
-		variants,
-		bench.Search{Policy: policy, Pace: bench.Screening},
-		bench.Memory{},
-	)
+	search := bench.Search{Policy: policy, Pace: bench.Screening}
+	run, err := l.measure(ctx, l.subjects, variants, search, bench.Memory{})
 	if err != nil {
 		return screening{}, err
 	}
@@ -230,11 +225,6 @@ func failureIn(run *results.Run, variant string) *failure {
 }
 
 func baselineError(baseline matrix.Variant, f failure) error {
-	return fmt.Errorf(
-		"the baseline %s on %s: %s: %s; `optbench run` shows more",
-		baseline,
-		f.Workload,
-		f.Status,
-		f.Reason,
-	)
+	const format = "the baseline %s on %s: %s: %s; `optbench run` shows more"
+	return fmt.Errorf(format, baseline, f.Workload, f.Status, f.Reason)
 }

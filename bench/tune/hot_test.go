@@ -3,7 +3,6 @@
 package tune
 
 import (
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"testing"
@@ -25,19 +24,7 @@ int main(int n, char **v) { hot(n); }
 `})
 	digest := func(cold, hot string) string {
 		path := filepath.Join(dir, cold+"-"+hot)
-		gcc := exec.CommandContext(
-			t.Context(),
-			"gcc",
-			"-O2",
-			`-DCOLD="`+cold+`"`,
-			"-DHOT="+hot,
-			dir+"/main.c",
-			"-o",
-			path,
-		)
-		if out, err := gcc.CombinedOutput(); err != nil {
-			t.Fatalf("%v\n%s", err, out)
-		}
+		testenv.Run(t, dir, "gcc", "-O2", `-DCOLD="`+cold+`"`, "-DHOT="+hot, "main.c", "-o", path)
 		return hotCode{{"hot": true}}.digest(0, workload.Program{Path: path})
 	}
 	plain := digest("200", "77")

@@ -120,12 +120,7 @@ func (t *tuner) measureShares(ctx context.Context, choice space.Build, allowed t
 
 // prove builds the choice as a matrix would, and sets it against the baseline on fresh rounds, layouts and inputs.
 func (t *tuner) prove(ctx context.Context, v matrix.Variant, end time.Time) (err error) {
-	t.out.Proof, err = t.timed(
-		ctx,
-		t.proofCells,
-		[]matrix.Variant{v},
-		timekeeper{end: end, most: mostProofRounds},
-		t.Sink,
-	)
+	policy := timekeeper{end: end, most: mostProofRounds}
+	t.out.Proof, err = t.timed(ctx, t.proofCells, []matrix.Variant{v}, policy, t.Sink)
 	return err
 }

@@ -114,7 +114,8 @@ func (w *world) screen(_ context.Context, anchor space.Build, rivals []space.Bui
 	for _, b := range rivals {
 		w.timed++
 		_, cost := w.code(b)
-		r, sum := reading{}, 0.0
+		var r reading
+		var sum float64
 		for n := 1; ; n++ {
 			if len(anchorSums) < n {
 				anchorSums, s.rounds = append(anchorSums, base+w.noise*w.random.NormFloat64()), s.rounds+1

@@ -39,11 +39,8 @@ func NewJob(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, metric s
 	for _, cell := range cells {
 		isOwn := func(subject matrix.Cell) bool { return subject.Workload == cell.Workload }
 		if !slices.ContainsFunc(j.subjects, isOwn) {
-			return nil, fmt.Errorf(
-				"%s has no %s to be tuned against; leave it out with --only",
-				cell.Workload.Name,
-				baseline,
-			)
+			const format = "%s has no %s to be tuned against; leave it out with --only"
+			return nil, fmt.Errorf(format, cell.Workload.Name, baseline)
 		}
 	}
 	for _, c := range m.Compilers {
@@ -59,12 +56,8 @@ func NewJob(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, metric s
 		!results.BuildUnits[i].Exact() {
 		return nil, errors.New("--for takes time, code, file, or a metric of an execution, and not the cost of a build")
 	}
-	experiment, err := bench.NewCells(
-		ctx,
-		m,
-		j.subjects,
-		bench.Question{Search: &bench.Search{Metric: metric, Steps: 1}},
-	)
+	question := bench.Question{Search: &bench.Search{Metric: metric, Steps: 1}}
+	experiment, err := bench.NewCells(ctx, m, j.subjects, question)
 	if err != nil {
 		return nil, fmt.Errorf("--for: %w", err)
 	}

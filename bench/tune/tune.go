@@ -147,6 +147,7 @@ func (t *tuner) run(ctx context.Context, j *Job) (chosen matrix.Variant, err err
 	s := t.newSearch(j, journal)
 	t.progress.show("trying levels and stages")
 	err = s.run(ctx)
+	err = cmp.Or(t.save(journal), err)
 	choice := s.challenger()
 	if choice == nil {
 		t.explainNoChoice(s)
@@ -185,7 +186,7 @@ func (t *tuner) newSearch(j *Job, journal journal) *search {
 		s.worth, s.price = 0.003, 0.003
 	}
 	t.ledger.Leader = cmp.Or(t.ledger.Leader, s.baseline.Key())
-	logged := s.baseline.Key()
+	logged, saved := s.baseline.Key(), time.Duration(0)
 	s.stepped = func() error {
 		leader := s.leader()
 		best := "the baseline"
@@ -197,11 +198,20 @@ func (t *tuner) newSearch(j *Job, journal journal) *search {
 			t.progress.Log(fmt.Sprintf("%v: the best so far is %s", t.clock.spent().Round(time.Second), best))
 		}
 		t.progress.show(fmt.Sprintf("%s tried; the best is %s", compare.Plural(len(t.ledger.Order), "build"), best))
-		saved := *t.ledger
-		saved.Spent += t.clock.spent()
-		return journal.write(saved)
+		// A long search has a large ledger, and loses little with its last hundredth.
+		if t.clock.spent() < saved+t.clock.share(0.01) {
+			return nil
+		}
+		saved = t.clock.spent()
+		return t.save(journal)
 	}
 	return s
+}
+
+func (t *tuner) save(j journal) error {
+	saved := *t.ledger
+	saved.Spent += t.clock.spent()
+	return j.write(saved)
 }
 
 // explainNoChoice says whether a search that tried nothing lacked the time.

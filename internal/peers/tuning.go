@@ -21,8 +21,8 @@ import (
 //go:embed tuner.py
 var peerTuner string
 
-// A subject is a program to tune. None of them has shaped tune's prior.
-type subject struct {
+// A tunable is a program to tune. None of them has shaped tune's prior.
+type tunable struct {
 	name, dir string
 	// workload is its entry in a matrix. A peer builds it with build, from the flags in $TUNED, and runs it with run.
 	workload, build, run string
@@ -31,17 +31,17 @@ type subject struct {
 
 var tunedCorpus = []string{"compressor", "json-parser", "regex", "hash-table", "shortest-path", "interpreter"}
 
-func (l lab) corpusSubject(name string) subject {
-	s := subject{name: name, dir: filepath.Join(l.dir, name), workload: "corpus:" + name, time: time.Minute}
+func (l lab) corpusTunable(name string) tunable {
+	s := tunable{name: name, dir: filepath.Join(l.dir, name), workload: "corpus:" + name, time: time.Minute}
 	w := copyProgram(name, s.dir)
 	s.build = "gcc $TUNED " + strings.Join(w.Sources, " ") + " -o trial " + w.Libs
 	s.run = strings.Replace(w.Run, "$BIN", "./trial", 1)
 	return s
 }
 
-// projectSubject gives a project the time of 20 of its builds at -O3.
-func (l lab) projectSubject(p project) subject {
-	s := subject{name: p.name, dir: filepath.Join(l.dir, p.name)}
+// projectTunable gives a project the time of 20 of its builds at -O3.
+func (l lab) projectTunable(p project) tunable {
+	s := tunable{name: p.name, dir: filepath.Join(l.dir, p.name)}
 	p.unpack(filepath.Join(s.dir, "source"))
 	write(s.dir, "source/other", p.otherInput())
 	train := strings.Replace(p.args, "input", "other", 1)
@@ -82,7 +82,7 @@ func (l lab) tune(dir string, limit time.Duration, seed int, options ...string) 
 	return report.Tuned
 }
 
-func (s subject) tuneByPeer(method string, seed int) (t tuned) {
+func (s tunable) tuneByPeer(method string, seed int) (t tuned) {
 	seconds := strconv.Itoa(int(s.time.Seconds()))
 	// Debian's python3-optuna is for its own Python.
 	c := run(s.dir, "/usr/bin/python3", "-c", peerTuner, method, seconds, strconv.Itoa(seed), s.build, s.run)
@@ -97,7 +97,7 @@ func (c *contest) entries() []*tuned {
 	return []*tuned{&c.full, &c.flagsOnly, &c.tpe, &c.random, &c.stages}
 }
 
-func (l lab) holdContest(s subject, seed int) *contest {
+func (l lab) holdContest(s tunable, seed int) *contest {
 	entry := fmt.Sprintf("workloads: {%s: %s}\nflags:\n  O3: -O3\n", s.name, s.workload)
 	write(s.dir, "matrix.yaml", entry)
 	c := &contest{
@@ -132,7 +132,7 @@ func (l lab) holdContest(s subject, seed int) *contest {
 // tuning sets optbench tune against Optuna's TPE and random search.
 func tuning(l lab) {
 	var all []*contest
-	hold := func(s subject, seed int) {
+	hold := func(s tunable, seed int) {
 		c := l.holdContest(s, seed)
 		all = append(all, c)
 		fmt.Printf(
@@ -158,12 +158,12 @@ func tuning(l lab) {
 		seed := l.firstSeed + n
 		for _, name := range tunedCorpus {
 			if l.wants(name) {
-				hold(l.fresh().corpusSubject(name), seed)
+				hold(l.fresh().corpusTunable(name), seed)
 			}
 		}
 		for _, p := range append(slices.Clip(projects), libdeflate) {
 			if l.wants(p.name) {
-				hold(l.fresh().projectSubject(p), seed)
+				hold(l.fresh().projectTunable(p), seed)
 			}
 		}
 	}

@@ -174,14 +174,14 @@ type comparison struct {
 func measure(
 	ctx context.Context, dir, compiler, program string, offers []space.Offer, options ...string,
 ) ([]comparison, error) {
-	text := fmt.Sprintf("compilers: [%s]\nworkloads: {program: %s}\nflags:\n  plain: -O3\n", compiler, program)
+	text := fmt.Appendf(nil, "compilers: [%s]\nworkloads: {program: %s}\nflags:\n  plain: -O3\n", compiler, program)
 	byVariant := map[string]space.Offer{}
 	for i, o := range offers {
 		name := "m" + strconv.Itoa(i)
-		text += fmt.Sprintf("  %s: %q\n", name, "-O3 "+cmdline.Join(o.Words))
+		text = fmt.Appendf(text, "  %s: %q\n", name, "-O3 "+cmdline.Join(o.Words))
 		byVariant[compiler+"/"+name] = o
 	}
-	if err := os.WriteFile(filepath.Join(dir, results.DefaultMatrix), []byte(text), 0o666); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, results.DefaultMatrix), text, 0o666); err != nil {
 		return nil, err
 	}
 	args := append([]string{"run", "--format", "json", "--cache", "cache", "--counters", "none"}, options...)
