@@ -82,7 +82,7 @@ func (s *site) note(n results.Note) { s.out.note(&s.record.Notes, n) }
 
 // options places an execution on the table's CPUs.
 func (s *site) options() workload.Options {
-	return workload.Options{CPUs: s.record.CPUs, LoadCPUs: s.record.LoadCPUs}
+	return workload.Options{CPUs: s.record.CPUs, LoadCPUs: s.record.LoadCPUs, Timeout: s.measure.ExecutionLimit}
 }
 
 // checkHost makes sure that this host has the CPUs and the counters of a measure.

@@ -19,6 +19,8 @@ type Measure struct {
 	Budget, Timeout time.Duration
 	// BuildTimeout is for one command of a build.
 	BuildTimeout time.Duration
+	// ExecutionLimit and TrainingLimit, unless 0, replace Timeout for those commands, and not for hooks. A search sets them.
+	ExecutionLimit, TrainingLimit time.Duration `json:",omitzero"`
 	// CPUs is 0 for as many as the program uses.
 	CPUs int
 	// Pin holds the CPUs to choose from, or nil for all that are allowed.

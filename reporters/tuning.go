@@ -31,7 +31,7 @@ func (t Tuning) compose(p page) {
 	p.lead(t.lead())
 	p.notes(t.points())
 	if t.proof.Confirmed {
-		labelledCommand(p, "For the matrix's flags:", "tuned: "+yamlText(cmdline.Join(t.Best.Flags)))
+		labelledCommand(p, "As a flag set for "+t.Best.Compiler+":", "tuned: "+yamlText(t.Best.Flags))
 		t.composeShares(p)
 	}
 	t.composeProof(p)
@@ -51,7 +51,7 @@ func yamlText(text string) string {
 }
 
 func spellBuild(b results.TunedBuild) string {
-	return strings.TrimSpace(b.Compiler + " " + cmdline.Join(b.Flags))
+	return strings.TrimSpace(b.Compiler + " " + b.Flags)
 }
 
 // wording gives the words of a ranking for a duel of the proof.
@@ -80,7 +80,7 @@ func (t Tuning) gain(d *compare.Duel) string {
 }
 
 func (t Tuning) lead() string {
-	baseline := fmt.Sprintf("%s (%s)", t.Baseline.Variant, cmdline.Join(t.Baseline.Flags))
+	baseline := fmt.Sprintf("%s (%s)", t.Baseline.Variant, t.Baseline.Flags)
 	switch d := t.proof.Searched; {
 	case t.Ending == results.Interrupted && t.Best == nil:
 		return "Interrupted before anything beat " + baseline + ". --resume goes on from here."
@@ -94,6 +94,8 @@ func (t Tuning) lead() string {
 		return fmt.Sprintf(format, t.Enough.Round(time.Second))
 	case t.proof.Confirmed:
 		return fmt.Sprintf("Ship %s: %s.%s", spellBuild(*t.Best), t.gain(d), t.losses())
+	case t.measuredOnlyBaseline():
+		return fmt.Sprintf("Keep %s: all that was tried failed, so nothing could be set against it.", baseline)
 	case t.Best == nil:
 		return fmt.Sprintf("Nothing beats %s, of %s tried.", baseline, compare.Plural(t.Candidates, "build"))
 	case t.proof.Failure != nil:
@@ -115,6 +117,10 @@ func (t Tuning) lead() string {
 	}
 }
 
+func (t Tuning) measuredOnlyBaseline() bool {
+	return t.Best == nil && len(t.Trials) <= 1 && t.Unchanged == 0
+}
+
 // losses is the sentence that names what a confirmed build makes worse, or is empty.
 func (t Tuning) losses() string {
 	var names []string
@@ -131,16 +137,33 @@ func (t Tuning) points() (points []string) {
 	if t.proof.Confirmed {
 		points = slices.Concat(t.inputPoints(), t.costPoints())
 	}
-	wrong := slices.DeleteFunc(slices.Clone(t.Faults), func(f results.TuningFault) bool { return f.InBuild })
-	if len(wrong) > 0 {
+	var safe, asked int
+	for _, f := range t.Faults {
+		switch {
+		case f.InBuild:
+		case f.Asked:
+			asked++
+		default:
+			safe++
+		}
+	}
+	if safe > 0 {
 		const format = "%s made the program fail, which points to a compiler bug or undefined behaviour: see below."
-		points = append(points, fmt.Sprintf(format, compare.Plural(len(wrong), "flag set")))
+		points = append(points, fmt.Sprintf(format, compare.Plural(safe, "safe flag set")))
+	}
+	if asked > 0 {
+		const format = "%s that you asked for changed the output, or made the program fail: see below."
+		points = append(points, fmt.Sprintf(format, compare.Plural(asked, "flag set")))
 	}
 	return points
 }
 
+func (t Tuning) isForSize() bool {
+	return results.TextSize.Is(t.Metric) || results.FileSize.Is(t.Metric)
+}
+
 func (t Tuning) inputPoints() (points []string) {
-	if d := t.proof.Other; d != nil {
+	if d := t.proof.Other; d != nil && !t.isForSize() {
 		points = append(
 			points,
 			"On another input, which the search never timed, it has "+gainIn(t.metricName(d), d)+".",
@@ -149,7 +172,11 @@ func (t Tuning) inputPoints() (points []string) {
 	byStatus := map[results.Status][]string{}
 	for _, m := range t.NoOtherInput {
 		status := m.Status
-		if status != "" && status != results.Timeout {
+		switch {
+		case status == "" && t.isForSize():
+			// A size is the same on any input.
+			continue
+		case status != "" && status != results.OK && status != results.Timeout:
 			status = results.Failed
 		}
 		byStatus[status] = append(byStatus[status], m.Workload)
@@ -159,6 +186,7 @@ func (t Tuning) inputPoints() (points []string) {
 		format string
 	}{
 		{"", "There is no other input to confirm it on for %s, so the gain may be of the searched input alone; give one under train."},
+		{results.OK, "The other input of %s gives the right output, and takes too long to be timed."},
 		{results.Timeout, "The other input of %s takes too long, so it was not confirmed on that."},
 		{results.Failed, "The baseline's output for the other input of %s cannot be checked, so it was not confirmed on that."},
 	} {
@@ -275,7 +303,7 @@ func (t Tuning) composeFaults(p page) {
 		case f.Smallest:
 			wrong = append(wrong, line)
 		default:
-			wrong = append(wrong, line+" (the time ran out before these flags were narrowed down)")
+			wrong = append(wrong, line+" (these flags were not narrowed down)")
 		}
 	}
 	if wrong != nil {

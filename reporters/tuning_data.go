@@ -47,7 +47,7 @@ type jsonTunedBuild struct {
 }
 
 func jsonBuildOf(b results.TunedBuild) jsonTunedBuild {
-	return jsonTunedBuild{b.Compiler, cmdline.Join(b.Flags)}
+	return jsonTunedBuild{b.Compiler, b.Flags}
 }
 
 type jsonTunedRatio struct {
@@ -106,7 +106,9 @@ func (t Tuning) Verdict() stats.Verdict {
 	switch {
 	case t.proof.Confirmed:
 		return stats.Better
-	case t.Ending != results.Completed, t.Best != nil && (d == nil || d.Verdict == stats.Unresolved):
+	case t.Ending != results.Completed, t.measuredOnlyBaseline(), t.proof.Failure != nil:
+		return stats.Unresolved
+	case t.Best != nil && (d == nil || d.Verdict == stats.Unresolved):
 		return stats.Unresolved
 	}
 	return stats.Same

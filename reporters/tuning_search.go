@@ -33,7 +33,10 @@ func (t Tuning) composeSearch(p page) {
 			g.rows = append(g.rows, gridRow{name: spellBuild(trial.TunedBuild), cells: cells})
 		}
 	}
-	if g.header[2] = t.Metric; g.rows != nil {
+	if g.header[2] = t.Metric; t.isForSize() {
+		g = g.keep([]int{0, 1})
+	}
+	if len(g.rows) > 0 {
 		p.table(g)
 	}
 	p.heading("Speed against size", "each build is faster than all that are smaller")

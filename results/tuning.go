@@ -20,6 +20,8 @@ type Tuning struct {
 	// NoOtherInput the workloads that have no such row.
 	OtherInputs  []string
 	NoOtherInput []MissingInput
+	// UntimedInputs names further rows, which were too slow for more than a check of their output.
+	UntimedInputs []string
 	// Shares is from rounds of its own.
 	Shares []FlagShare
 	Faults []TuningFault
@@ -38,8 +40,8 @@ type Tuning struct {
 // A TunedBuild is a variant that a search names.
 type TunedBuild struct {
 	Variant, Compiler string
-	// Flags holds the words of its flag set.
-	Flags []string
+	// Flags is its flag set, as a matrix takes it.
+	Flags string
 }
 
 // A TuningEnd says how a search ended.
@@ -55,7 +57,7 @@ const (
 // A MissingInput says why a workload was confirmed only on what was searched on.
 type MissingInput struct {
 	Workload string
-	// Status is empty if it has no other input, and otherwise says how that failed with the baseline.
+	// Status is empty if it has no other input, and OK if that is untimed. Any other is the baseline's on it.
 	Status Status
 }
 
@@ -77,6 +79,8 @@ type TuningFault struct {
 	InBuild bool
 	// Smallest says that none of its flags or stages can be taken away.
 	Smallest bool
+	// Asked says that it has a flag which the user named or allowed.
+	Asked bool
 }
 
 // A Trial is one build that a search measured.

@@ -21,7 +21,7 @@ const (
 // choosing is the time to keep for choosing among the best builds, and for pruning the choice.
 func (s *search) choosing() time.Duration {
 	racing := min(s.clock.round*mostFinalists*finalRounds/2, s.clock.share(0.06))
-	if racing = max(racing, s.clock.share(0.02)); len(s.leader().Build.Moves) < 2 {
+	if racing = s.clock.setUp + max(racing, s.clock.share(0.02)); len(s.leader().Build.Moves) < 2 {
 		return racing + s.finishing()
 	}
 	// The builds that each lack one move give the shares too.

@@ -22,7 +22,7 @@ func (s *search) raceFoundations(ctx context.Context, allowed time.Duration) (bo
 	var batch []space.Build
 	var planned time.Duration
 	for _, f := range s.foundations {
-		if s.ledger.of(f) != nil || s.ledger.Faults.forbid(f) || s.isOutclassed(f.Compiler) {
+		if s.ledger.of(f).wasTried() || s.ledger.Faults.forbid(f) || s.isOutclassed(f.Compiler) {
 			continue
 		}
 		cost := s.clock.among(expectedCost(f.Foundation, base)) + 6*s.clock.round
@@ -55,12 +55,13 @@ func (s *search) tryFinishes(ctx context.Context) (bool, error) {
 	if s.ledger.Finished {
 		return false, nil
 	}
-	s.ledger.Finished = true
 	top := s.leader()
 	// These stages mostly help code that does not fit in the processor's caches.
 	const largeCode = 100 << 10
 	allowed := s.clock.share(0.25)
-	if math.Exp(top.Size) < largeCode {
+	if len(s.foundations) == 0 {
+		allowed = s.exploring()
+	} else if math.Exp(top.Size) < largeCode {
 		allowed = s.clock.share(0.03)
 	}
 	var batch []space.Build
@@ -73,9 +74,11 @@ func (s *search) tryFinishes(ctx context.Context) (bool, error) {
 		}
 	}
 	if batch == nil {
+		s.ledger.Finished = true
 		return false, nil
 	}
 	e := effort{least: 4, most: s.rounds(top.BuildCost), bar: -s.price, doubt: 1, precision: s.price / 2}
 	_, err := s.try(ctx, top.Build, batch, e)
+	s.ledger.Finished = err == nil
 	return true, err
 }

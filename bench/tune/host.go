@@ -205,19 +205,22 @@ func (l *hostLab) screen(ctx context.Context, anchor space.Build, rivals []space
 	policy := &screener{effort: e, metric: l.metric, anchor: names[0], rivals: names[1:], noise: l.noise}
 	search := bench.Search{Policy: policy, Pace: bench.Screening}
 	run, err := l.measure(ctx, l.subjects, variants, search, bench.Memory{})
-	if err != nil {
+	if run == nil {
 		return screening{}, err
 	}
 	if f := failureIn(run, l.space.Baseline.String()); f != nil {
 		return screening{}, baselineError(l.space.Baseline, *f)
 	}
-	return policy.conclude(run), nil
+	return policy.conclude(run), err
 }
 
-// failureIn gives how a variant failed in a run, or nil.
+// failureIn gives how a variant failed in a run, or nil. A run that was cut off skips what it never reached.
 func failureIn(run *results.Run, variant string) *failure {
 	for _, w := range run.Workloads {
-		if cell := w.Cell(variant); w.Parent == "" && cell.Status != results.OK {
+		if cell := w.Cell(
+			variant,
+		); w.Parent == "" && cell.Status != results.OK &&
+			(run.Finished || cell.Status != results.Skipped) {
 			return &failure{w.Name, cell.Status, cell.Reason}
 		}
 	}

@@ -28,7 +28,7 @@ type hotCode []map[string]bool
 // samplePeriod gives a program of 20 ms some hundreds of samples. Longer ones get no more than that many thousands.
 func samplePeriod(w *matrix.Workload) time.Duration {
 	const shortest = 100 * time.Microsecond
-	return max(shortest, (w.Measure.Timeout-timeoutSlack)/timeoutFactor/2000)
+	return max(shortest, (w.Measure.ExecutionLimit-timeoutSlack)/timeoutFactor/2000)
 }
 
 // findHotCode samples each row of some built cells once.

@@ -34,6 +34,9 @@ func (t *tuner) openJournal() (journal, error) {
 		fmt.Sprint(o.Baseline.FlagSet.Words(), o.Allowed, o.Extra, o.NoStages, o.OnlyExtra),
 	}
 	for _, cell := range l.subjects {
+		w := cell.Workload
+		parts = append(parts, fmt.Sprint(w.Train, w.Setup, w.Prepare, w.Stdin, w.Env, w.ExitCodes))
+		parts = append(parts, fmt.Sprint(w.Output.Ignore, w.Output.Tolerance, w.Output.Files, w.Output.Check))
 		for _, row := range cell.Rows {
 			parts = append(parts, row.Name, row.Command.String(), string(row.Benchmarks))
 		}

@@ -55,7 +55,9 @@ type reading struct {
 	// cost is in the metric that is searched for, and noise is its standard error.
 	cost, noise float64
 	time        float64
-	failure     *failure
+	// missing says that the race ended before the rival had run on every workload.
+	missing bool
+	failure *failure
 }
 
 // An effort says how long a rival stays in a screening.

@@ -54,6 +54,19 @@ func (l *ledger) enter(b space.Build, at time.Duration) *candidate {
 
 func (c *candidate) isMeasured() bool { return c.Weight > 0 && !c.Failed }
 
+// wasTried is false for a build that was cut off before its first round. The candidate may be nil.
+func (c *candidate) wasTried() bool { return c != nil && (c.Weight > 0 || c.Failed) }
+
+// tried counts the builds that were, with the baseline.
+func (l *ledger) tried() (count int) {
+	for _, c := range l.Candidates {
+		if c.wasTried() {
+			count++
+		}
+	}
+	return count
+}
+
 // finest is the least standard error that a reading counts with, so that an exact one has a weight.
 const finest = 1e-4
 

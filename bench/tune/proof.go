@@ -21,7 +21,9 @@ type timekeeper struct {
 	end time.Time
 	// most bounds the rounds, and costs holds about what one execution of each row takes.
 	most  int
-	costs map[string]time.Duration
+	costs map[string]rowCost
+	// untimed names the rows that get one round, for their output.
+	untimed []string
 	// visits holds the first look at each table.
 	visits map[string]visit
 }
@@ -35,7 +37,7 @@ type visit struct {
 func (k *timekeeper) Needs(run *results.Run) (needs []compare.Need) {
 	for _, w := range run.Workloads {
 		process := w.Process()
-		if process.Done || process.Rounds == 0 || !k.hasTime(run, process) {
+		if process.Done || process.Rounds == 0 || slices.Contains(k.untimed, process.Name) || !k.hasTime(run, process) {
 			continue
 		}
 		for _, cell := range w.Cells {
@@ -61,14 +63,14 @@ func (k *timekeeper) hasTime(run *results.Run, w *results.Workload) bool {
 	if !known {
 		var waiting time.Duration
 		for _, other := range run.Workloads {
-			if !other.Done {
-				waiting += k.costs[other.Name]
+			if !other.Done && !slices.Contains(k.untimed, other.Name) {
+				waiting += k.costs[other.Name].round
 			}
 		}
-		v = visit{now, now.Add(scale(k.end.Sub(now), float64(k.costs[w.Name])/float64(waiting))), rounds}
+		v = visit{now, now.Add(scale(k.end.Sub(now), float64(k.costs[w.Name].round)/float64(waiting))), rounds}
 		k.visits[w.Name] = v
 	}
-	each := k.costs[w.Name] * time.Duration(len(w.Cells))
+	each := k.costs[w.Name].round * time.Duration(len(w.Cells))
 	if rounds > v.rounds {
 		each = now.Sub(v.start) / time.Duration(rounds-v.rounds)
 	}
@@ -120,7 +122,7 @@ func (t *tuner) measureShares(ctx context.Context, choice space.Build, allowed t
 
 // prove builds the choice as a matrix would, and sets it against the baseline on fresh rounds, layouts and inputs.
 func (t *tuner) prove(ctx context.Context, v matrix.Variant, end time.Time) (err error) {
-	policy := timekeeper{end: end, most: mostProofRounds}
+	policy := timekeeper{end: end, most: mostProofRounds, untimed: t.out.UntimedInputs}
 	t.out.Proof, err = t.timed(ctx, t.proofCells, []matrix.Variant{v}, policy, t.Sink)
 	return err
 }

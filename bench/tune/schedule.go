@@ -19,8 +19,10 @@ type schedule struct {
 	stepTime, wallTime time.Duration
 	// round is the wall time of one build's execution on every workload, with its share of links and set-up.
 	round time.Duration
-	// otherInputs is the time of the inputs that only the proof runs, as a share of the rest.
-	otherInputs float64
+	// setUp is what any run takes before its rounds.
+	setUp time.Duration
+	// otherRound and otherSetUp are the same for the inputs that only the proof runs.
+	otherRound, otherSetUp time.Duration
 	// exports says that the answer is to be exported.
 	exports bool
 }
@@ -46,7 +48,7 @@ func (s *schedule) noteBuilds(all []made, took time.Duration) {
 
 func (s *schedule) noteRounds(rounds float64, took time.Duration) {
 	if rounds > 0 {
-		s.round = (s.round + scale(took, 1/rounds)) / 2
+		s.round = (s.round + scale(max(took-s.setUp, took/4), 1/rounds)) / 2
 	}
 }
 
@@ -83,7 +85,7 @@ const (
 )
 
 func (s *schedule) proofRounds(count int) time.Duration {
-	return scale(s.round, 2*float64(count)*(1+s.otherInputs))
+	return s.setUp + s.otherSetUp + 2*time.Duration(count)*(s.round+s.otherRound)
 }
 
 // proof is the time to keep for the fresh run of the answer.
@@ -110,7 +112,7 @@ func (s *schedule) shares(c *candidate) time.Duration {
 		return 0
 	}
 	rounds := max(s.round*time.Duration((moves+2)*shareRounds), s.share(0.03))
-	return min(rounds, s.share(0.1))
+	return s.setUp + min(rounds, s.share(0.1))
 }
 
 // afterSearch is all the time to keep once a candidate has been chosen.

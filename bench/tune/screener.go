@@ -82,6 +82,11 @@ func (s *screener) conclude(run *results.Run) screening {
 			out.readings[i].failure = f
 			continue
 		}
+		lacks := func(r row) bool { return r.table.Rounds == 0 || r.tables > 0 && len(r.costs[rival]) == 0 }
+		if slices.ContainsFunc(costs, lacks) {
+			out.readings[i].missing = true
+			continue
+		}
 		out.readings[i] = mean(costs, rival, s.anchor)
 		out.readings[i].time = mean(times, rival, s.anchor).cost
 	}

@@ -74,8 +74,9 @@ func (t *trier) try(ctx context.Context, anchor space.Build, builds []space.Buil
 	if rivals == nil {
 		return outcomes, nil
 	}
+	// A screening that is cut off has the readings of its finished rounds.
 	s, err := t.screen(ctx, anchor, rivals, e)
-	if err != nil {
+	if s.readings == nil {
 		return nil, err
 	}
 	for i := range outcomes {
@@ -86,14 +87,14 @@ func (t *trier) try(ctx context.Context, anchor space.Build, builds []space.Buil
 		c := t.ledger.of(o.build)
 		if n, ran := racing[c.Code]; ran {
 			o.reading = s.readings[n]
-			o.lost = o.failure != nil || s.anchorFailure != nil
+			o.lost = o.failure != nil || s.anchorFailure != nil || o.missing
 			c.Failed, c.Timed = o.failure != nil, c.Timed || rivals[n].Key() == o.build.Key()
 			if !o.lost {
 				c.add(o.reading, base)
 			}
 		}
 	}
-	return outcomes, nil
+	return outcomes, err
 }
 
 // build has the lab make some builds, and enters them.
@@ -124,10 +125,10 @@ func (t *trier) build(ctx context.Context, builds []space.Build) error {
 func (t *trier) screen(ctx context.Context, anchor space.Build, rivals []space.Build, e effort) (screening, error) {
 	start := t.lab.now()
 	s, err := t.lab.screen(ctx, anchor, rivals, e)
-	if err != nil {
-		return s, err
+	// One that hung says nothing of what a round takes.
+	if !slices.ContainsFunc(s.readings, func(r reading) bool { return r.failure != nil }) {
+		t.clock.noteRounds(s.rounds, t.lab.now().Sub(start))
 	}
-	t.clock.noteRounds(s.rounds, t.lab.now().Sub(start))
 	if s.anchorFailure != nil {
 		t.ledger.of(anchor).Failed = true
 		t.ledger.Faults.noteWrong(anchor, *s.anchorFailure)
@@ -137,7 +138,7 @@ func (t *trier) screen(ctx context.Context, anchor space.Build, rivals []space.B
 			t.ledger.Faults.noteWrong(rivals[i], *r.failure)
 		}
 	}
-	return s, nil
+	return s, err
 }
 
 // best gives the outcome with the lowest cost, which is lost if all are.

@@ -13,10 +13,11 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/optbench/optbench/bench"
-	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/bench/tune/space"
@@ -52,8 +53,8 @@ type tuner struct {
 	clock    *schedule
 	ledger   *ledger
 	progress *progress
-	// rowCosts holds the time of the baseline's execution of each row, and proofCells has the other inputs' rows too.
-	rowCosts   map[string]time.Duration
+	// rowCosts holds what the baseline takes on each row, and proofCells has the other inputs' rows too.
+	rowCosts   map[string]rowCost
 	proofCells []matrix.Cell
 	out        results.Tuning
 }
@@ -104,14 +105,13 @@ func (j *Job) newTuner(ctx context.Context, s *bench.Session, o Options) (*tuner
 			s.Progress.Log(fmt.Sprintf("%s is left out: %v", c.Name, err))
 		}
 	}
-	isPrebuilt := func(cell matrix.Cell) bool { return driver.KindOf(cell.Workload) == driver.Prebuilt }
 	builds := space.New(space.Options{
 		Baseline: baseline, Toolchains: toolchains, Allowed: o.Allowed, Extra: o.Extra, ForSize: j.isForSize(),
-		NoStages: o.NoStages, OnlyExtra: o.OnlyExtra, Prebuilt: slices.ContainsFunc(j.subjects, isPrebuilt),
+		NoStages: o.NoStages, OnlyExtra: o.OnlyExtra, Prebuilt: isPrebuilt(j.subjects[0]),
 	})
 	clock := &schedule{now: time.Now, start: o.Start, total: o.Time, exports: o.Exports}
 	t := &tuner{
-		Options: o, Metric: j.metric, clock: clock, ledger: newLedger(), rowCosts: map[string]time.Duration{},
+		Options: o, Metric: j.metric, clock: clock, ledger: newLedger(), rowCosts: map[string]rowCost{},
 		progress: &progress{Progress: s.Progress, clock: clock},
 		lab: &hostLab{
 			session: s, space: builds, metric: j.metric, subjects: ownCopies(j.subjects, o.Time),
@@ -158,7 +158,14 @@ func (t *tuner) run(ctx context.Context, j *Job) (chosen matrix.Variant, err err
 	if err != nil {
 		return chosen, err
 	}
-	return chosen, t.finish(ctx, choice, chosen)
+	err = t.finish(ctx, choice, chosen)
+	if failed := check.ProveTuning(&t.out).Failure; failed != nil && failed.Status != results.Skipped {
+		// It may fail only on an input that the search does not run.
+		why := failure{failed.Workload, failed.Status, failed.Reason}
+		t.ledger.Faults.List = append(t.ledger.Faults.List, &fault{Build: choice.Build, Failure: why, Examined: true})
+		choice.Failed, t.ledger.Leader = true, s.baseline.Key()
+	}
+	return chosen, cmp.Or(t.save(journal), err)
 }
 
 func (t *tuner) resume(j journal) {
@@ -216,14 +223,13 @@ func (t *tuner) save(j journal) error {
 
 // explainNoChoice says whether a search that tried nothing lacked the time.
 func (t *tuner) explainNoChoice(s *search) {
-	if len(t.ledger.Order) > 1 ||
-		len(s.foundations) == 0 && t.ledger.Climbs != nil && t.ledger.Climbs[0].Offers != nil {
+	if t.ledger.tried() > 1 {
 		return
 	}
-	// This leaves room for a few builds with stages.
+	// This leaves room for a few builds with stages, their races and the proof.
 	const builds = 12
 	t.out.Ending = results.TooLittleTime
-	t.out.Enough = max(2*t.Time, builds*s.leader().BuildCost+3*t.clock.proofRounds(usualProofRounds))
+	t.out.Enough = max(2*t.Time, builds*s.leader().BuildCost+4*t.clock.proofRounds(fewestProofRounds))
 }
 
 // finish spends the rest of the time on the choice.
@@ -254,8 +260,14 @@ func (t *tuner) tunedName() string {
 }
 
 func (t *tuner) name(v matrix.Variant) results.TunedBuild {
-	words := each(v.FlagSet.Words(), t.lab.session.Redact)
-	return results.TunedBuild{Variant: v.String(), Compiler: v.Compiler.Name, Flags: words}
+	words := each(v.FlagSet.Words(), func(word string) string {
+		// A value of the environment is spelled as its variable, which a matrix expands again.
+		if hidden := t.lab.session.Redact(word); hidden != word {
+			return strconv.Quote(hidden)
+		}
+		return cmdline.Join([]string{word})
+	})
+	return results.TunedBuild{Variant: v.String(), Compiler: v.Compiler.Name, Flags: strings.Join(words, " ")}
 }
 
 func (t *tuner) nameBuild(b space.Build) results.TunedBuild {
@@ -263,17 +275,15 @@ func (t *tuner) nameBuild(b space.Build) results.TunedBuild {
 }
 
 func (t *tuner) spell(b space.Build) string {
-	return b.Compiler + " " + cmdline.Join(t.nameBuild(b).Flags)
+	return b.Compiler + " " + t.nameBuild(b).Flags
 }
 
 // describeSearch puts the ledger in the answer.
 func (t *tuner) describeSearch() {
 	base := t.ledger.of(t.lab.space.Start())
+	t.out.Candidates = max(0, t.ledger.tried()-1)
 	for _, key := range t.ledger.Order {
 		c := t.ledger.Candidates[key]
-		if c != base {
-			t.out.Candidates++
-		}
 		if !c.isMeasured() {
 			continue
 		}
@@ -291,6 +301,7 @@ func (t *tuner) describeSearch() {
 		t.out.Faults = append(t.out.Faults, results.TuningFault{
 			TunedBuild: t.nameBuild(f.Build), Workload: f.Failure.Workload, Status: f.Failure.Status,
 			Reason: f.Failure.Reason, InBuild: f.InBuild, Smallest: f.Smallest,
+			Asked: slices.ContainsFunc(f.Build.Moves, func(m space.Move) bool { return m.Asked }),
 		})
 	}
 	t.out.Took = t.clock.spent()

@@ -89,10 +89,10 @@ func (flags *tuneFlags) searchOptions() (o tune.Options, err error) {
 		if len(words) == 0 || !strings.HasPrefix(words[0], "-") {
 			return o, fmt.Errorf("--try: %q is no flag: flags start with -", text)
 		}
+		if slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "+") }) {
+			return o, fmt.Errorf("--try: %q has a stage; put that in the baseline", text)
+		}
 		o.Extra = append(o.Extra, words)
-	}
-	if o.OnlyExtra && o.Extra == nil && o.Allowed == nil {
-		return o, errors.New("--only-tried leaves nothing to try; add --try or --allow")
 	}
 	return o, nil
 }
@@ -113,6 +113,9 @@ func (flags *tuneFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	job, err := tune.NewJob(ctx, m, cells, tuneMetric(flags.metric))
 	if err != nil {
+		return err
+	}
+	if err := job.Check(search); err != nil {
 		return err
 	}
 	folders, err := flags.exportFolders(job.Workloads())

@@ -37,10 +37,18 @@ func ProveTuning(t *results.Tuning) (p TuningProof) {
 	for _, w := range t.Proof.Workloads {
 		ours, theirs := w.Facts(w.Cell(t.Best.Variant)), w.Facts(w.Cell(t.Baseline.Variant))
 		isOther := slices.Contains(t.OtherInputs, w.Process().Name)
+		isUntimed := slices.Contains(t.UntimedInputs, w.Process().Name)
 		switch {
-		case theirs.Status != results.OK && isOther:
+		case theirs.Status != results.OK && (isOther || isUntimed):
+		case ours.Status == results.Skipped && !t.Proof.Finished:
+			// The time ran out before it was built.
+			return TuningProof{}
 		case ours.Status != results.OK:
 			p.Failure = ours
+		case w.Process().Rounds == 0:
+			// The time ran out before its output was checked here.
+			return TuningProof{Failure: p.Failure}
+		case isUntimed:
 		case isOther:
 			other = append(other, w)
 		default:

@@ -3,6 +3,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -198,7 +199,7 @@ func (c *cell) collect(
 	for n := 0; n == 0 || n%len(commands) != 0 || busy < t.atLeast && n < maxRepeats; n++ {
 		command, o := commands[n%len(commands)], workload.Options{
 			Training: true,
-			Timeout:  trainingSlack * w.Measure.Timeout,
+			Timeout:  cmp.Or(w.Measure.TrainingLimit, trainingSlack*w.Measure.Timeout),
 		}
 		o.Env, o.Wrap = t.launch(dir, n)
 		result, err := sandbox.Execute(ctx, program, command, o)

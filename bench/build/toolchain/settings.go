@@ -4,6 +4,7 @@ package toolchain
 
 import (
 	"context"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -63,7 +64,7 @@ var gccOption = regexp.MustCompile(
 
 // Options asks gcc how its options of some classes stand under flags. It leaves out those of which gcc does not say.
 func (t *Toolchain) Options(ctx context.Context, flags []string, classes ...OptionClass) ([]Option, error) {
-	args := slices.Concat([]string{t.Driver}, flags, []string{"-c", "-Q"})
+	args := slices.Concat([]string{t.Driver}, flags, []string{"-c", "-o", os.DevNull, "-Q"})
 	for _, class := range classes {
 		args = append(args, "--help="+string(class))
 	}

@@ -21,6 +21,8 @@ type Move struct {
 	Early bool `json:",omitempty"`
 	// Places says that it decides where code lies, which the code itself does not show.
 	Places bool `json:",omitempty"`
+	// Asked says that the user named or allowed it, so that it may well change what the program does.
+	Asked bool `json:",omitempty"`
 }
 
 // A Foundation is a build before its moves.

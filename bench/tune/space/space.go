@@ -36,7 +36,7 @@ type Options struct {
 	ForSize bool
 	// NoStages keeps the baseline's stages, and OnlyExtra keeps all but the user's own moves.
 	NoStages, OnlyExtra bool
-	// Prebuilt says that some workload cannot be compiled.
+	// Prebuilt says that the workloads cannot be compiled.
 	Prebuilt bool
 }
 
@@ -60,6 +60,10 @@ func New(o Options) *Space {
 		} else {
 			s.kept = append(s.kept, flag)
 		}
+	}
+	if s.baseline.Level == "-Ofast" {
+		// Other levels must round as it does.
+		s.kept = slices.Insert(s.kept, 0, "-ffast-math")
 	}
 	s.baseline.Stages = (&matrix.FlagSet{Stages: set.Stages}).Words()
 	return s
@@ -260,7 +264,7 @@ func moveOf(words ...string) Move {
 // unknownMove is one of which nothing is known: it may change any code, or only where that lies.
 func unknownMove(words ...string) Move {
 	m := moveOf(words...)
-	m.Early, m.Places = true, true
+	m.Early, m.Places, m.Asked = true, true, true
 	return m
 }
 
