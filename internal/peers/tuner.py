@@ -3,7 +3,7 @@
 tuner.py tpe|random SECONDS SEED BUILD RUN
 
 BUILD is a shell command that builds with the flags in $TUNED, and RUN one that runs the program.
-It prints the best trial as JSON: its flags, the ratio that it claims, and the count of trials.
+It prints the best trial as JSON: its flags, the ratio that it claims, and the count of candidates.
 """
 
 import json
@@ -70,7 +70,7 @@ def main(method, seconds, seed, build, run):
     study = optuna.create_study(sampler=sampler(seed=int(seed)))
     study.enqueue_trial(usual)
     study.optimize(ratio, timeout=deadline - time.monotonic())
-    print(json.dumps({"flags": flags_of(study.best_params, usual), "ratio": study.best_value, "trials": len(study.trials)}))
+    print(json.dumps({"flags": flags_of(study.best_params, usual), "ratio": study.best_value, "candidates": len(study.trials)}))
 
 
 main(*sys.argv[1:])

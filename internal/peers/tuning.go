@@ -63,10 +63,9 @@ type tuned struct {
 	Flags         string
 	Ratio, Lo, Hi float64
 	Verdict       stats.Verdict
-	// Candidates is optbench's count of builds, and Trials a peer's.
-	Candidates, Trials int
-	Shares             []struct{ Flags string }
-	Workloads          []struct{ N int }
+	Candidates    int
+	Shares        []struct{ Flags string }
+	Workloads     []struct{ N int }
 	// timeShare is the wall time over what was given, and judged the judge's ratio to -O3.
 	timeShare, judged float64
 }
@@ -151,7 +150,7 @@ func tuning(l lab) {
 		}
 		for name, t := range map[string]tuned{"TPE": c.tpe, "random": c.random} {
 			fmt.Printf("  %s: %.3f, said %.3f; %d builds; %d flags\n",
-				name, t.judged, t.Ratio, t.Trials, len(strings.Fields(t.Flags))-1)
+				name, t.judged, t.Ratio, t.Candidates, len(strings.Fields(t.Flags))-1)
 		}
 	}
 	for n := range l.repeats(3) {
