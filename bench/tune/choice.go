@@ -117,13 +117,10 @@ func (s *search) prune(ctx context.Context) error {
 	return nil
 }
 
-// challenger gives the leader or, if that is the baseline, the nearest build with other code. It may be nil.
-func (s *search) challenger() *candidate {
+// challengers lists the builds whose code is not the baseline's: the leader, and then the best first.
+func (s *search) challengers() []*candidate {
 	base := s.ledger.of(s.baseline)
-	for _, c := range append([]*candidate{s.leader()}, s.contenders()...) {
-		if c != base && c.isMeasured() && (c.Cost != base.Cost || c.Size != base.Size) {
-			return c
-		}
-	}
-	return nil
+	return slices.DeleteFunc(append([]*candidate{s.leader()}, s.contenders()...), func(c *candidate) bool {
+		return c == base || !c.isMeasured() || c.Cost == base.Cost && c.Size == base.Size
+	})
 }

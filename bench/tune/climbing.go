@@ -24,7 +24,7 @@ func (s *search) nextClimb() *climb {
 			c.Anchor = c.Anchor.Bare()
 		}
 		anchor := s.ledger.of(c.Anchor)
-		if c.isOver() || !anchor.isMeasured() || s.bundleTime(c) > s.exploring()/2 {
+		if c.isOver() || !anchor.isMeasured() || s.bundleTime(c) > s.climbing(c)/2 {
 			continue
 		}
 		hope := laterHope
@@ -60,6 +60,14 @@ func startingClimbs(foundations []*candidate) (climbs []*climb) {
 	return climbs
 }
 
+// climbing is the time that is left for a climb. What it adds to a profiled anchor must be trained afresh in the end.
+func (s *search) climbing(c *climb) time.Duration {
+	if c.Anchor.Profiled() && !s.leader().borrowsProfile() {
+		return s.exploring() - s.clock.among(s.ledger.of(c.Anchor).BuildCost)
+	}
+	return s.exploring()
+}
+
 // bundleTime is about the wall time of trying one bundle.
 func (s *search) bundleTime(c *climb) time.Duration {
 	if c.Each > 0 {
@@ -84,8 +92,14 @@ func (s *search) climb(ctx context.Context) (bool, error) {
 		return true, err
 	}
 	c.takeHints()
+	return true, within(ctx, s.climbing(c)+s.choosing()/2, func(ctx context.Context) error {
+		return s.tryBundles(ctx, c)
+	})
+}
+
+func (s *search) tryBundles(ctx context.Context, c *climb) error {
 	// Some time must be left to take a good bundle apart.
-	count := min(max(6, 2*s.jobs), int(s.exploring()/2/s.bundleTime(c)))
+	count := min(max(6, 2*s.jobs), int(s.climbing(c)/2/s.bundleTime(c)))
 	bundles := c.draw(s.random, count, func(m space.Move) bool { return s.ledger.Faults.shuns(c.Anchor, m) })
 	start, known := s.clock.spent(), len(s.ledger.Order)
 	e := effort{least: 1, most: s.rounds(s.bundleTime(c)), bar: -s.worth, doubt: 1, precision: s.worth / 2}
@@ -94,7 +108,7 @@ func (s *search) climb(ctx context.Context) (bool, error) {
 	}
 	outcomes, err := s.try(ctx, c.Anchor, each(bundles, c.Anchor.WithAll), e)
 	if err != nil {
-		return true, err
+		return err
 	}
 	if built := len(s.ledger.Order) - known; built > 0 {
 		c.Each, c.Idle = (s.clock.spent()-start)/time.Duration(built), 0
@@ -109,10 +123,10 @@ func (s *search) climb(ctx context.Context) (bool, error) {
 		}
 	}
 	if !top.beats(-s.worth) {
-		return true, nil
+		return nil
 	}
 	i := slices.IndexFunc(outcomes, func(o outcome) bool { return o.build.Key() == top.build.Key() })
-	return true, s.pursue(ctx, c, bundles[i], top.reading)
+	return s.pursue(ctx, c, bundles[i], top.reading)
 }
 
 func (s *search) effectOf(o outcome) effect {

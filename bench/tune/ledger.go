@@ -98,3 +98,6 @@ func (l *ledger) foundations() (list []*candidate) {
 	}
 	return list
 }
+
+// borrowsProfile reports whether it was tried with another build's profile. It is proved with its own.
+func (c *candidate) borrowsProfile() bool { return c.Build.Profiled() && len(c.Build.Moves) > 0 }

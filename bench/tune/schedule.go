@@ -118,8 +118,7 @@ func (s *schedule) shares(c *candidate) time.Duration {
 // afterSearch is all the time to keep once a candidate has been chosen.
 func (s *schedule) afterSearch(c *candidate) time.Duration {
 	kept := s.proof() + s.shares(c) + s.export(c)
-	if c.Build.Profiled() && len(c.Build.Moves) > 0 {
-		// It was tried with another build's profile, and is proved with its own.
+	if c.borrowsProfile() {
 		kept += c.BuildCost
 	}
 	return kept

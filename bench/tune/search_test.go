@@ -194,7 +194,7 @@ func TestWhatChangesNoHotCodeIsNotTimed(t *testing.T) {
 	w := newWorld(1)
 	w.effects = map[string]float64{}
 	s := w.search(t, time.Minute, newLedger())
-	if w.timed > 0 || len(s.ledger.Order) < 50 || s.ledger.Leader != s.baseline.Key() || s.challenger() != nil {
+	if w.timed > 0 || len(s.ledger.Order) < 50 || s.ledger.Leader != s.baseline.Key() || len(s.challengers()) > 0 {
 		t.Errorf("%d of %d builds were timed, and %s leads", w.timed, len(s.ledger.Order), s.ledger.Leader)
 	}
 }

@@ -148,10 +148,14 @@ func (t *tuner) run(ctx context.Context, j *Job) (chosen matrix.Variant, err err
 	t.progress.show("trying levels and stages")
 	err = s.run(ctx)
 	err = cmp.Or(t.save(journal), err)
-	choice := s.challenger()
-	if choice == nil {
+	challengers := s.challengers()
+	if len(challengers) == 0 {
 		t.explainNoChoice(s)
 		return chosen, err
+	}
+	choice := challengers[0]
+	if err == nil {
+		choice, err = t.firstBuiltInTime(ctx, challengers)
 	}
 	chosen = t.lab.space.Variant(choice.Build, t.tunedName())
 	t.out.Best = new(t.name(chosen))
@@ -232,6 +236,32 @@ func (t *tuner) explainNoChoice(s *search) {
 	t.out.Enough = max(2*t.Time, builds*s.leader().BuildCost+4*t.clock.proofRounds(fewestProofRounds))
 }
 
+// firstBuiltInTime builds the best candidate as a matrix would. If that leaves no time to prove it,
+// the choice falls to the best that was built in that way already.
+func (t *tuner) firstBuiltInTime(ctx context.Context, ranked []*candidate) (*candidate, error) {
+	best := ranked[0]
+	ready := slices.IndexFunc(ranked, func(c *candidate) bool { return !c.borrowsProfile() })
+	if ready <= 0 {
+		return best, nil
+	}
+	t.progress.show("training " + t.spell(best.Build))
+	built := false
+	allowed := t.clock.left() - t.clock.export(best) - t.clock.proofRounds(fewestProofRounds)
+	err := within(ctx, allowed, func(ctx context.Context) error {
+		return t.lab.session.Locked(ctx, host.Building, func(ctx context.Context) error {
+			defer t.lab.session.Builder.Close()
+			// The proof reports a build that fails.
+			t.lab.make(ctx, t.lab.space.Variant(best.Build, t.tunedName()))
+			built = ctx.Err() == nil
+			return ctx.Err()
+		})
+	})
+	if built || err != nil {
+		return best, err
+	}
+	return ranked[ready], nil
+}
+
 // finish spends the rest of the time on the choice.
 func (t *tuner) finish(ctx context.Context, choice *candidate, v matrix.Variant) error {
 	t.progress.show("measuring the parts of " + t.spell(choice.Build))
@@ -239,9 +269,10 @@ func (t *tuner) finish(ctx context.Context, choice *candidate, v matrix.Variant)
 	// A run that is cut off keeps its rounds. This bounds how late it can be.
 	overrun := t.clock.share(0.05)
 	if len(choice.Build.Moves) > 0 {
-		spare := max(0, t.clock.left()-t.clock.afterSearch(choice))
-		allowed := t.clock.shares(choice) + spare/3
-		err := within(ctx, allowed+overrun, func(ctx context.Context) error {
+		// The shares never take the proof's time.
+		free := time.Until(end) - t.clock.proof()
+		allowed := min(free, t.clock.shares(choice)+(free-t.clock.shares(choice))/3)
+		err := within(ctx, min(allowed+overrun, free+t.clock.proof()/3), func(ctx context.Context) error {
 			return t.measureShares(ctx, choice.Build, allowed)
 		})
 		if err != nil {
