@@ -30,14 +30,12 @@ func (l *loader) readAxes(n node) {
 		for _, set := range sets {
 			for i, value := range axis.FlagSets {
 				crossed := &FlagSet{
-					Name:  set.Name + axisJoin + value.Name,
-					Parts: append(slices.Clone(set.parts()), value.Name),
-					Flags: slices.Concat(
-						set.Flags,
-						value.Flags,
-					),
-					Stages:  slices.Concat(set.Stages, value.Stages),
-					Project: set.Project,
+					Name:      set.Name + axisJoin + value.Name,
+					Parts:     append(slices.Clone(set.parts()), value.Name),
+					Flags:     slices.Concat(set.Flags, value.Flags),
+					Variables: set.Variables.With(value.Variables...),
+					Stages:    slices.Concat(set.Stages, value.Stages),
+					Project:   set.Project,
 				}
 				if l.CheckFlags != nil {
 					p.value.named("flags", crossed.Name).check(l.CheckFlags(crossed))

@@ -44,7 +44,7 @@ func (f *FlagSet) Words() (words []string) {
 	if f.Project {
 		words = append(words, ProjectFlags)
 	}
-	words = append(words, f.Flags...)
+	words = slices.Concat(words, f.Variables, f.Flags)
 	for _, stage := range f.Stages {
 		word := "+" + stage.Name
 		if stage.Argument != "" {

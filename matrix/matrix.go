@@ -48,6 +48,8 @@ type FlagSet struct {
 	Parts  []string
 	Flags  []string
 	Stages []StageWord
+	// Variables are set for its builds, its training and its commands.
+	Variables Variables `json:",omitempty"`
 	// Project keeps the workload's own LTO and profile flags in force.
 	Project bool
 	// Control marks a set that optbench adds: it has what the stages of the
@@ -102,6 +104,8 @@ type Workload struct {
 	Stdin string
 	// Env holds NAME=VALUE, with variables not yet expanded.
 	Env []string
+	// Variables is empty except in what [Workload.Under] gives.
+	Variables Variables `json:",omitempty"`
 	// Setup runs once in a fresh copy of the folder, Prepare before each execution.
 	Setup, Prepare []cmdline.Command
 	// ExitCodes holds the statuses of success, beside 0.

@@ -97,7 +97,13 @@ func (l *loader) readFlagSet(name string, n node) {
 	if n.absent() && !set.Project {
 		n.errorf("no flags are given; for none at all, write project")
 	}
-	words := l.words(n, l.Dir)
+	var words []string
+	set.Variables, words = SplitVariables(l.words(n, l.Dir))
+	n.check(set.Variables.Check())
+	if len(words) == 0 && len(set.Variables) > 0 {
+		// A variable may be how the project is told to use LTO, so the flags that follow from it must stay.
+		set.Project = true
+	}
 	if len(words) > 0 && words[0] == ProjectFlags {
 		set.Project, words = true, words[1:]
 	}
@@ -114,7 +120,7 @@ func (l *loader) readFlagSet(name string, n node) {
 		case bareLevel.MatchString(strings.TrimLeft(word, "-–—")) && !strings.HasPrefix(word, "-O"):
 			n.errorf("%q is no flag (did you mean \"-O%s\"?)", word, strings.TrimLeft(word, "-–—")[1:])
 		case i == 0 && !strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "@"):
-			n.errorf("%q is no flag: flags start with - and stages with +", word)
+			n.errorf("%q is no flag: flags start with - and stages with +, and a variable is NAME=value", word)
 		default:
 			set.Flags = append(set.Flags, word)
 		}

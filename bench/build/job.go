@@ -32,6 +32,7 @@ type job struct {
 
 // newJob finds a cell's tools and stages. After an error the job holds what is known, and may be nil.
 func (b *Builder) newJob(ctx context.Context, cell matrix.Cell, mode step.Mode) (*job, error) {
+	cell.Workload = cell.Workload.Under(cell.FlagSet)
 	w := cell.Workload
 	tree := &workload.Tree{Root: "$COPY", Dir: w.Dir}
 	if mode != step.Planning {
@@ -73,6 +74,7 @@ func (b *Builder) newJob(ctx context.Context, cell matrix.Cell, mode step.Mode) 
 func (b *Builder) outputDir(cell matrix.Cell, tc *toolchain.Toolchain, flags []string) string {
 	w := cell.Workload
 	origin := slices.Concat([]string{w.Dir, w.Build.String(), w.Binary, tc.Name}, w.Sources, flags)
+	origin = append(origin, w.Variables.ForTools()...)
 	if lane := cell.FlagSet.Lane; lane > 0 {
 		origin = append(origin, fmt.Sprint("lane ", lane))
 	}

@@ -150,10 +150,14 @@ func DiscardProfiles(dir string) []string {
 	return []string{"GCOV_PREFIX=" + dir, "LLVM_PROFILE_FILE=" + dir + "/%m"}
 }
 
-// Environment is ours, then extra, then the workload's.
+// Environment is ours, then extra, then the flag set's variables for tools, then the workload's.
+// The workload's may build on a variable, but do not replace it.
 func Environment(w *matrix.Workload, extra ...string) ([]string, error) {
-	env := WithEnv(os.Environ(), extra...)
+	env := WithEnv(os.Environ(), slices.Concat(extra, w.Variables.ForTools())...)
 	for _, setting := range w.Env {
+		if w.Variables.ForTools().Replace(setting) {
+			continue
+		}
 		expanded, err := cmdline.Interpolate(setting, env)
 		if err != nil {
 			return nil, fmt.Errorf("env: %w", err)

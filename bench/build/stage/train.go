@@ -150,7 +150,7 @@ func (c *cell) trainingInputs(a *driver.Artifact, commands []cmdline.Command, ho
 	w, p := c.Workload, c.Program(a)
 	env, err := workload.Environment(w, "BIN=program", "BUILD=.", "PWD=.", "PORT=0")
 	// A program may choose its code by the processor, and samples depend on it anyway.
-	words := slices.Concat([]string{c.Pool.CPU, w.Dir, w.Stdin, p.Name}, w.Env, p.Emulator, how)
+	words := slices.Concat([]string{c.Pool.CPU, w.Dir, w.Stdin, p.Name}, w.Env, w.Variables, p.Emulator, how)
 	lists := [][]cmdline.Command{w.Setup, w.Prepare, commands}
 	if w.Serve != nil {
 		lists = append(lists, []cmdline.Command{w.Serve.Start, w.Serve.Ready, w.Serve.Stop})

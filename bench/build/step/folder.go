@@ -164,9 +164,11 @@ func (f *Folder) Tmp() string { return filepath.Join(f.Out, "tmp") }
 // Env is the environment of tools that run in the tree.
 func (f *Folder) Env() []string { return f.EnvIn(f.Tree.Dir) }
 
-// EnvIn is that of tools that run in a copy of the workload's folder. Variables that name the original lead there.
+// EnvIn is that of tools that run in a copy of the workload's folder. It has the
+// flag set's variables, and those that name the original folder lead to the copy.
 func (f *Folder) EnvIn(dir string) []string {
-	env := workload.Redirect(f.Workload.Dir, dir).All(toolchain.Environment())
+	env := workload.WithEnv(toolchain.Environment(), f.Workload.Variables.ForTools()...)
+	env = workload.Redirect(f.Workload.Dir, dir).All(env)
 	return workload.WithEnv(env, "TMPDIR="+f.Path(f.Tmp()), "PWD="+dir)
 }
 

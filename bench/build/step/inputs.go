@@ -40,13 +40,13 @@ func (in Inputs) And(more Inputs) Inputs {
 	return in
 }
 
-// Key digests the inputs as they are now.
+// Key digests the inputs as they are now, and the flag set's variables, which any tool may read.
 func (f *Folder) Key(in Inputs) (cache.Key, error) {
 	if f.mode == Planning {
 		return "", errPlanning
 	}
 	parts := []string{keyVersion}
-	for _, word := range in.Words {
+	for _, word := range slices.Concat(in.Words, f.Workload.Variables.ForTools()) {
 		parts = append(parts, f.Tree.Portable(word))
 	}
 	for _, file := range in.Files {

@@ -1,0 +1,142 @@
+package matrix
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Variables holds NAME=value for each variable of a flag set. No name occurs twice.
+type Variables []string
+
+// Preload names the variable whose libraries are loaded into the program. It is
+// the one variable that builds and hooks are not given, since its libraries would
+// then be loaded into the compiler, and the build may be what makes them.
+const Preload = "LD_PRELOAD"
+
+// Lookup gives the value of a variable, and whether it is set.
+func (v Variables) Lookup(name string) (value string, isSet bool) {
+	for _, setting := range v {
+		if value, isSet = strings.CutPrefix(setting, name+"="); isSet {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// With returns a copy in which each NAME=value replaces that name.
+func (v Variables) With(settings ...string) Variables {
+	for _, setting := range settings {
+		name, _, _ := strings.Cut(setting, "=")
+		v = append(v.without(name), setting)
+	}
+	return v
+}
+
+func (v Variables) without(name string) (rest Variables) {
+	for _, setting := range v {
+		if !strings.HasPrefix(setting, name+"=") {
+			rest = append(rest, setting)
+		}
+	}
+	return rest
+}
+
+// ForTools gives those that builds and hooks get: all but [Preload].
+func (v Variables) ForTools() Variables { return v.without(Preload) }
+
+// Replace reports whether one of the variables takes the place of a setting of a
+// workload's env. It does not if the setting builds on it, as PATH=bin:$PATH does.
+func (v Variables) Replace(setting string) bool {
+	name, value, _ := strings.Cut(setting, "=")
+	_, isSet := v.Lookup(name)
+	return isSet && !slices.Contains(references(value), name)
+}
+
+// reference matches the start of $NAME, ${NAME} and ${NAME:-default}.
+var reference = regexp.MustCompile(`\$\{?([A-Za-z_]\w*)`)
+
+// references lists the names of the variables that a text expands.
+func references(text string) (names []string) {
+	for _, match := range reference.FindAllStringSubmatch(text, -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+// optionsWithArgument take the next word as theirs, in gcc, clang, gfortran, icx, rustc or go.
+var optionsWithArgument = strings.Fields(`
+	-A -B -C -D -F -I -J -L -MF -MQ -MT -T -U -Z -e -l -o -u -x -z
+	-idirafter -imacros -include -iprefix -iquote -isysroot -isystem -iwithprefix -iwithprefixbefore
+	-mllvm -mmlir -specs -wrapper
+	--assert --config --define-macro --for-assembler --for-linker --include --include-directory --param --specs
+	--sysroot --undefine-macro
+	--cfg --check-cfg --codegen --emit --env-set --extern --remap-path-prefix
+	-asmflags -gccgoflags -gcflags -ldflags`)
+
+func takesArgument(option string) bool {
+	// The linker's own options may be passed on without their arguments, as in "-Wl,--defsym name=1".
+	passedOn := strings.HasPrefix(option, "-Wl,") && linkerOptionWithArgument.MatchString(option)
+	return passedOn || strings.HasPrefix(option, "-X") || slices.Contains(optionsWithArgument, option)
+}
+
+var (
+	linkerOptionWithArgument = regexp.MustCompile(`,(-z|--?defsym|--?plugin-opt|--?mllvm)$`)
+	assignment               = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+)
+
+// SplitVariables separates the variables among the words of a flag set from the
+// rest. A word such as NDEBUG=1 is none if it is the argument of the option before it.
+func SplitVariables(words []string) (variables Variables, rest []string) {
+	isArgument := false
+	for _, word := range words {
+		if !isArgument && assignment.MatchString(word) {
+			variables = variables.With(word)
+			continue
+		}
+		rest = append(rest, word)
+		isArgument = !isArgument && takesArgument(word)
+	}
+	return variables, rest
+}
+
+// reservedVariables are those that optbench sets for builds and commands.
+var reservedVariables = strings.Fields(
+	"BIN BUILD EXPECTED GCOV_PREFIX LLVM_PROFILE_FILE OUTPUT PORT PWD TMPDIR",
+)
+
+// Check refuses a variable that could not have the value that it is given.
+func (v Variables) Check() error {
+	for _, name := range reservedVariables {
+		if _, isSet := v.Lookup(name); isSet {
+			return fmt.Errorf("optbench sets $%s itself; give the variable another name", name)
+		}
+	}
+	return nil
+}
+
+// expand replaces $NAME and ${NAME} for each of the variables. Any other $ stays.
+func (v Variables) expand(text string) string {
+	return paramReference.ReplaceAllStringFunc(text, func(reference string) string {
+		if value, isSet := v.Lookup(strings.Trim(reference, "${}")); isSet {
+			return value
+		}
+		return reference
+	})
+}
+
+// Under gives the workload as a flag set builds and runs it: with the set's
+// variables, and with their values in its binary. It is w itself if the set has none.
+func (w *Workload) Under(set *FlagSet) *Workload {
+	if len(set.Variables) == 0 {
+		return w
+	}
+	under := *w
+	under.Variables = set.Variables
+	if w.Binary != "" {
+		under.Binary = filepath.Clean(set.Variables.expand(w.Binary))
+	}
+	return &under
+}
