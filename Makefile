@@ -39,7 +39,7 @@ tools: $(LINT) bin/actionlint
 
 # Time optbench beside its peers. The machine should be otherwise idle.
 bench: build
-	go run ./internal/peers $(ARGS)
+	go run ./internal/tools/peers $(ARGS)
 
 # Run the simulations of the method at full size.
 calibrate:
@@ -47,11 +47,11 @@ calibrate:
 
 # Survey what each flag does to some programs, and write the prior of `optbench tune`. The machine should be idle.
 prior: build
-	go run ./internal/prior $(ARGS)
+	go run ./internal/tools/prior $(ARGS)
 
 # Judge examples/claims and write docs/verdicts.md. For example: make claims ARGS='2 7'
 claims: build
-	go run ./internal/claims $(ARGS)
+	go run ./internal/tools/verdicts $(ARGS)
 
 # Tarballs and Debian packages for amd64 and arm64.
 dist:

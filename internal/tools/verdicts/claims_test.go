@@ -15,7 +15,7 @@ import (
 )
 
 func allExamples(t *testing.T) []example {
-	examples, err := findExamples(filepath.Join("../..", examplesDir))
+	examples, err := findExamples(filepath.Join("../../..", examplesDir))
 	if err != nil || len(examples) != 12 {
 		t.Fatalf("%d examples: %v", len(examples), err)
 	}

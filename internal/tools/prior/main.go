@@ -4,7 +4,7 @@
 // at -O3, and writes the tallies that a search starts from. `make prior` runs it from
 // the top of the repository, with the optbench that it has just built on PATH.
 //
-// Its programs must stay apart from those on which internal/peers judges the search.
+// Its programs must stay apart from those on which internal/tools/peers judges the search.
 //
 // Usage:
 //
@@ -33,7 +33,7 @@ import (
 const (
 	priorFile = "bench/tune/space/prior.json"
 	// programsDir holds drivers of the stb libraries, which Debian has as libstb-dev.
-	programsDir = "internal/prior/programs"
+	programsDir = "internal/tools/prior/programs"
 )
 
 // fromCorpus holds the other programs, with inputs of about 10 ms.

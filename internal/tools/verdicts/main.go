@@ -1,6 +1,6 @@
 //go:build linux
 
-// Claims judges the examples under examples/claims with the optbench on PATH,
+// Verdicts judges the examples under examples/claims with the optbench on PATH,
 // and writes docs/verdicts.md. `make claims` runs it.
 //
 // Leading numbers pick examples, and the page keeps what it says of the others.
