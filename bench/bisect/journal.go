@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/optbench/optbench/bench/build/toolchain"
+	"github.com/optbench/optbench/bench/build/language"
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/matrix"
@@ -42,7 +42,7 @@ func openJournal(ctx context.Context, o Options, r Range) *journal {
 	for _, cell := range r.Cells {
 		if parts = append(parts, cell.String(), fmt.Sprint(cell.FlagSet.Flags)); !seen[cell.Compiler] {
 			seen[cell.Compiler] = true
-			if t, err := toolchain.Find(ctx, cell.Compiler); err == nil {
+			if t, err := language.Find(ctx, cell.Compiler); err == nil {
 				parts = append(parts, t.Driver, t.Version)
 			}
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/driver/sources"
+	"github.com/optbench/optbench/bench/build/language"
 	"github.com/optbench/optbench/bench/build/memo"
 	"github.com/optbench/optbench/bench/build/stage"
 	"github.com/optbench/optbench/bench/build/step"
@@ -78,7 +79,7 @@ type treeID struct {
 
 // Toolchain finds a compiler, once.
 func (b *Builder) Toolchain(ctx context.Context, c *matrix.Compiler) (*toolchain.Toolchain, error) {
-	return b.toolchains.Get(c, func() (*toolchain.Toolchain, error) { return toolchain.Find(ctx, c) })
+	return b.toolchains.Get(c, func() (*toolchain.Toolchain, error) { return language.Find(ctx, c) })
 }
 
 // Tree gives the run's snapshot of a workload's folder, so that all variants
@@ -123,6 +124,7 @@ type Product struct {
 type builtCell struct {
 	Product
 	artifact *driver.Artifact
+	language *language.Language
 	// dir is the snapshot of the workload's folder, in which rewrites run.
 	dir string
 	// waited is the time that the build spent waiting for others.
@@ -136,7 +138,7 @@ func (b *Builder) build(ctx context.Context, cell matrix.Cell, mode step.Mode, v
 	}
 	a, err := j.build(ctx, v)
 	ledger := j.cell.Ledger()
-	built := builtCell{Product: j.report(), artifact: a, dir: j.cell.Tree.Dir, waited: ledger.Waited}
+	built := builtCell{Product: j.report(), artifact: a, language: j.language, dir: j.cell.Tree.Dir, waited: ledger.Waited}
 	if err != nil {
 		return built, err
 	}
@@ -224,12 +226,12 @@ func StageNames() []string { return stage.Names() }
 
 // CheckFlags refuses a flag set whose stages cannot be combined.
 func CheckFlags(set *matrix.FlagSet) error {
-	_, _, err := stage.New(set.Flags, set.Stages)
+	_, _, err := stage.C.New(set.Flags, set.Stages)
 	return err
 }
 
 // HasStages reports whether a cell asks for any stage.
 func HasStages(cell matrix.Cell) bool {
 	flags := slices.Concat(cell.Compiler.Flags, cell.FlagSet.Flags)
-	return len(cell.FlagSet.Stages) > 0 || slices.ContainsFunc(flags, stage.IsFlag)
+	return len(cell.FlagSet.Stages) > 0 || slices.ContainsFunc(flags, language.IsStageFlag)
 }

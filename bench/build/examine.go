@@ -5,69 +5,52 @@ package build
 import (
 	"context"
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/optbench/optbench/bench/build/stage"
+	"github.com/optbench/optbench/bench/build/language"
 	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/matrix"
 )
 
-// Examine reports on every gcc and clang on PATH: its tools, and the stages
+// Examine reports on the compilers on PATH: their tools, and the stages
 // for which one is missing. It builds and writes nothing.
 func Examine(ctx context.Context) (findings []host.Finding) {
-	names := toolchain.Installed()
-	for _, family := range []toolchain.Family{toolchain.GCC, toolchain.Clang} {
-		if !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, string(family)) }) {
-			names = append(names, string(family))
-		}
-	}
 	b := New(Options{Jobs: 1})
-	for _, name := range names {
-		c := &matrix.Compiler{Name: name, CC: name}
-		t, err := b.Toolchain(ctx, c)
-		if err != nil {
-			findings = append(findings, host.NewFinding(name, err.Error()))
-			continue
-		}
-		var problems []host.Finding
-		if _, err := t.CXXCompiler(); err != nil {
-			problems = append(problems, host.NewFinding(name+" C++", err.Error()))
-		}
-		archiver, err := t.Archiver(ctx)
-		if err != nil {
-			problems = append(problems, host.NewFinding(name+" archiver", err.Error()))
-		}
-		var ready []string
-		for _, stage := range stage.NamesFor(t.Family) {
-			cell := matrix.Cell{
-				Workload: &matrix.Workload{Sources: []string{"main.c"}},
-				Variant: matrix.Variant{
-					Compiler: c,
-					FlagSet:  &matrix.FlagSet{Stages: []matrix.StageWord{{Name: stage}}},
-				},
+	for _, lang := range language.All() {
+		for _, name := range lang.Doctor.Compilers() {
+			t, err := b.Toolchain(ctx, &matrix.Compiler{Name: name, CC: name})
+			if err != nil {
+				findings = append(findings, host.NewFinding(name, err.Error()))
+				continue
 			}
-			if _, err := b.Plan(ctx, cell); err != nil {
-				problems = append(
-					problems,
-					host.NewFinding(name+" +"+stage, strings.TrimPrefix(err.Error(), stage+": ")),
-				)
-			} else {
-				ready = append(ready, "+"+stage)
-			}
+			findings = append(findings, b.examine(ctx, t)...)
 		}
-		d := t.Describe(ctx)
-		state := fmt.Sprintf(
-			"%s at %s, with %s and %s, ready for %s",
-			d.Version,
-			d.Path,
-			filepath.Base(d.Linker),
-			filepath.Base(archiver),
-			strings.Join(ready, " "),
-		)
-		findings = append(append(findings, host.Finding{Subject: name, State: state}), problems...)
 	}
 	return findings
+}
+
+// examine gives the state of one compiler, followed by its problems.
+func (b *Builder) examine(ctx context.Context, t *toolchain.Toolchain) []host.Finding {
+	lang := language.Of(t)
+	var tools, ready []string
+	var problems []host.Finding
+	if lang.Doctor.Tools != nil {
+		tools, problems = lang.Doctor.Tools(ctx, t)
+	}
+	for _, stage := range lang.Stages.NamesFor(t.Family) {
+		set := &matrix.FlagSet{Stages: []matrix.StageWord{{Name: stage}}}
+		cell := matrix.Cell{Workload: lang.Doctor.Workload, Variant: matrix.Variant{Compiler: t.Compiler, FlagSet: set}}
+		if _, err := b.Plan(ctx, cell); err != nil {
+			problems = append(problems, host.NewFinding(t.Name+" +"+stage, strings.TrimPrefix(err.Error(), stage+": ")))
+		} else {
+			ready = append(ready, "+"+stage)
+		}
+	}
+	state := fmt.Sprintf("%s %s at %s", t.Family, t.Version, t.Driver)
+	if len(tools) > 0 {
+		state += ", with " + strings.Join(tools, " and ")
+	}
+	state += ", ready for " + strings.Join(ready, " ")
+	return append([]host.Finding{{Subject: t.Name, State: state}}, problems...)
 }

@@ -26,7 +26,7 @@ type Exported struct {
 func (b *Builder) Export(ctx context.Context, cell matrix.Cell, dir string) (Exported, error) {
 	e := Exported{Kit: &kit.Kit{Dir: dir}}
 	gather := func(j *job, a *driver.Artifact) error {
-		exporter, ok := driverOf(j.cell).(driver.Exporter)
+		exporter, ok := j.driver.(driver.Exporter)
 		if !ok {
 			return fmt.Errorf("no script can be written for a build such as %s's", cell.Workload.Name)
 		}
@@ -44,6 +44,6 @@ func (b *Builder) Export(ctx context.Context, cell matrix.Cell, dir string) (Exp
 
 // Trains reports whether a cell has a stage that learns from running the program.
 func Trains(cell matrix.Cell) bool {
-	p, _, err := stage.New(slices.Concat(cell.Compiler.Flags, cell.FlagSet.Flags), cell.FlagSet.Stages)
+	p, _, err := stage.C.New(slices.Concat(cell.Compiler.Flags, cell.FlagSet.Flags), cell.FlagSet.Stages)
 	return err == nil && p.Trains()
 }

@@ -10,9 +10,7 @@ import (
 	"strings"
 
 	"github.com/optbench/optbench/bench/build/driver"
-	"github.com/optbench/optbench/bench/build/driver/prebuilt"
-	"github.com/optbench/optbench/bench/build/driver/project"
-	"github.com/optbench/optbench/bench/build/driver/sources"
+	"github.com/optbench/optbench/bench/build/language"
 	"github.com/optbench/optbench/bench/build/stage"
 	"github.com/optbench/optbench/bench/build/step"
 	"github.com/optbench/optbench/bench/build/toolchain"
@@ -25,6 +23,8 @@ import (
 // A job is one cell on its way through a driver and its stages.
 type job struct {
 	cell     *driver.Cell
+	language *language.Language
+	driver   driver.Driver
 	pipeline *stage.Pipeline
 	// recipe holds what all of its builds need.
 	recipe driver.Recipe
@@ -45,15 +45,17 @@ func (b *Builder) newJob(ctx context.Context, cell matrix.Cell, mode step.Mode) 
 	if err != nil {
 		return nil, err
 	}
+	lang := language.Of(tc)
 	var flags []string
 	if cell.FlagSet.Project {
 		// The workload's own stages need their evidence too.
 		flags = slices.DeleteFunc(
 			slices.Concat(w.CFlags, w.CXXFlags, w.Libs),
-			func(flag string) bool { return !stage.IsFlag(flag) },
+			func(flag string) bool { return !lang.Stages.IsFlag(flag) },
 		)
 	}
-	pipeline, flags, err := stage.New(slices.Concat(flags, tc.Flags, cell.FlagSet.Flags), cell.FlagSet.Stages)
+	flags = lang.Respelled(slices.Concat(flags, tc.Flags, cell.FlagSet.Flags))
+	pipeline, flags, err := lang.Stages.New(flags, cell.FlagSet.Stages)
 	if err != nil {
 		return nil, err
 	}
@@ -66,8 +68,11 @@ func (b *Builder) newJob(ctx context.Context, cell matrix.Cell, mode step.Mode) 
 	}
 	place := step.NewFolder(b.pool, w, tree, b.outputDir(cell, tc, flags), mode)
 	c := &driver.Cell{Folder: place, FlagSet: cell.FlagSet, Toolchain: tc}
-	j := &job{cell: c, pipeline: pipeline, recipe: baseRecipe(c, flags)}
-	return j, pipeline.Require(ctx, c, driverOf(c), &j.recipe)
+	j := &job{cell: c, language: lang, pipeline: pipeline}
+	if j.driver, j.recipe, err = lang.Begin(c, flags); err != nil {
+		return nil, err
+	}
+	return j, pipeline.Require(ctx, c, j.driver, &j.recipe)
 }
 
 // outputDir gives where a cell's products go. Cells that would make the same objects share it, and take turns.
@@ -83,54 +88,6 @@ func (b *Builder) outputDir(cell matrix.Cell, tc *toolchain.Toolchain, flags []s
 		return filepath.Join(b.Store.TreeDir(name), "out")
 	}
 	return filepath.Join(workload.ProductsFolder, name)
-}
-
-func driverOf(c *driver.Cell) driver.Driver {
-	switch c.Kind() {
-	case driver.Project:
-		return project.New(c)
-	case driver.Prebuilt:
-		return prebuilt.New(c)
-	default:
-		return sources.New(c)
-	}
-}
-
-// baseRecipe gives what a cell is built by before its stages add to it.
-func baseRecipe(c *driver.Cell, flags []string) driver.Recipe {
-	w := c.Workload
-	r := driver.Recipe{Flags: flags, Plain: flags}
-	var dropped []string
-	own := func(list []string) []string {
-		kept, lost := driver.Overridden(flags, c.FlagSet.Project).Remove(list)
-		dropped = append(dropped, lost...)
-		if c.FlagSet.Project {
-			return slices.DeleteFunc(kept, stage.IsFlag)
-		}
-		return kept
-	}
-	theirs := slices.Concat(w.CFlags, w.CXXFlags, w.Libs)
-	c.Contested = driver.OwnFlags{"": driver.Contested(theirs, flags, c.FlagSet.Project)}
-	r.Project, r.ProjectCXX, r.Libs = own(w.CFlags), own(w.CXXFlags), own(w.Libs)
-	if len(dropped) > 0 {
-		c.Note("the flag set replaces the workload's own " + cmdline.Join(slices.Compact(dropped)))
-	}
-	all := slices.Concat(r.Project, r.ProjectCXX, r.Flags, r.Libs)
-	if c.Toolchain.Family == toolchain.Clang {
-		// Both steps get the same flags, and -Werror must not mind.
-		r.Flags = slices.Concat(flags, []string{"-Qunused-arguments"})
-		r.Plain = r.Flags
-		if c.Toolchain.Linker != "" && !driver.HasPrefix(all, "-fuse-ld=", "--ld-path=") {
-			r.Linker = toolchain.Linker{
-				Name:  toolchain.LLD,
-				Flags: []string{"-fuse-ld=lld", "--ld-path=" + c.Toolchain.Linker},
-			}
-		}
-	}
-	if driver.HasPrefix(all, "-g") && c.Kind() != driver.Project {
-		r = r.With(c.DebugPrefixMap())
-	}
-	return r
 }
 
 // A variation changes a cell's final build.
@@ -151,11 +108,9 @@ func (j *job) build(ctx context.Context, v variation) (*driver.Artifact, error) 
 	defer release()
 	o := stage.RunOptions{Annotated: v.annotated}
 	if v.shift > 0 {
-		pad, err := assemblePad(ctx, j.cell, v.shift)
-		if err != nil {
+		if o.Pad, err = j.language.Pad(ctx, j.cell, v.shift); err != nil {
 			return nil, fmt.Errorf("assembling padding: %w", err)
 		}
-		o.Pad = []string{pad}
 	}
 	a, err := j.pipeline.Run(ctx, j.recipe, o)
 	if err != nil {

@@ -74,6 +74,9 @@ func (b *Builder) Layouts(ctx context.Context, cell matrix.Cell, seed uint64) (*
 			return nil, ctx.Err()
 		}
 		l.Method, l.Reason = ByRebuilding, err.Error()
+		if l.built.language.Pad == nil {
+			l.Method = NoLayouts
+		}
 	}
 	return l, nil
 }

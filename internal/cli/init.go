@@ -14,6 +14,7 @@ import (
 
 	"github.com/optbench/optbench/bench"
 	"github.com/optbench/optbench/bench/build/driver/project"
+	"github.com/optbench/optbench/bench/build/language"
 	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/internal/cmdline"
@@ -52,7 +53,7 @@ func (flags *initFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	draft, err := scaffold.Guess(dir, toolchain.Installed())
+	draft, err := scaffold.Guess(dir, toolchain.Installed(), language.Starters()...)
 	if err != nil {
 		return err
 	}

@@ -17,15 +17,17 @@ compilers: [%s]
 
 flags:
   project: project # the program's own flags, as it ships
-  O2: -O2
+%s
+workloads:
+`
+
+const flagSetsOfC = `  O2: -O2
   O3: -O3
   lto: -O2 +lto
   pgo: -O2 +pgo
   lto+pgo: -O2 +lto +pgo
 
 baseline: O2
-
-workloads:
 `
 
 const sample = `  # This folder has no C or C++ program, so these are built in; optbench corpus lists more.
@@ -53,6 +55,8 @@ type Draft struct {
 	Workloads []Workload
 
 	compilers []string
+	// flagSets is as in a [Starter].
+	flagSets string
 	// project is nil unless the folder builds itself.
 	project *project
 }
@@ -69,8 +73,13 @@ type Workload struct {
 }
 
 // Guess reads dir, and runs nothing. Installed names the compilers on PATH.
-func Guess(dir string, installed []string) (*Draft, error) {
-	d := new(Draft)
+func Guess(dir string, installed []string, starters ...*Starter) (*Draft, error) {
+	for _, s := range starters {
+		if d := s.draft(dir); d != nil {
+			return d, nil
+		}
+	}
+	d := &Draft{flagSets: flagSetsOfC}
 	for _, family := range []string{"gcc", "clang"} {
 		if slices.ContainsFunc(installed, func(name string) bool { return strings.HasPrefix(name, family) }) {
 			d.compilers = append(d.compilers, family)
@@ -101,7 +110,7 @@ func (d *Draft) IsProject() bool { return d.project != nil }
 // Text gives the matrix.
 func (d *Draft) Text() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, head, strings.Join(d.compilers, ", "))
+	fmt.Fprintf(&out, head, strings.Join(d.compilers, ", "), d.flagSets)
 	if len(d.Workloads) == 0 {
 		out.WriteString(sample)
 	}

@@ -18,14 +18,18 @@ var remarkFlags = map[toolchain.Family][]string{
 	},
 }
 
-// annotate makes the final build again.
-func annotate(ctx context.Context, c *cell, r driver.Recipe, plain *driver.Artifact) (*driver.Artifact, error) {
+// annotatedC adds the options of gcc or clang for debug information and remarks.
+func annotatedC(c *cell, r driver.Recipe) driver.Recipe {
 	r = withLineTables(c, r).With("-g2")
 	if c.traits.has(rewritesCode) {
 		// BOLT cannot update all of GCC's DWARF 5.
 		r = r.With("-gdwarf-4")
 	}
-	r = r.With(remarkFlags[c.Toolchain.Family]...)
+	return r.With(remarkFlags[c.Toolchain.Family]...)
+}
+
+// annotate makes the final build again.
+func annotate(ctx context.Context, c *cell, r driver.Recipe, plain *driver.Artifact) (*driver.Artifact, error) {
 	r.Annotated = true
 	a, err := c.Make(ctx, r)
 	if err == nil {

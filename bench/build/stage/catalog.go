@@ -17,6 +17,8 @@ type definition struct {
 	name string
 	// only is the one family of compilers that has the stage, or empty for both.
 	only toolchain.Family
+	// lacking, unless empty, says why the language does not have the stage.
+	lacking string
 	// excludes names the stages that cannot go with this one, and implies those
 	// that come with it.
 	excludes, implies []string
@@ -130,10 +132,10 @@ func Names() (names []string) {
 }
 
 // NamesFor lists those that a family of compilers has, and that need no argument and no other stage.
-func NamesFor(family toolchain.Family) (names []string) {
-	for _, d := range definitions {
-		_, _, err := New(nil, []matrix.StageWord{{Name: d.name}})
-		if err == nil && (d.only == "" || d.only == family) {
+func (l *Dialect) NamesFor(family toolchain.Family) (names []string) {
+	for _, d := range l.definitions {
+		_, _, err := l.New(nil, []matrix.StageWord{{Name: d.name}})
+		if err == nil && d.lacking == "" && (d.only == "" || d.only == family) {
 			names = append(names, d.name)
 		}
 	}
@@ -141,11 +143,11 @@ func NamesFor(family toolchain.Family) (names []string) {
 }
 
 // IsFlag reports whether a compiler's own flag asks for a stage.
-func IsFlag(flag string) bool { return spelling(flag) != "" }
+func (l *Dialect) IsFlag(flag string) bool { return l.spelling(flag) != "" }
 
 // spelling names the stage that a compiler's flag asks for, or gives "".
-func spelling(flag string) string {
-	for _, d := range definitions {
+func (l *Dialect) spelling(flag string) string {
+	for _, d := range l.definitions {
 		if d.spelledBy != nil && d.spelledBy(flag) {
 			return d.name
 		}
@@ -154,14 +156,14 @@ func spelling(flag string) string {
 }
 
 // requestsOf gives what flags and words ask of each stage, and the flags that are left.
-func requestsOf(flags []string, words []matrix.StageWord) (requests map[string]*request, rest []string) {
+func (l *Dialect) requestsOf(flags []string, words []matrix.StageWord) (requests map[string]*request, rest []string) {
 	requests = map[string]*request{}
 	askFor := func(name string) *request {
 		requests[name] = cmp.Or(requests[name], new(request))
 		return requests[name]
 	}
 	for _, flag := range flags {
-		if name := spelling(flag); name != "" {
+		if name := l.spelling(flag); name != "" {
 			askFor(name).flag = flag
 		} else {
 			rest = append(rest, flag)
@@ -172,7 +174,7 @@ func requestsOf(flags []string, words []matrix.StageWord) (requests map[string]*
 			r.arguments = append(r.arguments, word.Argument)
 		}
 	}
-	for _, d := range definitions {
+	for _, d := range l.definitions {
 		if requests[d.name] != nil {
 			for _, name := range d.implies {
 				askFor(name)

@@ -17,6 +17,7 @@ import (
 type Pipeline struct {
 	// stages holds those that were asked for, and active those that this build goes through.
 	stages, active []*namedStage
+	dialect        *Dialect
 	cell           *cell
 	results        []results.Stage
 }
@@ -40,10 +41,10 @@ func (s *namedStage) trains() bool {
 }
 
 // New gives the stages that flags and words ask for, and the flags that are left.
-func New(flags []string, words []matrix.StageWord) (p *Pipeline, rest []string, err error) {
-	requests, rest := requestsOf(flags, words)
-	p = new(Pipeline)
-	for _, d := range definitions {
+func (l *Dialect) New(flags []string, words []matrix.StageWord) (p *Pipeline, rest []string, err error) {
+	requests, rest := l.requestsOf(flags, words)
+	p = &Pipeline{dialect: l}
+	for _, d := range l.definitions {
 		if requests[d.name] == nil {
 			continue
 		}
@@ -103,6 +104,8 @@ func (p *Pipeline) Require(ctx context.Context, c *driver.Cell, d driver.Driver,
 		var err error
 		changing := draft{Recipe: r}
 		switch {
+		case s.lacking != "":
+			err = toolchain.Skip("%s", s.lacking)
 		case s.only != "" && s.only != c.Toolchain.Family:
 			err = toolchain.Skip("only %s has this stage", s.only)
 		case c.Kind() == driver.Prebuilt && !s.prebuilt:
@@ -171,7 +174,7 @@ func (p *Pipeline) run(
 	r.Pad = o.Pad
 	a, err := p.cell.Make(ctx, r)
 	if err == nil && o.Annotated {
-		a, err = annotate(ctx, p.cell, r, a)
+		a, err = annotate(ctx, p.cell, p.dialect.annotated(p.cell, r), a)
 	}
 	if err != nil {
 		return nil, err

@@ -9,7 +9,6 @@ import (
 	"fmt"
 
 	"github.com/optbench/optbench/bench/build/driver"
-	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/internal/elfinfo"
 )
 
@@ -18,7 +17,7 @@ type strip struct{ tool string }
 
 func (s *strip) require(ctx context.Context, c *cell, _ *draft) (err error) {
 	name := "strip"
-	if c.Toolchain.Family == toolchain.Clang {
+	if c.Toolchain.LLVM > 0 {
 		name = "llvm-strip"
 	}
 	s.tool, err = c.Toolchain.Tool(ctx, name)

@@ -23,11 +23,14 @@ import (
 // A Family is a kind of compiler, which decides how stages are spelled.
 type Family string
 
-// The families.
+// The families of C compilers. The driver of any other language names its own.
 const (
 	GCC   Family = "gcc"
 	Clang Family = "clang"
 )
+
+// isCC reports whether the family takes the options of a C compiler's driver, such as -print-prog-name.
+func (f Family) isCC() bool { return f == GCC || f == Clang }
 
 // A Toolchain is a compiler found on this host, with the tools of its own version.
 type Toolchain struct {
@@ -40,6 +43,11 @@ type Toolchain struct {
 	Major   int
 	// Linker is clang's own lld, or empty for the system's linker.
 	Linker string
+	// LLVM is the major version of LLVM that the compiler is built on, or 0 if it is not.
+	LLVM int
+	// A compiler that is neither gcc nor clang cannot be asked for its files. ToolDirs then holds the
+	// folders of its own tools, and Parts the files other than Driver that generate code.
+	ToolDirs, Parts []string
 
 	answers memo.Map[string, string]
 }
@@ -49,7 +57,7 @@ func (t *Toolchain) Once(question string, answer func() (string, error)) (string
 	return t.answers.Get(question, answer)
 }
 
-// Find locates and identifies a compiler.
+// Find locates and identifies gcc or clang.
 func Find(ctx context.Context, c *matrix.Compiler) (*Toolchain, error) {
 	t := &Toolchain{Compiler: c}
 	var err error
@@ -66,6 +74,7 @@ func Find(ctx context.Context, c *matrix.Compiler) (*Toolchain, error) {
 		t.CXXDriver, _ = exec.LookPath(cxxFor(t.Driver))
 	}
 	if t.Family == Clang {
+		t.LLVM = t.Major
 		// lld serves all of a compiler's cells, so that LTO is not credited
 		// with a change of linker.
 		t.Linker, _ = t.Tool(ctx, "ld.lld")
@@ -183,6 +192,9 @@ func (t *Toolchain) CXXCompiler() (string, error) {
 
 // Program finds a subprogram as the driver would under flags, or gives "".
 func (t *Toolchain) Program(ctx context.Context, dir, name string, flags []string) string {
+	if !t.Family.isCC() {
+		return t.programInToolDirs(name)
+	}
 	path, _ := Ask(
 		ctx,
 		dir,
@@ -192,6 +204,17 @@ func (t *Toolchain) Program(ctx context.Context, dir, name string, flags []strin
 		path = filepath.Join(dir, path)
 	}
 	path, _ = exec.LookPath(path)
+	return path
+}
+
+// programInToolDirs finds a program among the compiler's own or else on PATH, or gives "".
+func (t *Toolchain) programInToolDirs(name string) string {
+	for _, dir := range t.ToolDirs {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return path
+		}
+	}
+	path, _ := exec.LookPath(name)
 	return path
 }
 
@@ -215,13 +238,13 @@ func (t *Toolchain) Tool(ctx context.Context, name string) (string, error) {
 
 func (t *Toolchain) findTool(ctx context.Context, name string) (string, error) {
 	found := t.Program(ctx, "", name, t.Flags)
-	if t.Family == GCC {
+	if t.LLVM == 0 {
 		if found == "" {
 			return "", Skip("%s is not installed; install the package binutils", name)
 		}
 		return found, nil
 	}
-	numbered, _ := exec.LookPath(fmt.Sprintf("%s-%d", name, t.Major))
+	numbered, _ := exec.LookPath(fmt.Sprintf("%s-%d", name, t.LLVM))
 	for _, path := range []string{found, numbered} {
 		if path == "" {
 			continue
@@ -229,7 +252,7 @@ func (t *Toolchain) findTool(ctx context.Context, name string) (string, error) {
 		// Old versions of llvm-profdata take --version only after a command.
 		for _, args := range [][]string{{path, "--version"}, {path, "merge", "--version"}} {
 			text, _ := Ask(ctx, "", Environment(), args...)
-			if MajorVersion(text) == t.Major {
+			if MajorVersion(text) == t.LLVM {
 				return path, nil
 			}
 		}
@@ -238,7 +261,7 @@ func (t *Toolchain) findTool(ctx context.Context, name string) (string, error) {
 	if name == "ld.lld" {
 		pkg = "lld"
 	}
-	return "", Skip("%s %d is not installed; install the package %s-%d", name, t.Major, pkg, t.Major)
+	return "", Skip("%s %d is not installed; install the package %s-%d", name, t.LLVM, pkg, t.LLVM)
 }
 
 // Archiver finds the ar that can index this compiler's LTO objects.

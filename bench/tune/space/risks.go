@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/bench/build/language"
 	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/internal/suggest"
 )
@@ -75,6 +76,19 @@ var riskyMoves = []riskyMove{
 
 func (s *Space) riskyMoves(t *toolchain.Toolchain) (moves []Move) {
 	allows := func(r Risk) bool { return slices.Contains(s.Allowed, r) }
+	if search := language.Of(t).Search; search != nil {
+		var allowed []string
+		if allows(Native) && len(t.Exec) == 0 {
+			allowed = append(allowed, search.Native...)
+		}
+		if allows(ABI) {
+			allowed = append(allowed, search.ABI...)
+		}
+		for _, flags := range allowed {
+			moves = append(moves, unknownMove(strings.Fields(flags)...))
+		}
+		return moves
+	}
 	for _, m := range riskyMoves {
 		isStage := strings.HasPrefix(m.flags, "+")
 		if allows(m.risk) && (m.only == "" || m.only == t.Family) && (!isStage || !s.NoStages) {

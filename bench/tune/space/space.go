@@ -3,10 +3,12 @@
 package space
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/bench/build/language"
 	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/matrix"
 )
@@ -53,9 +55,11 @@ func New(o Options) *Space {
 	s := &Space{Options: o}
 	s.baseline.Compiler = o.Baseline.Compiler.Name
 	set := o.Baseline.FlagSet
-	for i, flag := range set.Flags {
-		isPassedOn := i > 0 && strings.HasPrefix(set.Flags[i-1], "-X")
-		if strings.HasPrefix(flag, "-O") && !isPassedOn {
+	t := s.toolchain(s.baseline.Compiler)
+	flags, levelPrefix := language.Of(t).Respelled(set.Flags), searchOf(t).LevelPrefix
+	for i, flag := range flags {
+		isPassedOn := i > 0 && strings.HasPrefix(flags[i-1], "-X")
+		if levelPrefix != "" && strings.HasPrefix(flag, levelPrefix) && !isPassedOn {
 			s.baseline.Level = flag
 		} else {
 			s.kept = append(s.kept, flag)
@@ -114,37 +118,45 @@ func (s *Space) Sharing(b Build, name string) matrix.Variant {
 	return v
 }
 
-// A plan is a foundation for any compiler.
-type plan struct {
-	level  string
-	stages []string
+// searchOfC holds what gcc and clang have in common. Each of them is asked for its moves.
+var searchOfC = &language.Search{
+	LevelPrefix: "-O",
+	Speed: []language.Plan{
+		{Level: "-O3", Stages: []string{lto, pgo}},
+		{Level: "-O3"},
+		{Level: "-O2", Stages: []string{lto, pgo}},
+		{Level: "-O3", Stages: []string{pgo}},
+		{Level: "-O3", Stages: []string{lto}},
+		{Level: "-O2"},
+		{Level: "-O2", Stages: []string{pgo}},
+		{Level: "-O2", Stages: []string{lto}},
+		{Level: "-O1"},
+		{Level: "-Os"},
+	},
+	Size: []language.Plan{
+		{Level: "-Oz", Stages: []string{lto, gcSections}},
+		{Level: "-Os", Stages: []string{lto, gcSections}},
+		{Level: "-Oz", Stages: []string{gcSections}},
+		{Level: "-Os", Stages: []string{gcSections}},
+		{Level: "-Oz", Stages: []string{lto}},
+		{Level: "-Oz"},
+		{Level: "-Os"},
+		{Level: "-O1"},
+	},
+	Finishes: []string{bolt},
 }
 
-// These are in the order in which to try them, when few builds fit.
-var (
-	speedPlans = []plan{
-		{"-O3", []string{lto, pgo}},
-		{"-O3", nil},
-		{"-O2", []string{lto, pgo}},
-		{"-O3", []string{pgo}},
-		{"-O3", []string{lto}},
-		{"-O2", nil},
-		{"-O2", []string{pgo}},
-		{"-O2", []string{lto}},
-		{"-O1", nil},
-		{"-Os", nil},
+func searchOf(t *toolchain.Toolchain) *language.Search {
+	return cmp.Or(language.Of(t).Search, searchOfC)
+}
+
+// plans lists those of a compiler, in the order in which to try them when few builds fit.
+func (s *Space) plans(t *toolchain.Toolchain) []language.Plan {
+	if s.ForSize {
+		return searchOf(t).Size
 	}
-	sizePlans = []plan{
-		{"-Oz", []string{lto, gcSections}},
-		{"-Os", []string{lto, gcSections}},
-		{"-Oz", []string{gcSections}},
-		{"-Os", []string{gcSections}},
-		{"-Oz", []string{lto}},
-		{"-Oz", nil},
-		{"-Os", nil},
-		{"-O1", nil},
-	}
-)
+	return searchOf(t).Speed
+}
 
 // firstGCCWithOz is the version that gained that level.
 const firstGCCWithOz = 12
@@ -154,21 +166,26 @@ func (s *Space) Foundations() (all []Build) {
 	if s.Prebuilt || s.OnlyExtra {
 		return nil
 	}
-	plans, kept := speedPlans, slices.Clone(s.baseline.Stages)
-	if s.ForSize {
-		plans = sizePlans
-	}
+	kept := slices.Clone(s.baseline.Stages)
 	if !s.NoStages {
 		kept = slices.DeleteFunc(kept, func(word string) bool { return slices.Contains(replaced, stageName(word)) })
 	}
 	seen := map[string]bool{s.baseline.Key(): true}
-	for _, p := range plans {
+	mostPlans := 0
+	for _, t := range s.Toolchains {
+		mostPlans = max(mostPlans, len(s.plans(t)))
+	}
+	for rank := range mostPlans {
 		for _, t := range s.Toolchains {
-			f := Foundation{Compiler: t.Name, Level: p.level, Stages: slices.Clip(kept)}
-			if t.Family == toolchain.GCC && t.Major < firstGCCWithOz && p.level == "-Oz" {
+			if rank >= len(s.plans(t)) {
+				continue
+			}
+			p := s.plans(t)[rank]
+			f := Foundation{Compiler: t.Name, Level: p.Level, Stages: slices.Clip(kept)}
+			if t.Family == toolchain.GCC && t.Major < firstGCCWithOz && p.Level == "-Oz" {
 				f.Level = "-Os"
 			}
-			for _, stage := range p.stages {
+			for _, stage := range p.Stages {
 				if !s.NoStages && !f.Has(stage) {
 					f.Stages = append(f.Stages, stage)
 				}
@@ -183,7 +200,7 @@ func (s *Space) Foundations() (all []Build) {
 
 // Finishes gives a build with each of the stages that cost much, and that change little of what flags do.
 func (s *Space) Finishes(b Build) (all []Build) {
-	stages := []string{bolt}
+	stages := searchOf(s.toolchain(b.Compiler)).Finishes
 	switch {
 	case s.NoStages, s.OnlyExtra, s.ForSize:
 		return nil
@@ -211,8 +228,15 @@ func (s *Space) Moves(ctx context.Context, f Foundation) (offers []Offer, err er
 	case s.OnlyExtra:
 	case t.Family == toolchain.GCC:
 		moves, err = gccMoves(ctx, t, s.flagsOf(f))
-	default:
+	case t.Family == toolchain.Clang:
 		moves, err = clangMoves(ctx, t, f)
+	default:
+		for _, flags := range searchOf(t).Moves {
+			m := moveOf(strings.Fields(flags)...)
+			// Nothing says that a profile would still fit after it.
+			m.Early = true
+			moves = append(moves, m)
+		}
 	}
 	for _, m := range moves {
 		// What the user has set stays as it is.

@@ -1,6 +1,6 @@
 //go:build linux
 
-package build
+package language
 
 import (
 	"context"
@@ -28,7 +28,7 @@ const padSource = `.section ` + profiles.PadSection + `,"ax"
 var targetFlag = regexp.MustCompile(`^(-m(32|x32|64)$|-mabi=|-mfloat-abi=|--target=)`)
 
 // assemblePad gives the object that shifts a cell's code by some bytes.
-func assemblePad(ctx context.Context, c *driver.Cell, shift uint64) (string, error) {
+func assemblePad(ctx context.Context, c *driver.Cell, shift uint64) ([]string, error) {
 	// All objects of a link must agree on these.
 	target := slices.DeleteFunc(
 		slices.Concat(c.Workload.CFlags, c.FlagSet.Flags),
@@ -37,5 +37,6 @@ func assemblePad(ctx context.Context, c *driver.Cell, shift uint64) (string, err
 	// Constants come before the code in some linkers, and must not move it within its cache line.
 	const lineSize = 64
 	text := fmt.Sprintf(padSource, shift, shift/8/lineSize*lineSize)
-	return cc.CompileText(ctx, c, slices.Concat(c.Toolchain.Flags, target), fmt.Sprintf("pad-%d.s", shift), text)
+	object, err := cc.CompileText(ctx, c, slices.Concat(c.Toolchain.Flags, target), fmt.Sprintf("pad-%d.s", shift), text)
+	return []string{object}, err
 }

@@ -1,0 +1,101 @@
+//go:build linux
+
+package language
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/driver/project"
+	"github.com/optbench/optbench/bench/build/driver/sources"
+	"github.com/optbench/optbench/bench/build/stage"
+	"github.com/optbench/optbench/bench/build/toolchain"
+	"github.com/optbench/optbench/bench/host"
+	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/matrix"
+)
+
+// cFamilies are those that `doctor` reports on even when they are missing.
+var cFamilies = []toolchain.Family{toolchain.GCC, toolchain.Clang}
+
+// c stands for all that gcc and clang compile.
+var c = &Language{
+	Families: cFamilies,
+	Driver:   driverOfC,
+	Recipe:   recipeOfC,
+	Stages:   stage.C,
+	Pad:      assemblePad,
+	Doctor: Doctor{
+		Compilers: compilersOfC,
+		Tools:     toolsOfC,
+		Workload:  &matrix.Workload{Sources: []string{"main.c"}},
+	},
+}
+
+func driverOfC(c *driver.Cell) (driver.Driver, error) {
+	if c.Kind() == driver.Project {
+		return project.New(c), nil
+	}
+	return sources.New(c), nil
+}
+
+// recipeOfC joins the workload's own flags with those of the flag set, which win.
+func recipeOfC(c *driver.Cell, flags []string) driver.Recipe {
+	w := c.Workload
+	r := driver.Recipe{Flags: flags, Plain: flags}
+	var dropped []string
+	own := func(list []string) []string {
+		kept, lost := driver.Overridden(flags, c.FlagSet.Project).Remove(list)
+		dropped = append(dropped, lost...)
+		if c.FlagSet.Project {
+			return slices.DeleteFunc(kept, stage.C.IsFlag)
+		}
+		return kept
+	}
+	theirs := slices.Concat(w.CFlags, w.CXXFlags, w.Libs)
+	c.Contested = driver.OwnFlags{"": driver.Contested(theirs, flags, c.FlagSet.Project)}
+	r.Project, r.ProjectCXX, r.Libs = own(w.CFlags), own(w.CXXFlags), own(w.Libs)
+	if len(dropped) > 0 {
+		c.Note("the flag set replaces the workload's own " + cmdline.Join(slices.Compact(dropped)))
+	}
+	all := slices.Concat(r.Project, r.ProjectCXX, r.Flags, r.Libs)
+	if c.Toolchain.Family == toolchain.Clang {
+		// Both steps get the same flags, and -Werror must not mind.
+		r.Flags = slices.Concat(flags, []string{"-Qunused-arguments"})
+		r.Plain = r.Flags
+		if c.Toolchain.Linker != "" && !driver.HasPrefix(all, "-fuse-ld=", "--ld-path=") {
+			r.Linker = toolchain.Linker{
+				Name:  toolchain.LLD,
+				Flags: []string{"-fuse-ld=lld", "--ld-path=" + c.Toolchain.Linker},
+			}
+		}
+	}
+	if driver.HasPrefix(all, "-g") && c.Kind() != driver.Project {
+		r = r.With(c.DebugPrefixMap())
+	}
+	return r
+}
+
+func compilersOfC() []string {
+	names := toolchain.Installed()
+	for _, family := range cFamilies {
+		if !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, string(family)) }) {
+			names = append(names, string(family))
+		}
+	}
+	return names
+}
+
+func toolsOfC(ctx context.Context, t *toolchain.Toolchain) (tools []string, problems []host.Finding) {
+	if _, err := t.CXXCompiler(); err != nil {
+		problems = append(problems, host.NewFinding(t.Name+" C++", err.Error()))
+	}
+	archiver, err := t.Archiver(ctx)
+	if err != nil {
+		problems = append(problems, host.NewFinding(t.Name+" archiver", err.Error()))
+	}
+	return []string{filepath.Base(t.Describe(ctx).Linker), filepath.Base(archiver)}, problems
+}
