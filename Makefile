@@ -8,7 +8,7 @@ ACTIONLINT_VERSION := v1.7.7
 .PHONY: dist build run test lint format tools bench calibrate prior claims clean
 
 build:
-	go build -trimpath -o bin/optbench ./cmd/optbench
+	go build -trimpath -ldflags='-s -w' -o bin/optbench ./cmd/optbench
 
 # Measure matrix.yaml. For example: make run ARGS='--only regex -o report.md'
 run: build

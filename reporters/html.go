@@ -1,22 +1,14 @@
 package reporters
 
 import (
-	"crypto/sha256"
-	"embed"
-	"encoding/base64"
-	"html/template"
+	"bufio"
 	"io"
 	"strconv"
-	"strings"
 
-	"github.com/optbench/optbench/reporters/chart"
 	"github.com/optbench/optbench/stats"
 )
 
-//go:embed html
-var htmlFiles embed.FS
-
-// An htmlPage is what html/page.html shows.
+// An htmlPage gathers the parts of a document, which an [htmlWriter] then writes.
 type htmlPage struct {
 	Title, Date string
 	// Answer goes above everything else.
@@ -24,10 +16,6 @@ type htmlPage struct {
 	Sections []*htmlSection
 	// Contents holds the outermost sections that have a heading or a fold.
 	Contents []*htmlSection
-	Style    template.CSS
-	Script   template.JS
-	// ScriptHash is how the page's policy names the one script that may run.
-	ScriptHash string
 
 	// section takes the next block. It is the last of siblings, which are the page's sections or a fold's.
 	section  *htmlSection
@@ -68,22 +56,12 @@ type htmlListing struct {
 type htmlFigure struct {
 	Title, Caption string
 	Wide           bool
-	SVG            template.HTML
+	SVG            trustedHTML
 	Table          *htmlTable
 }
 
 func writeHTML(w io.Writer, d Document, _ Style) error {
-	// Files that were embedded can be read.
-	style, _ := htmlFiles.ReadFile("html/page.css")
-	script, _ := htmlFiles.ReadFile("html/page.js")
-	hash := sha256.Sum256(script)
-	h := &htmlPage{
-		Title:      d.title(),
-		Style:      template.CSS(chart.CSS + string(style)),
-		Script:     template.JS(script),
-		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
-		anchors:    map[string]string{},
-	}
+	h := &htmlPage{Title: d.title(), anchors: map[string]string{}}
 	h.siblings = &h.Sections
 	h.heading("", "")
 	d.compose(h)
@@ -95,19 +73,9 @@ func writeHTML(w io.Writer, d Document, _ Style) error {
 			h.Contents = append(h.Contents, s)
 		}
 	}
-	page, err := template.New("page.html").Funcs(template.FuncMap{
-		"text":   Printable,
-		"anchor": func(title string) string { return h.anchors[title] },
-	}).ParseFS(htmlFiles, "html/page.html")
-	if err != nil {
-		return err
-	}
-	var text strings.Builder
-	if err := page.Execute(&text, h); err != nil {
-		return err
-	}
-	_, err = io.WriteString(w, text.String())
-	return err
+	out := htmlWriter{bufio.NewWriter(w), h.anchors}
+	out.page(h)
+	return out.buffer.Flush()
 }
 
 func (h *htmlPage) add(b htmlBlock) { h.section.Blocks = append(h.section.Blocks, b) }
@@ -197,7 +165,7 @@ func (h *htmlPage) charts(draw func() []figure) {
 			shown.Table = heatTable(*f.heat)
 		} else {
 			// The chart package escapes all text.
-			shown.SVG = template.HTML(Printable(f.Inline()))
+			shown.SVG = trustedHTML(Printable(f.Inline()))
 		}
 		b.Figures = append(b.Figures, shown)
 	}

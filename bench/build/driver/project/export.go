@@ -5,8 +5,7 @@ package project
 import (
 	"cmp"
 	"context"
-	"embed"
-	"errors"
+	_ "embed"
 	"fmt"
 	"maps"
 	"os"
@@ -14,7 +13,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"text/template"
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/kit"
@@ -26,17 +24,24 @@ import (
 
 var _ driver.Exporter = (*Driver)(nil)
 
-//go:embed script
-var scriptFiles embed.FS
+var (
+	//go:embed script/cc
+	wrapperScript string
+	//go:embed script/project.sh
+	projectScript string
+	//go:embed script/edit.sh
+	editScript string
+)
 
-var scripts = template.Must(template.ParseFS(scriptFiles, "script/*"))
+// blanks gives the piece of shell that stands for each {{.Name}} in a script.
+type blanks map[string]string
 
-// writeScript adds one of the scripts to the kit, with pieces of shell in its blanks.
-func writeScript[T wrapperBlanks | projectBlanks](e *driver.Export, name string, blanks T) error {
-	var text strings.Builder
-	err := scripts.ExecuteTemplate(&text, name, blanks)
-	e.Write(filepath.Join(kit.SupportDir, name), text.String())
-	return err
+func (b blanks) fill(script string) string {
+	var pairs []string
+	for name, shell := range b {
+		pairs = append(pairs, "{{."+name+"}}", shell)
+	}
+	return strings.NewReplacer(pairs...).Replace(script)
 }
 
 // Export implements [driver.Exporter].
@@ -59,10 +64,10 @@ func (d *Driver) Export(ctx context.Context, e *driver.Export, r driver.Recipe, 
 	tools := exportTools(ctx, e, r)
 	e.Write(filepath.Join(kit.SupportDir, "c++"), "#!/usr/bin/env bash\n. \"$(dirname \"$0\")/cc\"\n")
 	e.Settings = settingsOf(ctx, e, r, a, tools)
-	return errors.Join(
-		writeScript(e, "cc", newWrapperBlanks(c, cmp.Or(source, e.Landmark), tools)),
-		writeScript(e, "project.sh", newProjectBlanks(e, tools)),
-	)
+	wrapper := wrapperBlanks(c, cmp.Or(source, e.Landmark), tools)
+	e.Write(filepath.Join(kit.SupportDir, "cc"), wrapper.fill(wrapperScript))
+	e.Write(filepath.Join(kit.SupportDir, "project.sh"), projectBlanks(e, tools).fill(projectScript))
+	return nil
 }
 
 func topBuildFile(c *driver.Cell) string {
@@ -87,33 +92,31 @@ func exportTools(ctx context.Context, e *driver.Export, r driver.Recipe) map[str
 }
 
 // wrapperBlanks fill in the wrapper, from what [parseInvocation] and the interceptor go by.
-type wrapperBlanks struct {
-	Source, Origin, ObjectProfiles       string
-	Tools                                []string
-	PassingOn, PathOptions, ValueOptions string
-	OtherOption, ProbeFile               string
-	C, CXX, Assembly                     string
-}
-
-func newWrapperBlanks(c *driver.Cell, source string, tools map[string]string) wrapperBlanks {
+func wrapperBlanks(c *driver.Cell, source string, tools map[string]string) blanks {
 	posix := func(pattern *regexp.Regexp) string {
 		return kit.Quote(strings.ReplaceAll(pattern.String(), `\w`, "[[:alnum:]_]"))
 	}
-	b := wrapperBlanks{
-		Source: kit.Quote(source), Origin: kit.Quote(c.Workload.Dir), ObjectProfiles: driver.ObjectProfiles,
-		PassingOn: kit.Join(driver.PassingOn...), PathOptions: kit.Join(pathOptions...),
-		OtherOption: posix(otherOptions), ProbeFile: posix(probeFile),
-		C: sourcePatterns(matrix.C), CXX: sourcePatterns(matrix.CXX), Assembly: sourcePatterns(matrix.Assembly),
-	}
-	var lines []string
+	var optionLines, toolCases []string
 	for options := range slices.Chunk(valueOptions, 10) {
-		lines = append(lines, strings.Join(options, " | "))
+		optionLines = append(optionLines, strings.Join(options, " | "))
 	}
-	b.ValueOptions = strings.Join(lines, " | \\\n\t\t")
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
-		b.Tools = append(b.Tools, fmt.Sprintf(`%s) exec %s "$@" ;;`, name, kit.Quote(tools[name])))
+		toolCases = append(toolCases, fmt.Sprintf(`%s) exec %s "$@" ;;`, name, kit.Quote(tools[name])))
 	}
-	return b
+	return blanks{
+		"Source":         kit.Quote(source),
+		"Origin":         kit.Quote(c.Workload.Dir),
+		"ObjectProfiles": driver.ObjectProfiles,
+		"Tools":          strings.Join(toolCases, "\n"),
+		"PassingOn":      kit.Join(driver.PassingOn...),
+		"PathOptions":    kit.Join(pathOptions...),
+		"ValueOptions":   strings.Join(optionLines, " | \\\n\t\t"),
+		"OtherOption":    posix(otherOptions),
+		"ProbeFile":      posix(probeFile),
+		"C":              sourcePatterns(matrix.C),
+		"CXX":            sourcePatterns(matrix.CXX),
+		"Assembly":       sourcePatterns(matrix.Assembly),
+	}
 }
 
 // sourcePatterns match "LANGUAGE:FILE" for the sources of a language, where LANGUAGE is what -x said.
@@ -131,31 +134,34 @@ func sourcePatterns(language matrix.Language) string {
 }
 
 // projectBlanks fill in the script that does what [Driver.runProject] does.
-type projectBlanks struct {
-	Names, Program, Wrapped string
-	Variables               []string
-	// Edited lists the files that [rehome] changes, and Rehome and Unpath are its edits for sed.
-	Edited, Rehome, Unpath string
+func projectBlanks(e *driver.Export, tools map[string]string) blanks {
+	var exports strings.Builder
+	for _, setting := range buildSettings(e.Cell) {
+		fmt.Fprintf(&exports, "\texport %s\n", kit.Quote(e.Redirected(setting)))
+	}
+	return blanks{
+		"Names":          kit.Command(slices.Concat(compilerNames(), slices.Sorted(maps.Keys(tools)))...),
+		"Program":        kit.Quote(kit.Local(e.Cell.Workload.Binary)),
+		"Wrapped":        kit.Join(wrapperVariables...),
+		"Exports":        exports.String(),
+		"EditBuildFiles": editBuildFiles(e.Cell),
+	}
 }
 
-func newProjectBlanks(e *driver.Export, tools map[string]string) projectBlanks {
-	c := e.Cell
-	b := projectBlanks{
-		Names:   kit.Command(slices.Concat(compilerNames(), slices.Sorted(maps.Keys(tools)))...),
-		Program: kit.Quote(kit.Local(c.Workload.Binary)),
-		Wrapped: kit.Join(wrapperVariables...),
-		Rehome:  kit.Quote(workload.Redirect(c.Workload.Dir, kit.Var("root")).Sed()),
-		Unpath:  kit.Quote("s#" + compilerPath.String() + `#\1\3\5#g`),
-	}
+// editBuildFiles gives the shell that makes the edits of [rehome] with sed, or "" if no file needs them.
+func editBuildFiles(c *driver.Cell) string {
 	var edited []string
 	for _, name := range filesWithPaths(c) {
 		edited = append(edited, kit.Local(name))
 	}
-	b.Edited = kit.Command(edited...)
-	for _, setting := range buildSettings(c) {
-		b.Variables = append(b.Variables, kit.Quote(e.Redirected(setting)))
+	if edited == nil {
+		return ""
 	}
-	return b
+	return blanks{
+		"Edited": kit.Command(edited...),
+		"Rehome": kit.Quote(workload.Redirect(c.Workload.Dir, kit.Var("root")).Sed()),
+		"Unpath": kit.Quote("s#" + compilerPath.String() + `#\1\3\5#g`),
+	}.fill(editScript)
 }
 
 // filesWithPaths lists the build files that [rehome] would change.

@@ -21,25 +21,9 @@ build_project() (
 	rm -f {{.Program}}
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.lo' -o -name '*.a' -o -name '*.so' -o \
 		-name '*.so.[0-9]*' \) -exec touch -t 197001020000 {} +
-{{- if .Edited}}
-
-	# These files name a compiler or the project by an absolute path. They are changed until the build ends.
-	saved=$(mktemp -d "$work/saved.XXXXXX")
-	trap 'cp -pR "$saved"/. "$SHIP_ROOT"' EXIT
-	root=$(printf '%s\n' "$SHIP_ROOT" | sed 's/[\\&#]/\\&/g')
-	for file in {{.Edited}}; do
-		[ -f "$file" ] || continue
-		cp -p --parents "$file" "$saved"
-		sed -E -e {{.Rehome}} -e {{.Unpath}} "$saved/$file" >"$file"
-		touch -r "$saved/$file" "$file"
-	done
-{{- end}}
-
+{{.EditBuildFiles}}
 	unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LDLIBS LIBS MAKEFLAGS MAKELEVEL
-{{- range .Variables}}
-	export {{.}}
-{{- end}}
-	export SHIP_FLAGS="$SHIP_HERE/$1" SHIP_COMPILED="$work/compiled" PATH="$bin:$PATH" {{.Wrapped}}
+{{.Exports}}	export SHIP_FLAGS="$SHIP_HERE/$1" SHIP_COMPILED="$work/compiled" PATH="$bin:$PATH" {{.Wrapped}}
 	rm -f "$SHIP_COMPILED"
 	sh -c "$2"
 	[ -e "$SHIP_COMPILED" ] ||
