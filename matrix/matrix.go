@@ -59,8 +59,8 @@ type FlagSet struct {
 	Asked bool
 	// Late holds flags for the final build alone. Sets that differ only in those share their profiles.
 	Late []string
-	// Lane keeps apart the folders of such sets, so that they can be built at once. Each lane trains for itself.
-	Lane int
+	// BuildSlot keeps apart the folders of such sets, so that they can be built at once. Each slot trains for itself.
+	BuildSlot int
 	// Exceptions sets single source files apart, by their names in Sources.
 	Exceptions map[string]Exception
 }

@@ -80,8 +80,8 @@ func (b *Builder) outputDir(cell matrix.Cell, tc *toolchain.Toolchain, flags []s
 	w := cell.Workload
 	origin := slices.Concat([]string{w.Dir, w.Build.String(), w.Binary, tc.Name}, w.Sources, flags)
 	origin = append(origin, w.Variables.ForTools()...)
-	if lane := cell.FlagSet.Lane; lane > 0 {
-		origin = append(origin, fmt.Sprint("lane ", lane))
+	if slot := cell.FlagSet.BuildSlot; slot > 0 {
+		origin = append(origin, fmt.Sprint("slot ", slot))
 	}
 	name := string(cache.NewKey(origin...)[:10])
 	if driver.KindOf(w) == driver.Project && b.Store != nil {

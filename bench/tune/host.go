@@ -81,10 +81,11 @@ func (l *hostLab) build(ctx context.Context, builds []space.Build) ([]made, erro
 			if l.entrants[b.Key()] != nil || fresh[b.Key()] != nil {
 				continue
 			}
-			e, name, lane := new(entrant), fmt.Sprint("candidate-", len(l.entrants)+len(fresh)), len(fresh)%l.lanes()
+			e, name := new(entrant), fmt.Sprint("candidate-", len(l.entrants)+len(fresh))
+			slot := len(fresh) % l.buildSlots()
 			fresh[b.Key()] = e
 			group.Go(func() error {
-				*e = l.makeSharing(ctx, b, name, lane)
+				*e = l.makeSharing(ctx, b, name, slot)
 				return ctx.Err()
 			})
 		}
@@ -101,8 +102,8 @@ func (l *hostLab) build(ctx context.Context, builds []space.Build) ([]made, erro
 	}), nil
 }
 
-// lanes is how many builds that share a profile are made at once. Each lane must train for itself.
-func (l *hostLab) lanes() int {
+// buildSlots is how many builds that share a profile are made at once. Each slot trains for itself.
+func (l *hostLab) buildSlots() int {
 	isProject := func(cell matrix.Cell) bool { return driver.KindOf(cell.Workload) == driver.Project }
 	if slices.ContainsFunc(l.subjects, isProject) {
 		// A project's build keeps several CPUs busy by itself, but not while it links.
@@ -112,12 +113,12 @@ func (l *hostLab) lanes() int {
 }
 
 // makeSharing builds with another build's profile, if the compiler finds that it fits.
-func (l *hostLab) makeSharing(ctx context.Context, b space.Build, name string, lane int) entrant {
+func (l *hostLab) makeSharing(ctx context.Context, b space.Build, name string, slot int) entrant {
 	v := l.space.Sharing(b, name)
 	if v.FlagSet.Late == nil {
 		return l.make(ctx, v)
 	}
-	v.FlagSet.Lane = lane
+	v.FlagSet.BuildSlot = slot
 	e := l.make(ctx, v)
 	unproved := func(s results.Stage) bool { return !s.Applied }
 	if slices.ContainsFunc(e.products, func(p build.Product) bool { return slices.ContainsFunc(p.Stages, unproved) }) {
