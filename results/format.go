@@ -28,6 +28,9 @@ const (
 	buildRecord recordKind = "build"
 	roundRecord recordKind = "round"
 	endRecord   recordKind = "end"
+	// Only a run with lanes has these.
+	soloRecord       recordKind = "solo"
+	withdrawalRecord recordKind = "withdrawal"
 
 	continuation = "#+ "
 	maxChunk     = 32 << 10
@@ -42,8 +45,9 @@ type round struct {
 	Order []int `json:"order"`
 	// Reported counts the further lines, of metrics that the program reported.
 	Reported int `json:"reported,omitempty"`
-	// Repeats is as in [Round].
-	Repeats int `json:"repeats,omitempty"`
+	// Repeats and Neighbours are as in [Round].
+	Repeats    int     `json:"repeats,omitempty"`
+	Neighbours float64 `json:"neighbours,omitempty"`
 }
 
 // BenchmarkName spells a cell so that benchstat can project on /compiler and

@@ -167,6 +167,7 @@ func (r *Run) admit(s *Run) error {
 	if s.Started.Before(r.Started) {
 		r.ID, r.Started = s.ID, s.Started
 	}
+	r.Lanes = max(r.Lanes, s.Lanes)
 	r.Dirty, r.Plan.Comparisons = r.Dirty || s.Dirty, max(r.Plan.Comparisons, s.Plan.Comparisons)
 	return nil
 }
@@ -189,6 +190,7 @@ func joinParts(parts []part, order map[string]int) *Workload {
 	}
 	w := *parts[0].Workload
 	w.Cells, w.Notes, w.Rounds, w.repeats = nil, nil, 0, nil
+	w.Company = Company{}
 	shown, offset := map[string]*Cell{}, 0
 	for _, p := range parts {
 		w.parts, w.Rounds, w.Throttled = append(
@@ -201,6 +203,8 @@ func joinParts(parts []part, order map[string]int) *Workload {
 		for _, note := range p.Notes {
 			w.Notes.Add(note)
 		}
+		w.Company.Rounds = append(w.Company.Rounds, p.Company.Rounds...)
+		w.Company.Solos = append(w.Company.Solos, p.Company.Solos...)
 		length := 0
 		for _, c := range p.Cells {
 			for _, samples := range c.Samples {

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -30,7 +29,7 @@ func (p *parser) samples() ([]Sample, error) {
 	}
 	r.samples, r.values = r.samples[:0], r.values[:0]
 	for i := p.closed; i < p.at; i++ {
-		line, isResult := bytes.CutPrefix(p.span(i, i+1), []byte("Benchmark"))
+		line, isResult := cutResultPrefix(p.span(i, i+1))
 		// `go test -v` prints a name by itself.
 		if name, rest := cutField(line); isResult && len(rest) > 0 {
 			if err := r.read(p.run.cells[string(name)], rest); err != nil {

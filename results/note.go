@@ -14,6 +14,7 @@ type Note struct {
 	Count  int           `json:"count,omitempty"`
 	Budget time.Duration `json:"budget_ns,omitempty"`
 	Enough time.Duration `json:"enough_ns,omitempty"`
+	Ratio  float64       `json:"ratio,omitempty"`
 }
 
 // A NoteKind says what a note is about.
@@ -58,6 +59,16 @@ const (
 	NotRelinked NoteKind = "not-relinked"
 	// LayoutsRebuilt has the reason as its Text.
 	LayoutsRebuilt NoteKind = "layouts-rebuilt"
+)
+
+// Notes on why a table of a run with lanes was measured alone.
+const (
+	// MovedByCompany has the Ratio of a value in company to that alone. Its Text names the value.
+	MovedByCompany NoteKind = "moved-by-company"
+	// FailedInCompany has the failure as its Text.
+	FailedInCompany NoteKind = "failed-in-company"
+	// TooShortToCheck has the Count of rounds that pay for one solo round.
+	TooShortToCheck NoteKind = "too-short-to-check"
 )
 
 // Notes on a program's files and output.

@@ -191,6 +191,10 @@ func (p *parser) record(kind recordKind, body []byte) error {
 		return err
 	case roundRecord:
 		return decode(kind, body, p.round)
+	case soloRecord:
+		return decode(kind, body, p.run.addSolo)
+	case withdrawalRecord:
+		return decode(kind, body, p.run.withdraw)
 	case endRecord:
 		p.run.Finished = true
 	}
@@ -236,6 +240,6 @@ func (p *parser) round(r *round) error {
 	case slices.ContainsFunc(samples, func(s Sample) bool { return p.run.workloads[s.Cell.Workload].Facts(s.Cell).Workload != w.Name }):
 		return fmt.Errorf("round %d of %q holds another workload's line", r.N, w.Name)
 	}
-	w.addRound(Round{Samples: samples, Repeats: r.Repeats})
+	w.addRound(Round{Samples: samples, Repeats: r.Repeats, Neighbours: r.Neighbours})
 	return nil
 }

@@ -48,6 +48,8 @@ type Header struct {
 	Compilers []Compiler `json:"compilers"`
 	// Plan judges what spans workloads.
 	Plan stats.Plan `json:"plan"`
+	// Lanes is how many workloads it may measure at once, if several.
+	Lanes int `json:"lanes,omitempty"`
 	// Gate or Claims are what the run was made to decide, if anything.
 	Gate   *Gate   `json:"gate,omitempty"`
 	Claims []Claim `json:"claims,omitempty"`
@@ -128,6 +130,8 @@ type Workload struct {
 	Cells []*Cell `json:"-"`
 	// Rounds counts them all, planned and repeated.
 	Rounds int `json:"-"`
+	// Company is what its rounds met in a run with lanes.
+	Company Company `json:"-"`
 
 	// repeats is in order of index.
 	repeats []repeat
@@ -310,6 +314,7 @@ func (r *Run) setWorkload(w *Workload) {
 	w.format = cmp.Or(w.format, r.Format)
 	if old := r.workloads[w.Name]; old != nil {
 		w.Cells, w.places, w.Rounds, w.repeats = old.Cells, old.places, old.Rounds, old.repeats
+		w.Company = old.Company
 		*old = *w
 		return
 	}

@@ -17,6 +17,8 @@ type Round struct {
 	// Repeats is 0 for a planned round. Otherwise it is the number, from 1, of the
 	// planned round that this one runs again, under the same layout.
 	Repeats int
+	// Neighbours is how many other lanes were at work during the round, on average.
+	Neighbours float64
 }
 
 // A repeat says that the round at an index repeats a planned round. Both count from 0.
@@ -115,5 +117,6 @@ func (w *Workload) addRound(r Round) {
 	if r.Repeats > 0 {
 		w.repeats = append(w.repeats, repeat{w.Rounds, r.Repeats - 1})
 	}
+	w.Company.noteRound(w.Rounds, r.Neighbours)
 	w.Rounds++
 }

@@ -96,6 +96,7 @@ func (r *Recorder) Round(w *Workload, measured Round) {
 	commit(r, roundRecord, round{
 		Workload: w.Name, N: w.Rounds, Order: measured.Order,
 		Reported: len(measured.Samples) - len(measured.Order), Repeats: measured.Repeats,
+		Neighbours: measured.Neighbours,
 	})
 }
 

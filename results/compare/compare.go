@@ -30,6 +30,8 @@ type Table struct {
 	Rows []Row
 	// StartUp says that the workload is so short that starting a process is most of it.
 	StartUp bool
+	// Interference is nil unless the table had rounds while other lanes were at work.
+	Interference *Interference
 }
 
 // Row gives that of a variant, if the table has one.
@@ -94,6 +96,7 @@ func New(run *results.Run) *Report {
 		group.Go(func() { r.Tables[i] = newTable(w) })
 	}
 	group.Wait()
+	r.addInterference()
 	r.Tables = withReportedInPlace(r.Tables)
 	measured := map[results.Unit]bool{}
 	var counters []results.Unit
