@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/optbench/optbench/bench/race"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
@@ -53,6 +53,17 @@ func (e *entrant) revision() *matrix.Revision { return e.source.Workload.Revisio
 type side struct{ code, files *matrix.Revision }
 
 func (e *entrant) side() side { return side{e.revision(), e.among.Revision} }
+
+// A place says which sandbox an entrant runs in.
+type place struct {
+	revision *matrix.Revision
+	// setup spells the variables on which the workload's setup depends.
+	setup string
+}
+
+func (e *entrant) place() place {
+	return place{e.among.Revision, cmdline.Join(e.product.Program.SetupVariables)}
+}
 
 // A lineup is a table with its record and its entrants.
 type lineup struct {
@@ -230,11 +241,7 @@ func changedSince(e *entrant, p build.Product, err error) string {
 	return ""
 }
 
-// identity digests what a program loads. Variants share their folder, command and
-// environment, so an equal image also loads equal libraries from outside its build.
-func identity(p build.Product) string {
-	return string(cache.NewKey(p.Info.Image, strings.Join(p.Program.Emulator, "\x00")))
-}
+func identity(p build.Product) string { return p.Program.Identity(p.Info.Image) }
 
 // amidOtherFiles is the identity of a program that has read files of its own revision.
 func amidOtherFiles(identity, revision string) string {

@@ -78,7 +78,7 @@ func (e *Cells) Inputs(o Options) (results.Inputs, error) {
 	var folders []string
 	sharing := map[string][]*matrix.Workload{}
 	for _, cell := range cells {
-		w, folder := cell.Workload, cell.Workload.Dir
+		w, folder := cell.Workload.Under(cell.FlagSet), cell.Workload.Dir
 		if w.Files != nil {
 			folder = w.Name
 		}

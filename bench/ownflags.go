@@ -12,12 +12,13 @@ import (
 // enterOwnFlags adds both sides of a gate as their own flags build them, wherever the change
 // alters flags that a flag set overrides. It gives the cells that must be built for that.
 func enterOwnFlags(b *builds) (added []matrix.Cell) {
-	sets := map[*matrix.Revision]*matrix.FlagSet{}
+	sets := map[string]*matrix.FlagSet{}
 	asShipped := func(e *entrant) matrix.Variant {
-		if sets[e.revision()] == nil {
-			sets[e.revision()] = matrix.OwnFlagsAt(e.revision())
+		set := matrix.OwnFlagsAt(e.revision(), e.source.FlagSet)
+		if sets[set.Name] == nil {
+			sets[set.Name] = set
 		}
-		return matrix.Variant{Compiler: e.source.Compiler, FlagSet: sets[e.revision()]}
+		return matrix.Variant{Compiler: e.source.Compiler, FlagSet: sets[set.Name]}
 	}
 	for _, l := range b.lineups {
 		for _, now := range slices.Clone(l.entrants) {
@@ -50,7 +51,11 @@ func enterOwnFlags(b *builds) (added []matrix.Cell) {
 // baseline's revision, and the table does not already have the two as they ship.
 func hidesChangedFlags(l *lineup, now *entrant) bool {
 	old := now.baseline
-	asShipped := func(e *entrant) bool { return e.source.Compiler == now.source.Compiler && e.source.FlagSet.Project }
+	asShipped := func(e *entrant) bool {
+		set := e.source.FlagSet
+		return e.source.Compiler == now.source.Compiler && set.Project &&
+			slices.Equal(set.Variables, now.source.FlagSet.Variables)
+	}
 	return old.revision() != now.revision() && now.ok() && old.ok() &&
 		now.product.Contested.Differ(old.product.Contested) && !slices.ContainsFunc(l.entrants, asShipped)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/optbench/optbench/bench/build"
 	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/matrix"
 )
 
@@ -26,6 +27,9 @@ func (e *Cells) Plan(ctx context.Context) []PlannedCell {
 	for _, cell := range e.cells {
 		product, err := builder.Plan(ctx, cell)
 		p := PlannedCell{Cell: cell, Commands: secrets.hideAll(product.Commands), Notes: secrets.hideAll(product.Notes)}
+		if variables := cell.FlagSet.Variables; len(variables) > 0 {
+			p.Notes = append(p.Notes, secrets.hide("it runs with "+cmdline.Join(variables)))
+		}
 		if err != nil {
 			p.Failure = new(workload.AsFailure(err))
 		}

@@ -28,7 +28,7 @@ type programs struct {
 	warmsBaselinesOnly bool
 
 	// The rest is of the visit in progress. Each revision runs among its own files.
-	sandboxes map[*matrix.Revision]*workload.Sandbox
+	sandboxes map[place]*workload.Sandbox
 	outputs   *outputs
 	reports   *reports
 }
@@ -46,7 +46,7 @@ func (p *programs) isServer() bool { return p.workload.Serve != nil }
 
 func (p *programs) linked() (int, time.Duration) { return p.linker.count, p.linker.took }
 
-func (p *programs) sandbox(e *entrant) *workload.Sandbox { return p.sandboxes[e.among.Revision] }
+func (p *programs) sandbox(e *entrant) *workload.Sandbox { return p.sandboxes[e.place()] }
 
 // alive lists the entrants that have not failed, baselines first.
 func (p *programs) alive() []*entrant {
@@ -65,12 +65,12 @@ func (p *programs) alive() []*entrant {
 
 // sharing lists the living entrants of e's sandbox, baselines first.
 func (p *programs) sharing(e *entrant) []*entrant {
-	return slices.DeleteFunc(p.alive(), func(other *entrant) bool { return other.side().files != e.side().files })
+	return slices.DeleteFunc(p.alive(), func(other *entrant) bool { return other.place() != e.place() })
 }
 
 // setUp makes the sandboxes. The workload's setup sees the first baseline that built as $BIN.
 func (p *programs) setUp(ctx context.Context) (order []*race.Contender) {
-	p.sandboxes = map[*matrix.Revision]*workload.Sandbox{}
+	p.sandboxes = map[place]*workload.Sandbox{}
 	p.outputs = &outputs{site: p.site, programs: p, references: map[*entrant]reference{}}
 	p.reports = newReports(p.site, p.lineup, p.row.Benchmarks)
 	p.linker.open()
@@ -96,7 +96,7 @@ func (p *programs) makeSandbox(ctx context.Context, e *entrant) error {
 	}
 	sandbox, err := workload.NewSandbox(ctx, s.workspace, tree, w, &s.launcher, e.product.Program)
 	if err == nil {
-		p.sandboxes[e.among.Revision] = sandbox
+		p.sandboxes[e.place()] = sandbox
 	}
 	return err
 }

@@ -124,6 +124,7 @@ func (r *revisions) equalInputs(ctx context.Context, old, now *entrant, inputs s
 func guestOf(code, files *entrant, ending string, inputs sides.Inputs) *entrant {
 	guest := *code
 	guest.among, guest.data = files.among, map[string]workload.File{}
+	guest.product.Program.SetupVariables = files.product.Program.SetupVariables
 	for _, name := range inputs.Built {
 		guest.data[name] = files.product.Program.Files[name]
 	}

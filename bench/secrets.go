@@ -39,6 +39,10 @@ func newRedactor(m *matrix.Matrix) redactor {
 		for _, w := range m.Workloads {
 			env = append(env, w.Env...)
 		}
+		for _, set := range m.FlagSets {
+			// The other variables of a flag set are what tells its variant apart, so a report must show them.
+			env = append(env, secret.Among(set.Variables)...)
+		}
 		text, _ = os.ReadFile(m.Path)
 	}
 	var found [][2]string

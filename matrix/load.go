@@ -183,6 +183,7 @@ func (l *loader) read(root node) {
 	l.readBaseline(f["baseline"])
 	names := l.catalogue()
 	l.readExcludes(f["exclude"], names)
+	l.checkBinaries()
 	l.Gate = readGate(f["gate"])
 	// Only `optbench history` has a use for it, but a mistake should not wait for that.
 	readHistory(f["history"])

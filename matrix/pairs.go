@@ -158,7 +158,7 @@ func (l *loader) declareTyped(nodes ...node) {
 		if path, err := exec.LookPath(text); err == nil && !known {
 			path, _ = filepath.Abs(path)
 			l.declareCompiler(text, path)
-		} else if !known && (strings.IndexAny(flags, "-+") == 0 || assignment.MatchString(flags)) {
+		} else if !known && (strings.IndexAny(flags, "-+") == 0 || IsVariable(flags)) {
 			l.readFlagSet(deriveName(flags), typed(n.d, n.where, flags))
 		} else if !known && compilerLike.MatchString(text) {
 			// Like a compiler of the matrix that is not installed, its cells are skipped.

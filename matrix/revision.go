@@ -119,10 +119,15 @@ func (m *Matrix) Carry(cells []Cell) []Cell {
 	return carried
 }
 
-// OwnFlagsAt gives the flag set that leaves the workloads' own flags alone, named as a revision's sets are.
-func OwnFlagsAt(r *Revision) *FlagSet {
-	if r == nil {
-		return &FlagSet{Name: ProjectFlags, Project: true}
+// OwnFlagsAt gives the flag set that leaves the workloads' own flags alone, named as a
+// revision's sets are. It keeps the variables of like, which is a set of that revision.
+func OwnFlagsAt(r *Revision, like *FlagSet) *FlagSet {
+	set := &FlagSet{Name: ProjectFlags, Project: true, Variables: like.Variables}
+	switch {
+	case len(like.Variables) > 0:
+		set.Name += axisJoin + like.Name
+	case r != nil:
+		set.Name += "@" + r.Name
 	}
-	return &FlagSet{Name: ProjectFlags + "@" + r.Name, Project: true}
+	return set
 }

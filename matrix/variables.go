@@ -2,7 +2,6 @@ package matrix
 
 import (
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,6 +23,24 @@ func (v Variables) Lookup(name string) (value string, isSet bool) {
 		}
 	}
 	return "", false
+}
+
+// Names lists the names of the variables.
+func (v Variables) Names() (names []string) {
+	for _, setting := range v {
+		name, _, _ := strings.Cut(setting, "=")
+		names = append(names, name)
+	}
+	return names
+}
+
+// Values lists the values of the variables.
+func (v Variables) Values() (values []string) {
+	for _, setting := range v {
+		_, value, _ := strings.Cut(setting, "=")
+		values = append(values, value)
+	}
+	return values
 }
 
 // With returns a copy in which each NAME=value replaces that name.
@@ -87,12 +104,15 @@ var (
 	assignment               = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 )
 
+// IsVariable reports whether a word has the form NAME=value.
+func IsVariable(word string) bool { return assignment.MatchString(word) }
+
 // SplitVariables separates the variables among the words of a flag set from the
 // rest. A word such as NDEBUG=1 is none if it is the argument of the option before it.
 func SplitVariables(words []string) (variables Variables, rest []string) {
 	isArgument := false
 	for _, word := range words {
-		if !isArgument && assignment.MatchString(word) {
+		if !isArgument && IsVariable(word) {
 			variables = variables.With(word)
 			continue
 		}
@@ -104,7 +124,7 @@ func SplitVariables(words []string) (variables Variables, rest []string) {
 
 // reservedVariables are those that optbench sets for builds and commands.
 var reservedVariables = strings.Fields(
-	"BIN BUILD EXPECTED GCOV_PREFIX LLVM_PROFILE_FILE OUTPUT PORT PWD TMPDIR",
+	"BIN BUILD EXPECTED GCOV_PREFIX JOBS LLVM_PROFILE_FILE OUTPUT PORT PWD TMPDIR",
 )
 
 // Check refuses a variable that could not have the value that it is given.
@@ -117,26 +137,15 @@ func (v Variables) Check() error {
 	return nil
 }
 
-// expand replaces $NAME and ${NAME} for each of the variables. Any other $ stays.
-func (v Variables) expand(text string) string {
-	return paramReference.ReplaceAllStringFunc(text, func(reference string) string {
-		if value, isSet := v.Lookup(strings.Trim(reference, "${}")); isSet {
-			return value
+// readVariables takes the variables out of the words of a flag set.
+func (l *loader) readVariables(n node, words []string) (variables Variables, rest []string) {
+	variables, rest = SplitVariables(words)
+	n.check(variables.Check())
+	for i, setting := range variables {
+		// A shell expands the ~ that starts a value.
+		if name, value, _ := strings.Cut(setting, "="); strings.HasPrefix(value, "~/") {
+			variables[i] = name + "=" + l.path(value)
 		}
-		return reference
-	})
-}
-
-// Under gives the workload as a flag set builds and runs it: with the set's
-// variables, and with their values in its binary. It is w itself if the set has none.
-func (w *Workload) Under(set *FlagSet) *Workload {
-	if len(set.Variables) == 0 {
-		return w
 	}
-	under := *w
-	under.Variables = set.Variables
-	if w.Binary != "" {
-		under.Binary = filepath.Clean(set.Variables.expand(w.Binary))
-	}
-	return &under
+	return variables, rest
 }

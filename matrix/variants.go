@@ -84,7 +84,7 @@ func (l *loader) readFlagSets(n node) {
 // deriveName turns "-O2 -flto +pgo" into "O2-flto+pgo".
 func deriveName(flags string) string {
 	name := strings.NewReplacer(" -", "-", " +", "+", " ", "-", "/", "_").
-		Replace(strings.Join(strings.Fields(secret.Hide(flags)), " "))
+		Replace(strings.Join(strings.Fields(secret.HideSettings(flags)), " "))
 	return cmp.Or(strings.TrimLeft(name, "-+"), ProjectFlags)
 }
 
@@ -98,8 +98,7 @@ func (l *loader) readFlagSet(name string, n node) {
 		n.errorf("no flags are given; for none at all, write project")
 	}
 	var words []string
-	set.Variables, words = SplitVariables(l.words(n, l.Dir))
-	n.check(set.Variables.Check())
+	set.Variables, words = l.readVariables(n, l.words(n, l.Dir))
 	if len(words) == 0 && len(set.Variables) > 0 {
 		// A variable may be how the project is told to use LTO, so the flags that follow from it must stay.
 		set.Project = true

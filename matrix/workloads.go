@@ -138,7 +138,7 @@ func (l *loader) readFiles(w *Workload, n node, f map[string]node) {
 		n.errorf("name the program that the build makes, as in \"binary: out/app\"")
 	default:
 		readBuild(w, f)
-		if _, err := os.Stat(filepath.Join(dir, w.Binary)); err != nil && f["build"].items() == nil {
+		if f["build"].items() == nil && !l.hasBinary(w, dir) {
 			lacks(f["binary"], fmt.Errorf("%s does not exist, and no build command makes it", w.Binary))
 			w.missing = true
 		}

@@ -68,6 +68,10 @@ func (e Export) notes() (notes []string) {
 		notes = append(notes, "run "+e.OtherCodeIn+" measured other code for this variant, since a source, tool or "+
 			"profile has changed; run the matrix again before you rely on its figures")
 	}
+	if e.Variables != nil {
+		notes = append(notes, "the variant also runs with "+strings.Join(e.Variables, " ")+
+			"; whatever the program or its loader reads at run time must be set where you run it")
+	}
 	if e.MeasuredIn != "" {
 		notes = append(notes, "measured in run "+e.MeasuredIn)
 	}

@@ -13,6 +13,8 @@ type Export struct {
 	Variant  string `json:"variant"`
 	Compiler string `json:"compiler"`
 	Flags    string `json:"flags"`
+	// Variables holds NAME=value for each one that the program is measured with, quoted for a shell.
+	Variables []string `json:"variables,omitempty"`
 	// Program is where the script leaves it, in the folder that it runs in.
 	Program string `json:"program"`
 	// Sources, unless empty, is that folder, for a workload that has none of its own.

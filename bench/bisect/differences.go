@@ -14,7 +14,7 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// An option is a flag with its arguments, a +stage, or the word project.
+// An option is a flag with its arguments, a +stage, a variable, or the word project.
 type option []string
 
 func (o option) String() string { return cmdline.Join(o) }
@@ -48,6 +48,9 @@ func optionsOf(v matrix.Variant) (options []option) {
 			options = slices.DeleteFunc(options, option.isLevel)
 		}
 		options, passesOn = append(options, option{word}), word == "-mllvm" || strings.HasPrefix(word, "-X")
+	}
+	for _, variable := range v.FlagSet.Variables {
+		options = append(options, option{variable})
 	}
 	for _, s := range v.FlagSet.Stages {
 		options = append(options, option{strings.TrimSuffix("+"+s.Name+"="+s.Argument, "=")})
@@ -246,6 +249,8 @@ func flagSet(name string, options []option) *matrix.FlagSet {
 			set.Stages = append(set.Stages, matrix.StageWord{Name: name, Argument: argument})
 		} else if o[0] == matrix.ProjectFlags {
 			set.Project = true
+		} else if matrix.IsVariable(o[0]) {
+			set.Variables = set.Variables.With(o[0])
 		} else {
 			set.Flags = append(set.Flags, o...)
 		}

@@ -213,7 +213,7 @@ func (s *flagSearch) images(ctx context.Context, of, vs matrix.Cell) (code [2]st
 		if err != nil {
 			return code, err
 		}
-		if code[i] = product.Info.Image; s.Unit == results.FileSize {
+		if code[i] = product.Program.Identity(product.Info.Image); s.Unit == results.FileSize {
 			code[i] = fmt.Sprint(code[i], product.Info.FileSize)
 		} else if s.Unit.OfBuild() && !s.Unit.Exact() {
 			code[i] = fmt.Sprint(product.Commands, cell.FlagSet.Exceptions)

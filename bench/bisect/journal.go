@@ -40,7 +40,7 @@ func openJournal(ctx context.Context, o Options, r Range) *journal {
 	}
 	seen := map[*matrix.Compiler]bool{}
 	for _, cell := range r.Cells {
-		if parts = append(parts, cell.String(), fmt.Sprint(cell.FlagSet.Flags)); !seen[cell.Compiler] {
+		if parts = append(parts, cell.String(), fmt.Sprint(cell.FlagSet.Words())); !seen[cell.Compiler] {
 			seen[cell.Compiler] = true
 			if t, err := language.Find(ctx, cell.Compiler); err == nil {
 				parts = append(parts, t.Driver, t.Version)

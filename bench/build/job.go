@@ -34,6 +34,10 @@ type job struct {
 func (b *Builder) newJob(ctx context.Context, cell matrix.Cell, mode step.Mode) (*job, error) {
 	cell.Workload = cell.Workload.Under(cell.FlagSet)
 	w := cell.Workload
+	if w.Binary != "" && !filepath.IsLocal(w.Binary) {
+		// A flag set that was typed on the command line has not been checked with the matrix.
+		return nil, fmt.Errorf("%s is not within the workload's folder", w.Binary)
+	}
 	tree := &workload.Tree{Root: "$COPY", Dir: w.Dir}
 	if mode != step.Planning {
 		var err error
@@ -134,6 +138,9 @@ func (j *job) report() (p Product) {
 		if line := s.String(); line != "" {
 			p.Commands = append(p.Commands, strings.ReplaceAll(line, j.cell.Tree.Root, "$COPY"))
 		}
+	}
+	if variables := j.cell.Workload.Variables.ForTools(); len(variables) > 0 && len(p.Commands) > 0 {
+		p.Commands = slices.Insert(p.Commands, 0, "export "+cmdline.Join(variables))
 	}
 	return p
 }

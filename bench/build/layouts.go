@@ -103,7 +103,8 @@ func (l *Layouts) openLinkers(ctx context.Context) error {
 
 // runTool executes a tool whose cost is not accounted, in a job slot that the caller holds.
 func (l *Layouts) runTool(ctx context.Context, dir string, command []string) error {
-	_, err := toolchain.Run(ctx, l.cell.Workload.Measure.BuildTimeout, dir, toolchain.Environment(), command)
+	env := workload.WithEnv(toolchain.Environment(), l.cell.FlagSet.Variables.ForTools()...)
+	_, err := toolchain.Run(ctx, l.cell.Workload.Measure.BuildTimeout, dir, env, command)
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/optbench/optbench/bench/host"
@@ -37,7 +38,8 @@ func (p *pair) sample(ctx context.Context) error {
 	defer launcher.Close()
 	for _, s := range p.sides() {
 		var err error
-		if s == &p.vs && s.cell.Workload == p.of.cell.Workload {
+		sameSetup := slices.Equal(s.annotated.Program.SetupVariables, p.of.annotated.Program.SetupVariables)
+		if s == &p.vs && s.cell.Workload == p.of.cell.Workload && sameSetup {
 			s.sandbox = p.of.sandbox
 			continue
 		}

@@ -65,6 +65,7 @@ func write(ctx context.Context, s *bench.Session, cell matrix.Cell, o Options) (
 		return nil, err
 	}
 	t := &trial{Exported: built, scratch: scratch, session: s, timeout: cell.Workload.Measure.BuildTimeout}
+	t.secrets = secret.Among(cell.FlagSet.Variables)
 	defer t.launcher.Close()
 	if e.NamesFolder, err = t.namesFolder(); err != nil {
 		return nil, err
@@ -91,11 +92,14 @@ func describe(cell matrix.Cell, k *kit.Kit, dir string) *results.Export {
 		Workload:    cell.Workload.Name,
 		Variant:     cell.Variant.String(),
 		Compiler:    k.Compiler,
-		Flags:       secret.Hide(flags),
+		Flags:       secret.HideSettings(flags),
 		Program:     k.Program,
 		Trains:      k.Training.Possible(),
 		Untrainable: k.Training.Obstacle,
 		ByFunctions: k.Instrumented,
+	}
+	for _, setting := range cell.FlagSet.Variables {
+		e.Variables = append(e.Variables, secret.HideSettings(cmdline.Join([]string{setting})))
 	}
 	for _, flag := range k.Outside {
 		e.Outside = append(e.Outside, secret.Hide(flag))
@@ -167,6 +171,7 @@ func chooseSettings(ctx context.Context, t *trial, e *results.Export, to *Folder
 	var chosen *results.ExportSettings
 	k := t.Kit
 	for _, s := range k.Settings {
+		s = withVariables(s, k.Variables)
 		t.session.Progress.Status("trying the settings for "+s.System+" in a clean copy", 0, 0, 0)
 		k.Write(s.File, s.Text(k.Dir))
 		failure, err := t.settings(ctx, s.Use(filepath.Join(k.Dir, s.File)))
@@ -183,6 +188,18 @@ func chooseSettings(ctx context.Context, t *trial, e *results.Export, to *Folder
 		}
 	}
 	return chosen, nil
+}
+
+// withVariables has the commands that use some settings start by setting the flag set's variables.
+func withVariables(s kit.Settings, variables []string) kit.Settings {
+	var first []string
+	for _, setting := range variables {
+		// These commands run in the project's folder, and outside the script.
+		first = append(first, strings.ReplaceAll(setting, kit.Root, kit.Var("PWD")))
+	}
+	use := s.Use
+	s.Use = func(path string) []string { return append(exports(first), use(path)...) }
+	return s
 }
 
 // usage gives the commands that build with settings in dir, and then check and finish the program.

@@ -95,8 +95,8 @@ func body(k *kit.Kit) string {
 		kit.Join("start", k.Landmark, kit.Var("@")),
 		source("tools.sh"),
 		dateSetting(),
-		"",
 	}
+	lines = slices.Concat(lines, exports(k.Variables), []string{""})
 	if k.Build == "" {
 		lines = append(lines, "finish_only=true")
 	} else {
@@ -144,4 +144,12 @@ func check(k *kit.Kit) string {
 // dateSetting gives the line that makes __DATE__ what it was when measured, unless the user has set another.
 func dateSetting() string {
 	return `export SOURCE_DATE_EPOCH="${SOURCE_DATE_EPOCH:-` + kit.Quote(toolchain.SourceDate()) + `}"`
+}
+
+// exports gives the lines that set some variables, each spelled as a word of the script.
+func exports(variables []string) (lines []string) {
+	for _, setting := range variables {
+		lines = append(lines, kit.Join("export", setting))
+	}
+	return lines
 }

@@ -32,6 +32,8 @@ type trial struct {
 	scratch  string
 	timeout  time.Duration
 	launcher launch.Launcher
+	// secrets holds the flag set's variables that the script leaves for the user to set.
+	secrets []string
 }
 
 // script tries build.sh. The failure is nil if that made the measured images.
@@ -66,6 +68,7 @@ func (t *trial) try(ctx context.Context, env []string, args ...string) (*results
 	}
 	defer release()
 	log := filepath.Join(t.scratch, "log")
+	env = workload.WithEnv(env, t.secrets...)
 	env = append(env, "JOBS="+strconv.Itoa(t.session.Jobs), "GIT_CEILING_DIRECTORIES="+filepath.Dir(dir))
 	spec := launch.Spec{Args: args, Env: env, Dir: dir, Stdout: log, Stderr: log, Timeout: t.timeout}
 	result, err := t.launcher.Run(ctx, spec)

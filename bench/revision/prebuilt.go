@@ -15,7 +15,8 @@ import (
 
 func (s *Source) checkPrebuilt() error {
 	for _, c := range s.cells {
-		if w := c.Workload; w.Binary != "" && w.Build.IsZero() && s.Borrows(filepath.Join(w.Dir, w.Binary)) {
+		w := c.Workload.Under(c.FlagSet)
+		if w.Binary != "" && w.Build.IsZero() && s.Borrows(filepath.Join(w.Dir, w.Binary)) {
 			return fmt.Errorf(
 				"workload %q: %s is not in git, so no revision has one of its own; give the workload a build command",
 				w.Name,

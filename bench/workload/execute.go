@@ -75,7 +75,7 @@ func (s *Sandbox) execute(ctx context.Context, p Program, command cmdline.Comman
 		return s.serve(ctx, p, command, o)
 	}
 	o.Env = slices.Concat(o.Env, s.reportingEnv())
-	spec, used, err := s.programSpec(ctx, p, command, o)
+	spec, confirm, err := s.programSpec(ctx, p, command, o)
 	if err != nil {
 		return Execution{}, err
 	}
@@ -83,24 +83,18 @@ func (s *Sandbox) execute(ctx context.Context, p Program, command cmdline.Comman
 	if result.End == launch.Exited && slices.Contains(s.w.ExitCodes, result.Status.ExitStatus()) && result.Status != 0 {
 		err = nil
 	}
-	if !used() && err == nil {
-		err = unused(command)
-	}
-	return Execution{Result: result}, err
+	return Execution{Result: result}, cmp.Or(err, confirm())
 }
 
-func unused(command cmdline.Command) error {
-	return fmt.Errorf("`%s` never ran the program that was built; call it as $BIN", command)
-}
-
-// programSpec readies the command that runs p. Afterwards, used says whether it did.
+// programSpec readies the command that runs p. Afterwards, confirm says
+// whether it did run p, and with the libraries that it was to preload.
 func (s *Sandbox) programSpec(
 	ctx context.Context,
 	p Program,
 	command cmdline.Command,
 	o Options,
-) (spec launch.Spec, used func() bool, err error) {
-	spec, err = s.spec(command, p, o.Env, s.w.Stdin)
+) (spec launch.Spec, confirm func() error, err error) {
+	spec, err = s.spec(command, p.Environment(s.files.Dir, s.programEnv), o.Env, s.w.Stdin)
 	if err == nil && o.Inspect {
 		err = s.checkLibraries(ctx, p, spec.Env)
 	}
@@ -113,12 +107,26 @@ func (s *Sandbox) programSpec(
 	spec.Stdout, spec.Stderr = s.path("stdout"), s.path("stderr")
 	spec.CPUs, spec.Events, spec.Census, spec.SamplePeriod = o.CPUs, o.Events, o.Inspect, o.SamplePeriod
 	spec.Timeout = cmp.Or(o.Timeout, spec.Timeout)
-	used = func() bool { return true }
+	loaded := func() error { return nil }
+	if (o.Inspect || o.Training) && s.bin != "" {
+		if loaded, err = s.watchPreloads(ctx, p, &spec); err != nil {
+			return spec, nil, err
+		}
+	}
+	used := func() bool { return true }
 	if o.Inspect && s.bin != "" && spec.Args[0] != s.bin {
 		used = watchOpens(s.bin)
 	}
+	if o.Training && len(o.Wrap) > 0 {
+		preloadPastWrapper(&spec)
+	}
 	spec.Args = slices.Concat(o.Wrap, spec.Args)
-	return spec, used, nil
+	return spec, func() error {
+		if !used() {
+			return fmt.Errorf("`%s` never ran the program that was built; call it as $BIN", command)
+		}
+		return loaded()
+	}, nil
 }
 
 func (s *Sandbox) prepare(ctx context.Context, p Program) error {

@@ -14,8 +14,10 @@ import (
 	"syscall"
 
 	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/matrix"
 )
 
 // A Program is one build of a workload.
@@ -24,6 +26,9 @@ type Program struct {
 	Path string
 	// Emulator runs it, unless empty.
 	Emulator []string
+	// Variables are those of its flag set, and SetupVariables those of them that the workload's
+	// setup names. Programs can share a sandbox only if they agree on the latter.
+	Variables, SetupVariables matrix.Variables
 
 	// The rest is for a program that has a place in the workload's folder.
 
@@ -69,7 +74,7 @@ func (p Program) Environment(dir string, env []string) []string {
 // Larger programs are linked into place rather than copied.
 const maxCopiedProgram = 32 << 20
 
-// install puts p at $BIN, and its files in place of the last program's.
+// install puts p at $BIN, and its files and variables in place of the last program's.
 //
 // Each execution gets new copies of what it loads, because where a file lies in
 // physical memory makes a small but steady difference to its speed.
@@ -77,6 +82,10 @@ func (s *Sandbox) install(p Program) error {
 	if _, err := s.files.privatePath(p.Name); err != nil {
 		return err
 	}
+	if err := s.adopt(p); err != nil {
+		return err
+	}
+	s.displaced[p.Name] = true
 	for name := range s.installed {
 		if _, kept := p.Files[name]; !kept {
 			if err := s.files.Remove(name); err != nil {
@@ -85,6 +94,7 @@ func (s *Sandbox) install(p Program) error {
 		}
 	}
 	for name, file := range p.Files {
+		s.displaced[name] = true
 		loaded := slices.Contains(p.Libraries, name)
 		if !loaded && s.installed[name] == file {
 			continue
@@ -182,4 +192,12 @@ func (p Program) Images() []string {
 		paths = append(paths, p.Files[library].Path)
 	}
 	return paths
+}
+
+// Identity digests all that can set p apart at run time from another build of its workload. Image
+// digests what it loads of its own. With equal variables, two programs also load equal libraries from elsewhere.
+func (p Program) Identity(image string) string {
+	parts := []string{image, strings.Join(p.Emulator, "\x00")}
+	// Any library or child process may read a variable, so none is known to be without effect.
+	return string(cache.NewKey(append(parts, slices.Sorted(slices.Values(p.Variables))...)...))
 }

@@ -31,14 +31,15 @@ type Sandbox struct {
 	// tree is nil for a sandbox in place.
 	tree  *Tree
 	files *Copy
-	bin   string
-	env   []string
+	setting
 	// products are the files that hold an answer, by path in the tree.
 	products []string
 	ready    time.Time
 	// installed holds the files of the last program, and homes the links made for all.
 	installed map[string]File
 	homes     []string
+	// displaced names all that any program has installed, itself included.
+	displaced map[string]bool
 	// serverLauncher runs a server while launcher runs its load.
 	serverLauncher launch.Launcher
 	watch          watch
@@ -74,7 +75,8 @@ func NewSandbox(
 // have no program of ours. It keeps their output in a new folder in parent.
 func InPlace(parent string, w *matrix.Workload, l *launch.Launcher) (*Sandbox, error) {
 	dir, err := os.MkdirTemp(parent, "run")
-	return &Sandbox{w: w, launcher: l, dir: dir, files: &Copy{Dir: w.Dir}, env: os.Environ()}, err
+	inherited := setting{hookEnv: os.Environ(), programEnv: os.Environ()}
+	return &Sandbox{w: w, launcher: l, dir: dir, files: &Copy{Dir: w.Dir}, setting: inherited}, err
 }
 
 // Hook runs an untimed command, unless it is zero. What it starts in the
@@ -104,25 +106,14 @@ func (s *Sandbox) setUp(ctx context.Context, p Program) error {
 	if err != nil {
 		return err
 	}
-	s.files, s.installed = files, nil
+	s.files, s.installed, s.displaced = files, nil, map[string]bool{}
 	s.watch.moveTo(files)
-	s.bin = filepath.Join(s.files.Dir, p.Name)
 	if p.Name == "" {
-		// The program lies beside the folder, so that it is not among its own
-		// inputs, and amid links to the folder's files, so that $ORIGIN finds them.
-		s.bin = filepath.Join(filepath.Dir(s.files.Dir), ".optbench-bin", "program")
-		folder := filepath.Dir(s.bin)
+		// The program lies amid links to the folder's files, so that $ORIGIN finds them.
+		folder := filepath.Dir(s.binOf(p))
 		if err := errors.Join(os.Mkdir(folder, 0o777), linkEntries(s.files.Dir, folder)); err != nil {
 			return err
 		}
-	}
-	own := append(DiscardProfiles(s.path(discarded)), "BIN="+s.bin, "PWD="+s.files.Dir, "BUILD="+s.files.Dir)
-	if s.env, err = Environment(s.w, own...); err != nil {
-		return err
-	}
-	if c := s.w.Comparison; c != nil && s.w.Dir != "" {
-		// A variable that names the checkout must lead each side to its own files.
-		s.env = WithEnv(Redirect(c.Root, files.root+c.Root, s.dir).All(s.env), own...)
 	}
 	if err := s.install(p); err != nil {
 		return err
@@ -143,39 +134,6 @@ func (s *Sandbox) setUp(ctx context.Context, p Program) error {
 }
 
 const discarded = "discarded"
-
-// DiscardProfiles gives the variables that send an instrumented program's
-// profile to dir, where it does no harm.
-func DiscardProfiles(dir string) []string {
-	return []string{"GCOV_PREFIX=" + dir, "LLVM_PROFILE_FILE=" + dir + "/%m"}
-}
-
-// Environment is ours, then extra, then the flag set's variables for tools, then the workload's.
-// The workload's may build on a variable, but do not replace it.
-func Environment(w *matrix.Workload, extra ...string) ([]string, error) {
-	env := WithEnv(os.Environ(), slices.Concat(extra, w.Variables.ForTools())...)
-	for _, setting := range w.Env {
-		if w.Variables.ForTools().Replace(setting) {
-			continue
-		}
-		expanded, err := cmdline.Interpolate(setting, env)
-		if err != nil {
-			return nil, fmt.Errorf("env: %w", err)
-		}
-		env = WithEnv(env, expanded)
-	}
-	return env, nil
-}
-
-// WithEnv returns a copy of env in which each NAME=VALUE replaces that name.
-func WithEnv(env []string, settings ...string) []string {
-	env = slices.Clone(env)
-	for _, setting := range settings {
-		name, _, _ := strings.Cut(setting, "=")
-		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), setting)
-	}
-	return env
-}
 
 // Close deletes the sandbox.
 func (s *Sandbox) Close() {
@@ -206,7 +164,7 @@ func (s *Sandbox) hook(
 	env []string,
 	linger bool,
 ) error {
-	spec, err := s.spec(command, p, env, "")
+	spec, err := s.spec(command, p.Environment(s.files.Dir, s.hookEnv), env, "")
 	if spec.Linger = linger; err == nil {
 		_, err = s.run(ctx, spec)
 	}
@@ -216,8 +174,8 @@ func (s *Sandbox) hook(
 	return nil
 }
 
-func (s *Sandbox) spec(command cmdline.Command, p Program, extra []string, stdin string) (launch.Spec, error) {
-	env := WithEnv(p.Environment(s.files.Dir, s.env), extra...)
+func (s *Sandbox) spec(command cmdline.Command, env, extra []string, stdin string) (launch.Spec, error) {
+	env = WithEnv(env, extra...)
 	call, err := command.ExpandWith(s.files.Dir, env, s.watch.readDir)
 	if err != nil {
 		return launch.Spec{}, err
@@ -251,7 +209,7 @@ func (s *Sandbox) run(ctx context.Context, spec launch.Spec) (launch.Result, err
 // Altered names a file of the workload that has changed since setup, or "".
 func (s *Sandbox) Altered() string {
 	for _, name := range s.files.placed {
-		if s.installed[name] != (File{}) || slices.Contains(s.products, name) {
+		if s.displaced[name] || slices.Contains(s.products, name) {
 			continue
 		}
 		if info, err := os.Lstat(s.files.path(name)); err != nil || info.ModTime().After(s.ready) {

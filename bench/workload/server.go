@@ -48,7 +48,7 @@ func (s *Sandbox) serve(ctx context.Context, p Program, load cmdline.Command, o 
 	}
 	portEnv := "PORT=" + strconv.Itoa(port)
 	o.Env = append(slices.Clip(o.Env), portEnv)
-	spec, used, err := s.programSpec(ctx, p, s.w.Serve.Start, o)
+	spec, confirm, err := s.programSpec(ctx, p, s.w.Serve.Start, o)
 	if err != nil {
 		return Execution{}, err
 	}
@@ -69,13 +69,10 @@ func (s *Sandbox) serve(ctx context.Context, p Program, load cmdline.Command, o 
 	// The load is no part of the program, so it does not get its libraries.
 	client := Program{}
 	err = s.awaitReady(ctx, server, client, port, timeout)
-	if !used() && err == nil {
-		err = unused(s.w.Serve.Start)
-	}
-	if err != nil {
+	if err = cmp.Or(err, confirm()); err != nil {
 		return Execution{}, err
 	}
-	loadSpec, err := s.spec(load, client, append(s.reportingEnv(), portEnv), s.w.Stdin)
+	loadSpec, err := s.spec(load, s.hookEnv, append(s.reportingEnv(), portEnv), s.w.Stdin)
 	if err != nil {
 		return Execution{}, err
 	}

@@ -113,7 +113,7 @@ func sample(path string, size int64) string {
 // mentions gives the text in which a workload may name its files: its commands,
 // the scripts that those name, and the one-word strings of its sources.
 func mentions(t *Tree, w *matrix.Workload) string {
-	words := slices.Concat(w.Env, []string{w.Stdin, w.Binary})
+	words := slices.Concat(w.Env, w.Variables, []string{w.Stdin, w.Binary})
 	commands := slices.Concat(
 		w.Setup,
 		w.Prepare,

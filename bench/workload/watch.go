@@ -98,11 +98,11 @@ func (w *watch) close() {
 func (s *Sandbox) Tree() *Tree { return s.tree }
 
 // Observation gives what the sandbox's setup, training and warm-ups have used, apart from the files
-// of the last program. It is for a sandbox that trains, or is one side of a comparison.
+// of its programs. It is for a sandbox that trains, or is one side of a comparison.
 func (s *Sandbox) Observation(scratch func(path string) bool) Observation {
 	report := s.watch.observer.Report()
 	delete(report.Uses, s.bin)
-	for name := range s.installed {
+	for name := range s.displaced {
 		delete(report.Uses, s.files.path(name))
 	}
 	return s.tree.Observation(report, s.files, scratch)

@@ -115,7 +115,11 @@ func (o *outputFlags) loadMatrix(cmd *cobra.Command, args []string) (*matrix.Mat
 // workloadInputs lists the paths that the workloads' keys and commands name. Some may name no file.
 func workloadInputs(m *matrix.Matrix) (paths []string) {
 	for _, w := range m.Workloads {
-		names := append([]string{w.Stdin, w.Binary}, w.Sources...)
+		names := append([]string{w.Stdin}, w.Sources...)
+		for _, set := range m.FlagSets {
+			names = append(names, w.Under(set).Binary)
+			names = append(names, set.Variables.Values()...)
+		}
 		commands := slices.Concat(w.Train, w.Setup, w.Prepare, []cmdline.Command{w.Build, w.Output.Check})
 		for _, row := range w.Rows {
 			commands = append(commands, row.Command)

@@ -86,8 +86,11 @@ func (flags *tuneFlags) searchOptions() (o tune.Options, err error) {
 	}
 	for _, text := range flags.try {
 		words := cmdline.ResponseWords(text)
-		if len(words) == 0 || !strings.HasPrefix(words[0], "-") {
-			return o, fmt.Errorf("--try: %q is no flag: flags start with -", text)
+		if len(words) == 0 || !strings.HasPrefix(words[0], "-") && !matrix.IsVariable(words[0]) {
+			return o, fmt.Errorf("--try: %q is no flag: flags start with -, and a variable is NAME=value", text)
+		}
+		if variables, _ := matrix.SplitVariables(words); variables.Check() != nil {
+			return o, fmt.Errorf("--try: %w", variables.Check())
 		}
 		if slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "+") }) {
 			return o, fmt.Errorf("--try: %q has a stage; put that in the baseline", text)

@@ -35,18 +35,42 @@ const shortest = 8
 // A variable is one that holds a secret.
 type variable struct{ name, value string }
 
-func secrets() (found []variable) {
-	for _, setting := range os.Environ() {
+// Among gives those of some settings, each NAME=value, that hold a secret.
+func Among(settings []string) (found []string) {
+	for _, setting := range settings {
 		name, value, _ := strings.Cut(setting, "=")
 		if !IsIn(name, value) || len(value) < shortest {
 			continue
 		}
 		// The path of a key is needed to act on a message.
 		if _, err := os.Stat(value); err != nil || !filepath.IsAbs(value) {
-			found = append(found, variable{name, value})
+			found = append(found, setting)
 		}
 	}
 	return found
+}
+
+func secrets() (found []variable) {
+	for _, setting := range Among(os.Environ()) {
+		name, value, _ := strings.Cut(setting, "=")
+		found = append(found, variable{name, value})
+	}
+	return found
+}
+
+var setting = regexp.MustCompile(`(?:^|\s)(["']?[A-Za-z_]\w*=(?:"[^"]*"|'[^']*'|\S)+)`)
+
+// HideSettings is [Hide] for a line of shell, whose own words NAME=value may hold secrets too.
+func HideSettings(line string) string {
+	unquote := strings.NewReplacer(`"`, "", "'", "")
+	for _, match := range setting.FindAllStringSubmatch(line, -1) {
+		word := unquote.Replace(match[1])
+		name, value, _ := strings.Cut(word, "=")
+		if Among([]string{word}) != nil && !strings.HasPrefix(value, "$") && Hide(value) == value {
+			line = strings.ReplaceAll(line, value, "$"+name)
+		}
+	}
+	return Hide(line)
 }
 
 var replacer = sync.OnceValue(func() *strings.Replacer {

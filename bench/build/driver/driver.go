@@ -78,6 +78,7 @@ func (c *Cell) Program(a *Artifact) workload.Program {
 		Home:      c.Home(),
 		Profiling: a.Profiling,
 	}
+	p.Variables, p.SetupVariables = c.Workload.RunVariables(), c.Workload.SetupVariables()
 	if a.Sampling != nil {
 		// The stage's proof has checked that it can be opened.
 		event, _ := a.Sampling.Probe()

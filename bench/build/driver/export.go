@@ -15,6 +15,7 @@ import (
 	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/secret"
 )
 
 // An Exporter is a driver whose builds a script can repeat.
@@ -165,4 +166,14 @@ func (c *Cell) CopyTree(ctx context.Context) (dir string, release func(), err er
 	dir, err = c.Tree.CopyBeneath(ctx, root)
 	// The workspace goes in the end anyway.
 	return dir, func() { _ = cache.RemoveAll(root) }, err
+}
+
+// Variable spells one of a flag set's NAME=value as a word of the script. A secret is left for the user to set.
+func (e *Export) Variable(setting string) string {
+	name, value, _ := strings.Cut(setting, "=")
+	// One that came from the environment is replaced when the word is quoted.
+	if secret.Among([]string{setting}) != nil && secret.Hide(value) == value {
+		return name + "=" + kit.Var("{"+name+":?}")
+	}
+	return e.Redirected(setting)
 }

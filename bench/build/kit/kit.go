@@ -35,6 +35,9 @@ type Kit struct {
 	Program string
 	Images  []Image
 
+	// Variables holds NAME=value for each of the flag set's that the build gets, as words of the script.
+	Variables []string
+
 	// Build defines the function build, which compiles and links. It is empty for a prebuilt program.
 	Build string
 	// Finish holds the commands that then rewrite the images.

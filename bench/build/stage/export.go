@@ -46,6 +46,9 @@ func (p *Pipeline) Export(ctx context.Context, k *kit.Kit, d driver.Exporter, a 
 	e := &export{&driver.Export{Kit: k, Cell: c.Cell, Omit: reportingFlags}, d, c.lastRecipe, a}
 	k.Instrumented = p.measurer() != nil && a.Sampling == nil
 	k.Profiled = e.recipe.Profile != nil
+	for _, setting := range c.Workload.Variables.ForTools() {
+		k.Variables = append(k.Variables, e.Variable(setting))
+	}
 	for _, s := range p.stages {
 		if keeper, ok := s.stage.(fileKeeper); ok {
 			keeper.keepFiles(c, e)

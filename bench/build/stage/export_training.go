@@ -24,12 +24,18 @@ func trainingFunctions(c *cell, e *export) []string {
 	w := c.Workload
 	body := []string{kit.Command("export", "BIN="+kit.Root+"/"+e.Images[0].Name)}
 	for _, setting := range w.Env {
+		if w.Variables.ForTools().Replace(setting) {
+			continue
+		}
 		name, value, _ := strings.Cut(setting, "=")
 		if secret.IsIn(name, value) {
 			value = "${" + name + ":?}"
 		}
 		// The value may use other variables, as it would between double quotes.
 		body = append(body, "export "+name+`="`+strings.ReplaceAll(secret.Hide(value), `"`, `\"`)+`"`)
+	}
+	if list, isSet := w.Variables.Lookup(matrix.Preload); isSet {
+		body = append(body, kit.Command("export", preloadVariable+"="+e.Redirected(list)))
 	}
 	var folders []string
 	for _, library := range e.artifact.Libraries {
@@ -63,7 +69,11 @@ func (e *export) shellLines(commands []cmdline.Command) (lines []string) {
 
 // execution gives the lines that run one training command.
 func (e *export) execution(w *matrix.Workload, command cmdline.Command) []string {
-	line := kit.Command("sh", "-c", e.Redirected(command.Script()))
+	load := e.Redirected(command.Script())
+	if w.Serve == nil {
+		load = preloading(w) + load
+	}
+	line := kit.Command("sh", "-c", load)
 	if w.Stdin != "" {
 		line += " <" + kit.Quote(w.Stdin)
 	}
@@ -83,8 +93,19 @@ func (e *export) execution(w *matrix.Workload, command cmdline.Command) []string
 		stop = "kill -" + strconv.Itoa(int(server.Signal)) + ` "$SERVER"`
 	}
 	return []string{
-		kit.Command("start_server", e.Redirected(start), e.Redirected(ready), kit.Var("@")),
+		kit.Command("start_server", preloading(w)+e.Redirected(start), e.Redirected(ready), kit.Var("@")),
 		line,
 		kit.Command("stop_server", e.Redirected(stop)),
 	}
+}
+
+// preloadVariable holds the flag set's LD_PRELOAD, which only the commands that run the program may get.
+const preloadVariable = "SHIP_PRELOAD"
+
+// preloading gives the start of a command that runs the program.
+func preloading(w *matrix.Workload) string {
+	if _, isSet := w.Variables.Lookup(matrix.Preload); !isSet {
+		return ""
+	}
+	return "export " + matrix.Preload + `="$` + preloadVariable + `"; `
 }

@@ -82,14 +82,16 @@ func (s *Space) toolchain(name string) *toolchain.Toolchain {
 
 // Variant gives a build as a matrix would have it.
 func (s *Space) Variant(b Build, name string) matrix.Variant {
-	set := &matrix.FlagSet{Name: name, Project: s.Baseline.FlagSet.Project}
+	set := &matrix.FlagSet{Name: name, Project: s.Baseline.FlagSet.Project, Variables: s.Baseline.FlagSet.Variables}
 	if b.Level != "" {
 		set.Flags = []string{b.Level}
 	}
 	set.Flags = append(set.Flags, s.kept...)
 	words := slices.Clone(b.Stages)
 	for _, m := range b.Moves {
-		words = append(words, m.Words...)
+		variables, rest := matrix.SplitVariables(m.Words)
+		set.Variables = set.Variables.With(variables...)
+		words = append(words, rest...)
 	}
 	for _, word := range words {
 		if stage, isStage := strings.CutPrefix(word, "+"); isStage {

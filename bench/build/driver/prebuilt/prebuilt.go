@@ -5,6 +5,7 @@ package prebuilt
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -30,6 +31,9 @@ func (d Driver) Make(ctx context.Context, _ driver.Recipe) (*driver.Artifact, er
 
 func (d Driver) take(ctx context.Context, a *driver.Artifact) error {
 	c := d.cell
+	if !c.IsFile(a.Name) {
+		return fmt.Errorf("%s does not exist, and no build command makes it", a.Name)
+	}
 	env, err := workload.Environment(c.Workload, "BUILD="+c.Tree.Dir, "PWD="+c.Tree.Dir)
 	if err != nil {
 		return err

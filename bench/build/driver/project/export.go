@@ -139,6 +139,10 @@ func projectBlanks(e *driver.Export, tools map[string]string) blanks {
 	for _, setting := range buildSettings(e.Cell) {
 		fmt.Fprintf(&exports, "\texport %s\n", kit.Quote(e.Redirected(setting)))
 	}
+	// The script has just unset CFLAGS and its like, which the flag set may give.
+	for _, setting := range e.Variables {
+		fmt.Fprintf(&exports, "\texport %s\n", kit.Quote(setting))
+	}
 	return blanks{
 		"Names":          kit.Command(slices.Concat(compilerNames(), slices.Sorted(maps.Keys(tools)))...),
 		"Program":        kit.Quote(kit.Local(e.Cell.Workload.Binary)),
@@ -211,6 +215,9 @@ func buildSettings(c *driver.Cell) (settings []string) {
 	named := references(strings.Join(texts, "\n"))
 	for _, setting := range slices.Sorted(slices.Values(os.Environ())) {
 		name, value, _ := strings.Cut(setting, "=")
+		if _, isReplaced := c.Workload.Variables.Lookup(name); isReplaced {
+			continue
+		}
 		isRead := slices.Contains(named, name) && !machineVariable.MatchString(name)
 		if flagsVariable.MatchString(name) || isRead && !secret.IsIn(name, value) {
 			settings = append(settings, setting)

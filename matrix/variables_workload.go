@@ -1,0 +1,141 @@
+package matrix
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Under gives the workload as a flag set builds and runs it: with the set's
+// variables, and with their values in its binary. It is w itself if the set has none.
+func (w *Workload) Under(set *FlagSet) *Workload {
+	if len(set.Variables) == 0 {
+		return w
+	}
+	under := *w
+	under.Variables = set.Variables
+	if w.Binary != "" {
+		under.Binary = filepath.Clean(set.Variables.expand(w.Binary))
+	}
+	return &under
+}
+
+// expand replaces $NAME and ${NAME} for each of the variables. Any other $ stays.
+func (v Variables) expand(text string) string {
+	return paramReference.ReplaceAllStringFunc(text, func(reference string) string {
+		if value, isSet := v.Lookup(strings.Trim(reference, "${}")); isSet {
+			return value
+		}
+		return reference
+	})
+}
+
+// RunVariables gives the variables of the workload's commands. The two sides of a comparison
+// spell a path of the repository alike, and each side's sandbox leads it to that side's file.
+func (w *Workload) RunVariables() (variables Variables) {
+	r := w.Revision
+	if r == nil || w.Comparison == nil || w.Dir == "" {
+		return w.Variables
+	}
+	for _, setting := range w.Variables {
+		variables = append(variables, strings.ReplaceAll(setting, r.Copy, r.Root))
+	}
+	return variables
+}
+
+// SetupVariables gives those of [Workload.RunVariables] that the workload's setup names: in its
+// commands, in a script that one of them names, or through a setting of env that they name.
+func (w *Workload) SetupVariables() (named Variables) {
+	if len(w.Variables) == 0 || len(w.Setup) == 0 {
+		return nil
+	}
+	var text strings.Builder
+	for _, command := range w.Setup {
+		text.WriteString(command.String() + "\n")
+		for _, word := range pathWord.FindAllString(command.String(), -1) {
+			text.WriteString(w.script(word) + "\n")
+		}
+	}
+	words := identifier.FindAllString(text.String(), -1)
+	// A setting can build only on those before it.
+	for _, setting := range slices.Backward(w.Env) {
+		if name, value, _ := strings.Cut(setting, "="); slices.Contains(words, name) {
+			words = append(words, references(value)...)
+		}
+	}
+	for _, setting := range w.RunVariables().ForTools() {
+		if name, _, _ := strings.Cut(setting, "="); slices.Contains(words, name) {
+			named = append(named, setting)
+		}
+	}
+	return named
+}
+
+var (
+	identifier = regexp.MustCompile(`\w+`)
+	pathWord   = regexp.MustCompile(`[\w./+-]+`)
+)
+
+// script gives the text of the workload's file of some name, or "" if that is no script.
+func (w *Workload) script(name string) string {
+	const largest = 1 << 20
+	path := w.Revision.Locate(filepath.Join(w.Dir, name))
+	if info, err := os.Stat(path); w.Dir == "" || err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+		return ""
+	}
+	content, _ := os.ReadFile(path)
+	if text := string(content); !strings.ContainsRune(text, 0) {
+		return text
+	}
+	return ""
+}
+
+// hasBinary reports whether dir holds the workload's binary under any flag set.
+func (l *loader) hasBinary(w *Workload, dir string) bool {
+	return slices.ContainsFunc(l.FlagSets, func(set *FlagSet) bool {
+		_, err := os.Stat(filepath.Join(dir, w.Under(set).Binary))
+		return err == nil
+	})
+}
+
+// checkBinaries makes sure that a binary which names variables is a file of the workload under every flag set.
+func (l *loader) checkBinaries() {
+	for _, w := range l.Workloads {
+		if w.missing || !strings.Contains(w.Binary, "$") {
+			continue
+		}
+		for _, set := range l.FlagSets {
+			if l.measures(w, set) {
+				w.entry["binary"].check(l.checkBinary(w, set))
+			}
+		}
+	}
+}
+
+// measures reports whether any row of a workload is measured under a flag set.
+func (m *Matrix) measures(w *Workload, set *FlagSet) bool {
+	return slices.ContainsFunc(m.Compilers, func(c *Compiler) bool {
+		return slices.ContainsFunc(w.Rows, func(row Row) bool { return !m.excluded(Variant{c, set}, row.Name) })
+	})
+}
+
+func (l *loader) checkBinary(w *Workload, set *FlagSet) error {
+	for _, name := range references(w.Binary) {
+		sets := func(s *FlagSet) bool { return slices.Contains(s.Variables.Names(), name) }
+		if !sets(set) && slices.ContainsFunc(l.FlagSets, sets) {
+			return fmt.Errorf("the flag set %s does not set $%s; give it a value, or exclude it", set.Name, name)
+		}
+	}
+	binary := w.Under(set).Binary
+	if !filepath.IsLocal(binary) {
+		return fmt.Errorf("under the flag set %s, %q is not within the workload's folder", set.Name, binary)
+	}
+	// A revision may be from before the file was there.
+	if _, err := os.Stat(filepath.Join(w.Dir, binary)); err != nil && w.Build.IsZero() && l.revision == nil {
+		return fmt.Errorf("under the flag set %s, %s does not exist, and no build command makes it", set.Name, binary)
+	}
+	return nil
+}
