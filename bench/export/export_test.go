@@ -293,3 +293,20 @@ int main(void) {
 		t.Errorf("training left its files:\n%s", left)
 	}
 }
+
+func TestFilesAndProbesKeepTheFlagsThatSingleThemOut(t *testing.T) {
+	f := newFixture(t, withMake, "gcc")
+	f.origin = "build: ./configure && make, binary: app"
+	f.write(map[string]string{
+		"raw.c":     "#ifdef __OPTIMIZE__\n#error\n#endif\nint raw(void) { return 4; }\n",
+		"plain.c":   "char mark[] = \"machine code\";\n",
+		"configure": "#!/bin/sh -e\n$CC -O0 -c raw.c -o try.o\n$CC -c plain.c -o try.o\ngrep -q 'machine code' try.o\n",
+		"Makefile": "CC = sccache gcc\nCFLAGS = -O3 -Iinclude\napp: raw.o plain.o main.o lib/step.o\n\t$(CC) $^ -o $@\n" +
+			"\tgrep -q 'machine code' plain.o\nraw.o: CFLAGS += -O0\nplain.o: CFLAGS += -fno-lto\n",
+	})
+	e, err := f.try("-O2 +lto")
+	f.must(err)
+	if !e.Reproduced {
+		t.Fatalf("%+v", *e.Failure)
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/results"
 )
 
@@ -26,6 +27,23 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string { return f.Reason }
+
+// ShowCommand ends the log with a heading and a command that a shell can run. A report cuts
+// long lines short, so the command is folded.
+func (f *Failure) ShowCommand(heading string, args []string) {
+	const width = 300
+	lines := []string{heading}
+	line := " "
+	for _, arg := range args {
+		word := cmdline.Join([]string{arg})
+		if len(line) > 1 && len(line)+len(word) > width {
+			lines = append(lines, line+` \`)
+			line = " "
+		}
+		line += " " + word
+	}
+	f.Log = strings.TrimPrefix(f.Log+"\n"+strings.Join(append(lines, line), "\n"), "\n")
+}
 
 // AsFailure gives any error a status. Its reason keeps the words that were
 // wrapped around it.

@@ -35,6 +35,8 @@ const (
 	// runOrder is followed by PATH, a log file and a command. The wrapper
 	// answers with its wait status and time.
 	runOrder
+	// outputOrder is a runOrder whose command keeps the wrapper's standard output.
+	outputOrder
 	// exitOrder is followed by what to print and the status.
 	exitOrder
 )
@@ -79,11 +81,11 @@ func obey(dir, name string) (status int, err error) {
 		if err != nil {
 			break
 		}
-		switch order(message[0][0]) {
+		switch o := order(message[0][0]); o {
 		case execOrder:
 			return 0, errors.Join(os.Setenv("PATH", message[1]), syscall.Exec(message[2], message[2:], os.Environ()))
-		case runOrder:
-			message, err = run(message[1], message[2], message[3:])
+		case runOrder, outputOrder:
+			message, err = run(o, message[1], message[2], message[3:])
 		case exitOrder:
 			_, err = os.Stderr.WriteString(message[1])
 			return int(number(message[2])), err
@@ -92,17 +94,21 @@ func obey(dir, name string) (status int, err error) {
 	return 0, err
 }
 
-func run(path, logName string, args []string) ([]string, error) {
+func run(o order, path, logName string, args []string) ([]string, error) {
 	log, err := os.Create(logName)
 	if err := errors.Join(err, os.Setenv("PATH", path)); err != nil {
 		return nil, err
 	}
 	defer log.Close()
+	stdout := log.Fd()
+	if o == outputOrder {
+		stdout = 1
+	}
 	start := time.Now()
 	pid, err := syscall.ForkExec(
 		args[0],
 		args,
-		&syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, log.Fd(), log.Fd()}},
+		&syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, stdout, log.Fd()}},
 	)
 	if err != nil {
 		return nil, err

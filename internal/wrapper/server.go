@@ -20,7 +20,7 @@ type Server struct {
 	calls    sync.WaitGroup
 }
 
-// A Call is one use of a tool by the build. Its handler ends it with Exec or Exit.
+// A Call is one use of a tool by the build. Its handler ends it with Exec, Pass or Exit.
 type Call struct {
 	// Tool is the link's name, and Dir the folder that it was called in.
 	Tool, Dir string
@@ -28,6 +28,8 @@ type Call struct {
 
 	server *Server
 	conn   *os.File
+	// pid is the wrapper's, or 0 if that is not known.
+	pid int
 }
 
 // Serve makes a link for each of the tools, and hands their calls to handle,
@@ -70,9 +72,15 @@ func (s *Server) accept(handle func(*Call)) {
 		s.calls.Go(func() {
 			conn := os.NewFile(uintptr(fd), socketName)
 			defer conn.Close()
-			if message, err := receive(conn); err == nil {
-				handle(&Call{Dir: message[0], Tool: message[1], Args: message[2:], server: s, conn: conn})
+			message, err := receive(conn)
+			if err != nil {
+				return
 			}
+			call := &Call{Dir: message[0], Tool: message[1], Args: message[2:], server: s, conn: conn}
+			if peer, err := syscall.GetsockoptUcred(fd, syscall.SOL_SOCKET, syscall.SO_PEERCRED); err == nil {
+				call.pid = int(peer.Pid)
+			}
+			handle(call)
 		})
 	}
 }
@@ -85,8 +93,10 @@ func (s *Server) Paths() []string { return []string{s.dir, s.self} }
 
 // Env gives the variables that put the links first on PATH.
 func (s *Server) Env() []string {
-	return []string{variable + "=" + s.dir, "PATH=" + s.dir + linksDir + ":" + s.path}
+	return []string{variable + "=" + s.dir, "PATH=" + s.pathWithLinks()}
 }
+
+func (s *Server) pathWithLinks() string { return s.dir + linksDir + ":" + s.path }
 
 // Close waits for the calls in hand, and removes the links.
 func (s *Server) Close() {
@@ -103,6 +113,11 @@ func (c *Call) order(o order, rest ...string) {
 // Exec replaces the wrapper with a command, whose first word is a path.
 func (c *Call) Exec(args []string) { c.order(execOrder, append([]string{c.server.path}, args...)...) }
 
+// Pass replaces the wrapper with a command as the build would run it, which may lead to another wrapper.
+func (c *Call) Pass(args []string) {
+	c.order(execOrder, append([]string{c.server.pathWithLinks(), "/bin/sh", "-c", `exec "$@"`, c.Tool}, args...)...)
+}
+
 // Exit makes the wrapper print text to stderr and end.
 func (c *Call) Exit(status int, text string) { c.order(exitOrder, text, word(int64(status))) }
 
@@ -115,8 +130,13 @@ type Outcome struct {
 
 // Run has the wrapper execute a command, whose first word is a path. The log
 // passes through a file of that name.
-func (c *Call) Run(log string, args []string) Outcome {
-	c.order(runOrder, append([]string{c.server.path, log}, args...)...)
+func (c *Call) Run(log string, args []string) Outcome { return c.run(runOrder, log, args) }
+
+// RunForOutput is Run for a command whose standard output is the build's to read. The log has only its errors.
+func (c *Call) RunForOutput(log string, args []string) Outcome { return c.run(outputOrder, log, args) }
+
+func (c *Call) run(o order, log string, args []string) Outcome {
+	c.order(o, append([]string{c.server.path, log}, args...)...)
 	answer, err := receive(c.conn)
 	text, errLog := os.ReadFile(log)
 	if err := errors.Join(err, errLog, os.Remove(log)); err != nil {

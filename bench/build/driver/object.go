@@ -20,6 +20,8 @@ type Traits struct {
 	Use ProfileUse
 	// IR says that it holds the compiler's IR, for LTO.
 	IR bool
+	// NoLTO says that its project keeps it out of LTO on purpose.
+	NoLTO bool `json:",omitempty"`
 	// Hidden counts the symbols that it hides.
 	Hidden int
 }

@@ -60,9 +60,13 @@ func (s lto) require(ctx context.Context, c *cell, r *draft) error {
 }
 
 func (s lto) prove(_ context.Context, c *cell, a *driver.Artifact) (string, error) {
-	count := 0
+	count, exempt := 0, 0
 	for _, o := range a.Objects {
 		if matrix.LanguageOf(o.Source) == matrix.Assembly {
+			continue
+		}
+		if o.NoLTO {
+			exempt++
 			continue
 		}
 		count++
@@ -91,6 +95,10 @@ func (s lto) prove(_ context.Context, c *cell, a *driver.Artifact) (string, erro
 		return "", errors.New("the link used another kind of LTO; a compiler wrapper or another flag overrode it")
 	case s.flag == thinFlag:
 		kind = "ThinLTO bitcode"
+	}
+	if exempt > 0 {
+		const format = "%s in %d of %d objects, optimised at link time; the project gives the rest -fno-lto"
+		return fmt.Sprintf(format, kind, count, count+exempt), nil
 	}
 	if count == 1 {
 		return kind + " in the only object, so nothing to optimise across files", nil

@@ -238,6 +238,11 @@ func (f *Folder) failureOf(t Tool, outcome error) error {
 	}
 	failure.Reason = cmp.Or(toolchain.FirstError(failure.Log), failure.Reason)
 	f.explainRefusal(t.Observer, &failure)
+	// The caller of a command that runs elsewhere knows better what that ran in turn.
+	if t.Dir == "" {
+		failure.ShowCommand("optbench ran:", t.Args)
+		failure.Log = f.Tree.Portable(failure.Log)
+	}
 	return &failure
 }
 

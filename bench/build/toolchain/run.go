@@ -23,10 +23,14 @@ func Skip(format string, args ...any) error {
 
 // Environment is that of every build tool.
 func Environment() []string {
-	// Messages are read as evidence, so they must be in English. ccache has
-	// served stale objects with profiles, and would spoil build times.
-	return workload.WithEnv(os.Environ(), "LC_ALL=C", "CCACHE_DISABLE=1", "SOURCE_DATE_EPOCH="+SourceDate())
+	// Messages are read as evidence, so they must be in English.
+	own := []string{"LC_ALL=C", "SOURCE_DATE_EPOCH=" + SourceDate()}
+	return workload.WithEnv(os.Environ(), append(own, launchersOff...)...)
 }
+
+// launchersOff makes compiler launchers run the compiler here and now. A cache has served stale objects
+// with profiles, another host may have another compiler, and both would spoil build times.
+var launchersOff = []string{"CCACHE_DISABLE=1", "BUILDCACHE_DISABLE=1", "DISTCC_HOSTS=localhost", "ICECC=disable"}
 
 // SourceDate is the time of every build. A fixed one keeps __TIME__ from making equal builds differ.
 func SourceDate() string { return cmp.Or(os.Getenv("SOURCE_DATE_EPOCH"), "946684800") }

@@ -27,8 +27,10 @@ start() {
 	trap 'exit 130' HUP INT TERM
 	JOBS=${JOBS:-$(nproc)}
 	export SHIP_HERE SHIP_FORCE JOBS SHIP_ROOT="$PWD" BUILD="$PWD" SHIP_PROFILES="$SHIP_HERE/profiles"
-	# What a build runs must add nothing to a profile. ccache has served stale objects with profiles.
-	export GCOV_PREFIX="$work/discarded" LLVM_PROFILE_FILE="$work/discarded/%m" CCACHE_DISABLE=1 LC_ALL=C
+	# What a build runs must add nothing to a profile.
+	export GCOV_PREFIX="$work/discarded" LLVM_PROFILE_FILE="$work/discarded/%m" LC_ALL=C
+	# A compiler cache could serve stale objects, and another host may have another compiler.
+	export CCACHE_DISABLE=1 BUILDCACHE_DISABLE=1 DISTCC_HOSTS=localhost ICECC=disable
 }
 
 # find_tool VARIABLE PATH [VERSION]: exports VARIABLE as the tool that was at PATH. It may now be on

@@ -17,13 +17,15 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// A view says which of the folder's files one attempt at a build is given.
+// A view says which of the folder's files one attempt at a build is given, and which of its own flags it keeps.
 type view struct {
 	// removed names old products that the build would not remake.
 	removed []string
 	// ownOnly withholds what the workload borrows from the working tree, but for the paths in lent.
 	ownOnly bool
 	lent    []string
+
+	exemptions exemptionPolicy
 }
 
 // makesOwnFiles reports whether a workload's build starts without the files that git ignores.
@@ -41,6 +43,8 @@ type attempt struct {
 	// incomplete says that the command failed or made no program, which a withheld file could explain.
 	incomplete bool
 	missed     []string
+	// exempting is nil if the command did not run.
+	exempting *exemptionLog
 }
 
 // byProduct matches what make looks for, and does well without.
@@ -51,7 +55,9 @@ const singleLoans = 6
 
 // buildWhole builds until it has found the fewest of the user's own files that will do.
 func (d *Driver) buildWhole(ctx context.Context, r driver.Recipe) (step.Discovery[projectFacts], error) {
-	v := view{ownOnly: makesOwnFiles(d.cell.Workload)}
+	v := view{ownOnly: makesOwnFiles(d.cell.Workload), exemptions: d.exemptions}
+	// A build whose flags depend on how they were treated could otherwise be repeated for ever.
+	isSettled := false
 	var leftoverErr error
 	var tried []workload.Input
 	for {
@@ -62,6 +68,8 @@ func (d *Driver) buildWhole(ctx context.Context, r driver.Recipe) (step.Discover
 		switch {
 		case a.err == nil && d.wantedData(a.Seen) != nil:
 			v.lent = slices.Concat(v.lent, d.wantedData(a.Seen))
+		case a.err == nil && !isSettled && !a.exempting.followed(a.Facts.Exemptions):
+			v.exemptions, isSettled = a.Facts.Exemptions, true
 		case a.err == nil, ctx.Err() != nil:
 			return a.Discovery, a.err
 		case isLeftover && !slices.Contains(v.removed, old.name):
@@ -72,10 +80,18 @@ func (d *Driver) buildWhole(ctx context.Context, r driver.Recipe) (step.Discover
 			}
 		case leftoverErr != nil:
 			return a.Discovery, leftoverErr
-		case !d.lendMore(&v, a):
+		case d.lendMore(&v, a):
+		case v.exemptions == nil && a.mayLackExemption():
+			v.exemptions = keepingAll()
+		default:
 			return a.Discovery, a.err
 		}
 	}
+}
+
+// mayLackExemption reports whether a failed attempt could have succeeded with all of the project's exemptions.
+func (a attempt) mayLackExemption() bool {
+	return a.incomplete && workload.AsFailure(a.err).Status != results.Timeout && !a.exempting.followed(keepingAll())
 }
 
 // wantedData lists the withheld data that a build looked for, and did without. Optional code is not

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/driver/cc"
 	"github.com/optbench/optbench/bench/build/relink"
 	"github.com/optbench/optbench/internal/cache"
@@ -30,7 +29,7 @@ type audit struct {
 	before map[string]time.Time
 	facts  *projectFacts
 
-	used map[string]driver.Object
+	used map[string]compiledObject
 	// foreign names what came with the project and has no source in it.
 	foreign []string
 }
@@ -49,7 +48,7 @@ func (ic *interceptor) audit(before map[string]time.Time, facts *projectFacts) e
 		home:        ic.cell.Home() + "/",
 		before:      before,
 		facts:       facts,
-		used:        map[string]driver.Object{},
+		used:        map[string]compiledObject{},
 	}
 	facts.Records = map[string]relink.Record{}
 	if err := a.image(facts.Binary); err != nil {
@@ -60,8 +59,10 @@ func (ic *interceptor) audit(before map[string]time.Time, facts *projectFacts) e
 			return err
 		}
 	}
+	var objects []compiledObject
 	for _, name := range slices.Sorted(maps.Keys(a.used)) {
 		o := a.used[name]
+		objects = append(objects, o)
 		facts.Objects = append(
 			facts.Objects,
 			projectObject{strings.TrimPrefix(o.Source, a.home), strings.TrimPrefix(o.Name, a.home), o.Traits},
@@ -79,6 +80,8 @@ func (ic *interceptor) audit(before map[string]time.Time, facts *projectFacts) e
 	default:
 		facts.Notes = append(facts.Notes, fmt.Sprintf("all %d objects were compiled with the flag set", len(a.used)))
 	}
+	facts.Exemptions = policyFor(objects)
+	facts.Notes = append(facts.Notes, exemptionNotes(objects, a.home)...)
 	return nil
 }
 
@@ -163,7 +166,7 @@ func (a *audit) input(path string) error {
 }
 
 // combined gives the objects that `ld -r` joined, if we compiled them all.
-func (a *audit) combined(sources []string) (objects []driver.Object) {
+func (a *audit) combined(sources []string) (objects []compiledObject) {
 	for _, source := range sources {
 		count := len(objects)
 		for _, same := range a.objects {
@@ -188,7 +191,7 @@ func (a *audit) stranger(path string, m elfinfo.Member) error {
 	}
 	sources := slices.DeleteFunc(
 		m.Sources,
-		func(source string) bool { l := matrix.LanguageOf(source); return l != matrix.C && l != matrix.CXX },
+		func(source string) bool { l := languageOf(source); return l != matrix.C && l != matrix.CXX },
 	)
 	hasSource := false
 	for file := range a.before {

@@ -17,9 +17,9 @@ var (
 	buildFile = regexp.MustCompile(
 		`(^|/)((GNUm|[Mm])akefile[^/]*|Make\.[^/]*|CMakeLists\.txt|meson\.build|configure|config\.status|libtool)$|\.(mk|mak|make|cmake|ninja|sh|la|d|Po|Plo)$`,
 	)
-	// compilerPath matches a system compiler that is named by its path. sed can read it too.
+	// compilerPath matches a system compiler, or its launcher, that is named by its path. sed can read it too.
 	compilerPath = regexp.MustCompilePOSIX(
-		`(^|[[:space:]="'@])(/usr|/usr/local)?/bin/(cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(-[0-9]+)?([[:space:]"']|$)`,
+		`(^|[[:space:]="'@])(/usr|/usr/local)?/bin/(cc|c\+\+|gcc|g\+\+|clang|clang\+\+|sccache)(-[0-9]+)?([[:space:]"']|$)`,
 	)
 )
 

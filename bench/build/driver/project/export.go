@@ -54,7 +54,7 @@ func (d *Driver) Export(ctx context.Context, e *driver.Export, r driver.Recipe, 
 		if filepath.IsLocal(o.Source) && c.IsFile(o.Source) && len(o.Source) > len(source) {
 			source = o.Source
 		}
-		if matrix.LanguageOf(o.Source) == matrix.CXX {
+		if languageOf(o.Source) == matrix.CXX {
 			needsCXX = kit.Always
 		}
 	}
@@ -104,18 +104,20 @@ func wrapperBlanks(c *driver.Cell, source string, tools map[string]string) blank
 		toolCases = append(toolCases, fmt.Sprintf(`%s) exec %s "$@" ;;`, name, kit.Quote(tools[name])))
 	}
 	return blanks{
-		"Source":         kit.Quote(source),
-		"Origin":         kit.Quote(c.Workload.Dir),
-		"ObjectProfiles": driver.ObjectProfiles,
-		"Tools":          strings.Join(toolCases, "\n"),
-		"PassingOn":      kit.Join(driver.PassingOn...),
-		"PathOptions":    kit.Join(pathOptions...),
-		"ValueOptions":   strings.Join(optionLines, " | \\\n\t\t"),
-		"OtherOption":    posix(otherOptions),
-		"ProbeFile":      posix(probeFile),
-		"C":              sourcePatterns(matrix.C),
-		"CXX":            sourcePatterns(matrix.CXX),
-		"Assembly":       sourcePatterns(matrix.Assembly),
+		"Source":          kit.Quote(source),
+		"Origin":          kit.Quote(c.Workload.Dir),
+		"ObjectProfiles":  driver.ObjectProfiles,
+		"Tools":           strings.Join(toolCases, "\n"),
+		"PassingOn":       kit.Join(driver.PassingOn...),
+		"PathOptions":     kit.Join(pathOptions...),
+		"ValueOptions":    strings.Join(optionLines, " | \\\n\t\t"),
+		"OtherOption":     posix(otherOptions),
+		"ProbeFile":       posix(probeFile),
+		"ConfigureScript": posix(configureScript),
+		"BuildTool":       posix(buildTool),
+		"C":               sourcePatterns(matrix.C),
+		"CXX":             sourcePatterns(matrix.CXX),
+		"Assembly":        sourcePatterns(matrix.Assembly),
 	}
 }
 
@@ -130,6 +132,11 @@ func sourcePatterns(language matrix.Language) string {
 	for _, extension := range language.Extensions() {
 		patterns = append(patterns, ":*"+extension)
 	}
+	for _, extension := range slices.Sorted(maps.Keys(otherSources)) {
+		if otherSources[extension] == language {
+			patterns = append(patterns, ":*"+extension)
+		}
+	}
 	return strings.Join(patterns, " | ")
 }
 
@@ -137,7 +144,7 @@ func sourcePatterns(language matrix.Language) string {
 func projectBlanks(e *driver.Export, tools map[string]string) blanks {
 	var exports strings.Builder
 	for _, setting := range buildSettings(e.Cell) {
-		fmt.Fprintf(&exports, "\texport %s\n", kit.Quote(e.Redirected(setting)))
+		fmt.Fprintf(&exports, "\texport %s\n", kit.Quote(e.Redirected(withLauncherByName(setting))))
 	}
 	// The script has just unset CFLAGS and its like, which the flag set may give.
 	for _, setting := range e.Variables {
@@ -230,7 +237,7 @@ func buildSettings(c *driver.Cell) (settings []string) {
 func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r driver.Recipe) (string, error) {
 	f := portableFlags(ctx, e, r)
 	file := filepath.Join(kit.SupportDir, strings.Replace(name, "build", "flags", 1)+".sh")
-	e.Write(file, f.script(e, r))
+	e.Write(file, f.script(e, r)+d.exemptions.script())
 	own := slices.DeleteFunc(slices.Clone(f.c), func(flag string) bool { return flag == e.FilePrefixMap() })
 	return kit.Function(
 		name,
@@ -238,7 +245,7 @@ func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r dr
 		"#   compiling: "+kit.Remark(strings.Join(slices.Concat(own, f.compile, f.profile), " ")),
 		"#   linking:   "+kit.Remark(strings.Join(slices.Concat(own, f.link), " ")),
 		kit.Command(".", kit.Here+"/"+kit.SupportDir+"/project.sh"),
-		kit.Command("build_project", file, e.Redirected(d.cell.Workload.Build.Script())),
+		kit.Command("build_project", file, e.Redirected(withLauncherByName(d.cell.Workload.Build.Script()))),
 	), nil
 }
 
@@ -291,6 +298,24 @@ func (f exportedFlags) script(e *driver.Export, r driver.Recipe) string {
 		body = append(body, "# "+x.why, x.script())
 	}
 	return text.String() + "\n# Where the project's flags, theirs, clash with ours.\n" + kit.Function("settle", body...)
+}
+
+// script gives the wrapper's functions that keep exemptions, by the policy and for a probe.
+func (p exemptionPolicy) script() string {
+	var kept, all []string
+	for _, x := range exemptions {
+		line := kit.Join("exempt", x.flag, strings.Join(x.opposite, " "), strings.Join(x.dependent, " "))
+		all = append(all, line)
+		if p[x.flag] {
+			kept = append(kept, line)
+		}
+	}
+	if kept == nil {
+		// A function cannot be empty.
+		kept = []string{":"}
+	}
+	return "\n# A file that the project singles out with one of these flags keeps it.\n" +
+		kit.Function("exempt_file", kept...) + "\n" + kit.Function("exempt_probe", all...)
 }
 
 // script spells [rule.apply] for the wrapper.

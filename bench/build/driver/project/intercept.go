@@ -36,12 +36,23 @@ type interceptor struct {
 	keeper *relink.Keeper
 
 	mu      sync.Mutex
-	objects map[cache.Key][]driver.Object // by content
+	objects map[cache.Key][]compiledObject // by content
 	links   []link
 	// profiles holds those that were handed to the compiler.
 	profiles  []string
 	dropped   []string
 	contested driver.OwnFlags
+	exempting *exemptionLog
+	// failed holds the commands that did, in order.
+	failed         []failedCall
+	lastCallFailed bool
+}
+
+// A compiledObject is one that the wrapper made.
+type compiledObject struct {
+	driver.Object
+	// asked holds the flags of the exemptions that the project gave it, and kept those that beat the cell's flags.
+	asked, kept []string
 }
 
 // A link is one call of the linker.
@@ -58,6 +69,10 @@ func (ic *interceptor) handle(ctx context.Context, c *wrapper.Call) {
 		c.Exec(append([]string{tool}, c.Args...))
 		return
 	}
+	if c.Tool == sccache {
+		bypassLauncher(c)
+		return
+	}
 	isCXX, compiler := strings.Contains(c.Tool, "++"), ic.cell.Toolchain.Driver
 	if isCXX {
 		var err error
@@ -67,56 +82,53 @@ func (ic *interceptor) handle(ctx context.Context, c *wrapper.Call) {
 		}
 	}
 	call := parseInvocation(c.Dir, c.Args)
-	switch {
-	case call.isProbe(c.Dir):
-		// Stages would mislead a probe, and its runs would pollute the profile.
-		c.Exec(
-			slices.Concat(
-				[]string{compiler},
-				c.Args,
-				driver.ForLanguage(slices.Concat(ic.r.Project, ic.r.Plain), isCXX),
-				ic.probeLibraries(call),
-			),
-		)
-	case call.other:
-		c.Exec(slices.Concat([]string{compiler}, ic.merge("", expandResponseFiles(c.Dir, c.Args, 0), isCXX, nil)))
+	if isProbe(c, call) {
+		c.Exec(slices.Concat([]string{compiler}, c.Args, probeFlags(ic.r, call, isCXX)))
+		return
+	}
+	switch log, err := ic.build(ctx, c, compiler, call); {
+	case err == nil:
+		c.Exit(0, log)
+	case errors.Is(err, errToolFailed):
+		c.Exit(1, log)
 	default:
-		switch log, err := ic.build(ctx, c, compiler, call); {
-		case err == nil:
-			c.Exit(0, log)
-		case errors.Is(err, errToolFailed):
-			c.Exit(1, log)
-		default:
-			c.Exit(1, log+"error: "+err.Error()+"\n")
+		c.Exit(1, log+"error: "+err.Error()+"\n")
+	}
+}
+
+// runOther runs a call that makes neither an object nor a program, and gives its errors.
+func (ic *interceptor) runOther(c *wrapper.Call, compiler string) (log string, err error) {
+	isCXX := compiler != ic.cell.Toolchain.Driver
+	flags, _ := ic.exempt("", expandResponseFiles(c.Dir, c.Args, 0), ic.cellFlags(isCXX, nil), isCXX)
+	args := append([]string{compiler}, flags...)
+	return ic.resultOf(c, args, c.RunForOutput(ic.logFile(), args))
+}
+
+// cellFlags gives our flags for a call, and then more.
+func (ic *interceptor) cellFlags(isCXX bool, more []string) []string {
+	r := ic.r
+	if isCXX {
+		return slices.Concat(r.Project, r.ProjectCXX, r.Flags, more)
+	}
+	return slices.Concat(r.Project, r.Flags, more)
+}
+
+// exempt is merge for a call that reads sources, and so may keep an exemption. It also gives the flags of those.
+func (ic *interceptor) exempt(file string, theirs, ours []string, isCXX bool) (flags, kept []string) {
+	ic.mu.Lock()
+	for _, x := range exemptionsAtStake(theirs, ours) {
+		if ic.exempting.decide(x) {
+			theirs, _ = x.setting().Remove(theirs)
+			ours = x.grant(ours)
+			kept = append(kept, x.flag)
 		}
 	}
-}
-
-// errToolFailed is the error of a command whose own log says what went wrong.
-var errToolFailed = errors.New("the tool failed")
-
-// resultOf gives a command's log, and its failure as an error.
-func resultOf(outcome wrapper.Outcome) (log string, err error) {
-	if !outcome.OK {
-		return outcome.Log, errToolFailed
-	}
-	return outcome.Log, nil
-}
-
-func (ic *interceptor) probeLibraries(call invocation) []string {
-	if call.compiles || call.other {
-		return nil
-	}
-	return ic.r.Libs
+	ic.mu.Unlock()
+	return ic.merge(file, theirs, ours, isCXX), kept
 }
 
 // merge puts the cell's flags after the project's, less those that they replace. They are for making a file.
-func (ic *interceptor) merge(file string, theirs []string, isCXX bool, more []string) []string {
-	r := ic.r
-	ours := slices.Concat(r.Project, r.Flags, more)
-	if isCXX {
-		ours = slices.Concat(r.Project, r.ProjectCXX, r.Flags, more)
-	}
+func (ic *interceptor) merge(file string, theirs, ours []string, isCXX bool) []string {
 	contested := driver.Contested(theirs, ours, ic.cell.FlagSet.Project)
 	theirs, dropped := driver.Overridden(ours, ic.cell.FlagSet.Project).Remove(theirs)
 	ic.mu.Lock()
@@ -125,7 +137,7 @@ func (ic *interceptor) merge(file string, theirs []string, isCXX bool, more []st
 	}
 	ic.dropped = append(ic.dropped, dropped...)
 	ic.mu.Unlock()
-	for _, rule := range rulesOf(r, ours) {
+	for _, rule := range rulesOf(ic.r, ours) {
 		theirs, ours = rule.apply(theirs, ours)
 	}
 	return slices.Concat(theirs, driver.ForLanguage(ours, isCXX))
@@ -139,6 +151,9 @@ func (ic *interceptor) build(
 	compiler string,
 	call invocation,
 ) (log string, err error) {
+	if call.other {
+		return ic.runOther(c, compiler)
+	}
 	program := cmp.Or(call.output, "a.out")
 	words, sources := slices.Clone(ic.r.Pad), 0
 	for _, a := range call.args {
@@ -180,8 +195,9 @@ func (ic *interceptor) link(
 	output string,
 ) (log string, err error) {
 	l := link{output: driver.Within(c.Dir, output), dir: c.Dir}
-	ours := slices.Concat(ic.r.Libs, ic.r.Link, ic.r.Linker.Flags)
-	flags := ic.merge(l.output, theirs, compiler != ic.cell.Toolchain.Driver, ours)
+	isCXX := compiler != ic.cell.Toolchain.Driver
+	ours := ic.cellFlags(isCXX, slices.Concat(ic.r.Libs, ic.r.Link, ic.r.Linker.Flags))
+	flags := ic.merge(l.output, theirs, ours, isCXX)
 	how := cc.Linking{Dir: l.dir, Output: l.output, Keeper: ic.keeper}
 	how.Args = slices.Concat([]string{compiler}, flags, []string{"-o", output, cc.TraceFlag})
 	how.Plan = func(args []string) string { return c.Run(ic.logFile(), args).Log }
@@ -192,7 +208,7 @@ func (ic *interceptor) link(
 		}
 		outcome := c.Run(ic.logFile(), args)
 		l.time = outcome.Time
-		return resultOf(outcome)
+		return ic.resultOf(c, how.Args, outcome)
 	}
 	if l.Linked, err = ic.cc.Link(ctx, how); err != nil {
 		return l.Trace, err
@@ -222,11 +238,9 @@ func (ic *interceptor) compile(
 		ic.mu.Unlock()
 	}
 	isCXX := a.language == matrix.CXX || compiler != ic.cell.Toolchain.Driver
-	args := slices.Concat(
-		[]string{compiler},
-		ic.merge(driver.Within(c.Dir, output), options, isCXX, ours),
-		[]string{"-c"},
-	)
+	flags, kept := ic.exempt(o.Name, options, ic.cellFlags(isCXX, ours), isCXX)
+	o.NoLTO = slices.Contains(kept, noLTO.flag)
+	args := slices.Concat([]string{compiler}, flags, []string{"-c"})
 	if a.forced != "" {
 		args = append(args, "-x", a.forced)
 	}
@@ -238,7 +252,7 @@ func (ic *interceptor) compile(
 	}
 	var printed string
 	how.Run = func() (_ string, err error) {
-		printed, err = resultOf(c.Run(ic.logFile(), args))
+		printed, err = ic.resultOf(c, args, c.Run(ic.logFile(), args))
 		return printed, err
 	}
 	err = ic.cc.Compile(&o, how)
@@ -258,7 +272,7 @@ func (ic *interceptor) compile(
 	}
 	ic.mu.Lock()
 	defer ic.mu.Unlock()
-	ic.objects[digest] = append(ic.objects[digest], o)
+	ic.objects[digest] = append(ic.objects[digest], compiledObject{o, ic.exempting.compiled(options), kept})
 	return log, nil
 }
 

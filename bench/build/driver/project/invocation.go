@@ -3,6 +3,7 @@
 package project
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -43,20 +44,29 @@ var (
 		-dumpbase-ext -Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm -target -arch -rpath -specs -wrapper --serialize-diagnostics`,
 	)
 	otherOptions = regexp.MustCompile(
-		`^(-E|-S|-M|-MM|-r|-|-###|-fsyntax-only|--help.*|--version|-dump(version|fullversion|machine|specs)|--?print-.*)$`,
-	)
-	// probeFile matches the test programs of autoconf, CMake and Meson.
-	probeFile = regexp.MustCompile(
-		`(^|/)(conftest[^/]*$|(CMakeTmp|CMakeScratch|CompilerId\w*|meson-private|_CMakeLTOTest\w*-?\w*)(/|$)|cmTC_)`,
+		`^(-E|-S|-M|-MM|-r|-|-###|-fsyntax-only|--precompile|-fmodule-only|-fmodule-header.*|` +
+			`--help.*|--version|-dump(version|fullversion|machine|specs)|--?print-.*)$`,
 	)
 
 	forcedLanguages = map[string]matrix.Language{
 		"c":                  matrix.C,
 		"c++":                matrix.CXX,
+		"c++-module":         matrix.CXX,
 		"assembler":          matrix.Assembly,
 		"assembler-with-cpp": matrix.Assembly,
 	}
+	// otherSources holds the extensions that only a project's own build can compile: C++ module
+	// units, which must come in order, clang's precompiled modules, and preprocessed files.
+	otherSources = map[string]matrix.Language{
+		".cppm": matrix.CXX, ".ccm": matrix.CXX, ".cxxm": matrix.CXX, ".c++m": matrix.CXX, ".pcm": matrix.CXX,
+		".ii": matrix.CXX, ".i": matrix.C,
+	}
 )
+
+// languageOf tells the language of a project's file by its name.
+func languageOf(file string) matrix.Language {
+	return cmp.Or(matrix.LanguageOf(file), otherSources[filepath.Ext(file)])
+}
 
 // parseInvocation reads a compiler's arguments, given in dir.
 func parseInvocation(dir string, words []string) (call invocation) {
@@ -88,7 +98,7 @@ func parseInvocation(dir string, words []string) (call invocation) {
 			), call.other ||
 				otherOptions.MatchString(word)
 		default:
-			arg := argument{words: []string{word}, language: matrix.LanguageOf(word), forced: forced, input: true}
+			arg := argument{words: []string{word}, language: languageOf(word), forced: forced, input: true}
 			if forced != "" {
 				arg.language = forcedLanguages[forced]
 			}
@@ -118,12 +128,6 @@ func expandResponseFiles(dir string, words []string, depth int) (expanded []stri
 		expanded = append(expanded, word)
 	}
 	return expanded
-}
-
-// isProbe reports whether the call is a build system's test of the compiler.
-func (call invocation) isProbe(dir string) bool {
-	return probeFile.MatchString(dir) || probeFile.MatchString(call.output) ||
-		slices.ContainsFunc(call.args, func(a argument) bool { return a.input && probeFile.MatchString(a.words[0]) })
 }
 
 // options gives all but the inputs.

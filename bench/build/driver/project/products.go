@@ -17,10 +17,10 @@ import (
 
 var (
 	// compiled matches what an earlier build in the user's tree may have left.
-	compiled = regexp.MustCompile(`\.(o|obj|lo|la|a|so(\.[\d.]+)?|gch|pch)$`)
+	compiled = regexp.MustCompile(`\.(o|obj|lo|la|a|so(\.[\d.]+)?|gch|pch|pcm|gcm)$`)
 	// intermediate matches the products that no program needs when it runs.
 	intermediate = regexp.MustCompile(
-		`\.(o|obj|lo|la|lai|a|d|Po|Plo|gcda|gcno|gch|pch|dump|dwo|lto_wrapper_args)$|(^|/)(CMakeFiles|\.deps|autom4te\.cache|meson-\w+)/`,
+		`\.(o|obj|lo|la|lai|a|d|Po|Plo|gcda|gcno|gch|pch|gcm|dump|dwo|lto_wrapper_args)$|(^|/)(CMakeFiles|\.deps|autom4te\.cache|meson-\w+)/`,
 	)
 )
 

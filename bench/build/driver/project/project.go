@@ -45,8 +45,10 @@ type projectFacts struct {
 	// Replaced holds the project's own flags that the flag set overrode.
 	Replaced  []string
 	Contested driver.OwnFlags
-	Notes     []string
-	Remarks   []driver.Remark `json:",omitempty"`
+	// Exemptions is the policy that fits the program's objects.
+	Exemptions exemptionPolicy
+	Notes      []string
+	Remarks    []driver.Remark `json:",omitempty"`
 }
 
 type projectObject struct {
@@ -60,6 +62,8 @@ type projectObject struct {
 type Driver struct {
 	cell *driver.Cell
 	cc   *cc.Compiler
+	// exemptions is the policy of the cell's last build, or nil before the first.
+	exemptions exemptionPolicy
 }
 
 // New returns the driver of a cell.
@@ -96,6 +100,7 @@ func (d *Driver) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, e
 			return err
 		}
 		c.Account(entry.Facts.Cost, !hit)
+		d.exemptions = entry.Facts.Exemptions
 		for _, note := range entry.Facts.Notes {
 			c.Note(note)
 		}
@@ -137,7 +142,7 @@ var wrapperVariables = []string{"CC=cc", "CXX=c++", "AR=ar", "RANLIB=ranlib", "N
 func (d *Driver) projectInputs(ctx context.Context, r driver.Recipe, flags []string) (step.Inputs, error) {
 	c := d.cell
 	w := c.Workload
-	how := fmt.Sprint(c.FlagSet.Project, r.KeepSymbols, r.RelativePaths, r.Pad, makesOwnFiles(w), w.Shared)
+	how := fmt.Sprint(c.FlagSet.Project, r.KeepSymbols, r.RelativePaths, r.Pad, makesOwnFiles(w), w.Shared, exemptions)
 	in := step.Inputs{Words: slices.Concat([]string{w.Build.String(), w.Binary, c.Home(), how}, flags), Files: r.Pad}
 	in.Suffices = func(seen workload.Observation) bool { return d.wantedData(seen) == nil }
 	// Its build files may say -march=native, or run a probe of the processor.
@@ -179,13 +184,13 @@ func wrappedTools(ctx context.Context, t *toolchain.Toolchain) map[string]string
 	return tools
 }
 
-// compilerNames lists the names by which a project might call a compiler.
+// compilerNames lists the names by which a project might call a compiler, or a launcher that cannot be switched off.
 func compilerNames() []string {
 	names := []string{"cc", "c++", "gcc", "g++", "clang", "clang++"}
 	for _, name := range names[2:] {
 		names = append(names, toolchain.Versioned(name)...)
 	}
-	return names
+	return append(names, sccache)
 }
 
 // errBypassed marks a build that used another compiler than the wrapper.
@@ -199,7 +204,7 @@ func (d *Driver) runProject(ctx context.Context, r driver.Recipe, v view) (a att
 	if err != nil {
 		return attempt{err: err}
 	}
-	ic, err := d.newInterceptor(ctx, r)
+	ic, err := d.newInterceptor(ctx, r, v.exemptions)
 	if err != nil {
 		return attempt{err: err}
 	}
@@ -214,11 +219,16 @@ func (d *Driver) runProject(ctx context.Context, r driver.Recipe, v view) (a att
 		a.Facts.Cost, _, err = c.RunTool(ctx, tool)
 	}
 	server.Close()
+	if err := checkLaunchers(observer, server); err != nil {
+		return attempt{err: err}
+	}
+	a.exempting = ic.exempting
 	a.Seen = c.Observation(observer, h.Copy, server.Paths()...)
 	if v.ownOnly {
 		a.Seen.OwnOnly, a.Seen.Lent, a.Seen.Made = true, v.lent, h.made(observer)
 	}
 	if err != nil {
+		ic.showCommand(err)
 		a.err = fmt.Errorf("`%s`: %w", c.Workload.Build, err)
 	} else {
 		a.Products, a.err = gatherProducts(h.Dir, h.before, c.Workload.Binary, &a.Facts)
@@ -232,7 +242,7 @@ func (d *Driver) runProject(ctx context.Context, r driver.Recipe, v view) (a att
 	return a
 }
 
-func (d *Driver) newInterceptor(ctx context.Context, r driver.Recipe) (*interceptor, error) {
+func (d *Driver) newInterceptor(ctx context.Context, r driver.Recipe, policy exemptionPolicy) (*interceptor, error) {
 	c := d.cell
 	keeper, err := cc.NewKeeper(c, filepath.Dir(c.Out))
 	ic := &interceptor{
@@ -241,9 +251,10 @@ func (d *Driver) newInterceptor(ctx context.Context, r driver.Recipe) (*intercep
 		cc:      d.cc,
 		r:       r,
 		tools:   wrappedTools(ctx, c.Toolchain),
-		objects: map[cache.Key][]driver.Object{},
+		objects: map[cache.Key][]compiledObject{},
 
 		contested: driver.OwnFlags{},
+		exempting: newExemptionLog(policy),
 	}
 	if skipping, err := exec.LookPath("true"); err == nil && (r.KeepSymbols || r.Annotated) {
 		// Stages read symbols, as with -s.
@@ -271,7 +282,13 @@ func (d *Driver) buildCommand(h *home, server *wrapper.Server, observer *trace.O
 	if !c.Workload.Build.NeedsShell() || cmdline.Join([]string{h.Dir}) == h.Dir {
 		call.Args, call.Env = h.toCopy.All(call.Args), h.toCopy.All(call.Env)
 	}
-	return step.Tool{Args: call.Args, Dir: h.Dir, Env: workload.WithEnv(env, call.Env...), Observer: observer}, err
+	tool := step.Tool{Args: call.Args, Dir: h.Dir, Env: workload.WithEnv(env, call.Env...), Observer: observer}
+	for _, words := range [][]string{tool.Args, tool.Env} {
+		for i, word := range words {
+			words[i] = withLauncherByName(word)
+		}
+	}
+	return tool, err
 }
 
 // account audits a build that has made its program, and completes what is known of it.

@@ -23,6 +23,7 @@ build_project() (
 		-name '*.so.[0-9]*' \) -exec touch -t 197001020000 {} +
 {{.EditBuildFiles}}
 	unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LDLIBS LIBS MAKEFLAGS MAKELEVEL
+	unset CMAKE_C_COMPILER_LAUNCHER CMAKE_CXX_COMPILER_LAUNCHER
 {{.Exports}}	export SHIP_FLAGS="$SHIP_HERE/$1" SHIP_COMPILED="$work/compiled" PATH="$bin:$PATH" {{.Wrapped}}
 	rm -f "$SHIP_COMPILED"
 	sh -c "$2"
