@@ -88,13 +88,13 @@ func (v View) recommendation() *compare.Ranking {
 
 // withoutRanking says what there is to say where no variants could be ranked.
 func (v View) withoutRanking() string {
-	if rows := v.Tables[0].Rows; len(v.Tables) == 1 && len(rows) == 1 && rows[0].Metrics[results.Time].N > 0 {
+	if rows := v.Tables[0].Rows; len(v.Tables) == 1 && len(rows) == 1 && rows[0].Metric(results.Time).N > 0 {
 		return describeOnlyCell(v.Tables[0], rows[0])
 	}
 	verdicts := map[stats.Verdict]int{}
 	for _, t := range v.Tables {
 		for _, row := range t.Rows {
-			if c := row.Metrics[t.Primary()].Change; c != nil {
+			if c := row.Metric(t.Primary()).Change; c != nil {
 				verdicts[c.Verdict]++
 			}
 		}
@@ -118,7 +118,7 @@ func describeOnlyCell(t compare.Table, row compare.Row) string {
 		return time.Duration(nanoseconds).Round(time.Duration(lastDigit))
 	}
 	return fmt.Sprintf("%s takes %v, the median of %s from %v to %v.",
-		row.Variant, threeDigits(row.Metrics[results.Time].Median.Center), compare.Plural(len(times), "execution"),
+		row.Variant, threeDigits(row.Metric(results.Time).Median.Center), compare.Plural(len(times), "execution"),
 		threeDigits(slices.Min(times)), threeDigits(slices.Max(times)))
 }
 

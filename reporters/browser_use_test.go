@@ -10,17 +10,19 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/optbench/optbench/results"
+
+	"github.com/optbench/optbench/results/compare"
 )
 
 func testSorting(b browser) {
 	v := sample("sort", "gcc/pgo")
 	// Times of other magnitudes have other suffixes.
-	slow := v.Tables[0].Rows[2].Metrics["sec/op"]
-	slow.Median.Center = 2.5
-	v.Tables[0].Rows[2].Metrics["sec/op"] = slow
-	pgo := v.Tables[0].Rows[1].Metrics["sec/op"]
+	timeOf := func(row compare.Row) *compare.Metric {
+		return &row.Metrics[slices.IndexFunc(row.Metrics, func(m compare.Metric) bool { return m.Unit == "sec/op" })]
+	}
+	timeOf(v.Tables[0].Rows[2]).Median.Center = 2.5
+	pgo := timeOf(v.Tables[0].Rows[1])
 	pgo.Net = pgo.Change
-	v.Tables[0].Rows[1].Metrics["sec/op"] = pgo
 	b.open(v, "html", desktop)
 	const names, time = "#s1 tbody th", "#s1 th:nth-child(2) button"
 	declared := b.visible(names)

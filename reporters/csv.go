@@ -30,7 +30,7 @@ func (v View) records() [][]string {
 				continue
 			}
 			for _, unit := range v.Units {
-				m, measured := row.Metrics[unit]
+				m, measured := row.Lookup(unit)
 				summary := numbers(float64(m.N), m.Median.Center, m.Median.Lo, m.Median.Hi)
 				if measured && m.Change == nil {
 					add(names(row.Baseline, unit), summary, noRatio, "")

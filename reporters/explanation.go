@@ -160,7 +160,7 @@ func timeRow(name string, c results.TimeChange) gridRow {
 // sidesHeader names the two builds' columns, unless their names would crowd out the rows'.
 func sidesHeader(e *results.Explanation, first string, rest ...string) []string {
 	names := []string{e.Vs.Variant, e.Of.Variant}
-	if cells.StringWidth(names[0]+names[1]) > 28 {
+	if widthOf(names[0]+names[1]) > 28 {
 		names = []string{"baseline", "variant"}
 	}
 	return slices.Concat([]string{first}, names, rest)

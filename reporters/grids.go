@@ -88,6 +88,9 @@ func (g grid) compact() grid {
 			filled = append(filled, i)
 		}
 	}
+	if len(filled) == len(g.header)-1 {
+		return g
+	}
 	return g.keep(filled)
 }
 
@@ -114,7 +117,7 @@ func comparisons(t compare.Table, unit results.Unit) grid {
 		}
 	}
 	for _, row := range t.Rows {
-		m, measured := row.Metrics[unit]
+		m, measured := row.Lookup(unit)
 		r := gridRow{name: row.Variant, cells: make([]string, len(g.header)-1)}
 		verdict := &r.cells[len(r.cells)-1]
 		switch {
@@ -170,7 +173,7 @@ func medians(v View, units []results.Unit) grid {
 		for _, row := range t.Rows {
 			r := gridRow{name: row.Variant}
 			for _, unit := range units {
-				m, measured := row.Metrics[unit]
+				m, measured := row.Lookup(unit)
 				if r.cells = append(r.cells, ""); measured {
 					r.cells[len(r.cells)-1] = quantity(m.Median.Center, unit)
 				}

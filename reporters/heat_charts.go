@@ -55,7 +55,7 @@ func (m *heatMap) addWorkload(t compare.Table) {
 	tiles := make([]chart.Tile, len(m.Columns))
 	for _, row := range t.Rows {
 		tile := &tiles[m.column[row.Variant]]
-		switch c := row.Metrics[t.Primary()].Change; {
+		switch c := row.Metric(t.Primary()).Change; {
 		case row.Status != results.OK:
 			tile.Text = string(row.Status)
 		case row.IsBaseline():

@@ -27,8 +27,8 @@ func TestTheHeatMapsLegendHasEachMarkThatItShows(t *testing.T) {
 	if legend := v.overview()[0].Caption; strings.ContainsAny(legend, "*!") {
 		t.Errorf("no tile is marked, and the legend is %q", legend)
 	}
-	v.Tables[0].Rows[1].Metrics["sec/op"].Change.WithinLayout = true
-	v.Tables[0].Rows[2].Metrics["sec/op"].Change.Tail = true
+	v.Tables[0].Rows[1].Metric("sec/op").Change.WithinLayout = true
+	v.Tables[0].Rows[2].Metric("sec/op").Change.Tail = true
 	legend := v.overview()[0].Caption
 	if !strings.Contains(legend, "* link layout") || !strings.Contains(legend, "! the tail") {
 		t.Errorf("the legend is %q", legend)

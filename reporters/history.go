@@ -156,8 +156,6 @@ func (h History) when(i int) string {
 	return string(name)
 }
 
-func oneLine(text string) string { return strings.ReplaceAll(Printable(text), "\n", " ") }
-
 // commits gives the range that holds a change, as git spells it.
 func (h History) commits(c history.Change) string {
 	switch from, to := h.Runs[c.From].Commit, h.Runs[c.To].Commit; {

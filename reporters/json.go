@@ -156,7 +156,7 @@ func (v View) asJSON() jsonReport {
 		}
 		for _, row := range t.Rows {
 			cell := jsonCell{
-				Cell:         row.Cell,
+				Cell:         *row.Cell,
 				Notes:        storedTexts(row.Notes, 0),
 				NoteKinds:    kindsOf(row.Notes),
 				Metrics:      map[results.Unit]jsonMetric{},
@@ -166,7 +166,7 @@ func (v View) asJSON() jsonReport {
 			}
 			cell.Stages = orEmpty(cell.Stages)
 			for _, unit := range v.Units {
-				m, measured := row.Metrics[unit]
+				m, measured := row.Lookup(unit)
 				if measured {
 					cell.Metrics[unit] = jsonMetric{
 						m.N,

@@ -39,7 +39,7 @@ func (v View) cases() (cases []testCase) {
 	for _, t := range v.Tables {
 		for _, row := range t.Rows {
 			c := testCase{t.Name, row.Variant, broken, string(row.Status) + ": " + row.Reason}
-			if change := row.Metrics[t.Primary()].Change; change != nil {
+			if change := row.Metric(t.Primary()).Change; change != nil {
 				c.standing, c.message = passing, fmt.Sprintf(
 					"%s against %s: %s",
 					compare.Percent(change.Ratio.Center),

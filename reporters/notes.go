@@ -3,7 +3,6 @@ package reporters
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -108,17 +107,17 @@ func buildNotes(row compare.Row) (notes []note) {
 }
 
 func undirectedNotes(row compare.Row) (notes []note) {
-	for _, unit := range slices.Sorted(maps.Keys(row.Metrics)) {
-		if c := row.Metrics[unit].Change; c != nil && c.Undirected {
+	for _, m := range row.Metrics {
+		if m.Change != nil && m.Change.Undirected {
 			const format = "%s moved, and nothing says which way is good; add a line `Unit %[1]s better=lower`"
-			notes = append(notes, note{weight: undecided, text: fmt.Sprintf(format, unit)})
+			notes = append(notes, note{weight: undecided, text: fmt.Sprintf(format, m.Unit)})
 		}
 	}
 	return notes
 }
 
 func changeNotes(row compare.Row, unit results.Unit) (notes []note) {
-	c, net := row.Metrics[unit].Change, row.Metrics[unit].Net
+	c, net := row.Metric(unit).Change, row.Metric(unit).Net
 	if net != nil && net.WithinLayout || c != nil && c.WithinLayout {
 		notes = append(notes, note{weight: undecided, text: layoutNote})
 	}
@@ -205,7 +204,7 @@ func isNoisy(t compare.Table, row compare.Row) bool {
 // memoryNotes brings out of the details a growth that would fail a gate.
 func memoryNotes(row compare.Row) []note {
 	const leastRatio, leastBytes = 1.25, 4 << 20
-	m := row.Metrics[results.PeakRSS]
+	m := row.Metric(results.PeakRSS)
 	if m.Change == nil || m.Change.Verdict != stats.Worse {
 		return nil
 	}

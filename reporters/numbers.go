@@ -79,7 +79,7 @@ func pValue(p float64) string {
 	case p < 0.001:
 		return "<.001"
 	}
-	return fmt.Sprintf("%.3f", p)
+	return strconv.FormatFloat(p, 'f', 3, 64)
 }
 
 // share gives a setting such as 0.025 as "2.5%".

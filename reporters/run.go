@@ -144,7 +144,7 @@ func (v View) unitsShown(t compare.Table) (units []results.Unit) {
 	}
 	for _, unit := range v.Detailed {
 		hasIt := func(r compare.Row) bool {
-			return r.Metrics[unit].N > 0 && (!t.SelfTimed || r.Metrics[unit].Change != nil)
+			return r.Metric(unit).N > 0 && (!t.SelfTimed || r.Metric(unit).Change != nil)
 		}
 		if unit != t.Primary() && slices.ContainsFunc(t.Rows, hasIt) {
 			units = append(units, unit)
@@ -177,7 +177,7 @@ func (v View) costSections() (asked, others []func(page)) {
 	var buildsRepeated, countersNamed bool
 	for _, t := range v.Tables {
 		for _, row := range t.Rows {
-			buildsRepeated = buildsRepeated || row.Metrics[results.BuildTime].N > 1
+			buildsRepeated = buildsRepeated || row.Metric(results.BuildTime).N > 1
 		}
 		for _, c := range t.Counters {
 			countersNamed = countersNamed || c.Named || c.Unit.Simulated() || slices.Contains(v.Detailed, c.Unit)

@@ -19,7 +19,7 @@ func (v View) tableCharts(t compare.Table) []figure {
 	unit := t.Primary()
 	var ratios []chart.Ratio
 	for _, row := range t.Rows {
-		m := row.Metrics[unit]
+		m := row.Metric(unit)
 		if m.Change != nil {
 			ratios = append(ratios, ratioRow(row.Variant, m.Change.Comparison, marks(m.Change), t.Plan.Margin))
 		}
@@ -42,7 +42,7 @@ func sampleCharts(t compare.Table) []figure {
 	unit := t.Primary()
 	var samples []chart.Samples
 	for _, row := range t.Rows {
-		if row.Metrics[unit].N > 1 {
+		if row.Metric(unit).N > 1 {
 			// A reported metric's row holds the samples of its program.
 			samples = append(samples, chart.Samples{Name: row.Variant, Values: t.Cell(row.Variant).Samples[unit]})
 		}
@@ -69,8 +69,8 @@ func marginCaption(margin float64) string {
 func tradeOff(t compare.Table, cost results.Unit) figure {
 	var points []chart.Point
 	for _, row := range t.Rows {
-		m := row.Metrics[t.Primary()]
-		if paid, ok := row.Metrics[cost]; ok && m.N > 0 {
+		m := row.Metric(t.Primary())
+		if paid, ok := row.Lookup(cost); ok && m.N > 0 {
 			p := chart.Point{
 				Name: row.Variant,
 				X:    paid.Median.Center,

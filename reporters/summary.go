@@ -103,7 +103,7 @@ func (s *summary) detail() string {
 // median gives a variant's, or why it has none.
 func (s *summary) median(t compare.Table, variant string) string {
 	row, ok := t.Row(variant)
-	m, measured := row.Metrics[s.unit]
+	m, measured := row.Lookup(s.unit)
 	switch {
 	case !ok:
 		return ""
@@ -118,7 +118,7 @@ func (s *summary) median(t compare.Table, variant string) string {
 // change gives nil unless the variant was compared with the summary's baseline.
 func (s *summary) change(t compare.Table, variant string) *compare.Change {
 	if row, _ := t.Row(variant); row.Baseline == s.baseline {
-		return row.Metrics[s.unit].Change
+		return row.Metric(s.unit).Change
 	}
 	return nil
 }
@@ -132,8 +132,8 @@ func (s *summary) pair() grid {
 		if c := s.change(t, variant); c != nil {
 			copy(row.cells[2:], []string{change(c.Ratio), bounds(c.Ratio), pOf(c), strconv.Itoa(c.N), verdictOf(c)})
 			row.verdict = c.Verdict
-		} else if own, _ := t.Row(s.baseline); variant == "" && own.Metrics[s.unit].N > 0 {
-			row.cells[1], row.cells[5] = spread(own.Metrics[s.unit].Median), strconv.Itoa(own.Metrics[s.unit].N)
+		} else if own, _ := t.Row(s.baseline); variant == "" && own.Metric(s.unit).N > 0 {
+			row.cells[1], row.cells[5] = spread(own.Metric(s.unit).Median), strconv.Itoa(own.Metric(s.unit).N)
 		}
 		g.rows = append(g.rows, row)
 	}
@@ -155,7 +155,7 @@ func differingParts(baseline, variant string) (string, string) {
 	const longest = 8
 	ours, theirs := strings.Split(baseline, "/"), strings.Split(variant, "/")
 	for i := range min(len(ours), len(theirs)) {
-		if ours[i] != theirs[i] && max(cells.StringWidth(ours[i]), cells.StringWidth(theirs[i])) <= longest {
+		if ours[i] != theirs[i] && max(widthOf(ours[i]), widthOf(theirs[i])) <= longest {
 			return ours[i], theirs[i]
 		}
 	}

@@ -1,18 +1,14 @@
 package reporters
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/mattn/go-runewidth"
-	"github.com/olekukonko/tablewriter"
-	"github.com/olekukonko/tablewriter/pkg/twcache"
-	"github.com/olekukonko/tablewriter/renderer"
 	"github.com/olekukonko/tablewriter/tw"
 
 	"github.com/optbench/optbench/stats"
@@ -32,29 +28,39 @@ const bold, dim = "1", "2"
 type terminal struct {
 	strings.Builder
 	color bool
-	err   error
-	// One writer serves every table, since a new one is costly.
-	writer   *tablewriter.Table
-	rendered strings.Builder
 }
 
 func writeTerminal(w io.Writer, d Document, style Style) error {
 	t := &terminal{color: style.Color}
-	t.writer = tablewriter.NewTable(&t.rendered,
-		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
-			Borders: tw.BorderNone, Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
-		})),
-		tablewriter.WithRowAutoWrap(tw.WrapNone), tablewriter.WithTrimSpace(tw.Off),
-		// Reset makes this cache anew, and cells that are strings never use it.
-		tablewriter.WithStringerCacheCustom(twcache.NewLRU[reflect.Type, reflect.Value](1)),
-	)
 	d.compose(t)
 	_, err := io.WriteString(w, strings.TrimLeft(t.String(), "\n"))
-	return errors.Join(t.err, err)
+	return err
+}
+
+// isPlain reports whether text has only printable characters that take one column each. It knows
+// those of ASCII and of our own figures, which spares nearly every cell the tables of Unicode.
+func isPlain(text string) bool {
+	for _, r := range text {
+		if (r < ' ' || r > '~') && !strings.ContainsRune("…µ±×✓✗", r) {
+			return false
+		}
+	}
+	return true
+}
+
+// widthOf gives the columns that text takes in a terminal.
+func widthOf(text string) int {
+	if isPlain(text) {
+		return utf8.RuneCountInString(text)
+	}
+	return cells.StringWidth(text)
 }
 
 // Printable replaces the characters that a terminal would act on.
 func Printable(text string) string {
+	if isPlain(text) {
+		return text
+	}
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == '\t':
@@ -66,25 +72,30 @@ func Printable(text string) string {
 	}, text)
 }
 
+func oneLine(text string) string {
+	if isPlain(text) {
+		return text
+	}
+	return strings.ReplaceAll(Printable(text), "\n", " ")
+}
+
 // Wrap fills text into lines of [Width]. The first starts with lead, and the rest
 // with as many spaces, or fewer where a word needs the room.
 func Wrap(lead, text string) string {
-	indent := cells.StringWidth(lead)
+	indent := widthOf(lead)
 	lines := []string{lead}
-	isFirst := true
+	used, space := indent, ""
 	for word := range strings.FieldsSeq(Printable(text)) {
-		longer := lines[len(lines)-1] + " " + word
-		if isFirst {
-			longer = lead + word
+		if longer := used + len(space) + widthOf(word); longer <= Width {
+			lines[len(lines)-1] += space + word
+			used = longer
+		} else {
+			for _, piece := range pieces(word) {
+				lines = append(lines, strings.Repeat(" ", min(indent, Width-widthOf(piece)))+piece)
+			}
+			used = widthOf(lines[len(lines)-1])
 		}
-		isFirst = false
-		if cells.StringWidth(longer) <= Width {
-			lines[len(lines)-1] = longer
-			continue
-		}
-		for _, piece := range pieces(word) {
-			lines = append(lines, strings.Repeat(" ", min(indent, Width-cells.StringWidth(piece)))+piece)
-		}
+		space = " "
 	}
 	if len(lines) > 1 && strings.TrimSpace(lines[0]) == "" {
 		lines = lines[1:]
@@ -94,7 +105,7 @@ func Wrap(lead, text string) string {
 
 // pieces divides only a word that is longer than a whole line, and after a slash if it can.
 func pieces(word string) (parts []string) {
-	for cells.StringWidth(word) > Width {
+	for widthOf(word) > Width {
 		head := cells.Truncate(word, Width, "")
 		if slash := strings.LastIndex(head, "/"); slash > 0 {
 			head = head[:slash+1]
@@ -155,7 +166,7 @@ func (t *terminal) prose(g grid) {
 	widths := make([]int, len(g.header)-1)
 	for _, row := range g.rows {
 		for i, text := range append([]string{row.name}, row.cells...)[:len(widths)] {
-			widths[i] = max(widths[i], cells.StringWidth(text))
+			widths[i] = max(widths[i], widthOf(text))
 		}
 	}
 	for _, row := range g.rows {

@@ -1,12 +1,10 @@
 package reporters
 
 import (
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/olekukonko/tablewriter"
 	"github.com/olekukonko/tablewriter/tw"
 )
 
@@ -35,7 +33,7 @@ func (t *terminal) numberLongTitles(titles []string) []string {
 	const longest = 28
 	titles = slices.Clone(titles)
 	for i, title := range titles {
-		if cells.StringWidth(title) > longest {
+		if widthOf(title) > longest {
 			titles[i] = "[" + strconv.Itoa(i) + "]"
 			t.WriteString(Wrap(gap+titles[i]+" ", title))
 		}
@@ -43,40 +41,51 @@ func (t *terminal) numberLongTitles(titles []string) []string {
 	return titles
 }
 
-// room is what the cells leave of a line for the names.
-func (g grid) room() int {
-	room := Width - len(gap)
-	for i, title := range g.header[1:] {
-		width := cells.StringWidth(title)
-		for _, row := range g.rows {
-			if row.cells != nil {
-				width = max(width, cells.StringWidth(row.cells[i]))
-			}
+// cellWidths gives the width of each column but the names.
+func (g grid) cellWidths() []int {
+	widths := make([]int, len(g.header)-1)
+	widen := func(texts []string) {
+		for i, text := range texts {
+			widths[i] = max(widths[i], widthOf(oneLine(text)))
 		}
+	}
+	widen(g.header[1:])
+	for _, row := range g.rows {
+		widen(row.cells)
+	}
+	return widths
+}
+
+// room is what the cells leave of a line for the names.
+func (g grid) room() int { return roomBeside(g.cellWidths()) }
+
+func roomBeside(widths []int) int {
+	room := Width - len(gap)
+	for _, width := range widths {
 		room -= len(gap) + width
 	}
 	return room
 }
 
 func (g grid) longestName() int {
-	longest := cells.StringWidth(g.header[0])
+	longest := widthOf(g.header[0])
 	for _, row := range g.rows {
-		longest = max(longest, cells.StringWidth(row.name))
+		longest = max(longest, widthOf(row.name))
 	}
 	return longest
 }
 
 // divide gives as few parts of a divisible grid as fit a line. Each repeats the first column of cells.
 func (g grid) divide() (parts []grid) {
-	// A longer name gets a line of its own.
-	const longestBeside = 40
-	names := min(g.longestName(), longestBeside)
-	if !g.divisible || g.room() >= names {
+	if !g.divisible || len(g.header) == 1 {
 		return []grid{g}
 	}
+	// A longer name gets a line of its own.
+	const longestBeside = 40
+	names, widths := min(g.longestName(), longestBeside), g.cellWidths()
 	columns := []int{0}
-	for i := 1; i < len(g.header)-1; i++ {
-		if len(columns) > 1 && g.keep(append(columns, i)).room() < names {
+	for i := 1; i < len(widths); i++ {
+		if len(columns) > 1 && roomBeside(pick(widths, append(columns, i))) < names {
 			parts = append(parts, g.keep(columns))
 			columns = []int{0}
 		}
@@ -87,42 +96,73 @@ func (g grid) divide() (parts []grid) {
 
 // columns writes a grid. A name is never broken to fit beside its cells: it stands above them.
 func (t *terminal) columns(g grid) {
-	header := make([]string, len(g.header))
-	for i, title := range g.header {
-		header[i] = t.paint(dim, oneLine(title))
+	line := tableLine{terminal: t, widths: g.cellWidths(), alignment: g.alignment(), nameWidth: widthOf(g.header[0])}
+	room := max(roomBeside(line.widths), line.nameWidth)
+	// The rows that follow the title of a section are indented.
+	firstIndented := slices.IndexFunc(g.rows, func(row gridRow) bool { return row.cells == nil })
+	indentOf := func(i int) string {
+		if firstIndented >= 0 && i > firstIndented {
+			return gap
+		}
+		return ""
 	}
-	// above holds what precedes each line of the table, and at last what follows them all.
-	lines, above := [][]string{header}, []string{"", ""}
-	room, indent := g.room(), ""
-	for _, row := range g.rows {
-		name := indent + oneLine(row.name)
+	for i, row := range g.rows {
+		if width := len(indentOf(i)) + widthOf(oneLine(row.name)); row.cells != nil && width <= room {
+			line.nameWidth = max(line.nameWidth, width)
+		}
+	}
+
+	line.write(g.header[0], dim, g.header[1:], func(int) string { return dim })
+	for i, row := range g.rows {
 		if row.cells == nil {
-			above[len(above)-1] += Wrap(gap, row.name)
-			indent = gap
+			t.WriteString(Wrap(gap, row.name))
 			continue
 		}
-		if cells.StringWidth(name) > max(room, cells.StringWidth(g.header[0])) {
-			above[len(above)-1] += Wrap(gap+indent, row.name)
+		name := indentOf(i) + oneLine(row.name)
+		if widthOf(name) > room {
+			t.WriteString(Wrap(gap+indentOf(i), row.name))
 			name = ""
 		}
-		line := []string{name}
-		for i, cell := range row.cells {
-			line = append(line, t.paint(verdictColors[row.verdictAt(i)], oneLine(cell)))
-		}
-		lines = append(lines, line)
-		above = append(above, "")
+		line.write(name, "", row.cells, func(i int) string { return verdictColors[row.verdictAt(i)] })
 	}
-	for i, line := range t.render(g, lines) {
-		t.WriteString(above[i] + strings.TrimRight(" "+line, " \n") + "\n")
-	}
-	t.WriteString(above[len(above)-1])
 }
 
-// render aligns the cells of lines.
-func (t *terminal) render(g grid, lines [][]string) []string {
-	t.writer.Reset()
-	t.rendered.Reset()
-	t.writer.Options(tablewriter.WithRowAlignmentConfig(tw.CellAlignment{PerColumn: g.alignment()}))
-	t.err = errors.Join(t.err, t.writer.Bulk(lines), t.writer.Render())
-	return slices.Collect(strings.Lines(t.rendered.String()))
+// A tableLine writes the lines of one table. Tablewriter, which writes the tables of
+// markdown, would take as long as all the rest of a report of many benchmarks.
+type tableLine struct {
+	*terminal
+	nameWidth int
+	// widths holds those of the cells. The alignment has the names' first.
+	widths    []int
+	alignment tw.Alignment
+	// owed counts the spaces to write if more text follows on the line.
+	owed int
+}
+
+func (l *tableLine) write(name, nameStyle string, texts []string, styleOf func(int) string) {
+	l.owed = 0
+	l.cell(name, nameStyle, l.nameWidth, l.alignment[0])
+	for i, text := range texts {
+		style := ""
+		if l.color {
+			style = styleOf(i)
+		}
+		l.cell(text, style, l.widths[i], l.alignment[i+1])
+	}
+	l.WriteString("\n")
+}
+
+func (l *tableLine) cell(text, style string, width int, align tw.Align) {
+	text = oneLine(text)
+	before, after := 0, width-widthOf(text)
+	if align == tw.AlignRight {
+		before, after = after, before
+	}
+	l.owed += len(gap) + before
+	if text != "" {
+		l.WriteString(strings.Repeat(" ", l.owed))
+		l.WriteString(l.paint(style, text))
+		l.owed = 0
+	}
+	l.owed += after
 }

@@ -137,7 +137,7 @@ func ratios(r *compare.Report, unit results.Unit) string {
 	var lines []string
 	for _, table := range r.Tables {
 		for _, row := range table.Rows {
-			if c := row.Metrics[unit].Change; c != nil {
+			if c := row.Metric(unit).Change; c != nil {
 				lines = append(lines, fmt.Sprintf("%s %s %.2f/%d", table.Name, row.Variant, c.Ratio.Center, c.N))
 			}
 		}
@@ -167,7 +167,7 @@ func TestARatioIsFormedWithinOneShardOnly(t *testing.T) {
 			t.Fatalf("round %d holds samples of two hosts", i)
 		}
 	}
-	if row := r.Tables[1].Rows[0]; len(w.Cells) != 3 || row.Metrics[results.Time].N != 20 || row.Drift != 1 {
+	if row := r.Tables[1].Rows[0]; len(w.Cells) != 3 || row.Metric(results.Time).N != 20 || row.Drift != 1 {
 		t.Errorf("of %d cells, the baseline is %+v", len(w.Cells), row)
 	}
 	notes := fmt.Sprint(r.Tables[0].Notes[0].Text, "; ", r.Tables[1].Rows[2].Notes[0].Text)
@@ -229,7 +229,7 @@ func TestARetriedShardCountsOnce(t *testing.T) {
 	again, killed := first, first
 	again.hour, again.slowness, killed.hour, killed.unfinished = 3, 5, 4, true
 	r := report(t, first, second, again, killed)
-	if m := r.Tables[1].Rows[2].Metrics[results.Time]; m.N != 20 || m.Median.Center < 5 ||
+	if m := r.Tables[1].Rows[2].Metric(results.Time); m.N != 20 || m.Median.Center < 5 ||
 		r.Run.Shards[0].Superseded != 2 ||
 		!r.Run.Finished {
 		t.Errorf("%+v, from %+v", m, r.Run.Shards[0])

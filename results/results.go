@@ -8,6 +8,7 @@ package results
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/optbench/optbench/stats"
@@ -288,17 +289,20 @@ type Sample struct {
 
 // Cell returns the workload's cell for a variant, or nil.
 func (w *Workload) Cell(variant string) *Cell {
-	if i := w.places[variant]; i < len(w.Cells) && w.Cells[i].Variant == variant {
+	if i := w.Index(variant); i >= 0 {
 		return w.Cells[i]
-	} else if variant == "" {
-		return nil
-	}
-	for _, c := range w.Cells {
-		if c.Variant == variant {
-			return c
-		}
 	}
 	return nil
+}
+
+// Index returns the position in Cells of a variant's cell, or -1.
+func (w *Workload) Index(variant string) int {
+	if i := w.places[variant]; i < len(w.Cells) && w.Cells[i].Variant == variant {
+		return i
+	} else if variant == "" {
+		return -1
+	}
+	return slices.IndexFunc(w.Cells, func(c *Cell) bool { return c.Variant == variant })
 }
 
 // Workload returns the run's workload of a name, or nil.

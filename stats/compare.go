@@ -136,12 +136,14 @@ func hasZero(rounds []Round) bool {
 type estimate interface {
 	// at gives its interval at an error rate, and the p-value of no change.
 	at(alpha float64) (Interval, float64)
+	// interval gives that interval alone, which costs less.
+	interval(alpha float64) Interval
 }
 
 // bound gives the typical ratio of n rounds its two intervals.
 func (p Plan) bound(e estimate, n int) Comparison {
 	simultaneous, pValue := e.at(p.alpha(n))
-	oneSided, _ := e.at(p.oneSidedAlpha(n))
+	oneSided := e.interval(p.oneSidedAlpha(n))
 	return Comparison{N: n, P: pValue, Typical: simultaneous.apply(math.Exp), OneSided: oneSided.apply(math.Exp)}
 }
 

@@ -3,7 +3,7 @@ package stats
 import (
 	"math"
 
-	"golang.org/x/perf/benchmath"
+	moremath "github.com/aclements/go-moremath/stats"
 )
 
 // An Interval is an estimate with its bounds. What is unknown is NaN.
@@ -39,9 +39,22 @@ func Median(xs []float64, confidence float64) Interval {
 	if len(xs) == 0 {
 		return unbounded(math.NaN())
 	}
-	s := benchmath.AssumeNothing.Summary(sampleOf(xs), confidence)
-	if math.IsInf(s.Lo, 0) || math.IsInf(s.Hi, 0) {
-		return unbounded(s.Center)
+	ranks := medianRanks.get(medianQuery{len(xs), confidence})
+	center, lo, hi := ranks.SampleCI(moremath.Sample{Xs: sortedOf(xs), Sorted: true})
+	if math.IsInf(lo, 0) || math.IsInf(hi, 0) {
+		return unbounded(center)
 	}
-	return Interval{s.Center, s.Lo, s.Hi}
+	return Interval{center, lo, hi}
+}
+
+type medianQuery struct {
+	samples    int
+	confidence float64
+}
+
+// medianRanks says which of some sorted samples bound their median.
+var medianRanks = memo[medianQuery, moremath.QuantileCIResult]{
+	compute: func(q medianQuery) moremath.QuantileCIResult {
+		return moremath.QuantileCI(q.samples, 0.5, q.confidence)
+	},
 }

@@ -2,7 +2,6 @@ package stats
 
 import (
 	"math"
-	"sync"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -37,26 +36,31 @@ func stratifiedMean(strata [][]float64) mean {
 	return m
 }
 
+// interval implements [estimate].
+func (m mean) interval(alpha float64) Interval {
+	if m.center == 0 && m.error == 0 {
+		return Exactly(0)
+	}
+	half := student(alpha/2, m.freedom) * m.error
+	return Interval{m.center, m.center - half, m.center + half}
+}
+
+// at implements [estimate].
 func (m mean) at(alpha float64) (Interval, float64) {
 	if m.center == 0 && m.error == 0 {
 		return Exactly(0), 1
 	}
-	half := student(alpha/2, m.freedom) * m.error
 	t := distuv.StudentsT{Sigma: 1, Nu: m.freedom}
-	return Interval{m.center, m.center - half, m.center + half}, 2 * t.CDF(-math.Abs(m.center)/m.error)
+	return m.interval(alpha), 2 * t.CDF(-math.Abs(m.center)/m.error)
 }
-
-// studentQuantiles maps an alpha and its degrees of freedom to their quantile.
-// Each takes a search, and a large report asks for the same few again and again.
-var studentQuantiles sync.Map
 
 // student gives the value that Student's t exceeds with a chance of alpha.
 func student(alpha, freedom float64) float64 {
-	key := [2]float64{alpha, freedom}
-	if known, ok := studentQuantiles.Load(key); ok {
-		return known.(float64)
-	}
-	quantile := -distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(alpha)
-	studentQuantiles.Store(key, quantile)
-	return quantile
+	return studentQuantiles.get(studentQuery{alpha, freedom})
+}
+
+type studentQuery struct{ alpha, freedom float64 }
+
+var studentQuantiles = memo[studentQuery, float64]{
+	compute: func(q studentQuery) float64 { return -distuv.StudentsT{Sigma: 1, Nu: q.freedom}.Quantile(q.alpha) },
 }

@@ -2,9 +2,7 @@ package stats
 
 import (
 	"math"
-	"slices"
 	"sort"
-	"sync"
 
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -19,29 +17,50 @@ type shift struct {
 }
 
 func newShift(differences []float64, fewest int) shift {
-	sorted := walsh(slices.Sorted(slices.Values(differences)))
+	sorted := walsh(sortedOf(differences))
 	return shift{sorted, sorted.center(), len(sorted) >= fewest}
 }
 
-// at implements [estimate]. Ranks cannot reach an alpha below 2/2ⁿ. There the
+// interval implements [estimate]. Ranks cannot reach an alpha below 2/2ⁿ. There the
 // interval is Student's, widened to hold every difference, so that one outlier
 // prevents a verdict rather than causing one.
-func (s shift) at(alpha float64) (Interval, float64) {
+func (s shift) interval(alpha float64) Interval {
 	if !s.enough {
-		return unbounded(s.center), math.NaN()
+		return unbounded(s.center)
 	}
 	w := s.sorted
-	count, cdf := w.count(), signedRankCDF(len(w))
-	drop := sort.Search(count/2, func(k int) bool { return 2*cdf(k) > alpha }) - 1
-	if drop < 0 {
-		iv, p := newMean(w).at(alpha)
-		return Interval{s.center, min(iv.Lo, w[0]), max(iv.Hi, w[len(w)-1])}, p
+	if drop := signedRankBounds.get(signedRankQuery{len(w), alpha}); drop >= 0 {
+		return Interval{s.center, w.nth(drop), w.nth(w.count() - 1 - drop)}
+	}
+	iv := newMean(w).interval(alpha)
+	return Interval{s.center, min(iv.Lo, w[0]), max(iv.Hi, w[len(w)-1])}
+}
+
+// at implements [estimate]. The p-value is of the same test as the interval.
+func (s shift) at(alpha float64) (Interval, float64) {
+	w := s.sorted
+	switch {
+	case !s.enough:
+		return s.interval(alpha), math.NaN()
+	case signedRankBounds.get(signedRankQuery{len(w), alpha}) < 0:
+		_, p := newMean(w).at(alpha)
+		return s.interval(alpha), p
 	}
 	// Averages equal to zero count against the difference on both sides.
-	atMostZero, atLeastZero := w.atMost(0), count-w.atMost(-math.SmallestNonzeroFloat64)
-	p := min(1, 2*cdf(min(atMostZero, atLeastZero)))
-	return Interval{s.center, w.nth(drop), w.nth(count - 1 - drop)}, p
+	atMostZero, atLeastZero := w.atMost(0), w.count()-w.atMost(-math.SmallestNonzeroFloat64)
+	return s.interval(alpha), min(1, 2*signedRankCDF(len(w))(min(atMostZero, atLeastZero)))
 }
+
+type signedRankQuery struct {
+	samples int
+	alpha   float64
+}
+
+// signedRankBounds gives the largest signed-rank statistic that is significant at alpha, or -1.
+var signedRankBounds = memo[signedRankQuery, int]{compute: func(q signedRankQuery) int {
+	count, cdf := q.samples*(q.samples+1)/2, signedRankCDF(q.samples)
+	return sort.Search(count/2, func(k int) bool { return 2*cdf(k) > q.alpha }) - 1
+}}
 
 // walsh is a sorted sample standing for the averages of all its pairs, each
 // value with itself included. They are too many to list.
@@ -116,7 +135,7 @@ func selectRank(split splitter, k, count int, lo, hi float64) float64 {
 // Past this size the normal approximation serves; its tails are the heavier.
 const maxExactRanks = 100
 
-var exactRanks sync.Map // sample size to []float64
+var exactRanks = memo[int, []float64]{compute: exactSignedRanks}
 
 // signedRankCDF gives P(W ≤ k) for the signed-rank statistic of n values that
 // are symmetric about zero.
@@ -126,15 +145,12 @@ func signedRankCDF(n int) func(k int) float64 {
 		normal := distuv.Normal{Mu: float64(total) / 2, Sigma: math.Sqrt(float64(total) * float64(2*n+1) / 12)}
 		return func(k int) float64 { return normal.CDF(float64(k) + 0.5) }
 	}
-	cached, ok := exactRanks.Load(n)
-	if !ok {
-		cached, _ = exactRanks.LoadOrStore(n, exactSignedRanks(n, total))
-	}
-	table := cached.([]float64)
+	table := exactRanks.get(n)
 	return func(k int) float64 { return table[k] }
 }
 
-func exactSignedRanks(n, total int) []float64 {
+func exactSignedRanks(n int) []float64 {
+	total := n * (n + 1) / 2
 	p := make([]float64, total+1)
 	p[0] = math.Ldexp(1, -n)
 	for rank := 1; rank <= n; rank++ {

@@ -69,13 +69,14 @@ func (p Plan) totals(counted []Round, units [][]Round, n int, average func([]flo
 		return t
 	}
 	terms := make([]float64, len(units))
+	logRatio := math.Log(t.Ratio)
 	for i, unit := range units {
 		ours, theirs := sums(unit)
-		terms[i] = math.Log(t.Ratio) + float64(len(units))*(ours/variant-theirs/baseline)
+		terms[i] = logRatio + float64(len(units))*(ours/variant-theirs/baseline)
 	}
 	m := average(terms)
 	logs, pValue := m.at(p.alpha(n))
-	oneSided, _ := m.at(p.oneSidedAlpha(n))
+	oneSided := m.interval(p.oneSidedAlpha(n))
 	t.Slack, t.Interval, t.P = oneSided.Hi-oneSided.Center, logs.apply(math.Exp), pValue
 	return t
 }

@@ -2,37 +2,31 @@ package stats
 
 import (
 	"math"
-	"slices"
-	"sort"
-	"sync"
 
-	moremath "github.com/aclements/go-moremath/stats"
-	"golang.org/x/perf/benchmath"
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // CompareUnpaired judges samples that were taken apart. The p is benchstat's,
 // and the ratio the two-sample Hodges-Lehmann estimate on logarithms.
 func (p Plan) CompareUnpaired(variant, baseline []float64) Comparison {
-	v, b := sampleOf(variant), sampleOf(baseline)
+	v, b := sortedOf(variant), sortedOf(baseline)
 	n := min(len(variant), len(baseline))
 	enough := n > 2 && len(variant)+len(baseline) >= 2*p.MinRounds()
 	c := unknown(n)
 	switch {
 	case enough && allZero(v) && allZero(b):
 		c = exactly(1, n)
-	case min(v.Values[0], b.Values[0]) <= 0:
+	case min(v[0], b[0]) <= 0:
 		// Zero has no logarithm.
 		c.Totals.Ratio = ratioOfMeans(variant, baseline)
 		c.Typical = unbounded(c.Totals.Ratio)
 	default:
-		between := newShiftBetween(logsOf(v.Values), logsOf(b.Values), enough)
+		between := newShiftBetween(logsOf(v), logsOf(b), enough)
 		c.Typical = between.at(p.alpha(n)).apply(math.Exp)
 		c.OneSided = between.at(p.oneSidedAlpha(n)).apply(math.Exp)
 		c.Totals.Ratio = ratioOfMeans(variant, baseline)
 	}
-	c.P = benchmath.AssumeNothing.Compare(b, v).P
+	c.P = rankSumP(b, v)
 	c = p.Judge(c)
 	// Tied samples can make an interval narrower than their number warrants.
 	if c.Verdict.Moved() && c.P > 1-p.Confidence {
@@ -42,9 +36,9 @@ func (p Plan) CompareUnpaired(variant, baseline []float64) Comparison {
 	// Always something against always nothing, as with allocations.
 	switch {
 	case !enough || c.P > p.alpha(n):
-	case allZero(b) && v.Values[0] > 0:
+	case allZero(b) && v[0] > 0:
 		c.Verdict = Worse
-	case allZero(v) && b.Values[0] > 0:
+	case allZero(v) && b[0] > 0:
 		pValue := c.P
 		c = exactly(0, n)
 		c.P, c.Verdict = pValue, Better
@@ -52,21 +46,13 @@ func (p Plan) CompareUnpaired(variant, baseline []float64) Comparison {
 	return c
 }
 
-func allZero(s *benchmath.Sample) bool { return s.Values[0] == 0 && s.Values[len(s.Values)-1] == 0 }
+func allZero(sorted []float64) bool { return sorted[0] == 0 && sorted[len(sorted)-1] == 0 }
 
 func ratioOfMeans(variant, baseline []float64) float64 {
 	if base := stat.Mean(baseline, nil); base > 0 {
 		return stat.Mean(variant, nil) / base
 	}
 	return math.NaN()
-}
-
-// sampleOf sorts a copy, unless xs is sorted already.
-func sampleOf(xs []float64) *benchmath.Sample {
-	if !slices.IsSorted(xs) {
-		xs = slices.Sorted(slices.Values(xs))
-	}
-	return &benchmath.Sample{Values: xs, Thresholds: &benchmath.DefaultThresholds}
 }
 
 func logsOf(xs []float64) []float64 {
@@ -102,7 +88,7 @@ func (s shiftBetween) at(alpha float64) Interval {
 		return Interval{s.center, s.nth(drop), s.nth(s.count() - 1 - drop)}
 	}
 	x, y := newMean(s.xs), newMean(s.ys)
-	welch, _ := mean{x.center - y.center, math.Hypot(x.error, y.error), min(x.freedom, y.freedom)}.at(alpha)
+	welch := mean{x.center - y.center, math.Hypot(x.error, y.error), min(x.freedom, y.freedom)}.interval(alpha)
 	return Interval{s.center, min(welch.Lo, s.lowest()), max(welch.Hi, s.highest())}
 }
 
@@ -132,26 +118,4 @@ func (d differences) split(limit float64) (count int, below, above float64) {
 		}
 	}
 	return count, below, above
-}
-
-var rankSumBounds sync.Map
-
-// rankSumBound gives the largest U that is significant at alpha, or -1.
-func rankSumBound(n, m int, alpha float64) int {
-	key := [3]float64{float64(n), float64(m), alpha}
-	if bound, ok := rankSumBounds.Load(key); ok {
-		return bound.(int)
-	}
-	cdf := moremath.UDist{N1: n, N2: m}.CDF
-	if n*m > 30*30 {
-		// Its tails are the heavier.
-		normal := distuv.Normal{
-			Mu:    float64(n) * float64(m) / 2,
-			Sigma: math.Sqrt(float64(n) * float64(m) * float64(n+m+1) / 12),
-		}
-		cdf = func(u float64) float64 { return normal.CDF(u + 0.5) }
-	}
-	bound := sort.Search(n*m/2, func(u int) bool { return 2*cdf(float64(u)) > alpha }) - 1
-	rankSumBounds.Store(key, bound)
-	return bound
 }

@@ -20,7 +20,7 @@ func (p *pair) compareMetrics() {
 	case p.table.SelfTimed:
 		return
 	default:
-		p.judged = p.of.row.Metrics[results.Time].Change
+		p.judged = p.of.row.Metric(results.Time).Change
 		p.addMetric(p.table, results.Time, results.Time.Label())
 	}
 	if p.judged == nil {
@@ -46,7 +46,7 @@ func (p *pair) compareMetrics() {
 
 // addMetric adds a unit of a table, if it was compared.
 func (p *pair) addMetric(t compare.Table, unit results.Unit, name string) {
-	of, vs := rowOf(t, p.of.variant).Metrics[unit], rowOf(t, p.vs.variant).Metrics[unit]
+	of, vs := rowOf(t, p.of.variant).Metric(unit), rowOf(t, p.vs.variant).Metric(unit)
 	if of.Change != nil {
 		p.Metrics = append(p.Metrics, results.MetricChange{
 			Name: name, Unit: unit, Of: of.Median.Center, Vs: vs.Median.Center, Comparison: of.Change.Comparison,

@@ -149,8 +149,8 @@ func (p *pair) cpuTime() time.Duration {
 	seconds := 0.0
 	for _, s := range p.sides() {
 		if p.benchmark == "" {
-			metrics := s.row.Metrics
-			seconds = max(seconds, metrics[results.UserTime].Median.Center+metrics[results.SysTime].Median.Center)
+			user, system := s.row.Metric(results.UserTime), s.row.Metric(results.SysTime)
+			seconds = max(seconds, user.Median.Center+system.Median.Center)
 		} else if s.reports != nil {
 			seconds = max(seconds, s.reports[0].cpu*s.reports[0].iterations)
 		}

@@ -41,7 +41,7 @@ func readingsOf(report *compare.Report, program, variant string) (readings []rea
 		if t.Parent != program {
 			continue
 		}
-		if change := rowOf(t, variant).Metrics[t.Primary()].Change; change != nil {
+		if change := rowOf(t, variant).Metric(t.Primary()).Change; change != nil {
 			readings = append(readings, reading{t, strings.TrimPrefix(t.Name, program+"/"), change})
 		}
 	}
@@ -56,12 +56,10 @@ func readingsOf(report *compare.Report, program, variant string) (readings []rea
 	return readings
 }
 
-// rowOf is zero if the table lacks the variant.
+// rowOf is empty if the table lacks the variant.
 func rowOf(t compare.Table, variant string) compare.Row {
-	if i := slices.IndexFunc(t.Rows, func(r compare.Row) bool { return r.Variant == variant }); i >= 0 {
-		return t.Rows[i]
-	}
-	return compare.Row{}
+	row, _ := t.Row(variant)
+	return row
 }
 
 // subjectsOf divides what a program reported. Each benchmark that changed is a

@@ -56,7 +56,7 @@ func (n *tally) add(report *compare.Report, truths []float64) {
 	for i, table := range report.Tables {
 		logMean += math.Log(truths[i]) / float64(len(truths))
 		for _, row := range table.Rows[1:] {
-			c := row.Metrics[results.Time].Change
+			c := row.Metric(results.Time).Change
 			missed = missed || !holds(c.Ratio, truths[i])
 			alarm = alarm || truths[i] == 1 && (c.Verdict == stats.Better || c.Verdict == stats.Worse)
 			n.rows++

@@ -270,7 +270,7 @@ func (w *world) report() *compare.Report {
 
 // change measures as `run` does, and gives the first comparison.
 func (w *world) change() *compare.Change {
-	return w.report().Tables[0].Rows[1].Metrics[results.Time].Change
+	return w.report().Tables[0].Rows[1].Metric(results.Time).Change
 }
 
 // gate measures as `gate` does.

@@ -56,7 +56,7 @@ func measureResolution(cmd *cobra.Command, budget time.Duration) (host.Finding, 
 		return host.Finding{}, err
 	}
 	const remedy = "allow a larger budget or a wider margin, or quieten the host"
-	time := compare.New(run).Tables[0].Rows[1].Metrics[results.Time]
+	time := compare.New(run).Tables[0].Rows[1].Metric(results.Time)
 	if time.Change == nil || !time.Change.Ratio.Bounded() {
 		return host.Finding{
 			Subject: "resolution",

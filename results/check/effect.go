@@ -108,7 +108,7 @@ func (e *Effect) add(t compare.Table, row compare.Row) {
 		e.Added = append(e.Added, p.place())
 	case problem == nil && p.reportedOnlyBy(row.Baseline):
 		e.Vanished = append(e.Vanished, p.place())
-	case problem != nil || !t.SelfTimed && row.Metrics[p.unit].Change == nil:
+	case problem != nil || !t.SelfTimed && row.Metric(p.unit).Change == nil:
 		e.Gaps = append(e.Gaps, Missing{p.place(), p.absence()})
 	default:
 		e.addShifts(t, row)
@@ -118,7 +118,7 @@ func (e *Effect) add(t compare.Table, row compare.Row) {
 func (e *Effect) addShifts(t compare.Table, row compare.Row) {
 	shift := func(unit results.Unit) Shift {
 		place := results.CellName{Workload: t.Name, Variant: row.Variant}
-		return Shift{place, unit, row.Role, row.Metrics[unit].Change}
+		return Shift{place, unit, row.Role, row.Metric(unit).Change}
 	}
 	if !t.SelfTimed && row.EqualInputs == "" {
 		e.Rows = append(e.Rows, shift(t.Primary()))

@@ -3,11 +3,14 @@
 package compare
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"math"
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/stats"
@@ -34,19 +37,21 @@ type Table struct {
 	Interference *Interference
 }
 
-// Row gives that of a variant, if the table has one.
+// Row gives that of a variant. If the table has none, it gives an empty row and false.
 func (t Table) Row(variant string) (Row, bool) {
-	i := slices.IndexFunc(t.Rows, func(row Row) bool { return row.Variant == variant })
-	if i < 0 {
-		return Row{}, false
+	// A table has a row for each cell, in the same order.
+	if i := t.Index(variant); i >= 0 {
+		return t.Rows[i], true
 	}
-	return t.Rows[i], true
+	return Row{Cell: &results.Cell{}}, false
 }
 
 // A Row is a cell with its numbers. Only an OK cell has any.
 type Row struct {
-	results.Cell
-	Metrics map[results.Unit]Metric
+	// Cell may be the run's own record, and must not be changed.
+	*results.Cell
+	// Metrics is in the alphabetical order of the units.
+	Metrics []Metric
 	// Lost is the share of its time that other work took, if that is notable.
 	Lost float64
 	// Drift is the ratio of its last times to its first, if they clearly
@@ -59,11 +64,27 @@ type Row struct {
 // IsBaseline reports whether other rows are compared with this one.
 func (r Row) IsBaseline() bool { return r.Baseline == r.Variant }
 
+// Lookup gives the row's metric in a unit, and whether it was measured.
+func (r Row) Lookup(unit results.Unit) (Metric, bool) {
+	for i := range r.Metrics {
+		if r.Metrics[i].Unit == unit {
+			return r.Metrics[i], true
+		}
+	}
+	return Metric{}, false
+}
+
+// Metric gives the row's metric in a unit, which is zero if it was not measured.
+func (r Row) Metric(unit results.Unit) Metric {
+	m, _ := r.Lookup(unit)
+	return m
+}
+
 // Changes yields the row's comparisons in a unit, each with the variant that it
 // is against: the baseline, then any control.
 func (r Row) Changes(unit results.Unit) iter.Seq2[string, *Change] {
 	return func(yield func(string, *Change) bool) {
-		if m := r.Metrics[unit]; (m.Change == nil || yield(r.Baseline, m.Change)) && m.Net != nil {
+		if m := r.Metric(unit); (m.Change == nil || yield(r.Baseline, m.Change)) && m.Net != nil {
 			yield(r.Control, m.Net)
 		}
 	}
@@ -71,6 +92,7 @@ func (r Row) Changes(unit results.Unit) iter.Seq2[string, *Change] {
 
 // A Metric is one unit of a row.
 type Metric struct {
+	Unit   results.Unit
 	N      int
 	Median stats.Interval
 	// Change is nil for a baseline, and where the baseline has no value.
@@ -91,19 +113,15 @@ const (
 // New analyses a run.
 func New(run *results.Run) *Report {
 	r := &Report{Run: run, Tables: make([]Table, len(run.Workloads))}
-	var group sync.WaitGroup
-	for i, w := range run.Workloads {
-		group.Go(func() { r.Tables[i] = newTable(w) })
-	}
-	group.Wait()
+	inParallel(len(run.Workloads), func(i int) { r.Tables[i] = newTable(run.Workloads[i]) })
 	r.addInterference()
 	r.Tables = withReportedInPlace(r.Tables)
 	measured := map[results.Unit]bool{}
 	var counters []results.Unit
 	for _, t := range r.Tables {
 		for _, row := range t.Rows {
-			for unit := range row.Metrics {
-				measured[unit] = true
+			for _, m := range row.Metrics {
+				measured[m.Unit] = true
 			}
 		}
 		for _, counter := range t.Counters {
@@ -124,8 +142,26 @@ func New(run *results.Run) *Report {
 	return r
 }
 
+// inParallel calls do with each number below count. A goroutine for each call
+// would take more time and memory than a small table does.
+func inParallel(count int, do func(i int)) {
+	var taken atomic.Int64
+	var group sync.WaitGroup
+	for range min(count, runtime.GOMAXPROCS(0)) {
+		group.Go(func() {
+			for n := int(taken.Add(1)); n <= count; n = int(taken.Add(1)) {
+				do(n - 1)
+			}
+		})
+	}
+	group.Wait()
+}
+
 // withReportedInPlace puts the tables of reported metrics after their program's.
 func withReportedInPlace(tables []Table) (ordered []Table) {
+	if !slices.ContainsFunc(tables, func(t Table) bool { return t.Parent != "" }) {
+		return tables
+	}
 	byParent := map[string][]Table{}
 	for _, t := range tables {
 		byParent[t.Parent] = append(byParent[t.Parent], t)
@@ -137,12 +173,12 @@ func withReportedInPlace(tables []Table) (ordered []Table) {
 }
 
 func newTable(w *results.Workload) Table {
-	t := Table{Workload: w}
-	for _, cell := range w.Cells {
-		for _, samples := range cell.Samples {
-			if w.Unpaired {
+	t := Table{Workload: w, Rows: make([]Row, 0, len(w.Cells))}
+	if w.Unpaired {
+		for _, cell := range w.Cells {
+			for _, samples := range cell.Samples {
 				// Their order means nothing, and this spares sorting copies.
-				slices.Sort(samples)
+				stats.Sort(samples)
 			}
 		}
 	}
@@ -163,12 +199,24 @@ func Swamped(w *results.Workload, cell *results.Cell) bool {
 	)
 }
 
-func newRow(w *results.Workload, cell *results.Cell) Row {
-	row := Row{Cell: *w.Facts(cell), Metrics: map[results.Unit]Metric{}, Drift: 1, LayoutSpread: math.NaN()}
-	row.Flags = flagsOf(w.Process(), w.Facts(cell))
-	if row.Workload = w.Name; row.Status == results.OK && !usable(w, cell) {
-		row.Status, row.Reason = results.Skipped, "the run ended before it was measured"
+// recordOf gives the facts of a cell as its row shows them. It copies them only if they differ from the stored ones.
+func recordOf(w *results.Workload, cell *results.Cell) *results.Cell {
+	facts := w.Facts(cell)
+	isUnmeasured := facts.Status == results.OK && !usable(w, cell)
+	if !isUnmeasured && facts.Workload == w.Name && facts.Role != results.ControlRole {
+		return facts
 	}
+	shown := *facts
+	shown.Workload = w.Name
+	shown.Flags = flagsOf(w.Process(), facts)
+	if isUnmeasured {
+		shown.Status, shown.Reason = results.Skipped, "the run ended before it was measured"
+	}
+	return &shown
+}
+
+func newRow(w *results.Workload, cell *results.Cell) Row {
+	row := Row{Cell: recordOf(w, cell), Drift: 1, LayoutSpread: math.NaN()}
 	if row.Status != results.OK {
 		return row
 	}
@@ -181,29 +229,31 @@ func newRow(w *results.Workload, cell *results.Cell) Row {
 			row.Lost = lost / total
 		}
 	}
-	for unit, values := range cell.Samples {
+	row.Metrics = make([]Metric, 0, len(cell.Samples))
+	for unit, samples := range cell.Samples {
 		if unit == results.LostTime {
 			continue
-		} else if !w.Unpaired {
-			values = Values(cell, unit)
 		}
-		m := Metric{
-			N:      len(values),
-			Median: stats.Median(values, w.Plan.Confidence),
-			Change: Against(w, cell, row.Baseline, unit),
-		}
-		if m.Net = Against(
-			w,
-			cell,
-			row.Control,
-			unit,
-		); len(values) > 0 && Constant(values) &&
-			(w.Meaning(unit).Exact || unit.Simulated()) {
-			m.Median = stats.Exactly(m.Median.Center)
-		}
-		row.Metrics[unit] = m
+		m := summarise(w, unit, samples)
+		m.Change = Against(w, cell, row.Baseline, unit)
+		m.Net = Against(w, cell, row.Control, unit)
+		row.Metrics = append(row.Metrics, m)
 	}
+	slices.SortFunc(row.Metrics, func(a, b Metric) int { return cmp.Compare(a.Unit, b.Unit) })
 	return row
+}
+
+// summarise gives a metric without its comparisons.
+func summarise(w *results.Workload, unit results.Unit, samples []float64) Metric {
+	if !w.Unpaired {
+		samples = slices.DeleteFunc(slices.Clone(samples), math.IsNaN)
+		stats.Sort(samples)
+	}
+	m := Metric{Unit: unit, N: len(samples), Median: stats.Median(samples, w.Plan.Confidence)}
+	if m.N > 0 && samples[0] == samples[m.N-1] && (w.Meaning(unit).Exact || unit.Simulated()) {
+		m.Median = stats.Exactly(m.Median.Center)
+	}
+	return m
 }
 
 // Values gives a copy of a cell's samples in a unit, without the rounds that lack one.

@@ -56,11 +56,11 @@ func TestAGeomeanUsesPairedRatiosOfSharedWorkloads(t *testing.T) {
 func TestIdenticalCodeIsTheSameWhateverTheClockSays(t *testing.T) {
 	w := table("w", 1.5)
 	w.Cells[1].Identity = "base"
-	metrics := report(w).Tables[0].Rows[1].Metrics
-	if c := metrics[results.Time].Change; c.Verdict != stats.Same || !c.Identical {
+	row := report(w).Tables[0].Rows[1]
+	if c := row.Metric(results.Time).Change; c.Verdict != stats.Same || !c.Identical {
 		t.Errorf("time: %+v", c)
 	}
-	if c := metrics[results.TextSize].Change; c.Verdict != stats.Worse || c.Ratio != stats.Exactly(1.001) {
+	if c := row.Metric(results.TextSize).Change; c.Verdict != stats.Worse || c.Ratio != stats.Exactly(1.001) {
 		t.Errorf("size: %+v", c)
 	}
 }
@@ -76,7 +76,7 @@ func TestRoundsWithoutACountAreLeftOutOfThePairs(t *testing.T) {
 			c.Samples["cycles/op"] = append(c.Samples["cycles/op"], count)
 		}
 	}
-	if m := report(w).Tables[0].Rows[1].Metrics["cycles/op"]; m.N != 6 || m.Change.N != 6 ||
+	if m := report(w).Tables[0].Rows[1].Metric("cycles/op"); m.N != 6 || m.Change.N != 6 ||
 		math.Abs(m.Change.Ratio.Center-2) > 1e-9 {
 		t.Errorf("got %+v, %+v", m, m.Change)
 	}

@@ -53,9 +53,9 @@ func (r *Report) geomeans() []Geomean {
 					row.Role == results.ControlRole,
 					false,
 				}
-				add(s, t.Name, row.Metrics[unit].Change)
+				add(s, t.Name, row.Metric(unit).Change)
 				s.Baseline, s.Net = row.Control, true
-				add(s, t.Name, row.Metrics[unit].Net)
+				add(s, t.Name, row.Metric(unit).Net)
 			}
 		}
 	}

@@ -3,19 +3,25 @@ package compare
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 )
 
 // Percent spells a ratio as a change, such as "-23.1%".
 func Percent(ratio float64) string {
 	change := 100 * (ratio - 1)
+	decimals := 1
 	switch {
 	case math.Abs(change) < 0.05:
 		return "0.0%"
 	case math.Abs(change) >= 999.95:
-		return fmt.Sprintf("%+.0f%%", change)
+		decimals = 0
 	}
-	return fmt.Sprintf("%+.1f%%", change)
+	digits := strconv.FormatFloat(change, 'f', decimals, 64)
+	if change < 0 || math.IsInf(change, 1) {
+		return digits + "%"
+	}
+	return "+" + digits + "%"
 }
 
 // Plural gives "1 cell" or "2 cells".

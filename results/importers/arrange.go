@@ -1,7 +1,6 @@
 package importers
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,9 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"golang.org/x/perf/benchfmt"
-	"golang.org/x/perf/benchproc"
 
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/stats"
@@ -36,11 +32,11 @@ func Load(paths []string, a Arrangement, plan stats.Plan) (*results.Run, error) 
 	if len(sheets) == 1 && sheets[0].commands && a.Row == "" && a.Column == "" {
 		a.Row, a.Column = ".file", ".fullname"
 	}
-	placed, err := a.place(sheets)
+	rows, err := a.place(sheets)
 	if err != nil {
 		return nil, err
 	}
-	return tabulate(sheets, placed, plan), nil
+	return tabulate(sheets, rows, plan), nil
 }
 
 func newSheets(paths []string) (sheets []*sheet) {
@@ -61,99 +57,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// A placement is a series in its row and column.
-type placement struct {
-	*series
-	row, column benchproc.Key
-	// rest holds what else tells series apart, by key.
-	rest  map[string]string
-	match benchproc.Match
-}
-
-func (a Arrangement) place(sheets []*sheet) (placed []placement, err error) {
-	filter, err := benchproc.NewFilter(cmp.Or(a.Filter, "*"))
-	if err != nil {
-		return nil, fmt.Errorf("--filter: %w", err)
-	}
-	var parser benchproc.ProjectionParser
-	rows, err := parser.Parse(cmp.Or(a.Row, ".fullname"), filter)
-	if err != nil {
-		return nil, fmt.Errorf("--row: %w", err)
-	}
-	columns, err := parser.Parse(cmp.Or(a.Column, ".file"), filter)
-	if err != nil {
-		return nil, fmt.Errorf("--col: %w", err)
-	}
-	residue := parser.Residue()
-	for _, s := range sheets {
-		for _, one := range s.series {
-			key := one.key.Clone()
-			key.SetConfig(".file", s.label)
-			if len(key.Values) == 0 {
-				key.Values = []benchfmt.Value{{Unit: string(results.Time)}}
-			}
-			match, _ := filter.Match(key)
-			if !match.Any() {
-				continue
-			}
-			p := placement{one, rows.Project(key), columns.Project(key), map[string]string{}, match}
-			rest := residue.Project(key)
-			for _, field := range residue.FlattenedFields() {
-				p.rest[field.Name] = rest.Get(field)
-			}
-			placed = append(placed, p)
-		}
-	}
-	if len(placed) == 0 {
-		return nil, fmt.Errorf(
-			"nothing matches %q; keys are .name, .fullname, .unit, .file, /PART and those of the files",
-			a.Filter,
-		)
-	}
-	for _, field := range slices.Concat(rows.FlattenedFields(), columns.FlattenedFields()) {
-		if !slices.ContainsFunc(placed, func(p placement) bool {
-			return field.Name == ".fullname" || valueOf(p.row, field)+valueOf(p.column, field) != ""
-		}) {
-			return nil, fmt.Errorf("no result has the key %q", field.Name)
-		}
-	}
-	return placed, nil
-}
-
-func valueOf(key benchproc.Key, field *benchproc.Field) string {
-	if !slices.Contains(key.Projection().FlattenedFields(), field) {
-		return ""
-	}
-	return key.Get(field)
-}
-
-// distinguishing gives the keys in which the series of one cell differ, such as
-// the packages of two benchmarks of one name. They must not be pooled.
-func distinguishing(placed []placement) []string {
-	first, keys := map[[2]benchproc.Key]placement{}, map[string]bool{}
-	packages := map[benchproc.Key]string{}
-	for _, p := range placed {
-		// Other keys, such as the commit, are what differs between two files.
-		if pkg := p.rest["pkg"]; pkg != "" {
-			if packages[p.row] = cmp.Or(packages[p.row], pkg); packages[p.row] != pkg {
-				keys["pkg"] = true
-			}
-		}
-		other, seen := first[[2]benchproc.Key{p.row, p.column}]
-		if !seen {
-			first[[2]benchproc.Key{p.row, p.column}] = p
-			continue
-		}
-		for key, value := range p.rest {
-			if value != other.rest[key] {
-				keys[key] = true
-			}
-		}
-	}
-	return slices.Sorted(maps.Keys(keys))
-}
-
-func tabulate(sheets []*sheet, placed []placement, plan stats.Plan) *results.Run {
+func tabulate(sheets []*sheet, rows []*heading, plan stats.Plan) *results.Run {
 	run := &results.Run{Finished: true}
 	meanings := map[results.Unit]results.Meaning{}
 	for _, s := range sheets {
@@ -163,45 +67,53 @@ func tabulate(sheets []*sheet, placed []placement, plan stats.Plan) *results.Run
 		}
 		maps.Copy(meanings, s.meanings)
 	}
-	slices.SortStableFunc(
-		placed,
-		func(a, b placement) int { return cmp.Or(order(a.row, b.row), order(a.column, b.column)) },
-	)
-	baseline := label(slices.MinFunc(placed, func(a, b placement) int { return order(a.column, b.column) }).column)
-	extra := distinguishing(placed)
-	workloads := map[string]*results.Workload{}
-	for _, p := range placed {
-		name := qualified(label(p.row), extra, func(key string) string { return p.rest[key] })
-		w := workloads[name]
-		if w == nil {
-			w = &results.Workload{Name: name, Unpaired: true, Meanings: meanings}
-			workloads[name], run.Workloads = w, append(run.Workloads, w)
-		}
-		if cpu := strings.Join(strings.Fields(p.rest["cpu"]), " "); cpu != "" && !slices.Contains(w.Models, cpu) {
-			if w.Models = append(w.Models, cpu); len(w.Models) == 2 {
-				w.Notes.Add(results.Note{Kind: results.OtherCPUs, Text: strings.Join(w.Models, " and ")})
+	baseline, extra := firstColumn(rows).label, distinguishing(rows)
+	workloads := make(map[string]*results.Workload, len(rows))
+	for _, row := range rows {
+		for _, p := range row.placed {
+			name := qualified(row.label, extra, func(key string) string { return p.rest.values[key] })
+			w := workloads[name]
+			if w == nil {
+				w = &results.Workload{Name: name, Unpaired: true, Meanings: meanings}
+				workloads[name] = w
+				run.Workloads = append(run.Workloads, w)
 			}
-		}
-		cell := w.Cell(label(p.column))
-		if cell == nil {
-			cell = &results.Cell{
-				Workload: name,
-				Variant:  label(p.column),
-				Baseline: baseline,
-				Status:   results.Failed,
-				Samples:  map[results.Unit][]float64{},
+			addModel(w, p.rest.cpu)
+			cell := w.Cell(p.column.label)
+			if cell == nil {
+				cell = &results.Cell{
+					Workload: name,
+					Variant:  p.column.label,
+					Baseline: baseline,
+					Status:   results.Failed,
+					Samples:  map[results.Unit][]float64{},
+				}
+				w.Cells = append(w.Cells, cell)
+				if cell.Variant != baseline {
+					plan.Comparisons++
+				}
 			}
-			if w.Cells = append(w.Cells, cell); cell.Variant != baseline {
-				plan.Comparisons++
-			}
+			p.addTo(w, cell)
 		}
-		p.addTo(w, cell)
+		// Its series can be collected while the other rows are made.
+		row.placed = nil
 	}
 	for _, w := range run.Workloads {
 		w.Plan = plan
 	}
 	run.Plan = plan
 	return run
+}
+
+// addModel records a CPU that measured some of a table, and makes a note if there are two.
+func addModel(w *results.Workload, cpu string) {
+	if cpu == "" || slices.Contains(w.Models, cpu) {
+		return
+	}
+	w.Models = append(w.Models, cpu)
+	if len(w.Models) == 2 {
+		w.Notes.Add(results.Note{Kind: results.OtherCPUs, Text: strings.Join(w.Models, " and ")})
+	}
 }
 
 // qualified puts the values of keys after a name.
@@ -212,20 +124,6 @@ func qualified(name string, keys []string, value func(key string) string) string
 		}
 	}
 	return name
-}
-
-// label names a row or a column, also for results that lack its key.
-func label(key benchproc.Key) string { return cmp.Or(key.StringValues(), "(none)") }
-
-// order puts results that lack the key last.
-func order(a, b benchproc.Key) int {
-	switch {
-	case a == b:
-		return 0
-	case b.StringValues() == "", a.StringValues() != "" && a.Less(b):
-		return -1
-	}
-	return 1
 }
 
 // outranks reports whether a benchmark is better judged on unit than on the best so far.

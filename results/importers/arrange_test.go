@@ -26,7 +26,7 @@ func describe(t *testing.T, a Arrangement, texts ...string) string {
 	report := compare.New(run)
 	for _, table := range report.Tables {
 		for _, row := range table.Rows {
-			m, outcome := row.Metrics[table.Primary()], string(row.Status)
+			m, outcome := row.Metric(table.Primary()), string(row.Status)
 			if m.Change != nil {
 				outcome = string(m.Change.Verdict)
 			}

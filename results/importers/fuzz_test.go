@@ -36,15 +36,15 @@ func fuzz(f *testing.F, read func(io.Reader, *sheet) error, seeds ...string) {
 				}
 			}
 		}
-		placed, err := Arrangement{}.place(sheets)
+		rows, err := Arrangement{}.place(sheets)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, table := range compare.New(tabulate(sheets, placed, stats.Plan{Margin: 0.02, Confidence: 0.95})).Tables {
+		for _, table := range compare.New(tabulate(sheets, rows, stats.Plan{Margin: 0.02, Confidence: 0.95})).Tables {
 			for _, row := range table.Rows {
-				for unit, m := range row.Metrics {
+				for _, m := range row.Metrics {
 					if m.Change != nil && (m.Change.Verdict == stats.Better || m.Change.Verdict == stats.Worse) {
-						t.Fatalf("%s is %s than itself in %s", table.Name, m.Change.Verdict, unit)
+						t.Fatalf("%s is %s than itself in %s", table.Name, m.Change.Verdict, m.Unit)
 					}
 				}
 			}

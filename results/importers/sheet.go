@@ -59,14 +59,18 @@ type series struct {
 	selfTimed bool
 }
 
+func sameConfig(ours, theirs []benchfmt.Config) bool {
+	return slices.EqualFunc(ours, theirs, func(a, b benchfmt.Config) bool {
+		return a.Key == b.Key && bytes.Equal(a.Value, b.Value)
+	})
+}
+
+// release lets go of the series, so that they can be collected.
+func (s *sheet) release() { s.series, s.byName, s.byConfig, s.last = nil, nil, nil, nil }
+
 func (s *sheet) seriesOf(r *benchfmt.Result) *series {
 	s.records++
-	if s.byName == nil ||
-		!slices.EqualFunc(
-			s.config,
-			r.Config,
-			func(a, b benchfmt.Config) bool { return a.Key == b.Key && bytes.Equal(a.Value, b.Value) },
-		) {
+	if s.byName == nil || !sameConfig(s.config, r.Config) {
 		s.config, s.last = r.Clone().Config, nil
 		signature := fmt.Sprint(s.config)
 		if s.byConfig[signature] == nil {
