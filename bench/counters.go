@@ -36,7 +36,8 @@ func eventNames(counters []string) (names []string) {
 // checkCounters refuses a name that is no event on any machine.
 func checkCounters(counters []string) error {
 	for _, name := range eventNames(counters) {
-		if _, err := launch.ParseEvent(name, 0); err != nil && !errors.Is(err, launch.ErrNoPMU) {
+		_, err := launch.ParseEvent(name, 0)
+		if err != nil && !errors.Is(err, launch.ErrNoPMU) && !errors.Is(err, launch.ErrOtherCore) {
 			return fmt.Errorf("counters: %w", err)
 		}
 	}

@@ -153,13 +153,16 @@ at() { echo "0x$(echo "$code" | sed -n "$1" | sed 's/[: ]*\([0-9a-f]*\).*/\1/;q'
 call=$(at '/call.*<churn>/p') back=$(at '/call.*<churn>/{n;p}') loop=$(at '/call.*<churn>/{n;n;p}')
 entry=$(at '/<churn>:/p') ret=$(at '/<churn>:/,${/ret/p}')
 set -- "$*" $(readelf -lW "$4" | grep 'LOAD.*R E')
+# Like a new perf, it adds a frame for an inlined call unless it is told not to.
+inlined=$(printf '\t%x (inlined)' $((back - $4 + $3)))
+case $1 in *--no-inline*) inlined=;; esac
 for pid in 1 2; do
 	base=$((pid << 32))
 	printf '%d PERF_RECORD_MMAP2 %d/%d: [%#x(0x9000) @ %#x 00:00 1 0]: r-xp /x/program\n' $pid $pid $pid $((base + $4)) $(($3))
 	records=$(printf ' %#x/%#x/P/-/-/0' $((base+ret)) $((base+back)) $((base+call)) $((base+entry)) $((base+loop)) $((base+call)))
 	for i in $(seq 30); do
 		case $1 in
-		*dso*) printf '%d \n\t%x (/x/program)\n\t2724a (/libc.so.6)\n%s\n\n' $pid $((back - $4 + $3)) "$records";;
+		*dso*) printf '%d \n%s\n\t%x (/x/program)\n\t2724a (/libc.so.6)\n%s\n\n' $pid "$inlined" $((back - $4 + $3)) "$records";;
 		*) printf '%d %x %s\n' $pid $((base + back)) "$records";;
 		esac
 	done

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -68,14 +67,9 @@ func (m *Machine) Choose(usable []int, count int, busy map[int]float64) []int {
 		cpu, thread, speed int
 		load               float64
 	}
-	efficient, _ := cpulist.Parse(m.read("sys/devices/cpu_atom/cpus"))
 	var candidates []candidate
 	for _, cpu := range usable {
-		c := candidate{cpu: cpu, load: busy[cpu]}
-		c.speed, _ = strconv.Atoi(m.readCPU(cpu, "cpu_capacity"))
-		if slices.Contains(efficient, cpu) {
-			c.speed = -1
-		}
+		c := candidate{cpu: cpu, speed: m.speed(cpu), load: busy[cpu]}
 		siblings, _ := cpulist.Parse(m.readCPU(cpu, "topology/thread_siblings_list"))
 		for _, sibling := range siblings {
 			if c.load = max(c.load, busy[sibling]); sibling > cpu && slices.Contains(usable, sibling) {

@@ -118,3 +118,18 @@ func TestThrottlingIsSeenAtAnyLevelOfTheControlGroup(t *testing.T) {
 		}
 	}
 }
+
+func TestLowPowerCoresAreChosenLast(t *testing.T) {
+	// This is how Arrow Lake-H looks before Linux 6.16, which gives no core a capacity.
+	m := &Machine{root: t.TempDir()}
+	testenv.Write(t, m.root, map[string]string{
+		"sys/devices/cpu_core/cpus":     "0-1\n",
+		"sys/devices/cpu_atom/cpus":     "2-3\n",
+		"sys/devices/cpu_lowpower/cpus": "4-5\n",
+	})
+	for count, want := range [][]int{1: {1}, 2: {0, 1}, 3: {0, 1, 3}, 4: {0, 1, 2, 3}} {
+		if got := m.Choose([]int{0, 1, 2, 3, 4, 5}, count, nil); !slices.Equal(got, want) {
+			t.Errorf("%d CPUs: got %v, want %v", count, got, want)
+		}
+	}
+}

@@ -80,17 +80,39 @@ func (c counters) close() {
 // Probe returns e in the form that this user may count, or an error that
 // gives the cause and the remedy.
 func (e Event) Probe() (Event, error) {
-	fd, err := e.open(unix.PerfBitDisabled)
-	if errors.Is(err, unix.EACCES) && !e.UserOnly && !e.inKernel() {
-		e.UserOnly = true
-		if userFD, userErr := e.open(unix.PerfBitDisabled); !errors.Is(userErr, unix.EINVAL) {
-			fd, err = userFD, userErr
+	e, err := e.usableForm(func(e Event) error {
+		fd, err := e.open(unix.PerfBitDisabled)
+		if err != nil {
+			return err
 		}
-	}
+		return unix.Close(fd)
+	})
 	if err != nil {
 		return e, explain(err)
 	}
-	return e, unix.Close(fd)
+	return e, nil
+}
+
+// usableForm gives the first form of e that try can open.
+func (e Event) usableForm(try func(Event) error) (Event, error) {
+	form, err := e.permittedForm(try)
+	if err != nil && e.Native != (NativeEvent{}) {
+		e.Type, e.Config, e.Native = e.Native.Type, e.Native.Config, NativeEvent{}
+		return e.permittedForm(try)
+	}
+	return form, err
+}
+
+// permittedForm leaves out the kernel if this user may not count it.
+func (e Event) permittedForm(try func(Event) error) (Event, error) {
+	err := try(e)
+	if errors.Is(err, unix.EACCES) && !e.UserOnly && !e.inKernel() {
+		e.UserOnly = true
+		if userErr := try(e); !errors.Is(userErr, unix.EINVAL) {
+			err = userErr
+		}
+	}
+	return e, err
 }
 
 // inKernel reports whether e would read 0 with the kernel left out.

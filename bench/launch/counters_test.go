@@ -95,19 +95,22 @@ func TestEventsAreEncodedAsSysfsDescribes(t *testing.T) {
 		"cpu_core/events/mem-loads": "event=0xcd,umask=0x1,ldlat=3\n",
 	})
 	for name, want := range map[string]Event{
-		"instructions":                          {Type: unix.PERF_TYPE_HARDWARE, Config: [3]uint64{10<<32 | unix.PERF_COUNT_HW_INSTRUCTIONS}},
-		"ref-cycles":                            {Type: unix.PERF_TYPE_HARDWARE, Config: [3]uint64{10<<32 | unix.PERF_COUNT_HW_REF_CPU_CYCLES}},
-		"iTLB-load-misses":                      {Type: unix.PERF_TYPE_HW_CACHE, Config: [3]uint64{10<<32 | unix.PERF_COUNT_HW_CACHE_RESULT_MISS<<16 | unix.PERF_COUNT_HW_CACHE_ITLB}},
-		"major-faults:u":                        {Type: unix.PERF_TYPE_SOFTWARE, Config: [3]uint64{unix.PERF_COUNT_SW_PAGE_FAULTS_MAJ}, UserOnly: true},
-		"r20c4":                                 {Type: 10, Config: [3]uint64{0x20c4}},
-		"mem-loads":                             {Type: 4, Config: [3]uint64{0x1cd, 3}},
-		"cpu_core/event=0x1c4,umask=0x20,edge/": {Type: 4, Config: [3]uint64{1<<32 | 1<<18 | 0x20c4}},
+		"instructions":     {Type: unix.PERF_TYPE_HARDWARE, Config: [3]uint64{10<<32 | unix.PERF_COUNT_HW_INSTRUCTIONS}},
+		"ref-cycles":       {Type: unix.PERF_TYPE_HARDWARE, Config: [3]uint64{10<<32 | unix.PERF_COUNT_HW_REF_CPU_CYCLES}},
+		"iTLB-load-misses": {Type: unix.PERF_TYPE_HW_CACHE, Config: [3]uint64{10<<32 | unix.PERF_COUNT_HW_CACHE_RESULT_MISS<<16 | unix.PERF_COUNT_HW_CACHE_ITLB}},
+		"major-faults:u":   {Type: unix.PERF_TYPE_SOFTWARE, Config: [3]uint64{unix.PERF_COUNT_SW_PAGE_FAULTS_MAJ}, UserOnly: true},
+		"r20c4":            {Type: 10, Config: [3]uint64{0x20c4}},
 	} {
-		want.Name = name
-		if got, err := parseEvent(root, name, 5); err != nil || got != want {
-			t.Errorf("%s: %+v, %v; want %+v", name, got, err, want)
-		}
+		wantEvent(t, root, name, 5, want)
 	}
+	wantEvent(t, root, "mem-loads", 0, Event{Type: 4, Config: [3]uint64{0x1cd, 3}})
+	wantEvent(
+		t,
+		root,
+		"cpu_core/event=0x1c4,umask=0x20,edge/",
+		0,
+		Event{Type: 4, Config: [3]uint64{1<<32 | 1<<18 | 0x20c4}},
+	)
 	for name, want := range map[string]string{
 		"cylces": `did you mean "cycles"`, "cpu_core/umask=0x100/": "8 bits", "cpu_core/nope/": `no event or term "nope"`,
 	} {

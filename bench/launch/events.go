@@ -29,6 +29,14 @@ type Event struct {
 	// Period, unless 0, interrupts the program after every so many events, as a
 	// profiler would. The samples go nowhere.
 	Period uint64
+	// Native, unless zero, is the same event for a kernel that refuses this spelling. See [Event.Probe].
+	Native NativeEvent
+}
+
+// A NativeEvent is an event in the terms of one PMU.
+type NativeEvent struct {
+	Type   uint32
+	Config [3]uint64
 }
 
 // DefaultEvents names what is counted unless the user chooses.
@@ -84,14 +92,16 @@ func parseEvent(root, name string, cpu int) (Event, error) {
 }
 
 func lookUpEvent(root, text string, cpu int) (Event, error) {
+	c := coreOf(root, cpu)
 	if pmu, terms, ok := strings.Cut(text, "/"); ok {
-		return pmuEvent(filepath.Join(root, pmu), strings.TrimSuffix(terms, "/"))
+		return eventOfPMU(c, filepath.Join(root, pmu), strings.TrimSuffix(terms, "/"))
 	}
-	hybrid := hybridType(root, cpu)
+	hybrid := c.hybridType()
 	generic := genericEvents()
 	if e, ok := generic[text]; ok {
-		if e.Type != unix.PERF_TYPE_SOFTWARE {
+		if e.Type != unix.PERF_TYPE_SOFTWARE && hybrid != 0 {
 			e.Config[0] |= uint64(hybrid) << 32
+			e.Native = c.native(text)
 		}
 		return e, nil
 	}
@@ -100,40 +110,52 @@ func lookUpEvent(root, text string, cpu int) (Event, error) {
 			return Event{Type: max(hybrid, unix.PERF_TYPE_RAW), Config: [3]uint64{config}}, nil
 		}
 	}
-	if found, _ := filepath.Glob(filepath.Join(root, "*", "events", text)); len(found) == 1 {
-		return pmuEvent(filepath.Dir(filepath.Dir(found[0])), text)
+	var listing []string
+	found, _ := filepath.Glob(filepath.Join(root, "*", "events", text))
+	for _, file := range found {
+		listing = append(listing, filepath.Dir(filepath.Dir(file)))
+	}
+	isOfCore := func(dir string) bool { return dir == c.pmu || slices.Contains(c.others, dir) }
+	switch {
+	case slices.ContainsFunc(listing, isOfCore):
+		return c.event(text)
+	case len(listing) == 1:
+		return pmuEvent(listing[0], text)
+	case len(listing) > 1:
+		return Event{}, fmt.Errorf("several PMUs count %s; name one, as in %s/%[1]s/", text, filepath.Base(listing[0]))
 	}
 	return Event{}, fmt.Errorf("%s; give a CPU's own events by number, as rNNNN or cpu/event=N,umask=N/",
 		suggest.Unknown("event", text, slices.Sorted(maps.Keys(generic))))
 }
 
-// corePMUs lists the folders of the PMUs that count cycles and instructions.
-func corePMUs(root string) []string {
-	intel, _ := filepath.Glob(filepath.Join(root, "cpu*"))
-	arm, _ := filepath.Glob(filepath.Join(root, "armv*"))
-	return append(intel, arm...)
+// eventOfPMU reads an event that names the PMU in dir. The name cpu stands for the core's own, whatever that is called.
+func eventOfPMU(c core, dir, terms string) (Event, error) {
+	if filepath.Base(dir) == "cpu" && c.pmu != "" {
+		return c.event(terms)
+	}
+	e, err := pmuEvent(dir, terms)
+	if err == nil && slices.Contains(c.others, dir) {
+		return Event{}, c.countedElsewhere(dir)
+	}
+	return e, err
 }
 
-// hybridType is the PMU type of cpu where cores differ, and otherwise 0.
-func hybridType(root string, cpu int) uint32 {
-	if pmus := corePMUs(root); len(pmus) > 1 {
-		for _, dir := range pmus {
-			if cpus, _ := cpulist.Parse(readLine(dir, "cpus")); slices.Contains(cpus, cpu) {
-				kind, _ := strconv.ParseUint(readLine(dir, "type"), 10, 32)
-				return uint32(kind)
-			}
-		}
+// pmuType gives the number by which the kernel knows the PMU in dir.
+func pmuType(dir string) (uint32, error) {
+	kind, err := strconv.ParseUint(readLine(dir, "type"), 10, 32)
+	if err != nil || dir == "" {
+		return 0, fmt.Errorf("%w: %s; `perf list` shows what it counts", ErrNoPMU, filepath.Base(dir))
 	}
-	return 0
+	return uint32(kind), nil
 }
 
 // pmuEvent assembles an event from the terms that the PMU in dir describes.
 func pmuEvent(dir, terms string) (Event, error) {
-	kind, err := strconv.ParseUint(readLine(dir, "type"), 10, 32)
+	kind, err := pmuType(dir)
 	if err != nil {
-		return Event{}, fmt.Errorf("%w: %s; `perf list` shows what it counts", ErrNoPMU, filepath.Base(dir))
+		return Event{}, err
 	}
-	e := Event{Type: uint32(kind)}
+	e := Event{Type: kind}
 	for queue := strings.Split(terms, ","); len(queue) > 0; queue = queue[1:] {
 		term, value, hasValue := strings.Cut(queue[0], "=")
 		if alias := readLine(dir, "events", term); alias != "" && !hasValue {

@@ -1,8 +1,10 @@
 package profile
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -67,5 +69,69 @@ func TestFramesMayBeOffsetsOrAddresses(t *testing.T) {
 	want := stackSample{[]uint64{0x44, Outside}, []Jump{{0x30, 0x40}, {Outside, 0x10}}}
 	if got := r.Files[0].stacks; err != nil || !reflect.DeepEqual(got, []stackSample{want, want}) {
 		t.Errorf("got %x, %v; want %x twice", got, err, want)
+	}
+}
+
+// largeProgram is what perf 6.1 printed of a program with 5 MB of code that is not position-independent, with
+// branch records added. Its hot loop is at the address 0x8c5c52, and so at the offset 0x4c5c52.
+const largeProgram = `25856 PERF_RECORD_COMM exec: h:25856/25856
+25856 PERF_RECORD_MMAP2 25856/25856: [0x401000(0x4c5000) @ 0x1000 fe:00 10000609 2716009475]: r-xp /tmp/h
+25856 
+	          %x (/tmp/h)
+	          %x (/tmp/h)
+ 0x8c5c6a(/tmp/h)/0x8c5c4b(/tmp/h)/P/-/-/0
+
+25856 
+	          %[2]x (/tmp/h)
+ 0x7f79929a2000([unknown])/0x7f79929a2100([unknown])/P/-/-/0
+
+`
+
+func TestFramesThatCouldBeOffsetsOrAddressesAreReadByTheBranchRecords(t *testing.T) {
+	// As an offset, the leaf is also a valid address. As an address, its caller is also a valid offset.
+	const leaf, caller, base = 0x4c5c52, 0x1040, 0x400000
+	for printed, shift := range map[string]uint64{"offsets": 0, "addresses": base} {
+		var r Recording
+		err := r.ReadStacks(strings.NewReader(fmt.Sprintf(largeProgram, leaf+shift, caller+shift)), nil)
+		if err != nil || len(r.Files[0].stacks) != 2 {
+			t.Fatalf("%s: %+v, %v", printed, r.Files, err)
+		}
+		if got := r.Files[0].stacks; !slices.Equal(got[0].frames, []uint64{leaf, caller}) ||
+			got[1].frames[0] != caller {
+			t.Errorf("%s: got %x", printed, got)
+		}
+	}
+}
+
+func TestOnlyUnfilteredBranchRecordsCountAsTakenBranches(t *testing.T) {
+	// The attributes are those that perf 6.1 sets for each option of perf record.
+	event := func(sampled, branches string) string {
+		line := "cycles: size: 128, { sample_period, sample_freq }: 4000, sample_type: IP|TID|TIME|" + sampled +
+			", read_format: ID|LOST, disabled: 1, inherit: 1, bpf_event: 1"
+		if branches != "" {
+			line += ", branch_sample_type: " + branches
+		}
+		return line + "\n"
+	}
+	for _, test := range []struct {
+		options, events string
+		want            Contents
+	}{
+		{"", event("PERIOD", ""), Contents{}},
+		{"-g", event("CALLCHAIN|PERIOD", ""), Contents{Stacks: true}},
+		{"-b", event("PERIOD|BRANCH_STACK", "ANY"), Contents{Branches: true}},
+		{"-j any,u -g", event("CALLCHAIN|PERIOD|BRANCH_STACK", "USER|ANY"), Contents{Branches: true, Stacks: true}},
+		{"-j any_call,u", event("PERIOD|BRANCH_STACK", "USER|ANY_CALL"), Contents{}},
+		{
+			"--call-graph lbr",
+			event("CALLCHAIN|PERIOD|BRANCH_STACK", "USER|CALL_STACK|NO_FLAGS|NO_CYCLES|HW_INDEX"),
+			Contents{Stacks: true},
+		},
+		{"two events", event("BRANCH_STACK", "ANY") + event("BRANCH_STACK", "COND"), Contents{}},
+		{"-b -a", event("BRANCH_STACK", "ANY") + event("CPU|PERIOD", ""), Contents{Branches: true}},
+	} {
+		if got := ParseEvents(test.events); got != test.want {
+			t.Errorf("%s: got %+v, want %+v", test.options, got, test.want)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -19,7 +20,8 @@ type stackSample struct {
 
 // StackOptions make `perf script` print what ReadStacks reads.
 func StackOptions() []string {
-	return []string{"--show-mmap-events", "--show-task-events", "-F", "pid,ip,dso,brstack"}
+	// Without --no-inline, a newer perf adds a frame for each inlined call, which names no file.
+	return []string{"--show-mmap-events", "--show-task-events", "--no-inline", "-F", "pid,ip,dso,brstack"}
 }
 
 var (
@@ -28,48 +30,108 @@ var (
 	namedBranch = regexp.MustCompile(`(0x[0-9a-f]+) ?(?:\(.*?\))?/(0x[0-9a-f]+)`)
 )
 
+// A printedSample is a stackSample as perf printed it, with the mappings that its process had then.
+type printedSample struct {
+	space    addressSpace
+	frames   []printedFrame
+	branches []Jump
+}
+
+// A printedFrame is a place in a file. Some versions of perf, such as 6.1, print its offset, and others its address.
+type printedFrame struct {
+	place uint64
+	path  string
+}
+
 // ReadStacks is ReadScript for samples with both call stacks and branch
 // records, as printed under StackOptions.
 func (r *Recording) ReadStacks(script io.Reader, ids map[string]string) error {
-	var space addressSpace
-	var leaf *Samples
-	var frames []uint64
-	return r.follow(script, ids, func(line string, processes map[string]addressSpace) {
+	var samples []printedSample
+	var next printedSample
+	err := r.follow(script, ids, func(line string, processes map[string]addressSpace) {
 		if pid := strings.TrimSpace(line); isPID(pid) {
-			space, leaf, frames = processes[pid], nil, nil
+			next = printedSample{space: processes[pid]}
 			r.Count++
 		} else if m := frameLine.FindStringSubmatch(line); m != nil {
-			file, offset := space.findFrame(hexadecimal(m[1]), m[2])
-			if frames == nil {
-				leaf = file
-			} else if file != leaf {
-				offset = Outside
-			}
-			frames = append(frames, offset)
-		} else if records := namedBranch.FindAllStringSubmatch(line, -1); records != nil && leaf != nil {
-			sample := stackSample{frames: frames}
+			next.frames = append(next.frames, printedFrame{hexadecimal(m[1]), m[2]})
+		} else if records := namedBranch.FindAllStringSubmatch(line, -1); records != nil && next.frames != nil {
 			for _, m := range records {
-				sample.branches = append(
-					sample.branches,
-					Jump{space.within(leaf, hexadecimal(m[1])), space.within(leaf, hexadecimal(m[2]))},
-				)
+				next.branches = append(next.branches, Jump{hexadecimal(m[1]), hexadecimal(m[2])})
 			}
-			leaf.Count++
-			leaf.Addresses[frames[0]]++
-			leaf.stacks = append(leaf.stacks, sample)
+			samples, next = append(samples, next), printedSample{}
 		}
 	})
+	asOffsets := printsOffsets(samples)
+	for _, sample := range samples {
+		sample.addToLeaf(asOffsets)
+	}
+	return err
 }
 
-// findFrame is find for a frame, which some versions of perf, such as 6.1,
-// print as an offset in the named file, and others as an address.
-func (s addressSpace) findFrame(place uint64, path string) (*Samples, uint64) {
-	if file, offset := s.find(place); file != nil && file.Path == path {
+// addToLeaf gives a sample to the file of its first frame, if that is known.
+func (s printedSample) addToLeaf(asOffsets bool) {
+	leaf, _ := s.space.findFrame(s.frames[0], asOffsets)
+	if leaf == nil {
+		return
+	}
+	var sample stackSample
+	for _, frame := range s.frames {
+		file, offset := s.space.findFrame(frame, asOffsets)
+		if file != leaf {
+			offset = Outside
+		}
+		sample.frames = append(sample.frames, offset)
+	}
+	for _, b := range s.branches {
+		sample.branches = append(sample.branches, Jump{s.space.within(leaf, b.From), s.space.within(leaf, b.To)})
+	}
+	leaf.Count++
+	leaf.Addresses[sample.frames[0]]++
+	leaf.stacks = append(leaf.stacks, sample)
+}
+
+// printsOffsets reports whether the frames of one script are offsets. In a large program that is not
+// position-independent, a number can be read either way. But branch records are always addresses, and a
+// sample falls just after the target of its newest one, so each sample votes for the nearer reading.
+func printsOffsets(samples []printedSample) bool {
+	votes := 0
+	for _, s := range samples {
+		file, target := s.space.find(s.branches[0].To)
+		if file == nil || file.Path != s.frames[0].path {
+			continue
+		}
+		// A reading that is impossible is Outside, and so the farther one.
+		distance := func(offset uint64) uint64 { return max(offset, target) - min(offset, target) }
+		_, ifAddress := s.space.atAddress(s.frames[0])
+		_, ifOffset := s.space.atOffset(s.frames[0])
+		votes += cmp.Compare(distance(ifAddress), distance(ifOffset))
+	}
+	return votes > 0
+}
+
+// findFrame is find for a frame. If that can be read either way, asOffset decides.
+func (s addressSpace) findFrame(frame printedFrame, asOffset bool) (*Samples, uint64) {
+	first, second := s.atAddress, s.atOffset
+	if asOffset {
+		first, second = second, first
+	}
+	if file, offset := first(frame); file != nil {
 		return file, offset
 	}
+	return second(frame)
+}
+
+func (s addressSpace) atAddress(frame printedFrame) (*Samples, uint64) {
+	if file, offset := s.find(frame.place); file != nil && file.Path == frame.path {
+		return file, offset
+	}
+	return nil, Outside
+}
+
+func (s addressSpace) atOffset(frame printedFrame) (*Samples, uint64) {
 	for _, m := range slices.Backward(s) {
-		if m.file.Path == path && place-m.offset < m.size {
-			return m.file, place
+		if m.file.Path == frame.path && frame.place-m.offset < m.size {
+			return m.file, frame.place
 		}
 	}
 	return nil, Outside

@@ -34,8 +34,10 @@ type bolt struct {
 	major   int
 	options []string
 
-	tools    boltTools
-	static   bool
+	tools  boltTools
+	static bool
+	// obstacle, unless empty, says why this host cannot instrument the program.
+	obstacle string
 	evidence string
 	// used is how the targets were profiled. By library, applied holds the command of each that had a profile.
 	used    boltMethod
@@ -107,8 +109,16 @@ func (s *bolt) require(ctx context.Context, c *cell, r *draft) (err error) {
 			r.add("-Wl,--eh-frame-hdr")
 		}
 	}
+	if s.tools, err = findBolt(ctx, c, *r.Recipe, s.major); err != nil {
+		return err
+	}
+	host := thisBoltHost()
+	if err := host.check(s.tools.major, all, c.traits.has(wantsHugePages)); err != nil {
+		return err
+	}
+	s.obstacle = host.instrumentingObstacle(s.tools.major, all)
 	var runtimes []string
-	if s.method != bySampling && !s.static {
+	if s.method != bySampling && !s.static && s.obstacle == "" {
 		runtimes = append(runtimes, instrumentationRuntime)
 	}
 	if c.traits.has(wantsHugePages) {
@@ -261,7 +271,7 @@ func (s *bolt) readTargets(c *cell, a *driver.Artifact) (targets []boltTarget, e
 
 // methodFor chooses how to get the targets' profile.
 func (s *bolt) methodFor(targets []boltTarget) (boltMethod, error) {
-	obstacle := ""
+	obstacle := s.obstacle
 	if s.static {
 		obstacle = "the program is static"
 	}

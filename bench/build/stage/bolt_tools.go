@@ -135,6 +135,10 @@ func explainBolt(err error) error {
 				f.Reason = m[1]
 			}
 		}
+		if strings.Contains(f.Log, "unsupported CFI opcode") && thisBoltHost().isArm {
+			// A project's own flags or the compiler's defaults may ask for that, and the flag set does not show those.
+			f.Reason = "it cannot read code that signs its return addresses; add -mbranch-protection=none"
+		}
 	}
 	return err
 }

@@ -74,7 +74,7 @@ func (s *csspgo) buildForTraining(ctx context.Context, c *cell, r driver.Recipe)
 
 func (s *csspgo) feed(ctx context.Context, c *cell, r *driver.Recipe) error {
 	return s.apply(ctx, c, r, withCallStacks(*r), converter{
-		name: "csspgo 1", tools: []string{s.profgen, s.profdata},
+		name: "csspgo 2", tools: []string{s.profgen, s.profdata},
 		steps: func(images int) (steps []step.Step) {
 			var parts []string
 			for i := range images {

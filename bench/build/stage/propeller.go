@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/step"
@@ -26,6 +27,12 @@ type propeller struct {
 }
 
 func (s *propeller) require(ctx context.Context, c *cell, r *draft) (err error) {
+	if obstacle := thisBoltHost().instrumentingObstacle(c.Toolchain.Major, r.Flags); obstacle != "" {
+		return toolchain.Skip("%s, so BOLT cannot count its edges; use +bolt=sample", obstacle)
+	}
+	if err := checkBlockSections(ctx, c.Toolchain); err != nil {
+		return err
+	}
 	if s.bolt, err = findBolt(ctx, c, *r.Recipe, 0, instrumentationRuntime); err != nil {
 		return err
 	}
@@ -37,6 +44,21 @@ func (s *propeller) require(ctx context.Context, c *cell, r *draft) (err error) 
 	r.RelativePaths = true
 	addFixedAddresses(r)
 	return c.needLinker(ctx, r, toolchain.LLD)
+}
+
+// checkBlockSections asks clang whether it can give basic blocks their own sections, which depends on its target.
+func checkBlockSections(ctx context.Context, t *toolchain.Toolchain) error {
+	_, err := t.Once("block sections", func() (string, error) {
+		probe := []string{"-fbasic-block-sections=list=" + os.DevNull, "-fsyntax-only", "-xc", os.DevNull}
+		return toolchain.Ask(ctx, "", toolchain.Environment(), slices.Concat([]string{t.Driver}, t.Flags, probe)...)
+	})
+	if err != nil && strings.Contains(err.Error(), "-fbasic-block-sections") {
+		return toolchain.Skip(
+			"clang %d has no basic-block sections for this target; on arm64, use clang 19 or later",
+			t.Major,
+		)
+	}
+	return nil
 }
 
 func buildWithBlockMap(ctx context.Context, c *cell, r driver.Recipe) (*driver.Artifact, error) {

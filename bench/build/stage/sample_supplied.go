@@ -95,7 +95,7 @@ type survey struct {
 // own build of them, and sets s to the kind of its samples.
 func (s *sampler) identify(ctx context.Context, c *cell, data string, ours []driver.Image) (from recorded, err error) {
 	in := step.Inputs{
-		Words: []string{"survey", fmt.Sprint(s.stacks)},
+		Words: []string{"survey 2", fmt.Sprint(s.stacks)},
 		Files: append(c.WithLibraries(ctx, s.perf), data),
 	}
 	found, err := step.Derive(c.Folder, in, nil, func() (survey, error) { return s.survey(ctx, c, data) })
@@ -125,9 +125,10 @@ func (s sampler) survey(ctx context.Context, c *cell, data string) (found survey
 	if err != nil {
 		return found, err
 	}
-	s.branches = strings.Contains(events, "BRANCH_STACK")
-	if s.stacks && (!s.branches || !strings.Contains(events, "CALLCHAIN")) {
-		return found, fmt.Errorf("it lacks %s; record it with -b --call-graph=fp", s)
+	contents := profiles.ParseEvents(events)
+	s.branches = contents.Branches
+	if s.stacks && (!contents.Branches || !contents.Stacks) {
+		return found, fmt.Errorf("it lacks %s; record it with -b --call-graph=fp, and no -j filter", s)
 	}
 	_, ids, err := c.Run(ctx, s.perf, "buildid-list", "--force", "-i", data)
 	if err != nil {
