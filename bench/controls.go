@@ -34,7 +34,7 @@ func withControls(
 			cell.Variant,
 			w.Binary != "" && w.Build.IsZero(),
 			w.Dir,
-			strings.Join(slices.Concat(w.CFlags, w.CXXFlags, w.Libs), " "),
+			strings.Join(w.OwnFlags(), " "),
 		}
 		needed, known := answers[q]
 		if !known {

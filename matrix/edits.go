@@ -16,7 +16,7 @@ import (
 
 // buildKeys are those of a workload that each side takes from its own matrix.
 // Any other key belongs to the task, which both sides take from today's.
-var buildKeys = []string{"corpus", "dir", "sources", "build", "binary", "cflags", "cxxflags", "libs", "train"}
+var buildKeys = []string{"corpus", "dir", "sources", "build", "binary", "cflags", "cxxflags", "fflags", "libs", "train"}
 
 // noteOtherWork lists the edits to how the cells are built and run.
 func (t *Terms) noteOtherWork(cells []Cell, b *Base) {
@@ -131,7 +131,7 @@ func spell(n node) string {
 }
 
 func (c *Compiler) words() []string {
-	return slices.Concat([]string{c.CC, c.CXX}, c.Flags, []string{"exec"}, c.Exec)
+	return slices.Concat([]string{c.CC, c.CXX, c.FC}, c.Flags, []string{"exec"}, c.Exec)
 }
 
 // sameWords compares today's words with the base's, whose paths lead into its copy.

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/results"
@@ -28,12 +29,12 @@ type Matrix struct {
 	loader   *loader
 }
 
-// A Compiler is a C and C++ toolchain as the user named it.
+// A Compiler is a toolchain as the user named it.
 type Compiler struct {
 	Name string
-	// CC is a path or a name on PATH. CXX is empty unless the user gave it.
-	CC, CXX string
-	Flags   []string
+	// CC is a path or a name on PATH. CXX and FC are empty unless the user gave them.
+	CC, CXX, FC string
+	Flags       []string
 	// Exec is the emulator that runs its programs, if any.
 	Exec []string
 }
@@ -92,6 +93,7 @@ type Workload struct {
 	// Sources has its patterns expanded. Paths are relative to the folder.
 	Sources                []string
 	CFlags, CXXFlags, Libs []string
+	FFlags                 []string `json:",omitempty"`
 	// Binary, relative to the folder, takes the place of Sources. Build makes
 	// it, or else it is there already.
 	Binary string
@@ -124,6 +126,9 @@ type Workload struct {
 	entry  map[string]node
 	corpus string
 }
+
+// OwnFlags gives all of the workload's own flags, whichever language or step they are for.
+func (w *Workload) OwnFlags() []string { return slices.Concat(w.CFlags, w.CXXFlags, w.FFlags, w.Libs) }
 
 // A Row is a command that gets a row in the tables.
 type Row struct {
@@ -174,10 +179,16 @@ const (
 	C
 	CXX
 	Assembly
+	Fortran
 )
 
 var languages = map[string]Language{
 	".c": C, ".cc": CXX, ".cpp": CXX, ".cxx": CXX, ".c++": CXX, ".C": CXX, ".CPP": CXX, ".s": Assembly, ".S": Assembly,
+
+	".f": Fortran, ".for": Fortran, ".ftn": Fortran, ".fpp": Fortran,
+	".F": Fortran, ".FOR": Fortran, ".FTN": Fortran, ".FPP": Fortran,
+	".f90": Fortran, ".f95": Fortran, ".f03": Fortran, ".f08": Fortran,
+	".F90": Fortran, ".F95": Fortran, ".F03": Fortran, ".F08": Fortran,
 }
 
 // LanguageOf tells a file's language by its name, as compilers do.

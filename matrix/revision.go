@@ -104,7 +104,7 @@ func (m *Matrix) Carry(cells []Cell) []Cell {
 		if workloads[own] == nil {
 			w := *cell.Workload
 			w.Revision, w.Dir, w.Files, w.Sources, w.Binary, w.Build, w.Train = l.revision, own.Dir, own.Files, own.Sources, own.Binary, own.Build, own.Train
-			w.CFlags, w.CXXFlags, w.Libs = own.CFlags, own.CXXFlags, own.Libs
+			w.CFlags, w.CXXFlags, w.FFlags, w.Libs = own.CFlags, own.CXXFlags, own.FFlags, own.Libs
 			workloads[own] = &w
 		}
 		if sets[set] == nil {

@@ -33,11 +33,13 @@ func (l *loader) readCompiler(name string, n node) *Compiler {
 	if !n.isMap() {
 		return &Compiler{Name: name, CC: cmp.Or(l.program(n), name)}
 	}
-	f := n.fields("cc", "cxx", "flags", "exec")
+	f := n.fields("cc", "cxx", "fc", "flags", "exec")
 	c := &Compiler{
-		Name: name, CC: cmp.Or(l.program(f["cc"]), name), CXX: l.program(f["cxx"]),
+		Name: name, CC: l.program(f["cc"]), CXX: l.program(f["cxx"]), FC: l.program(f["fc"]),
 		Flags: l.words(f["flags"], l.Dir), Exec: l.words(f["exec"], l.Dir),
 	}
+	// The Fortran driver leads to the C one.
+	c.CC = cmp.Or(c.CC, c.FC, name)
 	if len(c.Exec) > 0 && strings.Contains(c.Exec[0], "/") {
 		c.Exec[0] = l.path(c.Exec[0])
 	}

@@ -23,6 +23,7 @@ var workloadKeys = []string{
 	"binary",
 	"cflags",
 	"cxxflags",
+	"fflags",
 	"libs",
 	"run",
 	"train",
@@ -207,7 +208,7 @@ func (l *loader) findSources(dir string, patterns ...string) (sources []string, 
 		}
 		files = slices.DeleteFunc(files, func(file string) bool { return LanguageOf(file) == NotSource })
 		if len(files) == 0 {
-			return nil, fmt.Errorf("%q matches no C, C++ or assembly file in %s", pattern, dir)
+			return nil, fmt.Errorf("%q matches no C, C++, Fortran or assembly file in %s", pattern, dir)
 		}
 		slices.Sort(files)
 		for _, file := range files {
@@ -221,6 +222,7 @@ func (l *loader) findSources(dir string, patterns ...string) (sources []string, 
 func (l *loader) readSettings(w *Workload, n node, f map[string]node, defaultRun string) {
 	w.entry = f
 	w.CFlags, w.CXXFlags = l.words(f["cflags"], w.Dir), l.words(f["cxxflags"], w.Dir)
+	w.FFlags = l.words(f["fflags"], w.Dir)
 	w.Libs = append(w.Libs, l.words(f["libs"], w.Dir)...)
 	w.Rows = readRows(w.Name, f["run"], defaultRun)
 	if train := f["train"].commands(); train != nil {

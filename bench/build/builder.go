@@ -8,6 +8,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -48,6 +49,7 @@ type Builder struct {
 
 	toolchains memo.Map[*matrix.Compiler, *toolchain.Toolchain]
 	trees      memo.Map[treeID, *workload.Tree]
+	leftovers  memo.Map[sourcesID, []string]
 
 	mu sync.Mutex
 	// built holds what Build last made of each cell.
@@ -75,6 +77,14 @@ func (b *Builder) Close() { b.pool.Close() }
 type treeID struct {
 	folder   string
 	revision *matrix.Revision
+	// leftovers names the files that are left out for one workload's sake.
+	leftovers string
+}
+
+type sourcesID struct {
+	folder   string
+	revision *matrix.Revision
+	sources  string
 }
 
 // Toolchain finds a compiler, once.
@@ -85,7 +95,9 @@ func (b *Builder) Toolchain(ctx context.Context, c *matrix.Compiler) (*toolchain
 // Tree gives the run's snapshot of a workload's folder, so that all variants
 // see the same files whatever the user edits meanwhile.
 func (b *Builder) Tree(ctx context.Context, w *matrix.Workload) (*workload.Tree, error) {
-	key := treeID{w.Dir, w.Revision}
+	id := sourcesID{w.Dir, w.Revision, strings.Join(w.Sources, "\x00")}
+	leftovers, _ := b.leftovers.Get(id, func() ([]string, error) { return sources.LeftoverModules(w), nil })
+	key := treeID{w.Dir, w.Revision, strings.Join(leftovers, "\x00")}
 	if w.Files != nil {
 		key.folder = w.Name
 	}
@@ -94,7 +106,7 @@ func (b *Builder) Tree(ctx context.Context, w *matrix.Workload) (*workload.Tree,
 		if err != nil {
 			return nil, err
 		}
-		return workload.Snapshot(ctx, w, root, append(b.Store.Folders(), b.Omit...))
+		return workload.Snapshot(ctx, w, root, slices.Concat(b.Store.Folders(), b.Omit, leftovers))
 	})
 }
 

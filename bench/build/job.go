@@ -54,7 +54,7 @@ func (b *Builder) newJob(ctx context.Context, cell matrix.Cell, mode step.Mode) 
 	if cell.FlagSet.Project {
 		// The workload's own stages need their evidence too.
 		flags = slices.DeleteFunc(
-			slices.Concat(w.CFlags, w.CXXFlags, w.Libs),
+			w.OwnFlags(),
 			func(flag string) bool { return !lang.Stages.IsFlag(flag) },
 		)
 	}

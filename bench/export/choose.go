@@ -44,7 +44,7 @@ func isSameBuild(a, b matrix.Cell) bool {
 	essence := func(w *matrix.Workload) matrix.Workload {
 		kept := matrix.Workload{
 			Dir: w.Dir, Files: w.Files, Sources: w.Sources, Build: w.Build, Binary: w.Binary,
-			CFlags: w.CFlags, CXXFlags: w.CXXFlags, Libs: w.Libs,
+			CFlags: w.CFlags, CXXFlags: w.CXXFlags, FFlags: w.FFlags, Libs: w.Libs,
 		}
 		if trains {
 			kept.Train, kept.Stdin, kept.Env = w.Train, w.Stdin, w.Env

@@ -82,7 +82,7 @@ func (s *Source) used() []string {
 	paths := s.paths()
 	for _, c := range s.cells {
 		if w := c.Workload; w.Dir != "" && (&matrix.Revision{Root: s.Root}).Beside(w.Dir) {
-			flags := slices.Concat(c.Compiler.Flags, c.FlagSet.Flags, w.CFlags, w.CXXFlags)
+			flags := slices.Concat(c.Compiler.Flags, c.FlagSet.Flags, w.OwnFlags())
 			for _, path := range slices.Concat(w.Sources, driver.OptionValues(flags, "-I", "-isystem", "-iquote")) {
 				paths = append(paths, driver.Within(w.Dir, path))
 			}

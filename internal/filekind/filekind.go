@@ -17,7 +17,7 @@ type Kind int
 const (
 	// Data is the kind of any file that has no other.
 	Data Kind = iota
-	// Source is text for a compiler: C, C++, assembly, or a header.
+	// Source is text for a compiler: C, C++, Fortran, assembly, or a header.
 	Source
 	// Script is a program in any other language.
 	Script
@@ -33,12 +33,13 @@ const (
 var extensions = func() map[string]Kind {
 	all := map[string]Kind{}
 	for kind, list := range map[Kind]string{
-		Source: "c cc cpp cxx c++ cppm ixx s h hh hpp hxx h++ inc inl ipp tcc def",
-		Script: "sh bash zsh py pl pm rb lua tcl js mjs ts awk sed php sql r jl scm el go rs java zig f f90 asm",
+		Source: "c cc cpp cxx c++ cppm ixx s h hh hpp hxx h++ inc inl ipp tcc def " +
+			"f for ftn fpp f90 f95 f03 f08 fi fh",
+		Script: "sh bash zsh py pl pm rb lua tcl js mjs ts awk sed php sql r jl scm el go rs java zig asm",
 		Template: "in cmakein m4 tmpl tpl template j2 jinja jinja2 mako erb mustache y yy ypp l ll lex rl re gperf " +
 			"proto fbs thrift capnp idl td g4 peg",
 		BuildFile: "mk mak make cmake ninja am ac pc bazel bzl gn gni gyp pro pri ld lds patch diff",
-		Compiled:  "o obj lo la a so gch pch",
+		Compiled:  "o obj lo la a so gch pch smod",
 		Document:  "md markdown rst adoc asciidoc texi texinfo tex pod man dox html htm pdf svg png jpg jpeg gif 1 3 5 7 8",
 	} {
 		for extension := range strings.FieldsSeq(list) {
@@ -85,7 +86,7 @@ func Of(name, path string) Kind {
 		return Document
 	case kind != Data:
 		return kind
-	case elfinfo.IsELF(path):
+	case elfinfo.IsELF(path), isFortranModule(name, path):
 		return Compiled
 	case elfinfo.HasPrefix(path, "#!"):
 		return Script
@@ -93,6 +94,11 @@ func Of(name, path string) Kind {
 		return Document
 	}
 	return Data
+}
+
+// isFortranModule tells gfortran's modules, which are compressed, from the many texts that have their extension.
+func isFortranModule(name, path string) bool {
+	return filepath.Ext(name) == ".mod" && elfinfo.HasPrefix(path, "\x1f\x8b")
 }
 
 // MakesCode reports whether a file of the kind is something that people write, and that programs are made from.

@@ -60,6 +60,11 @@ func (e *Export) CXX(ctx context.Context, need kit.Need) string {
 	return e.Tool("cxx", path, versionOf(ctx, path), need)
 }
 
+// FC gives the variable for the Fortran compiler.
+func (e *Export) FC(need kit.Need) string {
+	return e.Tool("fc", e.Cell.Toolchain.FortranDriver, e.Cell.Toolchain.Version, need)
+}
+
 var (
 	versionNumber = regexp.MustCompile(`\b\d+\.\d+\.\d+\b`)
 	versionSuffix = regexp.MustCompile(`-[\d.]+$`)
@@ -121,7 +126,7 @@ func (e *Export) Rooted(r Recipe) Recipe {
 		return r
 	}
 	moved := false
-	for _, flags := range []*[]string{&r.Project, &r.ProjectCXX, &r.Libs, &r.Plain, &r.Flags} {
+	for _, flags := range []*[]string{&r.Project, &r.ProjectCXX, &r.ProjectFortran, &r.Libs, &r.Plain, &r.Flags} {
 		*flags = slices.Clone(*flags)
 		for i, flag := range *flags {
 			option, rest, found := strings.Cut(flag, dir)

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/optbench/optbench/matrix"
 )
 
 // Patterns match flags. Each is a whole flag, or the start of one followed by "*".
@@ -61,11 +63,34 @@ func HasPrefix(flags []string, prefixes ...string) bool {
 	})
 }
 
-// ForLanguage drops a -std option that is for the other language.
-func ForLanguage(flags []string, isCXX bool) []string {
+// ForLanguage drops a -std option that is for another language.
+func ForLanguage(flags []string, language matrix.Language) []string {
 	return slices.DeleteFunc(flags, func(flag string) bool {
-		return strings.HasPrefix(flag, "-std=") && strings.Contains(flag, "++") != isCXX
+		standard, isStandard := strings.CutPrefix(flag, "-std=")
+		return isStandard && languageOfStandard(standard) != language
 	})
+}
+
+func languageOfStandard(standard string) matrix.Language {
+	switch {
+	case strings.Contains(standard, "++"):
+		return matrix.CXX
+	case strings.HasPrefix(standard, "f"), standard == "gnu", standard == "legacy":
+		return matrix.Fortran
+	}
+	return matrix.C
+}
+
+// Dialect gives the language whose flags a source gets from the driver of a language. That is C for
+// assembly, and C++ for all that a C++ driver compiles but Fortran.
+func Dialect(source, driver matrix.Language) matrix.Language {
+	switch {
+	case source == matrix.Fortran, source == matrix.CXX:
+		return source
+	case driver == matrix.CXX:
+		return matrix.CXX
+	}
+	return matrix.C
 }
 
 // OptionValues gives the values of options, whether glued to them or not.

@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"github.com/optbench/optbench/bench/build/toolchain"
+	"github.com/optbench/optbench/matrix"
 )
 
 // A Recipe says how to compile and link a workload's sources.
 type Recipe struct {
 	// Project holds the workload's own flags, which come first so that they lose.
-	Project, ProjectCXX, Libs []string
+	Project, ProjectCXX, ProjectFortran, Libs []string
 	// Plain holds the flag set's flags, without anything of its stages.
 	Plain []string
 	// Flags go to both steps.
@@ -31,6 +32,21 @@ type Recipe struct {
 	// ObjectsOnly lets a driver leave out the link.
 	ObjectsOnly bool
 }
+
+// Own gives the workload's own flags for the sources of a language.
+func (r Recipe) Own(language matrix.Language) []string {
+	switch language {
+	case matrix.CXX:
+		return slices.Concat(r.Project, r.ProjectCXX)
+	case matrix.Fortran:
+		return slices.Concat(r.Project, r.ProjectFortran)
+	default:
+		return slices.Clone(r.Project)
+	}
+}
+
+// AllOwn gives the workload's own flags for the sources of any language.
+func (r Recipe) AllOwn() []string { return slices.Concat(r.Project, r.ProjectCXX, r.ProjectFortran) }
 
 // With returns a copy that has further flags for both steps.
 func (r Recipe) With(flags ...string) Recipe {

@@ -55,13 +55,13 @@ func recipeOfC(c *driver.Cell, flags []string) driver.Recipe {
 		}
 		return kept
 	}
-	theirs := slices.Concat(w.CFlags, w.CXXFlags, w.Libs)
+	theirs := w.OwnFlags()
 	c.Contested = driver.OwnFlags{"": driver.Contested(theirs, flags, c.FlagSet.Project)}
-	r.Project, r.ProjectCXX, r.Libs = own(w.CFlags), own(w.CXXFlags), own(w.Libs)
+	r.Project, r.ProjectCXX, r.ProjectFortran, r.Libs = own(w.CFlags), own(w.CXXFlags), own(w.FFlags), own(w.Libs)
 	if len(dropped) > 0 {
 		c.Note("the flag set replaces the workload's own " + cmdline.Join(slices.Compact(dropped)))
 	}
-	all := slices.Concat(r.Project, r.ProjectCXX, r.Flags, r.Libs)
+	all := slices.Concat(r.AllOwn(), r.Flags, r.Libs)
 	if c.Toolchain.Family == toolchain.Clang {
 		// Both steps get the same flags, and -Werror must not mind.
 		r.Flags = slices.Concat(flags, []string{"-Qunused-arguments"})

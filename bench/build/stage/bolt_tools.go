@@ -112,7 +112,7 @@ func identifyBolt(ctx context.Context, c *cell, name string) (b boltTools, ok bo
 // goto and only some jump tables, so it would leave an interpreter's loop alone.
 func addFixedAddresses(r *draft) {
 	if !driver.HasPrefix(
-		slices.Concat(r.Project, r.ProjectCXX, r.Libs, r.Plain),
+		slices.Concat(r.AllOwn(), r.Libs, r.Plain),
 		"-fPI",
 		"-fpic",
 		"-fpie",

@@ -80,7 +80,7 @@ func (s lto) prove(_ context.Context, c *cell, a *driver.Artifact) (string, erro
 	kind := "LLVM bitcode"
 	switch {
 	case count == 0:
-		return "", errors.New("no source is C or C++")
+		return "", errors.New("every source is assembly")
 	case c.Toolchain.Family == toolchain.GCC:
 		// mold's trace does not show what the plugin made.
 		byMold := strings.Contains(a.LinkPlan, "-fuse-ld=mold") && strings.Contains(a.LinkPlan, "-plugin ") &&

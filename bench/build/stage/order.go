@@ -17,6 +17,7 @@ import (
 	"github.com/optbench/optbench/bench/build/step"
 	"github.com/optbench/optbench/bench/build/toolchain"
 	profiles "github.com/optbench/optbench/internal/profile"
+	"github.com/optbench/optbench/matrix"
 )
 
 //go:embed runtime/first_call.c
@@ -109,7 +110,7 @@ func compileTracer(ctx context.Context, c *cell, r driver.Recipe) (string, error
 		return flag == "-mllvm" || !driver.HasPrefix([]string{flag}, "-m", "--target=", "--sysroot=")
 	})
 	flags := slices.Concat(machine, r.Plain, []string{"-O2", "-fPIC", "-w", "-std=gnu11", "-x", "c"})
-	return cc.CompileText(ctx, c.Cell, driver.ForLanguage(flags, false), "first_call.c", firstCallRuntime)
+	return cc.CompileText(ctx, c.Cell, driver.ForLanguage(flags, matrix.C), "first_call.c", firstCallRuntime)
 }
 
 func readFirstCalls(path string, traced *driver.Artifact) (profiles.Order, error) {

@@ -38,11 +38,11 @@ func newPGO(r request) (stage, error) {
 }
 
 func (s *pgo) require(ctx context.Context, c *cell, r *draft) (err error) {
-	s.tolerant = driver.HasPrefix(slices.Concat(r.Project, r.Flags), tolerateStale, "-Wno-coverage-mismatch")
+	s.tolerant = driver.HasPrefix(slices.Concat(r.AllOwn(), r.Flags), tolerateStale, "-Wno-coverage-mismatch")
 	r.RelativePaths = true
 	// Warnings are the evidence, and clang does not know GCC's option.
 	quiet := func(flag string) bool { return flag == "-w" || strings.HasSuffix(flag, "coverage-mismatch") }
-	for _, flags := range []*[]string{&r.Project, &r.ProjectCXX, &r.Flags} {
+	for _, flags := range []*[]string{&r.Project, &r.ProjectCXX, &r.ProjectFortran, &r.Flags} {
 		*flags = slices.DeleteFunc(slices.Clone(*flags), quiet)
 	}
 	if s.supplied != "" {

@@ -100,7 +100,7 @@ func withLineTables(c *cell, r driver.Recipe) driver.Recipe {
 			r = r.With(c.DebugPrefixMap())
 		}
 	}
-	if c.Kind() == driver.Project || driver.HasPrefix(slices.Concat(all, r.ProjectCXX), "-gsplit-dwarf") {
+	if c.Kind() == driver.Project || driver.HasPrefix(slices.Concat(all, r.AllOwn()), "-gsplit-dwarf") {
 		r = r.With("-gno-split-dwarf")
 	}
 	for _, flags := range []*[]string{&r.Project, &r.Flags, &r.Libs} {

@@ -59,7 +59,7 @@ func (t *Toolchain) conduct(ctx context.Context, set *matrix.FlagSet) string {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	var words []string
-	for _, driver := range slices.DeleteFunc([]string{t.Driver, t.CXXDriver}, func(d string) bool { return d == "" }) {
+	for _, driver := range t.namedDrivers() {
 		text, err := Ask(
 			ctx,
 			dir,
@@ -82,10 +82,18 @@ func (t *Toolchain) conduct(ctx context.Context, set *matrix.FlagSet) string {
 				words = append(words, word)
 			}
 		}
-		if t.CXX == "" {
-			// The C++ driver is only inferred from the other, and a wrapper may lack it.
-			break
-		}
 	}
 	return cmdline.Join(words)
+}
+
+// namedDrivers leaves out those that are only inferred from the C driver, since a wrapper may lack them.
+func (t *Toolchain) namedDrivers() []string {
+	drivers := []string{t.Driver}
+	if t.CXX != "" && t.CXXDriver != "" {
+		drivers = append(drivers, t.CXXDriver)
+	}
+	if t.FC != "" && t.FortranDriver != "" {
+		drivers = append(drivers, t.FortranDriver)
+	}
+	return drivers
 }

@@ -60,9 +60,15 @@ func Run(ctx context.Context, timeout time.Duration, dir string, env, args []str
 
 var errorLine = regexp.MustCompile(`(?m)^.*(?:\berror\b:|undefined reference|cannot find|multiple definition).*$`)
 
+// fortranError matches gfortran's form, in which an excerpt of the source parts the place from the message.
+var fortranError = regexp.MustCompile(`(?m)^(?:(.+:\d+:[\d-]+:)\n(?:(?: .*|.+:\d+:[\d-]+:)?\n)*|f951: )?((?:Fatal )?Error: .*)$`)
+
 // FirstError picks the line of a tool's log that best explains its failure.
 func FirstError(log string) string {
 	line := errorLine.FindString(log)
+	if m := fortranError.FindStringSubmatch(log); m != nil && line == "" {
+		line = strings.TrimSpace(m[1] + " " + m[2])
+	}
 	if len(line) > 300 {
 		line = line[:strings.LastIndexByte(line[:300], ' ')+1] + "…"
 	}

@@ -38,6 +38,8 @@ type Toolchain struct {
 	Family Family
 	// Driver compiles C, and CXXDriver, unless empty, C++.
 	Driver, CXXDriver string
+	// FortranDriver, unless empty, is the gfortran of the same version.
+	FortranDriver string
 	// Version is such as "12.2.0".
 	Version string
 	Major   int
@@ -68,6 +70,9 @@ func Find(ctx context.Context, c *matrix.Compiler) (*Toolchain, error) {
 		return nil, err
 	}
 	t.Major, _ = strconv.Atoi(strings.Split(t.Version, ".")[0])
+	if t.Family == GCC {
+		t.findFortran(ctx)
+	}
 	if c.CXX != "" {
 		t.CXXDriver, _ = FindProgram(c.CXX)
 	} else {
@@ -131,7 +136,7 @@ func Installed() (names []string) {
 	return names
 }
 
-var crossDriver = regexp.MustCompile(`^(.+-linux-\w+)-(gcc|g\+\+)(-\d+)?$`)
+var crossDriver = regexp.MustCompile(`^(.+-linux-\w+)-(gcc|g\+\+|gfortran)(-\d+)?$`)
 
 // packageOf gives Debian's name for the package of a driver.
 func packageOf(driver string) string {

@@ -95,6 +95,9 @@ func (a *audit) image(name string) error {
 		}
 	}
 	if l.output == "" {
+		if err := lacksFortran(a.cell.Toolchain, a.home+name); err != nil {
+			return err
+		}
 		return fmt.Errorf("%s was not linked with the cell's flags: %w", name, errBypassed)
 	}
 	a.facts.LinkTime, a.facts.LinkTrace = a.facts.LinkTime+l.time, a.facts.LinkTrace+l.Trace
@@ -181,7 +184,7 @@ func (a *audit) combined(sources []string) (objects []compiledObject) {
 	return objects
 }
 
-// stranger allows code that we did not compile only if no C compiler made it,
+// stranger allows code that we did not compile only if it is in none of our languages,
 // or it came with the project and without its source.
 func (a *audit) stranger(path string, m elfinfo.Member) error {
 	name := strings.TrimPrefix(path, a.home)
@@ -189,10 +192,13 @@ func (a *audit) stranger(path string, m elfinfo.Member) error {
 	if err != nil {
 		return err
 	}
-	sources := slices.DeleteFunc(
-		m.Sources,
-		func(source string) bool { l := languageOf(source); return l != matrix.C && l != matrix.CXX },
-	)
+	sources := slices.DeleteFunc(m.Sources, func(source string) bool {
+		if isFortran(source) {
+			return a.cell.Toolchain.FortranDriver == ""
+		}
+		language := languageOf(source)
+		return language != matrix.C && language != matrix.CXX
+	})
 	hasSource := false
 	for file := range a.before {
 		hasSource = hasSource || slices.Contains(sources, filepath.Base(file))

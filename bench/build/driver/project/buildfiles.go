@@ -19,7 +19,8 @@ var (
 	)
 	// compilerPath matches a system compiler, or its launcher, that is named by its path. sed can read it too.
 	compilerPath = regexp.MustCompilePOSIX(
-		`(^|[[:space:]="'@])(/usr|/usr/local)?/bin/(cc|c\+\+|gcc|g\+\+|clang|clang\+\+|sccache)(-[0-9]+)?([[:space:]"']|$)`,
+		`(^|[[:space:]="'@])(/usr|/usr/local)?/bin/(cc|c\+\+|gcc|g\+\+|clang|clang\+\+|gfortran|f77|f95|sccache)` +
+			`(-[0-9]+)?([[:space:]"']|$)`,
 	)
 )
 

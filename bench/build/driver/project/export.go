@@ -33,6 +33,9 @@ var (
 	editScript string
 )
 
+// aliasScript runs the wrapper under the name of the file that holds it.
+const aliasScript = "#!/usr/bin/env bash\n. \"$(dirname \"$0\")/cc\"\n"
+
 // blanks gives the piece of shell that stands for each {{.Name}} in a script.
 type blanks map[string]string
 
@@ -61,8 +64,9 @@ func (d *Driver) Export(ctx context.Context, e *driver.Export, r driver.Recipe, 
 	e.Landmark = cmp.Or(topBuildFile(c), source)
 	e.CC()
 	e.CXX(ctx, needsCXX)
+	exportFortran(e, a)
 	tools := exportTools(ctx, e, r)
-	e.Write(filepath.Join(kit.SupportDir, "c++"), "#!/usr/bin/env bash\n. \"$(dirname \"$0\")/cc\"\n")
+	e.Write(filepath.Join(kit.SupportDir, "c++"), aliasScript)
 	e.Settings = settingsOf(ctx, e, r, a, tools)
 	wrapper := wrapperBlanks(c, cmp.Or(source, e.Landmark), tools)
 	e.Write(filepath.Join(kit.SupportDir, "cc"), wrapper.fill(wrapperScript))
@@ -117,6 +121,7 @@ func wrapperBlanks(c *driver.Cell, source string, tools map[string]string) blank
 		"BuildTool":       posix(buildTool),
 		"C":               sourcePatterns(matrix.C),
 		"CXX":             sourcePatterns(matrix.CXX),
+		"Fortran":         sourcePatterns(matrix.Fortran),
 		"Assembly":        sourcePatterns(matrix.Assembly),
 	}
 }
@@ -142,6 +147,7 @@ func sourcePatterns(language matrix.Language) string {
 
 // projectBlanks fill in the script that does what [Driver.runProject] does.
 func projectBlanks(e *driver.Export, tools map[string]string) blanks {
+	t := e.Cell.Toolchain
 	var exports strings.Builder
 	for _, setting := range buildSettings(e.Cell) {
 		fmt.Fprintf(&exports, "\texport %s\n", kit.Quote(e.Redirected(withLauncherByName(setting))))
@@ -151,9 +157,9 @@ func projectBlanks(e *driver.Export, tools map[string]string) blanks {
 		fmt.Fprintf(&exports, "\texport %s\n", kit.Quote(setting))
 	}
 	return blanks{
-		"Names":          kit.Command(slices.Concat(compilerNames(), slices.Sorted(maps.Keys(tools)))...),
+		"Names":          kit.Command(slices.Concat(compilerNames(t), slices.Sorted(maps.Keys(tools)))...),
 		"Program":        kit.Quote(kit.Local(e.Cell.Workload.Binary)),
-		"Wrapped":        kit.Join(wrapperVariables...),
+		"Wrapped":        kit.Join(slices.Concat(wrapperVariables, fortranVariables(t))...),
 		"Exports":        exports.String(),
 		"EditBuildFiles": editBuildFiles(e.Cell),
 	}
@@ -191,11 +197,11 @@ func filesWithPaths(c *driver.Cell) (names []string) {
 }
 
 var (
-	flagsVariable = regexp.MustCompile(`^((C|CXX|CPP|LD|AS)FLAGS|LIBS|LDLIBS|CMAKE_(BUILD_TYPE|GENERATOR))$`)
+	flagsVariable = regexp.MustCompile(`^((C|CXX|CPP|F|FC|F77|F90|LD|AS)FLAGS|LIBS|LDLIBS|CMAKE_(BUILD_TYPE|GENERATOR))$`)
 	// machineVariable matches those that describe the machine or the session, or that the script sets.
 	machineVariable = regexp.MustCompile(
 		`^(\w*PATH|HOME|USER|LOGNAME|HOSTNAME|SHELL|PWD|OLDPWD|TMPDIR|TERM|LANG|LC_\w+|DESTDIR|_|` +
-			`M\w*FLAGS|MAKE\w*|JOBS|BUILD|CC|CXX|AR|RANLIB|NM|SOURCE_DATE_EPOCH)$`,
+			`M\w*FLAGS|MAKE\w*|JOBS|BUILD|CC|CXX|FC|F77|F90|AR|RANLIB|NM|SOURCE_DATE_EPOCH)$`,
 	)
 	variableReference = regexp.MustCompile(`\$(?:ENV)?[({]?([A-Za-z_]\w*)`)
 	// handwritten matches the build files whose variables are their author's.
@@ -251,25 +257,27 @@ func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r dr
 
 // exportedFlags are those of a recipe, as [interceptor.merge] puts them together.
 type exportedFlags struct {
-	// c and cxx go to every call but a probe's, and the next three after them.
-	c, cxx                 []string
-	compile, profile, link []string
-	probeC, probeCXX, libs []string
+	// c, cxx or fortran goes to every call but a probe's, and the next three after it.
+	c, cxx, fortran                      []string
+	compile, profile, link               []string
+	probeC, probeCXX, probeFortran, libs []string
 }
 
 func portableFlags(ctx context.Context, e *driver.Export, r driver.Recipe) (f exportedFlags) {
 	if r = e.Rooted(r); !slices.Contains(r.Flags, e.FilePrefixMap()) {
 		r = r.With(e.FilePrefixMap())
 	}
-	f.c = driver.ForLanguage(e.Portable(ctx, r.Project, r.Flags), false)
-	f.cxx = driver.ForLanguage(e.Portable(ctx, r.Project, r.ProjectCXX, r.Flags), true)
+	f.c = driver.ForLanguage(e.Portable(ctx, r.Project, r.Flags), matrix.C)
+	f.cxx = driver.ForLanguage(e.Portable(ctx, r.Own(matrix.CXX), r.Flags), matrix.CXX)
+	f.fortran = driver.ForLanguage(e.Portable(ctx, r.Own(matrix.Fortran), r.Flags), matrix.Fortran)
 	f.compile = e.Portable(ctx, r.Compile)
 	if r.Profile != nil {
 		f.profile = e.Portable(ctx, r.Profile.Options(e.Cell, driver.Object{}))
 	}
 	f.link = e.Portable(ctx, r.Libs, r.Link, r.Linker.Flags)
-	f.probeC = driver.ForLanguage(e.Portable(ctx, r.Project, r.Plain), false)
-	f.probeCXX = driver.ForLanguage(e.Portable(ctx, r.Project, r.Plain), true)
+	f.probeC = driver.ForLanguage(e.Portable(ctx, r.Project, r.Plain), matrix.C)
+	f.probeCXX = driver.ForLanguage(e.Portable(ctx, r.Project, r.Plain), matrix.CXX)
+	f.probeFortran = driver.ForLanguage(e.Portable(ctx, r.Project, r.Plain), matrix.Fortran)
 	f.libs = e.Portable(ctx, r.Libs)
 	return f
 }
@@ -281,6 +289,7 @@ func (f exportedFlags) script(e *driver.Export, r driver.Recipe) string {
 	text.WriteString("# The flags that cc, beside this file, puts after the project's own.\n")
 	list("c_flags", f.c)
 	list("cxx_flags", f.cxx)
+	list("fortran_flags", f.fortran)
 	list("compile_flags", f.compile)
 	list("profile_flags", f.profile)
 	list("link_flags", f.link)
@@ -288,13 +297,14 @@ func (f exportedFlags) script(e *driver.Export, r driver.Recipe) string {
 	text.WriteString("\n# A build system's tests of the compiler get these instead.\n")
 	list("probe_c_flags", f.probeC)
 	list("probe_cxx_flags", f.probeCXX)
+	list("probe_fortran_flags", f.probeFortran)
 	list("probe_libraries", f.libs)
 
 	// The linker's flags are the last, and now name it by a variable.
 	r.Linker.Flags = f.link[len(f.link)-len(r.Linker.Flags):]
 	replacing := rule{why: "The flag set decides these.", theirs: driver.Overridden(f.c, e.Cell.FlagSet.Project)}
 	var body []string
-	for _, x := range append([]rule{replacing}, rulesOf(r, slices.Concat(f.cxx, f.link))...) {
+	for _, x := range append([]rule{replacing}, rulesOf(r, slices.Concat(f.cxx, f.fortran, f.link))...) {
 		body = append(body, "# "+x.why, x.script())
 	}
 	return text.String() + "\n# Where the project's flags, theirs, clash with ours.\n" + kit.Function("settle", body...)

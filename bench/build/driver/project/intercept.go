@@ -73,17 +73,15 @@ func (ic *interceptor) handle(ctx context.Context, c *wrapper.Call) {
 		bypassLauncher(c)
 		return
 	}
-	isCXX, compiler := strings.Contains(c.Tool, "++"), ic.cell.Toolchain.Driver
-	if isCXX {
-		var err error
-		if compiler, err = ic.cell.Toolchain.CXXCompiler(); err != nil {
-			c.Exit(1, "error: "+err.Error()+"\n")
-			return
-		}
+	language := languageOfTool(c.Tool)
+	compiler, err := ic.cell.Toolchain.CompilerOf(language)
+	if err != nil {
+		c.Exit(1, "error: "+err.Error()+"\n")
+		return
 	}
 	call := parseInvocation(c.Dir, c.Args)
 	if isProbe(c, call) {
-		c.Exec(slices.Concat([]string{compiler}, c.Args, probeFlags(ic.r, call, isCXX)))
+		c.Exec(slices.Concat([]string{compiler}, c.Args, probeFlags(ic.r, call, language)))
 		return
 	}
 	switch log, err := ic.build(ctx, c, compiler, call); {
@@ -98,23 +96,19 @@ func (ic *interceptor) handle(ctx context.Context, c *wrapper.Call) {
 
 // runOther runs a call that makes neither an object nor a program, and gives its errors.
 func (ic *interceptor) runOther(c *wrapper.Call, compiler string) (log string, err error) {
-	isCXX := compiler != ic.cell.Toolchain.Driver
-	flags, _ := ic.exempt("", expandResponseFiles(c.Dir, c.Args, 0), ic.cellFlags(isCXX, nil), isCXX)
+	language := languageOfTool(c.Tool)
+	flags, _ := ic.exempt("", expandResponseFiles(c.Dir, c.Args, 0), ic.cellFlags(language, nil), language)
 	args := append([]string{compiler}, flags...)
 	return ic.resultOf(c, args, c.RunForOutput(ic.logFile(), args))
 }
 
 // cellFlags gives our flags for a call, and then more.
-func (ic *interceptor) cellFlags(isCXX bool, more []string) []string {
-	r := ic.r
-	if isCXX {
-		return slices.Concat(r.Project, r.ProjectCXX, r.Flags, more)
-	}
-	return slices.Concat(r.Project, r.Flags, more)
+func (ic *interceptor) cellFlags(language matrix.Language, more []string) []string {
+	return slices.Concat(ic.r.Own(language), ic.r.Flags, more)
 }
 
 // exempt is merge for a call that reads sources, and so may keep an exemption. It also gives the flags of those.
-func (ic *interceptor) exempt(file string, theirs, ours []string, isCXX bool) (flags, kept []string) {
+func (ic *interceptor) exempt(file string, theirs, ours []string, language matrix.Language) (flags, kept []string) {
 	ic.mu.Lock()
 	for _, x := range exemptionsAtStake(theirs, ours) {
 		if ic.exempting.decide(x) {
@@ -124,11 +118,11 @@ func (ic *interceptor) exempt(file string, theirs, ours []string, isCXX bool) (f
 		}
 	}
 	ic.mu.Unlock()
-	return ic.merge(file, theirs, ours, isCXX), kept
+	return ic.merge(file, theirs, ours, language), kept
 }
 
 // merge puts the cell's flags after the project's, less those that they replace. They are for making a file.
-func (ic *interceptor) merge(file string, theirs, ours []string, isCXX bool) []string {
+func (ic *interceptor) merge(file string, theirs, ours []string, language matrix.Language) []string {
 	contested := driver.Contested(theirs, ours, ic.cell.FlagSet.Project)
 	theirs, dropped := driver.Overridden(ours, ic.cell.FlagSet.Project).Remove(theirs)
 	ic.mu.Lock()
@@ -140,7 +134,7 @@ func (ic *interceptor) merge(file string, theirs, ours []string, isCXX bool) []s
 	for _, rule := range rulesOf(ic.r, ours) {
 		theirs, ours = rule.apply(theirs, ours)
 	}
-	return slices.Concat(theirs, driver.ForLanguage(ours, isCXX))
+	return slices.Concat(theirs, driver.ForLanguage(ours, language))
 }
 
 // build compiles each source by itself, so that each has its evidence, and
@@ -195,9 +189,9 @@ func (ic *interceptor) link(
 	output string,
 ) (log string, err error) {
 	l := link{output: driver.Within(c.Dir, output), dir: c.Dir}
-	isCXX := compiler != ic.cell.Toolchain.Driver
-	ours := ic.cellFlags(isCXX, slices.Concat(ic.r.Libs, ic.r.Link, ic.r.Linker.Flags))
-	flags := ic.merge(l.output, theirs, ours, isCXX)
+	language := languageOfTool(c.Tool)
+	ours := ic.cellFlags(language, slices.Concat(ic.r.Libs, ic.r.Link, ic.r.Linker.Flags))
+	flags := ic.merge(l.output, theirs, ours, language)
 	how := cc.Linking{Dir: l.dir, Output: l.output, Keeper: ic.keeper}
 	how.Args = slices.Concat([]string{compiler}, flags, []string{"-o", output, cc.TraceFlag})
 	how.Plan = func(args []string) string { return c.Run(ic.logFile(), args).Log }
@@ -237,8 +231,8 @@ func (ic *interceptor) compile(
 		ic.profiles = append(ic.profiles, how.Profile.File(ic.cell, o))
 		ic.mu.Unlock()
 	}
-	isCXX := a.language == matrix.CXX || compiler != ic.cell.Toolchain.Driver
-	flags, kept := ic.exempt(o.Name, options, ic.cellFlags(isCXX, ours), isCXX)
+	language := driver.Dialect(a.language, languageOfTool(c.Tool))
+	flags, kept := ic.exempt(o.Name, options, ic.cellFlags(language, ours), language)
 	o.NoLTO = slices.Contains(kept, noLTO.flag)
 	args := slices.Concat([]string{compiler}, flags, []string{"-c"})
 	if a.forced != "" {

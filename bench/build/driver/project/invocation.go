@@ -41,7 +41,8 @@ var (
 	valueOptions = strings.Fields(
 		`-I -L -l -D -U -B -T -u -z -e -F -MF -MT -MQ -MJ -include -imacros -isystem -iquote -idirafter
 		-iprefix -iwithprefix -iwithprefixbefore -isysroot -imultilib -include-pch --sysroot --param -aux-info -dumpbase -dumpdir
-		-dumpbase-ext -Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm -target -arch -rpath -specs -wrapper --serialize-diagnostics`,
+		-dumpbase-ext -Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm -target -arch -rpath -specs -wrapper --serialize-diagnostics
+		-J -fintrinsic-modules-path`,
 	)
 	otherOptions = regexp.MustCompile(
 		`^(-E|-S|-M|-MM|-r|-|-###|-fsyntax-only|--precompile|-fmodule-only|-fmodule-header.*|` +
@@ -52,6 +53,10 @@ var (
 		"c":                  matrix.C,
 		"c++":                matrix.CXX,
 		"c++-module":         matrix.CXX,
+		"f77":                matrix.Fortran,
+		"f77-cpp-input":      matrix.Fortran,
+		"f95":                matrix.Fortran,
+		"f95-cpp-input":      matrix.Fortran,
 		"assembler":          matrix.Assembly,
 		"assembler-with-cpp": matrix.Assembly,
 	}

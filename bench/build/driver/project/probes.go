@@ -9,12 +9,14 @@ import (
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/internal/wrapper"
+	"github.com/optbench/optbench/matrix"
 )
 
 var (
 	// probeFile matches the test programs of autoconf, CMake and Meson.
 	probeFile = regexp.MustCompile(
-		`(^|/)(conftest[^/]*$|(CMakeTmp|CMakeScratch|CompilerId\w*|meson-private|_CMakeLTOTest\w*-?\w*)(/|$)|cmTC_)`,
+		`(^|/)(conftest[^/]*$|(CMakeTmp|CMakeScratch|CompilerId\w*|FortranCInterface|` +
+			`meson-private|_CMakeLTOTest\w*-?\w*)(/|$)|cmTC_)`,
 	)
 	// configureScript matches the names of the scripts whose own calls of the compiler are all probes.
 	configureScript = regexp.MustCompile(`^[Cc]onfigure(\.sh)?$`)
@@ -48,8 +50,8 @@ func isOption(word string) bool { return word != "" && word[0] == '-' }
 
 // probeFlags gives what follows a probe's own arguments. It has no stages, which would mislead the probe, and
 // its runs would pollute the profile. A probe keeps every exemption that it asks for.
-func probeFlags(r driver.Recipe, call invocation, isCXX bool) []string {
-	ours := driver.ForLanguage(slices.Concat(r.Project, r.Plain), isCXX)
+func probeFlags(r driver.Recipe, call invocation, language matrix.Language) []string {
+	ours := driver.ForLanguage(slices.Concat(r.Project, r.Plain), language)
 	for _, x := range exemptionsAtStake(call.options(), ours) {
 		ours = x.grant(ours)
 	}

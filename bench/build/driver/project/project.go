@@ -27,6 +27,7 @@ import (
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/internal/wrapper"
+	"github.com/optbench/optbench/matrix"
 )
 
 // projectFacts is what the cache keeps with the products of a project's build.
@@ -74,7 +75,7 @@ func New(c *driver.Cell) *Driver {
 // Make builds the project by a recipe.
 func (d *Driver) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, error) {
 	c, w := d.cell, d.cell.Workload
-	flags := slices.Concat(r.Project, r.ProjectCXX, r.Flags, r.Compile, r.Libs, r.Link, r.Linker.Flags)
+	flags := slices.Concat(r.AllOwn(), r.Flags, r.Compile, r.Libs, r.Link, r.Linker.Flags)
 	if r.Profile != nil {
 		flags = append(flags, r.Profile.Options(c, driver.Object{})...)
 	}
@@ -148,14 +149,14 @@ func (d *Driver) projectInputs(ctx context.Context, r driver.Recipe, flags []str
 	// Its build files may say -march=native, or run a probe of the processor.
 	in.Words = append(in.Words, c.Pool.CPU)
 	steps := map[string][]string{
-		".c": driver.ForLanguage(slices.Concat([]string{c.Toolchain.Driver}, r.Project, r.Flags, r.Compile), false),
 		".o": slices.Concat([]string{c.Toolchain.Driver}, r.Flags, r.Libs, r.Link, r.Linker.Flags),
 	}
-	if c.Toolchain.CXXDriver != "" {
-		steps[".cc"] = driver.ForLanguage(
-			slices.Concat([]string{c.Toolchain.CXXDriver}, r.Project, r.ProjectCXX, r.Flags, r.Compile),
-			true,
-		)
+	for _, ext := range []string{".c", ".cc", ".f90"} {
+		language := matrix.LanguageOf(ext)
+		if compiler, err := c.Toolchain.CompilerOf(language); err == nil {
+			command := slices.Concat([]string{compiler}, r.Own(language), r.Flags, r.Compile)
+			steps[ext] = driver.ForLanguage(command, language)
+		}
 	}
 	for _, ext := range slices.Sorted(maps.Keys(steps)) {
 		p, err := d.cc.Plan(ctx, steps[ext], ext)
@@ -185,16 +186,16 @@ func wrappedTools(ctx context.Context, t *toolchain.Toolchain) map[string]string
 }
 
 // compilerNames lists the names by which a project might call a compiler, or a launcher that cannot be switched off.
-func compilerNames() []string {
+func compilerNames(t *toolchain.Toolchain) []string {
 	names := []string{"cc", "c++", "gcc", "g++", "clang", "clang++"}
 	for _, name := range names[2:] {
 		names = append(names, toolchain.Versioned(name)...)
 	}
-	return append(names, sccache)
+	return slices.Concat(names, fortranNames(t), []string{sccache})
 }
 
 // errBypassed marks a build that used another compiler than the wrapper.
-var errBypassed = errors.New("the build must call the compiler as $CC, $CXX, cc, gcc or clang")
+var errBypassed = errors.New("the build must call the compiler as $CC, $CXX, $FC, cc, gcc, gfortran or clang")
 
 // runProject builds once, in a fresh copy.
 func (d *Driver) runProject(ctx context.Context, r driver.Recipe, v view) (a attempt) {
@@ -210,7 +211,7 @@ func (d *Driver) runProject(ctx context.Context, r driver.Recipe, v view) (a att
 	}
 	handle := func(c *wrapper.Call) { ic.handle(ctx, c) }
 	path := h.toCopy.Text(os.Getenv("PATH"))
-	server, err := wrapper.Serve(slices.AppendSeq(compilerNames(), maps.Keys(ic.tools)), path, handle)
+	server, err := wrapper.Serve(slices.AppendSeq(compilerNames(c.Toolchain), maps.Keys(ic.tools)), path, handle)
 	if err != nil {
 		return attempt{err: fmt.Errorf("wrapping the compiler: %w", err)}
 	}
@@ -271,6 +272,7 @@ func (d *Driver) buildCommand(h *home, server *wrapper.Server, observer *trace.O
 		// A make that started optbench must not pass its own settings on.
 		"MAKEFLAGS=", "MAKELEVEL=", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(h.Dir),
 	}
+	own = append(own, fortranVariables(c.Toolchain)...)
 	discard := workload.DiscardProfiles(filepath.Join(c.Tmp(), "discarded"))
 	env := workload.WithEnv(c.EnvIn(h.Dir), slices.Concat(server.Env(), wrapperVariables, discard, own)...)
 	readDir := os.ReadDir

@@ -13,6 +13,7 @@ import (
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/kit"
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/secret"
 )
@@ -33,7 +34,7 @@ type buildSystem struct {
 // nativeSettings are spelled for one build system.
 type nativeSettings struct {
 	// dir is the kit's folder. The tools may be empty.
-	dir, cc, cxx, ar, ranlib, nm string
+	dir, cc, cxx, fc, ar, ranlib, nm string
 	// compile and link hold flags, and libs those that must follow the objects.
 	compile, link, libs []string
 	// replaced matches the project's own flags that have to go.
@@ -109,17 +110,22 @@ func settingsOf(
 		slices.Concat(f.c, f.compile, f.link, []string{c.Toolchain.Driver}),
 		func(flag string) bool { return flag != e.FilePrefixMap() && !kit.IsPlain(flag) },
 	)
+	wrapper := system.here + "/" + kit.SupportDir
+	var fc, wrappedFC string
+	if hasFortran(a) {
+		fc, wrappedFC = c.Toolchain.FortranDriver, wrapper+"/"+toolchain.GFortran
+		isPlain = isPlain && kit.IsPlain(fc) && slices.Equal(f.c, f.fortran)
+	}
 	if isPlain && slices.Equal(f.c, f.cxx) && !e.Places(r) {
 		add(nativeSettings{
-			cc: c.Toolchain.Driver, cxx: c.Toolchain.CXXDriver,
+			cc: c.Toolchain.Driver, cxx: c.Toolchain.CXXDriver, fc: fc,
 			compile:  system.spell(e, f.c, f.compile, f.profile),
 			link:     system.spell(e, f.c, f.link[len(f.libs):]),
 			libs:     system.spell(e, f.libs),
 			replaced: driver.Overridden(f.c, c.FlagSet.Project),
 		}, false)
 	}
-	wrapper := system.here + "/" + kit.SupportDir
-	add(nativeSettings{cc: wrapper + "/cc", cxx: wrapper + "/c++"}, true)
+	add(nativeSettings{cc: wrapper + "/cc", cxx: wrapper + "/c++", fc: wrappedFC}, true)
 	return all
 }
 
@@ -213,6 +219,7 @@ func writeCMake(s nativeSettings) string {
 	var f settingsFile
 	f.line(`set(CMAKE_C_COMPILER "%s")`, s.cc)
 	f.line(`set(CMAKE_CXX_COMPILER "%s")`, s.cxx)
+	f.line(`set(CMAKE_Fortran_COMPILER "%s")`, s.fc)
 	f.line(`set(CMAKE_AR "%s" CACHE FILEPATH "")`, s.ar)
 	f.line(`set(CMAKE_RANLIB "%s" CACHE FILEPATH "")`, s.ranlib)
 	f.line(`add_compile_options(%s)`, quoted(pairUp(s.compile), `"`, "\n  "))
@@ -241,9 +248,14 @@ func writeMeson(s nativeSettings) string {
 	f.line("[constants]\n# Change this if you move the folder.\nhere = '%s'\n\n[binaries]", here)
 	f.line("c = '%s'", s.cc)
 	f.line("cpp = '%s'", s.cxx)
+	f.line("fortran = '%s'", s.fc)
 	f.line("ar = '%s'", s.ar)
 	f.WriteString("\n[built-in options]\n")
-	for _, language := range []string{"c", "cpp"} {
+	languages := []string{"c", "cpp"}
+	if s.fc != "" {
+		languages = append(languages, "fortran")
+	}
+	for _, language := range languages {
 		f.line(language+"_args = [%s]", quoted(s.compile, "'", ", "))
 		f.line(language+"_link_args = [%s]", quoted(slices.Concat(s.link, s.libs), "'", ", "))
 	}
@@ -265,6 +277,12 @@ func writeSite(s nativeSettings) string {
 	// The first two are configure's own defaults.
 	f.line(`CFLAGS="-g -O2 %s"`, strings.Join(s.compile, " "))
 	f.line(`CXXFLAGS="-g -O2 %s"`, strings.Join(s.compile, " "))
+	if s.fc != "" {
+		f.line(`FC="%s"`, s.fc)
+		f.line(`F77="%s"`, s.fc)
+		f.line(`FCFLAGS="-g -O2 %s"`, strings.Join(s.compile, " "))
+		f.line(`FFLAGS="-g -O2 %s"`, strings.Join(s.compile, " "))
+	}
 	f.line(`LDFLAGS="%s"`, strings.Join(s.link, " "))
 	f.line(`LIBS="%s"`, strings.Join(s.libs, " "))
 	return f.String()
@@ -282,6 +300,14 @@ func writeMake(s nativeSettings) string {
 	}
 	f.line("CFLAGS := $(filter-out $(ship_replaced),$(CFLAGS)) %s", strings.Join(s.compile, " "))
 	f.line("CXXFLAGS := $(filter-out $(ship_replaced),$(CXXFLAGS)) %s", strings.Join(s.compile, " "))
+	if s.fc != "" {
+		for _, name := range []string{"FC", "F77", "F90"} {
+			f.line(name+" := %s $(filter -%%,$("+name+"))", s.fc)
+		}
+		for _, name := range []string{"FFLAGS", "FCFLAGS", "F90FLAGS"} {
+			f.line(name+" := $(filter-out $(ship_replaced),$("+name+")) %s", strings.Join(s.compile, " "))
+		}
+	}
 	f.line("LDFLAGS := $(filter-out $(ship_replaced),$(LDFLAGS)) %s", strings.Join(s.link, " "))
 	f.line("LDLIBS += %s", strings.Join(s.libs, " "))
 	return f.String()

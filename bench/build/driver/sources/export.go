@@ -28,19 +28,19 @@ func (d *Driver) Export(_ context.Context, e *driver.Export, _ driver.Recipe, _ 
 
 // compileFunctions names the shell function that compiles each language.
 var compileFunctions = map[matrix.Language]string{
-	matrix.C: "compile_c", matrix.CXX: "compile_cxx", matrix.Assembly: "assemble",
+	matrix.C: "compile_c", matrix.CXX: "compile_cxx", matrix.Fortran: "compile_fortran", matrix.Assembly: "assemble",
 }
 
 // Script implements [driver.Exporter].
 func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r driver.Recipe) (string, error) {
 	c := d.cell
+	all, ordered, err := d.compilations(ctx, r)
+	if err != nil {
+		return "", err
+	}
 	r = e.Rooted(r)
 	portable := func(command []string) []string {
-		compiler := e.CC
-		if command[0] != c.Toolchain.Driver {
-			compiler = func() string { return e.CXX(ctx, kit.Always) }
-		}
-		return append([]string{compiler()}, e.Portable(ctx, command[1:])...)
+		return append([]string{compilerVariable(ctx, e, command[0])}, e.Portable(ctx, command[1:])...)
 	}
 	out := kit.Var("out")
 	body := []string{
@@ -54,33 +54,52 @@ func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r dr
 	if e.Places(r) {
 		body = append(body, kit.Command("cp", "-R", kit.Profiles+"/"+driver.ObjectProfiles+"/.", out))
 	}
+	body = append(body, removeLeftoverModules(all)...)
+	objectOf := func(work *compilation) string { return out + "/" + filepath.Base(work.object.Name) }
 	var compiles, objects []string
 	defined := map[matrix.Language]bool{}
-	for _, source := range c.Workload.Sources {
-		command, err := compileCommand(c, r, source)
-		if err != nil {
-			return "", err
-		}
-		language := matrix.LanguageOf(source)
-		o := driver.Object{Source: source, Name: objectName(c, source)}
+	for _, work := range ordered {
+		o := work.object.Object
+		language := matrix.LanguageOf(o.Source)
 		shared, own := profileOptions(c, cc.ProfileFor(r, language), o)
 		if !defined[language] {
 			defined[language] = true
-			line := kit.Command(append(portable(slices.Concat(command, shared)), "-c", kit.Var("@"))...)
+			command, err := compileCommand(c, r, o.Source)
+			if err != nil {
+				return "", err
+			}
+			command = portable(slices.Concat(command, shared))
+			if language == matrix.Fortran {
+				command = withModuleFolder(command, out)
+			}
+			line := kit.Command(append(command, "-c", kit.Var("@"))...)
 			body = append(body, compileFunctions[language]+"() { "+line+"; }")
 		}
-		object := out + "/" + filepath.Base(o.Name)
 		words := slices.Concat(
 			[]string{compileFunctions[language]},
 			e.Portable(ctx, own),
-			[]string{source, "-o", object},
+			[]string{o.Source, "-o", objectOf(work)},
 		)
-		compiles, objects = append(compiles, kit.Command(words...)), append(objects, object)
+		compiles = append(compiles, kit.Command(words...))
+	}
+	for _, work := range all {
+		objects = append(objects, objectOf(work))
 	}
 	link := portable(linkCommand(c, r))
 	link = slices.Concat(link[:1], []string{"-o", kit.Local(e.Program)}, objects, link[1:])
 	clean := []string{kit.Command("rm", "-r", out), kit.Command("rmdir", filepath.Dir(c.Out)) + " 2>/dev/null || true"}
 	return kit.Function(name, slices.Concat(body, compiles, []string{kit.Command(link...)}, clean)...), nil
+}
+
+// compilerVariable gives the script's variable for one of the toolchain's drivers.
+func compilerVariable(ctx context.Context, e *driver.Export, compiler string) string {
+	switch t := e.Cell.Toolchain; compiler {
+	case t.Driver:
+		return e.CC()
+	case t.FortranDriver:
+		return e.FC(kit.Always)
+	}
+	return e.CXX(ctx, kit.Always)
 }
 
 // profileOptions gives those of a profile, which may be nil, as all objects share them or as o has its own.

@@ -26,12 +26,21 @@ type linkFacts struct {
 
 // linkCommand gives the compiler and flags that link the workload.
 func linkCommand(c *driver.Cell, r driver.Recipe) []string {
-	compiler, project := c.Toolchain.Driver, r.Project
-	isCXX := func(source string) bool { return matrix.LanguageOf(source) == matrix.CXX }
-	if slices.ContainsFunc(c.Workload.Sources, isCXX) {
-		compiler, project = c.Toolchain.CXXDriver, slices.Concat(project, r.ProjectCXX)
+	compiler, project, libs := c.Toolchain.Driver, r.Project, r.Libs
+	hasCXX, hasFortran := hasLanguage(c.Workload, matrix.CXX), hasLanguage(c.Workload, matrix.Fortran)
+	switch {
+	case hasCXX && hasFortran:
+		compiler, project, libs = c.Toolchain.FortranDriver, r.AllOwn(), slices.Concat(libs, []string{"-lstdc++"})
+	case hasFortran:
+		compiler, project = c.Toolchain.FortranDriver, r.Own(matrix.Fortran)
+	case hasCXX:
+		compiler, project = c.Toolchain.CXXDriver, r.Own(matrix.CXX)
 	}
-	return slices.Concat([]string{compiler}, project, r.Flags, r.Libs, r.Link, r.Linker.Flags)
+	return slices.Concat([]string{compiler}, project, r.Flags, libs, r.Link, r.Linker.Flags)
+}
+
+func hasLanguage(w *matrix.Workload, language matrix.Language) bool {
+	return slices.ContainsFunc(w.Sources, func(source string) bool { return matrix.LanguageOf(source) == language })
 }
 
 // link fills in the program of a.

@@ -5,7 +5,6 @@ package sources
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"github.com/optbench/optbench/bench/build/driver/cc"
 	"github.com/optbench/optbench/bench/build/step"
 	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/fortran"
 	"github.com/optbench/optbench/matrix"
 )
 
@@ -36,6 +36,8 @@ type cachedObject struct {
 	driver.Object
 	file   string
 	digest cache.Key
+	// modules holds the paths in the tree of the Fortran module files that were made with it.
+	modules []string
 }
 
 // objectFacts is what the cache keeps with an object.
@@ -65,43 +67,82 @@ func (d *Driver) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, e
 	return a, nil
 }
 
+// A compilation is the work of making one object.
+type compilation struct {
+	// command is the start of the step's Argv.
+	command []string
+	step    step.Step
+	// defines holds the Fortran modules of its source, and needs the compilations that make those which it uses.
+	defines []fortran.Module
+	needs   []*compilation
+
+	// The object and err are set when done is closed. If one of needs failed, neither is.
+	object cachedObject
+	err    error
+	done   chan struct{}
+}
+
+func newCompilation(c *driver.Cell, r driver.Recipe, source string) (*compilation, error) {
+	command, err := compileCommand(c, r, source)
+	if err != nil {
+		return nil, err
+	}
+	o := driver.Object{Source: source, Name: objectName(c, source)}
+	s := step.Step{Argv: slices.Clone(command), Inputs: []string{source}, Outputs: []string{o.Name}}
+	if matrix.LanguageOf(source) == matrix.Fortran {
+		s.Argv = withModuleFolder(s.Argv, c.Out)
+	}
+	if p := cc.ProfileFor(r, matrix.LanguageOf(source)); p != nil {
+		s.Argv = slices.Concat(s.Argv, p.Options(c, o), p.Reporting(c, o))
+		s.Inputs = append(s.Inputs, p.File(c, o))
+	}
+	s.Argv = slices.Concat(s.Argv, c.FlagSet.Exceptions[source].Flags, []string{"-c", source, "-o", o.Name})
+	return &compilation{command: command, step: s, object: cachedObject{Object: o}, done: make(chan struct{})}, nil
+}
+
+// compileAll gives the objects in the order of the sources, whichever order their modules demand.
 func (d *Driver) compileAll(ctx context.Context, r driver.Recipe) ([]cachedObject, error) {
 	c := d.cell
-	sources := c.Workload.Sources
-	objects := make([]cachedObject, len(sources))
-	// Errors are kept by source, so that the same one is reported every time.
-	errs := make([]error, len(sources))
+	all, ordered, err := d.compilations(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 	var group errgroup.Group
 	group.SetLimit(c.Pool.Jobs())
-	for i, source := range sources {
-		o := &objects[i]
-		o.Source, o.Name = source, objectName(c, source)
-		command, err := compileCommand(c, r, source)
-		if err != nil {
-			return nil, errors.Join(err, group.Wait())
-		}
-		s := step.Step{Argv: slices.Clone(command), Inputs: []string{source}, Outputs: []string{o.Name}}
-		if p := cc.ProfileFor(r, matrix.LanguageOf(source)); p != nil {
-			s.Argv = slices.Concat(s.Argv, p.Options(c, o.Object), p.Reporting(c, o.Object))
-			s.Inputs = append(s.Inputs, p.File(c, o.Object))
-		}
-		s.Argv = slices.Concat(s.Argv, c.FlagSet.Exceptions[source].Flags, []string{"-c", source, "-o", o.Name})
-		// The step only starts here, so that steps are listed in the order of the sources.
-		_ = c.Do(s, func() error {
+	for _, work := range ordered {
+		// The step only starts here, so that steps are listed in an order in which they can be run.
+		_ = c.Do(work.step, func() error {
 			group.Go(func() error {
-				errs[i] = d.compile(ctx, r, command, s, o)
+				defer close(work.done)
+				work.err = d.compile(ctx, r, work)
 				return nil
 			})
 			return nil
 		})
 	}
 	_ = group.Wait()
-	for i, err := range errs {
-		if err != nil {
-			return nil, fmt.Errorf("compiling %s: %w", sources[i], err)
+	var objects []cachedObject
+	for _, work := range all {
+		// Errors are kept by source, so that the same one is reported every time.
+		if work.err != nil {
+			return nil, fmt.Errorf("compiling %s: %w", work.object.Source, work.err)
 		}
+		objects = append(objects, work.object)
 	}
 	return objects, nil
+}
+
+// compilations gives one for each source: in the order of the sources, and in one in which they can be run.
+func (d *Driver) compilations(ctx context.Context, r driver.Recipe) (all, ordered []*compilation, err error) {
+	for _, source := range d.cell.Workload.Sources {
+		work, err := newCompilation(d.cell, r, source)
+		if err != nil {
+			return nil, nil, err
+		}
+		all = append(all, work)
+	}
+	ordered, err = d.orderByModules(ctx, all)
+	return all, ordered, err
 }
 
 // objectName keeps apart sources of one name in several folders.
@@ -112,47 +153,53 @@ func objectName(c *driver.Cell, source string) string {
 
 // compileCommand gives the compiler and flags for a source file.
 func compileCommand(c *driver.Cell, r driver.Recipe, source string) ([]string, error) {
-	compiler, project := c.Toolchain.Driver, r.Project
-	isCXX := matrix.LanguageOf(source) == matrix.CXX
-	if isCXX {
-		var err error
-		if compiler, err = c.Toolchain.CXXCompiler(); err != nil {
-			return nil, err
-		}
-		project = slices.Concat(project, r.ProjectCXX)
+	language := matrix.LanguageOf(source)
+	compiler, err := c.Toolchain.CompilerOf(language)
+	if err != nil {
+		return nil, err
 	}
-	isCXX = isCXX || strings.Contains(filepath.Base(compiler), "++")
-	return driver.ForLanguage(slices.Concat([]string{compiler}, project, r.Flags, r.Compile), isCXX), nil
+	dialect := driver.Dialect(language, matrix.C)
+	if strings.Contains(filepath.Base(compiler), "++") {
+		dialect = matrix.CXX
+	}
+	return driver.ForLanguage(slices.Concat([]string{compiler}, r.Own(language), r.Flags, r.Compile), dialect), nil
 }
 
-// compile fills in o, from the cache or by performing s. Command is the start of its Argv.
-func (d *Driver) compile(ctx context.Context, r driver.Recipe, command []string, s step.Step, o *cachedObject) error {
-	c := d.cell
-	p, err := d.cc.Plan(ctx, command, filepath.Ext(o.Source))
+// compile fills in the object of a compilation, from the cache or by performing its step.
+func (d *Driver) compile(ctx context.Context, r driver.Recipe, work *compilation) error {
+	c, o := d.cell, &work.object
+	modules, ready := work.awaitModules()
+	if !ready {
+		return nil
+	}
+	p, err := d.cc.Plan(ctx, work.command, filepath.Ext(o.Source))
 	if err != nil {
 		return err
 	}
-	in := p.And(step.Inputs{Words: s.Argv, Files: s.Inputs})
+	in := p.And(step.Inputs{Words: work.step.Argv, Files: slices.Concat(work.step.Inputs, modules)})
 	if exception := c.FlagSet.Exceptions[o.Source]; exception.Limited {
 		in.Words = append(in.Words, passLimit(exception.Passes)...)
 	}
 	entry, hit, err := step.Discover(c.Folder, in, func() (step.Discovery[objectFacts], error) {
-		return d.runCompiler(ctx, r, s, o.Object)
+		return d.runCompiler(ctx, r, work)
 	})
 	if err != nil {
 		return err
 	}
 	c.Account(entry.Facts.Cost, !hit)
+	if o.modules, err = placeModules(c, entry); err != nil {
+		return err
+	}
 	o.file, o.digest = entry.Path(step.ProductFile), entry.Files[step.ProductFile]
 	o.Traits, o.Remarks = entry.Facts.Traits, entry.Facts.Remarks
 	return nil
 }
 
 func (d *Driver) runCompiler(
-	ctx context.Context, r driver.Recipe, s step.Step, o driver.Object,
+	ctx context.Context, r driver.Recipe, work *compilation,
 ) (found step.Discovery[objectFacts], err error) {
-	c := d.cell
-	tool := step.Tool{Args: s.Argv, Observer: c.Observer()}
+	c, o := d.cell, work.object.Object
+	tool := step.Tool{Args: work.step.Argv, Observer: c.Observer()}
 	how := cc.Compilation{
 		Dir:       c.Tree.Dir,
 		Profile:   cc.ProfileFor(r, matrix.LanguageOf(o.Source)),
@@ -171,6 +218,7 @@ func (d *Driver) runCompiler(
 		return found, err
 	}
 	found.Facts.Remarks, found.Facts.Traits = o.Remarks, o.Traits
-	found.Seen, found.Products = c.Observation(tool.Observer, nil), map[string]string{step.ProductFile: o.Name}
-	return found, nil
+	found.Seen, found.Products = c.Observation(tool.Observer, nil), work.moduleProducts(c)
+	found.Products[step.ProductFile] = o.Name
+	return found, work.checkModulesRead(c, tool.Observer)
 }

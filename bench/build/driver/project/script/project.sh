@@ -22,7 +22,7 @@ build_project() (
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.lo' -o -name '*.a' -o -name '*.so' -o \
 		-name '*.so.[0-9]*' \) -exec touch -t 197001020000 {} +
 {{.EditBuildFiles}}
-	unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LDLIBS LIBS MAKEFLAGS MAKELEVEL
+	unset CFLAGS CXXFLAGS CPPFLAGS FFLAGS FCFLAGS F77FLAGS F90FLAGS LDFLAGS LDLIBS LIBS MAKEFLAGS MAKELEVEL
 	unset CMAKE_C_COMPILER_LAUNCHER CMAKE_CXX_COMPILER_LAUNCHER
 {{.Exports}}	export SHIP_FLAGS="$SHIP_HERE/$1" SHIP_COMPILED="$work/compiled" PATH="$bin:$PATH" {{.Wrapped}}
 	rm -f "$SHIP_COMPILED"
