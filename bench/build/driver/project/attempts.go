@@ -38,7 +38,7 @@ func (v view) withholds(w *matrix.Workload, path string) bool {
 
 // An attempt is one run of the build command.
 type attempt struct {
-	step.Discovery[projectFacts]
+	step.Discovery[Facts]
 	err error
 	// incomplete says that the command failed or made no program, which a withheld file could explain.
 	incomplete bool
@@ -54,7 +54,7 @@ var byProduct = regexp.MustCompile(`\.(d|Po|Plo|gcda|gcno|log)$`)
 const singleLoans = 6
 
 // buildWhole builds until it has found the fewest of the user's own files that will do.
-func (d *Driver) buildWhole(ctx context.Context, r driver.Recipe) (step.Discovery[projectFacts], error) {
+func (d *Runner) buildWhole(ctx context.Context, r driver.Recipe) (step.Discovery[Facts], error) {
 	v := view{ownOnly: makesOwnFiles(d.cell.Workload), exemptions: d.exemptions}
 	// A build whose flags depend on how they were treated could otherwise be repeated for ever.
 	isSettled := false
@@ -96,7 +96,7 @@ func (a attempt) mayLackExemption() bool {
 
 // wantedData lists the withheld data that a build looked for, and did without. Optional code is not
 // lent, since the build may have made its own in another place.
-func (d *Driver) wantedData(seen workload.Observation) (paths []string) {
+func (d *Runner) wantedData(seen workload.Observation) (paths []string) {
 	tree := d.cell.Tree
 	for _, wanted := range tree.Wanted(d.cell.Workload, seen) {
 		isCode := func(path string) bool {
@@ -114,7 +114,7 @@ func (d *Driver) wantedData(seen workload.Observation) (paths []string) {
 }
 
 // lendMore widens a view after a failed attempt, and reports whether that was possible.
-func (d *Driver) lendMore(v *view, a attempt) bool {
+func (d *Runner) lendMore(v *view, a attempt) bool {
 	w := d.cell.Workload
 	switch {
 	case !v.ownOnly, !a.incomplete, workload.AsFailure(a.err).Status == results.Timeout:

@@ -27,7 +27,7 @@ type audit struct {
 	home string
 	// before holds the files that the build started with, and their times.
 	before map[string]time.Time
-	facts  *projectFacts
+	facts  *Facts
 
 	used map[string]compiledObject
 	// foreign names what came with the project and has no source in it.
@@ -42,7 +42,7 @@ func (l *leftover) Error() string {
 }
 
 // audit fills in the program's libraries and objects.
-func (ic *interceptor) audit(before map[string]time.Time, facts *projectFacts) error {
+func (ic *interceptor) audit(before map[string]time.Time, facts *Facts) error {
 	a := audit{
 		interceptor: ic,
 		home:        ic.cell.Home() + "/",
@@ -65,7 +65,7 @@ func (ic *interceptor) audit(before map[string]time.Time, facts *projectFacts) e
 		objects = append(objects, o)
 		facts.Objects = append(
 			facts.Objects,
-			projectObject{strings.TrimPrefix(o.Source, a.home), strings.TrimPrefix(o.Name, a.home), o.Traits},
+			Object{strings.TrimPrefix(o.Source, a.home), strings.TrimPrefix(o.Name, a.home), o.Traits},
 		)
 		facts.Remarks = append(facts.Remarks, o.Remarks...)
 	}

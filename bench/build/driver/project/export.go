@@ -145,7 +145,7 @@ func sourcePatterns(language matrix.Language) string {
 	return strings.Join(patterns, " | ")
 }
 
-// projectBlanks fill in the script that does what [Driver.runProject] does.
+// projectBlanks fill in the script that does what [Runner.runProject] does.
 func projectBlanks(e *driver.Export, tools map[string]string) blanks {
 	t := e.Cell.Toolchain
 	var exports strings.Builder
@@ -345,7 +345,7 @@ func (x rule) script() string {
 
 // CleanCopy implements [driver.Exporter]. Its path is as long as that of the measured
 // build, so that a program which names its folder is laid out alike.
-func (d *Driver) CleanCopy(ctx context.Context) (dir string, release func(), err error) {
+func (d *Runner) CleanCopy(ctx context.Context) (dir string, release func(), err error) {
 	c := d.cell
 	measured := filepath.Dir(c.Out)
 	name := filepath.Base(measured)
@@ -356,7 +356,8 @@ func (d *Driver) CleanCopy(ctx context.Context) (dir string, release func(), err
 	dir = top + strings.TrimPrefix(c.Home(), measured)
 	// What the script can cope with stays: old objects, and paths in build files.
 	skip := func(name string, isDir bool) bool {
-		return name == c.Workload.Binary || remembersOldBuild(c.Tree.Path(name), isDir)
+		path := c.Tree.Path(name)
+		return name == c.Workload.Binary || remembersOldBuild(path, isDir) || d.tooling.IsStale(path, isDir)
 	}
 	_, err = c.Tree.CopyForBuild(ctx, dir, workload.CopyOptions{Skip: skip})
 	if err != nil {

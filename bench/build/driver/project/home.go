@@ -31,13 +31,16 @@ type home struct {
 }
 
 // newHome makes a fresh one. With an observer, the bulk of a large folder comes only as the build uses it.
-func newHome(ctx context.Context, c *driver.Cell, v view, observer *trace.Observer) (h *home, err error) {
+func newHome(ctx context.Context, c *driver.Cell, t Tooling, v view, observer *trace.Observer) (h *home, err error) {
 	dir := c.Home()
 	if err := cache.RemoveAll(dir); err != nil {
 		return nil, err
 	}
 	h = &home{cell: c, view: v, toCopy: workload.Redirect(c.Workload.Dir, dir), before: map[string]time.Time{}}
-	options := workload.CopyOptions{OnDemand: observer != nil, Skip: h.leavesOut, Placed: h.adapt}
+	options := workload.CopyOptions{OnDemand: observer != nil, Placed: h.adapt}
+	options.Skip = func(name string, isDir bool) bool {
+		return h.leavesOut(name, isDir) || t.IsStale(c.Tree.Path(name), isDir)
+	}
 	if h.Copy, err = c.Tree.CopyForBuild(ctx, dir, options); err != nil {
 		return nil, err
 	}

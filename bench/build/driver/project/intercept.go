@@ -64,7 +64,8 @@ type link struct {
 	time time.Duration
 }
 
-func (ic *interceptor) handle(ctx context.Context, c *wrapper.Call) {
+// Handle implements [StandIn].
+func (ic *interceptor) Handle(ctx context.Context, c *wrapper.Call) {
 	if tool, ok := ic.tools[c.Tool]; ok {
 		c.Exec(append([]string{tool}, c.Args...))
 		return

@@ -30,7 +30,7 @@ func gatherProducts(
 	home string,
 	before map[string]time.Time,
 	binary string,
-	facts *projectFacts,
+	facts *Facts,
 ) (map[string]string, error) {
 	var err error
 	if facts.Binary, err = findBinary(home, binary); err != nil {

@@ -30,12 +30,12 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// projectFacts is what the cache keeps with the products of a project's build.
-type projectFacts struct {
+// Facts is what the cache keeps with the products of a project's build.
+type Facts struct {
 	Cost                step.Cost
 	LinkTime            time.Duration
 	LinkPlan, LinkTrace string
-	Objects             []projectObject
+	Objects             []Object
 	// Binary is the program, which libtool may have put beside the one named.
 	Binary    string
 	Links     map[string]string
@@ -52,42 +52,51 @@ type projectFacts struct {
 	Remarks    []driver.Remark `json:",omitempty"`
 }
 
-type projectObject struct {
+// An Object is a compiled source, as the cache keeps it.
+type Object struct {
 	// Name is the object's path in the folder.
 	Source, Name string
 	Traits       driver.Traits
 }
 
-// A Driver runs the workload's own build command, with the compiler wrapped.
+// A Runner runs the workload's own build command, with its compiler wrapped.
 // The whole build is one cached step.
-type Driver struct {
-	cell *driver.Cell
-	cc   *cc.Compiler
+type Runner struct {
+	cell    *driver.Cell
+	tooling Tooling
 	// exemptions is the policy of the cell's last build, or nil before the first.
 	exemptions exemptionPolicy
+	// exempting is the log of the present attempt. A stand-in that grants no exemptions leaves it empty.
+	exempting *exemptionLog
+}
+
+// NewRunner returns the runner of a cell, for the driver of any language to build with.
+func NewRunner(c *driver.Cell, t Tooling) *Runner { return &Runner{cell: c, tooling: t} }
+
+// A Driver builds a project with gcc or clang. It is its own [Tooling].
+type Driver struct {
+	*Runner
+	cc *cc.Compiler
 }
 
 // New returns the driver of a cell.
 func New(c *driver.Cell) *Driver {
-	return &Driver{cell: c, cc: cc.New(c)}
+	d := &Driver{cc: cc.New(c)}
+	d.Runner = NewRunner(c, d)
+	return d
 }
 
 // Make builds the project by a recipe.
-func (d *Driver) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, error) {
+func (d *Runner) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, error) {
 	c, w := d.cell, d.cell.Workload
-	flags := slices.Concat(r.AllOwn(), r.Flags, r.Compile, r.Libs, r.Link, r.Linker.Flags)
-	if r.Profile != nil {
-		flags = append(flags, r.Profile.Options(c, driver.Object{})...)
-	}
 	s := step.Step{
-		Compiler: append([]string{c.Toolchain.Driver}, flags...),
+		Compiler: d.tooling.Compiler(r),
 		Script:   w.Build.String(),
 		Outputs:  []string{w.Binary},
 	}
 	a := &driver.Artifact{Binary: w.Binary, Name: w.Binary}
 	err := c.Do(s, func() error {
-		r = r.With("-ffile-prefix-map=" + c.Home() + "=" + w.Dir)
-		in, err := d.projectInputs(ctx, r, flags)
+		in, err := d.projectInputs(ctx, r)
 		if err != nil {
 			return err
 		}
@@ -95,7 +104,7 @@ func (d *Driver) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, e
 		entry, hit, err := step.Discover(
 			c.Folder,
 			in,
-			func() (step.Discovery[projectFacts], error) { return d.buildWhole(ctx, r) },
+			func() (step.Discovery[Facts], error) { return d.buildWhole(ctx, r) },
 		)
 		if err != nil {
 			return err
@@ -115,7 +124,7 @@ func (d *Driver) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, e
 	return a, err
 }
 
-func artifactOf(entry cache.Entry[projectFacts]) *driver.Artifact {
+func artifactOf(entry cache.Entry[Facts]) *driver.Artifact {
 	f := entry.Facts
 	a := &driver.Artifact{
 		Binary: entry.Path(f.Binary), Name: f.Binary, Files: map[string]workload.File{}, Libraries: f.Libraries,
@@ -140,14 +149,38 @@ func artifactOf(entry cache.Entry[projectFacts]) *driver.Artifact {
 var wrapperVariables = []string{"CC=cc", "CXX=c++", "AR=ar", "RANLIB=ranlib", "NM=nm"}
 
 // projectInputs gives what is known beforehand to bear on the build.
-func (d *Driver) projectInputs(ctx context.Context, r driver.Recipe, flags []string) (step.Inputs, error) {
+func (d *Runner) projectInputs(ctx context.Context, r driver.Recipe) (step.Inputs, error) {
 	c := d.cell
 	w := c.Workload
 	how := fmt.Sprint(c.FlagSet.Project, r.KeepSymbols, r.RelativePaths, r.Pad, makesOwnFiles(w), w.Shared, exemptions)
-	in := step.Inputs{Words: slices.Concat([]string{w.Build.String(), w.Binary, c.Home(), how}, flags), Files: r.Pad}
+	in := step.Inputs{Words: slices.Concat([]string{w.Build.String(), w.Binary, c.Home(), how}, d.tooling.Compiler(r))}
 	in.Suffices = func(seen workload.Observation) bool { return d.wantedData(seen) == nil }
 	// Its build files may say -march=native, or run a probe of the processor.
 	in.Words = append(in.Words, c.Pool.CPU)
+	more, err := d.tooling.Inputs(ctx, r)
+	return in.And(more), err
+}
+
+// Compiler implements [Tooling].
+func (d *Driver) Compiler(r driver.Recipe) []string {
+	c := d.cell
+	flags := slices.Concat(r.AllOwn(), r.Flags, r.Compile, r.Libs, r.Link, r.Linker.Flags)
+	if r.Profile != nil {
+		flags = append(flags, r.Profile.Options(c, driver.Object{})...)
+	}
+	return append([]string{c.Toolchain.Driver}, flags...)
+}
+
+// withUsersPaths makes a program name the user's folder, and not the copy in which it is built.
+func (d *Driver) withUsersPaths(r driver.Recipe) driver.Recipe {
+	return r.With("-ffile-prefix-map=" + d.cell.Home() + "=" + d.cell.Workload.Dir)
+}
+
+// Inputs implements [Tooling].
+func (d *Driver) Inputs(ctx context.Context, r driver.Recipe) (step.Inputs, error) {
+	c := d.cell
+	r = d.withUsersPaths(r)
+	in := step.Inputs{Files: r.Pad}
 	steps := map[string][]string{
 		".o": slices.Concat([]string{c.Toolchain.Driver}, r.Flags, r.Libs, r.Link, r.Linker.Flags),
 	}
@@ -198,24 +231,25 @@ func compilerNames(t *toolchain.Toolchain) []string {
 var errBypassed = errors.New("the build must call the compiler as $CC, $CXX, $FC, cc, gcc, gfortran or clang")
 
 // runProject builds once, in a fresh copy.
-func (d *Driver) runProject(ctx context.Context, r driver.Recipe, v view) (a attempt) {
+func (d *Runner) runProject(ctx context.Context, r driver.Recipe, v view) (a attempt) {
 	c := d.cell
 	observer := c.Observer()
-	h, err := newHome(ctx, c, v, observer)
+	h, err := newHome(ctx, c, d.tooling, v, observer)
 	if err != nil {
 		return attempt{err: err}
 	}
-	ic, err := d.newInterceptor(ctx, r, v.exemptions)
+	d.exempting = newExemptionLog(v.exemptions)
+	standIn, err := d.tooling.Start(ctx, r)
 	if err != nil {
 		return attempt{err: err}
 	}
-	handle := func(c *wrapper.Call) { ic.handle(ctx, c) }
+	handle := func(c *wrapper.Call) { standIn.Handle(ctx, c) }
 	path := h.toCopy.Text(os.Getenv("PATH"))
-	server, err := wrapper.Serve(slices.AppendSeq(compilerNames(c.Toolchain), maps.Keys(ic.tools)), path, handle)
+	server, err := wrapper.Serve(standIn.Tools(), path, handle)
 	if err != nil {
 		return attempt{err: fmt.Errorf("wrapping the compiler: %w", err)}
 	}
-	tool, err := d.buildCommand(h, server, observer)
+	tool, err := d.buildCommand(h, standIn, server, observer)
 	if err == nil {
 		a.Facts.Cost, _, err = c.RunTool(ctx, tool)
 	}
@@ -223,13 +257,15 @@ func (d *Driver) runProject(ctx context.Context, r driver.Recipe, v view) (a att
 	if err := checkLaunchers(observer, server); err != nil {
 		return attempt{err: err}
 	}
-	a.exempting = ic.exempting
-	a.Seen = c.Observation(observer, h.Copy, server.Paths()...)
+	a.exempting = d.exempting
+	a.Seen = c.Observation(observer, h.Copy, slices.Concat(server.Paths(), standIn.Scratch())...)
 	if v.ownOnly {
 		a.Seen.OwnOnly, a.Seen.Lent, a.Seen.Made = true, v.lent, h.made(observer)
 	}
 	if err != nil {
-		ic.showCommand(err)
+		if shower, ok := standIn.(commandShower); ok {
+			shower.showCommand(err)
+		}
 		a.err = fmt.Errorf("`%s`: %w", c.Workload.Build, err)
 	} else {
 		a.Products, a.err = gatherProducts(h.Dir, h.before, c.Workload.Binary, &a.Facts)
@@ -239,12 +275,17 @@ func (d *Driver) runProject(ctx context.Context, r driver.Recipe, v view) (a att
 		return a
 	}
 	a.Vocabulary = step.Vocabulary(h.ownScripts(observer))
-	a.err = ic.account(h.before, &a.Discovery)
+	a.err = standIn.Account(h.before, &a.Discovery)
 	return a
 }
 
-func (d *Driver) newInterceptor(ctx context.Context, r driver.Recipe, policy exemptionPolicy) (*interceptor, error) {
+// IsStale implements [Tooling]. The runner itself knows the folders of CMake and Meson.
+func (d *Driver) IsStale(string, bool) bool { return false }
+
+// Start implements [Tooling].
+func (d *Driver) Start(ctx context.Context, r driver.Recipe) (StandIn, error) {
 	c := d.cell
+	r = d.withUsersPaths(r)
 	keeper, err := cc.NewKeeper(c, filepath.Dir(c.Out))
 	ic := &interceptor{
 		keeper:  keeper,
@@ -255,7 +296,7 @@ func (d *Driver) newInterceptor(ctx context.Context, r driver.Recipe, policy exe
 		objects: map[cache.Key][]compiledObject{},
 
 		contested: driver.OwnFlags{},
-		exempting: newExemptionLog(policy),
+		exempting: d.exempting,
 	}
 	if skipping, err := exec.LookPath("true"); err == nil && (r.KeepSymbols || r.Annotated) {
 		// Stages read symbols, as with -s.
@@ -265,16 +306,21 @@ func (d *Driver) newInterceptor(ctx context.Context, r driver.Recipe, policy exe
 }
 
 // buildCommand readies the workload's command to run in a home. The observer may be nil.
-func (d *Driver) buildCommand(h *home, server *wrapper.Server, observer *trace.Observer) (step.Tool, error) {
+func (d *Runner) buildCommand(
+	h *home,
+	standIn StandIn,
+	server *wrapper.Server,
+	observer *trace.Observer,
+) (step.Tool, error) {
 	c := d.cell
 	own := []string{
 		"BUILD=" + h.Dir, "JOBS=" + strconv.Itoa(c.Pool.Jobs()),
 		// A make that started optbench must not pass its own settings on.
 		"MAKEFLAGS=", "MAKELEVEL=", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(h.Dir),
 	}
-	own = append(own, fortranVariables(c.Toolchain)...)
 	discard := workload.DiscardProfiles(filepath.Join(c.Tmp(), "discarded"))
-	env := workload.WithEnv(c.EnvIn(h.Dir), slices.Concat(server.Env(), wrapperVariables, discard, own)...)
+	env := workload.WithEnv(c.EnvIn(h.Dir), slices.Concat(server.Env(), discard, own)...)
+	env = standIn.Env(env, server)
 	readDir := os.ReadDir
 	if observer != nil {
 		readDir = observer.ReadDir
@@ -293,8 +339,21 @@ func (d *Driver) buildCommand(h *home, server *wrapper.Server, observer *trace.O
 	return tool, err
 }
 
-// account audits a build that has made its program, and completes what is known of it.
-func (ic *interceptor) account(before map[string]time.Time, found *step.Discovery[projectFacts]) error {
+// Tools implements [StandIn].
+func (ic *interceptor) Tools() []string {
+	return slices.AppendSeq(compilerNames(ic.cell.Toolchain), maps.Keys(ic.tools))
+}
+
+// Env implements [StandIn].
+func (ic *interceptor) Env(env []string, _ *wrapper.Server) []string {
+	return workload.WithEnv(env, slices.Concat(wrapperVariables, fortranVariables(ic.cell.Toolchain))...)
+}
+
+// Scratch implements [StandIn].
+func (ic *interceptor) Scratch() []string { return nil }
+
+// Account implements [StandIn].
+func (ic *interceptor) Account(before map[string]time.Time, found *step.Discovery[Facts]) error {
 	if err := ic.audit(before, &found.Facts); err != nil {
 		return err
 	}
