@@ -71,7 +71,7 @@ func (b *Builder) newJob(ctx context.Context, cell matrix.Cell, mode step.Mode) 
 		)
 	}
 	place := step.NewFolder(b.pool, w, tree, b.outputDir(cell, tc, flags), mode)
-	c := &driver.Cell{Folder: place, FlagSet: cell.FlagSet, Toolchain: tc}
+	c := &driver.Cell{Folder: place, FlagSet: cell.FlagSet, Toolchain: tc, Contested: driver.OwnFlags{}}
 	j := &job{cell: c, language: lang, pipeline: pipeline}
 	if j.driver, j.recipe, err = lang.Begin(c, flags); err != nil {
 		return nil, err

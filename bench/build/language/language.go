@@ -23,6 +23,7 @@ import (
 func All() []*Language {
 	return []*Language{
 		c,
+		rust,
 	}
 }
 

@@ -89,7 +89,7 @@ func boltOptionName(option string) string {
 	return name
 }
 
-func (s *bolt) require(ctx context.Context, c *cell, r *draft) (err error) {
+func (s *bolt) require(ctx context.Context, c *cell, r *draft) error {
 	all := slices.Concat(r.Project, r.Flags, r.Libs, r.Link)
 	s.static = slices.Contains(all, "-static") || slices.Contains(all, "-static-pie")
 	if c.Kind() != driver.Prebuilt {
@@ -109,6 +109,11 @@ func (s *bolt) require(ctx context.Context, c *cell, r *draft) (err error) {
 			r.add("-Wl,--eh-frame-hdr")
 		}
 	}
+	return s.findTools(ctx, c, r, all)
+}
+
+// findTools finds a BOLT that works on this host for a program with some flags, and has the runtimes that it needs.
+func (s *bolt) findTools(ctx context.Context, c *cell, r *draft, all []string) (err error) {
 	if s.tools, err = findBolt(ctx, c, *r.Recipe, s.major); err != nil {
 		return err
 	}

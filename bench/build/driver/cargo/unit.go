@@ -1,0 +1,114 @@
+//go:build linux
+
+package cargo
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/build/driver"
+)
+
+// A unit is one call of rustc.
+type unit struct {
+	dir string
+	// args are as [Respell] leaves them.
+	args []string
+}
+
+func parseUnit(dir string, args []string) unit {
+	var words []string
+	for _, arg := range args {
+		name, isFile := strings.CutPrefix(arg, "@")
+		if !isFile {
+			words = append(words, arg)
+		} else if text, err := os.ReadFile(driver.Within(dir, name)); err != nil {
+			// rustc will say what is wrong with it.
+			words = append(words, arg)
+		} else {
+			words = append(words, strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")...)
+		}
+	}
+	return unit{dir, Respell(words)}
+}
+
+// values gives those of an option that may be followed by a space or by "=".
+func (u unit) values(option string) (values []string) {
+	for i, arg := range u.args {
+		if value, ok := strings.CutPrefix(arg, option+"="); ok {
+			values = append(values, value)
+		} else if arg == option && i+1 < len(u.args) {
+			values = append(values, u.args[i+1])
+		}
+	}
+	return values
+}
+
+func (u unit) value(option string) string { return cmp.Or(u.values(option)...) }
+
+// source gives the crate's root file, or "".
+func (u unit) source() string {
+	for _, arg := range u.args {
+		if strings.HasSuffix(arg, ".rs") && !strings.HasPrefix(arg, "-") {
+			return driver.Within(u.dir, arg)
+		}
+	}
+	return ""
+}
+
+// makesCode reports whether the call compiles a crate. Others ask about the compiler, or only check a source.
+func (u unit) makesCode() bool {
+	emitted := u.values("--emit")
+	return u.source() != "" && (emitted == nil || strings.Contains(strings.Join(emitted, ","), "link"))
+}
+
+func (u unit) name() string {
+	return cmp.Or(u.value("--crate-name"), strings.TrimSuffix(filepath.Base(u.source()), ".rs"))
+}
+
+// links reports whether the crate is a program.
+func (u unit) links() bool {
+	types := u.values("--crate-type")
+	return types == nil || slices.Contains(types, "bin")
+}
+
+// runsInBuild reports whether the crate is a build script or a procedural macro.
+func (u unit) runsInBuild() bool {
+	return strings.HasPrefix(u.name(), "build_script_") || slices.Contains(u.values("--crate-type"), "proc-macro")
+}
+
+// servesBuild reports whether the crate runs in the build, or seems to be a library of one that does. cargo does not
+// say so, but in a release build it leaves those libraries unoptimised. The audit finds any that the program uses.
+func (u unit) servesBuild() bool {
+	isUnoptimised := lastOf(u.args, "-Copt-level") == "" && slices.Contains(u.args, "-Cdebug-assertions=off")
+	return u.runsInBuild() || isUnoptimised && !u.links()
+}
+
+// output gives the path of what the call makes. That of a library has no extension.
+func (u unit) output() string {
+	if file := u.value("-o"); file != "" && u.links() {
+		return driver.Within(u.dir, file)
+	} else if file != "" {
+		return withoutExtension(driver.Within(u.dir, file))
+	}
+	name := u.name() + u.value("-Cextra-filename")
+	if !u.links() {
+		name = "lib" + name
+	}
+	return filepath.Join(driver.Within(u.dir, u.value("--out-dir")), name)
+}
+
+// dependencies gives the [unit.output] of each crate that this one names.
+func (u unit) dependencies() (outputs []string) {
+	for _, extern := range u.values("--extern") {
+		if _, path, ok := strings.Cut(extern, "="); ok {
+			outputs = append(outputs, withoutExtension(driver.Within(u.dir, path)))
+		}
+	}
+	return outputs
+}
+
+func withoutExtension(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
