@@ -24,6 +24,9 @@ const (
 
 // unrecorded says why the flags do not settle a question.
 func (u *unit) unrecorded() string {
+	if u.isRust() {
+		return "rustc records no flags"
+	}
 	if u.Flags != nil {
 		return "the recorded flags may not cover all its code"
 	}
@@ -111,6 +114,8 @@ func (u *unit) lto() results.Finding {
 		return no("all its code has recorded flags, and they ask for none")
 	case !u.named || u.files == nil:
 		return unknown("the symbols that would show it are gone")
+	case u.hasRustFile("std"):
+		return unknown("Rust's standard library is apart, so there was no fat LTO; thin LTO leaves no mark of its own")
 	}
 	return unknown("no symbol shows it, but LTO can leave none; " + u.unrecorded())
 }
@@ -119,6 +124,9 @@ func (u *unit) lto() results.Finding {
 func (u *unit) ltoSign() string {
 	if slices.ContainsFunc(u.Flags, func(line string) bool { return strings.HasPrefix(line, "GNU GIMPLE ") }) {
 		return "code was compiled from GCC's IR at link time"
+	}
+	if u.hasMergedRustLibrary() {
+		return "Rust's standard library is merged into the program's own code, as fat LTO does"
 	}
 	nameless := 0
 	for _, file := range u.files {
@@ -131,7 +139,8 @@ func (u *unit) ltoSign() string {
 	}
 	renamed, example := pattern(`\.(lto_priv|llvm)\.\d+(\.|$)`), ""
 	for name := range u.defined {
-		if strings.Contains(name, ".l") && renamed.MatchString(name) && (example == "" || name < example) {
+		// rustc renames symbols when it optimises across the parts of one crate, which it does by default.
+		if strings.Contains(name, ".l") && !isRustSymbol(name) && renamed.MatchString(name) && (example == "" || name < example) {
 			example = name
 		}
 	}
