@@ -180,6 +180,7 @@ func (b *Binary) entity(entry dwarf.Offset, depth int) Function {
 		return f
 	}
 	last, tag := entry, dwarf.Tag(0)
+	var inRust string
 	for e := range b.source.origins(entry) {
 		name, _ := e.Val(dwarf.AttrName).(string)
 		line, _ := e.Val(dwarf.AttrDeclLine).(int64)
@@ -189,6 +190,14 @@ func (b *Binary) entity(entry dwarf.Offset, depth int) Function {
 			cmp.Or(f.Line, int(line)),
 		}
 		last, tag = e.Offset, e.Tag
+		linkageName, _ := e.Val(dwarf.AttrLinkageName).(string)
+		inRust = cmp.Or(inRust, rustName(linkageName))
+	}
+	if inRust != "" {
+		// Around a Rust method there is only a numbered {impl#0}, so its symbol names it better.
+		f.Name = inRust
+		b.entities[entry] = f
+		return f
 	}
 	if f.Name == "" && tag != dwarf.TagNamespace {
 		f.Name = unnamed
@@ -229,6 +238,9 @@ func withoutArguments(name string) string {
 
 // SourceName gives the function that a symbol is all or part of, or a copy of.
 func SourceName(symbol string) string {
+	if name := rustName(symbol); name != "" {
+		return name
+	}
 	if end := strings.IndexAny(symbol, ".@/"); end > 0 {
 		symbol = symbol[:end]
 	}
