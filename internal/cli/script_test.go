@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -41,6 +42,9 @@ func TestScripts(t *testing.T) {
 			// Programs run in a copy of the script's folder, so they leave their traces here.
 			env.Setenv("TRACE", t.TempDir())
 			env.Setenv("SCRIPTS", scripts)
+			// A script has no home folder, and rustup keeps its compilers there.
+			env.Setenv("RUSTUP_HOME", cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(os.Getenv("HOME"), ".rustup")))
+			env.Setenv("CARGO_HOME", t.TempDir())
 			for _, role := range []string{"AUTHOR", "COMMITTER"} {
 				env.Setenv("GIT_"+role+"_NAME", "test")
 				env.Setenv("GIT_"+role+"_EMAIL", "test@example.invalid")
