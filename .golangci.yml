@@ -58,6 +58,7 @@ linters:
           allow:
             - github.com/optbench/optbench/stats
             - github.com/optbench/optbench/results$
+            - github.com/optbench/optbench/results/importers
             - github.com/optbench/optbench/bench/trace
             - github.com/optbench/optbench/corpus
             - github.com/optbench/optbench/internal/cpulist

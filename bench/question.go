@@ -149,7 +149,7 @@ func switchOn(measure *matrix.Measure, metric string, reported matrix.Metrics) e
 		return nil
 	}
 	reports := func(p matrix.MetricPattern) bool { return p.Name == metric || results.Unit(p.Unit).Is(metric) }
-	if reported.GoogleBenchmark || slices.ContainsFunc(reported.Patterns, reports) {
+	if reported.Harness != "" || slices.ContainsFunc(reported.Patterns, reports) {
 		return nil
 	}
 	if event := results.Unit(metric).Label(); checkCounters([]string{event}) == nil {

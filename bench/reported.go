@@ -39,7 +39,7 @@ func (r *reports) read(e *entrant, sandbox *workload.Sandbox) ([]results.Sample,
 	if err != nil {
 		return nil, err
 	}
-	readings = slices.DeleteFunc(readings, func(reading workload.Reading) bool { return !r.only.Keeps(reading.Name) })
+	readings = slices.DeleteFunc(readings, func(reading results.Reading) bool { return !r.only.Keeps(reading.Name) })
 	if len(readings) == 0 && r.site.record.SelfTimed {
 		return nil, &workload.Failure{Status: results.Skipped, Reason: "none of its benchmarks matches the filter"}
 	}
@@ -77,13 +77,13 @@ func (r *reports) admit(e *entrant) {
 	}
 }
 
-func (r *reports) name(reading workload.Reading) string {
+func (r *reports) name(reading results.Reading) string {
 	return r.site.record.Name + "/" + r.site.out.name(reading.Name)
 }
 
 // expect gives the tables that a revision must report: those that it has samples
 // of, and otherwise those of these readings.
-func (r *reports) expect(of side, readings []workload.Reading) ([]*results.Workload, error) {
+func (r *reports) expect(of side, readings []results.Reading) ([]*results.Workload, error) {
 	var tables []*results.Workload
 	for _, w := range r.tables {
 		if slices.ContainsFunc(r.lineup.entrants, func(e *entrant) bool {
@@ -105,7 +105,7 @@ func (r *reports) expect(of side, readings []workload.Reading) ([]*results.Workl
 	return tables, nil
 }
 
-func (r *reports) checkNames(readings []workload.Reading) error {
+func (r *reports) checkNames(readings []results.Reading) error {
 	seen := map[string]bool{}
 	for _, reading := range readings {
 		name := r.name(reading)
@@ -119,7 +119,7 @@ func (r *reports) checkNames(readings []workload.Reading) error {
 }
 
 // declare gives the table of one of count readings, which share the error rate of their program's.
-func (r *reports) declare(reading workload.Reading, count int) *results.Workload {
+func (r *reports) declare(reading results.Reading, count int) *results.Workload {
 	out, parent, name := r.site.out, r.site.record, r.name(reading)
 	if w := out.Run.Workload(name); slices.Contains(r.tables, w) {
 		return w

@@ -141,8 +141,8 @@ func (t *Terms) noteLostMetrics(row Row, v Variant, now, was *Workload) {
 			t.Gate.Vanished = append(t.Gate.Vanished, place)
 		}
 	}
-	if was.Metrics.GoogleBenchmark && !now.Metrics.GoogleBenchmark {
-		lose(googleBenchmark)
+	if was.Metrics.Harness != "" && now.Metrics.Harness != was.Metrics.Harness {
+		lose(string(was.Metrics.Harness))
 	}
 	for _, old := range was.Metrics.Patterns {
 		if p, found := now.Metrics.named(old.Name); !found || p.HigherIsBetter != old.HigherIsBetter {

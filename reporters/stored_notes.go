@@ -77,6 +77,17 @@ func storedNote(stored results.Note, cpus int) note {
 	case results.FailedRuns:
 		text := fmt.Sprintf("failed runs left out: %d (%s)", stored.Count, stored.Text)
 		return note{weight: misleading, text: text, gist: "failed runs were left out"}
+	case results.OtherPackage:
+		const text = "the other side has this name in another package; if that was renamed, add --ignore pkg"
+		return note{weight: misleading, text: text, gist: "the packages differ; to compare them, add --ignore pkg"}
+	case results.OneExecution:
+		text := "the measurements within one execution of " + stored.Text + " are not independent, so they make one " +
+			"sample; append the output of 8 or more executions to each file, or give a folder of them"
+		return note{weight: noteworthy, text: text}
+	case results.PartlyCounted:
+		text := stored.Text + " is left out of the runs in which perf counted it for less than 99% of the time; " +
+			"count fewer events, and on one kind of core"
+		return note{weight: misleading, text: text, gist: "estimated counts were left out"}
 	default:
 		// A later version wrote it.
 		return note{weight: noteworthy, text: strings.TrimSuffix(string(stored.Kind)+": "+stored.Text, ": ")}

@@ -93,6 +93,12 @@ const (
 	OtherCPUs NoteKind = "other-cpus"
 	// FailedRuns has the Count of those left out, and the reason as its Text.
 	FailedRuns NoteKind = "failed-runs"
+	// OtherPackage marks a benchmark that the other files have only under another package.
+	OtherPackage NoteKind = "other-package"
+	// OneExecution has as its Text the harness, which gives one sample for each execution.
+	OneExecution NoteKind = "one-execution"
+	// PartlyCounted has as its Text an event that was left out of some runs.
+	PartlyCounted NoteKind = "partly-counted"
 )
 
 // UnmarshalJSON also reads the plain text that older files have.

@@ -3,8 +3,6 @@ package results
 import (
 	"slices"
 	"strings"
-
-	"golang.org/x/perf/benchunit"
 )
 
 // A Unit names a metric, as the Go benchmark format does.
@@ -130,6 +128,6 @@ func (u Unit) Is(name string) bool { return name == string(u) || name == u.Label
 // Answers reports whether a user's name for a metric means u: as [Unit.Is], or as a file or perf spells it.
 func (u Unit) Answers(metric string) bool {
 	// Files' units were tidied on reading, as MB/s is to B/s.
-	_, tidied := benchunit.Tidy(1, metric)
-	return u.Is(metric) || u.Is(tidied) || u == CounterUnit(metric)
+	base, _ := BaseUnit(metric)
+	return u.Is(metric) || u.Is(string(base)) || u == CounterUnit(metric)
 }

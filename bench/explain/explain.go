@@ -57,7 +57,7 @@ func Prepare(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell) (*Job, 
 func withAllPatterns(cells []matrix.Cell) []matrix.Cell {
 	cells = slices.Clone(cells)
 	for i, cell := range cells {
-		if cell.Workload.Metrics.GoogleBenchmark {
+		if cell.Workload.Metrics.IsGoogleBenchmark() {
 			continue
 		}
 		cells[i].Rows = slices.Clone(cell.Rows)

@@ -17,6 +17,7 @@ import (
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/results/importers"
 	"github.com/optbench/optbench/stats"
 )
 
@@ -214,7 +215,7 @@ func (s *side) executionTimes(e workload.Execution, traces []*trace, period time
 
 // benchmarkTimes divides that of one iteration of the benchmark that has just run.
 func (s *side) benchmarkTimes(benchmark string, ticks []tick, period time.Duration) (map[*trace]float64, error) {
-	repetitions, err := s.sandbox.Repetitions()
+	repetitions, err := importers.GoogleBenchmarkRepetitions(s.sandbox.Output())
 	if err != nil {
 		return nil, err
 	}

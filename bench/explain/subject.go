@@ -69,7 +69,7 @@ func subjectsOf(readings []reading, metrics matrix.Metrics, only matrix.Benchmar
 	for _, r := range readings {
 		isPattern := func(p matrix.MetricPattern) bool { return strings.HasPrefix(r.name+"/", p.Name+"/") }
 		switch {
-		case !metrics.GoogleBenchmark || slices.ContainsFunc(metrics.Patterns, isPattern):
+		case !metrics.IsGoogleBenchmark() || slices.ContainsFunc(metrics.Patterns, isPattern):
 			printed = append(printed, r)
 		case r.moved():
 			subjects = append(subjects, subject{benchmark: r.name, readings: []reading{r}})

@@ -29,7 +29,7 @@ type output struct{ name, path string }
 
 func (s *Sandbox) outputs() []output {
 	outputs := []output{{"stdout", s.path("stdout")}}
-	if s.w.Metrics.GoogleBenchmark && s.w.Output.Check.IsZero() {
+	if s.w.Metrics.Harness != "" && s.w.Output.Check.IsZero() {
 		// All that it prints is timings.
 		outputs = nil
 	}
@@ -47,7 +47,7 @@ func (s *Sandbox) Keep() (*Reference, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reference{dir: dir, Empty: s.w.Output.Check.IsZero() && !s.w.Metrics.GoogleBenchmark}
+	r := &Reference{dir: dir, Empty: s.w.Output.Check.IsZero() && s.w.Metrics.Harness == ""}
 	if !s.w.Output.Check.IsZero() {
 		s.learnProducts()
 	}

@@ -25,6 +25,7 @@ type gateFlags struct {
 	policy    matrix.GateFlags
 	fromFiles bool
 	history   string
+	ignore    string
 }
 
 func gateCommand() *cobra.Command {
@@ -45,6 +46,7 @@ func gateCommand() *cobra.Command {
 		"",
 		"`folder` of earlier runs that shows how far nights differ, for --files (default: that of --results)",
 	)
+	f.StringVar(&flags.ignore, "ignore", "", "with --files, "+ignoreUsage)
 	f.StringArrayVar(
 		&flags.policy.Thresholds,
 		"threshold",
@@ -70,8 +72,8 @@ func gateCommand() *cobra.Command {
 func (flags *gateFlags) run(cmd *cobra.Command, args []string) error {
 	if flags.fromFiles {
 		return flags.judgeFiles(cmd, args)
-	} else if len(args) > 1 || flags.history != "" {
-		return errors.New("two files, and --history, go with --files")
+	} else if len(args) > 1 || flags.history != "" || flags.ignore != "" {
+		return errors.New("two files, --history and --ignore go with --files")
 	}
 	return flags.measureGate(cmd, args, flags.policy)
 }
@@ -102,12 +104,12 @@ func (flags *gateFlags) judgeFiles(cmd *cobra.Command, args []string) (err error
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(flags.spare(paths...), flags.spareRuns(cmp.Or(flags.history, flags.results))); err != nil {
+	if err := cmp.Or(flags.spareResults(paths), flags.spareRuns(cmp.Or(flags.history, flags.results))); err != nil {
 		return err
 	}
 	run, err := importers.Load(
 		paths,
-		importers.Arrangement{},
+		importers.Arrangement{Ignore: flags.ignore},
 		stats.Plan{Margin: measure.Margin, Confidence: measure.Confidence},
 	)
 	if errors.Is(err, importers.ErrNoResults) {

@@ -64,6 +64,16 @@ func (o *outputFlags) spare(inputs ...string) error {
 	return o.spareIf(inputs, func(string) bool { return true })
 }
 
+// spareResults is for files of results, and for folders of another tool's executions.
+func (o *outputFlags) spareResults(paths []string) error {
+	for _, path := range paths {
+		if err := o.spareRuns(path); err != nil {
+			return err
+		}
+	}
+	return o.spare(paths...)
+}
+
 // spareRuns does the same for the files in a folder that hold results. Any other
 // file there, such as an earlier report, may be replaced.
 func (o *outputFlags) spareRuns(dir string) error {

@@ -21,6 +21,8 @@ type reportFlags struct {
 	importers.Arrangement
 }
 
+const ignoreUsage = "compare results although these `keys` differ, such as pkg, as benchstat's -ignore"
+
 func reportCommand() *cobra.Command {
 	var flags reportFlags
 	cmd := &cobra.Command{
@@ -35,6 +37,7 @@ func reportCommand() *cobra.Command {
 	f.StringVar(&flags.Filter, "filter", "", "keep only what matches this `query`, as benchstat's -filter")
 	f.StringVar(&flags.Row, "row", "", "`projection` that gives the tables, as benchstat's -row (default .fullname)")
 	f.StringVar(&flags.Column, "col", "", "`projection` that gives the variants, as benchstat's -col (default .file)")
+	f.StringVar(&flags.Ignore, "ignore", "", ignoreUsage)
 	registerSettings(cmd, func(key string) bool { return key == "margin" || key == "confidence" })
 	return cmd
 }
@@ -52,10 +55,10 @@ func (flags *reportFlags) run(cmd *cobra.Command, paths []string) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := flags.spare(slices.Concat(groups...)...); err != nil {
+	if err := flags.spareResults(slices.Concat(groups...)); err != nil {
 		return err
 	}
-	if flags.Row == "" && flags.Column == "" && isOneRun(groups) {
+	if flags.Row == "" && flags.Column == "" && flags.Ignore == "" && isOneRun(groups) {
 		return flags.showStored(cmd, slices.Concat(groups...), len(overrides) > 0)
 	}
 	if paths, err = oneFileEach(groups); err != nil {

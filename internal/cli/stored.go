@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,11 +37,15 @@ func isShard(path string) bool {
 }
 
 // filesOf gives, for each argument, the file itself or a folder's last run.
+// A folder with none of our runs stands for itself, as another tool's executions.
 func filesOf(args []string) (groups [][]string, err error) {
 	for _, arg := range args {
 		paths := []string{arg}
 		if isDir(arg) {
-			if paths, err = lastRun(arg); err != nil {
+			last, err := lastRun(arg)
+			if err == nil {
+				paths = last
+			} else if _, errOther := importers.Read(arg); errors.Is(errOther, importers.ErrNoResults) {
 				return nil, err
 			}
 		}

@@ -38,6 +38,7 @@ func Load(dir string, selection Selection) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
+	names = importers.Executions(dir, names)
 	l := loader{Selection: selection, series: map[Key]*Series{}, units: map[results.Unit]bool{}}
 	files := make([][]night, len(names))
 	var group errgroup.Group
@@ -74,6 +75,10 @@ func list(dir string, except []string) (names []string, err error) {
 	} else if !info.IsDir() {
 		return nil, fmt.Errorf("%s is a file; name the folder that holds one for each run", dir)
 	}
+	seen := map[string]bool{}
+	for _, path := range except {
+		seen[realPath(path)] = true
+	}
 	var links []string
 	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -83,6 +88,8 @@ func list(dir string, except []string) (names []string, err error) {
 			if entry.IsDir() {
 				return fs.SkipDir
 			}
+		case name != "." && entry.IsDir() && seen[realPath(filepath.Join(dir, name))]:
+			return fs.SkipDir
 		case entry.Type().IsRegular():
 			names = append(names, name)
 		case entry.Type() == fs.ModeSymlink:
@@ -90,10 +97,6 @@ func list(dir string, except []string) (names []string, err error) {
 		}
 		return nil
 	})
-	seen := map[string]bool{}
-	for _, path := range except {
-		seen[realPath(path)] = true
-	}
 	// Links come last, so that a run keeps its own name and not "latest".
 	names = slices.DeleteFunc(append(names, links...), func(name string) bool {
 		path := realPath(filepath.Join(dir, name))
@@ -162,16 +165,10 @@ type loader struct {
 	units map[results.Unit]bool
 }
 
-// prose holds the extensions of pages, which may quote results.
-var prose = []string{".md", ".markdown", ".rst", ".html", ".htm", ".xml"}
-
 // read gives a night for a file, or for each shard in it, since each has a host of its own.
 func (l *loader) read(dir, name string) []night {
 	n := night{Run: &Run{File: name}}
-	if base := strings.ToLower(
-		filepath.Base(name),
-	); slices.Contains(prose, filepath.Ext(base)) ||
-		strings.HasPrefix(base, "readme") {
+	if importers.IsProse(name) {
 		n.err = importers.ErrNoResults
 		return []night{n}
 	}

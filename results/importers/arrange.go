@@ -15,10 +15,14 @@ import (
 
 // An Arrangement says what to compare with what, in benchstat's syntax. By
 // default each benchmark is a row, and each file a column.
-type Arrangement struct{ Filter, Row, Column string }
+type Arrangement struct {
+	Filter, Row, Column string
+	// Ignore names the keys whose values may differ between samples that are pooled or compared.
+	Ignore string
+}
 
 // Load sets files side by side as one run of unpaired samples. The first column
-// is the baseline. A path may be written LABEL=PATH.
+// is the baseline. A path may be written LABEL=PATH, and may name a folder of executions.
 func Load(paths []string, a Arrangement, plan stats.Plan) (*results.Run, error) {
 	sheets := newSheets(paths)
 	errs := make([]error, len(sheets))
@@ -44,7 +48,8 @@ func newSheets(paths []string) (sheets []*sheet) {
 	for _, path := range paths {
 		s := newSheet(path)
 		if label, rest, ok := strings.Cut(path, "="); ok && !exists(path) {
-			s.label, s.path = label, rest
+			s = newSheet(rest)
+			s.label = label
 		}
 		s.label = names.Unique(s.label)
 		sheets = append(sheets, s)
@@ -70,6 +75,7 @@ func tabulate(sheets []*sheet, rows []*heading, plan stats.Plan) *results.Run {
 	baseline, extra := firstColumn(rows).label, distinguishing(rows)
 	workloads := make(map[string]*results.Workload, len(rows))
 	for _, row := range rows {
+		var filled []filledCell
 		for _, p := range row.placed {
 			name := qualified(row.label, extra, func(key string) string { return p.rest.values[key] })
 			w := workloads[name]
@@ -94,7 +100,10 @@ func tabulate(sheets []*sheet, rows []*heading, plan stats.Plan) *results.Run {
 				}
 			}
 			p.addTo(w, cell)
+			filled = append(filled, filledCell{p, w, cell})
 		}
+		noteLoneExecutions(filled)
+		noteOtherPackages(filled)
 		// Its series can be collected while the other rows are made.
 		row.placed = nil
 	}
@@ -103,6 +112,36 @@ func tabulate(sheets []*sheet, rows []*heading, plan stats.Plan) *results.Run {
 	}
 	run.Plan = plan
 	return run
+}
+
+// A filledCell is a placement with the table and the cell that it went to.
+type filledCell struct {
+	placement
+	table *results.Workload
+	cell  *results.Cell
+}
+
+// noteLoneExecutions explains why a harness's many measurements have become one sample.
+func noteLoneExecutions(row []filledCell) {
+	for _, f := range row {
+		if f.format != nil && f.format.summarises && len(f.cell.Samples[f.table.Primary()]) == 1 {
+			f.cell.Notes.Add(results.Note{Kind: results.OneExecution, Text: string(f.format.tool.name)})
+		}
+	}
+}
+
+// noteOtherPackages marks the tables of a row that would be one if their packages were, as after a module is renamed.
+func noteOtherPackages(row []filledCell) {
+	var first *filledCell
+	for i, f := range row {
+		switch pkg := f.rest.values["pkg"]; {
+		case len(f.table.Cells) > 1 || pkg == "":
+		case first == nil:
+			first = &row[i]
+		case f.column != first.column && pkg != first.rest.values["pkg"]:
+			f.table.Notes.Add(results.Note{Kind: results.OtherPackage})
+		}
+	}
 }
 
 // addModel records a CPU that measured some of a table, and makes a note if there are two.
@@ -143,6 +182,9 @@ func (p placement) addTo(w *results.Workload, cell *results.Cell) {
 				w.Unit = unit
 			}
 		}
+	}
+	for _, note := range p.notes {
+		cell.Notes.Add(note)
 	}
 	w.HigherIsBetter, w.SelfTimed = w.HigherIsBetter || p.higherIsBetter, w.SelfTimed || p.selfTimed
 	if succeeded := len(cell.Samples[w.Primary()]); p.failures > succeeded && succeeded > 0 {

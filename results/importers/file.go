@@ -40,8 +40,12 @@ type Benchmark struct {
 	Samples      []float64
 }
 
-// Read reads a file of any known format.
+// Read reads a file of any known format, or a folder of executions.
 func Read(path string) (*File, error) {
+	s := newSheet(path)
+	if isFolder(path) {
+		return s.asFile(s.readFolder())
+	}
 	r, head, file, err := open(path)
 	if err != nil {
 		return nil, err
@@ -55,8 +59,12 @@ func Read(path string) (*File, error) {
 		runs, err := results.ParseApart(text, path)
 		return &File{Runs: runs}, err
 	}
-	s := newSheet(path)
-	if err := s.readFrom(r, head); err != nil {
+	return s.asFile(s.readFrom(r, head, formats))
+}
+
+// asFile gives what was read, unless reading failed.
+func (s *sheet) asFile(err error) (*File, error) {
+	if err != nil {
 		return nil, err
 	}
 	return &File{Origin: s.describeOrigin(), Benchmarks: s.benchmarks()}, nil

@@ -6,12 +6,28 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/optbench/optbench/results"
 )
+
+// GoogleBenchmark is the one harness that can be told to run a single benchmark, and that counts its iterations.
+const GoogleBenchmark Harness = "google-benchmark"
+
+func init() {
+	register(&tool{
+		name:    GoogleBenchmark,
+		formats: []*format{{evidence: byKey, recognise: hasKey("benchmarks|context"), read: readGoogleBenchmark}},
+		remedy:  "leave --benchmark_out to optbench",
+		env: func(report string) []string {
+			return []string{"BENCHMARK_OUT=" + report, "BENCHMARK_OUT_FORMAT=json"}
+		},
+		check: checkGoogleBenchmark,
+	})
+}
 
 // A Repetition is one run of a benchmark. Its first value is the real time.
 type Repetition struct {
@@ -34,10 +50,31 @@ func withoutNonFinite(text []byte) []byte { return nonFinite.ReplaceAll(text, []
 
 var gbenchUnits = map[string]float64{"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}
 
-// GoogleBenchmark reads a JSON report.
-func GoogleBenchmark(text []byte) ([]Repetition, error) {
+// GoogleBenchmarkRepetitions gives the runs that Google Benchmark reported in one execution.
+func GoogleBenchmarkRepetitions(o Output) ([]Repetition, error) {
+	if err := checkGoogleBenchmark(o); err != nil {
+		return nil, err
+	}
+	text, err := os.ReadFile(o.Report)
+	if err != nil {
+		text = []byte(o.Stdout)
+	}
 	repetitions, _, err := decodeGoogleBenchmark(text)
 	return repetitions, err
+}
+
+var suiteStart = regexp.MustCompile(`(?m)^Run on \(\d+ X `)
+
+// checkGoogleBenchmark looks for what the library says on stderr, and not in its report.
+func checkGoogleBenchmark(o Output) error {
+	if strings.Contains(o.Stderr, "Failed to match any benchmarks against regex") {
+		return errNoneChosen
+	}
+	if len(suiteStart.FindAllStringIndex(o.Stderr, 2)) > 1 {
+		return errors.New("the command runs several suites, whose reports would replace each other; " +
+			"give each its own name under run")
+	}
+	return nil
 }
 
 // gbenchContext is what a report says of its making. The commit and compiler
@@ -160,7 +197,7 @@ func readGoogleBenchmark(r io.Reader, s *sheet) error {
 		switch {
 		case r.Error != "":
 			s.fail(record(r.Name), r.Error)
-		case r.Aggregate:
+		case r.Aggregate && !s.live:
 			s.fail(record(r.Name), "it has only aggregates, which give no interval; have it report its repetitions")
 		default:
 			err = errors.Join(err, s.add(record(r.Name, r.Values...)))

@@ -8,7 +8,7 @@ import (
 )
 
 func TestGoogleBenchmarkKeepsOnlyTimedRuns(t *testing.T) {
-	got, err := GoogleBenchmark([]byte(`Running ./suite
+	got, err := GoogleBenchmarkRepetitions(Output{Stdout: `Running ./suite
 {"benchmarks": [
   {"name": "a", "run_type": "iteration", "real_time": 2, "time_unit": "ms",
    "rate": NaN
@@ -16,7 +16,7 @@ func TestGoogleBenchmarkKeepsOnlyTimedRuns(t *testing.T) {
   {"name": "a", "run_type": "iteration", "real_time": 4, "time_unit": "ms"},
   {"name": "a_mean", "run_type": "aggregate", "real_time": 3, "time_unit": "ms"},
   {"name": "b", "error_occurred": true, "error_message": "no file", "real_time": 0, "time_unit": "ns"}
-]}`))
+]}`})
 	want := []Repetition{
 		{
 			Name:   "a",

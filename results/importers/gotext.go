@@ -3,10 +3,12 @@ package importers
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -14,6 +16,33 @@ import (
 
 	"github.com/optbench/optbench/results"
 )
+
+// goText is the format of `go test -bench`, which other harnesses write too.
+var goText = &format{evidence: byLine, recognise: goResult.Match, read: readGoText}
+
+func init() {
+	register(&tool{
+		name:    "go-test",
+		formats: []*format{goText},
+		remedy:  "run the test binary with -test.bench=.",
+		rename:  withoutProcessorCount,
+	})
+}
+
+var processorCount = regexp.MustCompile(`-\d+$`)
+
+// withoutProcessorCount drops the "-8" that Go puts after every name, so that a benchmark keeps its
+// row under another GOMAXPROCS. Where the counts differ, as with -test.cpu=1,8, they tell rows apart.
+func withoutProcessorCount(readings []results.Reading) {
+	suffix := processorCount.FindString(readings[0].Name)
+	lacksIt := func(r results.Reading) bool { return !strings.HasSuffix(r.Name, suffix) }
+	if slices.ContainsFunc(readings, lacksIt) {
+		return
+	}
+	for i, r := range readings {
+		readings[i].Name = strings.TrimSuffix(r.Name, suffix)
+	}
+}
 
 var goResult = regexp.MustCompile(`(?m)^Benchmark\S*\s+\d+\s+\S+\s+\S`)
 
@@ -32,7 +61,8 @@ var noResult = map[string]string{
 // readGoText reads what `go test -bench` prints.
 func readGoText(r io.Reader, s *sheet) error {
 	text := &mender{in: bufio.NewReaderSize(r, headSize)}
-	reader := benchfmt.NewReader(text, s.path)
+	reader := benchfmt.NewReader(text, s.file)
+	scales := conversions{}
 	for reader.Scan() {
 		var err error
 		switch record := reader.Result().(type) {
@@ -40,10 +70,12 @@ func readGoText(r io.Reader, s *sheet) error {
 			if unit := record.Values[0].Unit; unit == failedUnit || unit == lostUnit {
 				s.fail(record, noResult[unit])
 			} else {
+				scales.apply(record.Values)
 				err = s.add(record)
 			}
 		case *benchfmt.UnitMetadata:
-			s.describe(results.Unit(record.Unit), record.Key, record.Value)
+			unit, _ := results.BaseUnit(record.Unit)
+			s.describe(unit, record.Key, record.Value)
 		case *benchfmt.SyntaxError:
 			// A log line may start with "Benchmark", but has no count after it.
 			if !strings.Contains(record.Msg, "iteration count") {
@@ -55,9 +87,38 @@ func readGoText(r io.Reader, s *sheet) error {
 			return &lineError{line, err}
 		}
 	}
-	s.cutShort = text.failing
+	s.cutShort = s.cutShort || text.failing
 	// The reader's own wrapping repeats the path.
 	return errors.Unwrap(reader.Err())
+}
+
+// conversions remembers how each unit of a file becomes a base unit. The Go format's reader
+// converts only nanoseconds and megabytes, and leaves even those alone in a value of 0.
+type conversions map[string]conversion
+
+type conversion struct {
+	unit   string
+	factor float64
+}
+
+// apply converts the values of one line. A value whose base unit the line has already is another
+// quantity, such as a custom "ms/op" beside "ns/op", and stays as it is.
+func (known conversions) apply(values []benchfmt.Value) {
+	for i, v := range values {
+		switch v.Unit {
+		case string(results.Time), "B/op", "allocs/op", "B/s":
+			continue
+		}
+		to, found := known[v.Unit]
+		if !found {
+			unit, factor := results.BaseUnit(v.Unit)
+			to = conversion{string(unit), factor}
+			known[v.Unit] = to
+		}
+		if !slices.ContainsFunc(values, func(other benchfmt.Value) bool { return other.Unit == to.unit }) {
+			values[i] = benchfmt.Value{Value: v.Value * to.factor, Unit: to.unit, OrigUnit: cmp.Or(v.OrigUnit, v.Unit)}
+		}
+	}
 }
 
 // A mender puts back together the lines of results that logs have split. `go

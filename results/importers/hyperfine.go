@@ -13,10 +13,37 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
+func init() {
+	register(&tool{
+		name:    "hyperfine",
+		formats: []*format{{evidence: byKey, recognise: hasKey("results"), read: readHyperfine}},
+		remedy:  "run it with --style none --export-json -",
+	})
+}
+
+// A hyperfineParameter is a string in version 1, and an object that holds one in version 2.
+type hyperfineParameter string
+
+func (p *hyperfineParameter) UnmarshalJSON(data []byte) error {
+	var object struct{ Value json.RawMessage }
+	if json.Unmarshal(data, &object) == nil && object.Value != nil {
+		data = object.Value
+	}
+	var number json.Number
+	if json.Unmarshal(data, &number) == nil {
+		*p = hyperfineParameter(number)
+		return nil
+	}
+	if json.Unmarshal(data, (*string)(p)) != nil {
+		return fmt.Errorf("%.40s is not the value of a parameter", data)
+	}
+	return nil
+}
+
 type hyperfineResult struct {
-	Command    string            `json:"command"`
-	Name       string            `json:"name"`
-	Parameters map[string]string `json:"parameters"`
+	Command    string                        `json:"command"`
+	Name       string                        `json:"name"`
+	Parameters map[string]hyperfineParameter `json:"parameters"`
 	// Version 1 has these. Its memory is the most of all runs so far, and its
 	// CPU times are means, so neither is a sample.
 	Times     []*float64 `json:"times"`
@@ -46,9 +73,9 @@ func readHyperfine(r io.Reader, s *sheet) error {
 	if err != nil {
 		return err
 	}
-	s.commands, s.origin.Started, s.machine = true, parseDate(
-		export.Metadata.Started,
-	), export.Metadata.Platform.Architecture
+	s.commands = true
+	s.origin.Started = parseDate(export.Metadata.Started)
+	s.machine = export.Metadata.Platform.Architecture
 	counts, names := map[string]int{}, results.Names{}
 	for _, result := range export.Results {
 		counts[result.title()]++
@@ -57,7 +84,7 @@ func readHyperfine(r io.Reader, s *sheet) error {
 		name := result.title()
 		repeated := counts[name] > 1
 		for _, key := range slices.Sorted(maps.Keys(result.Parameters)) {
-			if value := result.Parameters[key]; repeated || !strings.Contains(result.title(), value) {
+			if value := string(result.Parameters[key]); repeated || !strings.Contains(result.title(), value) {
 				name = fmt.Sprintf("%s/%s=%s", name, key, value)
 			}
 		}
@@ -124,12 +151,4 @@ func (h hyperfineResult) addTo(s *sheet, name string) error {
 		}
 	}
 	return nil
-}
-
-func readJSON[T any](r io.Reader) (value T, err error) {
-	text, err := io.ReadAll(r)
-	if err != nil {
-		return value, err
-	}
-	return decodeJSON[T](text)
 }

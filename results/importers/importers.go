@@ -1,121 +1,170 @@
-// Package importers reads what other benchmark tools write, one format a file.
+// Package importers reads what other benchmark tools write, from files and from a workload that has just run.
 //
-// Every format becomes records of the Go benchmark format, so that benchstat's
-// filters and projections arrange them all alike.
+// Each tool has one file here, which calls register. Every format becomes records of the Go
+// benchmark format, so that benchstat's filters and projections arrange them all alike.
 package importers
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-
-	"golang.org/x/perf/benchfmt"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
+	"slices"
+	"strings"
 
 	"github.com/optbench/optbench/results"
 )
 
-// A format reads one kind of file into a sheet.
+// A tool is a program whose results can be read. Only its formats are required.
+type tool struct {
+	// name is what a workload's `metrics` calls it. It is empty for optbench itself.
+	name    Harness
+	formats []*format
+
+	// remedy says what to do about a workload that reported nothing.
+	remedy string
+	// env gives the variables that make it write its results to a path, which does not exist yet.
+	// Without them, or if it writes nothing there, its output is read.
+	env func(report string) []string
+	// check finds what is wrong with an execution before its results are read.
+	check func(Output) error
+	// rename makes the names of an execution's readings independent of how it was run.
+	rename func([]results.Reading)
+
+	// home is for a tool that spreads one execution over many files. For one that holds its
+	// latest results, it gives the folder of them all. For any other file it gives "".
+	home func(path string) string
+}
+
+// A format is one way in which a tool writes its results.
 type format struct {
-	// recognise is given the start of a file.
-	recognise func(head []byte) bool
+	evidence evidence
+	// recognise is given the start of a file, or a later part of a long log.
+	recognise func(text []byte) bool
 	read      func(r io.Reader, s *sheet) error
+	// summarises says that read makes one sample of all that an execution measured of a benchmark.
+	summarises bool
+
+	tool *tool
 }
 
-// The Go format ignores what it does not know, so it also takes what is left,
-// such as a file that starts with a long log.
-var formats = []format{
-	{results.IsRun, readStored},
-	{goResult.Match, readGoText},
-	{hasKey("results"), readHyperfine},
-	{hasKey("benchmarks|context"), readGoogleBenchmark},
-	{hasKey("tests|__version__"), readLit},
-	{isPerfStat, readPerfStat},
-	{func([]byte) bool { return true }, readGoText},
+// An evidence is what a format is recognised by. Of the formats that recognise a text, the one
+// with the strongest evidence reads it.
+type evidence int
+
+// These go from the strongest to the weakest.
+const (
+	// byHeader is a mark with which only this format starts.
+	byHeader evidence = iota
+	// byLine is a line that only this tool prints. It may come after a log of any length.
+	byLine
+	// byOwnKey is a JSON key that only this tool writes, and byKey one that others use too.
+	byOwnKey
+	byKey
+	// byShape is an arrangement of fields, with no fixed word among them.
+	byShape
+)
+
+var (
+	tools = map[Harness]*tool{}
+	// formats is in order of evidence.
+	formats []*format
+)
+
+func register(t *tool) {
+	tools[t.name] = t
+	for _, f := range t.formats {
+		f.tool = t
+	}
+	formats = append(formats, t.formats...)
+	slices.SortStableFunc(formats, func(a, b *format) int { return cmp.Compare(a.evidence, b.evidence) })
 }
 
-// hasKey recognises JSON in which one of keys holds a list or an object. A
-// counter or a command may be called the same, but holds neither.
-func hasKey(keys string) func([]byte) bool {
-	key := regexp.MustCompile(`"(` + keys + `)"\s*:\s*[\[{]`)
-	return func(head []byte) bool {
-		object := jsonStart.FindIndex(head)
-		return object != nil && key.Match(head[object[0]:])
-	}
-}
-
-var jsonStart = regexp.MustCompile(`(?m)^\s*\{`)
-
-const headSize = 64 << 10
-
-// open gives a file's text as UTF-8, and its start.
-func open(path string) (*bufio.Reader, []byte, io.Closer, error) {
-	f, err := results.Open(path)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	r := bufio.NewReaderSize(
-		transform.NewReader(bufio.NewReaderSize(f, headSize), unicode.BOMOverride(transform.Nop)),
-		headSize,
-	)
-	head, err := r.Peek(headSize)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, nil, nil, errors.Join(err, f.Close())
-	}
-	if results.EndsLinesInCR(head) {
-		r = bufio.NewReaderSize(transform.NewReader(r, runes.Map(crToLF)), headSize)
-		head, _ = r.Peek(headSize)
-	}
-	return r, head, f, nil
-}
-
-func crToLF(r rune) rune {
-	if r == '\r' {
-		return '\n'
-	}
-	return r
-}
-
-// read fills s from the file at its path.
+// read fills s from the file or the folder at its path.
 func (s *sheet) read() error {
-	r, head, file, err := open(s.path)
+	if isFolder(s.path) {
+		return s.readFolder()
+	}
+	return s.readFile(s.path)
+}
+
+func (s *sheet) readFile(path string) error {
+	r, head, file, err := open(path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	return s.readFrom(r, head)
+	s.file = path
+	return s.readFrom(r, head, formats)
 }
 
-func (s *sheet) readFrom(r io.Reader, head []byte) error {
-	for _, f := range formats {
-		if !f.recognise(head) {
-			continue
-		}
-		err := f.read(r, s)
-		if at, ok := errors.AsType[*lineError](err); ok {
-			return fmt.Errorf("%s:%d: %w", s.path, at.line, at.error)
-		} else if placed, ok := errors.AsType[placedError](err); ok {
-			return placed.error
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", s.path, err)
-		}
-		break
+// readFrom reads a text that starts with head, and is in one of the candidates.
+func (s *sheet) readFrom(r io.Reader, head []byte, candidates []*format) error {
+	before := s.records
+	f, r, err := identify(r, head, candidates)
+	if f != nil {
+		err = f.read(r, s)
 	}
-	if s.records == 0 {
-		return fmt.Errorf("%s:1: %w", s.path, ErrNoResults)
+	if at, ok := errors.AsType[*lineError](err); ok {
+		return fmt.Errorf("%s:%d: %w", s.file, at.line, at.error)
+	} else if placed, ok := errors.AsType[placedError](err); ok {
+		return placed.error
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", s.file, err)
 	}
+	if s.records == before {
+		return fmt.Errorf("%s:1: %w", s.file, ErrNoResults)
+	}
+	if s.format != nil && s.format != f {
+		return fmt.Errorf("%s is in another format than the files before it, and may repeat their results; "+
+			"keep one format in a folder", s.file)
+	}
+	s.format = f
 	return nil
 }
 
+// identify finds the format of a text, if it has one, and gives a reader of all of that text.
+func identify(r io.Reader, head []byte, candidates []*format) (*format, io.Reader, error) {
+	// A page or a test report may quote the lines of any format.
+	isMarkup := bytes.HasPrefix(head, []byte("<?xml")) || bytes.HasPrefix(head, []byte("<testsuite"))
+	for _, f := range candidates {
+		if (f.evidence == byHeader || !isMarkup) && f.recognise(head) {
+			return f, r, nil
+		}
+	}
+	if isMarkup {
+		return nil, r, nil
+	}
+	var log bytes.Buffer
+	for more := true; more; {
+		// The parts overlap, since a line may lie across two of them.
+		from := max(0, log.Len()-headSize/16)
+		_, err := io.CopyN(&log, r, headSize)
+		if more = err == nil; !more && !errors.Is(err, io.EOF) {
+			return nil, r, err
+		}
+		for _, f := range candidates {
+			if f.evidence == byLine && f.recognise(log.Bytes()[from:]) {
+				return f, io.MultiReader(&log, r), nil
+			}
+		}
+	}
+	if slices.Contains(candidates, goText) {
+		// Its reader also finds the results that logs have split, and the failures.
+		return goText, &log, nil
+	}
+	return nil, r, nil
+}
+
 // ErrNoResults is the error of a file in no known format, or with nothing in it.
-var ErrNoResults = errors.New("no results; optbench reads its own runs, Go benchmark text, `perf stat -x,`, " +
-	"and the JSON of hyperfine, Google Benchmark and lit")
+var ErrNoResults error = noResults{}
+
+type noResults struct{}
+
+func (noResults) Error() string {
+	return "no results; optbench reads its own runs, and the output of " + strings.Join(Harnesses(), ", ")
+}
 
 // A lineError is a mistake at a line of the file being read.
 type lineError struct {
@@ -125,37 +174,3 @@ type lineError struct {
 
 // A placedError names its file and line already.
 type placedError struct{ error }
-
-// decodeJSON reads the first JSON object of text, which may stand amid a log.
-func decodeJSON[T any](text []byte) (value T, err error) {
-	start := 0
-	if at := jsonStart.FindIndex(text); at != nil {
-		start = at[0]
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text[start:]))
-	err = decoder.Decode(&value)
-	offset := int64(len(text) - start)
-	if err == nil && jsonStart.Match(text[start+int(decoder.InputOffset()):]) {
-		offset, err = decoder.InputOffset(), errors.New(
-			"a second report follows this one; keep each in a file of its own",
-		)
-	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		offset = syntax.Offset
-	} else if kind, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		offset, err = kind.Offset, fmt.Errorf("%s cannot be a %s", kind.Field, kind.Value)
-	}
-	if err != nil {
-		err = &lineError{1 + bytes.Count(text[:min(len(text), start+int(offset))], []byte("\n")), err}
-	}
-	return value, err
-}
-
-// record makes a result of the Go format.
-func record(name string, values ...results.Value) *benchfmt.Result {
-	r := &benchfmt.Result{Name: benchfmt.Name(name), Iters: 1}
-	for _, v := range values {
-		r.Values = append(r.Values, benchfmt.Value{Value: v.Value, Unit: string(v.Unit)})
-	}
-	return r
-}

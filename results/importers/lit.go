@@ -12,6 +12,14 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
+func init() {
+	register(&tool{
+		name:    "lit",
+		formats: []*format{{evidence: byKey, recognise: hasKey("tests|__version__"), read: readLit}},
+		remedy:  "run it with -o /dev/stdout",
+	})
+}
+
 // litUnits gives the metrics of LLVM's test-suite.
 var litUnits = map[string]results.Unit{
 	"exec_time": results.Time, "compile_time": results.BuildTime, "link_time": results.LinkTime,

@@ -1,8 +1,8 @@
 package importers
 
 import (
-	"bufio"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,12 +14,29 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
+func init() {
+	register(&tool{
+		name: "perf-stat",
+		formats: []*format{
+			{evidence: byOwnKey, recognise: perfJSONKey.Match, read: readPerfStatJSON},
+			{evidence: byShape, recognise: isPerfStat, read: readPerfStat},
+		},
+		remedy: "run it with -x, or with -j",
+	})
+}
+
+// leastCounted is the percentage of a run for which an event must have been counted. Below that, perf
+// has scaled the count up from a part of the run, or from the little time spent on one kind of core.
+const leastCounted = 99
+
 var (
+	perfJSONKey = regexp.MustCompile(`"counter-value"\s*:`)
 	// perfLine matches a count's running time and percentage, which every form has.
 	perfLine = regexp.MustCompile(`(?m)^(?:[^#\n]|#\S)*[a-zA-Z][^\n]*[,;\t]\d+[,;\t]\d{1,3}[.,]\d\d([,;\t]|\r?$)`)
-	// perfCount matches a whole run's value, unit and event. With -r a spread follows.
+	// perfCount matches a whole run's value, unit, event, running time and percentage.
+	// With -r a spread follows the event.
 	perfCount = regexp.MustCompile(
-		`^(<not \w+>|\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)[,;\t](|msec|ns|[A-Za-z]+)[,;\t]((?:[^,;\t/]+/[^/]*/)?[^,;\t]*)[,;\t](?:[\d.,]+%[,;\t])?\d+[,;\t]`,
+		`^(<not \w+>|\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)[,;\t](|msec|ns|[A-Za-z]+)[,;\t]((?:[^,;\t/]+/[^/]*/)?[^,;\t]*)[,;\t](?:[\d.,]+%[,;\t])?(\d+)[,;\t](\d+(?:[.,]\d+)?)`,
 	)
 
 	perfUnits = map[string]results.Unit{
@@ -30,7 +47,6 @@ var (
 		"page-faults":      results.PageFaults,
 		"context-switches": results.Switches,
 	}
-	perfScales = map[string]float64{"msec": 1e-3, "ns": 1e-9}
 )
 
 // padding is what a spreadsheet may put around a field.
@@ -40,50 +56,115 @@ func unpadded(text string) string { return padding.ReplaceAllString(text, "$1") 
 
 func isPerfStat(head []byte) bool { return perfLine.MatchString(unpadded(string(head))) }
 
-// A perfReading is one line's count. counted is false for "<not counted>".
-type perfReading struct {
-	results.Value
-	counted bool
+// A perfEvent is one line of either format.
+type perfEvent struct {
+	// Count is a number, or a remark such as "<not counted>".
+	Count string `json:"counter-value"`
+	Unit  string `json:"unit"`
+	Name  string `json:"event"`
+	// Running is in nanoseconds, and Percent is the share of the run that this is.
+	Running float64 `json:"event-runtime"`
+	Percent float64 `json:"pcnt-running"`
 }
 
-// readPerfStat reads `perf stat -x,`. Each appended run is a sample, and so is
-// the mean that -r prints.
+// A perfReading is an event's count. counted is false for "<not counted>", and partly is true for an estimate.
+type perfReading struct {
+	results.Value
+	event           string
+	counted, partly bool
+}
+
+const wholeRunsOnly = "record without -I, -A and --per-*"
+
+// readPerfStat reads `perf stat -x,`.
 func readPerfStat(r io.Reader, s *sheet) error {
-	lines, events := bufio.NewScanner(r), map[results.Unit]string{}
-	lines.Buffer(nil, results.MaxFileSize)
-	// A block is what follows one heading, which perf writes to a file of -o and not to stderr.
-	blocks := [][]perfReading{nil}
-	for n := 1; lines.Scan(); n++ {
-		if date, ok := strings.CutPrefix(lines.Text(), "# started on "); ok {
-			blocks, s.origin.Started = append(blocks, nil), cmp.Or(s.origin.Started, parseDate(strings.TrimSpace(date)))
-		}
-		line := unpadded(lines.Text())
+	return readPerfLines(r, s, func(line string) (event perfEvent, err error) {
+		line = unpadded(line)
 		m := perfCount.FindStringSubmatch(line)
 		if m == nil && perfLine.MatchString(line) {
-			return &lineError{n, fmt.Errorf("%.40q does not start with a run's count, unit and event; "+
-				"keep perf's own numbers, and record without -I, -A and --per-*", line)}
+			return event, fmt.Errorf("%.40q does not start with a run's count, unit and event; "+
+				"keep perf's own numbers, and %s", line, wholeRunsOnly)
 		} else if m == nil {
-			continue
+			return event, nil
 		}
-		reading, err := parsePerfCount(m[1], m[2], m[3], events)
+		running, errRunning := parsePerfNumber(m[4])
+		percent, errPercent := parsePerfNumber(m[5])
+		return perfEvent{m[1], m[2], m[3], running, percent}, cmp.Or(errRunning, errPercent)
+	})
+}
+
+// readPerfStatJSON reads `perf stat -j`, which prints an object on each line.
+func readPerfStatJSON(r io.Reader, s *sheet) error {
+	return readPerfLines(r, s, func(line string) (perfEvent, error) {
+		if !perfJSONKey.MatchString(line) {
+			return perfEvent{}, nil
+		}
+		// Any of the other fields marks a count of a part of the run, or of the machine.
+		var fields struct {
+			perfEvent
+			Interval, CPU, Thread, Core, Cache, Cluster, Die, Socket, Node json.RawMessage
+		}
+		fields.Percent = 100
+		if err := json.Unmarshal([]byte(line[max(0, strings.Index(line, "{")):]), &fields); err != nil {
+			return perfEvent{}, fmt.Errorf("not a line of `perf stat -j`: %w", err)
+		}
+		if len(slices.Concat(fields.Interval, fields.CPU, fields.Thread, fields.Core, fields.Cache,
+			fields.Cluster, fields.Die, fields.Socket, fields.Node)) > 0 {
+			return perfEvent{}, errors.New("this count is not of a whole run; " + wholeRunsOnly)
+		}
+		return fields.perfEvent, nil
+	})
+}
+
+// readPerfLines makes a sample of each appended run, and of the mean that -r prints.
+// For a line that holds no event, parse gives one without a name.
+func readPerfLines(r io.Reader, s *sheet, parse func(line string) (perfEvent, error)) error {
+	events := map[results.Unit]string{}
+	// A block is what follows one heading, which perf writes to a file of -o and not to stderr.
+	blocks := [][]perfReading{nil}
+	err := eachLine(r, func(line string) error {
+		if date, ok := strings.CutPrefix(line, "# started on "); ok {
+			blocks = append(blocks, nil)
+			s.origin.Started = cmp.Or(s.origin.Started, parseDate(strings.TrimSpace(date)))
+		}
+		event, err := parse(line)
+		if err != nil || event.Name == "" {
+			return err
+		}
+		reading, err := event.reading(events)
 		if err != nil {
-			return &lineError{n, fmt.Errorf("%s: %w", m[3], err)}
+			return fmt.Errorf("%s: %w", event.Name, err)
 		}
 		blocks[len(blocks)-1] = append(blocks[len(blocks)-1], reading)
-	}
-	errs := []error{lines.Err()}
+		return nil
+	})
 	for _, run := range append(splitPerfRuns(blocks[0]), blocks[1:]...) {
-		// An event that was listed twice was still counted over one run.
-		var values []results.Value
-		for _, reading := range run {
-			if reading.counted &&
-				!slices.ContainsFunc(values, func(v results.Value) bool { return v.Unit == reading.Unit }) {
-				values = append(values, reading.Value)
-			}
-		}
-		errs = append(errs, s.add(record("perf-stat", values...)))
+		err = cmp.Or(err, addPerfRun(s, run))
 	}
-	return errors.Join(errs...)
+	return err
+}
+
+func addPerfRun(s *sheet, run []perfReading) error {
+	const name = "perf-stat"
+	var values []results.Value
+	var estimated []string
+	for _, reading := range run {
+		// An event that was listed twice was still counted over one run.
+		listed := slices.ContainsFunc(values, func(v results.Value) bool { return v.Unit == reading.Unit })
+		if reading.partly {
+			estimated = append(estimated, reading.event)
+		} else if reading.counted && !listed {
+			values = append(values, reading.Value)
+		}
+	}
+	if values == nil && estimated != nil {
+		s.fail(record(name), fmt.Sprintf("no event was counted for %d%% of the run", leastCounted))
+		return nil
+	}
+	for _, event := range estimated {
+		s.seriesOf(record(name)).notes.Add(results.Note{Kind: results.PartlyCounted, Text: event})
+	}
+	return s.add(record(name, values...))
 }
 
 // splitPerfRuns finds the runs among readings with no heading: the list of
@@ -109,31 +190,39 @@ func splitPerfRuns(readings []perfReading) (runs [][]perfReading) {
 	return runs
 }
 
-// parsePerfCount reads the first three fields. events holds the event behind each unit so far.
-func parsePerfCount(count, countUnit, name string, events map[results.Unit]string) (reading perfReading, err error) {
+func parsePerfNumber(text string) (float64, error) {
+	return strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+}
+
+// reading converts the event's count. events holds the event behind each unit so far.
+func (e perfEvent) reading(events map[results.Unit]string) (reading perfReading, err error) {
 	var x float64
-	if reading.counted = count[0] != '<'; reading.counted {
-		x, err = strconv.ParseFloat(strings.Replace(count, ",", ".", 1), 64)
+	reading.event, reading.counted = e.Name, !strings.HasPrefix(e.Count, "<")
+	if reading.counted {
+		x, err = parsePerfNumber(e.Count)
+		reading.partly = e.Percent < leastCounted
 	}
-	event, modifiers, _ := strings.Cut(name, ":")
+	event, modifiers, _ := strings.Cut(e.Name, ":")
 	unit, known := perfUnits[event]
-	scale, isTime := perfScales[countUnit]
+	scale := results.Seconds(e.Unit)
+	if e.Unit == "" && (event == "task-clock" || event == "cpu-clock") {
+		// Some versions print a clock in bare nanoseconds, and some in bare milliseconds.
+		// It counts the time for which it ran, so that time tells which.
+		if scale = results.Seconds("ns"); x*1000 < e.Running {
+			scale = results.Seconds("ms")
+		}
+	}
+	isTime := scale > 0
 	switch {
 	case isTime && !known:
 		unit = results.Unit(event + "-sec/op")
 	case !known, modifiers != "" && !isTime:
-		unit = results.CounterUnit(name)
+		unit = results.CounterUnit(e.Name)
 	}
 	// "task-clock" and "task-clock:u" may both be there.
-	if events[unit] = cmp.Or(events[unit], name); events[unit] != name {
+	if events[unit] = cmp.Or(events[unit], e.Name); events[unit] != e.Name {
 		unit = results.Unit(event + "-" + modifiers + "-sec/op")
 	}
-	if isTime {
-		x *= scale
-	} else if unit == results.CPUTime {
-		// Newer perf prints this one in bare nanoseconds.
-		x *= 1e-9
-	}
-	reading.Value = results.Value{Unit: unit, Value: x}
+	reading.Value = results.Value{Unit: unit, Value: x * cmp.Or(scale, 1)}
 	return reading, err
 }

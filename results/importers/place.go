@@ -31,6 +31,8 @@ type placement struct {
 	column *heading
 	rest   *residue
 	match  benchproc.Match
+	// format is that of its file.
+	format *format
 }
 
 // A residue is what tells series apart, beside their row and column.
@@ -110,6 +112,10 @@ func (a Arrangement) newPlacer() (*placer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--col: %w", err)
 	}
+	// A key that any projection names is no part of the residue, nor of .fullname.
+	if _, err := parser.Parse(a.Ignore, filter); err != nil {
+		return nil, fmt.Errorf("--ignore: %w", err)
+	}
 	return &placer{filter, newAxis(rows), newAxis(columns), parser.Residue(), map[benchproc.Key]*residue{}}, nil
 }
 
@@ -152,7 +158,8 @@ func (p *placer) placeSheet(s *sheet) {
 		// The error of a match is always nil.
 		if match, _ := p.filter.Match(labelled); match.Any() {
 			row := p.rows.headingOf(labelled)
-			row.placed = append(row.placed, placement{one, p.columns.headingOf(labelled), p.residueOf(labelled), match})
+			column := p.columns.headingOf(labelled)
+			row.placed = append(row.placed, placement{one, column, p.residueOf(labelled), match, s.format})
 		}
 	}
 }

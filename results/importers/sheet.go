@@ -7,14 +7,19 @@ import (
 	"slices"
 
 	"golang.org/x/perf/benchfmt"
-	"golang.org/x/perf/benchunit"
 
 	"github.com/optbench/optbench/results"
 )
 
-// A sheet gathers one file's samples by benchmark.
+// A sheet gathers the samples of one file, or of one folder, by benchmark.
 type sheet struct {
 	path, label string
+	// file is the one being read. It differs from path in a folder.
+	file string
+	// format is that of the results so far, or nil.
+	format *format
+	// live says that the text is all from one execution of a workload.
+	live bool
 	// commands says that its benchmarks are alternatives, to compare with each other.
 	commands bool
 	// cutShort says that what wrote the file failed, or never reached its end.
@@ -39,6 +44,7 @@ type sheet struct {
 func newSheet(path string) *sheet {
 	return &sheet{
 		path:     path,
+		file:     path,
 		label:    path,
 		meanings: map[results.Unit]results.Meaning{},
 		byConfig: map[string]map[string]*series{},
@@ -53,6 +59,7 @@ type series struct {
 	samples  [][]float64
 	failures int
 	reason   string
+	notes    results.Notes
 	// higherIsBetter overrides what its file says of its unit.
 	higherIsBetter bool
 	// selfTimed marks a program whose own time says nothing.
@@ -95,30 +102,14 @@ func (s *sheet) add(r *benchfmt.Result) error {
 	}
 	to := s.seriesOf(r)
 	for i, v := range r.Values {
+		if v.Value < 0 && v.Unit == string(results.Time) {
+			return fmt.Errorf("%v %s is no time", v.Value, v.Unit)
+		}
 		if math.IsNaN(v.Value) || math.IsInf(v.Value, 0) {
 			continue
 		}
-		if v.Value == 0 {
-			// The reader leaves "0 ns/op" as it is.
-			_, v.Unit = benchunit.Tidy(1, v.Unit)
-		} else if v.Value < 0 && v.Unit == string(results.Time) {
-			return fmt.Errorf("%v %s is no time", v.Value, v.Unit)
-		}
 		if i >= len(to.samples) || to.key.Values[i].Unit != v.Unit {
-			if i = slices.IndexFunc(
-				to.key.Values,
-				func(known benchfmt.Value) bool { return known.Unit == v.Unit },
-			); i < 0 {
-				i, to.samples, to.key.Values = len(
-					to.samples,
-				), append(
-					to.samples,
-					nil,
-				), append(
-					to.key.Values,
-					benchfmt.Value{Unit: v.Unit, OrigUnit: v.OrigUnit},
-				)
-			}
+			i = to.column(v)
 		}
 		if to.samples[i] == nil && len(s.series) > 1 {
 			// Benchmarks of one file are mostly repeated alike.
@@ -129,6 +120,17 @@ func (s *sheet) add(r *benchfmt.Result) error {
 		to.samples[i] = append(to.samples[i], v.Value)
 	}
 	return nil
+}
+
+// column gives the index of a value's unit, which it adds if need be.
+func (one *series) column(v benchfmt.Value) int {
+	i := slices.IndexFunc(one.key.Values, func(known benchfmt.Value) bool { return known.Unit == v.Unit })
+	if i >= 0 {
+		return i
+	}
+	one.samples = append(one.samples, nil)
+	one.key.Values = append(one.key.Values, benchfmt.Value{Unit: v.Unit, OrigUnit: v.OrigUnit})
+	return len(one.samples) - 1
 }
 
 // fail takes a run that gives no sample.
@@ -149,4 +151,34 @@ func (s *sheet) describe(unit results.Unit, key, value string) {
 		m.Exact = true
 	}
 	s.meanings[unit] = m
+}
+
+// record makes a result of the Go format.
+func record(name string, values ...results.Value) *benchfmt.Result {
+	r := &benchfmt.Result{Name: benchfmt.Name(name), Iters: 1}
+	for _, v := range values {
+		r.Values = append(r.Values, benchfmt.Value{Value: v.Value, Unit: string(v.Unit)})
+	}
+	return r
+}
+
+// timing makes the result of a benchmark that has only a time. The program, if known, keeps
+// apart the benchmarks of two programs that share a name.
+func timing(program, name string, seconds float64) *benchfmt.Result {
+	r := record(name, results.Value{Unit: results.Time, Value: seconds})
+	if program != "" {
+		r.Config = []benchfmt.Config{{Key: "program", Value: []byte(program), File: true}}
+	}
+	return r
+}
+
+// A numbering counts the benchmarks of one execution by name.
+type numbering map[string]int
+
+// next gives a name, with " (2)" or the like after it if it has been given before.
+func (counts numbering) next(name string) string {
+	if counts[name]++; counts[name] > 1 {
+		return fmt.Sprintf("%s (%d)", name, counts[name])
+	}
+	return name
 }

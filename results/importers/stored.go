@@ -13,6 +13,10 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
+func init() {
+	register(&tool{formats: []*format{{evidence: byHeader, recognise: results.IsRun, read: readStored}}})
+}
+
 // IsRun reports whether path is a regular file that holds one of our own runs.
 func IsRun(path string) bool {
 	// A pipe can be read only once.
@@ -30,11 +34,11 @@ func readStored(r io.Reader, s *sheet) error {
 	if err != nil {
 		return err
 	}
-	run, _, err := results.Parse(text, s.path)
+	run, _, err := results.Parse(text, s.file)
 	if err != nil {
 		return placedError{err}
 	} else if gap := run.Partial(); gap != "" {
-		return placedError{fmt.Errorf("%s is a part of a run, and cannot be set beside other results: %s", s.path, gap)}
+		return placedError{fmt.Errorf("%s is a part of a run, and cannot be set beside other results: %s", s.file, gap)}
 	}
 	s.cutShort = !run.Finished
 	for _, w := range run.Workloads {

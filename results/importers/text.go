@@ -1,0 +1,76 @@
+package importers
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+
+	"github.com/optbench/optbench/results"
+)
+
+const headSize = 64 << 10
+
+// open gives a file's text as UTF-8, and its start.
+func open(path string) (*bufio.Reader, []byte, io.Closer, error) {
+	f, err := results.Open(path)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	r := bufio.NewReaderSize(
+		transform.NewReader(bufio.NewReaderSize(f, headSize), unicode.BOMOverride(transform.Nop)),
+		headSize,
+	)
+	head, err := r.Peek(headSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, nil, nil, errors.Join(err, f.Close())
+	}
+	if results.EndsLinesInCR(head) {
+		r = bufio.NewReaderSize(transform.NewReader(r, runes.Map(crToLF)), headSize)
+		head, _ = r.Peek(headSize)
+	}
+	return r, head, f, nil
+}
+
+func crToLF(r rune) rune {
+	if r == '\r' {
+		return '\n'
+	}
+	return r
+}
+
+// terminalCode matches what a program prints to colour its text, or to clear a line.
+var terminalCode = regexp.MustCompile(`\x1b(\[[\d;?]*[A-Za-z]|\(B)`)
+
+// eachLine calls take with each line of a console's log as a terminal would show it: without colours,
+// and without what a carriage return has overwritten. An error gets the number of its line.
+func eachLine(r io.Reader, take func(line string) error) error {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, results.MaxFileSize)
+	for n := 1; lines.Scan(); n++ {
+		line := lines.Text()
+		if strings.Contains(line, "\x1b") {
+			line = terminalCode.ReplaceAllString(line, "")
+		}
+		line = strings.TrimRight(strings.ReplaceAll(line, "\u00a0", " "), " \t\r")
+		if err := take(line[strings.LastIndexByte(line, '\r')+1:]); err != nil {
+			return &lineError{n, err}
+		}
+	}
+	return lines.Err()
+}
+
+// hasLine reports whether a line of text, as [eachLine] gives it, matches a pattern.
+func hasLine(text []byte, pattern *regexp.Regexp) (found bool) {
+	_ = eachLine(bytes.NewReader(text), func(line string) error {
+		found = found || pattern.MatchString(line)
+		return nil
+	})
+	return found
+}
