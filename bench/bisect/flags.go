@@ -64,13 +64,13 @@ func Flags(ctx context.Context, o Options, cells []matrix.Cell) (*results.Bisect
 	if err != nil {
 		return nil, Failure{err}
 	}
-	if err := s.run(ctx, l.Probe, t.Family); err != nil {
+	if err := s.run(ctx, l.Probe, t); err != nil {
 		return nil, err
 	}
 	return &s.Bisection, nil
 }
 
-func (s *flagSearch) run(ctx context.Context, whole results.Probe, family toolchain.Family) error {
+func (s *flagSearch) run(ctx context.Context, whole results.Probe, t *toolchain.Toolchain) error {
 	all, reach := s.except(nil), whole
 	if s.level != nil {
 		var err error
@@ -103,7 +103,9 @@ func (s *flagSearch) run(ctx context.Context, whole results.Probe, family toolch
 	if err != nil {
 		return err
 	}
-	if err := s.conclude(ctx, culprits, complete, whole); err != nil || s.Culprits == nil || family != toolchain.Clang {
+	// icx cannot write its IR, which the search of passes needs.
+	hasPasses := t.Family == toolchain.Clang && !t.Intel
+	if err := s.conclude(ctx, culprits, complete, whole); err != nil || s.Culprits == nil || !hasPasses {
 		return err
 	}
 	return s.findPass(ctx, culprits, whole)

@@ -47,7 +47,7 @@ func (b *Builder) examine(ctx context.Context, t *toolchain.Toolchain) []host.Fi
 			ready = append(ready, "+"+stage)
 		}
 	}
-	state := fmt.Sprintf("%s %s at %s", t.Family, t.Version, t.Driver)
+	state := fmt.Sprintf("%s at %s", t.Release(), t.Driver)
 	if len(tools) > 0 {
 		state += ", with " + strings.Join(tools, " and ")
 	}

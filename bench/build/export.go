@@ -31,7 +31,7 @@ func (b *Builder) Export(ctx context.Context, cell matrix.Cell, dir string) (Exp
 			return fmt.Errorf("no script can be written for a build such as %s's", cell.Workload.Name)
 		}
 		e.CleanCopy = exporter.CleanCopy
-		e.Kit.Compiler = fmt.Sprint(j.cell.Toolchain.Family, " ", j.cell.Toolchain.Version)
+		e.Kit.Compiler = j.cell.Toolchain.Release()
 		if err := j.pipeline.Export(ctx, e.Kit, exporter, a); err != nil {
 			return err
 		}

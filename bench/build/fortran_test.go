@@ -135,3 +135,18 @@ func TestClangSaysThatItHasNoFortran(t *testing.T) {
 	p.origin = "build: gfortran main.f90 -o app, binary: app"
 	p.expectFailure("-O0", results.Skipped, "does not compile Fortran")
 }
+
+func TestAProfileThatIsNotTheFortranProgramsOwnIsRefused(t *testing.T) {
+	p := newFortranProject(t, map[string]string{
+		"main.f90":        "do i = 1, 9 + command_argument_count()\n  if (mod(i, 2) == 0) print *, i\nend do\nend\n",
+		"other/main.f90":  "print *, 1\nend\n",
+		"empty/main.gcda": "", "junk/main.gcda": "this is no profile at all\n",
+	})
+	const train = "gfortran -O2 -fprofile-generate -c main.f90 && gfortran -fprofile-generate main.o && ./a.out"
+	p.sh("(cd other && " + train + ") && " + train + " && mkdir own && mv main.gcda own")
+	p.origin = "sources: main.f90"
+	p.expectEvidence("-O2 +pgo=own", "matched 2 of 2 functions")
+	for _, profile := range []string{"empty", "junk", "other"} {
+		p.expectFailure("-O2 +pgo="+profile, results.Failed, "pgo: ")
+	}
+}

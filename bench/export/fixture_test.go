@@ -111,7 +111,7 @@ func newFixture(t *testing.T, s system, compiler string) *fixture {
 	files := maps.Clone(program)
 	maps.Copy(files, s.files)
 	f.write(files)
-	if s.name == withAutotools.name {
+	if files["configure.ac"] != "" {
 		testenv.Run(t, f.dir, "autoreconf", "-fi")
 	}
 	return f

@@ -35,6 +35,7 @@ const (
 var (
 	generatedDir  = regexp.MustCompile(`^(\..*|_?build([-_].*)?|cmake-build.*|CMakeFiles|node_modules)$`)
 	sideDir       = regexp.MustCompile(`(^|/)(tests?|testing|fuzz\w*|examples?|samples?|docs?|contrib|tools|bench\w*)/`)
+	header        = regexp.MustCompile(`\.(h[^./]*|inc|INC|fi|fh)$`)
 	comment       = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"`)
 	mainFunction  = regexp.MustCompile(`(?m)(^|\b(int|void|auto)\s+)main\s*\([^;{]*\)[^;{]*\{`)
 	benchmarkMain = regexp.MustCompile(`\bBENCHMARK_MAIN\s*\(`)
@@ -122,8 +123,8 @@ func readFiles(dir string) (files []*file, err error) {
 			return errors.New("too many sources to guess from; run init in the program's own folder")
 		}
 		language := matrix.LanguageOf(name)
-		f := &file{path: name, isSource: language == matrix.C || language == matrix.CXX}
-		if d.IsDir() || strings.HasPrefix(d.Name(), ".") || !f.isSource && !strings.HasPrefix(path.Ext(name), ".h") {
+		f := &file{path: name, isSource: language == matrix.C || language == matrix.CXX || language == matrix.Fortran}
+		if d.IsDir() || strings.HasPrefix(d.Name(), ".") || !f.isSource && !header.MatchString(name) {
 			return nil
 		}
 		if text, err := fs.ReadFile(root, name); err == nil {
@@ -142,7 +143,9 @@ func (f *file) scan(text []byte) {
 			f.bracketed = append(f.bracketed, string(m[1]))
 		}
 	}
-	if f.isSource {
+	if f.isFortran() {
+		f.scanFortran(text)
+	} else if f.isSource {
 		code := comment.ReplaceAll(text, []byte(" "))
 		// Other libraries have a BENCHMARK macro too, but take no benchmark::State.
 		isGoogles := slices.Contains(f.includes, benchmarkHeader) || bytes.Contains(code, []byte("benchmark::State"))

@@ -30,7 +30,7 @@ const flagSetsOfC = `  O2: -O2
 baseline: O2
 `
 
-const sample = `  # This folder has no C or C++ program, so these are built in; optbench corpus lists more.
+const sample = `  # This folder has no C, C++ or Fortran program, so these are built in; optbench corpus lists more.
   sort: corpus:bubble-sort
   interpreter: corpus:interpreter
   # app:
@@ -79,17 +79,9 @@ func Guess(dir string, installed []string, starters ...*Starter) (*Draft, error)
 			return d, nil
 		}
 	}
-	d := &Draft{flagSets: flagSetsOfC}
-	for _, family := range []string{"gcc", "clang"} {
-		if slices.ContainsFunc(installed, func(name string) bool { return strings.HasPrefix(name, family) }) {
-			d.compilers = append(d.compilers, family)
-		}
-	}
-	if d.compilers == nil {
-		d.compilers = []string{"gcc"}
-	}
 	// A project with too many files to read still has its build files.
 	files, err := readFiles(dir)
+	d := &Draft{flagSets: flagSetsOfC, compilers: compilersFor(files, installed)}
 	var suites []string
 	for _, f := range files {
 		if f.isSuite {
@@ -102,6 +94,28 @@ func Guess(dir string, installed []string, starters ...*Starter) (*Draft, error)
 	}
 	d.Workloads = discover(dir, files)
 	return d, err
+}
+
+// strictICX is Intel's compiler, told to round as the others do. By default it reorders floating-point arithmetic.
+const strictICX = "{icx: {flags: -fp-model=precise}}"
+
+// compilersFor gives those that can build some files, as a matrix spells them.
+func compilersFor(files []*file, installed []string) (compilers []string) {
+	if needsFortran(files) {
+		return []string{"gfortran"}
+	}
+	for _, family := range []string{"gcc", "clang"} {
+		if slices.ContainsFunc(installed, func(name string) bool { return strings.HasPrefix(name, family) }) {
+			compilers = append(compilers, family)
+		}
+	}
+	if slices.Contains(installed, "icx") {
+		compilers = append(compilers, strictICX)
+	}
+	if compilers == nil {
+		return []string{"gcc"}
+	}
+	return compilers
 }
 
 // IsProject reports whether the workloads name binaries that a build of the folder's own should make.

@@ -39,10 +39,11 @@ func (p Patterns) Remove(flags []string) (kept, removed []string) {
 	return kept, removed
 }
 
-// stageFlags are those of LTO, profiles and coverage.
+// stageFlags are those of LTO, profiles and coverage. The last line is icx's, whose -fast includes LTO.
 var stageFlags = strings.Fields(`-flto* -fno-lto -fno-fat-lto-objects -fwhole-program-vtables
 	-fprofile-use* -fprofile-generate* -fprofile-instr-* -fprofile-sample-use* -fauto-profile* -fcs-profile-generate*
-	--coverage -fprofile-arcs -ftest-coverage -fbranch-probabilities -fcoverage-mapping`)
+	--coverage -fprofile-arcs -ftest-coverage -fbranch-probabilities -fcoverage-mapping
+	-ipo -no-ipo -fast`)
 
 // Overridden matches the workload's own flags that a flag set decides.
 // Appending -O2 would leave its -flto on, and the baseline secretly LTO.

@@ -22,6 +22,8 @@ type Traits struct {
 	IR bool
 	// NoLTO says that its project keeps it out of LTO on purpose.
 	NoLTO bool `json:",omitempty"`
+	// ReordersMath says that icx was free to reorder its floating-point arithmetic.
+	ReordersMath bool `json:",omitempty"`
 	// Hidden counts the symbols that it hides.
 	Hidden int
 }

@@ -97,5 +97,10 @@ func toolsOfC(ctx context.Context, t *toolchain.Toolchain) (tools []string, prob
 	if err != nil {
 		problems = append(problems, host.NewFinding(t.Name+" archiver", err.Error()))
 	}
-	return []string{filepath.Base(t.Describe(ctx).Linker), filepath.Base(archiver)}, problems
+	tools = []string{filepath.Base(t.Describe(ctx).Linker), filepath.Base(archiver)}
+	// Most users have no Fortran, so the lack of its compiler is no problem.
+	if t.FortranDriver != "" {
+		tools = append(tools, filepath.Base(t.FortranDriver))
+	}
+	return tools, problems
 }

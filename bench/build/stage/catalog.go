@@ -25,6 +25,8 @@ type definition struct {
 	traits            trait
 	// prebuilt says that it can work on a binary that has no source.
 	prebuilt bool
+	// readsIR says that its evidence is the IR that clang prints, which icx does not.
+	readsIR bool
 	// spelledBy reports whether a compiler's own flag asks for the stage. The
 	// stage then takes that flag over. It may be nil.
 	spelledBy func(flag string) bool
@@ -50,12 +52,18 @@ var definitions = []definition{
 	{name: "icf", create: newICF},
 	{name: "exports", excludes: []string{"static"}, create: newExports},
 	{name: "pgo", spelledBy: options("-fprofile-use", "-fprofile-instr-use"), create: newPGO},
-	{name: "cspgo", only: toolchain.Clang, implies: []string{"pgo"}, create: plain(func() stage { return new(cspgo) })},
 	{
-		name: "autofdo", excludes: []string{"cspgo", "pgo"},
+		name: "cspgo", only: toolchain.Clang, implies: []string{"pgo"}, readsIR: true,
+		create: plain(func() stage { return new(cspgo) }),
+	},
+	{
+		name: "autofdo", excludes: []string{"cspgo", "pgo"}, readsIR: true,
 		spelledBy: options("-fauto-profile", "-fprofile-sample-use"), create: newAutoFDO,
 	},
-	{name: "csspgo", only: toolchain.Clang, excludes: []string{"autofdo", "cspgo", "pgo"}, create: newCSSPGO},
+	{
+		name: "csspgo", only: toolchain.Clang, excludes: []string{"autofdo", "cspgo", "pgo"}, readsIR: true,
+		create: newCSSPGO,
+	},
 	{
 		name:     "propeller",
 		only:     toolchain.Clang,

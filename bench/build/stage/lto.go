@@ -15,13 +15,17 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-const thinFlag = "-flto=thin"
+const (
+	thinFlag = "-flto=thin"
+	// intelLTOFlag is icx's other name for -flto.
+	intelLTOFlag = "-ipo"
+)
 
 // lto is link-time optimisation, whole or thin.
 type lto struct{ flag string }
 
 func spellsLTO(flag string) bool {
-	return flag == "-flto" || strings.HasPrefix(flag, "-flto=") && flag != thinFlag
+	return flag == "-flto" || flag == intelLTOFlag || strings.HasPrefix(flag, "-flto=") && flag != thinFlag
 }
 
 func newLTO(r request) (stage, error) { return lto{cmp.Or(r.flag, "-flto")}, r.checkNoArgument() }

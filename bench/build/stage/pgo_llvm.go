@@ -13,6 +13,7 @@ import (
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/internal/elfinfo"
 )
 
@@ -62,7 +63,10 @@ func (p llvmProfile) optionsFor(file string) []string {
 
 // Reporting prints the IR just after the profile is applied, since only that
 // shows which functions got counts.
-func (p llvmProfile) Reporting(*driver.Cell, driver.Object) []string {
+func (p llvmProfile) Reporting(c *driver.Cell, _ driver.Object) []string {
+	if c.Toolchain.Intel {
+		return intelReporting
+	}
 	if p.frontEnd {
 		return []string{"-mllvm", "-print-before=annotation2metadata"}
 	}
@@ -71,7 +75,10 @@ func (p llvmProfile) Reporting(*driver.Cell, driver.Object) []string {
 
 var frontEndMismatch = regexp.MustCompile(`(\d+) ha(?:s|ve) mismatched data`)
 
-func (llvmProfile) Use(_ *driver.Cell, _ driver.Object, log string) (use driver.ProfileUse, _ error) {
+func (llvmProfile) Use(c *driver.Cell, _ driver.Object, log string) (use driver.ProfileUse, _ error) {
+	if c.Toolchain.Intel {
+		return intelUse(log), nil
+	}
 	for line := range strings.Lines(log) {
 		switch {
 		case strings.HasPrefix(line, "define "):
@@ -79,7 +86,7 @@ func (llvmProfile) Use(_ *driver.Cell, _ driver.Object, log string) (use driver.
 				use.Matched++
 			}
 		case !strings.Contains(line, "warning: ") || strings.HasPrefix(line, "@"):
-		case strings.Contains(line, "(hash mismatch)"), strings.Contains(line, "Inconsistent number of counts"):
+		case isStaleWarning(line):
 			use.Stale++
 		default:
 			if m := frontEndMismatch.FindStringSubmatch(line); m != nil {
@@ -88,6 +95,10 @@ func (llvmProfile) Use(_ *driver.Cell, _ driver.Object, log string) (use driver.
 		}
 	}
 	return use, nil
+}
+
+func isStaleWarning(line string) bool {
+	return strings.Contains(line, "(hash mismatch)") || strings.Contains(line, "Inconsistent number of counts")
 }
 
 // suppliedLLVMProfile takes an indexed profile, a raw one, or a folder of either.
@@ -122,6 +133,9 @@ func suppliedLLVMProfile(ctx context.Context, c *cell, path string) (driver.Prof
 			return fmt.Errorf("the profile %s is empty", path)
 		}
 		p.frontEnd = strings.Contains(summary, "level: Front-end")
+		if p.frontEnd && c.Toolchain.Intel {
+			return toolchain.Skip("icx does not say how a profile from -fprofile-instr-generate fits; use -fprofile-generate")
+		}
 		return err
 	})
 	return p, err

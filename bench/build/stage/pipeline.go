@@ -108,6 +108,8 @@ func (p *Pipeline) Require(ctx context.Context, c *driver.Cell, d driver.Driver,
 			err = toolchain.Skip("%s", s.lacking)
 		case s.only != "" && s.only != c.Toolchain.Family:
 			err = toolchain.Skip("only %s has this stage", s.only)
+		case s.readsIR && c.Toolchain.Intel:
+			err = toolchain.Skip("icx cannot print its IR, which is the evidence of this stage")
 		case c.Kind() == driver.Prebuilt && !s.prebuilt:
 			err = toolchain.Skip("%s has no source to build again", c.Workload.Binary)
 		default:

@@ -35,13 +35,12 @@ func CheckDistinct(ctx context.Context, cells []matrix.Cell) error {
 		}
 		if conduct := ours.conduct(ctx, a.FlagSet); conduct != "" && conduct == theirs.conduct(ctx, b.FlagSet) {
 			return fmt.Errorf(
-				"%s and %s are the same compiler: %s and %s run the same programs of %s %s in the same way",
+				"%s and %s are the same compiler: %s and %s run the same programs of %s in the same way",
 				ours.Name,
 				theirs.Name,
 				ours.Driver,
 				theirs.Driver,
-				ours.Family,
-				ours.Version,
+				ours.Release(),
 			)
 		}
 	}

@@ -43,6 +43,8 @@ type Toolchain struct {
 	// Version is such as "12.2.0".
 	Version string
 	Major   int
+	// Intel marks icx. Its Version is Intel's, and its Major that of the clang which it is built on.
+	Intel bool
 	// Linker is clang's own lld, or empty for the system's linker.
 	Linker string
 	// LLVM is the major version of LLVM that the compiler is built on, or 0 if it is not.
@@ -66,10 +68,13 @@ func Find(ctx context.Context, c *matrix.Compiler) (*Toolchain, error) {
 	if t.Driver, err = FindProgram(c.CC); err != nil {
 		return nil, err
 	}
-	if t.Family, t.Version, err = identify(ctx, t.Driver); err != nil {
+	macros, err := Ask(ctx, "", Environment(), t.Driver, "-dM", "-E", "-x", "c", os.DevNull)
+	if err != nil {
+		return nil, fmt.Errorf("%s does not work as a compiler: %w", t.Driver, err)
+	}
+	if err := t.identify(macros); err != nil {
 		return nil, err
 	}
-	t.Major, _ = strconv.Atoi(strings.Split(t.Version, ".")[0])
 	if t.Family == GCC {
 		t.findFortran(ctx)
 	}
@@ -99,6 +104,9 @@ func FindProgram(name string) (string, error) {
 	if versions := Versioned(name); len(versions) > 0 {
 		return exec.LookPath(versions[len(versions)-1])
 	}
+	if name == ICX || name == ICPX {
+		return "", Skip("%s is not on PATH; install Intel's oneAPI compiler, and source its setvars.sh", name)
+	}
 	return "", Skip("%s is not installed; install the package %s", name, packageOf(name))
 }
 
@@ -122,11 +130,11 @@ func Versioned(name string) (names []string) {
 	return names
 }
 
-// Installed names every gcc and clang on PATH, each file once.
+// Installed names every gcc, clang and icx on PATH, each file once.
 func Installed() (names []string) {
 	seen := map[string]bool{}
-	for _, family := range []Family{GCC, Clang} {
-		for _, name := range append([]string{string(family)}, Versioned(string(family))...) {
+	for _, driver := range []string{string(GCC), string(Clang), ICX} {
+		for _, name := range append([]string{driver}, Versioned(driver)...) {
 			path, _ := exec.LookPath(name)
 			if target, err := filepath.EvalSymlinks(path); path != "" && err == nil && !seen[target] {
 				seen[target], names = true, append(names, name)
@@ -143,27 +151,27 @@ func packageOf(driver string) string {
 	return strings.Replace(crossDriver.ReplaceAllString(driver, "$2$3-$1"), "clang++", "clang", 1)
 }
 
-var cDriver = regexp.MustCompile(`(^|-)(gcc|clang|cc)(-[\d.]+)?$`)
+var cDriver = regexp.MustCompile(`(^|-)(gcc|clang|cc|icx)(-[\d.]+)?$`)
+
+// IsCXXDriver reports whether a driver's name is that of one for C++.
+func IsCXXDriver(name string) bool { return strings.Contains(name, "++") || name == ICPX }
 
 // cxxFor gives the C++ driver that would lie beside a C one, or "".
 func cxxFor(driver string) string {
 	dir, name := filepath.Split(driver)
-	if strings.Contains(name, "++") {
+	if IsCXXDriver(name) {
 		return driver
 	}
 	m := cDriver.FindStringSubmatch(name)
 	if m == nil {
 		return ""
 	}
-	cxxNames := map[string]string{"gcc": "g++", "clang": "clang++", "cc": "c++"}
+	cxxNames := map[string]string{"gcc": "g++", "clang": "clang++", "cc": "c++", ICX: ICPX}
 	return dir + strings.TrimSuffix(name, m[0]) + m[1] + cxxNames[m[2]] + m[3]
 }
 
-func identify(ctx context.Context, driver string) (Family, string, error) {
-	text, err := Ask(ctx, "", Environment(), driver, "-dM", "-E", "-x", "c", os.DevNull)
-	if err != nil {
-		return "", "", fmt.Errorf("%s does not work as a compiler: %w", driver, err)
-	}
+// identify fills in the family and version, given the text of the compiler's predefined macros.
+func (t *Toolchain) identify(text string) error {
 	macros := map[string]string{}
 	for line := range strings.Lines(text) {
 		if words := strings.Fields(line); len(words) == 3 {
@@ -172,11 +180,19 @@ func identify(ctx context.Context, driver string) (Family, string, error) {
 	}
 	switch {
 	case macros["__clang_major__"] != "":
-		return Clang, macros["__clang_major__"] + "." + macros["__clang_minor__"] + "." + macros["__clang_patchlevel__"], nil
+		t.Family = Clang
+		t.Version = macros["__clang_major__"] + "." + macros["__clang_minor__"] + "." + macros["__clang_patchlevel__"]
 	case macros["__GNUC__"] != "":
-		return GCC, macros["__GNUC__"] + "." + macros["__GNUC_MINOR__"] + "." + macros["__GNUC_PATCHLEVEL__"], nil
+		t.Family = GCC
+		t.Version = macros["__GNUC__"] + "." + macros["__GNUC_MINOR__"] + "." + macros["__GNUC_PATCHLEVEL__"]
+	default:
+		return fmt.Errorf("%s is neither gcc nor clang", t.Driver)
 	}
-	return "", "", fmt.Errorf("%s is neither gcc nor clang", driver)
+	t.Major, _ = strconv.Atoi(strings.Split(t.Version, ".")[0])
+	if version := intelVersion(macros["__INTEL_LLVM_COMPILER"]); version != "" {
+		t.Intel, t.Version = true, version
+	}
+	return nil
 }
 
 // CXXCompiler gives the C++ driver, or says how to get one.
@@ -290,7 +306,7 @@ func (t *Toolchain) Archiver(ctx context.Context) (string, error) {
 // Describe gives what a stored run says of the toolchain.
 func (t *Toolchain) Describe(ctx context.Context) results.Compiler {
 	return results.Compiler{
-		Name: t.Name, Path: t.Driver, Version: string(t.Family) + " " + t.Version,
+		Name: t.Name, Path: t.Driver, Version: t.Release(),
 		Linker: cmp.Or(t.Linker, t.Program(ctx, "", "ld", t.Flags)),
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/language"
 	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/internal/suggest"
@@ -72,6 +73,18 @@ var riskyMoves = []riskyMove{
 	{Hardening, "", "-fno-stack-clash-protection"},
 	{Hardening, "", "-fcf-protection=none"},
 	{Hardening, "", "-U_FORTIFY_SOURCE"},
+}
+
+// strictMath gives what keeps icx from reordering floating-point arithmetic, unless the baseline does or may.
+func (s *Space) strictMath(b Build) []string {
+	t := s.toolchain(b.Compiler)
+	// At -O0, icx reorders nothing.
+	isLikeBaseline := b.Compiler == s.baseline.Compiler && (s.baseline.Level != "-O0" || b.Level == "-O0")
+	isDecided := driver.HasPrefix(slices.Concat(t.Flags, s.kept), "-fp-model", "-ffp-model", "-ffast-math")
+	if !t.Intel || isLikeBaseline || isDecided || slices.Contains(s.Allowed, FastMath) {
+		return nil
+	}
+	return []string{toolchain.StrictMath}
 }
 
 func (s *Space) riskyMoves(t *toolchain.Toolchain) (moves []Move) {

@@ -86,7 +86,7 @@ func (s *Space) Variant(b Build, name string) matrix.Variant {
 	if b.Level != "" {
 		set.Flags = []string{b.Level}
 	}
-	set.Flags = append(set.Flags, s.kept...)
+	set.Flags = slices.Concat(set.Flags, s.strictMath(b), s.kept)
 	words := slices.Clone(b.Stages)
 	for _, m := range b.Moves {
 		variables, rest := matrix.SplitVariables(m.Words)

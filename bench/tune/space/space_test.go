@@ -38,6 +38,27 @@ func (s *Space) offered(t *testing.T, f Foundation) (moves []Move, names []strin
 	return moves, names
 }
 
+func TestICXKeepsTheArithmeticOfTheBaseline(t *testing.T) {
+	gcc := &toolchain.Toolchain{Compiler: &matrix.Compiler{Name: "gcc"}, Family: toolchain.GCC}
+	icx := &toolchain.Toolchain{Compiler: &matrix.Compiler{Name: "icx"}, Family: toolchain.Clang, Intel: true}
+	for _, test := range []struct {
+		baseline *toolchain.Toolchain
+		level    string
+		allowed  []Risk
+		strict   bool
+	}{
+		{gcc, "-O2", nil, true}, {icx, "-O0", nil, true},
+		{icx, "-O2", nil, false}, {gcc, "-Ofast", nil, false}, {gcc, "-O2", []Risk{FastMath}, false},
+	} {
+		baseline := matrix.Variant{Compiler: test.baseline.Compiler, FlagSet: &matrix.FlagSet{Flags: []string{test.level}}}
+		s := New(Options{Baseline: baseline, Toolchains: []*toolchain.Toolchain{gcc, icx}, Allowed: test.allowed})
+		flags := s.Variant(Build{Foundation: Foundation{Compiler: "icx", Level: "-O3"}}, "").FlagSet.Flags
+		if slices.Contains(flags, toolchain.StrictMath) != test.strict {
+			t.Errorf("against %s %s, allowing %v: %v", test.baseline.Name, test.level, test.allowed, flags)
+		}
+	}
+}
+
 // macros gives what the compiler defines under some flags, which shows the arithmetic, ABI, hardening and CPU.
 func macros(t *testing.T, cc string, flags []string) []string {
 	t.Helper()

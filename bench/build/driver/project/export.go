@@ -116,6 +116,7 @@ func wrapperBlanks(c *driver.Cell, source string, tools map[string]string) blank
 		"PathOptions":     kit.Join(pathOptions...),
 		"ValueOptions":    strings.Join(optionLines, " | \\\n\t\t"),
 		"OtherOption":     posix(otherOptions),
+		"LanguageOption":  posix(languageOption),
 		"ProbeFile":       posix(probeFile),
 		"ConfigureScript": posix(configureScript),
 		"BuildTool":       posix(buildTool),

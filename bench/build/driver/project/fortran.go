@@ -37,7 +37,7 @@ func fortranVariables(t *toolchain.Toolchain) []string {
 // languageOfTool gives the language of the driver that a project calls by a name.
 func languageOfTool(name string) matrix.Language {
 	switch {
-	case strings.Contains(name, "++"):
+	case toolchain.IsCXXDriver(name):
 		return matrix.CXX
 	case strings.HasPrefix(name, toolchain.GFortran), slices.Contains(fortranAliases, name):
 		return matrix.Fortran

@@ -18,6 +18,7 @@ import (
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/driver/cc"
 	"github.com/optbench/optbench/bench/build/relink"
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/internal/elfinfo"
@@ -260,6 +261,9 @@ func (ic *interceptor) compile(
 	}
 	if err != nil {
 		return log, err
+	}
+	if ic.cell.Toolchain.Intel {
+		o.ReordersMath = toolchain.ReordersMath(c.Run(ic.logFile(), append(args, "-###")).Log)
 	}
 	digest, err := ic.cell.Pool.Store.Digest(o.Name)
 	if err != nil {

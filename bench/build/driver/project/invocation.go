@@ -42,12 +42,15 @@ var (
 		`-I -L -l -D -U -B -T -u -z -e -F -MF -MT -MQ -MJ -include -imacros -isystem -iquote -idirafter
 		-iprefix -iwithprefix -iwithprefixbefore -isysroot -imultilib -include-pch --sysroot --param -aux-info -dumpbase -dumpdir
 		-dumpbase-ext -Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm -target -arch -rpath -specs -wrapper --serialize-diagnostics
-		-J -fintrinsic-modules-path`,
+		-J -fintrinsic-modules-path -fp-model`,
 	)
 	otherOptions = regexp.MustCompile(
 		`^(-E|-S|-M|-MM|-r|-|-###|-fsyntax-only|--precompile|-fmodule-only|-fmodule-header.*|` +
 			`--help.*|--version|-dump(version|fullversion|machine|specs)|--?print-.*)$`,
 	)
+
+	// languageOption matches -x where it names a language. icx's -xHost and -xcore-avx2 name a processor.
+	languageOption = regexp.MustCompile(`^-x(none|c|c-.*|c\+\+.*|cpp-output|assembler.*|objective-.*|f77.*|f95.*|ir|cuda|hip)?$`)
 
 	forcedLanguages = map[string]matrix.Language{
 		"c":                  matrix.C,
@@ -90,7 +93,7 @@ func parseInvocation(dir string, words []string) (call invocation) {
 			call.compiles = true
 		case strings.HasPrefix(word, "-o"):
 			call.output = value("-o")
-		case strings.HasPrefix(word, "-x"):
+		case languageOption.MatchString(word):
 			if forced = value("-x"); forced == "none" {
 				forced = ""
 			}

@@ -25,6 +25,7 @@ func FuzzInvocation(f *testing.F) {
 func TestInvocationsAreClassified(t *testing.T) {
 	for line, want := range map[string]string{
 		"-MD -MF a.c.d -include x.c -o a.o -c a.c": "compile a.c", "-x c a.txt -x none b.o": "link a.txt", "a.o -o app": "link",
+		"-xHost -fp-model precise -c a.c": "compile a.c", "-J mod -c -xf95 a.txt": "compile a.txt", "-xc-header a": "other",
 		"-E a.c": "other", "--version": "other", "-c pch.hpp": "other", "-r a.o": "other", "-c -x c - -o a.o": "other", "-v": "other",
 	} {
 		call := parseInvocation("/", strings.Fields(line))

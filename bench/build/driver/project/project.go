@@ -119,6 +119,7 @@ func (d *Runner) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, e
 		}
 		maps.Copy(c.Contested, entry.Facts.Contested)
 		a = artifactOf(entry)
+		cc.NoteReorderedMath(c, a.Objects)
 		return nil
 	})
 	return a, err
@@ -223,6 +224,9 @@ func compilerNames(t *toolchain.Toolchain) []string {
 	names := []string{"cc", "c++", "gcc", "g++", "clang", "clang++"}
 	for _, name := range names[2:] {
 		names = append(names, toolchain.Versioned(name)...)
+	}
+	if _, err := exec.LookPath(toolchain.ICX); err == nil || t.Intel {
+		names = append(names, toolchain.ICX, toolchain.ICPX)
 	}
 	return slices.Concat(names, fortranNames(t), []string{sccache})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/driver/cc"
 	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/fortran"
 	"github.com/optbench/optbench/matrix"
@@ -58,6 +59,7 @@ func (d *Driver) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, e
 		a.Objects = append(a.Objects, o.Object)
 		a.Remarks = append(a.Remarks, o.Remarks...)
 	}
+	cc.NoteReorderedMath(d.cell, a.Objects)
 	if r.ObjectsOnly {
 		return a, nil
 	}
@@ -159,7 +161,7 @@ func compileCommand(c *driver.Cell, r driver.Recipe, source string) ([]string, e
 		return nil, err
 	}
 	dialect := driver.Dialect(language, matrix.C)
-	if strings.Contains(filepath.Base(compiler), "++") {
+	if toolchain.IsCXXDriver(filepath.Base(compiler)) {
 		dialect = matrix.CXX
 	}
 	return driver.ForLanguage(slices.Concat([]string{compiler}, r.Own(language), r.Flags, r.Compile), dialect), nil
@@ -192,6 +194,7 @@ func (d *Driver) compile(ctx context.Context, r driver.Recipe, work *compilation
 	}
 	o.file, o.digest = entry.Path(step.ProductFile), entry.Files[step.ProductFile]
 	o.Traits, o.Remarks = entry.Facts.Traits, entry.Facts.Remarks
+	o.ReordersMath = c.Toolchain.Intel && toolchain.ReordersMath(p.Text)
 	return nil
 }
 

@@ -1,0 +1,30 @@
+//go:build linux
+
+package stage
+
+import (
+	"strings"
+
+	"github.com/optbench/optbench/bench/build/driver"
+)
+
+// intelReporting has icx, which cannot print its IR, name each function that got counts and each that the
+// profile lacks. It names none that is in the profile and never ran.
+var intelReporting = []string{"-mllvm", "-pgo-view-raw-counts=text", "-mllvm", "-pgo-warn-missing-function"}
+
+// intelUse reads what [intelReporting] made icx print.
+func intelUse(log string) (use driver.ProfileUse) {
+	missing := 0
+	for line := range strings.Lines(log) {
+		switch {
+		case strings.HasPrefix(line, "pgo-view-raw-counts: "):
+			use.Matched++
+		case strings.Contains(line, "warning: ") && strings.Contains(line, "no profile data available for function"):
+			missing++
+		case strings.Contains(line, "warning: ") && isStaleWarning(line):
+			use.Stale++
+		}
+	}
+	use.Functions = use.Matched + use.Stale + missing
+	return use
+}
