@@ -93,7 +93,8 @@ func TestTrainingThatLeavesNoProfileFailsTheCell(t *testing.T) {
 			t,
 			cc,
 			map[string]string{
-				"main.c": "#include <unistd.h>\nint main(int c, char **v) { if (c == 2) _exit(0); return c == 3; }",
+				"main.c": "#include <sys/syscall.h>\n#include <unistd.h>\n" +
+					"int main(int c, char **v) { if (c == 2) syscall(SYS_exit_group, 0); return c == 3; }",
 			},
 		)
 		p.settings = "train: [$BIN, $BIN quit]"

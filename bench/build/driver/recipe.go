@@ -20,6 +20,8 @@ type Recipe struct {
 	Linker               toolchain.Linker
 	// Pad holds any object of padding, which comes first in each link.
 	Pad []string
+	// Runtime holds the words of Link that bring in an object of ours, which is compiled for the cell's machine.
+	Runtime []string
 	// Profile, unless nil, is used in compiling.
 	Profile Profile
 	// Annotated asks for the compiler's remarks, and keeps debug information.

@@ -55,6 +55,10 @@ func (s *cspgo) buildForTraining(ctx context.Context, c *cell, r driver.Recipe) 
 			"it builds on a profile from -fprofile-generate, not from -fprofile-instr-generate",
 		)
 	}
+	r, err := savingAllCounts(ctx, c, r)
+	if err != nil {
+		return trainingBuild{}, err
+	}
 	r = r.With("-fcs-profile-generate", "-fprofile-update=prefer-atomic")
 	instrumented, err := c.Make(ctx, linkedWith(c, r, first))
 	if err != nil {

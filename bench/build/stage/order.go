@@ -39,7 +39,7 @@ func (s *order) require(ctx context.Context, c *cell, r *draft) error {
 }
 
 func (s *order) buildForTraining(ctx context.Context, c *cell, r driver.Recipe) (trainingBuild, error) {
-	runtime, err := compileTracer(ctx, c, r)
+	runtime, err := compileRuntime(ctx, c, r, "first_call.c", firstCallRuntime)
 	if err != nil {
 		return trainingBuild{}, fmt.Errorf("compiling the tracer: %w", err)
 	}
@@ -103,14 +103,14 @@ func (s *order) feed(ctx context.Context, c *cell, r *driver.Recipe) error {
 	})
 }
 
-// compileTracer gives the object that holds the hooks.
-func compileTracer(ctx context.Context, c *cell, r driver.Recipe) (string, error) {
+// compileRuntime gives the object of a source that a training build is linked with.
+func compileRuntime(ctx context.Context, c *cell, r driver.Recipe, name, source string) (string, error) {
 	// Of the workload's own flags, only those that choose the machine apply.
 	machine := slices.DeleteFunc(slices.Clone(r.Project), func(flag string) bool {
 		return flag == "-mllvm" || !driver.HasPrefix([]string{flag}, "-m", "--target=", "--sysroot=")
 	})
 	flags := slices.Concat(machine, r.Plain, []string{"-O2", "-fPIC", "-w", "-std=gnu11", "-x", "c"})
-	return cc.CompileText(ctx, c.Cell, driver.ForLanguage(flags, matrix.C), "first_call.c", firstCallRuntime)
+	return cc.CompileText(ctx, c.Cell, driver.ForLanguage(flags, matrix.C), name, source)
 }
 
 func readFirstCalls(path string, traced *driver.Artifact) (profiles.Order, error) {

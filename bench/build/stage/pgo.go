@@ -86,6 +86,10 @@ func (s *pgo) buildForTraining(ctx context.Context, c *cell, r driver.Recipe) (t
 	if s.supplied != "" {
 		return trainingBuild{}, nil
 	}
+	r, err := savingAllCounts(ctx, c, r)
+	if err != nil {
+		return trainingBuild{}, err
+	}
 	// Threads would otherwise lose counts, and GCC then rejects the profile.
 	instrumented, err := c.Make(ctx, r.With("-fprofile-generate", "-fprofile-update=prefer-atomic"))
 	if err != nil {

@@ -47,6 +47,13 @@ type training struct {
 	into string
 }
 
+// trainingFacts is what the cache keeps with a training's profiles.
+type trainingFacts struct {
+	step.Cost
+	// Lost counts the processes that wrote no profile, and were not seen to do much work.
+	Lost int `json:",omitempty"`
+}
+
 // maxRepeats bounds the executions that atLeast can ask for.
 const maxRepeats = 200
 
@@ -93,13 +100,16 @@ func (c *cell) train(ctx context.Context, a *driver.Artifact, t training) (paths
 		if t.merge != nil {
 			in.Files = slices.Concat(in.Files, c.WithLibraries(ctx, merge.Argv[0]), c.FilesNamed(merge.Argv))
 		}
-		entry, hit, err := step.Discover(c.Folder, in, func() (step.Discovery[step.Cost], error) {
+		entry, hit, err := step.Discover(c.Folder, in, func() (step.Discovery[trainingFacts], error) {
 			return c.collectAndMerge(ctx, a, t, commands, merge)
 		})
 		if err != nil {
 			return err
 		}
-		c.Account(entry.Facts, !hit)
+		c.Account(entry.Facts.Cost, !hit)
+		if entry.Facts.Lost > 0 {
+			c.Note("in training, " + describeLost(entry.Facts.Lost))
+		}
 		paths = nil
 		for _, name := range slices.Sorted(maps.Keys(entry.Files)) {
 			path := filepath.Join(c.Out, t.into, name)
@@ -118,7 +128,7 @@ func (c *cell) collectAndMerge(
 	t training,
 	commands []cmdline.Command,
 	merge step.Step,
-) (step.Discovery[step.Cost], error) {
+) (step.Discovery[trainingFacts], error) {
 	found, err := c.collect(ctx, a, t, commands, c.Path(c.rawDir()))
 	if err != nil || t.merge == nil {
 		return found, err
@@ -131,7 +141,7 @@ func (c *cell) collectAndMerge(
 	if err != nil {
 		return found, fmt.Errorf("merging profiles: %w", err)
 	}
-	found.Facts, found.Products = found.Facts.Plus(merging), map[string]string{t.merged: merged}
+	found.Facts.Cost, found.Products = found.Facts.Plus(merging), map[string]string{t.merged: merged}
 	return found, nil
 }
 
@@ -178,7 +188,7 @@ func (c *cell) collect(
 	t training,
 	commands []cmdline.Command,
 	dir string,
-) (found step.Discovery[step.Cost], err error) {
+) (found step.Discovery[trainingFacts], err error) {
 	w := c.Workload
 	// Two copies of one program may want the same port or temporary file.
 	defer c.Pool.Lock("training " + w.Name)()
@@ -195,6 +205,8 @@ func (c *cell) collect(
 	}
 	defer sandbox.Close()
 	var busy time.Duration
+	// A tool that merges profiles would take any file in dir for one.
+	logPath := dir + ".processes"
 	// Every input is repeated alike, so that their weights stay as they were.
 	for n := 0; n == 0 || n%len(commands) != 0 || busy < t.atLeast && n < maxRepeats; n++ {
 		command, o := commands[n%len(commands)], workload.Options{
@@ -202,6 +214,7 @@ func (c *cell) collect(
 			Timeout:  cmp.Or(w.Measure.TrainingLimit, trainingSlack*w.Measure.Timeout),
 		}
 		o.Env, o.Wrap = t.launch(dir, n)
+		o.Env = append(o.Env, processLogVariable+"="+logPath)
 		result, err := sandbox.Execute(ctx, program, command, o)
 		if err != nil {
 			return found, fmt.Errorf("training with `%s`: %w", command, err)
@@ -218,8 +231,13 @@ func (c *cell) collect(
 				)
 			}
 			return found, fmt.Errorf("training with `%s` wrote no profile; the command must run $BIN, "+
-				"and the program must return from main or call exit, not _exit or exec", command)
+				"and the program must return from main or call exit", command)
 		}
+		processes, err := takeProcessLog(logPath)
+		if err := cmp.Or(err, processes.check(result.User+result.Sys)); err != nil {
+			return found, fmt.Errorf("training with `%s`: %w", command, err)
+		}
+		found.Facts.Lost += processes.lost
 	}
 	found.Seen = sandbox.Observation(c.Pool.Store.Owns)
 	return found, nil

@@ -262,6 +262,8 @@ type exportedFlags struct {
 	c, cxx, fortran                      []string
 	compile, profile, link               []string
 	probeC, probeCXX, probeFortran, libs []string
+	// runtime is a part of link.
+	runtime []string
 }
 
 func portableFlags(ctx context.Context, e *driver.Export, r driver.Recipe) (f exportedFlags) {
@@ -280,6 +282,7 @@ func portableFlags(ctx context.Context, e *driver.Export, r driver.Recipe) (f ex
 	f.probeCXX = driver.ForLanguage(e.Portable(ctx, r.Project, r.Plain), matrix.CXX)
 	f.probeFortran = driver.ForLanguage(e.Portable(ctx, r.Project, r.Plain), matrix.Fortran)
 	f.libs = e.Portable(ctx, r.Libs)
+	f.runtime = e.Portable(ctx, r.Runtime)
 	return f
 }
 
@@ -303,6 +306,7 @@ func (f exportedFlags) script(e *driver.Export, r driver.Recipe) string {
 
 	// The linker's flags are the last, and now name it by a variable.
 	r.Linker.Flags = f.link[len(f.link)-len(r.Linker.Flags):]
+	r.Runtime = f.runtime
 	replacing := rule{why: "The flag set decides these.", theirs: driver.Overridden(f.c, e.Cell.FlagSet.Project)}
 	var body []string
 	for _, x := range append([]rule{replacing}, rulesOf(r, slices.Concat(f.cxx, f.fortran, f.link))...) {

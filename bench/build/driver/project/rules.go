@@ -20,6 +20,9 @@ type rule struct {
 	theirs, ours driver.Patterns
 }
 
+// otherMachine matches the flags of a link that cannot take an object which was compiled without them.
+var otherMachine = driver.Patterns{"-m32", "-mx32", "--target=*", "-target", "-nostdlib", "-nodefaultlibs", "-nostartfiles"}
+
 // rulesOf gives those of a recipe whose flags for the call are ours.
 func rulesOf(r driver.Recipe, ours []string) []rule {
 	library := driver.Patterns{"-shared", "-fpic", "-fPIC"}
@@ -42,6 +45,8 @@ func rulesOf(r driver.Recipe, ours []string) []rule {
 	add(r.KeepSymbols, rule{why: "Stages read symbols.", theirs: driver.Patterns{"-s", "-Wl,-s", "-Wl,--strip-all"}})
 	add(r.Annotated, rule{why: "Debug information stays.", theirs: driver.StrippingFlags})
 	add(r.Profile != nil, rule{why: "Warnings say where a profile does not fit.", theirs: driver.Patterns{"-w"}})
+	add(r.Runtime != nil && !otherMachine.Occur(ours),
+		rule{why: "Our object needs the usual machine and C library.", when: otherMachine, ours: r.Runtime})
 	// Leave out those that can remove nothing.
 	return slices.DeleteFunc(rules, func(x rule) bool { return x.theirs == nil && !x.ours.Occur(ours) })
 }
