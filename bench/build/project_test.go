@@ -185,6 +185,8 @@ func TestWhatCannotBeRebuiltIsRefusedOrNamed(t *testing.T) {
 
 	p.origin = "build: make, binary: out/app"
 	p.expectFailure("-O1", results.Failed, `made no out/app (did you mean "app"?)`)
+	p.origin = "build: make && ln -s app alias, binary: other"
+	p.expectFailure("-O1", results.Failed, "its programs include app")
 }
 
 func TestEachBuildSystemGoesThroughLTOAndPGO(t *testing.T) {

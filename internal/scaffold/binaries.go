@@ -24,7 +24,7 @@ func (p *project) workloads() (workloads []Workload) {
 	}
 	names := results.Names{}
 	switch {
-	case len(programs) > 0 && (suites == nil || !isAside(programs[0])):
+	case len(programs) > 0 && (suites == nil || p.rank(programs[0]) < aside):
 		workloads = []Workload{{Name: names.Unique(p.name), binary: programs[0], others: programs[1:]}}
 	case suites == nil:
 		workloads = []Workload{{Name: names.Unique(p.name), binary: p.name}}

@@ -29,7 +29,7 @@ var (
 	makeProgram = regexp.MustCompile(`(?m)^([^\s:#=%]+)\s*:[^=\n]*(?:\\\n.*)*(?:\n\t.*)*?\n\t` +
 		`(?:.*` + compilerCall + `(?:.*\s)?-o ?(\S+)|.*\$[({]LINK).*`)
 	assignment = regexp.MustCompile(
-		`(?m)^\s*(\w+)\s*[:?]?=\s*(\S+)\s*$|(?i:\b(?:set)\s*\(\s*(\w+)\s+"?([\w.-]+)"?\s*\)|\bproject\s*\(\s*([\w.-]+))`,
+		`(?m)^\s*(\w+)[ \t]*[:?]?=[ \t]*(\S+)\s*$|(?i:\b(?:set)\s*\(\s*(\w+)\s+"?([\w.-]+)"?\s*\)|\bproject\s*\(\s*([\w.-]+))`,
 	)
 	reference   = regexp.MustCompile(`\$[({](\w+)[)}]`)
 	programName = regexp.MustCompile(`^[\w./+-]*[\w+-]$`)
@@ -86,27 +86,42 @@ func recognise(dir string, suites []string) *project {
 	return nil
 }
 
-// compare puts first a program that is named like the folder, and tests last.
-func (p *project) compare(a, b string) int {
+// A rank orders a project's programs by how likely each is to be the one to measure.
+type rank int
+
+const (
+	namesake rank = iota
+	ordinary
+	// An aside is a tool, an example or the like.
+	aside
+	test
+)
+
+var (
+	testDir = regexp.MustCompile(`(^|/)(tests?|testing|fuzz\w*)/`)
+	// toolsDir matches the one kind of side folder in which libraries keep their main program.
+	toolsDir = regexp.MustCompile(`(^|/)tools$`)
+)
+
+func (p *project) rank(binary string) rank {
+	name := path.Base(binary)
 	words := strings.FieldsFunc(p.name, func(r rune) bool { return r == '-' || r == '_' })
-	rank := func(binary string) int {
-		isNamesake := func(word string) bool {
-			return word == path.Base(binary) || strings.TrimRight(word, "0123456789.") == path.Base(binary)
-		}
-		switch {
-		case isAside(binary):
-			return 2
-		case slices.ContainsFunc(words, isNamesake):
-			return 0
-		}
-		return 1
+	isNamesake := slices.ContainsFunc(words, func(word string) bool {
+		return word == name || strings.TrimRight(word, "0123456789.") == name
+	})
+	switch {
+	case testDir.MatchString(binary), strings.Contains(name, "test") && !isNamesake:
+		return test
+	case isNamesake && (!sideDir.MatchString(binary) || toolsDir.MatchString(path.Dir(binary))):
+		return namesake
+	case sideDir.MatchString(binary):
+		return aside
 	}
-	return cmp.Compare(rank(a), rank(b))
+	return ordinary
 }
 
-func isAside(binary string) bool {
-	return sideDir.MatchString(binary) || strings.Contains(path.Base(binary), "test")
-}
+// compare puts first a program that is named like the folder, and tests last.
+func (p *project) compare(a, b string) int { return cmp.Compare(p.rank(a), p.rank(b)) }
 
 // targets reads the programs from the build files, without running them.
 func (s buildSystem) targets(root fs.FS, suites []string) (targets []target) {

@@ -24,6 +24,10 @@ func TestProjectsAreRecognisedWithTheirProgram(t *testing.T) {
 		"binary: calc\n": {
 			"Makefile": "check:\n\t./test-opt-parser.sh\n\tcp a a-orig\n\tsort -o sorted a\ncalc: a.o\n\t$(CC) a.o -o $@$(EXT)\n",
 		},
+		"binary: build/src/tools/calc # or build/test/all": {
+			"CMakeLists.txt": "", "test/CMakeLists.txt": "add_executable(all t.c)", "src/tools/CMakeLists.txt": "add_executable(calc a.c)",
+		},
+		"build: make\n    binary: sum\n": {"Makefile": "ifdef X\nEXT =\nendif\nsum: a.o\n\t$(CC) a.o -o $@$(EXT)\n"},
 		"binary: build/speed\n" + suiteCommands: {
 			"CMakeLists.txt": "add_executable(calc a.c)\nadd_executable(speed s.cc)\ntarget_link_libraries(speed benchmark::benchmark)",
 		},

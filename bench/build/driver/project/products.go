@@ -77,7 +77,11 @@ func findBinary(home, binary string) (string, error) {
 
 // programsIn lists the compiled programs beneath a folder, by their paths in it. For libtool's, that is the wrapper.
 func programsIn(home string) (programs []string) {
-	_ = filepath.WalkDir(home, func(path string, _ fs.DirEntry, _ error) error {
+	_ = filepath.WalkDir(home, func(path string, d fs.DirEntry, err error) error {
+		// A link is only another name for a program.
+		if err != nil || !d.Type().IsRegular() {
+			return nil //nolint:nilerr // The rest may still be listed.
+		}
 		name := strings.TrimPrefix(path, home+"/")
 		if !intermediate.MatchString(name) && !compiled.MatchString(name) && elfinfo.IsELF(path) {
 			programs = append(programs, strings.Replace(name, ".libs/", "", 1))
