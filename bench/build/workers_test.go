@@ -56,6 +56,7 @@ int main(void) {
 		if !isCold(p, built, "never") {
 			t.Error("a function that never ran is not among the cold ones, so this test shows nothing")
 		}
+		checkNotes(t, product, "the profile includes the counts of 4 forked children")
 		if notes := strings.Join(product.Notes, "; "); strings.Contains(notes, "without writing") {
 			t.Errorf("notes: %s", notes)
 		}

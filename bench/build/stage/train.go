@@ -50,8 +50,7 @@ type training struct {
 // trainingFacts is what the cache keeps with a training's profiles.
 type trainingFacts struct {
 	step.Cost
-	// Lost counts the processes that wrote no profile, and were not seen to do much work.
-	Lost int `json:",omitempty"`
+	Processes processCounts
 }
 
 // maxRepeats bounds the executions that atLeast can ask for.
@@ -107,8 +106,8 @@ func (c *cell) train(ctx context.Context, a *driver.Artifact, t training) (paths
 			return err
 		}
 		c.Account(entry.Facts.Cost, !hit)
-		if entry.Facts.Lost > 0 {
-			c.Note("in training, " + describeLost(entry.Facts.Lost))
+		for _, note := range entry.Facts.Processes.notes() {
+			c.Note(note)
 		}
 		paths = nil
 		for _, name := range slices.Sorted(maps.Keys(entry.Files)) {
@@ -237,7 +236,7 @@ func (c *cell) collect(
 		if err := cmp.Or(err, processes.check(result.User+result.Sys)); err != nil {
 			return found, fmt.Errorf("training with `%s`: %w", command, err)
 		}
-		found.Facts.Lost += processes.lost
+		found.Facts.Processes.add(processes.processCounts)
 	}
 	found.Seen = sandbox.Observation(c.Pool.Store.Owns)
 	return found, nil

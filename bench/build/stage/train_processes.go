@@ -37,11 +37,34 @@ func savingAllCounts(ctx context.Context, c *cell, r driver.Recipe) (driver.Reci
 // processLogVariable names the file in which the runtime logs its processes.
 const processLogVariable = "OPTBENCH_PROCESSES"
 
+// processCounts says what became of a training's instrumented processes.
+type processCounts struct {
+	// Forked counts the children that wrote their counts, and Lost the processes that never did.
+	Forked, Lost int
+}
+
+func (n *processCounts) add(more processCounts) {
+	n.Forked += more.Forked
+	n.Lost += more.Lost
+}
+
+// notes gives what a report should say of them.
+func (n processCounts) notes() (notes []string) {
+	if n.Forked == 1 {
+		notes = append(notes, "the profile includes the counts of 1 forked child")
+	} else if n.Forked > 1 {
+		notes = append(notes, fmt.Sprintf("the profile includes the counts of %d forked children", n.Forked))
+	}
+	if n.Lost > 0 {
+		notes = append(notes, "in training, "+describeLost(n.Lost))
+	}
+	return notes
+}
+
 // A processLog sums up the instrumented processes of one execution.
 type processLog struct {
-	// lost counts those that never wrote their counts.
-	lost int
-	// saved is the CPU time of those that did.
+	processCounts
+	// saved is the CPU time of those that wrote their counts.
 	saved time.Duration
 }
 
@@ -54,7 +77,7 @@ func takeProcessLog(path string) (log processLog, err error) {
 		return log, err
 	}
 	// Each of a process's modules logs the same events, so only the last counts.
-	running, saved := map[int]bool{}, map[int]time.Duration{}
+	running, forked, saved := map[int]bool{}, map[int]bool{}, map[int]time.Duration{}
 	for line := range strings.Lines(string(text)) {
 		var event string
 		var pid int
@@ -62,7 +85,8 @@ func takeProcessLog(path string) (log processLog, err error) {
 		if _, err := fmt.Sscan(line, &event, &pid, &used); err != nil {
 			return log, fmt.Errorf("%s: %w", path, err)
 		}
-		running[pid] = event == "running"
+		running[pid] = event != "saved"
+		forked[pid] = forked[pid] || event == "forked"
 		if !running[pid] {
 			saved[pid] = used
 		}
@@ -70,7 +94,9 @@ func takeProcessLog(path string) (log processLog, err error) {
 	for pid, isRunning := range running {
 		log.saved += saved[pid]
 		if isRunning {
-			log.lost++
+			log.Lost++
+		} else if forked[pid] {
+			log.Forked++
 		}
 	}
 	return log, os.Remove(path)
@@ -82,13 +108,13 @@ func (l processLog) check(total time.Duration) error {
 	// This allows for a shell, and for writing the profiles.
 	const overhead = 5 * time.Millisecond
 	missing := total - l.saved
-	if l.lost == 0 || missing < total/10+overhead {
+	if l.Lost == 0 || missing < total/10+overhead {
 		return nil
 	}
 	return fmt.Errorf(
 		"%s, so the profile lacks up to %d%% of the work, and PGO would treat that code as cold; "+
 			"every process must end by exit or _exit, not by a signal, and be able to write files",
-		describeLost(l.lost), 100*missing/total,
+		describeLost(l.Lost), 100*missing/total,
 	)
 }
 

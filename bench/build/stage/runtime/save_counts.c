@@ -2,8 +2,8 @@
  * leaves by _exit or quick_exit, as forked workers do, or replaces itself by exec. The linker's --wrap
  * option leads those calls here.
  *
- * It also appends "running" or "saved", its ID and its CPU time to the file $OPTBENCH_PROCESSES, which
- * shows the processes that ended in yet another way, and how much CPU time the others account for.
+ * It also appends "running", "forked" or "saved", its ID and its CPU time to the file $OPTBENCH_PROCESSES.
+ * That shows which processes ended in yet another way, and how much CPU time the others account for.
  *
  * The program and each of its shared libraries link their own copy. */
 #ifndef _GNU_SOURCE
@@ -102,7 +102,7 @@ static void on_fork(void) {
 	/* Each child would add its parent's counts again. GCC's runtime sees to this itself. */
 	clear_counts();
 #endif
-	log_event("running");
+	log_event("forked");
 }
 
 __attribute__((constructor(101))) static void start(void) {
