@@ -9,7 +9,6 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
-#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
@@ -20,6 +19,10 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+/* <errno.h> needs the kernel's headers, which a system may lack for -m32. */
+int *__errno_location(void);
+#define errno (*__errno_location())
 
 #ifdef __clang__
 int __llvm_profile_write_file(void);
