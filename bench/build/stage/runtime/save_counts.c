@@ -64,29 +64,32 @@ __attribute__((used, visibility("hidden"))) void __optbench_save_module(void) {
 
 /* A note leads from each module's program headers to that function. A shared symbol could not, since a
  * library's version script may hide it. */
-#define NOTE_NAME "optbench"
+struct note {
+	uint32_t name_size, content_size, type;
+	char name[12];
+	int32_t offset_to_function;
+};
 __asm__(".pushsection .note.optbench, \"a\", %note\n"
         ".balign 4\n"
         ".long 9, 4, 1\n"
-        ".asciz \"" NOTE_NAME "\"\n"
+        ".asciz \"optbench\"\n"
         ".balign 4\n"
         ".long __optbench_save_module - .\n"
         ".popsection");
 
-static size_t padded(size_t size) { return (size + 3) / 4 * 4; }
-
-static int save_module(struct dl_phdr_info *module, size_t size, void *unused) {
+static int save_other_module(struct dl_phdr_info *module, size_t size, void *unused) {
 	for (int i = 0; i < module->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
-		if (segment->p_type != PT_NOTE || segment->p_align != 4)
+		if (segment->p_type != PT_NOTE)
 			continue;
-		const char *next = (const char *)(module->dlpi_addr + segment->p_vaddr), *end = next + segment->p_memsz;
-		while (next + sizeof(ElfW(Nhdr)) <= end) {
-			const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)next;
-			const char *name = (const char *)(note + 1), *content = name + padded(note->n_namesz);
-			next = content + padded(note->n_descsz);
-			if (next <= end && note->n_namesz == sizeof NOTE_NAME && !memcmp(name, NOTE_NAME, sizeof NOTE_NAME))
-				((void (*)(void))(content + *(const int32_t *)content))();
+		/* mold puts notes of different alignments in one segment, so every position is tried. */
+		for (size_t at = 0; at + sizeof(struct note) <= segment->p_memsz; at += 4) {
+			const struct note *note = (const struct note *)(module->dlpi_addr + segment->p_vaddr + at);
+			if (note->name_size != 9 || note->content_size != 4 || memcmp(note->name, "optbench", 9))
+				continue;
+			void (*function)(void) = (void (*)(void))((intptr_t)&note->offset_to_function + note->offset_to_function);
+			if (function != __optbench_save_module)
+				function();
 		}
 	}
 	return 0;
@@ -95,7 +98,8 @@ static int save_module(struct dl_phdr_info *module, size_t size, void *unused) {
 static void save(void) {
 	if (owner != getpid())
 		return;
-	dl_iterate_phdr(save_module, NULL);
+	__optbench_save_module();
+	dl_iterate_phdr(save_other_module, NULL);
 	log_event("saved");
 }
 
