@@ -80,10 +80,9 @@ func (d *Runner) buildWhole(ctx context.Context, r driver.Recipe) (step.Discover
 			}
 		case leftoverErr != nil:
 			return a.Discovery, leftoverErr
-		case d.lendMore(&v, a):
 		case v.exemptions == nil && a.mayLackExemption():
 			v.exemptions = keepingAll()
-		default:
+		case !d.lendMore(&v, a):
 			return a.Discovery, a.err
 		}
 	}

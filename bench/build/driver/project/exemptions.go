@@ -3,6 +3,7 @@
 package project
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -128,12 +129,16 @@ func keepingAll() exemptionPolicy { return policyFor(nil) }
 
 // exemptionNotes names the sources that kept an exemption. Home is the start of their paths.
 func exemptionNotes(objects []compiledObject, home string) (notes []string) {
+	const mostNamed = 10
 	for _, x := range exemptions {
 		var sources []string
 		for _, o := range objects {
 			if slices.Contains(o.kept, x.flag) {
 				sources = append(sources, strings.TrimPrefix(o.Source, home))
 			}
+		}
+		if len(sources) > mostNamed {
+			sources = append(sources[:mostNamed-1], fmt.Sprintf("and %d more", len(sources)-mostNamed+1))
 		}
 		if sources != nil {
 			notes = append(notes, "the project's own "+x.flag+" is kept for "+strings.Join(sources, ", "))
