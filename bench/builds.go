@@ -190,6 +190,7 @@ func (b *builds) buildAll(ctx context.Context, cells []matrix.Cell) error {
 		return err
 	}
 	b.recordSizes()
+	noteUnreadVariables(ctx, b.out, b.lineups)
 	s.log("builds: %d in %.1fs, %d of them from the cache", done, time.Since(start).Seconds(), cached)
 	if blind != "" {
 		s.log("some builds are not cached, since what they read is not known: %s", blind)

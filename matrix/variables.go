@@ -43,6 +43,14 @@ func (v Variables) Values() (values []string) {
 	return values
 }
 
+// Differing names, in order, the variables that two sets do not have alike.
+func (v Variables) Differing(other Variables) []string {
+	differing := slices.DeleteFunc(slices.Concat(v, other), func(setting string) bool {
+		return slices.Contains(v, setting) && slices.Contains(other, setting)
+	})
+	return slices.Compact(slices.Sorted(slices.Values(differing.Names())))
+}
+
 // With returns a copy in which each NAME=value replaces that name.
 func (v Variables) With(settings ...string) Variables {
 	for _, setting := range settings {

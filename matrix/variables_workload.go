@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/optbench/optbench/internal/cmdline"
 )
 
 // Under gives the workload as a flag set builds and runs it: with the set's
@@ -49,17 +51,10 @@ func (w *Workload) RunVariables() (variables Variables) {
 // SetupVariables gives those of [Workload.RunVariables] that the workload's setup names: in its
 // commands, in a script that one of them names, or through a setting of env that they name.
 func (w *Workload) SetupVariables() (named Variables) {
-	if len(w.Variables) == 0 || len(w.Setup) == 0 {
+	if len(w.Variables) == 0 {
 		return nil
 	}
-	var text strings.Builder
-	for _, command := range w.Setup {
-		text.WriteString(command.String() + "\n")
-		for _, word := range pathWord.FindAllString(command.String(), -1) {
-			text.WriteString(w.script(word) + "\n")
-		}
-	}
-	words := identifier.FindAllString(text.String(), -1)
+	words := w.wordsOf(w.Setup)
 	// A setting can build only on those before it.
 	for _, setting := range slices.Backward(w.Env) {
 		if name, value, _ := strings.Cut(setting, "="); slices.Contains(words, name) {
@@ -72,6 +67,29 @@ func (w *Workload) SetupVariables() (named Variables) {
 		}
 	}
 	return named
+}
+
+// RunWords lists the words by which the workload's env, hooks and commands could name a variable.
+func (w *Workload) RunWords() []string {
+	commands := slices.Concat(w.Setup, w.Prepare)
+	for _, row := range w.Rows {
+		commands = append(commands, row.Command)
+	}
+	if w.Serve != nil {
+		commands = append(commands, w.Serve.Start)
+	}
+	return append(w.wordsOf(commands), references(strings.Join(w.Env, " "))...)
+}
+
+// wordsOf lists those of some commands, and of the workload's scripts that the commands name.
+func (w *Workload) wordsOf(commands []cmdline.Command) (words []string) {
+	for _, command := range commands {
+		words = append(words, identifier.FindAllString(command.String(), -1)...)
+		for _, name := range pathWord.FindAllString(command.String(), -1) {
+			words = append(words, identifier.FindAllString(w.script(name), -1)...)
+		}
+	}
+	return words
 }
 
 var (

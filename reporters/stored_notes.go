@@ -33,6 +33,17 @@ var storedWords = map[results.NoteKind]struct {
 	results.NotSimulated:  {noteworthy, "simulated counters are unavailable: %s"},
 	results.CleanupFailed: {noteworthy, "%s"},
 
+	results.UnreadVariables: {
+		misleading,
+		"nothing seems to read %s: the build came out as the baseline's, and no command, program or library has " +
+			"that name; a build option must be passed on, as in `cmake -DOPTION=$NAME` or `make OPTION=$NAME`",
+	},
+	results.Unproven: {
+		misleading,
+		"nothing was proven of its build, which uses a compiler that optbench does not wrap; " +
+			"it is measured as its command made it",
+	},
+
 	results.AsLinked: {
 		undecided,
 		"with `layouts: 1` the binaries are compared as linked, so a change may be due to where their code lies",

@@ -53,6 +53,13 @@ const (
 	CleanupFailed NoteKind = "cleanup-failed"
 )
 
+// Notes on a variant's variables, and on a compiler that is not known.
+const (
+	// UnreadVariables has their names as its Text.
+	UnreadVariables NoteKind = "unread-variables"
+	Unproven        NoteKind = "unproven"
+)
+
 // Notes on link layouts.
 const (
 	AsLinked    NoteKind = "as-linked"

@@ -59,7 +59,10 @@ func (p *pair) infer() {
 	if !p.differs() {
 		return
 	}
-	if f, _ := p.culprit(); f != nil {
+	variables := p.of.timed.Program.Variables.Differing(p.vs.timed.Program.Variables)
+	if len(variables) > 0 && p.of.timed.Info.Image == p.vs.timed.Info.Image {
+		p.suggest("The two builds are alike, so the cause is what the program runs with: %s.", compare.List(variables))
+	} else if f, _ := p.culprit(); f != nil {
 		p.inferFromCode(f)
 	}
 	if p.judged.WithinLayout {

@@ -1,0 +1,67 @@
+//go:build linux
+
+package bench
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+)
+
+// noteUnreadVariables marks the variants whose variables seem to reach nothing. CMake, for one, takes
+// no option from the environment, and such a variant would show that the option gains nothing.
+func noteUnreadVariables(ctx context.Context, out *recording, lineups []*lineup) {
+	for _, l := range lineups {
+		for _, e := range l.entrants {
+			if names := unreadVariables(ctx, e); len(names) > 0 {
+				out.note(&e.Cell.Notes, results.Note{Kind: results.UnreadVariables, Text: compare.List(names)})
+				out.Cell(e.Cell)
+			}
+		}
+	}
+}
+
+// unreadVariables names those that set an entrant apart from its baseline, if its
+// build came out the same and none of them is named by anything that runs.
+func unreadVariables(ctx context.Context, e *entrant) []string {
+	base := e.baseline
+	if !e.ok() || !base.ok() || e.product.Info.Image != base.product.Info.Image {
+		return nil
+	}
+	p := e.product.Program
+	names := p.Variables.Differing(base.product.Program.Variables)
+	_, preloads := p.Variables.Lookup(matrix.Preload)
+	// A preloaded library may read any of them, and a variable in the binary's name has chosen the program.
+	if len(names) == 0 || preloads || p.Name != base.product.Program.Name {
+		return nil
+	}
+	w := e.source.Workload.Under(e.source.FlagSet)
+	if slices.ContainsFunc(w.RunWords(), func(word string) bool { return slices.Contains(names, word) }) {
+		return nil
+	}
+	// The loader is among the libraries, and has the names of its own variables.
+	loaded := elfinfo.Libraries(ctx, p.Path, w.Dir, workload.WithEnv(os.Environ(), p.Variables...))
+	for _, file := range slices.Concat(p.Images(), loaded) {
+		for _, name := range names {
+			if found, err := elfinfo.Loads(file, loaderSpelling(name)); found || err != nil {
+				return nil
+			}
+		}
+	}
+	return names
+}
+
+// loaderSpelling gives the text by which a file would name a variable. The loader compares its own after their prefix.
+func loaderSpelling(name string) string {
+	if rest, ok := strings.CutPrefix(name, "LD_"); ok {
+		return rest
+	}
+	return name
+}
