@@ -223,6 +223,9 @@ func (b *builds) record(c *results.Cell, p build.Product, err error) {
 		return
 	}
 	c.Status, c.Reason, c.Binary, c.Cached, c.Identity = results.OK, "", p.Program.Path, p.Cached, identity(p)
+	if p.Unproven {
+		b.out.note(&c.Notes, results.Note{Kind: results.Unproven})
+	}
 	if len(p.Program.Emulator) > 0 {
 		b.out.note(&c.Notes, results.Note{Kind: results.Emulated, Text: p.Program.Emulator[0]})
 	}

@@ -35,6 +35,10 @@ func unreadVariables(ctx context.Context, e *entrant) []string {
 	if !e.ok() || !base.ok() || e.product.Info.Image != base.product.Info.Image {
 		return nil
 	}
+	// Other flags may do what the variable does.
+	if e.source.Compiler != base.source.Compiler || !slices.Equal(e.source.FlagSet.Flags, base.source.FlagSet.Flags) {
+		return nil
+	}
 	p := e.product.Program
 	names := p.Variables.Differing(base.product.Program.Variables)
 	_, preloads := p.Variables.Lookup(matrix.Preload)

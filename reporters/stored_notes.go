@@ -35,13 +35,13 @@ var storedWords = map[results.NoteKind]struct {
 
 	results.UnreadVariables: {
 		misleading,
-		"nothing seems to read %s: the build came out as the baseline's, and no command, program or library has " +
-			"that name; a build option must be passed on, as in `cmake -DOPTION=$NAME` or `make OPTION=$NAME`",
+		"setting %s seems to have no effect: the build came out as the baseline's, and nothing that runs has " +
+			"such a name; a build option must be passed on, as in `cmake -DOPTION=$NAME` or `make OPTION=$NAME`",
 	},
 	results.Unproven: {
 		misleading,
-		"nothing was proven of its build, which uses a compiler that optbench does not wrap; " +
-			"it is measured as its command made it",
+		"nothing was proven of this build, not even which compiler made it, since optbench did not wrap that; " +
+			"the program is measured as the build command left it",
 	},
 
 	results.AsLinked: {

@@ -121,6 +121,8 @@ type Product struct {
 	Notes    []string
 	// Remarks are those of an annotated build.
 	Remarks []driver.Remark
+	// Unproven is that of the [driver.Artifact].
+	Unproven bool
 	// Cached says that nothing had to be compiled, linked or trained.
 	Cached bool
 	Cost   step.Cost
@@ -150,11 +152,18 @@ func (b *Builder) build(ctx context.Context, cell matrix.Cell, mode step.Mode, v
 	}
 	a, err := j.build(ctx, v)
 	ledger := j.cell.Ledger()
-	built := builtCell{Product: j.report(), artifact: a, language: j.language, dir: j.cell.Tree.Dir, waited: ledger.Waited}
+	built := builtCell{
+		Product:  j.report(),
+		artifact: a,
+		language: j.language,
+		dir:      j.cell.Tree.Dir,
+		waited:   ledger.Waited,
+	}
 	if err != nil {
 		return built, err
 	}
 	built.Program, built.LinkTime, built.Remarks = j.cell.Program(a), a.LinkTime, a.Remarks
+	built.Unproven = a.Unproven
 	built.Info, err = a.Describe()
 	built.Cached = err == nil && !ledger.Worked
 	return built, err

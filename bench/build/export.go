@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/driver/project"
 	"github.com/optbench/optbench/bench/build/kit"
 	"github.com/optbench/optbench/bench/build/stage"
 	"github.com/optbench/optbench/bench/build/step"
@@ -27,6 +28,9 @@ func (b *Builder) Export(ctx context.Context, cell matrix.Cell, dir string) (Exp
 	e := Exported{Kit: &kit.Kit{Dir: dir}}
 	gather := func(j *job, a *driver.Artifact) error {
 		exporter, ok := j.driver.(driver.Exporter)
+		if a.Unproven {
+			exporter, ok = project.NewUnwrapped(j.cell), true
+		}
 		if !ok {
 			return fmt.Errorf("no script can be written for a build such as %s's", cell.Workload.Name)
 		}

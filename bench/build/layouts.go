@@ -64,6 +64,10 @@ func (b *Builder) Layouts(ctx context.Context, cell matrix.Cell, seed uint64) (*
 	if l.built, err = b.lastBuilt(ctx, cell); err != nil {
 		return nil, err
 	}
+	if l.built.Unproven {
+		l.Method, l.Reason = NoLayouts, "its link was not seen"
+		return l, nil
+	}
 	if l.dir, err = os.MkdirTemp(b.Workspace, "layouts"); err != nil {
 		return nil, err
 	}

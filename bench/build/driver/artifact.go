@@ -44,6 +44,9 @@ type Artifact struct {
 	Files     map[string]workload.File
 	Libraries []string
 
+	// Unproven says that a compiler which was not wrapped made it, so that only its files are known.
+	Unproven bool
+
 	// WithSymbols, unless nil, is the artifact as it was before it was stripped.
 	WithSymbols *Artifact
 	// StripTool, unless empty, is the only strip that can handle the images.

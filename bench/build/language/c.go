@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/optbench/optbench/bench/build/driver"
-	"github.com/optbench/optbench/bench/build/driver/project"
 	"github.com/optbench/optbench/bench/build/driver/sources"
 	"github.com/optbench/optbench/bench/build/stage"
 	"github.com/optbench/optbench/bench/build/toolchain"
@@ -37,7 +36,7 @@ var c = &Language{
 
 func driverOfC(c *driver.Cell) (driver.Driver, error) {
 	if c.Kind() == driver.Project {
-		return project.New(c), nil
+		return projectOfC(c)
 	}
 	return sources.New(c), nil
 }

@@ -83,7 +83,7 @@ type Doctor struct {
 	Workload *matrix.Workload
 }
 
-// Find locates a compiler of any language, and identifies it.
+// Find locates a compiler of any language, and identifies it if it can.
 func Find(ctx context.Context, compiler *matrix.Compiler) (*toolchain.Toolchain, error) {
 	t, errOfC := toolchain.Find(ctx, compiler)
 	if errOfC == nil {
@@ -104,12 +104,12 @@ func Find(ctx context.Context, compiler *matrix.Compiler) (*toolchain.Toolchain,
 			return t, nil
 		}
 	}
-	return nil, errOfC
+	return unknownToolchain(compiler, path, errOfC), nil
 }
 
 // Of gives the language of a toolchain that [Find] has identified.
 func Of(t *toolchain.Toolchain) *Language {
-	for _, l := range All() {
+	for _, l := range append(All(), unknown) {
 		if slices.Contains(l.Families, t.Family) {
 			return l
 		}

@@ -19,6 +19,9 @@ type Dialect struct {
 // C holds the stages of gcc and clang, for all the languages that they compile.
 var C = &Dialect{definitions: definitions, annotated: annotatedC}
 
+// None is the dialect of a compiler that is not known.
+var None = newDialect(dialectSpec{compiler: "an unknown compiler"})
+
 // An implementation is how a language other than C carries out a stage. Its fields are those of a [definition].
 type implementation struct {
 	create    func(request) (stage, error)

@@ -52,6 +52,8 @@ type Toolchain struct {
 	// A compiler that is neither gcc nor clang cannot be asked for its files. ToolDirs then holds the
 	// folders of its own tools, and Parts the files other than Driver that generate code.
 	ToolDirs, Parts []string
+	// Unidentified, unless nil, says why Driver was not taken for any compiler that is known.
+	Unidentified error
 
 	answers memo.Map[string, string]
 }

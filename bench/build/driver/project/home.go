@@ -17,6 +17,7 @@ import (
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/internal/filekind"
+	"github.com/optbench/optbench/matrix"
 )
 
 // A home is the copy in which a project is built. Whatever the user has
@@ -53,6 +54,12 @@ func newHome(ctx context.Context, c *driver.Cell, t Tooling, v view, observer *t
 		}
 	}
 	return h, nil
+}
+
+// path gives the PATH of the build, which a flag set may choose.
+func (h *home) path() string {
+	path, _ := matrix.Variables(h.cell.EnvIn(h.Dir)).Lookup("PATH")
+	return path
 }
 
 func (h *home) leavesOut(name string, isDir bool) bool {

@@ -29,6 +29,9 @@ import (
 // An interceptor answers a project's calls of the compiler with the cell's
 // compiler and flags, and keeps account of what they made.
 type interceptor struct {
+	// unwrapped, unless nil, accounts for a build that bypassed the interceptor.
+	unwrapped StandIn
+
 	cell *driver.Cell
 	cc   *cc.Compiler
 	r    driver.Recipe

@@ -48,8 +48,10 @@ type Facts struct {
 	Contested driver.OwnFlags
 	// Exemptions is the policy that fits the program's objects.
 	Exemptions exemptionPolicy
-	Notes      []string
-	Remarks    []driver.Remark `json:",omitempty"`
+	// Unproven is that of the [driver.Artifact].
+	Unproven bool
+	Notes    []string
+	Remarks  []driver.Remark `json:",omitempty"`
 }
 
 // An Object is a compiled source, as the cache keeps it.
@@ -77,6 +79,8 @@ func NewRunner(c *driver.Cell, t Tooling) *Runner { return &Runner{cell: c, tool
 type Driver struct {
 	*Runner
 	cc *cc.Compiler
+	// MayBypass accepts a build that uses another compiler than the wrapper, as unproven.
+	MayBypass bool
 }
 
 // New returns the driver of a cell.
@@ -130,7 +134,7 @@ func artifactOf(entry cache.Entry[Facts]) *driver.Artifact {
 	a := &driver.Artifact{
 		Binary: entry.Path(f.Binary), Name: f.Binary, Files: map[string]workload.File{}, Libraries: f.Libraries,
 		LinkPlan: f.LinkPlan, LinkTrace: f.LinkTrace, LinkTime: f.LinkTime, Remarks: f.Remarks,
-		Links: f.Records, Kept: entry.Path,
+		Links: f.Records, Kept: entry.Path, Unproven: f.Unproven,
 	}
 	for name := range entry.Files {
 		if name != f.Binary && !relink.IsKept(name) {
@@ -182,6 +186,9 @@ func (d *Driver) Inputs(ctx context.Context, r driver.Recipe) (step.Inputs, erro
 	c := d.cell
 	r = d.withUsersPaths(r)
 	in := step.Inputs{Files: r.Pad}
+	if d.MayBypass {
+		in.Words = []string{"may bypass"}
+	}
 	steps := map[string][]string{
 		".o": slices.Concat([]string{c.Toolchain.Driver}, r.Flags, r.Libs, r.Link, r.Linker.Flags),
 	}
@@ -248,7 +255,7 @@ func (d *Runner) runProject(ctx context.Context, r driver.Recipe, v view) (a att
 		return attempt{err: err}
 	}
 	handle := func(c *wrapper.Call) { standIn.Handle(ctx, c) }
-	path := h.toCopy.Text(os.Getenv("PATH"))
+	path := h.path()
 	server, err := wrapper.Serve(standIn.Tools(), path, handle)
 	if err != nil {
 		return attempt{err: fmt.Errorf("wrapping the compiler: %w", err)}
@@ -302,6 +309,10 @@ func (d *Driver) Start(ctx context.Context, r driver.Recipe) (StandIn, error) {
 		contested: driver.OwnFlags{},
 		exempting: d.exempting,
 	}
+	if d.MayBypass {
+		// It has no tools of its own to prepare.
+		ic.unwrapped, _ = noStandIn{cell: c}.Start(ctx, r)
+	}
 	if skipping, err := exec.LookPath("true"); err == nil && (r.KeepSymbols || r.Annotated) {
 		// Stages read symbols, as with -s.
 		ic.tools["strip"] = skipping
@@ -317,10 +328,11 @@ func (d *Runner) buildCommand(
 	observer *trace.Observer,
 ) (step.Tool, error) {
 	c := d.cell
+	makeFlags, _ := c.Workload.Variables.Lookup("MAKEFLAGS")
 	own := []string{
 		"BUILD=" + h.Dir, "JOBS=" + strconv.Itoa(c.Pool.Jobs()),
 		// A make that started optbench must not pass its own settings on.
-		"MAKEFLAGS=", "MAKELEVEL=", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(h.Dir),
+		"MAKEFLAGS=" + makeFlags, "MAKELEVEL=", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(h.Dir),
 	}
 	discard := workload.DiscardProfiles(filepath.Join(c.Tmp(), "discarded"))
 	env := workload.WithEnv(c.EnvIn(h.Dir), slices.Concat(server.Env(), discard, own)...)
@@ -358,7 +370,11 @@ func (ic *interceptor) Scratch() []string { return nil }
 
 // Account implements [StandIn].
 func (ic *interceptor) Account(before map[string]time.Time, found *step.Discovery[Facts]) error {
-	if err := ic.audit(before, &found.Facts); err != nil {
+	unaudited := found.Facts
+	if err := ic.audit(before, &found.Facts); errors.Is(err, errBypassed) && ic.unwrapped != nil {
+		found.Facts = unaudited
+		return ic.unwrapped.Account(before, found)
+	} else if err != nil {
 		return err
 	}
 	for _, record := range found.Facts.Records {
