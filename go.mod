@@ -11,6 +11,7 @@ require (
 	github.com/dustin/go-humanize v1.1.0
 	github.com/go-delve/delve v1.28.0
 	github.com/gofrs/flock v0.13.2
+	github.com/google/pprof v0.0.0-20261213200306-ca7c90aa472b
 	github.com/google/renameio/v2 v2.0.2
 	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724
 	github.com/maruel/natural v1.3.0
