@@ -37,7 +37,7 @@ func LoadedDigest(path string) (string, error) {
 		if s.Type != elf.SHT_NOBITS {
 			end = max(end, s.Offset+s.FileSize)
 		}
-		loaded := s.Flags&elf.SHF_ALLOC != 0 && s.Name != ".note.gnu.build-id"
+		loaded := s.Flags&elf.SHF_ALLOC != 0 && !isBuildID(s)
 		attached := s.Type == elf.SHT_PROGBITS && !forTools.MatchString(s.Name)
 		if s.Size == 0 || !loaded && !attached {
 			continue

@@ -42,7 +42,7 @@ func Read(path string) (Info, error) {
 		if s.Flags&elf.SHF_EXECINSTR != 0 {
 			info.TextSize += int64(s.Size)
 		}
-		if s.Name == ".note.gnu.build-id" {
+		if isBuildID(s) {
 			blank(s.Offset, s.Size)
 		}
 	}
@@ -60,6 +60,11 @@ func Read(path string) (Info, error) {
 	}
 	info.Image = hex.EncodeToString(h.Sum(nil))
 	return info, nil
+}
+
+// isBuildID reports whether a section only tells one build from another, whatever their code.
+func isBuildID(s *elf.Section) bool {
+	return s.Name == ".note.gnu.build-id" || s.Name == ".note.go.buildid"
 }
 
 // HasSection reports whether any section's name starts with prefix.

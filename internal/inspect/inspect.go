@@ -34,6 +34,8 @@ type unit struct {
 	rearranged bool
 	// profile and probes are direct evidence of PGO and instrumentation.
 	profile, probes string
+	// goBuild is nil unless the go command built it.
+	goBuild goBuild
 }
 
 func newUnit(kind results.BinaryKind) *unit {

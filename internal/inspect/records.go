@@ -49,6 +49,7 @@ func (e elfFile) readRecords(functions []uint64) error {
 		}
 	}
 	e.readDebugInfo(functions)
+	e.readGoBuild()
 	if e.f.Type == elf.ET_REL {
 		// `ld -r` makes one object of many, of which only some may have a record.
 		e.accounted = len(e.files) == 1 && e.Flags != nil && !slices.ContainsFunc(e.Compilers, isForeign)

@@ -49,6 +49,9 @@ func (u *unit) judge() results.Inspection {
 	tidy(&u.Inspection)
 	u.LTO = u.lto()
 	u.PGO, u.BOLT, u.Instrumented = u.pgo(), u.bolt(), u.instrumented()
+	if u.goBuild != nil {
+		u.goBuild.judge(&u.Inspection)
+	}
 	return u.Inspection
 }
 
