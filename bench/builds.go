@@ -271,9 +271,9 @@ func (b *builds) recordSizes() {
 	}
 }
 
-// costs gives nil for a program that came built.
+// costs gives nil for a program that came built, or whose compiler had done some of the work before.
 func costs(p build.Product) []results.Value {
-	if p.Cost == (step.Cost{}) {
+	if p.Cost == (step.Cost{}) || p.Incremental {
 		return nil
 	}
 	return []results.Value{

@@ -126,6 +126,9 @@ type Product struct {
 	// Cached says that nothing had to be compiled, linked or trained.
 	Cached bool
 	Cost   step.Cost
+	// Incremental and LocateSource are those of the [driver.Artifact].
+	Incremental  bool
+	LocateSource driver.SourceLocator
 	// LinkTime is that of the last link, or links, alone.
 	LinkTime time.Duration
 	// Evidence says what its steps used.
@@ -164,6 +167,7 @@ func (b *Builder) build(ctx context.Context, cell matrix.Cell, mode step.Mode, v
 	}
 	built.Program, built.LinkTime, built.Remarks = j.cell.Program(a), a.LinkTime, a.Remarks
 	built.Unproven = a.Unproven
+	built.Incremental, built.LocateSource = a.Incremental, a.LocateSource
 	built.Info, err = a.Describe()
 	built.Cached = err == nil && !ledger.Worked
 	return built, err

@@ -43,7 +43,7 @@ type Layouts struct {
 	// dir holds all that Close deletes.
 	dir string
 	// linkers holds one for each image, by its library.
-	linkers map[string]*relink.Linker
+	linkers map[string]driver.Linker
 }
 
 // A Layout is a cell's program with its code and data at other addresses.
@@ -55,7 +55,7 @@ type Layout struct {
 
 // Layouts prepares the layouts of a cell that has been built. Each seed gives other layouts.
 func (b *Builder) Layouts(ctx context.Context, cell matrix.Cell, seed uint64) (*Layouts, error) {
-	l := &Layouts{builder: b, cell: cell, seed: seed, linkers: map[string]*relink.Linker{}}
+	l := &Layouts{builder: b, cell: cell, seed: seed, linkers: map[string]driver.Linker{}}
 	if driver.KindOf(cell.Workload) == driver.Prebuilt {
 		l.Method, l.Reason = NoLayouts, "it came built"
 		return l, nil
@@ -94,8 +94,7 @@ func (l *Layouts) openLinkers(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		options := relink.Options{Dir: dir, Kept: a.Kept, Run: l.runTool}
-		if l.linkers[im.Library], err = relink.Open(ctx, a.Links[im.Library], options); err != nil {
+		if l.linkers[im.Library], err = l.openLinker(ctx, im, dir); err != nil {
 			if im.Library != "" {
 				err = fmt.Errorf("%s: %w", im.Name, err)
 			}
@@ -103,6 +102,14 @@ func (l *Layouts) openLinkers(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (l *Layouts) openLinker(ctx context.Context, im driver.Image, dir string) (driver.Linker, error) {
+	a := l.built.artifact
+	if a.OpenLinker != nil && im.Library == "" {
+		return a.OpenLinker(ctx, dir, l.runTool)
+	}
+	return relink.Open(ctx, a.Links[im.Library], relink.Options{Dir: dir, Kept: a.Kept, Run: l.runTool})
 }
 
 // runTool executes a tool whose cost is not accounted, in a job slot that the caller holds.
@@ -145,7 +152,7 @@ func (l *Layouts) rebuild(ctx context.Context, layout relink.Layout) (Layout, er
 func (l *Layouts) remake(
 	ctx context.Context,
 	built builtCell,
-	linkers map[string]*relink.Linker,
+	linkers map[string]driver.Linker,
 	layout relink.Layout,
 ) (Layout, error) {
 	_, release := l.builder.pool.Borrow()
@@ -168,7 +175,7 @@ func (l *Layouts) remake(
 func (l *Layouts) makeImage(
 	ctx context.Context,
 	im driver.Image,
-	linker *relink.Linker,
+	linker driver.Linker,
 	rewrites []driver.Rewrite,
 	layout relink.Layout,
 ) (path string, err error) {

@@ -18,7 +18,7 @@ func (p *pair) compareRevisions() {
 	}
 	var all []edit
 	for _, path := range slices.Sorted(maps.Keys(p.of.cell.Workload.Comparison.Changed)) {
-		if name := p.of.sources.name(path); isSource(name) {
+		if name := p.of.sources.name(path); isSource(name) || isGoSource(name) {
 			all = append(all, editsOf(name, p.vs.sources.file(name).text, p.of.sources.file(name).text)...)
 		}
 	}
@@ -45,8 +45,8 @@ type edit struct {
 
 // editsOf compares two revisions of a file. A revision that lacks it has "".
 func editsOf(file, before, now string) (edits []edit) {
-	old, oldRest := findDefinitions(before)
-	current, rest := findDefinitions(now)
+	old, oldRest := definitionsIn(file, before)
+	current, rest := definitionsIn(file, now)
 	add := func(kind results.SourceEditKind, d definition) {
 		at := results.Place{File: file, Line: d.line, Removed: kind == results.RemovedFunction}
 		edits = append(edits, edit{results.SourceEdit{Kind: kind, Function: d.name, Place: at}, d.last})

@@ -2,7 +2,10 @@
 
 package explain
 
-import "github.com/optbench/optbench/results"
+import (
+	"github.com/optbench/optbench/internal/profile"
+	"github.com/optbench/optbench/results"
+)
 
 // A callAt is a call of the named function from one line.
 type callAt struct {
@@ -30,7 +33,8 @@ func (s *side) inlinedCalls() map[callAt]bool {
 	}
 	calls := map[callAt]bool{}
 	for c := range recorded {
-		c.line = s.sources.place(s.sources.name(c.line.File), c.line.Line)
+		_, file, _ := s.filesOf(profile.Frame{File: c.line.File})
+		c.line = s.sources.place(file, c.line.Line)
 		calls[c] = true
 	}
 	return calls

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/optbench/optbench/internal/profile"
 	"github.com/optbench/optbench/results"
 )
 
@@ -37,11 +36,11 @@ func objdump(ctx context.Context, b body) ([]disassembled, error) {
 	if err != nil {
 		return nil, fmt.Errorf("objdump, of the package binutils: %w", err)
 	}
-	return parseDisassembly(string(out), end), nil
+	return parseDisassembly(string(out), end, b.image.SourceName), nil
 }
 
 // parseDisassembly reads objdump's listing of the code before end. A call names its function, and a jump its label.
-func parseDisassembly(listing string, end uint64) (lines []disassembled) {
+func parseDisassembly(listing string, end uint64, sourceName func(symbol string) string) (lines []disassembled) {
 	for i, match := range listingLine.FindAllStringSubmatch(listing, -1) {
 		line := disassembled{end: end}
 		line.start, _ = strconv.ParseUint(match[1], 16, 64)
@@ -51,7 +50,7 @@ func parseDisassembly(listing string, end uint64) (lines []disassembled) {
 			address, _ := strconv.ParseUint(parts[1], 16, 64)
 			switch {
 			case parts[3] == "":
-				line.Text += profile.SourceName(parts[2])
+				line.Text += sourceName(parts[2])
 			case strings.HasPrefix(line.Text, "adr"):
 				// Arm's adr and adrp load an address, which objdump writes as it does a jump's.
 				line.Text += fmt.Sprintf(".%+d", int64(address-line.start))

@@ -5,6 +5,8 @@ package explain
 import (
 	"slices"
 	"testing"
+
+	"github.com/optbench/optbench/internal/profile"
 )
 
 func TestJumpsAndTheirTargetsShareALabel(t *testing.T) {
@@ -17,7 +19,7 @@ func TestJumpsAndTheirTargetsShareALabel(t *testing.T) {
     114e:	js     1040 <sum.cold+0x4>
     1150:	call   1030 <memcpy>
     1155:	adrp	x0, 1000 <_init+0x8>
-`, 0x1159)
+`, 0x1159, profile.SourceName)
 	var got []string
 	for _, line := range lines {
 		got = append(got, line.Label+"|"+line.Text+"|"+line.Jump)

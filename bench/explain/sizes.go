@@ -60,7 +60,7 @@ func functionSizes(program workload.Program) (map[string]int64, error) {
 			return nil, err
 		}
 		for _, s := range b.Symbols() {
-			sizes[profile.SourceName(s.Name)] += int64(s.Size)
+			sizes[b.SourceName(s.Name)] += int64(s.Size)
 		}
 	}
 	return sizes, nil

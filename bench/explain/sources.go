@@ -92,7 +92,7 @@ func (s *sources) file(name string) *sourceFile {
 	for line := range strings.Lines(f.text) {
 		f.lines = append(f.lines, strings.TrimSpace(line))
 	}
-	f.loops = findLoops(f.text)
+	f.loops = loopsIn(name, f.text)
 	if s.newer != nil {
 		if now := s.newer.file(name).lines; !slices.Equal(f.lines, now) {
 			f.moved = followLines(f.lines, now)

@@ -198,10 +198,10 @@ func (s *side) framesAt(c code) []*frame {
 	im := c.image
 	if im.Binary != nil {
 		for _, f := range im.Frames(c.address) {
-			home, file := s.sources.name(f.Function.File), s.sources.name(f.File)
+			home, file, isStandard := s.filesOf(f)
 			// Amid debug information, what has none was linked in from a library.
 			own := im.own && (file != "" || home != "" || !im.HasSource() && f.Function.Name != "_start") &&
-				!libraryHeader.MatchString(cmp.Or(home, file))
+				!isStandard
 			added := &frame{
 				function: function{f.Function.Name, s.sources.place(home, f.Function.Line)},
 				own:      own,
@@ -225,6 +225,19 @@ func (s *side) framesAt(c code) []*frame {
 	}
 	s.frames[c] = frames
 	return frames
+}
+
+// filesOf names the file that defines a frame's function, and the one that it has reached. It
+// also reports whether the function belongs to a standard library.
+func (s *side) filesOf(f profile.Frame) (home, file string, isStandard bool) {
+	home, file = f.Function.File, f.File
+	if locate := s.annotated.LocateSource; locate != nil {
+		// Go records no file for the definition of a function that it has inlined.
+		home, isStandard = locate(cmp.Or(home, file))
+		file, _ = locate(file)
+	}
+	home, file = s.sources.name(home), s.sources.name(file)
+	return home, file, isStandard || libraryHeader.MatchString(cmp.Or(home, file))
 }
 
 // callee names the library function that the owner is in, or is empty.

@@ -42,6 +42,8 @@ type Spec struct {
 	Events  []Event
 	// SamplePeriod, unless 0, asks for a sample after each such span of CPU time.
 	SamplePeriod time.Duration
+	// MostSamples, unless 0, bounds the samples that are kept. See [Profile.Weight].
+	MostSamples int
 	// Census asks how many CPUs the process could use. It disturbs the timing.
 	Census bool
 	// Linger lets what it leaves running live until the launcher is closed.

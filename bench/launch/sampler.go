@@ -25,6 +25,8 @@ type Profile struct {
 	Spaces [][]Mapping
 	// Lost counts the samples that found the buffer full.
 	Lost int
+	// Weight is how many periods each sample stands for. It is 1 unless [Spec.MostSamples] was reached.
+	Weight int
 	// UserOnly says that time in the kernel gave no samples.
 	UserOnly bool
 }
@@ -82,6 +84,37 @@ type sampler struct {
 	records  []record
 	period   time.Duration
 	userOnly bool
+	thinning thinning
+}
+
+// A thinning keeps an even share of the samples of a long execution, each of which holds a copy of a stack.
+type thinning struct {
+	// most is 0 for no limit. Of the seen samples, one in 1<<halvings is kept.
+	most, seen, halvings int
+}
+
+// add takes one more record, unless it is a sample that is thinned out.
+func (t *thinning) add(records []record, r record) []record {
+	if r.kind != unix.PERF_RECORD_SAMPLE {
+		return append(records, r)
+	}
+	t.seen++
+	if t.seen%(1<<t.halvings) != 0 {
+		return records
+	}
+	records = append(records, r)
+	if t.most == 0 || t.seen>>t.halvings <= t.most {
+		return records
+	}
+	t.halvings++
+	samples := 0
+	return slices.DeleteFunc(records, func(r record) bool {
+		if r.kind != unix.PERF_RECORD_SAMPLE {
+			return false
+		}
+		samples++
+		return samples%2 == 1
+	})
 }
 
 // A record is one of the kernel's, less its header.
@@ -202,7 +235,7 @@ func (s *sampler) drain() {
 				r.time, r.body = native.Uint64(r.body[16:]), withoutUnusedStack(r.body)
 			}
 			r.body = bytes.Clone(r.body)
-			s.records = append(s.records, r)
+			s.records = s.thinning.add(s.records, r)
 		}
 		atomic.StoreUint64(&page.Data_tail, tail)
 	}
@@ -276,7 +309,7 @@ func (clocks threadClocks) lap(thread uint32, now uint64) time.Duration {
 func (s *sampler) profile() *Profile {
 	slices.SortStableFunc(s.records, func(a, b record) int { return cmp.Compare(a.time, b.time) })
 	// Space 0 is empty, as that of a process just after exec.
-	p := &Profile{Spaces: [][]Mapping{nil}, UserOnly: s.userOnly}
+	p := &Profile{Spaces: [][]Mapping{nil}, UserOnly: s.userOnly, Weight: 1 << s.thinning.halvings}
 	spaces := map[uint32]int{}
 	clocks := threadClocks{}
 	for _, r := range s.records {

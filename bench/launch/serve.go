@@ -123,6 +123,7 @@ func (s *server) run(spec Spec) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
+		sampler.thinning.most = spec.MostSamples
 		finishProfile = sampler.follow()
 	}
 

@@ -91,7 +91,7 @@ func addFunctions(names map[string]bool, p *launch.Profile, folder string) (err 
 		}
 		b := binaries[path]
 		if symbol, ok := b.Symbol(b.Address(offset)); ok {
-			names[profile.SourceName(symbol.Name)] = true
+			names[b.SourceName(symbol.Name)] = true
 		}
 	}
 	return nil
@@ -129,9 +129,9 @@ func digestFunctions(path string, names map[string]bool) (digests []string, err 
 	for _, p := range f.Progs {
 		end = max(end, p.Vaddr+p.Memsz)
 	}
+	sourceName := profile.NamingOf(f)
 	for _, s := range symbols {
-		if elf.ST_TYPE(s.Info) != elf.STT_FUNC || int(s.Section) >= len(f.Sections) ||
-			!names[profile.SourceName(s.Name)] {
+		if elf.ST_TYPE(s.Info) != elf.STT_FUNC || int(s.Section) >= len(f.Sections) || !names[sourceName(s.Name)] {
 			continue
 		}
 		section, code := f.Sections[s.Section], make([]byte, s.Size)

@@ -24,8 +24,9 @@ type Options struct {
 	// CPUs is where the program runs, and LoadCPUs where a server's load does.
 	CPUs, LoadCPUs []int
 	Events         []launch.Event
-	// SamplePeriod, unless 0, gives the result a profile.
+	// SamplePeriod, unless 0, gives the result a profile. MostSamples is that of a [launch.Spec].
 	SamplePeriod time.Duration
+	MostSamples  int
 	// Inspect watches the execution in ways that disturb its timing: it takes a
 	// census of threads, and checks that the command does use the program. Until
 	// an execution has neither this nor Training, the sandbox may be traced.
@@ -106,6 +107,7 @@ func (s *Sandbox) programSpec(
 	}
 	spec.Stdout, spec.Stderr = s.path("stdout"), s.path("stderr")
 	spec.CPUs, spec.Events, spec.Census, spec.SamplePeriod = o.CPUs, o.Events, o.Inspect, o.SamplePeriod
+	spec.MostSamples = o.MostSamples
 	spec.Timeout = cmp.Or(o.Timeout, spec.Timeout)
 	loaded := func() error { return nil }
 	if (o.Inspect || o.Training) && s.bin != "" {

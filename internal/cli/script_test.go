@@ -5,6 +5,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,12 +23,15 @@ import (
 	"github.com/optbench/optbench/internal/testenv"
 )
 
+var full = flag.Bool("full", false, "also run the scripts that take long")
+
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"optbench": func() { os.Exit(Main(os.Args[1:], os.Stdout, os.Stderr)) }})
 }
 
 func TestScripts(t *testing.T) {
 	benchstat := strings.Fields(testenv.Run(t, "", "go", "tool", "-n", "benchstat"))
+	goCache := strings.TrimSpace(testenv.Run(t, "", "go", "env", "GOCACHE"))
 	scripts, err := filepath.Abs("../../scripts")
 	if err != nil {
 		t.Fatal(err)
@@ -45,6 +49,8 @@ func TestScripts(t *testing.T) {
 			// A script has no home folder, and rustup keeps its compilers there.
 			env.Setenv("RUSTUP_HOME", cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(os.Getenv("HOME"), ".rustup")))
 			env.Setenv("CARGO_HOME", t.TempDir())
+			// A script that builds Go would otherwise compile the runtime first.
+			env.Setenv("GOCACHE", goCache)
 			for _, role := range []string{"AUTHOR", "COMMITTER"} {
 				env.Setenv("GIT_"+role+"_NAME", "test")
 				env.Setenv("GIT_"+role+"_EMAIL", "test@example.invalid")
@@ -53,6 +59,8 @@ func TestScripts(t *testing.T) {
 		},
 		Condition: func(name string) (bool, error) {
 			switch name {
+			case "full":
+				return *full, nil
 			case "multicore":
 				return runtime.NumCPU() > 1, nil
 			case "mounts":

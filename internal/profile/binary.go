@@ -20,6 +20,8 @@ type Binary struct {
 	// fixed says that it is loaded at its link-time addresses.
 	fixed   bool
 	symbols CodeMap
+	// SourceName is what [NamingOf] gives for the file.
+	SourceName func(symbol string) string
 	// stubs are the sections of jumps to other libraries.
 	stubs []elf.SectionHeader
 	// source is nil without debug information.
@@ -62,6 +64,8 @@ func OpenBinary(path string, withSource bool) (*Binary, error) {
 		frames:   map[uint64][]Frame{},
 		entities: map[dwarf.Offset]Function{},
 		unwinder: newUnwinder(f),
+
+		SourceName: NamingOf(f),
 	}
 	if id := BuildID(path); f.Section(".symtab") == nil && len(id) > 2 {
 		// Distributions put the symbols of their stripped libraries here.
@@ -146,7 +150,7 @@ func (b *Binary) Frames(address uint64) []Frame {
 		}
 	}
 	if symbol, ok := b.Symbol(address); ok && frames == nil {
-		frames = []Frame{{Function: Function{Name: SourceName(symbol.Name)}}}
+		frames = []Frame{{Function: Function{Name: b.SourceName(symbol.Name)}}}
 	}
 	b.frames[address] = frames
 	return frames
@@ -235,6 +239,17 @@ func withoutArguments(name string) string {
 	rest, _, _ := strings.Cut(name[len(operator):], "<")
 	return strings.TrimSpace(operator + rest)
 }
+
+// NamingOf gives the way from a file's symbols to its functions. That is [SourceName], except in a Go
+// program, where the dots and slashes of a symbol belong to its name.
+func NamingOf(f *elf.File) func(symbol string) string {
+	if isGo(f) {
+		return func(symbol string) string { return strings.TrimSuffix(symbol, ".abi0") }
+	}
+	return SourceName
+}
+
+func isGo(f *elf.File) bool { return f.Section(".go.buildinfo") != nil }
 
 // SourceName gives the function that a symbol is all or part of, or a copy of.
 func SourceName(symbol string) string {

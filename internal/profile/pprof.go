@@ -73,9 +73,9 @@ func (p *GoProgram) NewProfile(period time.Duration) *GoProfile {
 	return &GoProfile{program: p, period: period, stacks: map[string]int64{}}
 }
 
-// Add takes one sample. Locate gives the offset in the program's file of an address
-// of the sampled process, and reports false for an address in any other file.
-func (g *GoProfile) Add(t Thread, locate func(pc uint64) (offset uint64, ok bool)) {
+// Add takes a sample that stands for some periods. Locate gives the offset in the program's
+// file of an address of the sampled process, and reports false for an address in any other file.
+func (g *GoProfile) Add(t Thread, periods int, locate func(pc uint64) (offset uint64, ok bool)) {
 	b := g.program.binary
 	var stack []byte
 	pc := t.PC
@@ -94,16 +94,8 @@ func (g *GoProfile) Add(t Thread, locate func(pc uint64) (offset uint64, ok bool
 		pc = t.PC - 1
 	}
 	if stack != nil {
-		g.stacks[string(stack)]++
+		g.stacks[string(stack)] += int64(periods)
 	}
-}
-
-// Samples counts those that fell in the program.
-func (g *GoProfile) Samples() (count int64) {
-	for _, n := range g.stacks {
-		count += n
-	}
-	return count
 }
 
 // Write gives the profile in pprof's format.

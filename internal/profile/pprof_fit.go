@@ -32,7 +32,10 @@ type weighedStack struct {
 }
 
 // A CPUProfile is a file for `go build -pgo`, from any profiler.
-type CPUProfile struct{ stacks []weighedStack }
+type CPUProfile struct {
+	stacks []weighedStack
+	samples int64
+}
 
 // ReadCPUProfile refuses a file that cannot guide the Go compiler. The compiler
 // itself accepts one that has no samples, and says nothing.
@@ -65,6 +68,9 @@ func ReadCPUProfile(path string) (*CPUProfile, error) {
 		if s := stackOf(sample, column); s.weight > 0 {
 			p.stacks = append(p.stacks, s)
 		}
+		if parsed.SampleType[column].Unit == "count" {
+			p.samples += sample.Value[column]
+		}
 	}
 	if len(p.calls()) == 0 {
 		return nil, errors.New("its samples show no calls")
@@ -95,6 +101,9 @@ func (p *CPUProfile) calls() map[goCall]bool {
 	}
 	return calls
 }
+
+// Samples counts those of the profile. It is 0 if the profile gives only their time.
+func (p *CPUProfile) Samples() int64 { return p.samples }
 
 // A GoFit says how far a profile is one of a program.
 type GoFit struct {

@@ -57,7 +57,7 @@ func newUnwinder(f *elf.File) (u unwinder) {
 		}
 	}
 	// Go has no exceptions, and keeps the same table among its debug information.
-	if s := f.Section(".debug_frame"); s != nil && u.word > 0 && f.Section(".go.buildinfo") != nil {
+	if s := f.Section(".debug_frame"); s != nil && u.word > 0 && isGo(f) {
 		data, _ := s.Data()
 		entries, _ := cfi.Parse(data, f.ByteOrder, 0, u.word, 0)
 		u.entries = u.entries.Append(entries)

@@ -4,6 +4,7 @@ package driver
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -32,11 +33,17 @@ type Artifact struct {
 	// gives the path of a file that a record names.
 	Links map[string]relink.Record
 	Kept  func(name string) string
+	// OpenLinker, unless nil, makes the layouts of the executable in place of its record. It may use the folder dir.
+	OpenLinker func(ctx context.Context, dir string, run Runner) (Linker, error)
 	// Rewrites holds what was done to the images after they were linked, in order.
 	Rewrites []Rewrite
 	// An annotated artifact has remarks, and the plain one whose code it repeats.
 	Remarks []Remark
 	Plain   *Artifact
+	// LocateSource is nil if the debug information names files by their paths.
+	LocateSource SourceLocator
+	// Incremental says that the compiler reused its own earlier work, so the build's cost compares with no other's.
+	Incremental bool
 
 	// A project's or prebuilt program has a place in the folder, and files
 	// beside it; see [workload.Program].
@@ -56,6 +63,18 @@ type Artifact struct {
 	Profiling func(dir string) []string
 	Sampling  *launch.Event
 }
+
+// A Linker links an image again under a layout. It writes to the empty folder dir, and gives the image's path.
+type Linker interface {
+	Link(ctx context.Context, layout relink.Layout, dir string) (string, error)
+}
+
+// A Runner executes a tool in a folder.
+type Runner func(ctx context.Context, dir string, command []string) error
+
+// A SourceLocator gives the path of a file that the debug information names, and whether
+// it belongs to the language's standard library.
+type SourceLocator func(name string) (path string, isStandard bool)
 
 // An Image is the executable of an artifact, or one of its own shared libraries.
 type Image struct {

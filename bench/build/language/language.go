@@ -24,6 +24,7 @@ func All() []*Language {
 	return []*Language{
 		c,
 		rust,
+		goLanguage,
 	}
 }
 
@@ -61,8 +62,12 @@ type Search struct {
 	Finishes []string
 	// Moves lists the safe changes that may be added to a plan. Each is its flags, with spaces between them.
 	Moves []string
-	// Native and ABI list the moves that are tried only if the user allows that risk.
-	Native, ABI []string
+	// Native, ABI and Hardening list the moves that are tried only if the user allows that risk.
+	Native, ABI, Hardening []string
+	// OptionOf, unless nil, gives what a flag sets, where that is not all that comes before its "=".
+	OptionOf func(flag string) string
+	// ProfileFitsAll says that a profile from a build without the moves fits one with them.
+	ProfileFitsAll bool
 }
 
 // A Plan is an optimisation level with stages.

@@ -30,6 +30,9 @@ func (l Layout) draw(name string) uint64 {
 	return binary.LittleEndian.Uint64(digest[:])
 }
 
+// Draw gives random bits that depend only on the layout, for a linker that places the code itself.
+func (l Layout) Draw() uint64 { return l.draw("linker") }
+
 func (l Layout) stratum() uint64 { return uint64(l.Number) * stratumSize % lineSize }
 
 // codeAddress draws the low bits of the address of some code. The offset in its

@@ -98,7 +98,10 @@ func (k *Keeper) Files(r Record) map[string]string {
 
 const keptPrefix = ".optbench-link-input-"
 
-// IsKept reports whether name is one that a Keeper gave.
+// KeptName gives a name for a product that is no file of the project, for a driver that has no Keeper.
+func KeptName(own string) string { return keptPrefix + own }
+
+// IsKept reports whether name is one that a Keeper or [KeptName] gave.
 func IsKept(name string) bool { return strings.HasPrefix(name, keptPrefix) }
 
 func (k *Keeper) record(l Link) (r Record, err error) {

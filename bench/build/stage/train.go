@@ -34,6 +34,8 @@ type training struct {
 	// and sampling the event by which it interrupts the program.
 	wrap     func(dir string, n int) []string
 	sampling *launch.Event
+	// collector, unless nil, is given samples that optbench takes itself, and writes the only profile.
+	collector collector
 	// atLeast repeats the commands until they have used this much CPU time in
 	// user space. The profiler's own start-up is mostly the kernel's.
 	atLeast time.Duration
@@ -51,6 +53,16 @@ type training struct {
 type trainingFacts struct {
 	step.Cost
 	Processes processCounts
+}
+
+// A collector makes a profile from the samples of all of a training's executions.
+type collector interface {
+	// String names its method, for the cache's key.
+	fmt.Stringer
+	// ask sets the options by which an execution is sampled.
+	ask(o *workload.Options)
+	add(p *launch.Profile) error
+	write(dir string) error
 }
 
 // maxRepeats bounds the executions that atLeast can ask for.
@@ -95,6 +107,9 @@ func (c *cell) train(ctx context.Context, a *driver.Artifact, t training) (paths
 		in, err := c.trainingInputs(a, commands, slices.Concat(env, wrap, merge.Argv))
 		if err != nil {
 			return err
+		}
+		if t.collector != nil {
+			in.Words = append(in.Words, t.collector.String())
 		}
 		if t.merge != nil {
 			in.Files = slices.Concat(in.Files, c.WithLibraries(ctx, merge.Argv[0]), c.FilesNamed(merge.Argv))
@@ -214,12 +229,21 @@ func (c *cell) collect(
 		}
 		o.Env, o.Wrap = t.launch(dir, n)
 		o.Env = append(o.Env, processLogVariable+"="+logPath)
+		if t.collector != nil {
+			t.collector.ask(&o)
+		}
 		result, err := sandbox.Execute(ctx, program, command, o)
 		if err != nil {
 			return found, fmt.Errorf("training with `%s`: %w", command, err)
 		}
 		found.Facts.Time += result.User + result.Sys
 		busy += result.User
+		if t.collector != nil {
+			if err := t.collector.add(result.Profile); err != nil {
+				return found, err
+			}
+			continue
+		}
 		var written bool
 		if found.Products, written, err = harvest(dir, t.suffix); err != nil {
 			return found, err
@@ -239,7 +263,13 @@ func (c *cell) collect(
 		found.Facts.Processes.add(processes.processCounts)
 	}
 	found.Seen = sandbox.Observation(c.Pool.Store.Owns)
-	return found, nil
+	if t.collector != nil {
+		if err := t.collector.write(dir); err != nil {
+			return found, err
+		}
+		found.Products, _, err = harvest(dir, t.suffix)
+	}
+	return found, err
 }
 
 // harvest lists the profiles beneath dir that are not empty, and reports

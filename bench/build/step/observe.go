@@ -19,10 +19,14 @@ func (f *Folder) Observer() *trace.Observer {
 	if f.mode == Afresh {
 		return nil
 	}
-	return &trace.Observer{HideRings: true, Protects: f.protects}
+	return &trace.Observer{HideRings: true, Protects: f.Protects}
 }
 
-func (f *Folder) protects(path string) bool {
+// IsTimed reports whether the steps are run to learn their cost, so that no tool may reuse earlier work.
+func (f *Folder) IsTimed() bool { return f.mode == Afresh }
+
+// Protects reports whether a path is in the user's checkout, which no step may change.
+func (f *Folder) Protects(path string) bool {
 	if r := f.Workload.Revision; r != nil && within(r.Copy, path) {
 		return true
 	}

@@ -42,7 +42,7 @@ find_tool() {
 	for candidate; do
 		candidate=$(command -v "$candidate") || continue
 		case $candidate in /*) ;; *) candidate=$PWD/$candidate ;; esac
-		if [ -z "$version" ] || "$candidate" --version 2>&1 | grep -qwF "$version"; then
+		if [ -z "$version" ] || { "$candidate" --version || "$candidate" version; } 2>&1 | grep -qwF "$version"; then
 			export "$variable=$candidate"
 			return
 		fi

@@ -97,6 +97,9 @@ func (s *Space) riskyMoves(t *toolchain.Toolchain) (moves []Move) {
 		if allows(ABI) {
 			allowed = append(allowed, search.ABI...)
 		}
+		if allows(Hardening) {
+			allowed = append(allowed, search.Hardening...)
+		}
 		for _, flags := range allowed {
 			moves = append(moves, unknownMove(strings.Fields(flags)...))
 		}

@@ -235,14 +235,13 @@ func (s *Space) Moves(ctx context.Context, f Foundation) (offers []Offer, err er
 	default:
 		for _, flags := range searchOf(t).Moves {
 			m := moveOf(strings.Fields(flags)...)
-			// Nothing says that a profile would still fit after it.
-			m.Early = true
+			m.Option, m.Early = optionFor(t, m.Words[0]), !searchOf(t).ProfileFitsAll
 			moves = append(moves, m)
 		}
 	}
 	for _, m := range moves {
 		// What the user has set stays as it is.
-		if !mentions(slices.Concat(t.Flags, s.kept), m.Option) {
+		if !mentions(t, slices.Concat(t.Flags, s.kept, s.Baseline.FlagSet.Variables), m.Option) {
 			offers = append(offers, Offer{m, beliefIn(t.Family, m, s.ForSize)})
 		}
 	}
@@ -276,8 +275,16 @@ func optionOf(flag string) string {
 	return strings.Replace(name, "no-", "", 1)
 }
 
-func mentions(flags []string, option string) bool {
-	return slices.ContainsFunc(flags, func(flag string) bool { return optionOf(flag) == option })
+// optionFor is optionOf, unless the compiler's language has a rule of its own.
+func optionFor(t *toolchain.Toolchain, flag string) string {
+	if own := searchOf(t).OptionOf; own != nil {
+		return own(flag)
+	}
+	return optionOf(flag)
+}
+
+func mentions(t *toolchain.Toolchain, flags []string, option string) bool {
+	return slices.ContainsFunc(flags, func(flag string) bool { return optionFor(t, flag) == option })
 }
 
 // moveOf gives the move that some flags make. The first says what it sets.

@@ -42,3 +42,6 @@ type StandIn interface {
 type commandShower interface {
 	showCommand(err error)
 }
+
+// BuildSettings gives the variables of our environment that an exported script must set for a project's command.
+func BuildSettings(c *driver.Cell) []string { return buildSettings(c) }
