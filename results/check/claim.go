@@ -27,17 +27,18 @@ var precedence = []Verdict{Refuted, Unmeasurable, Unresolved, Confirmed}
 type Claim struct {
 	results.Claim
 	Verdict Verdict
-	// Unfinished says that it is unmeasurable since its run was interrupted, or lacks shards.
+	// Unfinished says that the claim is unmeasurable because its run was interrupted, or lacks shards.
 	Unfinished bool
-	// OtherReading is the verdict if a speed-up is taken for time saved, or the reverse. It is "" if that is the same.
+	// OtherReading is the verdict if "30% faster" is read as "30% less time", or the reverse.
+	// It is "" if that makes no difference.
 	OtherReading Verdict
 	Contests     []Contest
 	Notes        []ClaimNote
-	// Inverted says that its metric is better high, so its ratios are of the reciprocal.
+	// Inverted says that a higher value of its metric is better, so its ratios are of the reciprocal.
 	Inverted bool
 }
 
-// A Contest is judged on the geomean of its rows.
+// A Contest is the part of a claim that concerns one compiler. It is judged on the geomean of its rows.
 type Contest struct {
 	Of, Vs string
 	Ruling
@@ -54,29 +55,13 @@ type ClaimRow struct {
 	Unit     results.Unit
 	N        int
 	Ruling
-	// Dissents says that it is decided otherwise than its contest.
+	// Dissents says that the row has another verdict than its contest, and that both are decided.
 	Dissents bool
 	// Gap is nil unless it is unmeasurable.
 	Gap *Gap
 }
 
-// A Ruling is a verdict and its ground.
-type Ruling struct {
-	Verdict Verdict
-	// Ratio is of over vs, turned so that lower is better, and Gain the same on
-	// the claim's scale. They are NaN if it is unmeasurable.
-	Ratio, Gain stats.Interval
-	// Side is where Ratio lies against the claimed range.
-	Side stats.Side
-	// ByMargin says that it is refuted though its interval reaches the bound: it
-	// is surely changed, or surely gains less than the margin.
-	ByMargin bool
-
-	// atMost is the ratio that the verdict says is not exceeded, or 0 if it says no such thing.
-	atMost float64
-}
-
-// JudgeClaims decides a run's claims, and gives the verdict on all together.
+// JudgeClaims decides a run's claims, and also returns the verdict on all of them together.
 func JudgeClaims(run *results.Run) (claims []Claim, all Verdict) {
 	var j Judge
 	j.open(run)
@@ -88,7 +73,8 @@ func JudgeClaims(run *results.Run) (claims []Claim, all Verdict) {
 			c.Verdict = Unmeasurable
 		}
 		c.OtherReading = c.otherReading()
-		claims, all = append(claims, c), graver(all, c.Verdict)
+		claims = append(claims, c)
+		all = overruling(all, c.Verdict)
 	}
 	return claims, all
 }
@@ -98,25 +84,24 @@ func (v Verdict) Compare(other Verdict) int {
 	return slices.Index(precedence, v) - slices.Index(precedence, other)
 }
 
-func graver(a, b Verdict) Verdict { return slices.MinFunc([]Verdict{a, b}, Verdict.Compare) }
+// overruling returns whichever of two verdicts overrules the other.
+func overruling(a, b Verdict) Verdict { return slices.MinFunc([]Verdict{a, b}, Verdict.Compare) }
 
 func (j *Judge) claim(stated results.Claim) Claim {
 	c := Claim{Claim: stated, Verdict: Confirmed}
 	for _, sides := range stated.Contests {
 		contest := j.contest(&c, sides)
-		c.Contests, c.Verdict = append(c.Contests, contest), graver(c.Verdict, contest.Verdict)
+		c.Contests = append(c.Contests, contest)
+		c.Verdict = overruling(c.Verdict, contest.Verdict)
 	}
 	return c
 }
 
-func unmeasurable() Ruling {
-	return Ruling{Verdict: Unmeasurable, Ratio: stats.Exactly(math.NaN()), Gain: stats.Exactly(math.NaN())}
-}
-
-// pairsOf gives a contest's rows, and for those that it cannot, the reason.
+// pairsOf returns the pairs of a contest, and an unmeasurable row for each workload that has no pair.
 func (j *Judge) pairsOf(c *Claim, sides results.Contest) (pairs []pair, lacking []ClaimRow) {
 	for _, name := range sides.Workloads {
-		before, gap := len(pairs), &Gap{Kind: RowMissing}
+		before := len(pairs)
+		gap := &Gap{Kind: RowMissing}
 		for _, w := range j.tables[name] {
 			p := pair{w, w.Cell(sides.Of), sides.Vs, UnitOf(w, c.Metric)}
 			if alone := p.inputsAlone(); alone != nil {
@@ -140,17 +125,18 @@ func (j *Judge) contest(c *Claim, sides results.Contest) Contest {
 	changes := make([]*compare.Change, len(pairs))
 	for i, p := range pairs {
 		margin := p.table.Plan.Margin
-		if changes[i] = j.change(p, margin, 0); p.table.Meaning(p.unit).Exact {
+		changes[i] = j.change(p, margin, 0)
+		if p.table.Meaning(p.unit).Exact {
 			margin = 0
 		}
 		contest.Margin += margin / float64(len(pairs))
 		contest.Rows = append(contest.Rows, j.claimRow(c, p, changes[i], margin))
 	}
 	if slices.ContainsFunc(contest.Rows, func(r ClaimRow) bool { return r.Verdict == Unmeasurable }) {
-		// A mean of the rest would be of another claim.
+		// A mean over the remaining rows would answer another claim.
 		contest.Ruling = unmeasurable()
 		if j.run.Shard != nil && j.run.Partial() != "" {
-			j.measureBlind(pairs, changes)
+			j.measureForJoining(pairs, changes)
 		}
 		return contest
 	}
@@ -165,23 +151,24 @@ func (j *Judge) contest(c *Claim, sides results.Contest) Contest {
 		rounds := changes[i].Totals.Rounds
 		if changes[i].Sampled && contest.atMost > 0 && rounds < contest.mean.TailRounds(contest.atMost) {
 			j.need(pairs[i], changes[i], compare.FewRounds)
-			c.Notes = append(c.Notes, ClaimNote{Kind: ShortOfTail, CellName: pairs[i].place(), Rounds: rounds})
+			c.Notes = append(c.Notes, ClaimNote{Kind: ShortOfTail, CellName: pairs[i].name(), Rounds: rounds})
 		}
 	}
 	if contest.Verdict == Unresolved {
-		j.sharpen(pairs, changes)
+		j.narrowMean(pairs, changes)
 	} else {
-		j.pinDown(contest, pairs, changes)
+		j.refineGain(contest, pairs, changes)
 	}
 	return contest
 }
 
-// measureBlind serves a shard, which cannot know what the geomean will need. Its
-// rows go on until each is known to within the margin.
-func (j *Judge) measureBlind(pairs []pair, changes []*compare.Change) {
+// measureForJoining asks a shard for the rounds that the geomean of the joined run may need.
+// The shard cannot see that geomean, so each row goes on until it is known to within the margin.
+func (j *Judge) measureForJoining(pairs []pair, changes []*compare.Change) {
 	for i, c := range changes {
 		switch {
 		case c == nil:
+			continue
 		case c.Totals.Rounds < stats.MostTailRounds:
 			j.need(pairs[i], c, compare.FewRounds)
 		case !(c.Ratio.HalfWidth() <= pairs[i].table.Plan.Margin):
@@ -192,8 +179,7 @@ func (j *Judge) measureBlind(pairs []pair, changes []*compare.Change) {
 
 func (j *Judge) claimRow(c *Claim, p pair, change *compare.Change, margin float64) ClaimRow {
 	row := ClaimRow{Workload: p.table.Name, Unit: p.unit, Ruling: unmeasurable()}
-	// Counters take turns.
-	awaitsTurn := change == nil && p.table.Rounds < stats.FirstLook && p.table.Parent == ""
+	awaitsTurn := change == nil && p.mayAwaitItsTurn()
 	if p.problem() == nil && (awaitsTurn || change != nil && !change.Ratio.Bounded()) {
 		j.need(p, change, compare.FewRounds)
 	}
@@ -202,98 +188,31 @@ func (j *Judge) claimRow(c *Claim, p pair, change *compare.Change, margin float6
 	switch {
 	case change == nil:
 		row.Gap = p.absence()
-	case timed && c.Metric != results.StartUpMetric && compare.Swamped(p.table, p.table.Cell(p.against)):
+	case timed && c.Metric != results.StartUpMetric && compare.Swamped(p.table, p.other()):
 		row.Gap = &Gap{Kind: Swamped}
 	case math.IsNaN(change.Ratio.Center):
 		row.Gap = &Gap{Kind: ZeroBase, Metric: p.unit.Label(), Variant: p.against}
 	default:
-		row.N, row.Ruling = change.N, rule(c.Claim, change.Cost(), margin)
+		row.N = change.N
+		row.Ruling = rule(c.Claim, change.Cost(), margin)
 		c.Inverted = c.Inverted || p.table.Meaning(p.unit).Better == results.Higher
-		j.noteRow(c, p, change, margin)
+		j.noteClaimRow(c, p, change, margin)
 	}
 	return row
 }
 
-func (j *Judge) noteRow(c *Claim, p pair, change *compare.Change, margin float64) {
+func (j *Judge) noteClaimRow(c *Claim, p pair, change *compare.Change, margin float64) {
 	if change.Identical {
-		c.Notes = append(c.Notes, ClaimNote{Kind: SameBuild, CellName: p.place(), Vs: p.against})
+		c.Notes = append(c.Notes, ClaimNote{Kind: SameBuild, CellName: p.name(), Vs: p.against})
 	} else if change.Unchecked && p.unit == p.table.Primary() {
-		c.Notes = append(c.Notes, ClaimNote{Kind: OneLayout, CellName: p.place()})
+		c.Notes = append(c.Notes, ClaimNote{Kind: OneLayout, CellName: p.name()})
 	}
-	control := p.table.Facts(p.cell).Control
+	control := p.facts().Control
 	if control == "" || control == p.against {
 		return
 	}
 	if net := j.change(pair{p.table, p.cell, control, p.unit}, margin, 0); net != nil && net.Ratio.Bounded() {
-		note := ClaimNote{Kind: AgainstControl, CellName: p.place(), Ratio: change.Ratio.Center, Net: net.Ratio.Center}
+		note := ClaimNote{Kind: AgainstControl, CellName: p.name(), Ratio: change.Ratio.Center, Net: net.Ratio.Center}
 		c.Notes = append(c.Notes, note)
 	}
-}
-
-// rule sets a comparison, in which lower is better, against a claim's bounds.
-func rule(c results.Claim, cost stats.Comparison, margin float64) Ruling {
-	lo, hi := 0.0, ratioOf(c.Scale, c.Least)
-	if c.Most > 0 {
-		lo = ratioOf(c.Scale, c.Most)
-	}
-	confirming := stats.Range{Lo: lo, Hi: hi}
-	refuting := confirming
-	// No interval can show that a change is exactly zero. So, as in tables, a claim of
-	// no change or of any gain may go either way between half the margin and the margin.
-	switch {
-	case c.Scale == results.Same && c.Least == 0:
-		confirming, refuting = stats.Within(margin), stats.Within(margin/2)
-	case c.Scale == results.Same:
-		confirming, refuting = stats.Within(c.Least), stats.Within(c.Least)
-	case c.Least == 0 && c.Most == 0:
-		const least = 1e-9
-		confirming, refuting = stats.AtMost(1-max(margin/2, least)), stats.AtMost(1-max(margin, least))
-	}
-	at := cost.Place(confirming)
-	if at.Side == stats.Inside {
-		return Ruling{
-			Verdict: Confirmed,
-			Ratio:   at.Ratio,
-			Gain:    GainOf(c.Scale, at.Ratio),
-			Side:    at.Side,
-			atMost:  confirming.Hi,
-		}
-	}
-	tail := at.Tail
-	at = cost.Place(refuting)
-	r := Ruling{Verdict: Refuted, Ratio: at.Ratio, Side: at.Side}
-	switch at.Side {
-	case stats.Below:
-		r.atMost = refuting.Lo
-	case stats.Above:
-	default:
-		r.Verdict = Unresolved
-		if tail || at.Tail {
-			// The interval must show that it is the totals which cross the bound.
-			r.Ratio.Lo = min(r.Ratio.Lo, cost.Totals.Ratio)
-			r.Ratio.Hi = max(r.Ratio.Hi, cost.HighestTotal())
-		}
-	}
-	r.ByMargin = r.Verdict == Refuted && r.Ratio.Lo <= confirming.Hi && r.Ratio.Hi >= confirming.Lo
-	r.Gain = GainOf(c.Scale, r.Ratio)
-	return r
-}
-
-func ratioOf(scale results.Scale, gain float64) float64 {
-	if scale == results.Speedup {
-		return 1 / (1 + gain)
-	}
-	return 1 - gain
-}
-
-// GainOf puts a ratio, in which lower is better, on a claim's scale.
-func GainOf(scale results.Scale, r stats.Interval) stats.Interval {
-	switch scale {
-	case results.Speedup:
-		r = r.Inverse()
-	case results.LessTime, results.Smaller:
-		return stats.Interval{Center: 1 - r.Center, Lo: 1 - r.Hi, Hi: 1 - r.Lo}
-	case results.Same:
-	}
-	return stats.Interval{Center: r.Center - 1, Lo: r.Lo - 1, Hi: r.Hi - 1}
 }

@@ -22,7 +22,7 @@ const (
 	Unchanged Trend = "same"
 	// Unclear says that nothing has moved, and some row is unresolved.
 	Unclear Trend = "unresolved"
-	// Unknown is that of a run that is not whole, or in which a side of some row was not measured.
+	// Unknown says that the run is incomplete, or that a side of some row was not measured.
 	Unknown Trend = "unmeasured"
 )
 
@@ -50,20 +50,20 @@ type Shift struct {
 	*compare.Change
 }
 
-// Missing is a row with no comparison.
+// Missing is a row that has no comparison, with the reason.
 type Missing struct {
 	results.CellName
 	*Gap
 }
 
-// With gives the rows that have a verdict, those that moved most first.
+// With returns the rows that have the given verdict, those that moved most first.
 func (e *Effect) With(v stats.Verdict) []Shift {
 	rows := slices.DeleteFunc(slices.Clone(e.Rows), func(s Shift) bool { return s.Verdict != v })
 	slices.SortStableFunc(rows, func(a, b Shift) int { return cmp.Compare(b.factor(), a.factor()) })
 	return rows
 }
 
-// factor is how far a row moved, either way.
+// factor returns the ratio by which a row moved, turned so that it is at least 1.
 func (s Shift) factor() float64 { return max(s.Ratio.Center, 1/s.Ratio.Center) }
 
 // JudgeEffect says what the change of a run with [results.Sides] did.
@@ -85,7 +85,7 @@ func JudgeEffect(r *compare.Report) *Effect {
 	return e
 }
 
-// hasRowsOf reports whether a geomean is over none but the effect's rows.
+// hasRowsOf reports whether a geomean is over only the effect's rows.
 func (e *Effect) hasRowsOf(mean compare.Geomean) bool {
 	count := 0
 	for _, row := range e.Rows {
@@ -96,20 +96,21 @@ func (e *Effect) hasRowsOf(mean compare.Geomean) bool {
 	return count == len(mean.Workloads)
 }
 
-// add files a row of the new side.
+// add sorts a row of the new side into the list where it belongs.
 func (e *Effect) add(t compare.Table, row compare.Row) {
 	p := pair{t.Workload, t.Cell(row.Variant), row.Baseline, t.Primary()}
 	problem := p.problem()
 	switch {
-	case p.idle():
+	case p.reportedByNeither():
+		// There is nothing to compare.
 	case t.Parent != "" && (row.IsBaseline() || problem != nil):
-		// The program's own row speaks for all that it reports.
+		// If a whole program is new or has failed, its own row says so for all the benchmarks that it reports.
 	case row.IsBaseline() && problem == nil, problem == nil && p.reportedOnlyBy(row.Variant):
-		e.Added = append(e.Added, p.place())
+		e.Added = append(e.Added, p.name())
 	case problem == nil && p.reportedOnlyBy(row.Baseline):
-		e.Vanished = append(e.Vanished, p.place())
+		e.Vanished = append(e.Vanished, p.name())
 	case problem != nil || !t.SelfTimed && row.Metric(p.unit).Change == nil:
-		e.Gaps = append(e.Gaps, Missing{p.place(), p.absence()})
+		e.Gaps = append(e.Gaps, Missing{p.name(), p.absence()})
 	default:
 		e.addShifts(t, row)
 	}
@@ -128,7 +129,7 @@ func (e *Effect) addShifts(t compare.Table, row compare.Row) {
 	}
 }
 
-// notableSize is the share by which code must grow or shrink for that to be said.
+// notableSize is the share by which code must grow or shrink for the answer to mention it.
 const notableSize = 0.05
 
 func (e *Effect) trend(run *results.Run) Trend {

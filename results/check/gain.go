@@ -9,18 +9,18 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// A gate may pass, and a claim be decided, long before the size of a gain is
-// known. Its reader wants that too, so both go on for it while that is cheap.
+// A gate may pass, and a claim may be decided, long before the size of a gain is known.
+// Readers want that size too, so both go on measuring for it while that is cheap.
 
 const (
-	// spareTime is the most that the rounds up to the next look may take, if the verdict does
-	// not need them. Looks are half as far apart again each time, so all of them take three times that.
+	// spareTime is the most that the rounds up to the next look may take, if the verdict does not need them.
+	// Each look comes 1.5 times as late as the one before, so all such rounds take about three times as long.
 	spareTime = 4 * time.Second
-	// overhead is about what an execution costs beside the program's time, its layout included.
+	// overhead is about what an execution costs in addition to the program's own time, including its layout.
 	overhead = 20 * time.Millisecond
 )
 
-// nextLookCost is about how long it takes to bring pairs to their next look.
+// nextLookCost estimates how long it takes to bring the pairs to their next look.
 func nextLookCost(pairs ...pair) (cost time.Duration) {
 	var counted []*results.Cell
 	for _, p := range pairs {
@@ -28,32 +28,23 @@ func nextLookCost(pairs ...pair) (cost time.Duration) {
 		rounds := stats.NextLook(process.Planned()) - process.Planned()
 		for _, cell := range []*results.Cell{process.Cell(p.cell.Variant), process.Cell(p.against)} {
 			// The benchmarks of one program share its executions.
-			if !slices.Contains(counted, cell) {
-				counted = append(counted, cell)
-				execution := time.Duration(compare.TypicalTime(cell)*float64(time.Second)) + overhead
-				cost += time.Duration(rounds) * execution
+			if slices.Contains(counted, cell) {
+				continue
 			}
+			counted = append(counted, cell)
+			execution := time.Duration(compare.TypicalTime(cell)*float64(time.Second)) + overhead
+			cost += time.Duration(rounds) * execution
 		}
 	}
 	return cost
 }
 
-// pinDown asks for more rounds of a decided contest, until its gain can be quoted as a table's can.
-func (j *Judge) pinDown(contest Contest, pairs []pair, changes []*compare.Change) {
+// refineGain asks for more rounds of a decided contest, until its gain is as precise as a table's would be.
+func (j *Judge) refineGain(contest Contest, pairs []pair, changes []*compare.Change) {
 	plan := stats.Plan{Margin: contest.Margin}
 	if !plan.Precise(contest.mean, stats.Quotable) && nextLookCost(pairs...) <= spareTime {
-		j.sharpen(pairs, changes)
+		j.narrowMean(pairs, changes)
 	}
-}
-
-// gainMargin gives the margin under which a pair is called better. Its whole
-// interval must lie beyond half of that, and so beyond what two nights differ by.
-func (g gating) gainMargin(p pair) float64 {
-	if !p.table.Unpaired {
-		return p.table.Plan.Margin
-	}
-	noise, _ := g.nightly(p)
-	return max(p.table.Plan.Margin, 2*noise)
 }
 
 // improves reports whether a change is for the better, and by enough to mention.
@@ -61,34 +52,36 @@ func improves(c *compare.Change, margin float64) bool {
 	return !c.WithinLayout && c.Cost().Place(stats.AtMost(1-margin/2)).Side == stats.Inside
 }
 
-// noteGain marks a row that has passed if it also got better. If it only looks
-// so as yet, it asks for more rounds. The run's programs share the spare time.
-func (g gating) noteGain(f *Finding) {
-	p, margin := f.pair, g.gainMargin(f.pair)
-	if p.limit(0).eitherWay || !(f.Cost() < 1) {
+// noteGain marks a finding that has passed as improved, if it is shown to be better.
+// If it only looks better so far, it asks for more rounds. All of the run's programs share the spare time.
+func (g *gating) noteGain(f *Finding) {
+	p := f.pair
+	if !p.hasDirection() || !(f.Cost() < 1) {
 		return
 	}
-	c := g.change(p, min(margin, maxMargin), 0)
+	margin := g.baselines.gainMargin(p)
+	c := g.baselines.change(p, min(margin, maxMargin))
 	f.Improved = improves(c, margin)
-	lack := compare.WideInterval
+	var lack compare.Lack
 	switch {
 	case f.Improved && c.LacksTailRounds(1-margin/2):
 		lack = compare.FewRounds
-		note := Note{Kind: MissedTail, Count: c.Totals.Rounds}
-		if !slices.Contains(f.Notes, note) {
+		if note := (Note{Kind: MissedTail, Count: c.Totals.Rounds}); !slices.Contains(f.Notes, note) {
 			f.Notes = append(f.Notes, note)
 		}
-	case f.Improved || !(f.Cost() < 1-margin):
+	case !f.Improved && f.Cost() < 1-margin:
+		lack = compare.WideInterval
+	default:
 		return
 	}
-	if g.live && p.varies(c) && nextLookCost(p)*time.Duration(g.programs()) <= spareTime {
-		g.need(p, c, lack)
+	if g.live && p.gainsFromRounds(c) && nextLookCost(p)*time.Duration(countPrograms(g.judge.run)) <= spareTime {
+		g.judge.need(p, c, lack)
 	}
 }
 
-// programs counts the tables that are measured by themselves.
-func (j *Judge) programs() (n int) {
-	for _, w := range j.run.Workloads {
+// countPrograms counts the tables that have executions of their own.
+func countPrograms(run *results.Run) (n int) {
+	for _, w := range run.Workloads {
 		if w.Parent == "" {
 			n++
 		}

@@ -11,27 +11,27 @@ type GapKind string
 
 // The kinds of gap.
 const (
-	// SideFailed has the Variant, its Status, and its reason as the Detail.
+	// SideFailed means that a side failed or was skipped. It sets Variant, Status, and Detail to the reason.
 	SideFailed GapKind = "side-failed"
-	// SideMissing is that of a table that lacks one of the two cells.
+	// SideMissing means that the table lacks one of the two cells.
 	SideMissing GapKind = "side-missing"
-	// RowMissing is that of a row that the run does not have.
+	// RowMissing means that the run does not have the workload.
 	RowMissing GapKind = "row-missing"
-	// CounterUnavailable has the Metric, and the cause as the Detail.
+	// CounterUnavailable means that an event could not be counted. It sets Metric, and Detail to the cause.
 	CounterUnavailable GapKind = "counter-unavailable"
-	// MetricMissing has the Metric that a row was not measured in.
+	// MetricMissing means that the cell has no samples of Metric.
 	MetricMissing GapKind = "metric-missing"
-	// IdleThreshold has the Metric that a threshold is set on, and that no row has.
+	// IdleThreshold means that a threshold is set on Metric, which no cell has.
 	IdleThreshold GapKind = "idle-threshold"
-	// Swamped is that of a time that is mostly the start of a process.
+	// Swamped means that most of the time goes on starting the process.
 	Swamped GapKind = "swamped"
-	// ZeroBase has the Metric that is zero for the Variant, which leaves no ratio.
+	// ZeroBase means that there is no ratio, because Metric is zero for Variant.
 	ZeroBase GapKind = "zero-base"
-	// OtherCPUs has the Models that two files were measured on.
+	// OtherCPUs means that the two files were measured on different CPUs. It sets Models.
 	OtherCPUs GapKind = "other-cpus"
-	// OtherInputs is that of two revisions with the same code. Its Detail is an input that differs.
+	// OtherInputs means that two revisions differ only in their inputs. Detail names one such input.
 	OtherInputs GapKind = "other-inputs"
-	// OnlyOld and OnlyNew are those of a row, or of its Metric, that only one side has.
+	// OnlyOld and OnlyNew mean that only one side has the cell, or the Metric if that is set.
 	OnlyOld GapKind = "only-old"
 	OnlyNew GapKind = "only-new"
 )
@@ -47,9 +47,9 @@ type Gap struct {
 	Models []string
 }
 
-// problem says why a pair has no numbers at all, or gives nil.
+// problem says why a pair has no numbers in any unit. It returns nil if both sides ran.
 func (p pair) problem() *Gap {
-	sides := []*results.Cell{p.table.Cell(p.against), p.cell}
+	sides := []*results.Cell{p.other(), p.cell}
 	for _, c := range sides {
 		if facts := p.table.Facts(c); c != nil && facts.Status != results.OK {
 			return &Gap{Kind: SideFailed, Variant: c.Variant, Status: facts.Status, Detail: facts.Reason}

@@ -9,15 +9,45 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// A meanGroup is the rows of one variant that one geomean is over.
+// geomeans gates each variant's geometric mean over its findings, in which small regressions add up.
+type geomeans struct {
+	judge     *Judge
+	result    *Gate
+	rules     ruleSets
+	baselines baselines
+}
+
+// A meanGroup holds the findings that one geomean is over. They share a variant, a baseline and a metric.
 type meanGroup struct {
 	metric string
 	rows   []Finding
 }
 
-func (g gating) meanGroups() (groups []*meanGroup) {
+// mean returns the arithmetic mean of a value over the group's findings.
+func (group *meanGroup) mean(value func(f Finding) float64) (mean float64) {
+	for _, f := range group.rows {
+		mean += value(f) / float64(len(group.rows))
+	}
+	return mean
+}
+
+func (group *meanGroup) comparisons() (pairs []pair, changes []*compare.Change) {
+	for _, f := range group.rows {
+		pairs = append(pairs, f.pair)
+		changes = append(changes, f.Change)
+	}
+	return pairs, changes
+}
+
+// countsInGeomean reports whether a finding has a ratio that can be averaged with others.
+func (f Finding) countsInGeomean() bool {
+	return f.Change != nil && f.Change.Ratio.Center > 0 && !f.accepted && !f.LacksBaseline() && f.pair.hasDirection()
+}
+
+// groups sorts the findings into geomeans: of time, and of each metric that a matrix gives a geomean limit.
+func (m geomeans) groups() (groups []*meanGroup) {
 	metrics := []string{results.PrimaryMetric}
-	for _, r := range g.rules {
+	for _, r := range m.rules {
 		for _, t := range r.geomeans {
 			if !slices.Contains(metrics, t.Metric) {
 				metrics = append(metrics, t.Metric)
@@ -25,10 +55,9 @@ func (g gating) meanGroups() (groups []*meanGroup) {
 		}
 	}
 	type key struct{ variant, baseline, metric string }
-	known := map[key]*meanGroup{}
-	for _, f := range g.Findings {
-		if f.Change == nil || f.accepted || f.LacksBaseline() || !(f.Change.Ratio.Center > 0) ||
-			f.pair.limit(0).eitherWay {
+	byKey := map[key]*meanGroup{}
+	for _, f := range m.result.Findings {
+		if !f.countsInGeomean() {
 			continue
 		}
 		for _, metric := range metrics {
@@ -36,163 +65,163 @@ func (g gating) meanGroups() (groups []*meanGroup) {
 				continue
 			}
 			k := key{f.Variant, f.Baseline, metric}
-			if known[k] == nil {
-				known[k] = &meanGroup{metric: metric}
-				groups = append(groups, known[k])
+			if byKey[k] == nil {
+				byKey[k] = &meanGroup{metric: metric}
+				groups = append(groups, byKey[k])
 			}
-			known[k].rows = append(known[k].rows, f)
+			byKey[k].rows = append(byKey[k].rows, f)
 		}
 	}
 	return groups
 }
 
-// geomeans gates each variant's mean over its rows, where small harms add up.
-func (g gating) geomeans() {
-	for _, group := range g.meanGroups() {
-		if share, gated := g.geomeanShare(group, len(group.rows)); gated {
-			g.geomean(group.rows, share)
+// judgeAll adds a finding for each gated geomean, and removes the findings that were made only to be averaged.
+func (m geomeans) judgeAll() {
+	for _, group := range m.groups() {
+		if share, gated := m.shareOf(group, len(group.rows)); gated {
+			m.result.Findings = append(m.result.Findings, m.findingOf(group, share))
 		}
 	}
-	// Those were measured for the geomean alone.
 	unlimited := func(f Finding) bool { return math.IsInf(f.Limit, 1) && f.Outcome == Passed }
-	g.Findings = slices.DeleteFunc(g.Findings, unlimited)
+	m.result.Findings = slices.DeleteFunc(m.result.Findings, unlimited)
 }
 
-// geomeanShare gives the harm that a mean over count rows may take, by the strictest rules.
-func (g gating) geomeanShare(group *meanGroup, count int) (share float64, gated bool) {
-	mean := func(of func(f Finding) float64) (sum float64) {
-		for _, f := range group.rows {
-			sum += of(f) / float64(len(group.rows))
-		}
-		return sum
-	}
-	// A night that is slow for one benchmark may be so for all, and then does not average out.
-	widening := mean(func(f Finding) (margin float64) {
-		if f.pair.table.Unpaired {
-			margin, _ = g.nightly(f.pair)
-		}
-		return margin
-	})
+// shareOf returns how much worse a geomean over count rows may get, by the strictest rules.
+// If the new side's matrix has raised that limit, it adds the edit to those that the verdict names.
+func (m geomeans) shareOf(group *meanGroup, count int) (share float64, gated bool) {
 	var shares []float64
-	for _, r := range g.rules {
-		allowed := mean(func(f Finding) float64 {
+	for _, r := range m.rules {
+		meanLimit := group.mean(func(f Finding) float64 {
 			if own := r.share(f.pair); !math.IsInf(own, 1) {
 				return max(own, f.Limit)
 			}
 			return f.Limit
 		})
-		shares = append(shares, r.meanShare(group.metric, allowed, count))
+		shares = append(shares, r.meanShare(group.metric, meanLimit, count))
 	}
 	share = slices.Min(shares)
-	// A default follows the limits of its rows, which are named themselves.
-	if g.Base != nil && shares[0] > share && !slices.Equal(g.Geomeans, g.Base.Geomeans) {
-		edit := results.Edit{Kind: results.LooserGeomean, Key: group.metric}
-		edit.From, edit.To = results.SpellShare(share), results.SpellShare(shares[0])
-		g.Named.Add(edit, group.rows[0].Variant)
+	// A default limit follows the limits of its rows, and those are named already.
+	base := m.result.Base
+	if base != nil && shares[0] > share && !slices.Equal(m.result.Geomeans, base.Geomeans) {
+		m.result.Named.Add(results.Edit{
+			Kind: results.LooserGeomean,
+			Key:  group.metric,
+			From: results.SpellShare(share),
+			To:   results.SpellShare(shares[0]),
+		}, group.rows[0].Variant)
 	}
-	return max(share, widening), !math.IsInf(share, 1)
+	// A slow host is slow for every benchmark, so the noise between two runs does not average out.
+	noise := group.mean(func(f Finding) float64 {
+		margin, _ := m.baselines.noiseMargin(f.pair)
+		return margin
+	})
+	return max(share, noise), !math.IsInf(share, 1)
 }
 
-func (g gating) geomean(rows []Finding, share float64) {
-	first := rows[0]
+// findingOf judges a geomean that may get worse by a share.
+func (m geomeans) findingOf(group *meanGroup, share float64) Finding {
+	rows, first := group.rows, group.rows[0]
 	f := Finding{
 		CellName: results.CellName{Variant: first.Variant},
-		Rows:     len(rows), Baseline: first.Baseline, Unit: first.Unit, Limit: share,
+		Rows:     len(rows),
+		Baseline: first.Baseline,
+		Unit:     first.Unit,
+		Limit:    share,
 	}
 	if slices.ContainsFunc(rows, Finding.IsAgainstUsual) {
 		f.note(AgainstUsual)
 	}
-	var pairs []pair
-	var changes []*compare.Change
-	// Equal rows and a mean of them get one verdict.
-	most := limit{cost: 1}
-	margin := 0.0
-	for _, row := range rows {
-		pairs = append(pairs, row.pair)
-		changes = append(changes, row.Change)
-		margin += g.gainMargin(row.pair) / float64(len(rows))
-		most.cost *= math.Pow(row.pair.limit(share).cost, 1/float64(len(rows)))
-	}
+	pairs, changes := group.comparisons()
 	mean := compare.Mean(stats.Plan{Margin: share}, changes)
 	if slices.ContainsFunc(rows, func(row Finding) bool { return row.Unit != f.Unit }) {
-		// Different units have only their cost in common.
-		f.Unit, mean = results.Time, &compare.Change{Comparison: mean.Cost(), Paired: mean.Paired}
+		// Rows in different units, such as a time and a rate, are averaged as the time for one operation.
+		f.Unit = results.Time
+		mean = &compare.Change{Comparison: mean.Cost(), Paired: mean.Paired}
+	}
+	// The limit is the geomean of what the share allows each row, so that equal rows and their mean get one verdict.
+	most := limit{cost: 1}
+	for _, p := range pairs {
+		most.cost *= math.Pow(p.limit(share).cost, 1/float64(len(pairs)))
 	}
 	f.Outcome, f.Change = most.judge(mean)
 	switch f.Outcome {
 	case Passed:
 		f.note(most.passNote(mean))
-		// A gain that link layout may explain in each row is no surer in their mean.
-		linkedOnce := slices.ContainsFunc(changes, func(c *compare.Change) bool { return c.Unchecked })
-		inDoubt := slices.ContainsFunc(rows, func(row Finding) bool { return row.has(Unplaced) })
-		f.Improved = !inDoubt && improves(mean, margin) && (!linkedOnce || improves(mean, 2*margin))
+		f.Improved = m.isImproved(group, mean)
 	case Regressed:
-		if !g.confirmMean(rows, pairs, changes) {
+		if !m.confirm(group) {
 			f.Outcome = Undecided
 			f.note(Unconfirmed)
 		}
 	default:
-		g.sharpen(pairs, changes)
+		m.judge.narrowMean(pairs, changes)
 	}
-	g.Findings = append(g.Findings, f)
+	return f
 }
 
-// confirmMean reports whether fresh rounds show a mean to be worse, and otherwise asks for them.
-func (g gating) confirmMean(rows []Finding, pairs []pair, changes []*compare.Change) bool {
-	fresh, complete := slices.Clone(changes), true
-	for i, row := range rows {
-		// A shard has taken fresh rounds of the rows that it found slow, and cannot come back.
-		if !row.pair.varies(row.Change) || g.run.Shards != nil && row.pair.suspectedAt() == 0 {
+// isImproved reports whether a geomean that has passed is also shown to be better.
+func (m geomeans) isImproved(group *meanGroup, mean *compare.Change) bool {
+	if slices.ContainsFunc(group.rows, func(row Finding) bool { return row.has(Unplaced) }) {
+		return false
+	}
+	margin := group.mean(func(f Finding) float64 { return m.baselines.gainMargin(f.pair) })
+	// If link layout could explain a small gain in each row, it could also explain that gain in their mean.
+	linkedOnce := slices.ContainsFunc(group.rows, func(row Finding) bool { return row.Change.Unchecked })
+	return improves(mean, margin) && (!linkedOnce || improves(mean, 2*margin))
+}
+
+// confirm reports whether fresh rounds show a geomean to be worse. If they do not yet, it asks for more.
+func (m geomeans) confirm(group *meanGroup) bool {
+	pairs, changes := group.comparisons()
+	fresh := slices.Clone(changes)
+	complete := true
+	for i, p := range pairs {
+		// A joined run cannot measure more. Its shards took fresh rounds only of the rows that they found slow.
+		isFinal := m.judge.run.Shards != nil && p.suspectedAt() == 0
+		if isFinal || !p.gainsFromRounds(changes[i]) {
 			continue
 		}
 		var enough bool
-		if fresh[i], enough = g.fresh(row.pair); enough {
-			continue
+		fresh[i], enough = m.judge.freshChange(p)
+		if !enough {
+			complete = false
+			m.judge.need(p, changes[i], compare.Unconfirmed)
 		}
-		complete = false
-		g.need(row.pair, row.Change, compare.Unconfirmed)
 	}
 	if !complete {
 		return false
 	}
-	if confirms(compare.Mean(stats.Plan{}, fresh)) {
+	if showsWorse(compare.Mean(stats.Plan{}, fresh)) {
 		return true
 	}
-	g.sharpen(pairs, changes)
+	m.judge.narrowMean(pairs, changes)
 	return false
 }
 
-// serveGeomeans measures a shard's rows for the geomeans of the joined run, which
-// it cannot see. Each row goes on until it passes or fails the geomean's limit by
-// itself, or is so well known that a mean of such rows has a quarter of that
-// limit for its half-width.
-func (g gating) serveGeomeans() {
-	for _, group := range g.meanGroups() {
-		count := max(g.run.Shard.AllRows, len(group.rows))
-		share, gated := g.geomeanShare(group, count)
+// measureForJoining asks a shard for the rounds that the geomeans of the joined run will need. The shard cannot see
+// those geomeans. So each row goes on until it passes or fails the geomean's limit by itself, or until a mean of
+// equally precise rows would have a half-width of a quarter of that limit.
+func (m geomeans) measureForJoining() {
+	for _, group := range m.groups() {
+		count := max(m.judge.run.Shard.AllRows, len(group.rows))
+		share, gated := m.shareOf(group, count)
 		if !gated {
 			continue
 		}
+		wantedWidth := share / 4 * math.Sqrt(float64(count))
 		for _, row := range group.rows {
-			outcome, c := row.pair.limit(share).judge(row.Change)
+			p := row.pair
+			outcome, c := p.limit(share).judge(row.Change)
 			switch {
 			case outcome == Regressed:
-				g.confirm(row.pair, c)
-			case outcome == Undecided && !(c.Ratio.HalfWidth() <= share/4*math.Sqrt(float64(count))):
-				g.need(row.pair, c, compare.WideInterval)
-			case row.pair.suspectedAt() > 0:
-				if _, enough := g.fresh(row.pair); !enough {
-					g.need(row.pair, c, compare.Unconfirmed)
+				m.judge.confirm(p, c)
+			case outcome == Undecided && !(c.Ratio.HalfWidth() <= wantedWidth):
+				m.judge.need(p, c, compare.WideInterval)
+			case p.suspectedAt() > 0:
+				if _, enough := m.judge.freshChange(p); !enough {
+					m.judge.need(p, c, compare.Unconfirmed)
 				}
 			}
 		}
 	}
-}
-
-// awaitsRows reports whether a live run has yet to reach some of its tables.
-func (j *Judge) awaitsRows() bool {
-	return slices.ContainsFunc(j.run.Workloads, func(w *results.Workload) bool {
-		return w.Parent == "" && !w.Unpaired && w.Rounds == 0 &&
-			slices.ContainsFunc(w.Cells, func(c *results.Cell) bool { return c.Status == results.OK })
-	})
 }

@@ -9,13 +9,13 @@ import (
 // ChangedInputs sums up the files that a run's programs read, and that differ between its two revisions.
 type ChangedInputs struct {
 	Files []string
-	// Unobserved says that some are only what a program might read.
+	// Unobserved says that tracing failed, so some of the files are only those that a program might read.
 	Unobserved bool
 	// Equalled says that the code was also measured on equal inputs.
 	Equalled bool
 }
 
-// InputsOf gives those of a run.
+// InputsOf returns the changed inputs of a run.
 func InputsOf(run *results.Run) (inputs ChangedInputs) {
 	for _, w := range run.Workloads {
 		for _, c := range w.Cells {
@@ -29,15 +29,15 @@ func InputsOf(run *results.Run) (inputs ChangedInputs) {
 	return inputs
 }
 
-// Role gives that of the finding's cell. A geomean has none.
+// Role returns the role of the finding's cell. A geomean has none.
 func (f Finding) Role() results.Role {
 	if f.pair.table == nil || f.Rows > 0 {
 		return ""
 	}
-	return f.pair.table.Facts(f.pair.cell).Role
+	return f.pair.facts().Role
 }
 
-// OnlyInputsRegressed reports whether each row that regressed has another input, and passed on equal ones.
+// OnlyInputsRegressed reports whether every regressed cell read a changed input, and passed on equal inputs.
 func (g *Gate) OnlyInputsRegressed() bool {
 	found := false
 	for _, f := range g.Findings {
@@ -47,7 +47,7 @@ func (g *Gate) OnlyInputsRegressed() bool {
 		if f.pair.table == nil {
 			return false
 		}
-		facts := f.pair.table.Facts(f.pair.cell)
+		facts := f.pair.facts()
 		passedOnEqual := func(other Finding) bool {
 			return other.Workload == f.Workload && other.Variant == facts.EqualInputs && other.Unit == f.Unit &&
 				other.Outcome == Passed
@@ -62,33 +62,32 @@ func (g *Gate) OnlyInputsRegressed() bool {
 }
 
 // onEqualInputs reports whether a pair is there only to judge the code on equal inputs.
-func (p pair) onEqualInputs() bool { return p.table.Facts(p.cell).Role == results.EqualInputsRole }
+func (p pair) onEqualInputs() bool { return p.facts().Role == results.EqualInputsRole }
 
-// idle reports whether a pair on equal inputs has nothing to say of its table: those
-// inputs make neither side report that number.
-func (p pair) idle() bool {
-	baseline := p.table.Cell(p.against)
+// reportedByNeither reports whether a pair on equal inputs is of a benchmark that neither side reports on those inputs.
+func (p pair) reportedByNeither() bool {
+	baseline := p.other()
 	return p.onEqualInputs() && p.table.Parent != "" && baseline != nil &&
 		len(p.cell.Samples[p.unit])+len(baseline.Samples[p.unit]) == 0
 }
 
-// withEqualInputs gives the pair that compares the same two programs on equal inputs, if there is one.
+// withEqualInputs returns the pair that compares the same two programs on equal inputs, or p if there is none.
 func (p pair) withEqualInputs() pair {
 	if p.cell == nil || p.unit.OfBuild() {
 		return p
 	}
-	if equal := p.table.Cell(p.table.Facts(p.cell).EqualInputs); equal != nil {
+	if equal := p.table.Cell(p.facts().EqualInputs); equal != nil {
 		p.cell, p.against = equal, p.table.Facts(equal).Baseline
 	}
 	return p
 }
 
-// inputsAlone gives a gap if a pair has the same code and other inputs, so that it says nothing of the code.
+// inputsAlone returns a gap if the sides of a pair differ only in their inputs, and so say nothing about the code.
 func (p pair) inputsAlone() *Gap {
 	if p.cell == nil || p.unit.OfBuild() {
 		return nil
 	}
-	if facts := p.table.Facts(p.cell); facts.ChangedInputs != nil && facts.EqualInputs == "" {
+	if facts := p.facts(); facts.ChangedInputs != nil && facts.EqualInputs == "" {
 		return &Gap{Kind: OtherInputs, Detail: facts.ChangedInputs[0]}
 	}
 	return nil

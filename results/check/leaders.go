@@ -8,8 +8,8 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// leaderNeeds keeps in the variants that may tie with the fastest, until that is known.
-// A ranking is over all tables, so it waits until the last has begun.
+// leaderNeeds asks for more rounds of the variants that may tie with the fastest, until it is known whether they do.
+// A ranking covers all tables, so nothing is asked for until the last table has begun.
 func leaderNeeds(run *results.Run) (needs []compare.Need) {
 	waiting := func(w *results.Workload) bool { return w.Process().Rounds == 0 && !w.Process().Done }
 	if slices.ContainsFunc(run.Workloads, waiting) {
@@ -21,7 +21,7 @@ func leaderNeeds(run *results.Run) (needs []compare.Need) {
 				needs = append(needs, duelNeeds(tie)...)
 			}
 		}
-		// A gain over another compiler's baseline is in no table, and must be as good as a row's.
+		// The answer may quote a gain over another compiler's baseline. No table has that, so it is refined here.
 		gain := ranking.Challenger(ranking.Recommended)
 		if gain != nil && gain.Verdict == stats.Better && !ranking.Plan.Precise(gain.Comparison, stats.Rough) {
 			needs = append(needs, duelNeeds(gain)...)
@@ -30,7 +30,7 @@ func leaderNeeds(run *results.Run) (needs []compare.Need) {
 	return needs
 }
 
-// duelNeeds asks for more of the rows that make a duel's interval as wide as it is.
+// duelNeeds asks for more rounds of the rows whose variance is at least half of the mean variance.
 func duelNeeds(d *compare.Duel) (needs []compare.Need) {
 	variance := func(row compare.DuelRow) float64 { return row.Ratio.HalfWidth() * row.Ratio.HalfWidth() }
 	var total float64

@@ -8,16 +8,16 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// A limit is the most that a row, or a geomean, may cost.
+// A limit is the largest regression that a comparison or a geomean may show.
 type limit struct {
-	// cost is a ratio, such as 1.02. It may be infinite.
+	// cost is the largest allowed ratio, turned so that lower is better, such as 1.02. It may be infinite.
 	cost float64
-	// eitherWay says that a fall may be harm too, since nothing says which way is good.
+	// eitherWay says that a fall may be a regression too, because it is not known which direction is better.
 	eitherWay bool
 }
 
-// newLimit lets a unit get worse by a share. A rate may fall by that share. No
-// rate can fall by 100% or more, so such a share is of the time for each operation.
+// newLimit lets a unit get worse by a share. A rate may fall by that share. No rate
+// can fall by 100% or more, so such a share applies to the time for one operation instead.
 func newLimit(share float64, better results.Direction) limit {
 	if better == results.Higher && share < 1 {
 		return limit{cost: 1 / (1 - share)}
@@ -27,9 +27,12 @@ func newLimit(share float64, better results.Direction) limit {
 
 func (p pair) limit(share float64) limit { return newLimit(share, p.table.Meaning(p.unit).Better) }
 
-// judge passes a change whose one-sided bound rules out more than the limit. It
-// fails one that is estimated beyond the limit, and whose simultaneous interval
-// lies beyond half of it. It also gives the change with the interval that shows that.
+// hasDirection reports whether it is known which direction is better for the pair's unit.
+func (p pair) hasDirection() bool { return p.table.Meaning(p.unit).Better != results.Unknown }
+
+// judge sets a change against the limit. The change passes if its one-sided bound is within the limit. It has regressed
+// if its estimate is beyond the limit, and its simultaneous interval is beyond half of the limit.
+// The returned change has the interval on which the outcome rests, which may be that of the total times.
 func (l limit) judge(c *compare.Change) (Outcome, *compare.Change) {
 	cost := c.Cost()
 	switch {
@@ -40,32 +43,32 @@ func (l limit) judge(c *compare.Change) (Outcome, *compare.Change) {
 	case l.eitherWay:
 		return Undecided, c
 	}
-	// A typical round between half the limit and the limit must not hide totals beyond it.
+	// Both bounds are tried, so that a typical round between them cannot hide total times beyond the limit.
 	for _, bound := range []float64{(1 + l.cost) / 2, l.cost} {
 		if at := cost.Place(stats.AtMost(bound)); at.Side == stats.Above && at.Ratio.Center > l.cost {
 			return Regressed, c.Showing(at)
 		}
 	}
-	// With zero on one side there is a verdict and no ratio.
+	// If one side is zero, there is no ratio, but there may be a verdict.
+	hasRatio := c.Ratio.Lo > 0
 	switch {
-	case c.Ratio.Lo > 0:
-	case c.Verdict == stats.Worse:
+	case !hasRatio && c.Verdict == stats.Worse:
 		return Regressed, c
-	case c.Verdict == stats.Better:
+	case !hasRatio && c.Verdict == stats.Better:
 		return Passed, c
 	}
 	return Undecided, c
 }
 
-// confirms reports whether fresh rounds show, by themselves, that a change is for the worse.
-func confirms(fresh *compare.Change) bool {
+// showsWorse reports whether a comparison of fresh rounds shows any regression at all.
+func showsWorse(fresh *compare.Change) bool {
 	if !(fresh.Ratio.Lo > 0) {
 		return fresh.Verdict == stats.Worse
 	}
 	return fresh.Cost().Place(stats.AtMost(1)).Side == stats.Above
 }
 
-// passNote explains a pass whose printed interval reaches beyond the limit, or gives "".
+// passNote explains a pass whose printed interval reaches beyond the limit. For any other pass it returns "".
 func (l limit) passNote(c *compare.Change) NoteKind {
 	switch {
 	case !(c.Cost().Ratio.Hi > l.cost+1e-12):

@@ -6,28 +6,28 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// A NoteKind is a thing that qualifies a finding.
+// A NoteKind identifies a remark that qualifies a finding.
 type NoteKind string
 
 // The notes on how a finding's limit came about.
 const (
-	// Widened is that of a limit that was raised to the noise between nights. Count
-	// is that of the nights that show it, or 0 if there were too few.
+	// Widened says that the limit was raised to the noise between runs.
+	// Count is the number of earlier runs that show that noise, or 0 if there were too few.
 	Widened NoteKind = "widened"
-	// RateLimit is that of a limit of 100% or more on a rate, which cannot fall so far.
+	// RateLimit says that a rate has a limit of 100% or more, which applies to the time for one operation.
 	RateLimit NoteKind = "rate-limit"
-	// AcceptedUntil and Expired have the Acceptance.
+	// AcceptedUntil and Expired set Acceptance.
 	AcceptedUntil NoteKind = "accepted"
 	Expired       NoteKind = "expired"
 )
 
-// The notes on a baseline that was an odd night. That of a row has the Ratio of the night to the usual level.
+// The notes on an old side that is an outlier in its history. Except on a geomean, Ratio is its ratio to the usual level.
 const (
-	// AgainstUsual says that the usual level stood in for it.
+	// AgainstUsual says that the usual level was used instead of the old side.
 	AgainstUsual NoteKind = "against-usual"
-	// Unplaced says that it is not in the history, and so may as well be of other code.
+	// Unplaced says that the old side is not in the history, so it may differ because its code does.
 	Unplaced NoteKind = "unplaced"
-	// LuckyOrLost says that the new side lies between it and the usual level.
+	// LuckyOrLost says that the new side lies between the old side and the usual level.
 	LuckyOrLost NoteKind = "lucky-or-lost"
 )
 
@@ -39,15 +39,15 @@ const (
 	OneSided NoteKind = "one-sided"
 	// TotalsWithin says that the total time is within the limit, and the typical execution is not.
 	TotalsWithin NoteKind = "totals-within"
-	// MissedTail has the Count of rounds, which was too low for the tail rule.
+	// MissedTail says that there were only Count rounds, which is too few for the tail rule.
 	MissedTail NoteKind = "missed-tail"
 )
 
 // The notes on a regression.
 const (
-	// Reproduced has the Count of fresh rounds that confirmed it.
+	// Reproduced says that Count fresh rounds confirmed the regression.
 	Reproduced NoteKind = "confirmed"
-	// InTheTail says that it is of the total time, and not of the typical execution.
+	// InTheTail says that the total time regressed, and the typical execution did not.
 	InTheTail NoteKind = "in-the-tail"
 )
 
@@ -60,7 +60,7 @@ const (
 	FewSamples  NoteKind = "few-samples"
 	TailMoved   NoteKind = "tail-moved"
 	LayoutBound NoteKind = "layout-bound"
-	// WideSamples and WideRounds are those of an interval that more of either would narrow.
+	// WideSamples and WideRounds say that more samples, or more rounds, would narrow the interval.
 	WideSamples NoteKind = "wide-samples"
 	WideRounds  NoteKind = "wide-rounds"
 )
@@ -73,7 +73,7 @@ type Note struct {
 	Acceptance results.Acceptance
 }
 
-// note adds one that has only a kind, unless that is empty.
+// note adds a note that has only a kind. It does nothing if the kind is empty.
 func (f *Finding) note(kind NoteKind) {
 	if kind != "" {
 		f.Notes = append(f.Notes, Note{Kind: kind})
@@ -84,27 +84,27 @@ func (f Finding) has(kind NoteKind) bool {
 	return slices.ContainsFunc(f.Notes, func(n Note) bool { return n.Kind == kind })
 }
 
-// A WarningKind is a thing that must be seen whatever a gate's verdict is.
+// A WarningKind identifies a remark that must be shown whatever the gate's verdict is.
 type WarningKind string
 
 // The kinds of warning.
 const (
-	// OtherOutput is that of a cell whose output is not its baseline's. Detail says how it differs.
+	// OtherOutput says that a cell's output differs from its baseline's. Detail says how it differs.
 	OtherOutput WarningKind = "other-output"
-	// Unlimited is that of a metric that has no limit, and clearly got worse.
+	// Unlimited says that a metric with no limit clearly got worse.
 	Unlimited WarningKind = "unlimited"
-	// Unmatched is that of a threshold for a benchmark that there is not. Detail is its pattern.
+	// Unmatched says that a threshold names a benchmark that does not exist. Detail is the threshold's pattern.
 	Unmatched WarningKind = "unmatched"
 )
 
-// A Warning is about a row, which is given as a finding with no outcome.
+// A Warning is a remark on a gate. About names the cell and metric, and has no outcome.
 type Warning struct {
 	Kind   WarningKind
 	About  Finding
 	Detail string
 }
 
-// A ClaimNoteKind is a thing that qualifies one row of a claim.
+// A ClaimNoteKind identifies a remark that qualifies one row of a claim.
 type ClaimNoteKind string
 
 // The notes on a claim.
@@ -113,9 +113,9 @@ const (
 	SameBuild ClaimNoteKind = "same-code"
 	// OneLayout says that the row was measured under one link layout.
 	OneLayout ClaimNoteKind = "one-layout"
-	// ShortOfTail has the Rounds, which were too few for the tail rule.
+	// ShortOfTail says that the row's Rounds were too few for the tail rule.
 	ShortOfTail ClaimNoteKind = "missed-tail"
-	// AgainstControl has the Ratio against the other side, and the Net one against the control.
+	// AgainstControl sets Ratio, which is against the other side, and Net, which is against the control.
 	AgainstControl ClaimNoteKind = "control"
 )
 

@@ -9,56 +9,40 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// rules are the limits that one matrix sets. A gate against a revision may have
-// two of them, and the stricter applies to each row and metric.
+// rules are the limits that one matrix sets.
 type rules struct {
 	thresholds, geomeans []results.Threshold
-	// margins holds those of the rows whose plans have the other matrix's.
+	// margins holds this matrix's margin for each workload on which the two matrices disagree.
+	// The stored plan of such a workload has only the stricter margin.
 	margins map[string]float64
 }
 
-// rulesOf gives the gate's own, and then those of its base if they differ.
-func rulesOf(g *results.Gate) []rules {
-	own := rules{g.Thresholds, g.Geomeans, map[string]float64{}}
-	if g.Base == nil {
-		return []rules{own}
-	}
-	base := rules{g.Base.Thresholds, g.Base.Geomeans, map[string]float64{}}
-	for row, margins := range g.Base.Margins {
-		own.margins[row], base.margins[row] = margins.Own, margins.Base
-	}
-	return []rules{own, base}
-}
-
-func (p pair) place() results.CellName {
-	return results.CellName{Workload: p.table.Name, Variant: p.cell.Variant}
-}
-
-// inForce gives the threshold for each unit of a pair's row. A metric that only
-// a geomean guards has an infinite one.
+// inForce returns one threshold for each gated unit of a pair's cell.
+// A metric that only a geomean guards has an infinite threshold, so that it is measured but cannot fail.
 func (r rules) inForce(p pair) (inForce []results.Threshold) {
 	w := p.table
-	margin, differs := r.margins[w.Process().Name]
-	if !differs {
+	margin, hasOwn := r.margins[w.Process().Name]
+	if !hasOwn {
 		margin = w.Plan.Margin
 	}
-	all := []results.Threshold{{Scope: results.Scope{Metric: results.PrimaryMetric}, Limit: margin}}
+	defaults := []results.Threshold{{Scope: results.Scope{Metric: results.PrimaryMetric}, Limit: margin}}
 	var averaged []results.Unit
 	for _, t := range r.geomeans {
-		unit := UnitOf(w, t.Metric)
 		if t.Off {
 			continue
 		}
+		unit := UnitOf(w, t.Metric)
 		averaged = append(averaged, unit)
 		if unit != w.Primary() {
-			all = append(all, results.Threshold{Scope: t.Scope, Limit: math.Inf(1)})
+			defaults = append(defaults, results.Threshold{Scope: t.Scope, Limit: math.Inf(1)})
 		}
 	}
-	for _, t := range append(all, r.thresholds...) {
+	for _, t := range slices.Concat(defaults, r.thresholds) {
 		unit := UnitOf(w, t.Metric)
-		if unit == "" || !t.Covers(p.place()) {
+		if unit == "" || !t.Covers(p.name()) {
 			continue
 		}
+		// A later threshold replaces an earlier one.
 		inForce = slices.DeleteFunc(inForce, func(old results.Threshold) bool { return UnitOf(w, old.Metric) == unit })
 		if !t.Off {
 			inForce = append(inForce, t)
@@ -69,60 +53,85 @@ func (r rules) inForce(p pair) (inForce []results.Threshold) {
 	return inForce
 }
 
-// speaksOf reports whether a threshold or a geomean covers a pair, even one that is off.
-func (r rules) speaksOf(p pair) bool { return covers(r.thresholds, p) || covers(r.geomeans, p) }
-
-func covers(thresholds []results.Threshold, p pair) bool {
-	return slices.ContainsFunc(thresholds, func(t results.Threshold) bool {
-		return t.Covers(p.place()) && UnitOf(p.table, t.Metric) == p.unit
-	})
+// mentions reports whether any threshold or geomean covers a pair, even one that is switched off.
+func (r rules) mentions(p pair) bool {
+	covers := func(t results.Threshold) bool { return t.Covers(p.name()) && UnitOf(p.table, t.Metric) == p.unit }
+	return slices.ContainsFunc(r.thresholds, covers) || slices.ContainsFunc(r.geomeans, covers)
 }
 
-// share gives how much worse a pair may get, which is infinite if nothing limits that.
+// share returns how much worse a pair may get, such as 0.02. It is infinite if nothing limits the pair.
 func (r rules) share(p pair) float64 {
 	for _, t := range r.inForce(p) {
 		if UnitOf(p.table, t.Metric) == p.unit {
 			return t.Limit
 		}
 	}
-	if p.unit == results.PeakRSS && !r.speaksOf(p) {
-		return p.memoryShare()
+	if p.unit == results.PeakRSS && !r.mentions(p) {
+		return defaultMemoryShare(p)
 	}
 	return math.Inf(1)
 }
 
-// memoryShare is the limit on peak memory where no threshold speaks of it.
-func (p pair) memoryShare() float64 {
+// defaultMemoryShare returns the limit on peak memory where no threshold mentions it.
+func defaultMemoryShare(p pair) float64 {
 	const share, bytes = 0.25, 4 << 20
-	samples := compare.Values(p.table.Cell(p.against), results.PeakRSS)
+	samples := compare.Values(p.other(), results.PeakRSS)
 	if len(samples) == 0 {
 		return share
 	}
 	return max(share, bytes/stats.Median(samples, 0.5).Center)
 }
 
-// meanShare gives how much worse a geomean over count rows may get, which is
-// infinite if it is not gated. By default it is half of the mean of its rows' limits.
+// spell writes the limit on a pair as a matrix would. It returns "" for the default limit on memory.
+func (r rules) spell(p pair) string {
+	if p.unit == results.PeakRSS && !r.mentions(p) {
+		return ""
+	}
+	return results.SpellShare(r.share(p))
+}
+
+// geomeanRows is the fewest rows whose geomean is gated by default.
+const geomeanRows = 4
+
+// meanShare returns how much worse a geomean over count rows may get, which is infinite if it is not gated.
+// The default is half of meanLimit, the mean of the rows' own limits.
 func (r rules) meanShare(metric string, meanLimit float64, count int) float64 {
 	share := math.Inf(1)
 	if metric == results.PrimaryMetric && count >= geomeanRows {
 		share = meanLimit / 2
 	}
 	for _, t := range r.geomeans {
-		switch {
-		case t.Metric != metric:
-		case t.Off:
+		if t.Metric != metric {
+			continue
+		}
+		share = t.Limit
+		if t.Off {
 			share = math.Inf(1)
-		default:
-			share = t.Limit
 		}
 	}
 	return share
 }
 
-// askedUnits lists the units of a pair's row that any matrix has a threshold in force for.
-func (g gating) askedUnits(p pair) (units []results.Unit) {
-	for _, r := range g.rules {
+// ruleSets holds the rules of the new side's matrix, followed by those of the base's matrix if they differ.
+// The stricter of the two applies to each cell and metric.
+type ruleSets []rules
+
+func rulesOf(g *results.Gate) ruleSets {
+	own := rules{g.Thresholds, g.Geomeans, map[string]float64{}}
+	if g.Base == nil {
+		return ruleSets{own}
+	}
+	base := rules{g.Base.Thresholds, g.Base.Geomeans, map[string]float64{}}
+	for workload, margins := range g.Base.Margins {
+		own.margins[workload] = margins.Own
+		base.margins[workload] = margins.Base
+	}
+	return ruleSets{own, base}
+}
+
+// gatedUnits lists the units of a pair's cell for which either matrix has a threshold in force.
+func (sets ruleSets) gatedUnits(p pair) (units []results.Unit) {
+	for _, r := range sets {
 		for _, t := range r.inForce(p) {
 			if unit := UnitOf(p.table, t.Metric); !slices.Contains(units, unit) {
 				units = append(units, unit)
@@ -132,35 +141,39 @@ func (g gating) askedUnits(p pair) (units []results.Unit) {
 	return units
 }
 
-// share gives the strictest limit on a pair.
-func (g gating) share(p pair) float64 {
+// share returns the strictest limit on a pair.
+func (sets ruleSets) share(p pair) float64 {
 	share := math.Inf(1)
-	for _, r := range g.rules {
+	for _, r := range sets {
 		share = min(share, r.share(p))
 	}
 	return share
 }
 
-// noteLooserThresholds lists the limits on a pair's row that the change has raised.
-func (g gating) noteLooserThresholds(p pair) {
-	if g.live || g.Base == nil {
-		return
-	}
-	own, base := g.rules[0], g.rules[1]
-	for _, p.unit = range append(g.askedUnits(p), UnitOf(p.table, string(results.PeakRSS))) {
-		// A wider margin is named as such.
-		if p.unit == "" || !own.speaksOf(p) && !base.speaksOf(p) || own.share(p) <= base.share(p) {
-			continue
-		}
-		edit := results.Edit{Kind: results.LooserThreshold, Key: p.unit.Label(), From: base.spell(p), To: own.spell(p)}
-		g.Named.Add(edit, p.table.Name)
-	}
+// areExplicitAbout reports whether a pair has a threshold in force, or every matrix has switched its threshold off.
+func (sets ruleSets) areExplicitAbout(p pair) bool {
+	someIsSilent := slices.ContainsFunc(sets, func(r rules) bool { return !r.mentions(p) })
+	return !someIsSilent || slices.Contains(sets.gatedUnits(p), p.unit)
 }
 
-// spell writes the limit on a pair as a matrix does, or gives "" for the default one on memory.
-func (r rules) spell(p pair) string {
-	if p.unit == results.PeakRSS && !r.speaksOf(p) {
-		return ""
+// nameRaisedThresholds adds to edits each limit on a pair's cell that the new side's matrix has raised.
+func (sets ruleSets) nameRaisedThresholds(cell pair, edits *results.Edits) {
+	if len(sets) < 2 {
+		return
 	}
-	return results.SpellShare(r.share(p))
+	own, base := sets[0], sets[1]
+	for _, unit := range append(sets.gatedUnits(cell), UnitOf(cell.table, string(results.PeakRSS))) {
+		p := cell.in(unit)
+		// A limit that neither matrix mentions is the margin. A wider margin is already among the edits.
+		isMentioned := own.mentions(p) || base.mentions(p)
+		if unit != "" && isMentioned && own.share(p) > base.share(p) {
+			edit := results.Edit{
+				Kind: results.LooserThreshold,
+				Key:  unit.Label(),
+				From: base.spell(p),
+				To:   own.spell(p),
+			}
+			edits.Add(edit, p.table.Name)
+		}
+	}
 }

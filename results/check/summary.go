@@ -12,17 +12,17 @@ type Ground string
 
 // The grounds.
 const (
-	// ByFindings is that of a verdict that is the outcome of the gravest finding.
+	// ByFindings means that the verdict is the outcome of the most severe finding.
 	ByFindings Ground = "findings"
-	// Unfinished is that of a run that was interrupted, or lacks shards.
+	// Unfinished means that the run was interrupted, or lacks shards.
 	Unfinished Ground = "unfinished"
-	// CutShort is that of a file whose making failed.
+	// CutShort means that the program which wrote one of the files failed.
 	CutShort Ground = "cut-short"
-	// NothingCompared is that of a run in which no row has both sides.
+	// NothingCompared means that no cell has both sides.
 	NothingCompared Ground = "nothing-compared"
-	// LoneShard is that of a shard that has found nothing to fail the gate. Only all shards can pass it.
+	// LoneShard means that one shard has found nothing to fail the gate. Only the joined shards can pass it.
 	LoneShard Ground = "lone-shard"
-	// ByLeniency is that of a pass with undecided findings.
+	// ByLeniency means that the gate passed with undecided findings, as `unresolved: warn` allows.
 	ByLeniency Ground = "leniency"
 )
 
@@ -44,10 +44,11 @@ func (f Finding) Cost() float64 {
 	return f.Change.Cost().Ratio.Center
 }
 
+// conclude sorts the findings, and gives the gate its verdict.
 func (g *Gate) conclude(run *results.Run) {
 	slices.SortStableFunc(g.Findings, func(a, b Finding) int {
-		graver := slices.Index(gravity, a.Outcome) - slices.Index(gravity, b.Outcome)
-		return cmp.Or(graver, cmp.Compare(b.Cost(), a.Cost()))
+		severity := slices.Index(bySeverity, a.Outcome) - slices.Index(bySeverity, b.Outcome)
+		return cmp.Or(severity, cmp.Compare(b.Cost(), a.Cost()))
 	})
 	g.Verdict, g.Ground = g.verdict(run)
 }
@@ -59,7 +60,7 @@ func (g *Gate) verdict(run *results.Run) (Outcome, Ground) {
 	lone := IsLoneShard(run)
 	compared := slices.ContainsFunc(g.Findings, func(f Finding) bool { return f.Change != nil })
 	// A row with no interval has not been judged at all, so a warning will not do for it.
-	blind := slices.ContainsFunc(g.Findings, func(f Finding) bool {
+	lacksInterval := slices.ContainsFunc(g.Findings, func(f Finding) bool {
 		return f.Outcome == Undecided && !f.Change.Ratio.Bounded()
 	})
 	switch {
@@ -73,7 +74,7 @@ func (g *Gate) verdict(run *results.Run) (Outcome, Ground) {
 		return Unmeasured, ByFindings
 	case !compared && !lone:
 		return Unmeasured, NothingCompared
-	case g.Count(Undecided) > 0 && (!g.Lenient || blind):
+	case g.Count(Undecided) > 0 && (!g.Lenient || lacksInterval):
 		return Undecided, ByFindings
 	case lone:
 		return Passed, LoneShard

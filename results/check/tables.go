@@ -8,16 +8,14 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// Tables steers a run that only fills its tables. Each comparison goes on until
-// it has a verdict, and a figure good enough to quote. The leaders go on until it is
-// known which of them tie.
+// Tables steers a plain run, which has no gate or claims. Each comparison goes on until it has a verdict and a figure
+// that is precise enough to quote. The fastest variants go on until it is known which of them tie.
 type Tables struct{}
 
-// slowPair is the seconds from which two executions are so slow that a verdict
-// now is worth more than another digit later.
+// slowPair is the time of two executions, in seconds, from which a rough figure is accepted to save rounds.
 const slowPair = 1
 
-// Needs lists what the table in progress still lacks, and then what the ranking does.
+// Needs lists the comparisons of the tables in progress that need more rounds, and then those of the ranking.
 func (Tables) Needs(run *results.Run) (needs []compare.Need) {
 	for _, w := range run.Workloads {
 		if process := w.Process(); process.Done || process.Rounds == 0 || w.SelfTimed {
@@ -33,7 +31,8 @@ func (Tables) Needs(run *results.Run) (needs []compare.Need) {
 }
 
 func cellNeeds(w *results.Workload, cell *results.Cell) (needs []compare.Need) {
-	facts, compared := w.Facts(cell), false
+	facts := w.Facts(cell)
+	compared := false
 	for _, against := range []string{facts.Baseline, facts.Control} {
 		c := compare.Against(w, cell, against, w.Primary())
 		if c == nil {
@@ -68,7 +67,7 @@ func servesAsBaseline(w *results.Workload, cell *results.Cell) bool {
 	})
 }
 
-// medianIsKnown says when to stop for a cell that has nothing to compare with.
+// medianIsKnown is the stopping rule for a cell that has nothing to be compared with.
 func medianIsKnown(w *results.Workload, cell *results.Cell) bool {
 	median := stats.Median(compare.Values(cell, w.Primary()), w.Plan.Confidence)
 	return w.Planned() >= stats.MostTailRounds || median.Spread() <= w.Plan.Margin

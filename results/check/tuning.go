@@ -8,13 +8,14 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// A TuningProof is what a search's fresh run says of its choice.
+// A TuningProof is what the confirming run of a search says about the build that the search chose.
 type TuningProof struct {
 	// Confirmed says that the choice is better, and no worse on the inputs that the search never measured.
 	Confirmed bool
-	// Searched is the metric on the rows that the search measured, and Other on the rest. Either may be nil.
+	// Searched compares the tuned metric on the rows that the search measured, and Other on the remaining rows.
+	// Either may be nil.
 	Searched, Other *compare.Duel
-	// Losses holds each row that got worse, in that metric or in what it is usually judged on.
+	// Losses holds each row that got worse, in the tuned metric or in time.
 	Losses []Loss
 	// Time and Code are those metrics on the searched rows, or nil.
 	Time, Code *compare.Duel
@@ -40,6 +41,7 @@ func ProveTuning(t *results.Tuning) (p TuningProof) {
 		isUntimed := slices.Contains(t.UntimedInputs, w.Process().Name)
 		switch {
 		case theirs.Status != results.OK && (isOther || isUntimed):
+			// The baseline cannot run this extra input, so it says nothing about the choice.
 		case ours.Status == results.Skipped && !t.Proof.Finished:
 			// The time ran out before it was built.
 			return TuningProof{}
@@ -49,6 +51,7 @@ func ProveTuning(t *results.Tuning) (p TuningProof) {
 			// The time ran out before its output was checked here.
 			return TuningProof{Failure: p.Failure}
 		case isUntimed:
+			// It was run only to check the output.
 		case isOther:
 			other = append(other, w)
 		default:
@@ -82,7 +85,7 @@ func (p *TuningProof) addLosses(d *compare.Duel, metric string) {
 	}
 }
 
-// Duel compares two variants in a metric, over those of some tables that have it. It gives nil if none does.
+// Duel compares two variants in a metric, over the tables that have the metric. It returns nil if none does.
 func Duel(plan stats.Plan, tables []*results.Workload, metric, variant, against string) *compare.Duel {
 	unitOf := func(w *results.Workload) results.Unit { return UnitOf(w, metric) }
 	tables = slices.DeleteFunc(slices.Clone(tables), func(w *results.Workload) bool { return unitOf(w) == "" })
