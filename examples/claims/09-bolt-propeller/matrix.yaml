@@ -4,7 +4,7 @@
 #
 # Here: the corpus's `large`, with the host's newest clang. It is synthetic: megabytes of generated, branchy code,
 # made to be limited by instruction fetch, so it shows the mechanism and not what a real program would gain. Propeller's
-# layout is [optbench's own](layout.md#propeller), not that of Google's converter. "About as well" is taken as within 3%.
+# layout is [optbench's own](reordering.md#propeller), not that of Google's converter. "About as well" is taken as within 3%.
 # All three variants have the flags that BOLT and Propeller need, such as `-no-pie`, so neither is credited with those.
 # Each has one link layout, because every further one runs BOLT again on megabytes of code.
 compilers: [clang]
