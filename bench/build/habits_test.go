@@ -102,6 +102,19 @@ func TestSccacheIsBypassed(t *testing.T) {
 	}
 }
 
+func TestOtherLaunchersRunTheWrapper(t *testing.T) {
+	for _, launcher := range []string{"ccache", "distcc"} {
+		t.Run(launcher, func(t *testing.T) {
+			testenv.Need(t, launcher)
+			p := threeFiles(t, "gcc", "OBJECTS = main.o part.o odd.o\nCC = "+launcher+" gcc", "int odd(void) { return N; }\n")
+			t.Setenv("CCACHE_DIR", t.TempDir())
+			t.Setenv("DISTCC_DIR", t.TempDir())
+			p.expect("-O1 -DN=1", "2", false)
+			p.expect("-O1 -DN=2", "3", false)
+		})
+	}
+}
+
 func TestCXXModulesGetTheFlags(t *testing.T) {
 	for name, commands := range map[string]string{
 		"gcc": "$(CXX) -std=c++20 -fmodules-ts -c -x c++ calc.cppm\n\t$(CXX) -std=c++20 -fmodules-ts main.cc calc.o -o app",

@@ -30,7 +30,11 @@ func Environment() []string {
 
 // launchersOff makes compiler launchers run the compiler here and now. A cache has served stale objects
 // with profiles, another host may have another compiler, and both would spoil build times.
-var launchersOff = []string{"CCACHE_DISABLE=1", "BUILDCACHE_DISABLE=1", "DISTCC_HOSTS=localhost", "ICECC=disable"}
+var launchersOff = []string{
+	"CCACHE_DISABLE=1", "BUILDCACHE_DISABLE=1", "ICECC=disable",
+	// distcc would call gcc by its target's name, as in x86_64-linux-gnu-gcc, and so pass a project's wrapper by.
+	"DISTCC_HOSTS=localhost", "DISTCC_NO_REWRITE_CROSS=1",
+}
 
 // SourceDate is the time of every build. A fixed one keeps __TIME__ from making equal builds differ.
 func SourceDate() string { return cmp.Or(os.Getenv("SOURCE_DATE_EPOCH"), "946684800") }

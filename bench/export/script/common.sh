@@ -30,7 +30,7 @@ start() {
 	# What a build runs must add nothing to a profile.
 	export GCOV_PREFIX="$work/discarded" LLVM_PROFILE_FILE="$work/discarded/%m" LC_ALL=C
 	# A compiler cache could serve stale objects, and another host may have another compiler.
-	export CCACHE_DISABLE=1 BUILDCACHE_DISABLE=1 DISTCC_HOSTS=localhost ICECC=disable
+	export CCACHE_DISABLE=1 BUILDCACHE_DISABLE=1 ICECC=disable DISTCC_HOSTS=localhost DISTCC_NO_REWRITE_CROSS=1
 }
 
 # find_tool VARIABLE PATH [VERSION]: exports VARIABLE as the tool that was at PATH. It may now be on
