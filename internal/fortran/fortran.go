@@ -1,4 +1,5 @@
-// Package fortran reads enough of Fortran sources to tell in which order they must be compiled.
+// Package fortran reads enough of Fortran sources to order them by their modules, and to find their
+// loops and procedures.
 package fortran
 
 import (

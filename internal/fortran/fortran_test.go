@@ -73,6 +73,9 @@ func TestArrangeOrdersSourcesAndNamesWhatCannotBeOrdered(t *testing.T) {
 func FuzzScan(f *testing.F) {
 	f.Add("module a\nuse b&\n&c\nc$ \t1x\ninclude 'a'\n", true)
 	f.Fuzz(func(_ *testing.T, text string, fixed bool) {
-		Scan(text, Dialect{Fixed: fixed, Columns: 72, OpenMP: true}, func(string) string { return text })
+		d := Dialect{Fixed: fixed, Columns: 72, OpenMP: true}
+		Scan(text, d, func(string) string { return text })
+		Loops(text, d)
+		Procedures(text, d)
 	})
 }

@@ -44,8 +44,10 @@ func DialectOf(file string, flags []string) Dialect {
 // A Statement is the text of one, with its continuation lines joined and without its label or comments.
 type Statement struct {
 	Text string
-	// Line is the number of its first line.
-	Line int
+	// Label is its number, or 0.
+	Label int
+	// Line and Last are the numbers of its first and last line.
+	Line, Last int
 }
 
 // Statements splits a source. Directives of the preprocessor are passed over.
@@ -70,16 +72,18 @@ func Statements(text string, d Dialect) iter.Seq[Statement] {
 // A splitter gathers lines into statements.
 type splitter struct {
 	statements []Statement
-	// current is the statement so far, which began at the line first.
-	current []byte
-	first   int
+	// current is the statement so far, which lies on the lines from first to last.
+	current     []byte
+	first, last int
 	// quote is the one that opened the string in which current ends, or 0.
 	quote byte
 }
 
 func (s *splitter) endStatement() {
-	if text := strings.Trim(strings.TrimLeft(string(s.current), " \t0123456789"), " \t"); text != "" {
-		s.statements = append(s.statements, Statement{Text: text, Line: s.first})
+	whole := strings.TrimRight(string(s.current), " \t")
+	if text := strings.TrimLeft(whole, " \t0123456789"); text != "" {
+		label, _ := strconv.Atoi(blanks.Replace(strings.TrimSuffix(whole, text)))
+		s.statements = append(s.statements, Statement{Text: text, Label: label, Line: s.first, Last: s.last})
 	}
 	s.current, s.quote = s.current[:0], 0
 }
@@ -103,7 +107,7 @@ func (s *splitter) addCode(code string, number int) {
 		if len(s.current) == 0 {
 			s.first = number
 		}
-		s.current = append(s.current, b)
+		s.current, s.last = append(s.current, b), number
 	}
 }
 
@@ -154,8 +158,16 @@ func (s *splitter) addFixedLine(line string, number int, d Dialect) {
 	}
 	if mark := line[margin-1]; mark == ' ' || mark == '0' {
 		s.endStatement()
+		s.addCode(strings.Map(onlyDigits, line[:margin-1])+" ", number)
 	}
 	s.addCode(line[margin:], number)
+}
+
+func onlyDigits(r rune) rune {
+	if r < '0' || r > '9' {
+		return -1
+	}
+	return r
 }
 
 // withoutLeadingTab spells out a tab in the margin. It leads to the code, or to a digit that marks a continuation.
@@ -167,5 +179,5 @@ func withoutLeadingTab(line string) string {
 	if strings.IndexAny(code, "123456789") == 0 {
 		return strings.Repeat(" ", margin-1) + code
 	}
-	return strings.Repeat(" ", margin) + code
+	return label + strings.Repeat(" ", margin-len(label)) + code
 }
