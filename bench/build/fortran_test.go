@@ -95,6 +95,10 @@ func TestFortranFaultsAreNamed(t *testing.T) {
 	p := newFortranProject(t, map[string]string{"main.f90": "program p\n  use sizes\nend\n"})
 	p.expectFailure("-O0", results.Failed, "main.f90:2:7: Fatal Error: Cannot open module file 'sizes.mod'")
 
+	p.write(map[string]string{"main.f90": "end\n"})
+	p.expectFailure("-O0 +lto +hidden", results.Skipped, "gfortran ignores -fvisibility")
+	p.write(map[string]string{"main.f90": "program p\n  use sizes\nend\n"})
+
 	p.write(map[string]string{"../lib/sizes.f90": sizesModule("1")})
 	p.sh("cd ../lib && gfortran -c sizes.f90")
 	p.origin = "sources: [main.f90, ../lib/sizes.f90]"
@@ -123,9 +127,12 @@ app: twice.o
 	$(FC) $(FFLAGS) -c e_sizes.f90 d_shapes.f90
 	$(F77) $(FFLAGS) -c c_old.f
 	/usr/bin/f95 $(FFLAGS) a_main.F90 b_area.f90 e_sizes.o d_shapes.o c_old.o twice.o -o app
+	rm -r *.o mod
 `})
 	p.origin = "build: make, binary: app"
 	p.expectEvidence("-O2 +lto +pgo", "GCC IR in all 6 objects", "profile matched 5 of 5 functions")
+	p.sh("sed -i 's|$(F77)|PATH=/usr/bin gfortran|' Makefile")
+	p.expectFailure("-O0", results.Failed, "c_old.o was not compiled with the cell's flags")
 }
 
 func TestClangSaysThatItHasNoFortran(t *testing.T) {

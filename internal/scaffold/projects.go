@@ -21,7 +21,8 @@ type buildSystem struct {
 }
 
 // compilerCall matches a variable or a program that links, and the space after it.
-const compilerCall = `(?:\$[({]?\w*(?:CC|CXX|CPP|LD|LINK)\w*[)}]?|\b(?:cc|gcc|clang|[cg]\+\+|clang\+\+)(?:-\d+)?)\s`
+const compilerCall = `(?:\$[({]?\w*(?:CC|CXX|CPP|FC|F77|F90|FORTRAN|LD|LINK)\w*[)}]?|` +
+	`\b(?:cc|gcc|gfortran|f77|f95|clang|[cg]\+\+|clang\+\+)(?:-\d+)?)\s`
 
 var (
 	automakeProgram = regexp.MustCompile(`(?m)^\s*(?:bin|sbin|noinst)_PROGRAMS\s*\+?=[\s\\]*(\S+)`)

@@ -9,7 +9,9 @@ import (
 	"slices"
 
 	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/matrix"
 )
 
 // hidden keeps symbols out of the dynamic table unless the source exports them.
@@ -21,6 +23,10 @@ func (hidden) require(_ context.Context, _ *cell, r *draft) error {
 }
 
 func (hidden) prove(_ context.Context, _ *cell, a *driver.Artifact) (string, error) {
+	canHide := func(o driver.Object) bool { return matrix.LanguageOf(o.Source) != matrix.Fortran }
+	if len(a.Objects) > 0 && !slices.ContainsFunc(a.Objects, canHide) {
+		return "", toolchain.Skip("gfortran ignores -fvisibility=hidden; use +exports")
+	}
 	exports, count := 0, 0
 	for _, o := range a.Objects {
 		count += o.Hidden

@@ -110,20 +110,40 @@ func (a *audit) image(name string) error {
 		a.facts.LinkPlan = secret.Hide(l.Plan)
 		library = ""
 	}
+	if err := a.inputs(l); err != nil {
+		return err
+	}
 	if loaded, _ := elfinfo.LoadedDigest(a.home + name); l.Record.Obstacle == "" && loaded != l.Record.Loaded {
 		l.Record = relink.Record{Obstacle: "the build changes it after linking it"}
 	}
 	a.facts.Records[library] = l.Record
-	// The audit can look only at what the build has left.
-	for _, input := range slices.DeleteFunc(slices.Clone(l.Inputs), func(path string) bool { return !a.cell.IsFile(path) }) {
-		if target, err := filepath.EvalSymlinks(input); err == nil {
-			input = target
+	return nil
+}
+
+// inputs audits what a link read. Of a file that the build has removed since, it takes the copy that was kept.
+func (a *audit) inputs(l link) error {
+	copies := a.keeper.Files(l.Record)
+	for _, input := range l.Inputs {
+		path, err := filepath.EvalSymlinks(input)
+		kept := copies[l.Record.Files[filepath.Clean(input)]]
+		switch {
+		case err == nil:
+			err = a.input(path)
+		case kept == "" || isLibrary(kept):
+			continue
+		default:
+			err = a.members(filepath.Clean(input), kept)
 		}
-		if err := a.input(input); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func isLibrary(path string) bool {
+	linkage, err := elfinfo.ReadLinkage(path)
+	return err == nil && linkage.Library
 }
 
 func (a *audit) input(path string) error {
@@ -138,7 +158,7 @@ func (a *audit) input(path string) error {
 		}
 		return nil
 	}
-	if linkage, err := elfinfo.ReadLinkage(path); err == nil && linkage.Library {
+	if isLibrary(path) {
 		if !slices.Contains(a.facts.Code, name) {
 			return a.stranger(path, elfinfo.Member{Name: name, Sources: elfinfo.SourcesOf(path)})
 		}
@@ -147,11 +167,19 @@ func (a *audit) input(path string) error {
 		}
 		return nil
 	}
-	members, err := elfinfo.Members(path)
+	return a.members(path, path)
+}
+
+// members audits the object or archive that was linked from path, and whose content is in file.
+func (a *audit) members(path, file string) error {
+	members, err := elfinfo.Members(file)
 	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+		return fmt.Errorf("%s: %w", strings.TrimPrefix(path, a.home), err)
 	}
 	for _, m := range members {
+		if m.Name == file {
+			m.Name = path
+		}
 		ours := a.objects[cache.Key(m.Digest)]
 		if ours == nil && len(m.Sources) > 1 {
 			ours = a.combined(m.Sources)
@@ -189,9 +217,7 @@ func (a *audit) combined(sources []string) (objects []compiledObject) {
 func (a *audit) stranger(path string, m elfinfo.Member) error {
 	name := strings.TrimPrefix(path, a.home)
 	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
+	old := err == nil && info.ModTime().Equal(a.before[path])
 	sources := slices.DeleteFunc(m.Sources, func(source string) bool {
 		if isFortran(source) {
 			return a.cell.Toolchain.FortranDriver == ""
@@ -203,7 +229,7 @@ func (a *audit) stranger(path string, m elfinfo.Member) error {
 	for file := range a.before {
 		hasSource = hasSource || slices.Contains(sources, filepath.Base(file))
 	}
-	switch old := info.ModTime().Equal(a.before[path]); {
+	switch {
 	case old && hasSource:
 		return &leftover{name}
 	case !old && (len(sources) > 0 || m.Bitcode) && (hasSource || !a.cameAlong(m)):
