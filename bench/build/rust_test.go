@@ -48,7 +48,8 @@ func TestOnlyAProfileThatFitsCountsAsPGOInRust(t *testing.T) {
 	p := newCrate(t, map[string]string{
 		"empty.profdata":   "",
 		"garbage.profdata": "this is no profile\n",
-		"other.rs":         collatz + `fn main() { println!("{}", length(std::env::args().count() as u64 + 9)); }`,
+		"foreign.rs":       collatz + `fn main() { length(std::hint::black_box(9)); }`,
+		"src/bin/other.rs": `fn main() { steps::length(std::hint::black_box(9)); }`,
 		// rustc then says nothing of a stale profile, as for any crate from a registry.
 		".cargo/config.toml": "[build]\nrustflags = [\"--cap-lints\", \"allow\"]\n",
 	})
@@ -61,11 +62,13 @@ func TestOnlyAProfileThatFitsCountsAsPGOInRust(t *testing.T) {
 	}
 	// The user's own build also leaves a target folder, whose instrumented crates must not be reused.
 	p.sh(`RUSTFLAGS=-Cprofile-generate cargo build -q --release; LLVM_PROFILE_FILE=own.profraw target/release/app
-		rustc -O -Cprofile-generate other.rs; LLVM_PROFILE_FILE=other.profraw ./other`)
+		LLVM_PROFILE_FILE=other.profraw target/release/other; rm -r src/bin
+		rustc -O -Cprofile-generate foreign.rs; LLVM_PROFILE_FILE=foreign.profraw ./foreign`)
 	p.expectEvidence("+pgo=own.profraw", "pgo: profile matched ")
-	p.expectFailure("+pgo=empty.profdata", results.Failed, "empty")
+	p.expectFailure("+pgo=empty.profdata", results.Failed, "cannot use empty.profdata")
 	p.expectFailure("-Cprofile-use=garbage.profdata", results.Failed, "garbage.profdata")
-	p.expectFailure("+pgo=other.profraw", results.Failed, "profile matched 0 of its")
+	p.expectFailure("+pgo=foreign.profraw", results.Failed, "profile matched 0 of its")
+	p.expectFailure("+pgo=other.profraw", results.Failed, "none in the program's own crate")
 	p.write(map[string]string{"steps/src/lib.rs": strings.Replace(collatz, "count += 1;", "count += 1; if count > 999 { panic!() }", 1)})
 	p.expectFailure("+pgo=own.profraw", results.Failed, "it is stale for 1")
 }
@@ -73,7 +76,7 @@ func TestOnlyAProfileThatFitsCountsAsPGOInRust(t *testing.T) {
 func TestACrateIsRebuiltJustWhenAnInputChanges(t *testing.T) {
 	p := newCrate(t, nil)
 	p.expect("project", "111", false)
-	p.write(map[string]string{"README.md": "words"})
+	p.write(map[string]string{"src/notes.txt": "words"})
 	p.expect("project", "111", true)
 	p.write(map[string]string{"steps/src/lib.rs": strings.Replace(collatz, "+= 1", "+= 2", 1)})
 	p.expect("project", "222", false)

@@ -50,7 +50,7 @@ func (t *trial) settings(ctx context.Context, commands []string) (*results.Expor
 }
 
 // machineVariable matches those that say where a machine has its tools and libraries.
-var machineVariable = regexp.MustCompile(`^(\w*PATH|HOME|XDG_CACHE_HOME|TMPDIR|GO(CACHE|MODCACHE|PROXY|PRIVATE|NOSUMDB|SUMDB))$`)
+var machineVariable = regexp.MustCompile(`^(\w*PATH|\w*HOME|TMPDIR|GO(CACHE|MODCACHE|PROXY|PRIVATE|NOSUMDB|SUMDB))$`)
 
 // environment leaves out what another machine would not have, so that a script cannot lean on it unnoticed.
 // Secrets are left for the user to set.

@@ -49,8 +49,10 @@ func (s *rustPGO) require(ctx context.Context, c *cell, _ *draft) (err error) {
 func (s *rustPGO) feed(ctx context.Context, c *cell, r *driver.Recipe) error {
 	if s.supplied != "" {
 		r.Profile = rustProfile{}
-		_, err := suppliedLLVMProfile(ctx, c, s.supplied)
-		return err
+		if _, err := suppliedLLVMProfile(ctx, c, s.supplied); err != nil {
+			return fmt.Errorf("cannot use %s as a profile: %w", filepath.Base(s.supplied), err)
+		}
+		return nil
 	}
 	made, err := s.buildForTraining(ctx, c, *r)
 	if err != nil {
@@ -84,12 +86,17 @@ func (s *rustPGO) prove(ctx context.Context, c *cell, a *driver.Artifact) (strin
 		return "", err
 	}
 	use := totalUse(a.Objects)
+	// Every Rust program has the same function main, which therefore shows nothing.
+	use.Matched, ran = max(use.Matched-1, 0), max(ran-1, 0)
+	fitsOwnCrate := a.Objects[0].Use.Matched > 1
 	// A function that is compiled into several crates is counted in each.
 	evidence := fmt.Sprintf("profile matched %d of its %d functions that ran", min(use.Matched, ran), ran)
 	if use.Stale > 0 {
 		evidence += fmt.Sprintf("; it is stale for %d", use.Stale)
 	}
 	switch {
+	case use.Matched > 0 && !fitsOwnCrate:
+		return "", fmt.Errorf("%s, but none in the program's own crate; it is of another program", evidence)
 	case use.Matched == 0, s.supplied != "" && 2*use.Matched < ran:
 		return "", fmt.Errorf(
 			"%s; it is from other sources, another version of rustc, or other settings of cargo's profile",
@@ -111,7 +118,7 @@ func (s *rustPGO) prove(ctx context.Context, c *cell, a *driver.Artifact) (strin
 
 var functionsWithCounts = regexp.MustCompile(`maximum count \(>= 1\): (\d+)`)
 
-// functionsThatRan counts those that have a count in the profile, but for the main that rustc writes.
+// functionsThatRan counts those that have a count in the profile.
 func (s *rustPGO) functionsThatRan(ctx context.Context, c *cell) (int, error) {
 	file := c.Path(rustProfile{}.File(c.Cell, driver.Object{}))
 	summary, err := toolchain.Ask(ctx, "", toolchain.Environment(), s.profdata, "show", "--value-cutoff=1", file)
@@ -122,8 +129,7 @@ func (s *rustPGO) functionsThatRan(ctx context.Context, c *cell) (int, error) {
 	if m == nil {
 		return 0, errors.New("llvm-profdata does not say how many functions of the profile ran")
 	}
-	count, err := strconv.Atoi(m[1])
-	return max(count-1, 0), err
+	return strconv.Atoi(m[1])
 }
 
 // A rustProfile is one indexed file for all crates.
@@ -142,13 +148,11 @@ func (rustProfile) Reporting(*driver.Cell, driver.Object) []string {
 	return []string{"-Cllvm-args=-pgo-view-raw-counts=text"}
 }
 
-// Use counts phrases and not lines, since the threads of rustc print at once. Every Rust
-// program has the same function main, which therefore shows nothing.
+// Use counts phrases and not lines, since the threads of rustc print at once.
 func (rustProfile) Use(_ *driver.Cell, _ driver.Object, log string) (use driver.ProfileUse, _ error) {
-	const heading = "pgo-view-raw-counts: "
-	use.Matched = strings.Count(log, heading) - strings.Count(log, heading+"main\n")
+	use.Matched = strings.Count(log, "pgo-view-raw-counts: ")
 	for line := range strings.Lines(log) {
-		if strings.Contains(line, "(hash mismatch)") || strings.Contains(line, "Inconsistent number of counts") {
+		if isStaleWarning(line) {
 			use.Stale++
 		}
 	}

@@ -84,7 +84,7 @@ func (s *standIn) cratesOf(program *crate) ([]*crate, error) {
 	return crates, nil
 }
 
-// describeCrates adds the crates to the facts, and says which of them got the flags.
+// describeCrates adds the crates to the facts as objects, the program's own first, and says which of them got the flags.
 func (s *standIn) describeCrates(program *crate, crates []*crate, facts *project.Facts) error {
 	facts.Contested = driver.OwnFlags{}
 	var unoptimised []string
