@@ -47,6 +47,10 @@ func TestProgramsAreGuessedFromManifests(t *testing.T) {
 			},
 			"cargo build --release --workspace: app",
 		},
+		"only the declared programs": {
+			map[string]string{"Cargo.toml": app + "autobins = false\n[[bin]]\nname = 'a'\n", "src/bin/helper.rs": ""},
+			"cargo build --release: a",
+		},
 		"a library": {map[string]string{"Cargo.toml": app, "src/lib.rs": ""}, ": "},
 	} {
 		root := fstest.MapFS{}

@@ -14,7 +14,11 @@ import (
 
 // A manifest is what a Cargo.toml says of programs.
 type manifest struct {
-	Package   struct{ Name string }
+	Package struct {
+		Name string
+		// Autobins, unless false, makes programs of the sources at the usual paths.
+		Autobins *bool
+	}
 	Bin       []binTarget
 	Workspace struct{ Members []string }
 }
@@ -74,8 +78,8 @@ func (m manifest) programs(root fs.FS, dir string) []binTarget {
 			programs = append(programs, binTarget{Name: name})
 		}
 	}
-	if m.Package.Name == "" {
-		return nil
+	if m.Package.Name == "" || m.Package.Autobins != nil && !*m.Package.Autobins {
+		return programs
 	}
 	add(m.Package.Name, "src/main.rs")
 	entries, _ := fs.ReadDir(root, path.Join(dir, "src/bin"))
