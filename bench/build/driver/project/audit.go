@@ -129,7 +129,7 @@ func (a *audit) inputs(l link) error {
 		switch {
 		case err == nil:
 			err = a.input(path)
-		case kept == "" || isLibrary(kept):
+		case kept == "" || isLibrary(kept) || !strings.HasPrefix(filepath.Clean(input), a.home):
 			continue
 		default:
 			err = a.members(filepath.Clean(input), kept)
