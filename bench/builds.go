@@ -44,6 +44,16 @@ type entrant struct {
 	among *matrix.Workload
 	// data holds files of that revision's build, which take the place of its own.
 	data map[string]workload.File
+	// needsNoHome says that the folder where it was built need not lead to its sandbox.
+	needsNoHome bool
+}
+
+// program readies one of the entrant's builds for its sandbox.
+func (e *entrant) program(p workload.Program) workload.Program {
+	if e.needsNoHome {
+		p.Home = ""
+	}
+	return p
 }
 
 func (e *entrant) ok() bool                   { return e.Cell.Status == results.OK }
@@ -332,19 +342,23 @@ func (b *builds) timeBuild(ctx context.Context, cell matrix.Cell, round int) err
 	return nil
 }
 
-func (b *builds) tables(ctx context.Context) ([]*race.Table, error) {
+func (b *builds) course(ctx context.Context) (*course, error) {
 	if err := b.buildAgain(ctx); err != nil {
 		return nil, err
 	}
-	course := newCourse(ctx, b.out, len(b.lineups))
+	course := newCourse(ctx, b.out)
+	if course.lanes != nil {
+		spareHomes(b.entrants)
+	}
 	read := b.readByBuilds()
-	var tables []*race.Table
 	for _, l := range b.lineups {
 		site := course.site(l.record, l.measure)
 		programs := newPrograms(site, l)
 		programs.warmsBaselinesOnly = b.question.pace() == Screening
 		t := site.table(programs)
 		t.Paced = b.question.pace() != Unpaced
+		t.Exclusive, t.Metrics = programs.homes.trees(), b.question.metrics()
+		t.Unchecked = b.question.pace() == Screening
 		programs.revisions = &revisions{programs: programs, table: t, read: read, adds: b.question.Search == nil}
 		for _, e := range l.entrants {
 			t.Contenders = append(t.Contenders, &e.Contender)
@@ -352,9 +366,8 @@ func (b *builds) tables(ctx context.Context) ([]*race.Table, error) {
 		if l.measure.Layouts != 1 {
 			t.Linker, t.Layouts = programs.linker, l.measure.Layouts
 		}
-		tables = append(tables, t)
 	}
-	return tables, nil
+	return course, nil
 }
 
 // estimate gives the time left at the pace so far, or 0 before there is one.

@@ -69,6 +69,9 @@ func NewCells(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, q Ques
 			if err != nil {
 				return nil, err
 			}
+			if q.Search != nil && q.Search.OneLane {
+				measure.Lanes = 1
+			}
 			measures[w] = measure
 		}
 		for _, row := range cell.Rows {

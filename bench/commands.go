@@ -101,12 +101,14 @@ type commandRunner struct {
 
 func (r *commandRunner) build(context.Context) error { return nil }
 
-func (r *commandRunner) tables(ctx context.Context) ([]*race.Table, error) {
-	r.site = newCourse(ctx, r.out, 1).site(r.record, r.Measure)
-	t := r.site.table(r)
-	t.Contenders = r.contenders
-	return []*race.Table{t}, nil
+func (r *commandRunner) course(ctx context.Context) (*course, error) {
+	r.site = newCourse(ctx, r.out).site(r.record, r.Measure)
+	r.site.table(r).Contenders = r.contenders
+	return r.site.course, nil
 }
+
+// confine has nothing to do, since one table is never in a lane.
+func (r *commandRunner) confine([]int) {}
 
 func (r *commandRunner) isServer() bool { return false }
 

@@ -25,7 +25,9 @@ type runner interface {
 	// setUp gives the contenders to warm up, in order. Some may come several times.
 	setUp(ctx context.Context) []*race.Contender
 	isServer() bool
-	// warmedUp is called once the table has its CPUs.
+	// confine keeps the untimed commands of a table in a lane on its own CPUs.
+	confine(cpus []int)
+	// warmedUp is called after the warm-ups. Outside a lane, the table has its CPUs by then.
 	warmedUp(ctx context.Context, warmUps []warmUp)
 	// run executes a contender once, under a layout.
 	run(ctx context.Context, c *race.Contender, layout int, o workload.Options) (result execution, ok bool)
@@ -57,58 +59,78 @@ type executor struct {
 	eventSets  [][]launch.Event
 	throttling host.Throttling
 	setUpTime  time.Duration
-	// ready says that rounds can run, and revisit that the table was done before.
-	ready, revisit bool
+	// demand is what the warm-up showed, and seated the CPUs that the visit has.
+	demand demand
+	seated placement
+	// warm says that some contender has been warmed up, ready that
+	// rounds can run, and revisit that the table was done before.
+	warm, ready, revisit bool
 }
 
+// Open also settles the table on its CPUs, unless it must wait for those of a lane.
 func (e *executor) Open(ctx context.Context) {
-	e.ready, e.revisit = false, e.record.Done
+	e.warm, e.ready, e.revisit = false, false, e.record.Done
 	start := time.Now()
 	e.status(0, "setting up")
 	order := e.runner.setUp(ctx)
 	e.setUpTime = time.Since(start)
 	warmUps := e.warmUp(ctx, order)
-	if len(warmUps) == 0 || ctx.Err() != nil {
+	if len(warmUps) == 0 || ctx.Err() != nil || e.isWithdrawn() {
 		return
 	}
-	counters, events := ProbeCounters(e.measure.Counters, e.record.CPUs[0])
+	e.warm = true
 	if e.record.Rounds == 0 {
-		e.record.Counters = counters
 		e.warnOfFewRounds(warmUps)
 	}
-	e.eventSets = launch.Schedule(events, e.record.CPUs)
-	e.out.Workload(e.record)
+	if e.lanes.Shared() {
+		e.runner.warmedUp(ctx, warmUps)
+		return
+	}
+	e.settle(e.placeAlone(e.demand))
 	e.runner.warmedUp(ctx, warmUps)
 	e.session.machine.Vacate(e.record.CPUs)
-	e.throttling = e.session.machine.Throttling(e.record.CPUs)
-	e.ready = true
 }
 
-// warmUp executes the contenders untimed, and pins the table to as many CPUs as any could use.
+// settle readies the table for rounds on some CPUs.
+func (e *executor) settle(p placement) {
+	e.pin(p, e.demand)
+	counters, events := ProbeCounters(e.measure.Counters, p.cpus[0])
+	if e.record.Rounds == 0 {
+		e.record.Counters = counters
+	}
+	e.eventSets = launch.Schedule(events, p.cpus)
+	e.out.Workload(e.record)
+	e.throttling = e.session.machine.Throttling(p.cpus)
+	e.seated, e.ready = p, true
+}
+
+// warmUp executes the contenders untimed, and finds out how many CPUs any of them could use.
 func (e *executor) warmUp(ctx context.Context, order []*race.Contender) (warmUps []warmUp) {
-	if e.measure.CPUs > 0 && len(order) > 0 {
-		e.pin(0, e.runner.isServer())
+	e.demand = demand{measure: e.measure}
+	if e.runner.isServer() {
+		e.demand.loadThreads = 1
+	}
+	if e.measure.CPUs > 0 && len(order) > 0 && !e.lanes.Shared() {
+		e.pin(e.placeAlone(e.demand), e.demand)
 	}
 	o := e.options()
 	o.Inspect = true
-	if o.CPUs == nil {
-		// With no count given, the program is free within the CPUs that it may have.
-		o.CPUs = e.measure.Pin
+	if e.measure.CPUs > 0 && e.record.CPUs == nil && len(order) > 0 {
+		// It has no lane yet, and must see no more CPUs than it will have.
+		p := e.placeAlone(e.demand)
+		o.CPUs, o.LoadCPUs = p.cpus, p.loadCPUs
 	}
-	threads := 0
 	for _, c := range order {
-		if c.Cell.Status != results.OK || ctx.Err() != nil {
+		if c.Cell.Status != results.OK || ctx.Err() != nil || e.isWithdrawn() {
 			continue
 		}
 		e.status(0, "warming up %s", c.Cell.Variant)
 		if result, ok := e.runner.run(ctx, c, race.AsBuilt, o); ok {
 			c.Cost = result.Wall
-			threads = max(threads, busyThreads(result.Execution))
+			e.demand.threads = max(e.demand.threads, busyThreads(result.Execution))
+			e.demand.loadThreads = max(e.demand.loadThreads, result.LoadParallelism)
 			warmUps = append(warmUps, warmUp{c, result.Result})
 		}
-	}
-	if len(warmUps) > 0 {
-		e.pin(threads, e.runner.isServer())
 	}
 	return warmUps
 }
@@ -195,11 +217,17 @@ func valuesOf(r launch.Result, o workload.Options) []results.Value {
 
 func (e *executor) Close(ctx context.Context, v race.Visit) {
 	_, linking := e.runner.linked()
-	if !e.revisit {
+	switch withdrawn := v.Stop == race.Withdrawn; {
+	case withdrawn && e.revisit:
+		e.done--
+	case !withdrawn && !e.revisit:
 		e.done++
 		e.measuring += v.Spent + linking
 	}
-	measured := e.ready && v.Stop != race.Interrupted
+	if v.Stop == race.Withdrawn {
+		e.session.log("%s: leaves its lane, to be measured alone", e.record.Name)
+	}
+	measured := e.ready && v.Stop != race.Interrupted && v.Stop != race.Withdrawn
 	if e.ready {
 		throttling := e.session.machine.Throttling(e.record.CPUs)
 		e.record.Throttled = cmp.Or(throttling.Since(e.throttling), e.record.Throttled)
@@ -210,7 +238,9 @@ func (e *executor) Close(ctx context.Context, v race.Visit) {
 		e.logVisit(v)
 	}
 	e.runner.tearDown(ctx, measured && !e.revisit)
-	e.session.machine.Vacate(nil)
+	if !e.lanes.Shared() {
+		e.session.machine.Vacate(nil)
+	}
 }
 
 func (e *executor) noteStop(v race.Visit) {
@@ -247,6 +277,9 @@ func (e *executor) logVisit(v race.Visit) {
 	line := fmt.Sprintf("%s in %.1fs", compare.Plural(e.record.Rounds, "round"), v.Spent.Seconds())
 	if repeats := e.record.Rounds - e.record.Planned(); repeats > 0 {
 		line += fmt.Sprintf(", %d of them to check others", repeats)
+	}
+	if solos := len(e.record.Company.Solos); solos > 0 {
+		line += ", and " + compare.Plural(solos, "solo round")
 	}
 	if count, took := e.runner.linked(); count > 0 {
 		line += fmt.Sprintf("; %s in %.1fs", compare.Plural(count, "layout"), took.Seconds())

@@ -20,6 +20,7 @@ const digestLength = 16
 
 func (e *Cells) describe(ctx context.Context, s *Session, h *results.Header) (err error) {
 	h.Matrix, h.Plan, h.Shard = e.matrix.Path, e.plan(e.matrix.Measure), e.shard
+	h.Lanes = e.laneCount(s.machine)
 	if e.shard != nil {
 		// A shard has a file of its own, among its siblings'.
 		h.ID += fmt.Sprintf("_%dof%d", e.shard.Index, e.shard.Count)

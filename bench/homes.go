@@ -18,16 +18,19 @@ type homes struct {
 	releases []func()
 }
 
-func (h *homes) claim(ctx context.Context) {
-	var trees []string
+// trees lists the folders to claim. In one order, two runs cannot wait for each other.
+func (h *homes) trees() (trees []string) {
 	for _, e := range h.entrants {
-		if home := e.product.Program.Home; home != "" && e.ok() {
+		if home := e.product.Program.Home; home != "" && e.ok() && !e.needsNoHome {
 			trees = append(trees, filepath.Dir(filepath.Dir(home)))
 		}
 	}
-	// In one order, two runs cannot wait for each other.
 	slices.Sort(trees)
-	for _, tree := range slices.Compact(trees) {
+	return slices.Compact(trees)
+}
+
+func (h *homes) claim(ctx context.Context) {
+	for _, tree := range h.trees() {
 		// What prevents the claim will fail the execution too, and be reported there.
 		if release, _ := cache.ClaimTree(ctx, tree); release != nil {
 			h.releases = append(h.releases, release)
@@ -40,4 +43,17 @@ func (h *homes) release() {
 		release()
 	}
 	h.releases = nil
+}
+
+// spareHomes marks the entrants that can do without their homes. A home leads to one sandbox
+// at a time, so only then can several rows of one build be measured at once.
+func spareHomes(builds map[buildID][]*entrant) {
+	for _, entrants := range builds {
+		program := entrants[0].product.Program
+		if len(entrants) > 1 && program.Home != "" && !program.NamesHome() {
+			for _, e := range entrants {
+				e.needsNoHome = true
+			}
+		}
+	}
 }

@@ -76,14 +76,15 @@ func (l *linker) seed() uint64 {
 func (l *linker) Link(ctx context.Context, numbers map[*race.Contender][]int) map[*race.Contender]time.Duration {
 	l.warnOfSpread()
 	s, start := l.site.session, time.Now()
-	s.machine.Vacate(nil)
+	defer func() { l.took += time.Since(start) }()
+	// Among lanes, the usher does this for all that link at once.
+	if !l.site.lanes.Shared() {
+		s.machine.Vacate(nil)
+		defer s.machine.Vacate(l.site.record.CPUs)
+		defer s.Builder.Close()
+	}
 	l.homes.release()
-	defer func() {
-		s.Builder.Close()
-		l.homes.claim(ctx)
-		s.machine.Vacate(l.site.record.CPUs)
-		l.took += time.Since(start)
-	}()
+	defer l.homes.claim(ctx)
 
 	var entrants []*entrant
 	for _, e := range l.lineup.entrants {
@@ -118,15 +119,16 @@ func (l *linker) Link(ctx context.Context, numbers map[*race.Contender][]int) ma
 func (l *linker) prepare(ctx context.Context, entrants []*entrant) []*entrant {
 	var group sync.WaitGroup
 	var added []*entrant
+	seed := l.seed()
 	for _, e := range entrants {
 		if l.stocks[e] == nil {
 			s := &stock{programs: map[int]workload.Program{}}
 			l.stocks[e] = s
 			added = append(added, e)
-			group.Go(func() { s.maker, s.err = l.site.session.Builder.Layouts(ctx, e.source, l.seed()) })
+			group.Go(func() { s.maker, s.err = l.site.session.Builder.Layouts(ctx, e.source, seed) })
 		}
 	}
-	group.Wait()
+	l.site.lanes.Aside(group.Wait)
 	for _, e := range added {
 		if ctx.Err() == nil {
 			l.tellMethod(e, l.stocks[e])
@@ -165,14 +167,15 @@ func (l *linker) linkAll(ctx context.Context, entrants []*entrant, numbers map[*
 			if s.maker.Method == build.ByRebuilding {
 				l.site.status(0, "building %s again for layout %d; `layouts: 1` spares that", e.Cell.Variant, number+1)
 			}
-			group.Go(func() error {
+			link := func() error {
 				s.link(ctx, number)
 				return nil
-			})
+			}
+			l.site.lanes.Aside(func() { group.Go(link) })
 		}
 	}
 	// Each stock keeps its own error.
-	_ = group.Wait()
+	l.site.lanes.Aside(func() { _ = group.Wait() })
 }
 
 func (s *stock) link(ctx context.Context, number int) {

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -25,6 +26,11 @@ type unstableOutput struct{ error }
 
 func (u *unstableOutput) Unwrap() error { return u.error }
 
+func isUnstable(err error) bool {
+	unstable, _ := errors.AsType[*unstableOutput](err)
+	return unstable != nil
+}
+
 // outputs checks each execution's output against that of its baseline.
 type outputs struct {
 	site       *site
@@ -33,8 +39,10 @@ type outputs struct {
 }
 
 // verify sets the output of the execution that has just ended in e's sandbox against a reference.
-func (c *outputs) verify(ctx context.Context, e *entrant, ref *workload.Reference) error {
-	return c.programs.sandbox(e).Verify(ctx, e.product.Program, ref)
+func (c *outputs) verify(ctx context.Context, e *entrant, ref *workload.Reference) (err error) {
+	sandbox := c.programs.sandbox(e)
+	c.site.lanes.Aside(func() { err = sandbox.Verify(ctx, e.program(e.product.Program), ref) })
+	return err
 }
 
 // check verifies the execution of e that has just ended.

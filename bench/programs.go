@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/optbench/optbench/bench/launch"
 	"github.com/optbench/optbench/bench/race"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/matrix"
@@ -31,6 +32,8 @@ type programs struct {
 	sandboxes map[place]*workload.Sandbox
 	outputs   *outputs
 	reports   *reports
+	// ownLauncher serves a visit in a lane. Other visits use the session's.
+	ownLauncher launch.Launcher
 }
 
 func newPrograms(s *site, l *lineup) *programs {
@@ -76,7 +79,7 @@ func (p *programs) setUp(ctx context.Context) (order []*race.Contender) {
 	p.linker.open()
 	p.homes.claim(ctx)
 	for _, e := range p.alive() {
-		if e.ok() && p.sandbox(e) == nil {
+		if e.ok() && p.sandbox(e) == nil && !p.site.isWithdrawn() {
 			p.failSandbox(ctx, e, p.makeSandbox(ctx, e))
 		}
 	}
@@ -88,25 +91,47 @@ func (p *programs) setUp(ctx context.Context) (order []*race.Contender) {
 	return order
 }
 
-func (p *programs) makeSandbox(ctx context.Context, e *entrant) error {
-	s, w := p.site.session, e.among
-	tree, err := s.Builder.Tree(ctx, w)
-	if err != nil {
-		return err
+func (p *programs) makeSandbox(ctx context.Context, e *entrant) (err error) {
+	s, launcher := p.site.session, &p.site.session.launcher
+	if p.site.lanes.Shared() {
+		launcher = &p.ownLauncher
 	}
-	sandbox, err := workload.NewSandbox(ctx, s.workspace, tree, w, &s.launcher, e.product.Program)
+	var sandbox *workload.Sandbox
+	p.site.lanes.Aside(func() {
+		var tree *workload.Tree
+		if tree, err = s.Builder.Tree(ctx, e.among); err == nil {
+			sandbox, err = workload.NewSandbox(ctx, s.workspace, tree, e.among, launcher, e.program(e.product.Program))
+		}
+	})
 	if err == nil {
 		p.sandboxes[e.place()] = sandbox
 	}
 	return err
 }
 
-// failSandbox fails every variant in e's sandbox, unless err is nil.
+// reset gives e's sandbox fresh files, and sets it up with e's program.
+func (p *programs) reset(ctx context.Context, e *entrant) (err error) {
+	sandbox := p.sandbox(e)
+	p.site.lanes.Aside(func() { err = sandbox.Reset(ctx, e.program(e.product.Program)) })
+	return err
+}
+
+// failSandbox fails every variant in e's sandbox, unless err is nil. In a lane, the table first gets a try alone.
 func (p *programs) failSandbox(ctx context.Context, e *entrant, err error) {
-	if err != nil && ctx.Err() == nil {
+	switch {
+	case err == nil || ctx.Err() != nil:
+	case p.site.lanes.Shared():
+		p.site.withdraw(err)
+	default:
 		for _, other := range p.sharing(e) {
 			p.site.out.fail(other.Cell, withGaps(err, e.among.Revision))
 		}
+	}
+}
+
+func (p *programs) confine(cpus []int) {
+	for _, sandbox := range p.sandboxes {
+		sandbox.Confine(cpus)
 	}
 }
 
@@ -122,17 +147,19 @@ func (p *programs) warmedUp(ctx context.Context, _ []warmUp) {
 // execute runs a build of an entrant, and checks nothing.
 func (p *programs) execute(
 	ctx context.Context, e *entrant, program workload.Program, o workload.Options,
-) (workload.Execution, error) {
+) (result workload.Execution, err error) {
 	o.Env = slices.Concat(o.Env, p.row.Env())
 	if len(e.data) > 0 {
 		program.Files = maps.Clone(program.Files)
 		maps.Copy(program.Files, e.data)
 	}
-	return p.sandbox(e).Execute(ctx, program, p.row.Command, o)
+	sandbox := p.sandbox(e)
+	p.site.lanes.Aside(func() { result, err = sandbox.Execute(ctx, e.program(program), p.row.Command, o) })
+	return result, err
 }
 
-func (p *programs) run(ctx context.Context, c *race.Contender, layout int, o workload.Options) (execution, bool) {
-	e := p.byContender[c]
+// attempt runs a layout of an entrant, reads what it reported, and checks its output.
+func (p *programs) attempt(ctx context.Context, e *entrant, layout int, o workload.Options) (execution, error) {
 	var result execution
 	var err error
 	result.Execution, err = p.execute(ctx, e, p.linker.program(e, layout), o)
@@ -142,13 +169,45 @@ func (p *programs) run(ctx context.Context, c *race.Contender, layout int, o wor
 	if err == nil {
 		err = p.outputs.check(ctx, e, o)
 	}
+	return result, err
+}
+
+// blamesCompany reports whether another lane may have caused a failure, as through a file or
+// a port that both use. It may have unless the execution also fails while the others are paused.
+func (p *programs) blamesCompany(ctx context.Context, e *entrant, layout int, o workload.Options, err error) bool {
+	if !p.site.lanes.Shared() || workload.AsFailure(err).Status == results.Skipped {
+		return false
+	}
+	blamed := true
+	// The reference of an unstable output may itself have been spoilt.
+	if !isUnstable(err) {
+		p.site.lanes.Alone(func() {
+			if p.reset(ctx, p.sharing(e)[0]) == nil {
+				_, again := p.attempt(ctx, e, layout, o)
+				blamed = again == nil || isUnstable(again)
+			}
+		})
+	}
+	return blamed
+}
+
+func (p *programs) run(ctx context.Context, c *race.Contender, layout int, o workload.Options) (execution, bool) {
+	e := p.byContender[c]
+	result, err := p.attempt(ctx, e, layout, o)
 	if !p.site.observe(ctx, result.Execution, err) {
 		return result, false
 	}
-	if err != nil {
+	if err == nil {
+		return result, true
+	}
+	switch blamed := p.blamesCompany(ctx, e, layout, o, err); {
+	case ctx.Err() != nil:
+	case blamed:
+		p.site.withdraw(err)
+	default:
 		p.fail(ctx, e, o, err)
 	}
-	return result, err == nil
+	return result, false
 }
 
 // fail takes e out of the table, and gives the rest a fresh sandbox.
@@ -163,7 +222,7 @@ func (p *programs) fail(ctx context.Context, e *entrant, o workload.Options, err
 		p.site.out.fail(e.Cell, withGaps(p.site.inRound(o, err), e.among.Revision))
 	}
 	if rest := p.sharing(e); len(rest) > 0 {
-		p.failSandbox(ctx, e, p.sandbox(e).Reset(ctx, rest[0].product.Program))
+		p.failSandbox(ctx, e, p.reset(ctx, rest[0]))
 	}
 }
 
@@ -171,9 +230,12 @@ func (p *programs) tearDown(ctx context.Context, complete bool) {
 	if complete && slices.Contains(p.measure.Counters, matrix.SimulatedCounters) {
 		simulate(ctx, p)
 	}
-	for _, sandbox := range p.sandboxes {
-		sandbox.Close()
-	}
-	p.linker.close()
+	p.site.lanes.Aside(func() {
+		for _, sandbox := range p.sandboxes {
+			sandbox.Close()
+		}
+		p.ownLauncher.Close()
+		p.linker.close()
+	})
 	p.homes.release()
 }

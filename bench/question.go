@@ -31,6 +31,8 @@ type Search struct {
 	// Steps counts the runs that share its error rate.
 	Steps int
 	Pace  Pace
+	// OneLane keeps its tables out of lanes, for a policy that goes by the time that each takes.
+	OneLane bool
 }
 
 // A Pace says how a search that keeps to a time stops its runs. It has built their cells itself.

@@ -40,6 +40,12 @@ func (r *recording) Cell(c *results.Cell) {
 	r.Recorder.Cell(c)
 }
 
+// Withdraw voids the rounds of w.
+func (r *recording) Withdraw(w *results.Workload, reason results.Note) {
+	reason.Text = r.session.Redact(reason.Text)
+	r.Recorder.Withdraw(w, reason)
+}
+
 // name gives the name under which a row or a command is recorded.
 func (r *recording) name(text string) string { return r.session.Redact(text) }
 

@@ -150,7 +150,7 @@ func (r *revisions) try(ctx context.Context, guest, host *entrant) error {
 	options.Inspect = true
 	_, err := p.execute(ctx, guest, guest.product.Program, options)
 	if err != nil {
-		p.failSandbox(ctx, host, p.sandbox(host).Reset(ctx, host.product.Program))
+		p.failSandbox(ctx, host, p.reset(ctx, host))
 	}
 	return err
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// Progress hears what a session is doing. It is never called during a timed execution.
+// Progress hears what a session is doing. It is not called during a timed execution, unless that is in another lane.
 type Progress interface {
 	// Log reports something that is worth a line of its own.
 	Log(line string)
@@ -157,8 +157,8 @@ type Experiment interface {
 type preparation interface {
 	// build makes its programs, while other sessions may be building too.
 	build(ctx context.Context) error
-	// tables is called once the host is quiet.
-	tables(ctx context.Context) ([]*race.Table, error)
+	// course gives its tables. It is called once the host is quiet.
+	course(ctx context.Context) (*course, error)
 }
 
 // Measure builds and measures an experiment. The run is nil only if it could not
@@ -196,11 +196,11 @@ func (s *Session) complete(ctx context.Context, e Experiment, r *recording) erro
 		return nil
 	}
 	return s.Locked(ctx, host.Measuring, func(ctx context.Context) error {
-		tables, err := p.tables(ctx)
+		course, err := p.course(ctx)
 		if err != nil {
 			return err
 		}
-		if err := race.Run(ctx, r.Run, tables, e.policy(), race.WallClock{}, r); err != nil {
+		if err := course.lanes.Run(ctx, r.Run, course.tables, e.policy(), race.WallClock{}, r); err != nil {
 			return err
 		}
 		r.Finish()

@@ -128,6 +128,8 @@ func obstacle(old *results.Run, now *results.Header, allowedCPUs []int) string {
 		return ""
 	case old.Host != now.Host:
 		return fmt.Sprintf("it was measured on %s, and this host is %s", old.Host, now.Host)
+	case old.Lanes != now.Lanes:
+		return fmt.Sprintf("it was measured with --lanes %d, not %d", max(1, old.Lanes), max(1, now.Lanes))
 	case old.Version != now.Version || old.Format != results.FormatVersion || old.Plan != now.Plan:
 		return "optbench, or the tools that stages need, have changed"
 	}

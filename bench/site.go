@@ -20,20 +20,29 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// A course is the tables of a run, as its progress line sees them.
+// A course is the tables of a run, with what they share.
 type course struct {
 	out *recording
 	// startUp is about the seconds that starting any process takes, or 0 if unknown.
 	startUp float64
-	// total counts the tables, and done those that have had their first visit.
-	total, done int
+	// done counts the tables that have had their first visit.
+	done int
 	// measuring is what the rounds and layouts of those took. Setting up is left
 	// out, since the first one often does work that the later ones find done.
 	measuring time.Duration
+	// lanes is nil if the tables are measured one after another.
+	lanes     *race.Lanes
+	tables    []*race.Table
+	executors map[*race.Table]*executor
 }
 
-func newCourse(ctx context.Context, out *recording, tables int) *course {
-	return &course{out: out, startUp: startUpTime(ctx, out.session), total: tables}
+func newCourse(ctx context.Context, out *recording) *course {
+	c := &course{out: out, startUp: startUpTime(ctx, out.session), executors: map[*race.Table]*executor{}}
+	if count := out.Run.Lanes; count > 1 {
+		c.lanes = newLanes(out.session, count, c.executors)
+		out.session.log("measuring up to %d workloads at once", count)
+	}
+	return c
 }
 
 func startUpTime(ctx context.Context, s *Session) float64 {
@@ -57,32 +66,51 @@ type site struct {
 	session *Session
 	record  *results.Workload
 	measure matrix.Measure
+	// raced is its table in the race.
+	raced *race.Table
 }
 
 func (c *course) site(record *results.Workload, measure matrix.Measure) *site {
 	record.StartUp = c.startUp
-	return &site{c, c.out.session, record, measure}
+	return &site{course: c, session: c.out.session, record: record, measure: measure}
 }
 
-// table gives the site's table, without contenders yet.
+// table adds the site's table to the course, without contenders yet.
 func (s *site) table(r runner) *race.Table {
 	executor := &executor{site: s, runner: r}
-	return &race.Table{Record: s.record, Executor: executor, Rounds: s.measure.Rounds, Budget: s.measure.Budget}
+	s.raced = &race.Table{
+		Record: s.record, Executor: executor, Rounds: s.measure.Rounds, Budget: s.measure.Budget, Lanes: s.measure.Lanes,
+	}
+	s.tables, s.executors[s.raced] = append(s.tables, s.raced), executor
+	return s.raced
 }
 
 // status says what the table's time goes on. It has at least left to go, unless that is 0.
 func (s *site) status(left time.Duration, format string, args ...any) {
+	total := len(s.tables)
 	if s.done > 0 && left > 0 {
-		left += s.measuring / time.Duration(s.done) * time.Duration(max(0, s.total-s.done-1))
+		lanes := max(1, s.out.Run.Lanes)
+		left += s.measuring / time.Duration(s.done*lanes) * time.Duration(max(0, total-s.done-lanes))
 	}
-	s.session.Progress.Status(s.record.Name+": "+fmt.Sprintf(format, args...), s.done, s.total, left)
+	s.session.Progress.Status(s.record.Name+": "+fmt.Sprintf(format, args...), s.done, total, left)
 }
+
+// withdraw takes the table out of its lane, because of a failure that company may have caused.
+func (s *site) withdraw(failure error) {
+	s.raced.Unfit = &results.Note{Kind: results.FailedInCompany, Text: workload.AsFailure(failure).Reason}
+}
+
+func (s *site) isWithdrawn() bool { return s.raced.Unfit != nil }
 
 func (s *site) note(n results.Note) { s.out.note(&s.record.Notes, n) }
 
-// options places an execution on the table's CPUs.
+// options places an execution on the table's CPUs. Until it has any, the program is free within those that it may have.
 func (s *site) options() workload.Options {
-	return workload.Options{CPUs: s.record.CPUs, LoadCPUs: s.record.LoadCPUs, Timeout: s.measure.ExecutionLimit}
+	o := workload.Options{CPUs: s.record.CPUs, LoadCPUs: s.record.LoadCPUs, Timeout: s.measure.ExecutionLimit}
+	if o.CPUs == nil {
+		o.CPUs = s.measure.Pin
+	}
+	return o
 }
 
 // checkHost makes sure that this host has the CPUs and the counters of a measure.
@@ -95,44 +123,27 @@ func checkHost(measure matrix.Measure) error {
 	return errors.Join(err, checkCounters(measure.Counters))
 }
 
-// pin chooses the table's CPUs, once, given how many threads its program keeps
-// busy. A server's load gets the rest.
-func (s *site) pin(threads int, isServer bool) {
-	if s.record.CPUs == nil {
-		s.chooseCPUs(threads, isServer)
+// placement gives the CPUs that the table has had, if any.
+func (s *site) placement() placement { return placement{s.record.CPUs, s.record.LoadCPUs} }
+
+// pin records the table's CPUs, and notes if they are fewer than it needs.
+func (s *site) pin(p placement, d demand) {
+	s.record.CPUs, s.record.LoadCPUs = p.cpus, p.loadCPUs
+	if slices.Equal(p.cpus, p.loadCPUs) {
+		s.note(results.Note{Kind: results.LoadSharesCPU})
 	}
-	if threads > len(s.record.CPUs) {
-		s.note(results.Note{Kind: results.SharedCPUs, Count: threads})
+	if d.threads > len(p.cpus) {
+		s.note(results.Note{Kind: results.SharedCPUs, Count: d.threads})
 	}
 }
 
-func (s *site) chooseCPUs(threads int, isServer bool) {
+// placeAlone gives the table's CPUs. It chooses them once, for a host that the table has to itself.
+func (s *site) placeAlone(d demand) placement {
+	if p := s.placement(); p.cpus != nil {
+		return p
+	}
 	machine := s.session.machine
-	// The experiment has checked these.
-	usable, _ := machine.Usable(s.measure.Pin, s.measure.CPUs)
-	count := s.measure.CPUs
-	if count == 0 && isServer {
-		count = max(1, min(threads, len(usable)-1))
-	} else if count == 0 {
-		count = max(1, threads)
-	}
-	var busy map[int]float64
-	if count < len(usable) {
-		busy = machine.Busy(30 * time.Millisecond)
-	}
-	cpus := machine.Choose(usable, count, busy)
-	s.record.CPUs = cpus
-	if !isServer {
-		return
-	}
-	s.record.LoadCPUs = slices.DeleteFunc(
-		slices.Clone(usable),
-		func(cpu int) bool { return slices.Contains(cpus, cpu) },
-	)
-	if len(s.record.LoadCPUs) == 0 {
-		s.record.LoadCPUs = cpus
-		s.note(results.Note{Kind: results.LoadSharesCPU})
-	}
+	return d.alone(machine, func() map[int]float64 { return machine.Busy(busySample) })
 }
 
 // observe notes what was odd in an execution, and reports whether it stands. It

@@ -66,16 +66,25 @@ func loadIn(path, dir string, options Options, revision *Revision) (*Matrix, err
 	if err := root.d.err(path); err != nil {
 		return nil, err
 	}
-	measures := []*Measure{&l.Matrix.Measure}
-	for _, w := range l.Workloads {
-		measures = append(measures, &w.Measure)
-	}
-	for _, m := range measures {
-		if err := m.Override(options.Measure); err != nil {
-			return nil, err
-		}
+	if err := l.Matrix.override(options.Measure); err != nil {
+		return nil, err
 	}
 	return &l.Matrix, nil
+}
+
+// override applies the command line's keys of measure to the matrix and to each workload.
+func (m *Matrix) override(values map[string]string) error {
+	for _, w := range m.Workloads {
+		own := w.Measure.Lanes
+		if err := w.Measure.Override(values); err != nil {
+			return err
+		}
+		// A workload that limits its own lanes has a reason, such as a fixed port.
+		if own != m.Measure.Lanes {
+			w.Measure.Lanes = min(own, w.Measure.Lanes)
+		}
+	}
+	return m.Measure.Override(values)
 }
 
 // Text pasted from a web page often has these, and they look like any space.

@@ -1,7 +1,9 @@
 package matrix
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,7 +36,12 @@ type Measure struct {
 	// Layouts is how many link layouts the rounds take in turn, or 0 for as many
 	// as they need. With 1, programs are measured as they were built.
 	Layouts int
+	// Lanes is the most workloads that may be measured at once, this one included. 0 is as good as 1.
+	Lanes int `json:"-"`
 }
+
+// AutoLanes is the count of lanes that stands for one on each core of any host.
+const AutoLanes = math.MaxInt
 
 // Entries of [Measure.Counters] that stand for the usual events, and for
 // cachegrind's simulation of some.
@@ -149,6 +156,15 @@ var Settings = []Setting{
 					m.Layouts,
 				)
 			}
+			return err
+		},
+	},
+	{
+		"lanes",
+		"`count` of workloads to measure at once, each on cores of its own, or auto for all cores (default 1)",
+		func(m *Measure, text string) error {
+			count, err := parseCount(text)
+			m.Lanes = cmp.Or(count, AutoLanes)
 			return err
 		},
 	},

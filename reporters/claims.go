@@ -52,10 +52,12 @@ func (d Claims) compose(p page) {
 	_, folds := p.(folding)
 	if len(d.judged()) > 1 && !d.Details && !folds && !showsCharts(p) {
 		p.notes(d.news())
+		composeLanes(p, d.View)
 		composeProblems(p, d.View)
 		p.paragraph(describeRun(d.Run) + " " + d.describeRest())
 	} else {
 		composeSpreads(p, d.View)
+		composeLanes(p, d.View)
 		composeProblems(p, d.View)
 		p.fold("Measurements", func() { d.composeMeasurements(p) })
 		p.paragraph(describeRun(d.Run))

@@ -90,6 +90,7 @@ func (g Gate) compose(p page) {
 		composeProblems(p, g.View)
 	}
 	if !g.Details {
+		composeLanes(p, g.View)
 		g.composeMeasurements(p)
 	}
 	if g.Command != "" {

@@ -62,6 +62,8 @@ type jsonWorkload struct {
 	// Notes hides the records with their words.
 	Notes     []string           `json:"notes,omitempty"`
 	NoteKinds []results.NoteKind `json:"note_kinds,omitempty"`
+	// Interference is nil unless it had rounds beside other lanes.
+	Interference *jsonInterference `json:"interference,omitempty"`
 }
 
 func kindsOf(notes results.Notes) (kinds []results.NoteKind) {
@@ -146,8 +148,10 @@ func (v View) asJSON() jsonReport {
 		Comparisons: []jsonComparison{},
 		Geomeans:    []jsonGeomean{},
 	}
+	interferences := v.interferences()
 	for _, w := range v.Run.Workloads {
-		out.Workloads = append(out.Workloads, jsonWorkload{w, storedTexts(w.Notes, len(w.CPUs)), kindsOf(w.Notes)})
+		notes := storedTexts(w.Notes, len(w.CPUs))
+		out.Workloads = append(out.Workloads, jsonWorkload{w, notes, kindsOf(w.Notes), interferences[w.Name]})
 	}
 	for _, t := range v.Tables {
 		spreads := map[string]float64{}

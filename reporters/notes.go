@@ -75,6 +75,7 @@ func notesOf(t compare.Table) (notes []note) {
 		}
 	}
 	notes = append(notes, spreadNotes(t)...)
+	notes = append(notes, laneNotes(t)...)
 	for _, stored := range t.Notes {
 		notes = append(notes, storedNote(stored, len(t.CPUs)))
 	}

@@ -65,6 +65,7 @@ func (v View) composeBrief(p page, news []string) {
 		news, folded = news[:mostUnfolded], news[mostUnfolded:]
 	}
 	p.notes(news)
+	composeLanes(p, v)
 	composeProblems(p, v)
 	asked, others := v.costSections()
 	for _, compose := range asked {
@@ -119,6 +120,7 @@ func (v View) composeDetails(p page) {
 	}
 	composeProblems(p, v)
 	p.heading("Method", "")
+	composeLanes(p, v)
 	p.paragraph(describeRun(v.Run))
 }
 

@@ -78,6 +78,8 @@ func storedNote(stored results.Note, cpus int) note {
 	switch stored.Kind {
 	case results.TooFewRounds, results.RoundLimit, results.OutOfBudget, results.NoVerdictFits:
 		return stopNote(stored)
+	case results.MovedByCompany, results.ChangedByCompany, results.FailedInCompany, results.TooShortToCheck:
+		return aloneNote(stored)
 	case results.SharedCPUs:
 		const format = "the program keeps %d threads busy, and they share %s"
 		return note{weight: misleading, text: fmt.Sprintf(format, stored.Count, compare.Plural(cpus, "CPU"))}

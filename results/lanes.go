@@ -78,7 +78,8 @@ func (r *Run) addSolo(s *Solo) error {
 
 // MustBeAlone reports whether the table has been found unfit for company.
 func (w *Workload) MustBeAlone() bool {
-	return slices.ContainsFunc([]NoteKind{MovedByCompany, FailedInCompany, TooShortToCheck}, w.Notes.Has)
+	reasons := []NoteKind{MovedByCompany, ChangedByCompany, FailedInCompany, TooShortToCheck}
+	return slices.ContainsFunc(reasons, w.Notes.Has)
 }
 
 // A withdrawal voids all rounds of a table so far. Its next round is its first.
@@ -109,6 +110,7 @@ func (r *Run) withdraw(record *withdrawal) error {
 		}
 		w.Rounds, w.repeats, w.Company = 0, nil, Company{}
 		w.Done, w.Layouts, w.Throttled = false, 0, ""
+		w.CPUs, w.LoadCPUs = nil, nil
 		for _, c := range w.Cells {
 			c.Layouts, c.Suspected = 0, nil
 			maps.DeleteFunc(c.Samples, func(u Unit, _ []float64) bool { return !u.OfBuild() && !u.Simulated() })

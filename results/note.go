@@ -70,8 +70,10 @@ const (
 
 // Notes on why a table of a run with lanes was measured alone.
 const (
-	// MovedByCompany has the Ratio of a value in company to that alone. Its Text names the value.
+	// MovedByCompany has the Ratio of a value in company to that alone. Its Text is the variant, or empty for all.
 	MovedByCompany NoteKind = "moved-by-company"
+	// ChangedByCompany has a variant as its Text, and the Ratio by which company changed its change.
+	ChangedByCompany NoteKind = "changed-by-company"
 	// FailedInCompany has the failure as its Text.
 	FailedInCompany NoteKind = "failed-in-company"
 	// TooShortToCheck has the Count of rounds that pay for one solo round.

@@ -81,8 +81,19 @@ const (
 // execution in the round at an index.
 func (c *Cell) Disturbed(index int) bool {
 	lost, times := c.Samples[LostTime], c.Samples[Time]
-	return index < min(len(lost), len(times)) && lost[index] > max(disturbingShare*times[index], disturbingSeconds)
+	return index < min(len(lost), len(times)) && disturbs(lost[index], times[index])
 }
+
+// Disturbed is [Cell.Disturbed] for an execution that is in no round.
+func (s Sample) Disturbed() bool {
+	values := map[Unit]float64{}
+	for _, v := range s.Values {
+		values[v.Unit] = v.Value
+	}
+	return disturbs(values[LostTime], values[Time])
+}
+
+func disturbs(lost, seconds float64) bool { return lost > max(disturbingShare*seconds, disturbingSeconds) }
 
 // Ran reports whether a cell took part in the round at an index.
 func (c *Cell) Ran(index int) bool {

@@ -37,43 +37,84 @@ type heat struct {
 	spent, lastCost time.Duration
 	// stop is why the visit in progress must end, if it is not Finished.
 	stop Stop
-	// exhausted says that another visit would add nothing.
+	// exhausted says that another visit would add nothing, and before counts the rounds before this one.
 	exhausted bool
+	before    int
+	// floor is nil unless the visit in progress is in a lane.
+	floor   *floor
+	company companyCheck
 }
 
 func newHeat(r *referee, t *Table, index int) *heat {
 	// A resumed table must not repeat the orders of its first rounds.
 	stream := uint64(t.Record.Rounds)<<32 + uint64(index)
-	h := &heat{referee: r, Table: t, random: rand.New(rand.NewPCG(r.run.Seed, stream)), layouts: newLayouts(t, r.sink)}
-	for _, c := range t.Contenders {
-		h.spent += c.Cell.Total(results.Time)
-	}
+	h := &heat{referee: r, Table: t, random: rand.New(rand.NewPCG(r.run.Seed, stream))}
+	h.takeUp()
 	return h
 }
 
+// takeUp readies the heat to go on from the rounds in its record.
+func (h *heat) takeUp() {
+	h.layouts, h.host, h.company = newLayouts(h.Table, h.sink), disturbance{}, companyCheck{heat: h}
+	h.spent, h.exhausted = 0, false
+	for _, c := range h.Contenders {
+		h.spent += c.Cell.Total(results.Time)
+	}
+}
+
+// An opener gives the field that a visit starts with.
+type opener func(*heat, context.Context) field
+
 // visit measures from the field that first gives, until no contender is left.
-func (h *heat) visit(ctx context.Context, first func(context.Context) field) {
-	before := h.Record.Rounds
-	h.stop = Finished
+func (h *heat) visit(ctx context.Context, first opener) {
+	h.open(ctx)
+	h.measure(ctx, first)
+	h.close(ctx)
+}
+
+func (h *heat) open(ctx context.Context) {
+	h.before, h.stop = h.Record.Rounds, Finished
 	h.Executor.Open(ctx)
 	if h.Record.Done {
 		h.Record.Done = false
 		h.sink.Workload(h.Record)
 	}
-	if h.err(ctx) == nil {
-		for f := first(ctx); len(f) > 0 && h.mayRun(ctx, f); f = h.next(ctx, f) {
-			h.plannedRound(ctx, f)
-		}
+}
+
+func (h *heat) measure(ctx context.Context, first opener) {
+	if !h.mayGoOn(ctx) {
+		return
 	}
-	if h.err(ctx) != nil {
+	for f := first(h, ctx); len(f) > 0 && h.mayRun(ctx, f); f = h.next(ctx, f) {
+		h.plannedRound(ctx, f)
+	}
+	if h.mayGoOn(ctx) {
+		h.company.conclude(ctx)
+	}
+}
+
+func (h *heat) close(ctx context.Context) {
+	switch {
+	case h.Unfit != nil:
+		h.stop = Withdrawn
+	case h.err(ctx) != nil:
 		h.stop = Interrupted
 	}
 	h.layouts.finish()
 	h.Executor.Close(ctx, Visit{Stop: h.stop, Spent: h.spent, RoundCost: h.lastCost})
-	h.exhausted = h.stop != Finished || h.Record.Rounds == before
+	if h.Unfit != nil {
+		h.sink.Withdraw(h.Record, *h.Unfit)
+		h.Unfit = nil
+		h.takeUp()
+		return
+	}
+	h.exhausted = h.stop != Finished || h.Record.Rounds == h.before
 	h.Record.Done = h.err(ctx) == nil
 	h.sink.Workload(h.Record)
 }
+
+// mayGoOn reports whether the visit has been neither interrupted nor withdrawn.
+func (h *heat) mayGoOn(ctx context.Context) bool { return h.Unfit == nil && h.err(ctx) == nil }
 
 // startingField gives everyone, or those that a run had left when it was cut short.
 func (h *heat) startingField(ctx context.Context) field {
@@ -93,13 +134,13 @@ func (h *heat) mayRun(ctx context.Context, f field) bool {
 	if h.Record.Rounds > 0 && h.spent+f.cost() > h.Budget {
 		h.stop = OutOfBudget
 	}
-	return h.stop == Finished && h.err(ctx) == nil
+	return h.stop == Finished && h.mayGoOn(ctx)
 }
 
 // plannedRound runs the next round, and again while other work disturbs it.
 func (h *heat) plannedRound(ctx context.Context, f field) {
 	number := h.Record.Planned()
-	h.layouts.prepare(ctx, f, number, h.lookAhead(f))
+	h.link(ctx, f, number, h.lookAhead(f))
 	h.round(ctx, f, number)
 	h.lastCost = f.cost()
 	for h.Record.Planned() > number && h.Rounds == 0 && !h.allAlike() {
@@ -125,30 +166,53 @@ func (h *heat) retest(ctx context.Context, needs []compare.Need) bool {
 	}
 	for number := range h.Record.Planned() {
 		if f := h.named(pairs[number]); len(f) > 0 && h.mayRun(ctx, f) {
-			h.layouts.prepare(ctx, f, number, 1)
+			h.link(ctx, f, number, 1)
 			h.round(ctx, f, number)
 		}
 	}
 	return len(pairs) > 0
 }
 
-// round executes the field in a random order, and reports whether it had anything to record.
-func (h *heat) round(ctx context.Context, f field, number int) bool {
+// link makes sure that the field has the layouts of a planned round. If any is lacking, it links
+// those of count rounds. Other lanes stop timing meanwhile, so a lane links them all in one pause.
+func (h *heat) link(ctx context.Context, f field, number, count int) {
+	switch {
+	case h.floor == nil:
+		h.layouts.prepare(ctx, f, number, count)
+	case h.layouts.lacking(f, number, 1) != nil:
+		h.floor.do(preparing, func() { h.layouts.prepareAll(ctx, f, number, count) })
+	}
+}
+
+// execute runs the field in a random order. Each execution waits for the floor, unless that is nil.
+func (h *heat) execute(ctx context.Context, f field, number int, floor *floor) results.Round {
 	r := Round{Number: number, Seed: h.random.Uint64(), Left: h.left(f)}
 	order := h.random.Perm(len(f))
 	measured := make([][]results.Sample, len(f))
+	var ours, theirs time.Duration
 	for _, i := range order {
-		if !f[i].ok() || ctx.Err() != nil {
+		c := f[i]
+		if !c.ok() || ctx.Err() != nil || h.Unfit != nil {
 			continue
 		}
-		start := h.clock.Now()
-		r.Layout = h.layouts.of(f[i], number)
-		measured[i] = h.Executor.Execute(ctx, f[i], r)
-		f[i].Cost = h.clock.Now().Sub(start)
-		h.spent += f[i].Cost
+		r.Layout = h.layouts.of(c, number)
+		theirs += floor.execute(c.Cost, func() {
+			start := h.clock.Now()
+			measured[i] = h.Executor.Execute(ctx, c, r)
+			c.Cost = h.clock.Now().Sub(start)
+		})
+		ours += c.Cost
 	}
-	record := assemble(f, measured, order)
-	if ctx.Err() != nil || len(record.Samples) == 0 {
+	h.spent += ours
+	round := assemble(f, measured, order)
+	round.Neighbours = meanNeighbours(theirs, ours)
+	return round
+}
+
+// round executes the field, and reports whether it had anything to record.
+func (h *heat) round(ctx context.Context, f field, number int) bool {
+	record := h.execute(ctx, f, number, h.floor)
+	if ctx.Err() != nil || h.Unfit != nil || len(record.Samples) == 0 {
 		return false
 	}
 	if number < h.Record.Planned() {
@@ -179,7 +243,7 @@ func assemble(f field, measured [][]results.Sample, order []int) (r results.Roun
 }
 
 // named gives the living contenders among some variants.
-func (h *heat) named(variants []string) field {
+func (t *Table) named(variants []string) field {
 	if len(variants) == 0 {
 		return nil
 	}
@@ -187,7 +251,7 @@ func (h *heat) named(variants []string) field {
 	for _, variant := range variants {
 		wanted[variant] = true
 	}
-	return slices.DeleteFunc(field(h.Contenders).alive(), func(c *Contender) bool { return !wanted[c.Cell.Variant] })
+	return slices.DeleteFunc(field(t.Contenders).alive(), func(c *Contender) bool { return !wanted[c.Cell.Variant] })
 }
 
 // withOpponents adds to some contenders of the last round those that they were compared with in it.

@@ -108,12 +108,12 @@ func (l *layouts) plannedUpTo(c *Contender) (count int) {
 	return count
 }
 
-// prepare makes sure that the field has the layouts of a planned round. If any is
-// lacking, it links those of count rounds at once.
-func (l *layouts) prepare(ctx context.Context, f field, number, count int) {
+// lacking lists the layouts that the field lacks for count planned rounds from a
+// number on. It gives nil unless one of them is for the first of those rounds.
+func (l *layouts) lacking(f field, number, count int) map[*Contender][]int {
 	// Builds that are all alike stay alike under each layout.
 	if l.table.Linker == nil || l.table.allAlike() {
-		return
+		return nil
 	}
 	numbers, urgent := map[*Contender][]int{}, false
 	for _, c := range f {
@@ -126,6 +126,23 @@ func (l *layouts) prepare(ctx context.Context, f field, number, count int) {
 		}
 	}
 	if !urgent {
+		return nil
+	}
+	return numbers
+}
+
+// prepareAll links the layouts of count planned rounds from a number on, even where that takes several batches.
+func (l *layouts) prepareAll(ctx context.Context, f field, number, count int) {
+	for n := 0; n < count && ctx.Err() == nil; n++ {
+		l.prepare(ctx, f.alive(), number+n, count-n)
+	}
+}
+
+// prepare makes sure that the field has the layouts of a planned round. If any is
+// lacking, it links those of up to count rounds in one batch.
+func (l *layouts) prepare(ctx context.Context, f field, number, count int) {
+	numbers := l.lacking(f, number, count)
+	if numbers == nil {
 		return
 	}
 	costs := l.table.Linker.Link(ctx, numbers)

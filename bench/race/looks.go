@@ -25,6 +25,9 @@ func (h *heat) nextLook(n int, f field) int {
 		return n
 	case h.Paced:
 		return (n + stats.Offsets - 1) / stats.Offsets * stats.Offsets
+	case n <= RoundsPerSolo && h.Layouts <= RoundsPerSolo && h.company.needed():
+		// This look spends less of the error rate than the one at [stats.FirstLook], which it replaces.
+		return RoundsPerSolo
 	case f.cost() < slowRound:
 		n = max(n, stats.FirstLook)
 	}
@@ -54,8 +57,11 @@ func (h *heat) left(f field) time.Duration {
 
 // next gives those that go on after a round of the field.
 func (h *heat) next(ctx context.Context, f field) field {
+	if h.mayGoOn(ctx) {
+		h.company.afterRound(ctx)
+	}
 	f = f.alive()
-	if n := h.Record.Planned(); len(f) == 0 || h.err(ctx) != nil || h.nextLook(n, f) != n {
+	if n := h.Record.Planned(); len(f) == 0 || !h.mayGoOn(ctx) || h.nextLook(n, f) != n {
 		return f
 	}
 	return h.look(ctx)
@@ -74,7 +80,7 @@ func (h *heat) look(ctx context.Context) field {
 			h.suspect(need.Cell, need.Unit)
 		}
 	}
-	f := h.fieldFor(needs)
+	f := h.named(append(h.variantsFor(needs), h.company.atLook(ctx)...))
 	if len(f) == 0 && h.stop == OutOfBudget {
 		// Only a repeat was cut short.
 		h.stop = Finished
@@ -95,14 +101,15 @@ func (h *heat) suspect(cell *results.Cell, unit results.Unit) {
 }
 
 // own keeps the needs that are for this table.
-func (h *heat) own(needs []compare.Need) []compare.Need {
-	other := func(need compare.Need) bool { return need.Table.Process() != h.Record }
+func (t *Table) own(needs []compare.Need) []compare.Need {
+	other := func(need compare.Need) bool { return need.Table.Process() != t.Record }
 	return slices.DeleteFunc(slices.Clone(needs), other)
 }
 
 // fieldFor gives the contenders of the needs that more rounds can meet.
-func (h *heat) fieldFor(needs []compare.Need) field {
-	var variants []string
+func (h *heat) fieldFor(needs []compare.Need) field { return h.named(h.variantsFor(needs)) }
+
+func (h *heat) variantsFor(needs []compare.Need) (variants []string) {
 	for _, need := range needs {
 		if !h.canMeet(need) {
 			continue
@@ -112,7 +119,7 @@ func (h *heat) fieldFor(needs []compare.Need) field {
 			variants = append(variants, need.Table.Facts(need.Cell).Baseline)
 		}
 	}
-	return h.named(variants)
+	return variants
 }
 
 func (h *heat) canMeet(need compare.Need) bool {

@@ -1,9 +1,9 @@
 // Package race measures contenders in rounds, until a policy needs no more.
 //
 // It owns the method: the random order of each round, the looks at which a table
-// may stop, budgets, drop-out, link layouts, repeats and confirmation. It knows
-// nothing of processes, files or compilers, so the same loop serves every command
-// that measures, and the simulations that calibrate it.
+// may stop, budgets, drop-out, link layouts, repeats, confirmation and lanes. It
+// knows nothing of processes, files or compilers, so the same loop serves every
+// command that measures, and the simulations that calibrate it.
 package race
 
 import (
@@ -45,6 +45,20 @@ type Table struct {
 	// Paced has the policy asked after each block of layouts, or each round if those are slow. A
 	// policy that gives a verdict must then not stop on what was measured, since no error rate allows for that.
 	Paced bool
+
+	// The rest is for a race in [Lanes].
+
+	// Lanes is the most tables that may have cores at once, this one included. Below 2, it is measured alone.
+	Lanes int
+	// Exclusive names things that it needs to itself. Tables that share one are never open at once.
+	Exclusive []string
+	// Metrics names what is checked against solo rounds, beside the primary units.
+	Metrics []string
+	// Unchecked spares the solo rounds, for a table that gives no verdict.
+	Unchecked bool
+	// Unfit, once set, ends the visit and voids the table's rounds. It is then measured alone,
+	// and the note says why. An executor sets it in place of recording a failure that company caused.
+	Unfit *results.Note
 }
 
 // allAlike reports whether the table compares builds that cannot differ at run time.
@@ -98,6 +112,8 @@ const (
 	OutOfBudget
 	OutOfRounds
 	Interrupted
+	// Withdrawn means that the table is unfit for company, and will start again alone.
+	Withdrawn
 )
 
 // A Policy says what a run is for: a table, a gate, claims, or a step of a search.
@@ -120,6 +136,8 @@ type Sink interface {
 	Workload(w *results.Workload)
 	Cell(c *results.Cell)
 	Round(w *results.Workload, r results.Round)
+	Solo(s results.Solo)
+	Withdraw(w *results.Workload, reason results.Note)
 	// Err is the first error met in storing, which ends the race.
 	Err() error
 }
@@ -130,6 +148,8 @@ type referee struct {
 	policy Policy
 	clock  Clock
 	sink   Sink
+	// lanes is nil if there is only one.
+	lanes *Lanes
 }
 
 func (r *referee) err(ctx context.Context) error { return errors.Join(ctx.Err(), r.sink.Err()) }
@@ -138,31 +158,54 @@ func (r *referee) err(ctx context.Context) error { return errors.Join(ctx.Err(),
 // that the policy needs more of, as it may for a geomean. A table that has rounds
 // already goes on from them.
 func Run(ctx context.Context, run *results.Run, tables []*Table, p Policy, clock Clock, sink Sink) error {
-	r := &referee{run, p, clock, sink}
-	heats := make([]*heat, len(tables))
-	for i, t := range tables {
-		heats[i] = newHeat(r, t, i)
-		if !t.Record.Done {
-			heats[i].visit(ctx, heats[i].startingField)
-		}
-		if err := r.err(ctx); err != nil {
-			return err
-		}
-	}
-	for again := true; again; {
-		again = false
-		needs := p.Needs(run)
+	var single *Lanes
+	return single.Run(ctx, run, tables, p, clock, sink)
+}
+
+func (r *referee) race(ctx context.Context, heats []*heat) error {
+	unfinished := func(h *heat) bool { return !h.Record.Done }
+	r.share(ctx, heats, unfinished, (*heat).startingField)
+	for {
+		// Those that were withdrawn from the lanes are unfinished again.
 		for _, h := range heats {
-			if h.exhausted || h.Record.Rounds == 0 || len(h.fieldFor(h.own(needs))) == 0 {
-				continue
+			if unfinished(h) && r.err(ctx) == nil {
+				h.visit(ctx, (*heat).startingField)
 			}
-			h.visit(ctx, h.look)
-			if err := r.err(ctx); err != nil {
-				return err
-			}
-			again = true
-			needs = p.Needs(run)
+		}
+		if r.err(ctx) != nil || !r.revisit(ctx, heats) {
+			return r.err(ctx)
 		}
 	}
-	return nil
+}
+
+// revisit goes back to the tables that the policy needs more of, and reports whether there were any.
+func (r *referee) revisit(ctx context.Context, heats []*heat) (found bool) {
+	needs := r.policy.Needs(r.run)
+	needed := func(h *heat) bool {
+		return !h.exhausted && h.Record.Rounds > 0 && len(h.fieldFor(h.own(needs))) > 0
+	}
+	if r.share(ctx, heats, needed, (*heat).look) {
+		return true
+	}
+	for _, h := range heats {
+		if needed(h) && r.err(ctx) == nil {
+			h.visit(ctx, (*heat).look)
+			found = true
+			needs = r.policy.Needs(r.run)
+		}
+	}
+	return found
+}
+
+// share visits in lanes the wanted tables that may have company, and reports whether there were several.
+func (r *referee) share(ctx context.Context, heats []*heat, wanted func(*heat) bool, first opener) bool {
+	if r.lanes == nil {
+		return false
+	}
+	heats = slices.DeleteFunc(slices.Clone(heats), func(h *heat) bool { return !h.mayShare() || !wanted(h) })
+	if len(heats) < 2 {
+		return false
+	}
+	r.lanes.visitAll(ctx, r, heats, first)
+	return true
 }

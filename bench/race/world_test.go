@@ -53,6 +53,8 @@ type program struct {
 	byLayout func(*rand.Rand) float64
 	// byExecution, unless nil, gives the factor of its execution number n, from 0.
 	byExecution func(n int, random *rand.Rand) float64
+	// inCompany is the share by which a neighbour in another lane slows it.
+	inCompany float64
 	// linkTime is what a layout costs. With 0, it cannot be linked again.
 	linkTime  time.Duration
 	buildTime time.Duration
@@ -131,6 +133,9 @@ type world struct {
 	firstTable int
 	// alsoMeasures, unless nil, gives further values of an execution.
 	alsoMeasures func(seconds float64) []results.Value
+
+	// machine is nil unless the tables are measured in lanes.
+	machine *machine
 
 	// log holds each execution, and links each layout that was linked.
 	log    []logged
@@ -250,6 +255,9 @@ func (w *world) layoutFactor(c *race.Contender, layout int) float64 {
 func (w *world) raceUntil(ctx context.Context, p race.Policy) error {
 	for _, t := range w.tables {
 		t.Record.Plan.Comparisons, t.Record.Plan.Sequential = w.Plan.Comparisons, t.Rounds == 0
+	}
+	if w.machine != nil {
+		return w.machine.run(ctx, p)
 	}
 	return race.Run(ctx, w.Run, w.tables, p, w, w.recorder)
 }

@@ -80,7 +80,8 @@ func (s *stopwatch) Needs(run *results.Run) (needs []compare.Need) {
 // timeRows runs some built cells, and notes what each row takes. It gives the time that went on setting up.
 func (t *tuner) timeRows(ctx context.Context, cells []matrix.Cell) (*results.Run, time.Duration, error) {
 	policy, start := &stopwatch{quick: t.clock.share(0.01), costs: t.rowCosts}, time.Now()
-	run, err := t.lab.measure(ctx, cells, nil, bench.Search{Policy: policy, Pace: bench.Screening}, bench.Memory{})
+	search := bench.Search{Policy: policy, Pace: bench.Screening, OneLane: true}
+	run, err := t.lab.measure(ctx, cells, nil, search, bench.Memory{})
 	if err != nil {
 		return nil, 0, err
 	}
@@ -108,6 +109,9 @@ func (t *tuner) meetBaseline(ctx context.Context) error {
 		t.clock.round += cost.round
 	}
 	t.clock.setUp = setUp
+	if slices.ContainsFunc(l.subjects, func(cell matrix.Cell) bool { return cell.Workload.Measure.Lanes > 1 }) {
+		t.clock.roundInOneLane = t.clock.round
+	}
 	t.proofCells = slices.Clone(l.subjects)
 	for i := range t.proofCells {
 		if err := t.addOtherInput(ctx, &t.proofCells[i]); err != nil {

@@ -87,7 +87,8 @@ func (t *tuner) timed(
 	ctx context.Context, subjects []matrix.Cell, variants []matrix.Variant, policy timekeeper, sink bench.Sink,
 ) (*results.Run, error) {
 	policy.costs, policy.visits = t.rowCosts, map[string]visit{}
-	return t.lab.measure(ctx, subjects, variants, bench.Search{Policy: &policy, Pace: bench.ByClock}, sink)
+	// What is quoted is measured in one lane, since there is no time to start again if company moves it.
+	return t.lab.measure(ctx, subjects, variants, bench.Search{Policy: &policy, Pace: bench.ByClock, OneLane: true}, sink)
 }
 
 // measureShares finds what each move of the choice does, and what its foundation does, on fresh rounds.

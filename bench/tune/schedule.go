@@ -19,6 +19,8 @@ type schedule struct {
 	stepTime, wallTime time.Duration
 	// round is the wall time of one build's execution on every workload, with its share of links and set-up.
 	round time.Duration
+	// roundInOneLane is the same for the runs that have no lanes, or 0 if the screenings have none either.
+	roundInOneLane time.Duration
 	// setUp is what any run takes before its rounds.
 	setUp time.Duration
 	// otherRound and otherSetUp are the same for the inputs that only the proof runs.
@@ -85,7 +87,7 @@ const (
 )
 
 func (s *schedule) proofRounds(count int) time.Duration {
-	return s.setUp + s.otherSetUp + 2*time.Duration(count)*(s.round+s.otherRound)
+	return s.setUp + s.otherSetUp + 2*time.Duration(count)*(max(s.round, s.roundInOneLane)+s.otherRound)
 }
 
 // proof is the time to keep for the fresh run of the answer.
@@ -111,7 +113,7 @@ func (s *schedule) shares(c *candidate) time.Duration {
 	if moves == 0 {
 		return 0
 	}
-	rounds := max(s.round*time.Duration((moves+2)*shareRounds), s.share(0.03))
+	rounds := max(max(s.round, s.roundInOneLane)*time.Duration((moves+2)*shareRounds), s.share(0.03))
 	return s.setUp + min(rounds, s.share(0.1))
 }
 

@@ -45,6 +45,8 @@ type Execution struct {
 	// ServerTime is how long a server lived, and Killed that it would not stop.
 	ServerTime time.Duration
 	Killed     bool
+	// LoadParallelism is how many threads of a server's load were ready to run at once, if it was inspected.
+	LoadParallelism int
 }
 
 // Execute runs the workload's prepare commands, then command with p as $BIN.

@@ -43,6 +43,8 @@ type Sandbox struct {
 	// serverLauncher runs a server while launcher runs its load.
 	serverLauncher launch.Launcher
 	watch          watch
+	// hookCPUs is where untimed commands run, or nil for anywhere.
+	hookCPUs []int
 }
 
 // NewSandbox copies tree to a new folder in parent, and runs w's setup there
@@ -135,6 +137,9 @@ func (s *Sandbox) setUp(ctx context.Context, p Program) error {
 
 const discarded = "discarded"
 
+// Confine keeps the workload's untimed commands on some CPUs from now on.
+func (s *Sandbox) Confine(cpus []int) { s.hookCPUs = cpus }
+
 // Close deletes the sandbox.
 func (s *Sandbox) Close() {
 	s.serverLauncher.Close()
@@ -186,6 +191,7 @@ func (s *Sandbox) spec(command cmdline.Command, env, extra []string, stdin strin
 	return launch.Spec{
 		Args: call.Args, Env: WithEnv(env, call.Env...), Dir: s.files.Dir,
 		Stdin: stdin, Stdout: s.path("log"), Stderr: s.path("log"), Timeout: s.w.Measure.Timeout,
+		CPUs: s.hookCPUs,
 	}, nil
 }
 

@@ -77,7 +77,7 @@ func (s *Sandbox) serve(ctx context.Context, p Program, load cmdline.Command, o 
 		return Execution{}, err
 	}
 	loadSpec.Stdout, loadSpec.Stderr = s.path("stdout"), s.path("stderr")
-	loadSpec.CPUs, loadSpec.Timeout = o.LoadCPUs, timeout
+	loadSpec.CPUs, loadSpec.Timeout, loadSpec.Census = o.LoadCPUs, timeout, o.Inspect
 	loaded, errLoad := s.run(ctx, loadSpec)
 	select {
 	case <-server.ended:
@@ -92,7 +92,7 @@ func (s *Sandbox) serve(ctx context.Context, p Program, load cmdline.Command, o 
 	if err := s.stop(ctx, server, p, portEnv, min(stopGrace, s.w.Measure.Timeout)); err != nil {
 		return Execution{}, err
 	}
-	e := Execution{Result: server.result, ServerTime: server.result.Wall}
+	e := Execution{Result: server.result, ServerTime: server.result.Wall, LoadParallelism: loaded.Parallelism}
 	e.Wall = loaded.Wall
 	if e.Killed = server.forced; e.Killed && o.Training {
 		return e, &Failure{

@@ -47,6 +47,8 @@ func runCommand() *cobra.Command {
 	flags.baseFlags.register(cmd)
 	flags.spread.register(cmd)
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "print the cells and their commands, and build nothing")
+	cmd.Flags().StringVar(&flags.spread.topology, "topology", "",
+		"with --dry-run, place the lanes on the host whose /sys/devices/system/cpu is beneath this `folder`")
 	return cmd
 }
 
@@ -54,6 +56,9 @@ func (flags *runFlags) run(cmd *cobra.Command, args []string) error {
 	m, err := flags.loadMatrix(cmd, args)
 	if err := errors.Join(err, flags.check(reporters.View{})); err != nil {
 		return err
+	}
+	if flags.spread.topology != "" && !flags.dryRun {
+		return errors.New("--topology goes with --dry-run")
 	}
 	hasBase, err := flags.hasBase(cmd)
 	if err != nil {
@@ -94,8 +99,12 @@ func (flags *runFlags) plan(cmd *cobra.Command, experiment *bench.Cells) error {
 	if err := flags.spread.narrow(cmd, experiment); err != nil {
 		return err
 	}
+	lanes, err := flags.spread.planLanes(experiment)
+	if err != nil {
+		return err
+	}
 	progressOf(cmd).Idle()
-	return failed(printPlan(cmd.OutOrStdout(), experiment.Plan(cmd.Context())))
+	return failed(printPlan(cmd.OutOrStdout(), experiment.Plan(cmd.Context()), lanes))
 }
 
 // loadMatrix also refuses an output that would replace a file which the matrix names.
@@ -148,7 +157,7 @@ func openCache(dir string) (*cache.Store, error) {
 	return cache.Open(dir)
 }
 
-func printPlan(w io.Writer, cells []bench.PlannedCell) error {
+func printPlan(w io.Writer, cells []bench.PlannedCell, lanes string) error {
 	var text strings.Builder
 	item := func(label, value string) { fmt.Fprintf(&text, "  %-8s %s\n", label, value) }
 	commands := func(label string, list ...cmdline.Command) {
@@ -190,6 +199,7 @@ func printPlan(w io.Writer, cells []bench.PlannedCell) error {
 		}
 		text.WriteString("\n")
 	}
+	text.WriteString(lanes)
 	fmt.Fprintf(
 		&text,
 		"%s. Commands run in a private copy of the workload's folder.\n"+

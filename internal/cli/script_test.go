@@ -63,6 +63,9 @@ func TestScripts(t *testing.T) {
 				return *full, nil
 			case "multicore":
 				return runtime.NumCPU() > 1, nil
+			case "cores":
+				machine, err := host.This()
+				return err == nil && len(machine.NewSeating(nil).Cores(machine.Allowed)) > 1, err
 			case "mounts":
 				return exec.CommandContext(t.Context(), "unshare", "-rm", "true").Run() == nil, nil
 			case "tmpfs":

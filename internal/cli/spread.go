@@ -20,6 +20,8 @@ type spreadFlags struct {
 	shard, runID, durations string
 	resume                  bool
 	slurm                   slurmFlags
+	// topology is the folder of the host that a dry run places lanes on, or "" for this one.
+	topology string
 }
 
 // spreadNames lists those flags.
@@ -52,7 +54,7 @@ func (flags *spreadFlags) narrow(cmd *cobra.Command, e *bench.Cells) error {
 		return err
 	}
 	// A login node need not be fit to measure it.
-	if flags.slurm.tasks == 0 {
+	if flags.slurm.tasks == 0 && flags.topology == "" {
 		if err := e.Check(); err != nil {
 			return err
 		}

@@ -46,7 +46,7 @@ func timeCommand() *cobra.Command {
 		Args: cobra.MinimumNArgs(1),
 		RunE: flags.run,
 	}
-	flags.register(cmd, "start", "builds", "layouts")
+	flags.register(cmd, "start", "builds", "layouts", "lanes")
 	f := cmd.Flags()
 	f.StringP("runs", "r", "", "the same `count` as --rounds")
 	f.Uint16VarP(

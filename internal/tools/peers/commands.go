@@ -78,6 +78,10 @@ type answer struct {
 	Cells []struct {
 		Metrics map[results.Unit]struct{ Median float64 }
 	}
+	Workloads []struct {
+		Parent       string
+		Interference *struct{ Bound float64 }
+	}
 	Comparisons []comparison
 	Culprits    []string
 	Gate        struct{ Findings []finding }

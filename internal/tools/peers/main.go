@@ -44,6 +44,7 @@ var trials = []trial{
 	{"tracing", tracingCosts},
 	{"bulk", bulkyFolders},
 	{"corpus", shippedMatrix},
+	{"lanes", twoLanes},
 	{"empty", emptyProgram},
 	{"matrix", wholeMatrix},
 	{"wrapper", wrappedBuild},

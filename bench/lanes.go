@@ -1,0 +1,219 @@
+//go:build linux
+
+package bench
+
+import (
+	"slices"
+	"time"
+
+	"github.com/optbench/optbench/bench/host"
+	"github.com/optbench/optbench/bench/race"
+	"github.com/optbench/optbench/matrix"
+)
+
+// laneCount gives how many of the experiment's tables a machine can measure at once, or 0 if only one.
+func (e *Cells) laneCount(machine *host.Machine) int {
+	asked, tables, usable := 0, 0, []int(nil)
+	for _, t := range e.tables {
+		if cpus, err := machine.Usable(t.measure.Pin, 0); err == nil && t.measure.Lanes > 1 {
+			asked, tables = max(asked, t.measure.Lanes), tables+1
+			usable = slices.Compact(slices.Sorted(slices.Values(slices.Concat(usable, cpus))))
+		}
+	}
+	if tables < 2 {
+		return 0
+	}
+	if count := min(asked, tables, len(machine.NewSeating(nil).Cores(usable))); count > 1 {
+		return count
+	}
+	return 0
+}
+
+// metrics names those that the question is about.
+func (q Question) metrics() (names []string) {
+	for _, s := range slices.Concat(q.scopes(), q.baseScopes()) {
+		names = append(names, s.Metric)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// A demand is what a table asks of the host's CPUs.
+type demand struct {
+	measure matrix.Measure
+	// threads is how many its program keeps busy, and loadThreads how many its load does, if it is a server.
+	threads, loadThreads int
+}
+
+func (d demand) isServer() bool { return d.loadThreads > 0 }
+
+// A placement is the CPUs of a table's program, and those of its load if it is a server.
+type placement struct{ cpus, loadCPUs []int }
+
+func (p placement) all() []int { return slices.Concat(p.cpus, p.loadCPUs) }
+
+// alone places a table that has the host to itself. A server's load gets all the other CPUs, or else shares its own.
+func (d demand) alone(machine *host.Machine, sample func() map[int]float64) placement {
+	// The experiment has checked these.
+	usable, _ := machine.Usable(d.measure.Pin, d.measure.CPUs)
+	count := d.measure.CPUs
+	if count == 0 && d.isServer() {
+		count = max(1, min(d.threads, len(usable)-1))
+	} else if count == 0 {
+		count = max(1, d.threads)
+	}
+	var busy map[int]float64
+	if count < len(usable) {
+		busy = sample()
+	}
+	p := placement{cpus: machine.Choose(usable, count, busy)}
+	if d.isServer() {
+		p.loadCPUs = slices.DeleteFunc(slices.Clone(usable), func(cpu int) bool { return slices.Contains(p.cpus, cpu) })
+		if len(p.loadCPUs) == 0 {
+			p.loadCPUs = p.cpus
+		}
+	}
+	return p
+}
+
+// inLane takes a physical core for each thread of a table, and reports whether enough were
+// free. A table that wants more cores than there are gets the CPUs that it would have alone.
+func (d demand) inLane(machine *host.Machine, seating *host.Seating) (placement, bool) {
+	usable, _ := machine.Usable(d.measure.Pin, d.measure.CPUs)
+	cores, count := seating.Cores(usable), d.measure.CPUs
+	if count == 0 {
+		count = max(1, d.threads)
+	}
+	if count+d.loadThreads > len(cores) {
+		p := d.alone(machine, func() map[int]float64 { return nil })
+		return p, seating.Take(p.all())
+	}
+	cpus := seating.Find(cores, count+d.loadThreads)
+	if cpus == nil {
+		return placement{}, false
+	}
+	// The program gets the higher numbers, as it does alone.
+	p := placement{cpus: cpus[d.loadThreads:]}
+	if d.isServer() {
+		p.loadCPUs = cpus[:d.loadThreads]
+	}
+	return p, seating.Take(cpus)
+}
+
+// busySample is how long the host is watched for other work before CPUs are chosen.
+const busySample = 30 * time.Millisecond
+
+// An usher gives the tables of a run their cores. It implements [race.Host].
+type usher struct {
+	session   *Session
+	seating   *host.Seating
+	executors map[*race.Table]*executor
+	reserved  bool
+}
+
+// newLanes gives the lanes of a run whose tables have not been opened yet.
+func newLanes(s *Session, count int, executors map[*race.Table]*executor) *race.Lanes {
+	seating := s.machine.NewSeating(s.machine.Busy(busySample))
+	return &race.Lanes{Count: count, Host: &usher{session: s, seating: seating, executors: executors}}
+}
+
+func (u *usher) Seat(t *race.Table) bool {
+	e := u.executors[t]
+	if !e.warm {
+		// No contender is left, so nothing will run.
+		return true
+	}
+	p, free := e.placement(), false
+	if p.cpus == nil {
+		p, free = e.demand.inLane(u.session.machine, u.seating)
+	} else {
+		free = u.seating.Take(p.all())
+	}
+	if free {
+		e.settle(p)
+		e.runner.confine(p.all())
+		u.keepOff()
+	}
+	return free
+}
+
+func (u *usher) Unseat(t *race.Table) {
+	if e := u.executors[t]; e.warm {
+		u.seating.Release(e.seated.all())
+		u.keepOff()
+	}
+}
+
+func (u *usher) Reserve(reserved bool) {
+	u.reserved = reserved
+	if !reserved {
+		u.session.machine.Vacate(nil)
+		return
+	}
+	u.session.Builder.Close()
+	u.keepOff()
+}
+
+// keepOff moves our own threads off the cores in use, while those are reserved.
+func (u *usher) keepOff() {
+	if u.reserved {
+		u.session.machine.Vacate(u.seating.Reserved())
+	}
+}
+
+// A PlannedLane is where a table would start.
+type PlannedLane struct {
+	Workload string
+	// Cores holds those of the program, and Load those of a server's load.
+	Cores, Load []host.Core
+}
+
+// A LanePlan is how an experiment would share a machine.
+type LanePlan struct {
+	// Count is that of the lanes, or 0 if there is one.
+	Count int
+	// First holds the tables that would start at once. Later counts those that would
+	// wait for cores, and Alone those that may have no company.
+	First        []PlannedLane
+	Later, Alone int
+}
+
+// WantsLanes reports whether any table may be measured in company.
+func (e *Cells) WantsLanes() bool {
+	return slices.ContainsFunc(e.tables, func(t *table) bool { return t.measure.Lanes > 1 })
+}
+
+// PlanLanes places the first tables on a machine. Only a warm-up tells how
+// many threads a program has, so it takes each to have one, unless cpus is set.
+func (e *Cells) PlanLanes(machine *host.Machine) (LanePlan, error) {
+	plan := LanePlan{Count: e.laneCount(machine)}
+	seating, most := machine.NewSeating(nil), plan.Count
+	coresOf := func(cpus []int) (cores []host.Core) {
+		for _, cpu := range cpus {
+			cores = append(cores, seating.Core(cpu))
+		}
+		return cores
+	}
+	for _, t := range e.tables {
+		if _, err := machine.Usable(t.measure.Pin, t.measure.CPUs); err != nil {
+			return plan, err
+		}
+		if plan.Count == 0 || t.measure.Lanes < 2 {
+			plan.Alone++
+			continue
+		}
+		d := demand{measure: t.measure, threads: 1}
+		if t.workload.Serve != nil {
+			d.loadThreads = 1
+		}
+		if len(plan.First) < min(most, t.measure.Lanes) {
+			if p, free := d.inLane(machine, seating); free {
+				plan.First = append(plan.First, PlannedLane{t.row.Name, coresOf(p.cpus), coresOf(p.loadCPUs)})
+				most = min(most, t.measure.Lanes)
+				continue
+			}
+		}
+		plan.Later++
+	}
+	return plan, nil
+}

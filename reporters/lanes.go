@@ -1,0 +1,141 @@
+package reporters
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
+)
+
+// whyAlone completes the words "measured alone, because" for a note on a table that left its lane.
+func whyAlone(n results.Note) string {
+	switch n.Kind {
+	case results.MovedByCompany:
+		return fmt.Sprintf("other lanes moved %s by %s", cmp.Or(n.Text, "its variants"), compare.Percent(n.Ratio))
+	case results.ChangedByCompany:
+		return fmt.Sprintf("other lanes moved the ratio of %s by %s", n.Text, compare.Percent(n.Ratio))
+	case results.FailedInCompany:
+		return fmt.Sprintf("it failed beside other lanes (%s)", clip(n.Text, 200))
+	case results.TooShortToCheck:
+		return fmt.Sprintf("checking a lane takes %d rounds, which its rounds or budget do not allow", n.Count)
+	default:
+		return ""
+	}
+}
+
+// aloneNote words a note for which [whyAlone] has words. The paragraph on lanes repeats it.
+func aloneNote(stored results.Note) note {
+	return note{weight: routine, text: "measured alone, because " + whyAlone(stored)}
+}
+
+// laneNotes says what other lanes may have done to a table that had their company.
+func laneNotes(t compare.Table) []note {
+	i := t.Interference
+	if i == nil {
+		return nil
+	}
+	text := compare.Plural(i.Shared, "round") + " ran beside other lanes"
+	if math.IsNaN(i.Bound) {
+		return []note{{weight: routine, text: text + ", and no solo round checked them"}}
+	}
+	const format = "%s; %s could have missed an effect %s"
+	return []note{{weight: routine, text: fmt.Sprintf(format, text, compare.Plural(i.Solos, "solo round"), missable(i))}}
+}
+
+// missable completes the words "could have missed an effect".
+func missable(i *compare.Interference) string {
+	if i.Bound > 1 {
+		return "of any size"
+	}
+	return fmt.Sprintf("of up to %.1f%%", 100*i.Bound)
+}
+
+// composeLanes says how a run with lanes was checked, and what had to be measured alone.
+func composeLanes(p page, v View) {
+	if v.Run.Lanes < 2 {
+		return
+	}
+	sentences := []string{fmt.Sprintf("Up to %d workloads were measured at once.", v.Run.Lanes)}
+	sentences = slices.Concat(sentences, checkedSentences(v.Tables), aloneSentences(v.Tables))
+	p.paragraph(strings.Join(sentences, " "))
+}
+
+// checkedSentences gives the interference that the solo rounds could have missed.
+func checkedSentences(tables []compare.Table) (sentences []string) {
+	var checked []compare.Table
+	var unchecked []string
+	for _, t := range tables {
+		switch {
+		case t.Interference == nil:
+		case !math.IsNaN(t.Interference.Bound):
+			checked = append(checked, t)
+		default:
+			unchecked = append(unchecked, clip(t.Name, 100))
+		}
+	}
+	slices.SortStableFunc(checked, func(a, b compare.Table) int {
+		return cmp.Compare(a.Interference.Bound, b.Interference.Bound)
+	})
+	if len(checked) > 0 {
+		worst := checked[len(checked)-1]
+		text := fmt.Sprintf("Solo rounds checked %s for interference. They could have missed an effect %s on %s",
+			compare.Plural(len(checked), "workload"), missable(worst.Interference), clip(worst.Name, 100))
+		if len(checked) > 2 {
+			text += fmt.Sprintf(", and %s on the median workload", missable(checked[(len(checked)-1)/2].Interference))
+		}
+		sentences = append(sentences, text+".")
+	}
+	if unchecked != nil {
+		sentences = append(sentences, "Too few rounds ran to check "+compare.List(unchecked)+" for interference.")
+	}
+	return sentences
+}
+
+// aloneSentences names the first few workloads that left their lanes, with the reasons.
+func aloneSentences(tables []compare.Table) (sentences []string) {
+	const mostReasons = 3
+	var reasons []note
+	for _, t := range tables {
+		for _, stored := range t.Notes {
+			// One that has no rounds also failed alone, so lanes were not the cause.
+			if why := whyAlone(stored); why != "" && t.Rounds > 0 {
+				reasons = append(reasons, note{workload: clip(t.Name, 100), text: why})
+			}
+		}
+	}
+	var rest []string
+	for i, group := range groupNotes(reasons, gistOf) {
+		names := distinct(group, workloadOf)
+		if i >= mostReasons {
+			rest = append(rest, names...)
+			continue
+		}
+		sentences = append(sentences, fmt.Sprintf("Measured alone: %s, because %s.", compare.List(names), group[0].text))
+	}
+	if rest != nil {
+		sentences = append(sentences, "Also measured alone: "+compare.List(rest)+".")
+	}
+	return sentences
+}
+
+// A jsonInterference is what other lanes may have done to a workload.
+type jsonInterference struct {
+	SharedRounds int    `json:"shared_rounds"`
+	SoloRounds   int    `json:"solo_rounds"`
+	Bound        number `json:"bound"`
+}
+
+// interferences gives those of the tables that had company, by name.
+func (v View) interferences() map[string]*jsonInterference {
+	known := map[string]*jsonInterference{}
+	for _, t := range v.Tables {
+		if i := t.Interference; i != nil {
+			known[t.Name] = &jsonInterference{i.Shared, i.Solos, number(i.Bound)}
+		}
+	}
+	return known
+}
