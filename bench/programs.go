@@ -84,7 +84,9 @@ func (p *programs) setUp(ctx context.Context) (order []*race.Contender) {
 		}
 	}
 	for _, e := range p.alive() {
-		if e.baseline == e || !p.warmsBaselinesOnly {
+		// Only a warm-up shows that a library was preloaded.
+		preloads, _ := e.product.Program.Variables.Lookup(matrix.Preload)
+		if e.baseline == e || !p.warmsBaselinesOnly || preloads != "" {
 			order = append(order, &e.Contender)
 		}
 	}

@@ -122,7 +122,7 @@ func (s *Sandbox) programSpec(
 		used = watchOpens(s.bin)
 	}
 	if o.Training && len(o.Wrap) > 0 {
-		preloadPastWrapper(&spec)
+		preloadPastWrapper(p, &spec)
 	}
 	spec.Args = slices.Concat(o.Wrap, spec.Args)
 	return spec, func() error {

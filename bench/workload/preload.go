@@ -27,9 +27,12 @@ func splitPreloads(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(preloadSeparators, r) })
 }
 
-// askedPreloads lists the entries of an environment's LD_PRELOAD, without those that optbench itself inherited.
-func askedPreloads(env []string) []string {
+// askedPreloads lists the entries of LD_PRELOAD in p's environment, without those that are only inherited.
+func askedPreloads(p Program, env []string) []string {
 	list, _ := matrix.Variables(env).Lookup(matrix.Preload)
+	if _, isSet := p.Variables.Lookup(matrix.Preload); isSet {
+		return splitPreloads(list)
+	}
 	inherited := splitPreloads(os.Getenv(matrix.Preload))
 	return slices.DeleteFunc(splitPreloads(list), func(entry string) bool { return slices.Contains(inherited, entry) })
 }
@@ -51,8 +54,8 @@ func anchorPreloads(env []string, dir string) []string {
 }
 
 // preloadPastWrapper keeps the preloads out of a profiler, and gives them to the command that it runs.
-func preloadPastWrapper(spec *launch.Spec) {
-	if len(askedPreloads(spec.Env)) == 0 {
+func preloadPastWrapper(p Program, spec *launch.Spec) {
+	if len(askedPreloads(p, spec.Env)) == 0 {
 		return
 	}
 	list, _ := matrix.Variables(spec.Env).Lookup(matrix.Preload)
@@ -67,7 +70,7 @@ const loaderLogs = "loader"
 
 // watchPreloads readies the command that runs p. Once p has started, loaded says whether it got its preloads.
 func (s *Sandbox) watchPreloads(ctx context.Context, p Program, spec *launch.Spec) (loaded func() error, err error) {
-	env, entries := spec.Env, askedPreloads(spec.Env)
+	env, entries := spec.Env, askedPreloads(p, spec.Env)
 	isEmulated := len(p.Emulator) > 0
 	switch {
 	case len(entries) == 0 && len(p.Variables) > 0:
