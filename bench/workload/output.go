@@ -107,7 +107,7 @@ func (s *Sandbox) Verify(ctx context.Context, p Program, r *Reference) error {
 		}
 		if d != nil {
 			return &Failure{
-				Status: results.WrongOutput, Reason: fmt.Sprintf("%s differs at line %d", o.name, d.line),
+				Status: results.WrongOutput, Reason: fmt.Sprintf("%s differs at line %d%s", o.name, d.line, s.harnessAdvice()),
 				Log: fmt.Sprintf("expected: %s\n     got: %s", d.want, d.got),
 			}
 		}

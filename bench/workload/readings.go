@@ -34,6 +34,18 @@ func (s *Sandbox) Output() importers.Output {
 	}
 }
 
+// harnessAdvice ends a message about differing output, if that is so because it holds a harness's timings.
+func (s *Sandbox) harnessAdvice() string {
+	const searched = 1 << 20
+	if s.w.Metrics.Harness != "" {
+		return ""
+	}
+	if harness := importers.HarnessOf(tailOf(s.path("stdout"), searched)); harness != "" {
+		return fmt.Sprintf("; it prints benchmark results, so give the workload `metrics: %s`", harness)
+	}
+	return ""
+}
+
 // Readings gives what the last execution reported. Where it reported one name
 // several times, that is their median.
 func (s *Sandbox) Readings() (readings []results.Reading, err error) {

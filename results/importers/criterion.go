@@ -26,7 +26,7 @@ func init() {
 	register(&tool{
 		name: "criterion",
 		formats: []*format{
-			{evidence: byOwnKey, recognise: criterionSamples.Match, read: readCriterionSamples, summarises: true},
+			{evidence: byOwnKey, recognise: isCriterionSamples, read: readCriterionSamples, summarises: true},
 			{evidence: byLine, recognise: isCriterionLog, read: readCriterionLog, summarises: true},
 		},
 		remedy: "run it with --bench, without which criterion only tests",
@@ -36,10 +36,17 @@ func init() {
 	})
 }
 
-// criterionSamples matches the start of sample.json. Before version 0.3.3 it was a pair of lists.
-var criterionSamples = regexp.MustCompile(
-	`\A\s*(\{[^\]]*"(iters|times)"\s*:\s*\[[^\]]*(\]\s*,\s*"(times|iters)"|\z)|\[\s*\[\s*\d+\.\d)`,
+var (
+	// criterionObject matches an object whose first lists are those of sample.json.
+	criterionObject = regexp.MustCompile(`\A\s*\{[^[]*"(iters|times)"\s*:\s*\[[^\]]*(\]\s*,\s*"(times|iters)"|\z)`)
+	// criterionPair matches the two lists that old versions wrote in its place.
+	criterionPair = regexp.MustCompile(`\A\s*\[\s*\[\s*\d`)
 )
+
+func isCriterionSamples(text []byte) bool {
+	object := jsonStart.FindIndex(text)
+	return object != nil && criterionObject.Match(text[object[0]:]) || criterionPair.Match(text)
+}
 
 // A criterionID is what benchmark.json, beside sample.json, says.
 type criterionID struct {
@@ -87,7 +94,11 @@ func readCriterionSamples(r io.Reader, s *sheet) error {
 		return err
 	}
 	var runs criterionRuns
-	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) {
+	if criterionPair.Match(text) {
+		if filepath.Base(s.file) != "sample.json" {
+			// Any table of numbers looks alike.
+			return nil
+		}
 		var lists [2][]float64
 		err = json.Unmarshal(text, &lists)
 		runs.Iters, runs.Times = lists[0], lists[1]

@@ -206,7 +206,9 @@ func TestCriterionsFolderIsOneExecution(t *testing.T) {
 	} {
 		maps.Copy(files, more)
 	}
+	files["target/criterion/g/old/new/sample.json"] = "[[1.0,2.0],[1e9,7e9]]"
 	for path, want := range map[string]string{
+		"target":                        "g/old: [3] sec/op",
 		"runs":                          "g/f<u8/5: [3 2] sec/op; stale: [1] sec/op; twin: [1] sec/op",
 		"runs/1/g":                      "g/f<u8/5: [3] sec/op",
 		"runs/1/stale/base/sample.json": "stale: [7] sec/op",
@@ -219,14 +221,17 @@ func TestCriterionsFolderIsOneExecution(t *testing.T) {
 	testenv.Write(t, ".", files)
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		names = append(names, strings.TrimPrefix(name, "runs/"))
+		if name, isRun := strings.CutPrefix(name, "runs/"); isRun {
+			names = append(names, name)
+		}
 	}
 	if got := Executions("runs", names); !slices.Equal(got, []string{"1", "2", "notes.txt"}) {
 		t.Errorf("the executions are %q", got)
 	}
 	checkFiles(t, [][2]string{
 		{`{"sampling_mode":"Flat","iters":[2.0,2.0],"times":[2e9,6e9]}`, "benchmark: [2] sec/op"},
-		{`[[1.0,2.0],[1e9,7e9]]`, "benchmark: [3] sec/op"},
+		{`[[1.0,2.0],[1e9,7e9]]`, "f:1: " + ErrNoResults.Error()},
+		{`{"results": [{"command": "a", "times": [` + strings.Repeat(" ", headSize) + `1]}]}`, "a: [1] sec/op"},
 		{`{"iters":[1.0,2.0],"times":[1.0]}`, "f: each of criterion's samples needs a count of iterations and a time, both above 0"},
 	})
 }
@@ -264,7 +269,7 @@ func TestNanobenchGivesOneSampleForEachExecution(t *testing.T) {
 		{
 			"| relative | complexityN | ns/byte | byte/s | err% | ins/byte | total | x | y\n" +
 				"| 100.0% | 1,024 | 0.03 | 40,000,000,000.00 | 9.0% | 1.50 | 0.01 | :wavy_dash: `b``|` (Unstable with ~1.0 iters)\n",
-			"x | y/b`|/1024: [1.5] instructions/byte [2.5e-11] sec/byte",
+			"x | y/b`|/1024 (per byte): [1.5] instructions/op [2.5e-11] sec/op",
 		},
 		{strings.Replace(nanobenchHead, "ns/op", "ms/op", 1) + "| 1,500.00 | 0.67 | 1.0% | 9.00 | `a`\n", "a: [1.5] sec/op"},
 		{nanobenchHead + "| - | - | - | - | :boom: `a` (iterations overflow)\n", "a: nanobench reports: iterations overflow"},

@@ -126,3 +126,12 @@ func (t *tool) readOutput(o Output) (*sheet, error) {
 	}
 	return nil, ErrNoResults
 }
+
+// HarnessOf gives the harness whose results a program has printed, or "".
+func HarnessOf(output string) Harness {
+	s := newSheet("stdout")
+	if s.readFrom(strings.NewReader(output), []byte(output), formats) != nil {
+		return ""
+	}
+	return s.format.tool.name
+}

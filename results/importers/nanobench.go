@@ -36,20 +36,23 @@ type nanobenchRow struct {
 	failure string
 }
 
-// nanobenchName leaves out the title and the complexity unless the program has set them.
-func nanobenchName(title, name string, complexity float64) string {
+// nanobenchName leaves out the title, the complexity and the unit of work unless the program has set them.
+// With the unit in the name, the time of a byte is never compared with that of an operation.
+func nanobenchName(title, name string, complexity float64, work string) string {
+	title, name = strings.TrimSpace(title), cmp.Or(strings.TrimSpace(name), "noname")
 	if title != "" && title != "benchmark" {
 		name = title + "/" + name
 	}
 	if complexity > 0 {
 		name += "/" + strconv.FormatFloat(complexity, 'f', -1, 64)
 	}
+	if work = strings.TrimSpace(work); work != "" && work != "op" {
+		name += " (per " + work + ")"
+	}
 	return name
 }
 
-// add takes a cost for each of the units of work, such as "op" or "byte", that the program has named.
-func (row *nanobenchRow) add(cost, work string, value float64) {
-	unit := results.Unit(cost + "/" + strings.Join(strings.Fields(cmp.Or(work, "op")), "-"))
+func (row *nanobenchRow) add(unit results.Unit, value float64) {
 	row.values = append(row.values, results.Value{Unit: unit, Value: value})
 }
 
@@ -83,9 +86,6 @@ func addNanobench(s *sheet, tables []nanobenchTable) error {
 				s.fail(result, row.failure)
 			} else if err := s.add(result); err != nil {
 				return err
-			}
-			for _, v := range row.values {
-				s.describe(v.Unit, "better", "lower")
 			}
 		}
 	}
@@ -131,7 +131,7 @@ func readNanobenchJSON(r io.Reader, s *sheet) error {
 }
 
 func (r nanobenchResult) row() nanobenchRow {
-	row := nanobenchRow{name: nanobenchName(r.Title, r.Name, r.ComplexityN)}
+	row := nanobenchRow{name: nanobenchName(r.Title, r.Name, r.ComplexityN, r.Unit)}
 	var epochs []float64
 	for _, m := range r.Measurements {
 		epochs = append(epochs, m.Elapsed)
@@ -144,16 +144,19 @@ func (r nanobenchResult) row() nanobenchRow {
 		return row
 	}
 	batch := cmp.Or(r.Batch, 1)
-	row.add("sec", r.Unit, *r.Elapsed/batch)
+	row.add(results.Time, *r.Elapsed/batch)
 	for i, count := range []float64{r.Instructions, r.Cycles, r.Branches} {
 		if count > 0 {
-			row.add(nanobenchCounters[i].cost, r.Unit, count/batch)
+			row.add(nanobenchCounters[i].unit, count/batch)
 		}
 	}
 	return row
 }
 
-var nanobenchCounters = []struct{ column, cost string }{{"ins", "instructions"}, {"cyc", "cycles"}, {"bra", "branches"}}
+var nanobenchCounters = []struct {
+	column string
+	unit   results.Unit
+}{{"ins", "instructions/op"}, {"cyc", "cycles/op"}, {"bra", "branches/op"}}
 
 var (
 	nanobenchHeading = regexp.MustCompile(`\|\s*\S+/[^|]+\|[^|]+/s\s*\|\s*err%\s*\|`)
@@ -221,8 +224,9 @@ func (c nanobenchColumns) row(cells []string) (row nanobenchRow, err error) {
 			strings.TrimSpace(cells[len(c.names)]))
 	}
 	name := strings.ReplaceAll(label[2], "``", "`")
+	timeUnit, work, _ := strings.Cut(c.names[c.time], "/")
 	if strings.HasPrefix(label[1], ":boom:") {
-		return nanobenchRow{name: nanobenchName(c.title, name, 0), failure: "nanobench reports: " + label[3]}, nil
+		return nanobenchRow{name: nanobenchName(c.title, name, 0, work), failure: "nanobench reports: " + label[3]}, nil
 	}
 	number := func(column int) float64 {
 		if column < 0 || column >= len(c.names) {
@@ -235,8 +239,7 @@ func (c nanobenchColumns) row(cells []string) (row nanobenchRow, err error) {
 		}
 		return x
 	}
-	row.name = nanobenchName(c.title, name, number(slices.Index(c.names, "complexityN")))
-	timeUnit, work, _ := strings.Cut(c.names[c.time], "/")
+	row.name = nanobenchName(c.title, name, number(slices.Index(c.names, "complexityN")), work)
 	// Both columns have two decimals, so the larger figure is the more precise.
 	time, rate := number(c.time), number(c.time+1)
 	seconds := time * results.Seconds(timeUnit)
@@ -246,10 +249,10 @@ func (c nanobenchColumns) row(cells []string) (row nanobenchRow, err error) {
 	if math.IsInf(seconds, 0) {
 		row.failure = "nanobench gave it no time"
 	}
-	row.add("sec", work, seconds)
+	row.add(results.Time, seconds)
 	for _, counter := range nanobenchCounters {
 		if column := slices.Index(c.names, counter.column+"/"+work); column >= 0 {
-			row.add(counter.cost, work, number(column))
+			row.add(counter.unit, number(column))
 		}
 	}
 	return row, err
