@@ -269,8 +269,8 @@ func (r ranked) breakdown(d *compare.Duel, named stats.Verdict) []string {
 	var parts []string
 	for _, verdict := range []stats.Verdict{named.Reversed(), stats.Same, stats.Unresolved} {
 		label := strings.Replace(string(verdict), "same", "the same", 1)
-		if rows := d.With(verdict); len(rows) > 0 {
-			parts = append(parts, fmt.Sprintf("%s on %d", label, len(rows)))
+		if count := d.Count(verdict); count > 0 {
+			parts = append(parts, fmt.Sprintf("%s on %d", label, count))
 		}
 	}
 	var names []string
@@ -293,7 +293,7 @@ func (r ranked) shortName(w *results.Workload) string {
 }
 
 func isMixed(d *compare.Duel) bool {
-	return len(d.With(stats.Better)) > 0 && len(d.With(stats.Worse)) > 0
+	return d.Count(stats.Better) > 0 && d.Count(stats.Worse) > 0
 }
 
 // unranked says what the ranking does not cover.

@@ -58,3 +58,22 @@ func TestSortAgreesWithTheStandardSort(t *testing.T) {
 		}
 	}
 }
+
+func TestLargeSamplesHaveTheRanksThatASearchFinds(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, step := range []float64{1e-12, 1e-5, 0.3} {
+		d := differences{roundedNormals(random, 20_000, 10, step), roundedNormals(random, 17_001, 11, step)}
+		estimated := 0
+		for _, k := range []int{0, 7, d.count() / 10, d.count() / 2, d.count()/2 + 1, d.count() * 2 / 3, d.count() - 1} {
+			if got, want := d.nth(k), selectRank(d.split, k, d.count(), d.lowest(), d.highest()); got != want {
+				t.Errorf("with a step of %v, rank %d is %v, not %v", step, k, got, want)
+			}
+			if _, ok := d.nthNearEstimate(k); ok {
+				estimated++
+			}
+		}
+		if step < 1e-6 && estimated < 4 {
+			t.Errorf("only %d ranks of untied samples lay near their estimates", estimated)
+		}
+	}
+}

@@ -91,31 +91,3 @@ func (s shiftBetween) at(alpha float64) Interval {
 	welch := mean{x.center - y.center, math.Hypot(x.error, y.error), min(x.freedom, y.freedom)}.interval(alpha)
 	return Interval{s.center, min(welch.Lo, s.lowest()), max(welch.Hi, s.highest())}
 }
-
-// differences stands for every x - y of two sorted samples.
-type differences struct{ xs, ys []float64 }
-
-func (d differences) count() int       { return len(d.xs) * len(d.ys) }
-func (d differences) lowest() float64  { return d.xs[0] - d.ys[len(d.ys)-1] }
-func (d differences) highest() float64 { return d.xs[len(d.xs)-1] - d.ys[0] }
-
-func (d differences) nth(k int) float64 {
-	return selectRank(d.split, k, d.count(), d.lowest(), d.highest())
-}
-
-func (d differences) split(limit float64) (count int, below, above float64) {
-	below, above = math.Inf(-1), math.Inf(1)
-	j := 0
-	for _, x := range d.xs {
-		for j < len(d.ys) && x-d.ys[j] > limit {
-			j++
-		}
-		if count += len(d.ys) - j; j < len(d.ys) && x-d.ys[j] > below {
-			below = x - d.ys[j]
-		}
-		if j > 0 && x-d.ys[j-1] < above {
-			above = x - d.ys[j-1]
-		}
-	}
-	return count, below, above
-}

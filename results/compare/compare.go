@@ -43,8 +43,11 @@ func (t Table) Row(variant string) (Row, bool) {
 	if i := t.Index(variant); i >= 0 {
 		return t.Rows[i], true
 	}
-	return Row{Cell: &results.Cell{}}, false
+	return Row{Cell: &noCell}, false
 }
+
+// noCell is the cell of a row that a table lacks.
+var noCell results.Cell
 
 // A Row is a cell with its numbers. Only an OK cell has any.
 type Row struct {

@@ -28,6 +28,16 @@ func (d *Duel) With(verdict stats.Verdict) []DuelRow {
 	return rows
 }
 
+// Count gives the number of rows that have a verdict.
+func (d *Duel) Count(verdict stats.Verdict) (n int) {
+	for _, row := range d.Rows {
+		if row.Verdict == verdict {
+			n++
+		}
+	}
+	return n
+}
+
 // Reversed is the duel as the other side sees it. Its verdicts are mirrored, and not judged again.
 func (d *Duel) Reversed() *Duel {
 	reversed := &Duel{Variant: d.Against, Against: d.Variant, Change: *d.reversed()}
@@ -48,23 +58,30 @@ type pair struct {
 type referee struct {
 	plan  stats.Plan
 	known map[pair]*Change
+	// shown holds the tables of a report, whose comparisons are known too.
+	shown map[*results.Workload]*Table
 }
 
-func newReferee(plan stats.Plan) *referee { return &referee{plan, map[pair]*Change{}} }
+func newReferee(plan stats.Plan) *referee { return &referee{plan: plan, known: map[pair]*Change{}} }
 
 // learn takes over the comparisons that tables have made.
 func (r *referee) learn(tables []Table) {
-	for _, t := range tables {
-		for _, row := range t.Rows {
-			for against, c := range row.Changes(t.Primary()) {
-				r.known[pair{t.Workload, row.Variant, against, t.Primary()}] = c
-			}
-		}
+	r.shown = make(map[*results.Workload]*Table, len(tables))
+	for i, t := range tables {
+		r.shown[t.Workload] = &tables[i]
 	}
 }
 
 // change gives nil if the two cannot be compared.
 func (r *referee) change(p pair) *Change {
+	if t := r.shown[p.table]; t != nil {
+		row, _ := t.Row(p.variant)
+		for against, c := range row.Changes(p.unit) {
+			if against == p.against {
+				return c
+			}
+		}
+	}
 	c, known := r.known[p]
 	if known {
 		return c
@@ -113,8 +130,8 @@ func (r *referee) duel(tables []*results.Workload, variant, against string) *Due
 func (r *referee) duelIn(
 	unitOf func(*results.Workload) results.Unit, tables []*results.Workload, variant, against string,
 ) *Duel {
-	d := &Duel{Variant: variant, Against: against}
-	var changes []*Change
+	d := &Duel{Variant: variant, Against: against, Rows: make([]DuelRow, 0, len(tables))}
+	changes := make([]*Change, 0, len(tables))
 	for _, w := range tables {
 		c := r.change(pair{w, variant, against, unitOf(w)})
 		if c == nil || !(c.Ratio.Center > 0) {

@@ -32,30 +32,29 @@ func (r *Report) geomeans() []Geomean {
 	var changes [][]*Change
 	index := map[Subject]int{}
 	add := func(s Subject, workload string, c *Change) {
-		if c == nil {
-			return
+		i, known := index[s]
+		if !known {
+			i = len(means)
+			index[s] = i
+			means, changes = append(means, Geomean{Subject: s}), append(changes, nil)
 		}
-		if _, ok := index[s]; !ok {
-			index[s], means, changes = len(means), append(means, Geomean{Subject: s}), append(changes, nil)
-		}
-		i := index[s]
-		means[i].Workloads, changes[i] = append(means[i].Workloads, workload), append(changes[i], c)
+		means[i].Workloads = append(means[i].Workloads, workload)
+		changes[i] = append(changes[i], c)
 	}
 	for _, unit := range r.Units {
 		for _, t := range r.Tables {
+			s := Subject{Unit: unit, Primary: unit == t.Primary(), Better: t.Meaning(unit).Better}
 			for _, row := range t.Rows {
-				s := Subject{
-					row.Variant,
-					row.Baseline,
-					unit,
-					unit == t.Primary(),
-					t.Meaning(unit).Better,
-					row.Role == results.ControlRole,
-					false,
+				m := row.Metric(unit)
+				s.Variant, s.Control = row.Variant, row.Role == results.ControlRole
+				if m.Change != nil {
+					s.Baseline, s.Net = row.Baseline, false
+					add(s, t.Name, m.Change)
 				}
-				add(s, t.Name, row.Metric(unit).Change)
-				s.Baseline, s.Net = row.Control, true
-				add(s, t.Name, row.Metric(unit).Net)
+				if m.Net != nil {
+					s.Baseline, s.Net = row.Control, true
+					add(s, t.Name, m.Net)
+				}
 			}
 		}
 	}
