@@ -40,20 +40,3 @@ func (f *limitedFile) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
-
-// readFile is [os.ReadFile] within the limit.
-func readFile(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= MaxFileSize {
-		return os.ReadFile(path)
-	}
-	file, err := Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return data, nil
-}

@@ -10,6 +10,10 @@ import (
 // A lineReader holds what reading benchmark lines reuses. They are most of a
 // file, and benchfmt's reader, which also tidies each unit, takes twice as long.
 type lineReader struct {
+	// held lists the benchmark lines that no record has closed yet, and text holds them.
+	held []heldLine
+	text []byte
+
 	samples []Sample
 	values  []Value
 	units   map[string]Unit
@@ -20,20 +24,32 @@ type lineReader struct {
 	sampled map[*Cell]int
 }
 
+// A heldLine is a benchmark line without its prefix.
+type heldLine struct{ number, from, to int }
+
+// hold keeps a line until the next record, if it is a benchmark line.
+func (r *lineReader) hold(line []byte, number int) {
+	if rest, isResult := cutResultPrefix(line); isResult {
+		r.held = append(r.held, heldLine{number, len(r.text), len(r.text) + len(rest)})
+		r.text = append(r.text, rest...)
+	}
+}
+
+func (r *lineReader) forget() { r.held, r.text = r.held[:0], r.text[:0] }
+
 // samples reads the benchmark lines that the current record closes. They last
-// until the next call. On an error it moves to the line at fault.
+// until the next call. On an error it records the line at fault.
 func (p *parser) samples() ([]Sample, error) {
 	r := &p.lines
 	if r.record++; r.sampled == nil {
 		r.sampled = map[*Cell]int{}
 	}
 	r.samples, r.values = r.samples[:0], r.values[:0]
-	for i := p.closed; i < p.at; i++ {
-		line, isResult := cutResultPrefix(p.span(i, i+1))
+	for _, line := range r.held {
 		// `go test -v` prints a name by itself.
-		if name, rest := cutField(line); isResult && len(rest) > 0 {
+		if name, rest := cutField(r.text[line.from:line.to]); len(rest) > 0 {
 			if err := r.read(p.run.cells[string(name)], rest); err != nil {
-				p.at = i
+				p.faulty = line.number
 				return nil, fmt.Errorf("%w, in benchmark %q", err, name)
 			}
 		}

@@ -1,26 +1,25 @@
 package results
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Load reads a stored run. It also returns the file's text, less any tail that
 // a crash left unfinished.
 func Load(path string) (*Run, []byte, error) {
-	data, err := readFile(path)
+	runs, err := readPath(path, withText)
 	if err != nil {
 		return nil, nil, err
 	}
-	return Parse(data, path)
+	return asOneRun(runs)
 }
 
 // IsRun reports whether text, the start of a file, is of a stored run.
@@ -28,26 +27,25 @@ func IsRun(text []byte) bool {
 	return bytes.HasPrefix(text, []byte(magic)) || bytes.Contains(text, []byte("\n"+magic))
 }
 
-// EndsLinesInCR reports whether text was saved with bare carriage returns.
-func EndsLinesInCR(text []byte) bool {
-	return bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') >= 0
-}
-
 // Parse is [Load] for the content of the file at path.
 func Parse(data []byte, path string) (*Run, []byte, error) {
-	runs, err := parseAll(data, path)
+	runs, err := readAll(bytes.NewReader(data), path, withText)
 	if err != nil {
 		return nil, nil, err
 	}
+	return asOneRun(runs)
+}
+
+func asOneRun(runs []storedRun) (*Run, []byte, error) {
 	if len(runs) == 1 {
 		return runs[0].Run, runs[0].text, nil
 	}
 	return joinStored(runs)
 }
 
-// ParseApart is [Parse], but leaves the shards of a joined file as they were.
-func ParseApart(data []byte, path string) ([]*Run, error) {
-	stored, err := parseAll(data, path)
+// ParseApart reads the content of the file at path, and leaves the shards of a joined file as they were.
+func ParseApart(file io.Reader, path string) ([]*Run, error) {
+	stored, err := readAll(file, path, withoutText)
 	return runsOf(stored), err
 }
 
@@ -58,110 +56,145 @@ func runsOf(stored []storedRun) (runs []*Run) {
 	return runs
 }
 
-// A storedRun is a run with the text that it was read from.
+// A storedRun is a run with the part of its file that it was read from.
 type storedRun struct {
 	*Run
-	text []byte
+	// from and to are offsets in bytes. The text between them is nil unless it was kept.
+	from, to int
+	text     []byte
 }
 
-// parseAll reads a run, or shards that follow one another.
-func parseAll(data []byte, path string) (runs []storedRun, err error) {
-	if !bytes.HasPrefix(data, []byte(magic)) {
-		if data, _, err = transform.Append(
-			unicode.BOMOverride(transform.Nop),
-			make([]byte, 0, len(data)),
-			data,
-		); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+// A keeping says whether the text of a run is kept, which takes several times the memory of its samples.
+type keeping bool
+
+const (
+	withText    keeping = true
+	withoutText keeping = false
+)
+
+func readPath(path string, keep keeping) ([]storedRun, error) {
+	file, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return readAll(file, path, keep)
+}
+
+// readAll reads a run, or shards that follow one another.
+func readAll(file io.Reader, path string, keep keeping) (runs []storedRun, err error) {
+	in, _, err := AsText(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var text bytes.Buffer
+	if keep {
+		in = bufio.NewReaderSize(io.TeeReader(in, &text), HeadSize)
+	}
+	p := parser{source: newSource(in)}
+	for len(runs) == 0 || p.atNextShard() {
+		stored, err := p.parse()
+		if p.err != nil {
+			return nil, fmt.Errorf("%s: %w", path, p.err)
+		} else if err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", path, p.faulty, err)
+		}
+		runs = append(runs, stored)
+	}
+	if keep {
+		for i, s := range runs {
+			runs[i].text = text.Bytes()[s.from:s.to]
 		}
 	}
-	if EndsLinesInCR(data) {
-		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
-	}
-	p := parser{data: data, starts: make([]int, 1, bytes.Count(data, []byte("\n"))+2)}
-	for line := range bytes.Lines(data) {
-		p.starts = append(p.starts, p.starts[p.count()]+len(line))
-	}
-	for {
-		if err := p.parse(); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, p.at+1, err)
-		}
-		if runs = append(runs, storedRun{new(p.run), p.span(p.first, p.closed)}); !p.atNextShard() {
-			return runs, nil
-		}
-		p.first, p.run = p.at, Run{}
-	}
+	return runs, nil
 }
 
 type parser struct {
-	data []byte
-	// starts holds the offset of each line, and then that of the end.
-	starts []int
-	// first is the line of the magic, at the one being read, and closed the
-	// one after the last whole record.
-	first, at, closed int
-	run               Run
-	lines             lineReader
+	*source
+	// faulty is the number of the line that an error would be about.
+	faulty int
+	run    *Run
+	lines  lineReader
 }
 
-func (p *parser) count() int { return len(p.starts) - 1 }
-
-func (p *parser) span(from, to int) []byte { return p.data[p.starts[from]:p.starts[to]] }
-
-func (p *parser) text(i int) []byte { return bytes.TrimRight(p.span(i, i+1), " \t\r\n") }
-
-func (p *parser) parse() error {
-	for p.first < p.count() && !bytes.HasPrefix(p.text(p.first), []byte(magic)) {
-		p.first++
+// parse reads up to the end of the file, or to the next shard.
+func (p *parser) parse() (storedRun, error) {
+	p.run = &Run{}
+	p.lines.forget()
+	if err := p.findMagic(); err != nil {
+		return storedRun{}, err
 	}
-	if p.first == p.count() {
+	stored, first := storedRun{Run: p.run, from: p.offset, to: p.offset}, p.number
+	for p.advance(); !p.atEnd() && !p.atNextShard(); {
+		kind, body := p.startOfRecord()
+		if body == nil {
+			p.lines.hold(p.line, p.number)
+			p.advance()
+			continue
+		}
+		p.faulty = p.number
+		for p.advance(); p.startsWith(continuation); p.advance() {
+			body = append(body, p.line[len(continuation):]...)
+		}
+		end := p.offset
+		p.skipStubs()
+		if p.atEnd() && !json.Valid(body) {
+			// A crash cut the last record short.
+			break
+		}
+		if err := p.record(kind, body); err != nil {
+			return stored, err
+		}
+		p.lines.forget()
+		stored.to = end
+	}
+	if p.run.ID == "" {
+		p.faulty = first
+		return stored, errors.New("the file ends before its header does")
+	}
+	return stored, nil
+}
+
+// findMagic moves to the line that opens a run, and reads its version.
+func (p *parser) findMagic() error {
+	for !p.atEnd() && !p.startsWith(magic) {
+		p.advance()
+	}
+	if p.atEnd() {
+		p.faulty = 1
 		return fmt.Errorf("not optbench results: no line starts with %q", strings.TrimSpace(magic))
 	}
-	p.at = p.first
-	switch version, err := strconv.Atoi(string(bytes.TrimPrefix(p.text(p.at), []byte(magic)))); {
+	p.faulty = p.number
+	version, err := strconv.Atoi(string(p.line[len(magic):]))
+	switch {
 	case err != nil || version < 1:
 		return errors.New("the format version is damaged")
 	case version > FormatVersion:
 		return fmt.Errorf("written in format %d, and this optbench reads up to %d; upgrade it", version, FormatVersion)
-	default:
-		p.run.Format = version
 	}
-	p.closed = p.first
-	for p.at++; p.at < p.count() && !p.atNextShard(); p.at++ {
-		if p.data[p.starts[p.at]] != '#' {
-			continue
-		}
-		rest, isComment := bytes.CutPrefix(p.text(p.at), []byte("# "))
-		kind, body, _ := bytes.Cut(rest, []byte(" "))
-		if !isComment || !bytes.HasPrefix(body, []byte("{")) {
-			continue
-		}
-		last, body := p.at, slices.Clip(body)
-		for ; last+1 < p.count() && bytes.HasPrefix(p.text(last+1), []byte(continuation)); last++ {
-			body = append(body, bytes.TrimPrefix(p.text(last+1), []byte(continuation))...)
-		}
-		if p.nothingAfter(last) && !json.Valid(body) {
-			break
-		}
-		if err := p.record(recordKind(kind), body); err != nil {
-			return err
-		}
-		p.at, p.closed = last, last+1
-	}
-	if p.run.ID == "" {
-		p.at = p.first
-		return errors.New("the file ends before its header does")
-	}
+	p.run.Format = version
 	return nil
 }
 
-func (p *parser) atNextShard() bool {
-	return p.run.Shard != nil && p.at < p.count() && bytes.HasPrefix(p.text(p.at), []byte(magic))
+// startOfRecord gives a copy of the JSON on the current line, which is nil unless a record starts there.
+func (p *parser) startOfRecord() (recordKind, []byte) {
+	if !p.startsWith("# ") {
+		return "", nil
+	}
+	kind, body, _ := bytes.Cut(p.line[len("# "):], []byte(" "))
+	if !bytes.HasPrefix(body, []byte("{")) {
+		return "", nil
+	}
+	return recordKind(kind), bytes.Clone(body)
 }
 
-// nothingAfter reports whether at most the stub of a continuation follows a line.
-func (p *parser) nothingAfter(line int) bool {
-	return len(bytes.TrimLeft(p.span(line+1, p.count()), "#+ \r\n\x00")) == 0
+func (p *parser) atNextShard() bool { return p.run.Shard != nil && p.startsWith(magic) }
+
+// skipStubs passes over the lines that hold at most the start of a continuation, as a crash may leave.
+func (p *parser) skipStubs() {
+	for !p.atEnd() && len(bytes.TrimLeft(p.line, "#+ \r\x00")) == 0 {
+		p.advance()
+	}
 }
 
 func (p *parser) record(kind recordKind, body []byte) error {

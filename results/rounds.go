@@ -48,7 +48,11 @@ func (w *Workload) PlannedBefore(index int) int {
 
 // repeatsBefore also reports whether the round at the index is one.
 func (w *Workload) repeatsBefore(index int) (count int, isRepeat bool) {
-	return slices.BinarySearchFunc(w.Process().repeats, index, func(r repeat, i int) int { return r.index - i })
+	repeats := w.Process().repeats
+	if len(repeats) == 0 {
+		return 0, false
+	}
+	return slices.BinarySearchFunc(repeats, index, func(r repeat, i int) int { return r.index - i })
 }
 
 // LayoutOf gives the layout of the round at an index, for a cell that has count
@@ -79,9 +83,17 @@ const (
 
 // Disturbed reports whether other work measurably took the CPU from a cell's
 // execution in the round at an index.
-func (c *Cell) Disturbed(index int) bool {
-	lost, times := c.Samples[LostTime], c.Samples[Time]
-	return index < min(len(lost), len(times)) && disturbs(lost[index], times[index])
+func (c *Cell) Disturbed(index int) bool { return c.Losses().Disturbed(index) }
+
+// Losses answers [Cell.Disturbed] for many rounds of a cell, with one look-up of its samples.
+type Losses struct{ lost, times []float64 }
+
+// Losses gives those of the rounds so far.
+func (c *Cell) Losses() Losses { return Losses{c.Samples[LostTime], c.Samples[Time]} }
+
+// Disturbed is [Cell.Disturbed].
+func (l Losses) Disturbed(index int) bool {
+	return index < min(len(l.lost), len(l.times)) && disturbs(l.lost[index], l.times[index])
 }
 
 // Disturbed is [Cell.Disturbed] for an execution that is in no round.

@@ -33,7 +33,7 @@ func ReadHeader(path string) (*Header, error) {
 			break
 		}
 	}
-	runs, err := parseAll(head, path)
+	runs, err := readAll(bytes.NewReader(head), path, withoutText)
 	if err != nil {
 		return nil, err
 	}
@@ -105,16 +105,21 @@ func Siblings(files []File, f File) (paths []string) {
 
 // LoadJoined reads one run, or the shards of one. It also returns the text of
 // the files that count, one after another, which [Parse] reads as the same run.
-func LoadJoined(paths []string) (*Run, []byte, error) {
+func LoadJoined(paths []string) (*Run, []byte, error) { return loadJoined(paths, withText) }
+
+// ReadJoined is [LoadJoined] without the text, and so in a fraction of the memory.
+func ReadJoined(paths []string) (*Run, error) {
+	run, _, err := loadJoined(paths, withoutText)
+	return run, err
+}
+
+func loadJoined(paths []string, keep keeping) (*Run, []byte, error) {
 	files := make([][]storedRun, len(paths))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, path := range paths {
-		group.Go(func() error {
-			data, err := readFile(path)
-			if err == nil {
-				files[i], err = parseAll(data, path)
-			}
+		group.Go(func() (err error) {
+			files[i], err = readPath(path, keep)
 			return err
 		})
 	}
@@ -130,10 +135,10 @@ func LoadJoined(paths []string) (*Run, []byte, error) {
 
 func joinStored(stored []storedRun) (*Run, []byte, error) {
 	// Of two copies of one attempt, the longer has gone further, and the first counts.
-	slices.SortStableFunc(stored, func(a, b storedRun) int { return cmp.Compare(len(b.text), len(a.text)) })
+	slices.SortStableFunc(stored, func(a, b storedRun) int { return cmp.Compare(b.to-b.from, a.to-a.from) })
 	joined, err := Join(runsOf(stored))
-	if err != nil {
-		return nil, nil, err
+	if err != nil || stored[0].text == nil {
+		return joined, nil, err
 	}
 	texts := make([][]byte, 2*len(joined.Shards))
 	for _, s := range stored {

@@ -38,7 +38,8 @@ func middle(sorted []float64) float64 { return sorted[(len(sorted)-1)/2]/2 + sor
 
 // medianOf leaves xs as it is.
 func medianOf(xs []float64) float64 {
-	sorted := slices.Clone(xs)
+	// A small sample stays on the stack.
+	sorted := append(make([]float64, 0, 16), xs...)
 	slices.Sort(sorted)
 	return middle(sorted)
 }

@@ -20,12 +20,23 @@ const fewestUnits = Offsets
 type layoutSample [][]Round
 
 func byLayout(rounds []Round) layoutSample {
-	last := slices.MaxFunc(rounds, func(a, b Round) int { return a.Layout - b.Layout })
-	sample := make(layoutSample, last.Layout+1)
+	last := 0
+	for _, r := range rounds {
+		last = max(last, r.Layout)
+	}
+	counts := make([]int, last+1)
+	for _, r := range rounds {
+		counts[r.Layout]++
+	}
+	// The layouts share one array.
+	sample, free := make(layoutSample, last+1), make([]Round, len(rounds))
+	for layout, count := range counts {
+		sample[layout], free = free[:0:count], free[count:]
+	}
 	for _, r := range rounds {
 		sample[r.Layout] = append(sample[r.Layout], r)
 	}
-	return slices.DeleteFunc(sample, func(own []Round) bool { return own == nil })
+	return slices.DeleteFunc(sample, func(own []Round) bool { return len(own) == 0 })
 }
 
 func (s layoutSample) offset(i int) int { return s[i][0].Layout % Offsets }
@@ -33,6 +44,9 @@ func (s layoutSample) offset(i int) int { return s[i][0].Layout % Offsets }
 // byOffset divides a value of each layout into the strata.
 func (s layoutSample) byOffset(values []float64) [][]float64 {
 	strata := make([][]float64, Offsets)
+	for offset := range strata {
+		strata[offset] = make([]float64, 0, len(values)/Offsets+1)
+	}
 	for i, x := range values {
 		strata[s.offset(i)] = append(strata[s.offset(i)], x)
 	}
@@ -56,6 +70,7 @@ func (s layoutSample) stratifiedMean(values []float64) mean {
 func (s layoutSample) logRatios() [][]float64 {
 	logs := make([][]float64, len(s))
 	for i, rounds := range s {
+		logs[i] = make([]float64, 0, len(rounds))
 		for _, r := range undisturbed(rounds) {
 			logs[i] = append(logs[i], r.logRatio())
 		}
@@ -125,16 +140,18 @@ func (p Plan) CompareOverLayouts(rounds []Round) Comparison {
 	} else {
 		c = p.bound(newShift(estimates, fewestUnits), len(rounds))
 	}
-	c.Totals = p.totalsByLayout(rounds)
+	c.Totals = p.totalsByLayout(rounds, sample)
 	c.Layouts = len(sample)
 	c.LayoutBound = dwarfsNoise(variance, freedom, logs)
 	return p.Judge(c)
 }
 
-// totalsByLayout takes each layout as a unit of repetition.
-func (p Plan) totalsByLayout(rounds []Round) Totals {
+// totalsByLayout takes each layout of the rounds' sample as a unit of repetition.
+func (p Plan) totalsByLayout(rounds []Round, sample layoutSample) Totals {
 	counted := withoutRepeats(undisturbed(rounds))
-	sample := byLayout(counted)
+	if len(counted) < len(rounds) {
+		sample = byLayout(counted)
+	}
 	if sample.fewestPerOffset() >= p.MinRounds() {
 		return p.totals(counted, sample, len(rounds), sample.stratifiedMean)
 	}
@@ -145,6 +162,9 @@ func (p Plan) totalsByLayout(rounds []Round) Totals {
 // stands out would count several times. Each side keeps its slowest execution, so
 // that none that was seen is lost.
 func withoutRepeats(rounds []Round) []Round {
+	if !slices.ContainsFunc(rounds, func(r Round) bool { return r.Repeat }) {
+		return rounds
+	}
 	kept := make([]Round, 0, len(rounds))
 	latest := map[int]int{}
 	for _, r := range rounds {

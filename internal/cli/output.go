@@ -270,6 +270,17 @@ func replaceFiles(files map[string][]byte) error {
 	return nil
 }
 
+// writes reports whether a format was asked for, on stdout or in a file.
+func (o *outputFlags) writes(name string) bool {
+	return o.format == name || slices.ContainsFunc(o.files, func(file string) bool {
+		format, _ := reporters.ForFile(file)
+		return format.Name == name
+	})
+}
+
+// copiesStored is the format that gives a stored run's own text.
+const copiesStored = "benchfmt"
+
 // linksCharts is the format whose charts are files of their own.
 const linksCharts = "markdown"
 

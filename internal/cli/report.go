@@ -58,14 +58,14 @@ func (flags *reportFlags) run(cmd *cobra.Command, paths []string) (err error) {
 	if err := flags.spareResults(slices.Concat(groups...)); err != nil {
 		return err
 	}
+	// Samples hold no pointers, so collecting more often costs little.
+	defer debug.SetGCPercent(debug.SetGCPercent(50))
 	if flags.Row == "" && flags.Column == "" && flags.Ignore == "" && isOneRun(groups) {
 		return flags.showStored(cmd, slices.Concat(groups...), len(overrides) > 0)
 	}
 	if paths, err = oneFileEach(groups); err != nil {
 		return err
 	}
-	// Samples hold no pointers, so collecting more often costs little.
-	defer debug.SetGCPercent(debug.SetGCPercent(50))
 	run, err := importers.Load(
 		paths,
 		flags.Arrangement,
@@ -77,15 +77,21 @@ func (flags *reportFlags) run(cmd *cobra.Command, paths []string) (err error) {
 	return flags.show(cmd, run, nil)
 }
 
-func (flags *reportFlags) showStored(cmd *cobra.Command, paths []string, overridden bool) error {
+func (flags *reportFlags) showStored(cmd *cobra.Command, paths []string, overridden bool) (err error) {
 	if overridden {
 		return errors.New(
 			"a stored run is judged by the margin and confidence that it stopped on; to change them, run again",
 		)
 	}
-	run, text, err := results.LoadJoined(paths)
+	var run *results.Run
+	var text []byte
+	if flags.Filter == "" && flags.writes(copiesStored) {
+		run, text, err = results.LoadJoined(paths)
+	} else {
+		run, err = results.ReadJoined(paths)
+	}
 	if err == nil && flags.Filter != "" {
-		text, err = nil, importers.Narrow(run, flags.Filter)
+		err = importers.Narrow(run, flags.Filter)
 	}
 	if err != nil {
 		return err

@@ -210,7 +210,7 @@ func (flags *spreadFlags) job(cmd *cobra.Command, m *measureFlags, inputs, commi
 			return job, nil
 		}
 		stored := shardFiles{dir: m.results, runID: job.ID}
-		if run, _, err := results.LoadJoined(stored.paths(0)); err != nil || !run.Finished {
+		if run, err := results.ReadJoined(stored.paths(0)); err != nil || !run.Finished {
 			return nil, fmt.Errorf("%w %s: it was submitted with other sources, another matrix or other options; "+
 				"put those back, or end it with `scancel --name=%[2]s` and leave out --resume", bench.ErrCannotResume, job.Name())
 		}

@@ -67,7 +67,7 @@ func isOneRun(groups [][]string) bool {
 
 // isPartial reports whether shards are not all of one run's.
 func isPartial(paths []string) bool {
-	run, _, err := results.LoadJoined(paths)
+	run, err := results.ReadJoined(paths)
 	return err != nil || run.Partial() != ""
 }
 

@@ -118,7 +118,7 @@ func (s sides) compare(rounds []stats.Round) stats.Comparison {
 func (s sides) rounds(skipped int) []stats.Round {
 	w, ours, theirs := s.table, s.cell.Samples[s.unit], s.baseline.Samples[s.unit]
 	ofRounds := !s.unit.OfBuild() && !s.unit.Simulated()
-	var indexes []int
+	indexes := make([]int, 0, max(0, len(ours)-skipped))
 	first := w.PlannedBefore(skipped)
 	for i := skipped; i < min(len(ours), len(theirs)); i++ {
 		if !math.IsNaN(ours[i]) && !math.IsNaN(theirs[i]) && (!ofRounds || w.PlannedRound(i) >= first) {
@@ -137,13 +137,13 @@ func (s sides) rounds(skipped int) []stats.Round {
 
 // annotate says of each round how it ran. It leaves out a disturbed round that was run again at once.
 func (s sides) annotate(rounds []stats.Round, indexes []int) []stats.Round {
-	w, facts, other := s.table, s.table.Facts(s.cell), s.table.Facts(s.baseline)
-	byOthers, layouts := !disturbsItself(facts, other, indexes), s.layouts()
+	w, ours, theirs := s.table, s.table.Facts(s.cell).Losses(), s.table.Facts(s.baseline).Losses()
+	byOthers, layouts := !disturbsItself(ours, theirs, indexes), s.layouts()
 	kept, last, newest := rounds[:0], -1, -1
 	for n, i := range indexes {
 		r, planned := rounds[n], w.PlannedRound(i)
 		r.Layout = w.LayoutOf(i, layouts)
-		r.Disturbed = byOthers && (facts.Disturbed(i) || other.Disturbed(i))
+		r.Disturbed = byOthers && (ours.Disturbed(i) || theirs.Disturbed(i))
 		r.Repeat = planned <= newest
 		if planned == last && kept[len(kept)-1].Disturbed {
 			r.Repeat = kept[len(kept)-1].Repeat
@@ -157,7 +157,7 @@ func (s sides) annotate(rounds []stats.Round, indexes []int) []stats.Round {
 
 // disturbsItself reports whether a cell lost its CPU so much more often than its
 // baseline did that it may be the cause, as through work that it gives the kernel.
-func disturbsItself(cell, baseline *results.Cell, indexes []int) bool {
+func disturbsItself(cell, baseline results.Losses, indexes []int) bool {
 	ours, theirs := 0, 0
 	for _, i := range indexes {
 		switch disturbed := cell.Disturbed(i); {

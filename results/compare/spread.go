@@ -17,10 +17,10 @@ func LayoutSpread(w *results.Workload, cell *results.Cell) float64 {
 	if facts.Layouts <= 1 || !w.Tells(w.Primary()) {
 		return math.NaN()
 	}
-	var executions []stats.Execution
-	seen := -1
+	executions := make([]stats.Execution, 0, len(cell.Samples[w.Primary()]))
+	losses, seen := facts.Losses(), -1
 	for i, x := range cell.Samples[w.Primary()] {
-		if math.IsNaN(x) || facts.Disturbed(i) {
+		if math.IsNaN(x) || losses.Disturbed(i) {
 			continue
 		}
 		planned := w.PlannedRound(i)

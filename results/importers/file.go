@@ -2,7 +2,6 @@ package importers
 
 import (
 	"cmp"
-	"io"
 	"maps"
 	"slices"
 	"time"
@@ -52,11 +51,7 @@ func Read(path string) (*File, error) {
 	}
 	defer func() { _ = file.Close() }()
 	if results.IsRun(head) {
-		text, err := io.ReadAll(r)
-		if err != nil {
-			return nil, err
-		}
-		runs, err := results.ParseApart(text, path)
+		runs, err := results.ParseApart(r, path)
 		return &File{Runs: runs}, err
 	}
 	return s.asFile(s.readFrom(r, head, formats))

@@ -8,14 +8,10 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
-
 	"github.com/optbench/optbench/results"
 )
 
-const headSize = 64 << 10
+const headSize = results.HeadSize
 
 // open gives a file's text as UTF-8, and its start.
 func open(path string) (*bufio.Reader, []byte, io.Closer, error) {
@@ -23,26 +19,11 @@ func open(path string) (*bufio.Reader, []byte, io.Closer, error) {
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	r := bufio.NewReaderSize(
-		transform.NewReader(bufio.NewReaderSize(f, headSize), unicode.BOMOverride(transform.Nop)),
-		headSize,
-	)
-	head, err := r.Peek(headSize)
-	if err != nil && !errors.Is(err, io.EOF) {
+	r, head, err := results.AsText(f)
+	if err != nil {
 		return nil, nil, nil, errors.Join(err, f.Close())
 	}
-	if results.EndsLinesInCR(head) {
-		r = bufio.NewReaderSize(transform.NewReader(r, runes.Map(crToLF)), headSize)
-		head, _ = r.Peek(headSize)
-	}
 	return r, head, f, nil
-}
-
-func crToLF(r rune) rune {
-	if r == '\r' {
-		return '\n'
-	}
-	return r
 }
 
 // terminalCode matches what a program prints to colour its text, or to clear a line.
