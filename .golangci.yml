@@ -33,6 +33,12 @@ linters:
     # Each layer may import only those before it; see docs/architecture.md.
     depguard:
       rules:
+        size:
+          files: ["!$test", "!**/internal/tools/**"]
+          list-mode: lax
+          deny:
+            - {pkg: text/template, desc: &keepsMethods "it looks up methods by name, so the linker keeps 4 MB of unused ones"}
+            - {pkg: html/template, desc: *keepsMethods}
         leaves:
           files: ["**/{stats,corpus,reporters/chart,internal/cpulist,internal/suggest,internal/secret,internal/cmdline,internal/elfinfo,internal/git,internal/filekind,internal/profile,internal/wrapper,bench/trace}/*.go"]
           list-mode: lax

@@ -105,7 +105,9 @@ func (m *heatMap) fill(row []chart.Tile, variant string, tile chart.Tile) {
 }
 
 func (m *heatMap) tile(c *compare.Change) chart.Tile {
-	m.marks += marks(c)
+	if !strings.Contains(m.marks, marks(c)) {
+		m.marks += marks(c)
+	}
 	return chart.Tile{Text: change(c.Ratio) + marks(c), Tone: chart.Tone(c.Verdict), Ratio: c.Ratio.Center}
 }
 

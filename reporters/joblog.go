@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"regexp"
 	"strings"
+	"unicode"
 )
 
-// GitHub's runner obeys a line of output that starts with "::" after any
-// space, or has "##[" anywhere. Its comparisons may pass over invisible
-// characters, so both are broken with visible ones.
-var leadingColons = regexp.MustCompile(`(?m)^([\s\pZ\p{Cf}]*)::`)
+func isInvisible(r rune) bool { return unicode.IsSpace(r) || unicode.In(r, unicode.Z, unicode.Cf) }
 
 // escapes are how a format writes a colon and a bracket other than plainly.
 type escapes struct{ colon, bracket string }
@@ -30,9 +27,20 @@ var (
 	}
 )
 
+// defuse breaks the commands that GitHub's runner obeys: a line of output that starts with
+// "::" after any space, or has "##[" anywhere. The runner's comparisons may pass over invisible
+// characters, so both are broken with visible ones.
 func (s escapes) defuse(text string) string {
 	if strings.Contains(text, "::") {
-		text = leadingColons.ReplaceAllString(text, "${1}"+s.colon+":")
+		var defused strings.Builder
+		defused.Grow(len(text))
+		for line := range strings.Lines(text) {
+			if before, after, found := strings.Cut(line, "::"); found && strings.TrimFunc(before, isInvisible) == "" {
+				line = before + s.colon + ":" + after
+			}
+			defused.WriteString(line)
+		}
+		text = defused.String()
 	}
 	return strings.ReplaceAll(text, "##[", "##"+s.bracket)
 }

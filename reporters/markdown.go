@@ -22,10 +22,12 @@ type markdown struct {
 	// attach is nil if the text must stand alone.
 	attach   func(name string, svg []byte) string
 	attached map[string]bool
+	// lastNumber gives the number that followed a stem in its latest name.
+	lastNumber map[string]int
 }
 
 func writeMarkdown(w io.Writer, d Document, style Style) error {
-	m := markdown{attach: style.Attach, attached: map[string]bool{}}
+	m := markdown{attach: style.Attach, attached: map[string]bool{}, lastNumber: map[string]int{}}
 	if is[pasted](d) {
 		m.attach = nil
 	}
@@ -36,14 +38,19 @@ func writeMarkdown(w io.Writer, d Document, style Style) error {
 }
 
 var (
-	markup = regexp.MustCompile("[\\\\`*_\\[\\]|~#$]")
+	markup = strings.NewReplacer(
+		`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "#", `\#`, "$", `\$`,
+	)
 	// HTML, mentions and line breaks cannot be escaped with a backslash everywhere.
 	entities   = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@&#8203;", "\n", " ")
 	blockStart = regexp.MustCompile(`^(\d*)([-+.)] )`)
 )
 
 func escape(text string) string {
-	text = entities.Replace(markup.ReplaceAllString(Printable(text), `\$0`))
+	text = entities.Replace(markup.Replace(Printable(text)))
+	if !blockStart.MatchString(text) {
+		return text
+	}
 	return blockStart.ReplaceAllString(text, `$1\$2`)
 }
 
@@ -75,8 +82,9 @@ func (m *markdown) charts(draw func() []figure) {
 			"-",
 		)
 		name := stem
-		for i := 2; m.attached[name]; i++ {
-			name = fmt.Sprintf("%s-%d", stem, i)
+		for m.attached[name] {
+			m.lastNumber[stem] = max(m.lastNumber[stem], 1) + 1
+			name = fmt.Sprintf("%s-%d", stem, m.lastNumber[stem])
 		}
 		m.attached[name] = true
 		link := url.URL{Path: m.attach(name+".svg", svg.Bytes())}

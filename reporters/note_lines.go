@@ -15,16 +15,19 @@ import (
 type grouping struct {
 	texts    []string
 	subjects map[string][]string
+	// known holds each subject with its text.
+	known map[[2]string]bool
 }
 
 func (g *grouping) add(subject, text string) {
 	if g.subjects == nil {
-		g.subjects = map[string][]string{}
+		g.subjects, g.known = map[string][]string{}, map[[2]string]bool{}
 	}
 	if g.subjects[text] == nil {
 		g.texts = append(g.texts, text)
 	}
-	if !slices.Contains(g.subjects[text], subject) {
+	if pair := [2]string{subject, text}; !g.known[pair] {
+		g.known[pair] = true
 		g.subjects[text] = append(g.subjects[text], subject)
 	}
 }

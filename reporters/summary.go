@@ -17,9 +17,15 @@ type summary struct {
 	unit     results.Unit
 	baseline string
 	variants []string
-	tables   []compare.Table
+	// hasVariant holds the same names as variants.
+	hasVariant map[string]bool
+	tables     []compare.Table
 	// means holds the geomean of each variant that has one.
 	means map[string]compare.Geomean
+}
+
+func newSummary(unit results.Unit, baseline string) *summary {
+	return &summary{unit: unit, baseline: baseline, hasVariant: map[string]bool{}, means: map[string]compare.Geomean{}}
 }
 
 // summaries gives those of each unit that is shown, and each baseline.
@@ -34,7 +40,7 @@ func (v View) summaries() (all []*summary) {
 			for _, row := range t.Rows {
 				k := key{unit, row.Baseline}
 				if byKey[k] == nil {
-					byKey[k] = &summary{unit: unit, baseline: row.Baseline, means: map[string]compare.Geomean{}}
+					byKey[k] = newSummary(unit, row.Baseline)
 					all = append(all, byKey[k])
 				}
 				byKey[k].add(t, row)
@@ -56,7 +62,8 @@ func (s *summary) add(t compare.Table, row compare.Row) {
 	if len(s.tables) == 0 || s.tables[len(s.tables)-1].Workload != t.Workload {
 		s.tables = append(s.tables, t)
 	}
-	if !row.IsBaseline() && !slices.Contains(s.variants, row.Variant) {
+	if !row.IsBaseline() && !s.hasVariant[row.Variant] {
+		s.hasVariant[row.Variant] = true
 		s.variants = append(s.variants, row.Variant)
 	}
 }

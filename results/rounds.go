@@ -105,7 +105,9 @@ func (s Sample) Disturbed() bool {
 	return disturbs(values[LostTime], values[Time])
 }
 
-func disturbs(lost, seconds float64) bool { return lost > max(disturbingShare*seconds, disturbingSeconds) }
+func disturbs(lost, seconds float64) bool {
+	return lost > max(disturbingShare*seconds, disturbingSeconds)
+}
 
 // Ran reports whether a cell took part in the round at an index.
 func (c *Cell) Ran(index int) bool {

@@ -76,22 +76,25 @@ func (w walsh) atMost(x float64) int {
 
 // split also returns the averages nearest to x on either side.
 func (w walsh) split(x float64) (count int, below, above float64) {
-	below, above = math.Inf(-1), math.Inf(1)
+	// Sums are compared in place of averages, which doubling makes exact.
+	limit, below, above := 2*x, math.Inf(-1), math.Inf(1)
 	j := len(w) - 1
-	for i := range w {
-		for j >= i && (w[i]+w[j])/2 > x {
+	for i, first := range w {
+		for j >= i && first+w[j] > limit {
 			j--
 		}
-		if next := max(j+1, i); next < len(w) {
-			above = min(above, (w[i]+w[next])/2)
+		if next := max(j+1, i); next < len(w) && first+w[next] < above {
+			above = first + w[next]
 		}
 		if j < i {
 			break
 		}
 		count += j - i + 1
-		below = max(below, (w[i]+w[j])/2)
+		if first+w[j] > below {
+			below = first + w[j]
+		}
 	}
-	return count, below, above
+	return count, below / 2, above / 2
 }
 
 // nth returns the average of rank k, from 0.

@@ -2,6 +2,7 @@ package stats
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -34,15 +35,16 @@ func LayoutSpread(executions []Execution) float64 {
 	}
 
 	variance := 0.0
-	centers := make([]float64, len(logs))
-	for i := range centers {
-		centers[i] = stat.Mean(firsts, nil)
-	}
+	centers := slices.Repeat([]float64{stat.Mean(firsts, nil)}, len(logs))
 	if sample.fewestPerOffset() >= 2 {
 		strata := sample.byOffset(firsts)
 		if variance = varianceBetween(strata); variance > 0 {
+			var means [Offsets]float64
+			for offset, stratum := range strata {
+				means[offset] = stat.Mean(stratum, nil)
+			}
 			for i := range centers {
-				centers[i] = stat.Mean(strata[sample.offset(i)], nil)
+				centers[i] = means[sample.offset(i)]
 			}
 		}
 	}
@@ -52,7 +54,7 @@ func LayoutSpread(executions []Execution) float64 {
 // againstNeighbours sets each execution against the median of those around it,
 // which removes the host's drift. It gives nil if there are too few.
 func againstNeighbours(executions []Execution) (rounds []Round) {
-	var planned []float64
+	planned := make([]float64, 0, len(executions))
 	for _, e := range executions {
 		if !e.Repeat {
 			planned = append(planned, e.Value)
@@ -61,18 +63,33 @@ func againstNeighbours(executions []Execution) (rounds []Round) {
 	if len(planned) < 2*Offsets {
 		return nil
 	}
-	window, at := min(3*Offsets, len(planned)), 0
+	size := min(3*Offsets, len(planned))
+	// The window holds the planned values from start on, sorted.
+	window, start, at := slices.Sorted(slices.Values(planned[:size])), 0, 0
+	rounds = make([]Round, 0, len(executions))
 	for _, e := range executions {
-		start := min(max(0, at-window/2), len(planned)-window)
-		rounds = append(
-			rounds,
-			Round{Variant: e.Value, Baseline: medianOf(planned[start : start+window]), Layout: e.Layout},
-		)
+		if start < min(at-size/2, len(planned)-size) {
+			replaceSorted(window, planned[start], planned[start+size])
+			start++
+		}
+		rounds = append(rounds, Round{Variant: e.Value, Baseline: middle(window), Layout: e.Layout})
 		if !e.Repeat {
 			at++
 		}
 	}
 	return rounds
+}
+
+// replaceSorted replaces a value of a sorted slice with another, and keeps it sorted.
+func replaceSorted(sorted []float64, old, added float64) {
+	i, _ := slices.BinarySearch(sorted, old)
+	for ; i > 0 && sorted[i-1] > added; i-- {
+		sorted[i] = sorted[i-1]
+	}
+	for ; i+1 < len(sorted) && sorted[i+1] < added; i++ {
+		sorted[i] = sorted[i+1]
+	}
+	sorted[i] = added
 }
 
 // varianceBetween is the variance of the strata's true means, by one-way

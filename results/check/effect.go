@@ -87,9 +87,13 @@ func JudgeEffect(r *compare.Report) *Effect {
 
 // hasRowsOf reports whether a geomean is over only the effect's rows.
 func (e *Effect) hasRowsOf(mean compare.Geomean) bool {
+	averaged := map[string]bool{}
+	for _, name := range mean.Workloads {
+		averaged[name] = true
+	}
 	count := 0
 	for _, row := range e.Rows {
-		if row.Variant == mean.Variant && slices.Contains(mean.Workloads, row.Workload) {
+		if row.Variant == mean.Variant && averaged[row.Workload] {
 			count++
 		}
 	}

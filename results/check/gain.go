@@ -22,16 +22,16 @@ const (
 
 // nextLookCost estimates how long it takes to bring the pairs to their next look.
 func nextLookCost(pairs ...pair) (cost time.Duration) {
-	var counted []*results.Cell
+	counted := map[*results.Cell]bool{}
 	for _, p := range pairs {
 		process := p.table.Process()
 		rounds := stats.NextLook(process.Planned()) - process.Planned()
 		for _, cell := range []*results.Cell{process.Cell(p.cell.Variant), process.Cell(p.against)} {
 			// The benchmarks of one program share its executions.
-			if slices.Contains(counted, cell) {
+			if counted[cell] {
 				continue
 			}
-			counted = append(counted, cell)
+			counted[cell] = true
 			execution := time.Duration(compare.TypicalTime(cell)*float64(time.Second)) + overhead
 			cost += time.Duration(rounds) * execution
 		}

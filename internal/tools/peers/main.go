@@ -48,6 +48,8 @@ var trials = []trial{
 	{"empty", emptyProgram},
 	{"matrix", wholeMatrix},
 	{"wrapper", wrappedBuild},
+	{"start", firstRounds},
+	{"binary", binarySize},
 	{"report", foreignReport},
 	{"stored", largeReport},
 	{"page", largePage},

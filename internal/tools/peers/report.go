@@ -5,6 +5,8 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"os/exec"
 	"runtime"
 	"strconv"
 	"strings"
@@ -14,26 +16,60 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// foreignReport compares two files of Go benchmark text, a million lines in all.
-func foreignReport(l lab) {
-	dir := l.dir
-	const benchmarks, samples = 500, 1000
-	random := rand.New(rand.NewPCG(1, 2))
-	for _, name := range []string{"old.txt", "new.txt"} {
-		var text strings.Builder
-		text.WriteString("goos: linux\npkg: example\n")
-		for i := range benchmarks * samples {
-			size := i / samples
-			nanoseconds := 1000 + 20*random.NormFloat64()
-			fmt.Fprintf(&text, "BenchmarkWork/size=%d-8\t1000\t%.1f ns/op\t%d B/op\n", size, nanoseconds, 64+size)
-		}
-		write(dir, name, text.String())
+// A suite is the shape of a file of Go benchmark text.
+type suite struct {
+	benchmarks, samples int
+	// tied suites have times of three digits, and the two units of -benchmem.
+	tied bool
+}
+
+func (s suite) String() string {
+	if s.tied {
+		return fmt.Sprintf("%d × %d, with ties", s.benchmarks, s.samples)
 	}
-	// Both are measured by optbench, in pairs.
-	a := timeOnAllCPUs(dir, 5, "optbench report old.txt new.txt", benchstat()+" old.txt new.txt")
-	show("report on a million lines", a.median(0, results.Time), "benchstat", a.median(1, results.Time), "s")
-	ours, theirs := a.median(0, results.PeakRSS), a.median(1, results.PeakRSS)
-	show("  its peak memory", ours/mebibyte, "benchstat", theirs/mebibyte, "MiB")
+	return fmt.Sprintf("%d × %d", s.benchmarks, s.samples)
+}
+
+// text gives a file in which every tenth benchmark is slower by a factor.
+func (s suite) text(random *rand.Rand, slowdown float64) string {
+	var text strings.Builder
+	text.WriteString("goos: linux\ngoarch: amd64\npkg: example\ncpu: Example\n")
+	for i := range s.benchmarks * s.samples {
+		size := i / s.samples
+		nanoseconds := 250 + 5*random.NormFloat64()
+		if size%10 == 0 {
+			nanoseconds *= slowdown
+		}
+		fmt.Fprintf(&text, "BenchmarkWork/size=%d-8\t1000\t", size)
+		if s.tied {
+			fmt.Fprintf(&text, "%.0f ns/op\t%d B/op\t%d allocs/op\n", nanoseconds, 64+size+random.IntN(2), size%5)
+		} else {
+			fmt.Fprintf(&text, "%.5f ns/op\n", nanoseconds)
+		}
+	}
+	return text.String()
+}
+
+// foreignReport compares two files of Go benchmark text, in each of several shapes.
+func foreignReport(l lab) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, tied := range []bool{false, true} {
+		for _, s := range []suite{{10, 50_000, tied}, {1250, 40, tied}, {12_500, 10, tied}, {50_000, 5, tied}} {
+			write(l.dir, "old.txt", s.text(random, 1))
+			write(l.dir, "new.txt", s.text(random, 1.1))
+			besideBenchstat(l, s.String(), "old.txt new.txt", "old.txt new.txt")
+		}
+	}
+}
+
+// besideBenchstat has optbench measure its own report and benchstat, in pairs.
+func besideBenchstat(l lab, what, ourArgs, theirArgs string) {
+	a := timeOnAllCPUs(l.dir, l.repeats(3), "optbench report "+ourArgs, benchstat()+" "+theirArgs)
+	cpu := func(cell int) float64 { return a.median(cell, results.UserTime) + a.median(cell, results.SysTime) }
+	memory := func(cell int) float64 { return a.median(cell, results.PeakRSS) / mebibyte }
+	show("report on "+what, a.median(0, results.Time), "benchstat", a.median(1, results.Time), "s")
+	show("  its CPU time", cpu(0), "benchstat", cpu(1), "s")
+	show("  its peak memory", memory(0), "benchstat", memory(1), "MiB")
 }
 
 const mebibyte = 1 << 20
@@ -45,39 +81,48 @@ func timeOnAllCPUs(dir string, rounds int, commands ...string) answer {
 
 func benchstat() string { return strings.TrimSpace(run("", "go", "tool", "-n", "benchstat").output) }
 
-// The shape of a large run.
-const workloads, variants, rounds = 50, 10, 200
+// A runShape is the size of a simulated run.
+type runShape struct{ workloads, variants, rounds, layouts int }
 
-// storeLargeRun gives the file of a run of 500 cells.
-func storeLargeRun(dir string) string {
-	plan := stats.Plan{Margin: 0.02, Confidence: 0.95, Comparisons: workloads * (variants - 1)}
+// largeRun has 500 cells.
+var largeRun = runShape{workloads: 50, variants: 10, rounds: 200}
+
+// store gives the file of a run.
+func (s runShape) store(dir string) string {
+	plan := stats.Plan{Margin: 0.02, Confidence: 0.95, Comparisons: s.workloads * (s.variants - 1)}
 	r := must(results.Create(dir, results.Header{ID: results.NewID(time.Now()), Plan: plan}))
 	random := rand.New(rand.NewPCG(1, 2))
-	for i := range workloads {
-		w := &results.Workload{Name: fmt.Sprint("w", i), Plan: plan}
+	for i := range s.workloads {
+		w := &results.Workload{Name: fmt.Sprint("w", i), Plan: plan, Layouts: s.layouts}
 		r.Workload(w)
-		for j := range variants {
+		for j := range s.variants {
 			cell := simulatedCell(w, "gcc", j)
+			cell.Layouts = s.layouts
 			r.Cell(cell)
 			r.Build(simulatedBuild(cell, 20_000+700*j, random))
 		}
-		simulateRounds(r, w, rounds, random)
+		simulateRounds(r, w, s.rounds, random)
 	}
 	check(r.Close())
 	return r.Path
 }
 
-// largeReport reads one stored run with both tools.
+// largeReport reads stored runs with both tools.
 func largeReport(l lab) {
-	dir := l.dir
-	path := storeLargeRun(dir)
-	var ours, theirs []float64
-	for range l.repeats(3) {
-		ours = append(ours, run(dir, "optbench", "report", path, "--metric", "all").seconds)
-		theirs = append(theirs, run(dir, benchstat(), "-col", "/flags", path).seconds)
+	for _, s := range []runShape{largeRun, {50, 10, 200, 32}, {200, 5, 29, 29}} {
+		path := s.store(l.dir)
+		what := fmt.Sprintf("%d cells × %d rounds", s.workloads*s.variants, s.rounds)
+		if s.layouts > 0 {
+			what += ", layouts"
+		}
+		besideBenchstat(l, what, "--metric all "+path, "-col /flags "+path)
 	}
-	what := fmt.Sprintf("report on %d stored lines", workloads*variants*rounds)
-	show(what, median(ours), "benchstat", median(theirs), "s")
+}
+
+// binarySize gives that of the optbench on PATH.
+func binarySize(lab) {
+	size := must(os.Stat(must(exec.LookPath("optbench")))).Size()
+	fmt.Printf("the binary has %.1f MB; target 20 MB\n", float64(size)/1e6)
 }
 
 // simulatedCell gives the cell of a numbered flag set. Number 0 is the baseline.
