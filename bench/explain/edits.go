@@ -18,7 +18,7 @@ func (p *pair) compareRevisions() {
 	}
 	var all []edit
 	for _, path := range slices.Sorted(maps.Keys(p.of.cell.Workload.Comparison.Changed)) {
-		if name := p.of.sources.name(path); isSource(name) || isGoSource(name) {
+		if name := p.of.sources.name(path); isSource(name) || isGoSource(name) || isFortranSource(name) {
 			all = append(all, editsOf(name, p.vs.sources.file(name).text, p.of.sources.file(name).text)...)
 		}
 	}

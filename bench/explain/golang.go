@@ -66,19 +66,3 @@ func (s goSource) definitions() (found []definition, rest string) {
 	}
 	return found, bareCode(outside.String() + s.text[copied:])
 }
-
-// loopsIn gives the loops of a source file in any language that we can read.
-func loopsIn(name, text string) []span {
-	if isGoSource(name) {
-		return parseGo(text).loops()
-	}
-	return findLoops(text)
-}
-
-// definitionsIn gives its functions likewise, and the code outside them.
-func definitionsIn(name, text string) (found []definition, rest string) {
-	if isGoSource(name) {
-		return parseGo(text).definitions()
-	}
-	return findDefinitions(text)
-}

@@ -183,6 +183,9 @@ func (s *sources) definition(p results.Place) string {
 	if line < 1 || line > len(f.lines) {
 		return ""
 	}
+	if isFortranSource(p.File) {
+		return fortranCode(p.File, f.text, line)
+	}
 	rest := f.lines[line-1:]
 	return bareCode(strings.Join(rest[:bodyEnd(strings.Join(rest, "\n"))], "\n"))
 }

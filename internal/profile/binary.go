@@ -259,6 +259,10 @@ func SourceName(symbol string) string {
 	if end := strings.IndexAny(symbol, ".@/"); end > 0 {
 		symbol = symbol[:end]
 	}
+	if module, procedure, ok := strings.Cut(symbol, "_MOD_"); ok && strings.HasPrefix(module, "__") {
+		// gfortran names a module's procedures so.
+		return module[len("__"):] + "::" + procedure
+	}
 	return strings.ReplaceAll(
 		demangle.Filter(symbol, demangle.NoParams, demangle.NoTemplateParams, demangle.NoEnclosingParams),
 		"(anonymous namespace)::",

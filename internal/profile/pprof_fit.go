@@ -33,7 +33,7 @@ type weighedStack struct {
 
 // A CPUProfile is a file for `go build -pgo`, from any profiler.
 type CPUProfile struct {
-	stacks []weighedStack
+	stacks  []weighedStack
 	samples int64
 }
 

@@ -162,6 +162,7 @@ func (s *symbolizer) discarded(address uint64) bool {
 var namedTags = []dwarf.Tag{
 	dwarf.TagSubprogram,
 	dwarf.TagNamespace,
+	dwarf.TagModule,
 	dwarf.TagStructType,
 	dwarf.TagClassType,
 	dwarf.TagUnionType,
