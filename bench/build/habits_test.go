@@ -106,7 +106,12 @@ func TestOtherLaunchersRunTheWrapper(t *testing.T) {
 	for _, launcher := range []string{"ccache", "distcc"} {
 		t.Run(launcher, func(t *testing.T) {
 			testenv.Need(t, launcher)
-			p := threeFiles(t, "gcc", "OBJECTS = main.o part.o odd.o\nCC = "+launcher+" gcc", "int odd(void) { return N; }\n")
+			p := threeFiles(
+				t,
+				"gcc",
+				"OBJECTS = main.o part.o odd.o\nCC = "+launcher+" gcc",
+				"int odd(void) { return N; }\n",
+			)
 			t.Setenv("CCACHE_DIR", t.TempDir())
 			t.Setenv("DISTCC_DIR", t.TempDir())
 			p.expect("-O1 -DN=1", "2", false)
@@ -152,7 +157,12 @@ func TestAFailedBuildsLogEndsWithTheCommandThatRan(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			// The build gets over a failure of its own first.
-			p := threeFiles(t, "gcc", "OBJECTS = odd.o main.o part.o\nX := $(shell cc -c absent.c 2>/dev/null)", test.odd)
+			p := threeFiles(
+				t,
+				"gcc",
+				"OBJECTS = odd.o main.o part.o\nX := $(shell cc -c absent.c 2>/dev/null)",
+				test.odd,
+			)
 			p.origin = test.origin
 			_, err := p.try("-O1 -DOURS")
 			if err == nil {

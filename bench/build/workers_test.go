@@ -74,11 +74,19 @@ func TestAKilledWorkerFailsTheCellUnlessItWasIdle(t *testing.T) {
 }
 `})
 	p.settings = "train: $BIN busy"
-	p.expectFailure("-O2 +pgo", results.Failed, "such as a forked child, ended without writing its counts, so the profile lacks")
+	p.expectFailure(
+		"-O2 +pgo",
+		results.Failed,
+		"such as a forked child, ended without writing its counts, so the profile lacks",
+	)
 	p.settings = "train: $BIN"
 	p.build("-O2 +pgo")
 	cached := p.build("-O2 +pgo")
-	checkNotes(t, cached, "in training, 1 process of the program, such as a forked child, ended without writing its counts")
+	checkNotes(
+		t,
+		cached,
+		"in training, 1 process of the program, such as a forked child, ended without writing its counts",
+	)
 	if !cached.Cached {
 		t.Error("the training was repeated")
 	}

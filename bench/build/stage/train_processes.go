@@ -122,5 +122,8 @@ func describeLost(processes int) string {
 	if processes == 1 {
 		return "1 process of the program, such as a forked child, ended without writing its counts"
 	}
-	return fmt.Sprintf("%d processes of the program, such as forked children, ended without writing their counts", processes)
+	return fmt.Sprintf(
+		"%d processes of the program, such as forked children, ended without writing their counts",
+		processes,
+	)
 }

@@ -198,7 +198,9 @@ func filesWithPaths(c *driver.Cell) (names []string) {
 }
 
 var (
-	flagsVariable = regexp.MustCompile(`^((C|CXX|CPP|F|FC|F77|F90|LD|AS)FLAGS|LIBS|LDLIBS|CMAKE_(BUILD_TYPE|GENERATOR))$`)
+	flagsVariable = regexp.MustCompile(
+		`^((C|CXX|CPP|F|FC|F77|F90|LD|AS)FLAGS|LIBS|LDLIBS|CMAKE_(BUILD_TYPE|GENERATOR))$`,
+	)
 	// machineVariable matches those that describe the machine or the session, or that the script sets.
 	machineVariable = regexp.MustCompile(
 		`^(\w*PATH|HOME|USER|LOGNAME|HOSTNAME|SHELL|PWD|OLDPWD|TMPDIR|TERM|LANG|LC_\w+|DESTDIR|_|` +

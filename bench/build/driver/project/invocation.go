@@ -50,7 +50,9 @@ var (
 	)
 
 	// languageOption matches -x where it names a language. icx's -xHost and -xcore-avx2 name a processor.
-	languageOption = regexp.MustCompile(`^-x(none|c|c-.*|c\+\+.*|cpp-output|assembler.*|objective-.*|f77.*|f95.*|ir|cuda|hip)?$`)
+	languageOption = regexp.MustCompile(
+		`^-x(none|c|c-.*|c\+\+.*|cpp-output|assembler.*|objective-.*|f77.*|f95.*|ir|cuda|hip)?$`,
+	)
 
 	forcedLanguages = map[string]matrix.Language{
 		"c":                  matrix.C,

@@ -21,7 +21,15 @@ type rule struct {
 }
 
 // otherMachine matches the flags of a link that cannot take an object which was compiled without them.
-var otherMachine = driver.Patterns{"-m32", "-mx32", "--target=*", "-target", "-nostdlib", "-nodefaultlibs", "-nostartfiles"}
+var otherMachine = driver.Patterns{
+	"-m32",
+	"-mx32",
+	"--target=*",
+	"-target",
+	"-nostdlib",
+	"-nodefaultlibs",
+	"-nostartfiles",
+}
 
 // rulesOf gives those of a recipe whose flags for the call are ours.
 func rulesOf(r driver.Recipe, ours []string) []rule {
