@@ -14,7 +14,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/driver/project"
@@ -22,6 +24,7 @@ import (
 	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/matrix"
 )
 
 // A Driver builds one cell.
@@ -185,6 +188,9 @@ const NoProfile = "-pgo=off"
 // Inputs implements [project.Tooling].
 func (d *Driver) Inputs(_ context.Context, r driver.Recipe) (step.Inputs, error) {
 	c := d.cell
+	if err := checkWorkspace(c.Workload); err != nil {
+		return step.Inputs{}, err
+	}
 	in := step.Inputs{
 		Words: []string{string(cache.NewKey(goScript, recorderScript, recordVersion))},
 		Files: append([]string{c.Toolchain.Driver}, c.Toolchain.Parts...),
@@ -194,6 +200,26 @@ func (d *Driver) Inputs(_ context.Context, r driver.Recipe) (step.Inputs, error)
 		in.Files = append(in.Files, r.Profile.File(c, driver.Object{}))
 	}
 	return in, nil
+}
+
+// checkWorkspace refuses a module whose go.work lies above the workload's folder. The copy lacks that
+// file, so it would be built with released versions in place of the workspace's other modules.
+func checkWorkspace(w *matrix.Workload) error {
+	_, isSet := w.Variables.Lookup("GOWORK")
+	if isSet || os.Getenv("GOWORK") != "" || strings.Contains(w.Build.String(), "GOWORK=") || w.Dir == "" {
+		return nil
+	}
+	for dir := w.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.work")); err != nil {
+			continue
+		}
+		if dir == w.Dir {
+			break
+		}
+		return fmt.Errorf("the module belongs to the workspace in %s; make that folder the workload's dir, "+
+			"or start the build command with GOWORK=off", dir)
+	}
+	return nil
 }
 
 // IsStale implements [project.Tooling]. The go command goes by the content of files, so nothing old misleads it.

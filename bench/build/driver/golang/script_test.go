@@ -16,7 +16,7 @@ import (
 
 // echoingGo prints each of its arguments on a line.
 const echoingGo = `#!/bin/sh
-if [ "$*" = "env GOFLAGS" ]; then echo "$GOFLAGS"; else printf '%s\n' "$@"; fi
+if [ "$1" = env ]; then printenv "$2"; else printf '%s\n' "$@"; fi
 `
 
 func TestScriptPutsTheFlagSetAfterTheProjectsFlags(t *testing.T) {
@@ -74,7 +74,7 @@ func TestScriptPutsTheFlagSetAfterTheProjectsFlags(t *testing.T) {
 			command := goCommand{real: filepath.Join(dir, "real"), defaults: defaultFlags, flags: split(c.ours)}
 			testenv.Write(t, dir, map[string]string{"real": echoingGo, "go": command.script()})
 			cmd := exec.CommandContext(t.Context(), "bash", append([]string{filepath.Join(dir, "go")}, split(c.theirs)...)...)
-			cmd.Env = append(os.Environ(), "GOFLAGS="+c.goflags)
+			cmd.Env = append(os.Environ(), "GOFLAGS="+c.goflags, "CGO_ENABLED=0")
 			out, err := cmd.CombinedOutput()
 			if c.wantError != "" {
 				if err == nil || !strings.Contains(string(out), c.wantError) {

@@ -122,6 +122,22 @@ join -asmflags
 join -gcflags
 join -ldflags
 
+# Go's cache does not know which headers a cgo package includes from other folders, and would hide an edit of one.
+# So if the project has such a package, the C compiler gets a new, unused macro, and cgo packages are compiled again.
+listing=()
+for flag in "${theirs[@]}" "${ours[@]}"; do
+	case $flag in -C=* | -mod=* | -modfile=* | -overlay=* | -tags=*) listing+=("$flag") ;; esac
+done
+if [[ $command == test ]]; then listing+=(-test); fi
+if [[ $("$go" env CGO_ENABLED) == 1 ]]; then
+	format='{{if .CgoFiles}}{{.Dir}}/{{end}}'
+	folders=$("$go" "${start[@]}" list "${listing[@]}" -buildvcs=false -pgo=off -e -deps -f "$format" "${operands[@]}") || exit
+	if [[ $'\n'$folders == *$'\n'"$root"/* ]]; then
+		CC="$("$go" env CC) -DUNCACHED_$$_$RANDOM$RANDOM$RANDOM"
+		export CC
+	fi
+fi
+
 if [[ -n $records ]]; then
 	# The links are recorded, and their inputs are kept.
 	GO_GIVEN_FLAGS=$(mktemp "$records/given.XXXXXX") || exit
