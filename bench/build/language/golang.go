@@ -58,7 +58,7 @@ var exampleBuild, _ = cmdline.Parse("go build -o app")
 // nativeGoMoves holds those for each architecture. Under v3 the compiler would also fuse
 // multiplications with additions, which rounds differently, unless fmahash forbids it.
 var nativeGoMoves = map[string][]string{
-	"amd64": {"GOAMD64=v3 -gcflags=all=-d=fmahash=n", "GOAMD64=v2"},
+	"amd64": {"GOAMD64=v3 -gcflags=all=-d=fmahash=qn", "GOAMD64=v2"},
 	"arm64": {"GOARM64=v8.1"},
 }
 
