@@ -52,7 +52,9 @@ func (b goBuild) judge(found *results.Inspection) {
 		found.PGO = no("the go command records no profile")
 	default:
 		// The go command takes an empty profile, or another program's, without a word.
-		found.PGO = unknown("built with -pgo=" + path.Base(file) + ", but Go does not record whether that profile fitted")
+		found.PGO = unknown(
+			"built with -pgo=" + path.Base(file) + ", but Go does not record whether that profile fitted",
+		)
 	}
 	for _, flag := range []string{"-race", "-msan", "-asan", "-cover"} {
 		if b[flag] == "true" {

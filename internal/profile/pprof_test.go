@@ -60,15 +60,15 @@ func TestProfilesThatCannotGuideGoAreRefused(t *testing.T) {
 
 func TestGoFunctionsAreToldFromTheStandardLibrarys(t *testing.T) {
 	for name, want := range map[string]bool{
-		"runtime.mallocgc":                       true,
-		"encoding/json.(*Decoder).Decode":        true,
-		"vendor/golang.org/x/net/idna.ToASCII":   true,
+		"runtime.mallocgc":                        true,
+		"encoding/json.(*Decoder).Decode":         true,
+		"vendor/golang.org/x/net/idna.ToASCII":    true,
 		"slices.Sort[go.shape.example.com/a.Key]": true,
-		"cmpbody":                                true,
-		"main.main":                              false,
-		"example.com/a.F":                        false,
-		"app/parse.F":                            false,
-		"app.F":                                  false,
+		"cmpbody":         true,
+		"main.main":       false,
+		"example.com/a.F": false,
+		"app/parse.F":     false,
+		"app.F":           false,
 	} {
 		if got := isStandard(name, []string{"app"}); got != want {
 			t.Errorf("%s is standard: %t, want %t", name, got, want)

@@ -54,7 +54,10 @@ func (s *goPGO) require(_ context.Context, c *cell, r *draft) (err error) {
 		return err
 	}
 	if emulator := c.Toolchain.Exec; len(emulator) > 0 {
-		return toolchain.Skip("the samples would be of %s, not the program; name a profile, as in +pgo=FILE", emulator[0])
+		return toolchain.Skip(
+			"the samples would be of %s, not the program; name a profile, as in +pgo=FILE",
+			emulator[0],
+		)
 	}
 	if err := launch.CanSample(); err != nil {
 		return toolchain.Skip("sampling is unavailable: %v; or name a profile, as in +pgo=FILE", err)
@@ -143,7 +146,9 @@ type goCollector struct {
 
 func (*goCollector) String() string { return fmt.Sprint("Go samples ", goSamplePeriod, goSamplingTime) }
 
-func (*goCollector) ask(o *workload.Options) { o.SamplePeriod, o.MostSamples = goSamplePeriod, mostGoSamples }
+func (*goCollector) ask(o *workload.Options) {
+	o.SamplePeriod, o.MostSamples = goSamplePeriod, mostGoSamples
+}
 
 func (g *goCollector) add(p *launch.Profile) error {
 	if g.profile == nil {

@@ -53,7 +53,13 @@ func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r dr
 	body = append(
 		body,
 		kit.Command("rm", "-f", kit.Local(c.Workload.Binary)),
-		kit.Command("env", "PATH="+kit.Here+"/"+bin+":"+kit.Var("PATH"), "sh", "-c", e.Redirected(c.Workload.Build.Script())),
+		kit.Command(
+			"env",
+			"PATH="+kit.Here+"/"+bin+":"+kit.Var("PATH"),
+			"sh",
+			"-c",
+			e.Redirected(c.Workload.Build.Script()),
+		),
 	)
 	return kit.Function(name, body...), nil
 }

@@ -40,7 +40,9 @@ func New(c *driver.Cell) (driver.Driver, error) {
 		return nil, toolchain.Skip("go needs a build command, as in {build: go build -o app, binary: app}")
 	}
 	if len(w.CFlags)+len(w.CXXFlags)+len(w.Libs) > 0 {
-		return nil, errors.New("go takes no cflags, cxxflags or libs; set CGO_CFLAGS or CGO_LDFLAGS in the build command")
+		return nil, errors.New(
+			"go takes no cflags, cxxflags or libs; set CGO_CFLAGS or CGO_LDFLAGS in the build command",
+		)
 	}
 	if _, err := exec.LookPath("bash"); err != nil {
 		return nil, toolchain.Skip("bash is not installed; install the package bash")
@@ -106,7 +108,12 @@ func (d *Driver) complete(a *driver.Artifact) (built record, err error) {
 }
 
 // twin gives the same code with symbols and debug information, or nil if the artifact has those itself.
-func (d *Driver) twin(ctx context.Context, r driver.Recipe, a *driver.Artifact, built record) (*driver.Artifact, error) {
+func (d *Driver) twin(
+	ctx context.Context,
+	r driver.Recipe,
+	a *driver.Artifact,
+	built record,
+) (*driver.Artifact, error) {
 	if hasSymbols(a.Binary) {
 		return nil, nil
 	}

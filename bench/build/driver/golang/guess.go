@@ -59,10 +59,13 @@ func Guess(root fs.FS) (command string, binaries []string) {
 }
 
 func hasCBuild(root fs.FS) bool {
-	return slices.ContainsFunc([]string{"CMakeLists.txt", "meson.build", "configure", "configure.ac"}, func(name string) bool {
-		_, err := fs.Stat(root, name)
-		return err == nil
-	})
+	return slices.ContainsFunc(
+		[]string{"CMakeLists.txt", "meson.build", "configure", "configure.ac"},
+		func(name string) bool {
+			_, err := fs.Stat(root, name)
+			return err == nil
+		},
+	)
 }
 
 // programFolders lists those of the module at root that hold a package main.
@@ -74,7 +77,11 @@ func programFolders(root fs.FS) (folders []string) {
 			return fs.SkipDir
 		case name == ".":
 		case entry.IsDir():
-			if _, errModule := fs.Stat(root, path.Join(name, "go.mod")); errModule == nil || ignoredName.MatchString(entry.Name()) {
+			if _, errModule := fs.Stat(
+				root,
+				path.Join(name, "go.mod"),
+			); errModule == nil ||
+				ignoredName.MatchString(entry.Name()) {
 				return fs.SkipDir
 			}
 		case path.Ext(name) == ".go" && !ignoredName.MatchString(entry.Name()):

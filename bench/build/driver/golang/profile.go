@@ -23,7 +23,9 @@ type Profile struct{}
 func (Profile) File(c *driver.Cell, _ driver.Object) string { return filepath.Join(c.Out, ProfileName) }
 
 // Options implements [driver.Profile].
-func (p Profile) Options(c *driver.Cell, o driver.Object) []string { return []string{"-pgo=" + p.File(c, o)} }
+func (p Profile) Options(c *driver.Cell, o driver.Object) []string {
+	return []string{"-pgo=" + p.File(c, o)}
+}
 
 // Reporting implements [driver.Profile]. The evidence is taken from the program, and not from a report.
 func (Profile) Reporting(*driver.Cell, driver.Object) []string { return nil }

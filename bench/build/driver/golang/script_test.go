@@ -73,7 +73,10 @@ func TestScriptPutsTheFlagSetAfterTheProjectsFlags(t *testing.T) {
 			dir := t.TempDir()
 			command := goCommand{real: filepath.Join(dir, "real"), defaults: defaultFlags, flags: split(c.ours)}
 			testenv.Write(t, dir, map[string]string{"real": echoingGo, "go": command.script()})
-			cmd := exec.CommandContext(t.Context(), "bash", append([]string{filepath.Join(dir, "go")}, split(c.theirs)...)...)
+			cmd := exec.CommandContext(
+				t.Context(),
+				"bash",
+				append([]string{filepath.Join(dir, "go")}, split(c.theirs)...)...)
 			cmd.Env = append(os.Environ(), "GOFLAGS="+c.goflags, "CGO_ENABLED=0")
 			out, err := cmd.CombinedOutput()
 			if c.wantError != "" {

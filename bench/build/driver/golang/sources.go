@@ -85,7 +85,10 @@ func (r sourceRoots) locator(c *driver.Cell) driver.SourceLocator {
 		}
 		if moduleVersion.MatchString(name) {
 			// The cache of modules spells a capital letter as "!" and the small one.
-			escaped := capital.ReplaceAllStringFunc(name, func(letter string) string { return "!" + strings.ToLower(letter) })
+			escaped := capital.ReplaceAllStringFunc(
+				name,
+				func(letter string) string { return "!" + strings.ToLower(letter) },
+			)
 			return filepath.Join(r.Cache, escaped), false
 		}
 		if _, err := os.Stat(tree.Path(name)); err == nil {

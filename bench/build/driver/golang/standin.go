@@ -53,7 +53,10 @@ var goVariable = regexp.MustCompile(`^C?GO\w*=`)
 
 // goVariables gives those of the flag set that are meant for the go command.
 func goVariables(c *driver.Cell) []string {
-	return slices.DeleteFunc(slices.Clone(c.Workload.Variables), func(s string) bool { return !goVariable.MatchString(s) })
+	return slices.DeleteFunc(
+		slices.Clone(c.Workload.Variables),
+		func(s string) bool { return !goVariable.MatchString(s) },
+	)
 }
 
 // A standIn is the go command of one run of the project's build.
@@ -139,5 +142,8 @@ func (s *standIn) Env(env []string, _ *wrapper.Server) []string {
 // Scratch implements [project.StandIn]. The go command reads every source to find its way into its
 // cache, so those are seen even when nothing is compiled.
 func (s *standIn) Scratch() []string {
-	return slices.DeleteFunc([]string{s.settings.Cache, s.settings.Telemetry}, func(dir string) bool { return dir == "" })
+	return slices.DeleteFunc(
+		[]string{s.settings.Cache, s.settings.Telemetry},
+		func(dir string) bool { return dir == "" },
+	)
 }
