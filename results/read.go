@@ -255,6 +255,7 @@ func (p *parser) round(r *round) error {
 		return err
 	}
 	w := p.run.workloads[r.Workload]
+	isForeign := func(s Sample) bool { return p.run.workloads[s.Cell.Workload].Facts(s.Cell).Workload != w.Name }
 	switch {
 	case w == nil:
 		return fmt.Errorf("round of undeclared workload %q", r.Workload)
@@ -270,7 +271,7 @@ func (p *parser) round(r *round) error {
 			len(samples),
 			len(r.Order)+r.Reported,
 		)
-	case slices.ContainsFunc(samples, func(s Sample) bool { return p.run.workloads[s.Cell.Workload].Facts(s.Cell).Workload != w.Name }):
+	case slices.ContainsFunc(samples, isForeign):
 		return fmt.Errorf("round %d of %q holds another workload's line", r.N, w.Name)
 	}
 	w.addRound(Round{Samples: samples, Repeats: r.Repeats, Neighbours: r.Neighbours})

@@ -64,8 +64,9 @@ func TestLargeSamplesHaveTheRanksThatASearchFinds(t *testing.T) {
 	for _, step := range []float64{1e-12, 1e-5, 0.3} {
 		d := differences{roundedNormals(random, 20_000, 10, step), roundedNormals(random, 17_001, 11, step)}
 		estimated := 0
-		for _, k := range []int{0, 7, d.count() / 10, d.count() / 2, d.count()/2 + 1, d.count() * 2 / 3, d.count() - 1} {
-			if got, want := d.nth(k), selectRank(d.split, k, d.count(), d.lowest(), d.highest()); got != want {
+		count := d.count()
+		for _, k := range []int{0, 7, count / 10, count / 2, count/2 + 1, count * 2 / 3, count - 1} {
+			if got, want := d.nth(k), selectRank(d.split, k, count, d.lowest(), d.highest()); got != want {
 				t.Errorf("with a step of %v, rank %d is %v, not %v", step, k, got, want)
 			}
 			if _, ok := d.nthNearEstimate(k); ok {

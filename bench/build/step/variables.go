@@ -33,7 +33,11 @@ type vocabulary struct {
 	words map[string]bool
 	names []string
 	id    cache.Key
+	// opens says of each pair of bytes whether one of the names starts with it.
+	opens *[1 << 16]bool
 }
+
+func pairOf(first, second byte) uint16 { return uint16(first)<<8 | uint16(second) }
 
 // A composition is a way to put a name together, as in ${package}_CFLAGS or FLAGS_$(arch).
 type composition struct {
@@ -54,7 +58,7 @@ func compositions(name string) (ways []composition) {
 }
 
 func newVocabulary(names []string) vocabulary {
-	v := vocabulary{words: map[string]bool{}, id: cache.NewKey(names...)}
+	v := vocabulary{words: map[string]bool{}, id: cache.NewKey(names...), opens: new([1 << 16]bool)}
 	for _, name := range names {
 		v.words[name] = true
 		for _, way := range compositions(name) {
@@ -62,6 +66,7 @@ func newVocabulary(names []string) vocabulary {
 		}
 		if !incidental.MatchString(name) && len(name) >= 3 {
 			v.names = append(v.names, name)
+			v.opens[pairOf(name[0], name[1])] = true
 		}
 	}
 	return v
@@ -195,15 +200,13 @@ func (v vocabulary) inText(text []byte) (found []string) {
 // inBinary looks for names within words too, since linkers share the ends of
 // strings, and Go and Rust put nothing between theirs.
 func (v vocabulary) inBinary(content []byte) (found []string) {
-	// Most positions can be passed over by their first two bytes.
-	starting := make([][]string, 1<<16)
-	for _, name := range v.names {
-		pair := int(name[0])<<8 | int(name[1])
-		starting[pair] = append(starting[pair], name)
-	}
 	for i := range max(0, len(content)-1) {
-		for _, name := range starting[int(content[i])<<8|int(content[i+1])] {
-			if len(content)-i >= len(name) && string(content[i:i+len(name)]) == name && !slices.Contains(found, name) {
+		// Most positions can be passed over by their first two bytes.
+		if !v.opens[pairOf(content[i], content[i+1])] {
+			continue
+		}
+		for _, name := range v.names {
+			if name[0] == content[i] && bytes.HasPrefix(content[i:], []byte(name)) && !slices.Contains(found, name) {
 				found = append(found, name)
 			}
 		}
