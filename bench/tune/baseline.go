@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/optbench/optbench/bench"
+	"github.com/optbench/optbench/bench/build"
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
@@ -117,13 +118,13 @@ func (t *tuner) meetBaseline(ctx context.Context) error {
 		if err := t.addOtherInput(ctx, &t.proofCells[i]); err != nil {
 			return err
 		}
-		t.limit(t.proofCells[i], l.baseline().products[i].Cost.Time)
+		t.limit(t.proofCells[i], l.baseline().products[i])
 	}
 	return nil
 }
 
-// limit sets when a candidate counts as hung on a cell's workload, given the time of the baseline's build.
-func (t *tuner) limit(cell matrix.Cell, buildTime time.Duration) {
+// limit sets when a candidate counts as hung on a cell's workload, given the baseline's build.
+func (t *tuner) limit(cell matrix.Cell, baseline build.Product) {
 	var longest time.Duration
 	for _, row := range cell.Rows {
 		longest = max(longest, t.rowCosts[row.Name].round)
@@ -134,7 +135,10 @@ func (t *tuner) limit(cell matrix.Cell, buildTime time.Duration) {
 	}
 	m := &cell.Workload.Measure
 	m.ExecutionLimit = min(m.Timeout, timeoutFactor*longest+timeoutSlack)
-	m.BuildTimeout = min(m.BuildTimeout, buildFactor*buildTime+buildSlack)
+	// An incremental baseline may only have been linked, which says nothing of a build that compiles everything.
+	if !baseline.Incremental {
+		m.BuildTimeout = min(m.BuildTimeout, buildFactor*baseline.Cost.Time+buildSlack)
+	}
 	m.TrainingLimit = trainingFactor*longest + timeoutSlack
 	if slices.ContainsFunc(cell.Workload.Train, func(c cmdline.Command) bool { return !isRowOf(cell, c) }) {
 		// Nothing is known of this one.

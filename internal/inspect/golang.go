@@ -3,6 +3,7 @@ package inspect
 import (
 	"debug/buildinfo"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/optbench/optbench/internal/cmdline"
@@ -21,6 +22,8 @@ func (e elfFile) readGoBuild() {
 	if err != nil {
 		return
 	}
+	// The debug information says the same in other words.
+	e.Compilers = slices.DeleteFunc(e.Compilers, func(name string) bool { return strings.HasPrefix(name, "Go cmd/") })
 	e.Compilers = append(e.Compilers, info.GoVersion)
 	if len(info.Settings) == 0 {
 		// The linker was not run by the go command, so nothing says how the code was compiled.
