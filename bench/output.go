@@ -8,11 +8,20 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/results"
 )
 
 const remedies = "if it prints timings or floats, give the workload ignore (a pattern), tolerance, or check (a command)"
+
+// remedyFor says what to do about a variant whose output is not that of its judge.
+func remedyFor(e, judge *entrant) string {
+	if e.product.ReordersMath || judge.product.ReordersMath {
+		return "icx reorders floating-point arithmetic, so give it " + toolchain.StrictMath + ", or the workload a tolerance"
+	}
+	return remedies
+}
 
 // A reference is a baseline's output, and the CPUs that it was produced on.
 type reference struct {
@@ -114,7 +123,7 @@ func (c *outputs) blame(ctx context.Context, e, judge *entrant, o workload.Optio
 	}
 	again := c.verify(ctx, judge, ref.Reference)
 	if again == nil && e != judge {
-		return fmt.Errorf("against %s, %w; %s", judge.Cell.Variant, mismatch, remedies)
+		return fmt.Errorf("against %s, %w; %s", judge.Cell.Variant, mismatch, remedyFor(e, judge))
 	}
 	if again != nil {
 		mismatch = again

@@ -135,6 +135,8 @@ type Product struct {
 	Evidence step.Evidence
 	// Contested holds the workload's own flags that the flag set overrode.
 	Contested driver.OwnFlags
+	// ReordersMath says that icx was free to reorder the floating-point arithmetic of some object.
+	ReordersMath bool
 }
 
 // A builtCell is a product with what its layouts are made from.
@@ -168,6 +170,7 @@ func (b *Builder) build(ctx context.Context, cell matrix.Cell, mode step.Mode, v
 	built.Program, built.LinkTime, built.Remarks = j.cell.Program(a), a.LinkTime, a.Remarks
 	built.Unproven = a.Unproven
 	built.Incremental, built.LocateSource = a.Incremental, a.LocateSource
+	built.ReordersMath = slices.ContainsFunc(a.Objects, func(o driver.Object) bool { return o.ReordersMath })
 	built.Info, err = a.Describe()
 	built.Cached = err == nil && !ledger.Worked
 	return built, err

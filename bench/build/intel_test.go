@@ -29,7 +29,7 @@ func TestICXBuildsSources(t *testing.T) {
 	if !notesReorderedMath(p.expectEvidence("-O2 -ipo +pgo", "LLVM bitcode in all 2", "matched 3 of 3 functions")) {
 		t.Error("the default arithmetic is not noted")
 	}
-	if notesReorderedMath(p.build("-O2 -fp-model=precise")) {
+	if precise := p.build("-O2 -fp-model=precise +strip"); precise.ReordersMath || notesReorderedMath(precise) {
 		t.Error("precise arithmetic is noted")
 	}
 	p.expectFailure("-O2 +cspgo", results.Skipped, "icx cannot print its IR")

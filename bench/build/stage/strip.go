@@ -17,7 +17,8 @@ type strip struct{ tool string }
 
 func (s *strip) require(ctx context.Context, c *cell, _ *draft) (err error) {
 	name := "strip"
-	if c.Toolchain.LLVM > 0 {
+	// icx comes without one.
+	if c.Toolchain.LLVM > 0 && !c.Toolchain.Intel {
 		name = "llvm-strip"
 	}
 	s.tool, err = c.Toolchain.Tool(ctx, name)

@@ -261,7 +261,7 @@ func (t *Toolchain) Tool(ctx context.Context, name string) (string, error) {
 
 func (t *Toolchain) findTool(ctx context.Context, name string) (string, error) {
 	found := t.Program(ctx, "", name, t.Flags)
-	if t.LLVM == 0 {
+	if t.LLVM == 0 || name == "strip" {
 		if found == "" {
 			return "", Skip("%s is not installed; install the package binutils", name)
 		}
