@@ -1,16 +1,12 @@
 package reporters
 
 import (
-	"cmp"
 	"fmt"
-	"io"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/stats"
 )
 
 // A Bisection is the document of a search.
@@ -24,7 +20,8 @@ func (b Bisection) compose(p page) {
 		var about grouping
 		for _, probe := range b.Probes {
 			cells := []string{probe.Vs, "", "", "", string(probe.Sign)}
-			if ratio := (stats.Interval{Center: probe.Ratio, Lo: probe.Lo, Hi: probe.Hi}); probe.Ratio > 0 {
+			if probe.Ratio > 0 {
+				ratio := intervalOf(probe)
 				cells[1], cells[2], cells[3] = change(ratio), bounds(ratio), strconv.Itoa(probe.Rounds)
 			}
 			g.rows = append(g.rows, gridRow{name: probe.Of, cells: cells})
@@ -35,8 +32,8 @@ func (b Bisection) compose(p page) {
 		p.table(g)
 		p.notes(append(about.lines(), b.legend()...))
 	})
-	p.lead(b.Summary + b.netChange())
-	notes := slices.Clone(b.Notes)
+	p.lead(b.summary() + b.netChange())
+	notes := b.noteTexts()
 	if b.Shares != nil {
 		var parts []string
 		for _, s := range b.Shares {
@@ -49,29 +46,15 @@ func (b Bisection) compose(p page) {
 		p.paragraph("To see why:")
 		p.command(b.Explain)
 	}
-	if b.Line != "" {
-		p.paragraph(b.Advice)
-		p.command(b.Line)
+	if b.Advice != nil {
+		p.paragraph(b.adviceText())
+		p.command(b.Advice.Flags)
 	}
-}
-
-// netChange sets the whole range's change beside the step that the summary gives.
-func (b Bisection) netChange() string {
-	net := b.Net
-	if net == nil || net.Ratio == 0 || net.Of == b.Step.Of && net.Vs == b.Step.Vs {
-		return ""
-	}
-	ratio := stats.Interval{Center: net.Ratio, Lo: net.Lo, Hi: net.Hi}
-	text := fmt.Sprintf(" The net change from %s to %s is %s", net.Vs, net.Of, change(ratio))
-	if net.Lo != net.Hi {
-		text += " (" + bounds(ratio) + ")"
-	}
-	return text + "."
 }
 
 // legend explains those of the table's words that it uses and that are not plain.
 func (b Bisection) legend() (lines []string) {
-	if slices.ContainsFunc(b.Probes, func(p results.Probe) bool { return p.Vs == "none" }) {
+	if slices.ContainsFunc(b.Probes, func(p results.Probe) bool { return p.Vs == results.NoDifferences }) {
 		lines = append(lines, "none is the build that has none of the differences between the two sides")
 	}
 	movedYetLacks := func(p results.Probe) bool { return p.Sign == results.Lacks && (p.Lo > 1 || p.Hi > 0 && p.Hi < 1) }
@@ -79,28 +62,6 @@ func (b Bisection) legend() (lines []string) {
 		lines = append(lines, "a probe that moved still lacks it if that is too little of the whole change")
 	}
 	return lines
-}
-
-// A jsonProbe has null for what is unknown.
-type jsonProbe struct {
-	results.Probe
-	Ratio number `json:"ratio"`
-	Lo    number `json:"lo"`
-	Hi    number `json:"hi"`
-}
-
-func (b Bisection) writeJSON(w io.Writer) error {
-	out := struct {
-		Schema int `json:"schema"`
-		results.Bisection
-		Probes []jsonProbe `json:"probes"`
-	}{jsonSchema, *b.Bisection, []jsonProbe{}}
-	for _, p := range b.Probes {
-		known := func(x float64) number { return number(cmp.Or(x, math.NaN())) }
-		out.Probes = append(out.Probes, jsonProbe{p, known(p.Ratio), known(p.Lo), known(p.Hi)})
-	}
-	out.Culprits = orEmpty(out.Culprits)
-	return encodeJSON(w, out)
 }
 
 func (b Bisection) records() [][]string {

@@ -25,10 +25,10 @@ import (
 type checkouts struct {
 	Options
 	Range
-	// own says that each commit is built as its own matrix says. It is not if
-	// today's has been edited, since that was done for this search.
-	own   bool
-	slots [2]slot
+	// usesOwnMatrix says that each commit is built by its own matrix. It is false if today's matrix has uncommitted
+	// edits, because those were presumably made for this search.
+	usesOwnMatrix bool
+	slots         [2]slot
 	// workspace holds the slots.
 	workspace *cache.Workspace
 }
@@ -49,20 +49,18 @@ func newCheckouts(ctx context.Context, o Options, r Range) (*checkouts, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the cache: %w", err)
 	}
-	return &checkouts{Options: o, Range: r, own: !edited, workspace: workspace}, nil
+	return &checkouts{Options: o, Range: r, usesOwnMatrix: !edited, workspace: workspace}, nil
 }
 
-// pair gives cells as two commits have them, the second as the baseline.
+// pair returns the cells as two commits have them, with those of vs as the baselines.
 func (c *checkouts) pair(ctx context.Context, cells []matrix.Cell, of, vs string) ([]matrix.Cell, error) {
-	var sides [2][]matrix.Cell
-	for i, commits := range [][2]string{{vs, of}, {of, vs}} {
-		s := c.slot(ctx, commits[0], commits[1])
-		if s.err == nil {
-			sides[i], s.err = c.carry(s.revision, cells)
-		}
-		if s.err != nil {
-			return nil, fmt.Errorf("%s: %w", git.Short(s.commit), s.err)
-		}
+	vsCells, err := c.cellsAt(c.slot(ctx, vs, of), cells)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", git.Short(vs), err)
+	}
+	ofCells, err := c.cellsAt(c.slot(ctx, of, vs), cells)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", git.Short(of), err)
 	}
 	// A slot has other files now, and perhaps another compiler, at the same paths.
 	if err := c.Refresh(); err != nil {
@@ -72,30 +70,35 @@ func (c *checkouts) pair(ctx context.Context, cells []matrix.Cell, of, vs string
 	if err != nil {
 		return nil, err
 	}
-	return revision.Pair(sides[0], sides[1], comparison), nil
+	return revision.Pair(vsCells, ofCells, comparison), nil
 }
 
-func (c *checkouts) carry(r *matrix.Revision, cells []matrix.Cell) ([]matrix.Cell, error) {
-	var err error
-	for _, own := range slices.Compact([]bool{c.own, false}) {
-		var m *matrix.Matrix
-		if m, err = c.Matrix.At(r, own); err != nil {
-			continue
-		}
-		if carried := m.Carry(
-			cells,
-		); slices.ContainsFunc(
-			carried,
-			func(cell matrix.Cell) bool { return cell.Workload != nil },
-		) {
+// cellsAt returns the cells as a slot's commit has them. If the commit's own matrix cannot give them, today's is used.
+func (c *checkouts) cellsAt(s slot, cells []matrix.Cell) ([]matrix.Cell, error) {
+	if s.err != nil {
+		return nil, s.err
+	}
+	if c.usesOwnMatrix {
+		if carried, err := c.carry(s.revision, cells, true); err == nil {
 			return carried, nil
 		}
-		err = fmt.Errorf("it does not have the workload %s", cells[0].Workload.Name)
 	}
-	return nil, err
+	return c.carry(s.revision, cells, false)
 }
 
-// slot gives a commit's, and leaves alone that of another.
+func (c *checkouts) carry(r *matrix.Revision, cells []matrix.Cell, ownMatrix bool) ([]matrix.Cell, error) {
+	m, err := c.Matrix.At(r, ownMatrix)
+	if err != nil {
+		return nil, err
+	}
+	carried := m.Carry(cells)
+	if !slices.ContainsFunc(carried, func(cell matrix.Cell) bool { return cell.Workload != nil }) {
+		return nil, fmt.Errorf("it does not have the workload %s", cells[0].Workload.Name)
+	}
+	return carried, nil
+}
+
+// slot returns the slot that holds a commit. If none does, it checks the commit out without replacing the other one.
 func (c *checkouts) slot(ctx context.Context, commit, other string) slot {
 	if i := slices.IndexFunc(c.slots[:], func(s slot) bool { return s.commit == commit }); i >= 0 {
 		return c.slots[i]
@@ -104,12 +107,8 @@ func (c *checkouts) slot(ctx context.Context, commit, other string) slot {
 	s := &c.slots[i]
 	s.commit = commit
 	c.Progress.Status("checking out "+git.Short(commit), 0, 0, 0)
-	if s.revision, s.err = c.Source.Checkout(
-		ctx,
-		commit,
-		filepath.Join(c.workspace.Dir, "slot"+strconv.Itoa(i)),
-	); s.err == nil &&
-		!c.Build.IsZero() {
+	s.revision, s.err = c.Source.Checkout(ctx, commit, filepath.Join(c.workspace.Dir, "slot"+strconv.Itoa(i)))
+	if s.err == nil && !c.Build.IsZero() {
 		s.err = c.Locked(ctx, host.Building, func(ctx context.Context) error { return c.build(ctx, s.revision) })
 	}
 	return *s

@@ -5,7 +5,6 @@ package bisect
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/bits"
 	"slices"
 	"strings"
@@ -18,12 +17,12 @@ import (
 	"github.com/optbench/optbench/results/compare"
 )
 
-// A Range is the commits to search, and how to make each ready.
+// A Range holds the commits to search, and says how to prepare each one.
 type Range struct {
 	Source    *revision.Source
 	Cells     []matrix.Cell
 	Good, Bad string
-	// Build, unless zero, runs at the top of each commit's files.
+	// Build, unless it is zero, runs at the top of each commit's files.
 	Build cmdline.Command
 	// Settings holds whatever else a resumed search must have in common with this one.
 	Settings []string
@@ -36,213 +35,223 @@ type commitSearch struct {
 	journal   *journal
 }
 
-// leastShare is the part of a change that a commit must make to be called its cause.
-const leastShare = 1.0 / 3
-
-// Commits finds the commit at which a change came in. If ctx ends first, the
-// same call later goes on from the probes that were finished.
+// Commits finds the commit that brought in a change.
+// If ctx ends first, a later call with the same arguments continues from the probes that were finished.
 func Commits(ctx context.Context, o Options, r Range) (*results.Bisection, error) {
 	path, err := r.Source.Path(ctx, r.Good, r.Bad)
 	if err != nil {
 		return nil, err
-	} else if len(path) < 2 {
+	}
+	if len(path) < 2 {
 		return nil, errors.New("--good and --bad are the same commit")
 	}
-	s := &commitSearch{prober: &prober{Options: o, steps: bits.Len(uint(len(path))) + 2}, Range: r}
-	if s.checkouts, err = newCheckouts(ctx, o, r); err != nil {
+	checkouts, err := newCheckouts(ctx, o, r)
+	if err != nil {
 		return nil, Failure{err}
 	}
-	defer func() { _ = s.checkouts.workspace.Remove() }()
-	if s.journal = openJournal(ctx, o, r); s.journal.Lead != nil {
-		o.Progress.Log(
-			fmt.Sprintf("resuming an interrupted search after %s", compare.Plural(1+len(s.journal.Probes), "probe")),
-		)
-	}
-	if err := s.run(ctx, path); err != nil {
+	defer func() { _ = checkouts.workspace.Remove() }()
+	// There is a probe for each halving, one for the two ends, and one that confirms the culprit.
+	steps := bits.Len(uint(len(path))) + 2
+	s := &commitSearch{&prober{Options: o, steps: steps}, r, checkouts, openJournal(ctx, o, r)}
+	if s.journal.Lead != nil {
+		o.Progress.Log("resuming an interrupted search after " + compare.Plural(1+len(s.journal.Probes), "probe"))
+	} else if err := s.measureEnds(ctx); err != nil {
 		return nil, err
+	}
+	if l := *s.journal.Lead; s.follow(l, git.Short(s.Bad), git.Short(s.Good)) {
+		s.Cells = slices.DeleteFunc(slices.Clone(s.Cells), func(c matrix.Cell) bool { return !l.isOf(c) })
+		if err := s.narrow(ctx, path, l.Probe); err != nil {
+			return nil, err
+		}
 	}
 	return &s.Bisection, s.journal.end()
 }
 
-func (s *commitSearch) run(ctx context.Context, path []git.Commit) error {
-	if s.journal.Lead == nil {
-		cells, err := s.checkouts.pair(ctx, s.Cells, s.Bad, s.Good)
-		if err != nil {
-			return s.endNotReady(err)
-		}
-		l, err := s.choose(ctx, cells)
-		if err != nil {
-			return err
-		}
-		l.Variant = strings.TrimSuffix(l.Variant, "@"+git.Short(s.Bad))
-		for i, other := range l.Others {
-			l.Others[i] = strings.Replace(other, "@"+git.Short(s.Bad), "", 1)
-		}
-		s.journal.Lead = &l
-		if err := s.journal.save(); err != nil {
-			return err
-		}
+// measureEnds chooses the lead, and saves it in the journal.
+func (s *commitSearch) measureEnds(ctx context.Context) error {
+	cells, err := s.checkouts.pair(ctx, s.Cells, s.Bad, s.Good)
+	if err != nil {
+		return s.endNotReady(err)
 	}
-	l := *s.journal.Lead
-	if !s.follow(l, git.Short(s.Bad), git.Short(s.Good)) {
-		return nil
+	l, err := s.chooseLead(ctx, cells)
+	if err != nil {
+		return err
 	}
-	s.Cells = slices.DeleteFunc(slices.Clone(s.Cells), func(c matrix.Cell) bool {
-		return c.Variant.String() != l.Variant ||
-			!slices.ContainsFunc(c.Rows, func(row matrix.Row) bool { return row.Name == l.Row })
-	})
-	return s.narrow(ctx, path, l.Probe)
+	// The lead is followed through many commits, so its names lose that of the bad one.
+	suffix := "@" + git.Short(s.Bad)
+	l.Variant = strings.TrimSuffix(l.Variant, suffix)
+	for i, other := range l.Others {
+		l.Others[i] = strings.Replace(other, suffix, "", 1)
+	}
+	s.journal.Lead = &l
+	return s.journal.save()
 }
 
-// narrow searches a path whose ends differ by whole.
+// narrow searches a path of commits, whose ends differ by the probe whole.
 func (s *commitSearch) narrow(ctx context.Context, path []git.Commit, whole results.Probe) error {
-	ranges, err := search(len(path)-1, func(i int) (results.Sign, error) {
-		probe, err := s.compare(ctx, "probe", path[i], path[0].ID, reaches(0.5, whole.Ratio))
+	last := len(path) - 1
+	spans, err := search(last, func(i int) (results.Sign, error) {
+		probe, err := s.compare(ctx, toSearch, path[i], path[0].ID, reaches(0.5, whole.Ratio))
 		return probe.Sign, err
 	})
 	if err != nil {
 		return err
 	}
-	// A probe can be wrong, and a change can be spread thin. So a range counts only
-	// once its own ends have been set against each other.
+	// A probe can be wrong, and a change can be spread over many commits. So a span counts only once its own ends have
+	// been compared. If they do not differ enough, ever wider spans are tried, up to the whole path.
 	for back := 0; ; back = 2*back + 1 {
-		r := ranges[max(0, len(ranges)-1-back)]
+		tried := spans[max(0, len(spans)-1-back)]
 		step := whole
-		if r[1]-r[0] < len(path)-1 {
-			if step, err = s.compare(ctx, "confirm", path[r[1]], path[r[0]].ID, confirms(whole.Ratio)); err != nil {
+		if tried.steps() < last {
+			step, err = s.compare(ctx, toConfirm, path[tried.last], path[tried.first].ID, causes(whole.Ratio))
+			if err != nil {
 				return err
 			}
 		}
 		if step.Sign == results.Shows {
-			return s.conclude(ctx, path[r[0]:r[1]+1], step, whole)
+			return s.conclude(ctx, path[tried.first:tried.last+1], step, whole)
 		}
 	}
 }
 
-// confirms is the test of a step that makes enough of a change, and is one in its own right.
-func confirms(change float64) test {
-	return func(c *compare.Change) results.Sign {
-		sign := reaches(leastShare, change)(c)
-		if own := differs(c); sign == results.Shows && own != results.Shows {
-			return own
-		}
-		return sign
-	}
+func nameOf(c git.Commit) results.CommitName {
+	return results.CommitName{Hash: git.Short(c.ID), Subject: c.Subject}
 }
 
-// conclude words what is known of a path whose ends are confirmed to differ by step.
+// conclude records a path whose ends are confirmed to differ by step.
 func (s *commitSearch) conclude(ctx context.Context, path []git.Commit, step, whole results.Probe) error {
 	from, to := path[0], path[len(path)-1]
-	effect := fmt.Sprintf("the %s of %s on %s by %s", s.Unit.Label(), s.Variant, s.Workload, describe(step))
-	s.setBesideNet(step, from.ID, to.ID)
-	s.noteShare(step, whole, from.ID, to.ID)
-	if len(path) > 2 {
-		s.Culprits, s.Suspects = nil, nil
-		for _, c := range path[1:] {
-			s.Suspects = append(s.Suspects, c.ID)
-		}
-		s.Summary = fmt.Sprintf(
-			"No one commit was confirmed. The %d in %s..%s changed %s; %s.",
-			len(path)-1,
-			git.Short(from.ID),
-			git.Short(to.ID),
-			effect,
-			s.whyRange(path),
-		)
-		return nil
+	step.Of, step.Vs, step.Note = git.Short(to.ID), git.Short(from.ID), ""
+	s.Step = step
+	s.noteIfPartial(step, whole)
+	if len(path) == 2 {
+		s.Ending = results.CommitFound
+		s.Culprits = []string{to.ID}
+		s.Commit = nameOf(to)
+		return s.enterMerge(ctx, from, to, step)
 	}
-	s.Culprits = []string{to.ID}
-	s.Summary = fmt.Sprintf("Commit %s, “%s”, changed %s against its parent.", git.Short(to.ID), to.Subject, effect)
-	return s.enterMerge(ctx, from, to, step)
-}
-
-func (s *commitSearch) whyRange(path []git.Commit) string {
-	signs := map[results.Sign]int{}
-	for _, c := range path[1 : len(path)-1] {
-		if i := slices.IndexFunc(s.Probes, func(p results.Probe) bool { return p.Of == git.Short(c.ID) }); i >= 0 {
-			signs[s.Probes[i].Sign]++
-		}
-	}
-	switch between := len(path) - 2; {
-	case signs[results.Broken] == between:
-		return "those between do not build or run"
-	case signs[results.Unclear] > 0 || slices.ContainsFunc(s.Probes, func(p results.Probe) bool { return p.Sign == results.Unclear }):
-		return "a larger budget would narrow that"
-	}
-	return "the change may be spread over several"
-}
-
-// enterMerge looks for the change on the branches that a merge brought in. Each
-// is judged against its own fork point, since it lacks what the main line gained.
-func (s *commitSearch) enterMerge(ctx context.Context, parent, merge git.Commit, step results.Probe) error {
-	note := ""
-	for _, tip := range merge.Parents {
-		if tip == parent.ID {
-			continue
-		}
-		fork, err := s.Source.Resolve(ctx, parent.ID+"..."+tip)
-		var branch []git.Commit
-		if err == nil {
-			branch, err = s.Source.Path(ctx, fork, tip)
-		}
-		ends := results.Probe{Sign: results.Lacks}
-		if err != nil {
-			ends.Sign = results.Broken
-		} else if len(branch) > 1 {
-			if ends, err = s.compare(ctx, "confirm", branch[len(branch)-1], fork, confirms(step.Ratio)); err != nil {
-				return err
-			}
-		}
-		switch {
-		case ends.Sign == results.Shows:
-			s.Notes = append(
-				s.Notes,
-				fmt.Sprintf("it came in with the merge %s, “%s”", git.Short(merge.ID), merge.Subject),
-			)
-			return s.narrow(ctx, branch, ends)
-		case ends.Sign != results.Lacks:
-			s.Culprits, s.Suspects = nil, []string{merge.ID}
-			s.Summary = fmt.Sprintf(
-				"No one commit was confirmed. The change of %s came in with the merge %s, “%s”, whose branch could not be judged by itself.",
-				describe(step),
-				git.Short(merge.ID),
-				merge.Subject,
-			)
-			return nil
-		}
-		note = "it is a merge, and its branch lacks the change by itself: the two sides do this only together"
-	}
-	if note != "" {
-		s.Notes = append(s.Notes, note)
+	s.Ending = s.whyOnlyARange(path)
+	s.Culprits = nil
+	for _, c := range path[1:] {
+		s.Suspects = append(s.Suspects, c.ID)
 	}
 	return nil
 }
 
-// compare sets a commit against another, unless the journal has done so for this purpose.
-func (s *commitSearch) compare(
-	ctx context.Context,
-	purpose string,
-	of git.Commit,
-	vs string,
-	t test,
-) (results.Probe, error) {
-	key := strings.Join([]string{purpose, of.ID, vs}, " ")
-	probe, known := s.journal.Probes[key]
-	if !known {
-		if cells, err := s.checkouts.pair(ctx, s.Cells, of.ID, vs); ctx.Err() != nil {
-			return probe, ctx.Err()
-		} else if err != nil {
-			probe = results.Probe{Sign: results.Broken, Note: err.Error()}
-		} else if run, err := s.measure(ctx, cells, t); err != nil {
-			return probe, err
-		} else if probe = s.outcome(run, t); probe.Note == "" {
-			probe.Note = of.Subject
+// noteIfPartial adds a note if a step clearly makes only a part of the whole change.
+func (s *commitSearch) noteIfPartial(step, whole results.Probe) {
+	share := shareOf(step.Ratio, whole.Ratio)
+	atMost := max(shareOf(step.Lo, whole.Ratio), shareOf(step.Hi, whole.Ratio))
+	if share < 0.8 && atMost < 0.9 {
+		s.note(results.BisectionNote{
+			Kind: results.PartOfChange, Share: share, Whole: whole.Ratio, From: step.Vs, To: step.Of,
+		})
+	}
+}
+
+func (s *commitSearch) whyOnlyARange(path []git.Commit) results.BisectionEnding {
+	allBroken := true
+	for _, c := range path[1 : len(path)-1] {
+		i := slices.IndexFunc(s.Probes, func(p results.Probe) bool { return p.Of == git.Short(c.ID) })
+		allBroken = allBroken && i >= 0 && s.Probes[i].Sign == results.Broken
+	}
+	switch {
+	case allBroken:
+		return results.RangeBroken
+	case slices.ContainsFunc(s.Probes, func(p results.Probe) bool { return p.Sign == results.Unclear }):
+		return results.RangeUnresolved
+	}
+	return results.RangeSpread
+}
+
+// enterMerge looks for the change on the branches that a merge brought in. It does nothing for another commit.
+func (s *commitSearch) enterMerge(ctx context.Context, parent, merge git.Commit, step results.Probe) error {
+	for _, tip := range merge.Parents {
+		if tip == parent.ID {
+			continue
 		}
-		probe.Of, probe.Vs = git.Short(of.ID), git.Short(vs)
-		s.journal.Probes[key] = probe
-		if err := s.journal.save(); err != nil {
-			return probe, err
+		branch, ends, err := s.judgeBranch(ctx, parent.ID, tip, step)
+		switch {
+		case err != nil:
+			return err
+		case ends.Sign == results.Shows:
+			s.note(results.BisectionNote{Kind: results.CameWithMerge, Commit: nameOf(merge)})
+			return s.narrow(ctx, branch, ends)
+		case ends.Sign != results.Lacks:
+			s.Ending = results.BranchUnjudged
+			s.Culprits = nil
+			s.Suspects = []string{merge.ID}
+			return nil
 		}
 	}
-	return s.record(probe), nil
+	if len(merge.Parents) > 1 {
+		s.note(results.BisectionNote{Kind: results.OnlyTogether})
+	}
+	return nil
+}
+
+// judgeBranch compares a branch's tip with its fork point, because the branch lacks what the main line gained since.
+// It returns the branch's commits, and whether they make the change of step.
+func (s *commitSearch) judgeBranch(
+	ctx context.Context, mainLine, tip string, step results.Probe,
+) (branch []git.Commit, ends results.Probe, err error) {
+	fork, unreachable := s.Source.Resolve(ctx, mainLine+"..."+tip)
+	if unreachable == nil {
+		branch, unreachable = s.Source.Path(ctx, fork, tip)
+	}
+	switch {
+	case unreachable != nil:
+		ends.Sign = results.Broken
+	case len(branch) < 2:
+		ends.Sign = results.Lacks
+	default:
+		ends, err = s.compare(ctx, toConfirm, branch[len(branch)-1], fork, causes(step.Ratio))
+	}
+	return branch, ends, err
+}
+
+// A purpose tells apart probes of the same two commits, since a confirmation must not reuse a search's rounds.
+type purpose string
+
+const (
+	toSearch  purpose = "probe"
+	toConfirm purpose = "confirm"
+)
+
+// compare compares two commits, unless the journal holds that probe already.
+func (s *commitSearch) compare(
+	ctx context.Context, why purpose, of git.Commit, vs string, judge criterion,
+) (results.Probe, error) {
+	key := strings.Join([]string{string(why), of.ID, vs}, " ")
+	if probe, known := s.journal.Probes[key]; known {
+		return s.record(probe), nil
+	}
+	probe, err := s.measurePair(ctx, of, vs, judge)
+	if err != nil {
+		return probe, err
+	}
+	probe.Of, probe.Vs = git.Short(of.ID), git.Short(vs)
+	s.journal.Probes[key] = probe
+	return s.record(probe), s.journal.save()
+}
+
+func (s *commitSearch) measurePair(
+	ctx context.Context,
+	of git.Commit,
+	vs string,
+	judge criterion,
+) (results.Probe, error) {
+	cells, notReady := s.checkouts.pair(ctx, s.Cells, of.ID, vs)
+	if notReady != nil {
+		return results.Probe{Sign: results.Broken, Note: notReady.Error()}, ctx.Err()
+	}
+	run, err := s.measure(ctx, cells, judge)
+	if err != nil {
+		return results.Probe{}, err
+	}
+	probe := s.outcome(run, judge)
+	if probe.Note == "" {
+		probe.Note = of.Subject
+	}
+	return probe, nil
 }

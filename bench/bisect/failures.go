@@ -11,7 +11,7 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// trouble says in a line why a run lacks a comparison.
+// trouble says in one line why a run lacks a comparison.
 func (p *prober) trouble(run *results.Run) string {
 	if c := firstTroubled(run); c != nil {
 		return fmt.Sprintf("%s on %s: %s: %s", c.Variant, c.Workload, c.Status, c.Reason)
@@ -55,7 +55,7 @@ func (p *prober) endNotReady(err error) error {
 	return Failure{fmt.Errorf("%s: %w%s", endsIncomparable, err, indented(log))}
 }
 
-// indented sets a log beneath a message.
+// indented formats a log to stand beneath a message.
 func indented(log string) string {
 	if log == "" {
 		return ""

@@ -40,7 +40,8 @@ func openJournal(ctx context.Context, o Options, r Range) *journal {
 	}
 	seen := map[*matrix.Compiler]bool{}
 	for _, cell := range r.Cells {
-		if parts = append(parts, cell.String(), fmt.Sprint(cell.FlagSet.Words())); !seen[cell.Compiler] {
+		parts = append(parts, cell.String(), fmt.Sprint(cell.FlagSet.Words()))
+		if !seen[cell.Compiler] {
 			seen[cell.Compiler] = true
 			if t, err := language.Find(ctx, cell.Compiler); err == nil {
 				parts = append(parts, t.Driver, t.Version)
@@ -50,7 +51,9 @@ func openJournal(ctx context.Context, o Options, r Range) *journal {
 	key := cache.NewKey(parts...)
 	entry, _ := cache.Get[journal](o.Store, key)
 	j := entry.Facts
-	if j.store, j.key = o.Store, key; j.Probes == nil {
+	j.store = o.Store
+	j.key = key
+	if j.Probes == nil {
 		j.Probes = map[string]results.Probe{}
 	}
 	return &j

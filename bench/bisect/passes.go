@@ -17,195 +17,185 @@ import (
 	"github.com/optbench/optbench/results/compare"
 )
 
-// findPass goes on where clang's level is a culprit, since clang has no flag
-// for each pass. It finds the file, since the pass limit counts within one.
-// Then it cuts both levels' pipelines short at the same stage, and finds the
-// pass after which they differ.
-func (s *flagSearch) findPass(ctx context.Context, culprits []int, whole results.Probe) error {
-	i, ofLevel, vsLevel := s.levels(s.cell.Workload)
-	if !slices.Contains(culprits, i) {
-		return nil
-	}
-	rest := s.variant("", s.build(slices.DeleteFunc(slices.Clone(culprits), func(c int) bool { return c == i })))
-	paths := s.cell.Workload.Sources
-	if paths == nil || build.HasStages(rest) {
-		s.Notes = append(
-			s.Notes,
-			"to name clang's pass, give the workload as sources, and compare flag sets with no LTO or profile",
-		)
-		return nil
-	}
-	// with has the level in question for the first files, and one file as it is told.
-	with := func(name string, files int, file string, e matrix.Exception) matrix.Cell {
-		cell := rest
-		cell.FlagSet = new(*rest.FlagSet)
-		cell.FlagSet.Name, cell.FlagSet.Exceptions = name, map[string]matrix.Exception{file: e}
-		for _, source := range paths[:files] {
-			cell.FlagSet.Exceptions[source] = matrix.Exception{Flags: ofLevel}
-		}
-		return cell
-	}
-	ranges, err := search(len(paths), func(n int) (results.Sign, error) {
-		probe, err := s.compare(
-			ctx,
-			ofLevel.String()+" in "+compare.Plural(n, "file"),
-			"none",
-			with(
-				"probe",
-				n,
-				"",
-				matrix.Exception{},
-			),
-			with("reference", 0, "", matrix.Exception{}),
-			reaches(0.5, whole.Ratio),
-		)
-		return probe.Sign, err
-	})
-	if err != nil {
-		return err
-	}
-	n := ranges[len(ranges)-1][1] - 1
-	cut := func(level option, passes int) matrix.Cell {
-		return with(
-			level.String()+"-"+strconv.Itoa(passes),
-			n,
-			paths[n],
-			matrix.Exception{Flags: level, Limited: true, Passes: passes},
-		)
-	}
-	var pipelines [2][]sources.Pass
-	for side, level := range []option{ofLevel, vsLevel} {
-		if pipelines[side], err = s.Builder.Passes(ctx, cut(level, 0), paths[n]); err != nil {
-			return Failure{err}
-		}
-	}
-	return s.searchPasses(
-		ctx,
-		paths[n],
-		stagesOf(pipelines[0], pipelines[1]),
-		pipelines,
-		whole,
-		func(at [2]int) (of, vs matrix.Cell) {
-			return cut(ofLevel, at[0]), cut(vsLevel, at[1])
-		},
-	)
+// A passSearch continues a search of flags in which clang's -O level is a culprit, since clang has no flag for each
+// pass. It first finds the source file, because -opt-bisect-limit counts the passes within one file. It then stops
+// both levels' pipelines at the same point, and finds the pass after which their speeds differ.
+type passSearch struct {
+	flags *flagSearch
+	// base has the other culprits, and the level of the side given as --vs.
+	base             matrix.Cell
+	ofLevel, vsLevel option
+	paths            []string
+	// file is the position in paths of the source file that makes the change.
+	file int
 }
 
-func (s *flagSearch) searchPasses(
-	ctx context.Context,
-	source string,
-	stages [][2]int,
-	pipelines [2][]sources.Pass,
-	whole results.Probe,
-	cut func([2]int) (of, vs matrix.Cell),
-) error {
-	probe := func(i int, t test) (results.Probe, error) {
-		of, vs := cut(stages[i])
-		return s.compare(
-			ctx,
-			fmt.Sprintf("%d passes", stages[i][0]),
-			fmt.Sprintf("%d of the other level", stages[i][1]),
-			of,
-			vs,
-			t,
-		)
-	}
-	last := len(stages) - 1
-	inFile, err := probe(last, confirms(whole.Ratio))
-	if err != nil {
-		return err
-	} else if inFile.Sign != results.Shows {
-		s.Notes = append(s.Notes, "no pass is named, since no one file makes much of the change")
+// findPass names the pass, or adds a note that says why it cannot. It does nothing unless the level is a culprit.
+func (s *flagSearch) findPass(ctx context.Context, culprits []int) error {
+	level, ofLevel, vsLevel := s.levels(s.cell.Workload)
+	if !slices.Contains(culprits, level) {
 		return nil
 	}
-	half := reaches(0.5, inFile.Ratio)
-	if bare, err := probe(0, half); err != nil || bare.Sign != results.Lacks {
-		s.Notes = append(
-			s.Notes,
-			fmt.Sprintf(
-				"no pass is named: in %s the levels may differ with no pass run, in the front end or the code generator",
-				source,
-			),
-		)
+	others := slices.DeleteFunc(slices.Clone(culprits), func(c int) bool { return c == level })
+	p := passSearch{
+		flags: s, base: s.cellWith("", s.build(others)),
+		ofLevel: ofLevel, vsLevel: vsLevel, paths: s.cell.Workload.Sources,
+	}
+	if p.paths == nil || build.HasStages(p.base) {
+		s.note(results.BisectionNote{Kind: results.PassNeedsSources})
+		return nil
+	}
+	if err := p.findFile(ctx); err != nil {
 		return err
 	}
-	ranges, err := search(last, func(i int) (results.Sign, error) {
-		p, err := probe(i, half)
-		return p.Sign, err
+	return p.findInFile(ctx)
+}
+
+// withLevelIn returns the base cell with the level of --of for its first count source files.
+func (p *passSearch) withLevelIn(name string, count int) matrix.Cell {
+	cell := p.base
+	cell.FlagSet = new(*p.base.FlagSet)
+	cell.FlagSet.Name = name
+	cell.FlagSet.Exceptions = map[string]matrix.Exception{}
+	for _, path := range p.paths[:count] {
+		cell.FlagSet.Exceptions[path] = matrix.Exception{Flags: p.ofLevel}
+	}
+	return cell
+}
+
+// stoppedAfter returns a cell in which the file that was found has a level, but only its first passes.
+func (p *passSearch) stoppedAfter(level option, passes int) matrix.Cell {
+	cell := p.withLevelIn(level.String()+"-"+strconv.Itoa(passes), p.file)
+	cell.FlagSet.Exceptions[p.paths[p.file]] = matrix.Exception{Flags: level, Limited: true, Passes: passes}
+	return cell
+}
+
+func (p *passSearch) findFile(ctx context.Context) error {
+	found, err := narrowest(len(p.paths), func(count int) (results.Sign, error) {
+		of := namedCell{p.ofLevel.String() + " in " + compare.Plural(count, "file"), p.withLevelIn("probe", count)}
+		vs := namedCell{results.NoDifferences, p.withLevelIn("reference", 0)}
+		probe, err := p.flags.compare(ctx, of, vs, reaches(0.5, p.flags.lead.Ratio))
+		return probe.Sign, err
 	})
+	p.file = found.last - 1
+	return err
+}
+
+// probe compares the two levels with their pipelines stopped at a point.
+func (p *passSearch) probe(ctx context.Context, at pipelinePoint, judge criterion) (results.Probe, error) {
+	of := namedCell{fmt.Sprintf("%d passes", at.of), p.stoppedAfter(p.ofLevel, at.of)}
+	vs := namedCell{fmt.Sprintf("%d of the other level", at.vs), p.stoppedAfter(p.vsLevel, at.vs)}
+	return p.flags.compare(ctx, of, vs, judge)
+}
+
+func (p *passSearch) findInFile(ctx context.Context) error {
+	s, source := p.flags, p.paths[p.file]
+	ofPasses, err := s.Builder.Passes(ctx, p.stoppedAfter(p.ofLevel, 0), source)
+	if err != nil {
+		return Failure{err}
+	}
+	vsPasses, err := s.Builder.Passes(ctx, p.stoppedAfter(p.vsLevel, 0), source)
+	if err != nil {
+		return Failure{err}
+	}
+	points := alignPipelines(ofPasses, vsPasses)
+	last := len(points) - 1
+	inFile, err := p.probe(ctx, points[last], causes(s.lead.Ratio))
+	if err != nil || inFile.Sign != results.Shows {
+		s.note(results.BisectionNote{Kind: results.NoFileStandsOut})
+		return err
+	}
+	signAt := func(i int) (results.Sign, error) {
+		probe, err := p.probe(ctx, points[i], reaches(0.5, inFile.Ratio))
+		return probe.Sign, err
+	}
+	if sign, err := signAt(0); err != nil || sign != results.Lacks {
+		s.note(results.BisectionNote{Kind: results.DiffersWithoutPasses, Source: source})
+		return err
+	}
+	found, err := narrowest(last, signAt)
 	if err != nil {
 		return err
 	}
-	r := ranges[len(ranges)-1]
-	// The pass may be one that only the other level runs.
-	side := 0
-	if stages[r[1]][0] == stages[r[0]][0] {
-		side = 1
+	before, after := points[found.first], points[found.last]
+	passes, variant, from, to := ofPasses, s.Variant, before.of, after.of
+	if from == to {
+		// It is a pass that only the other level runs.
+		passes, variant, from, to = vsPasses, s.cell.Baseline.String(), before.vs, after.vs
 	}
-	number := stages[r[1]][side]
-	if r[1]-r[0] > 1 {
-		s.Notes = append(
-			s.Notes,
-			fmt.Sprintf(
-				"in %s the change first shows between passes %d and %d, which could not be told apart",
-				source,
-				stages[r[0]][side],
-				number,
-			),
-		)
+	if found.steps() > 1 {
+		s.note(results.BisectionNote{
+			Kind: results.PassesUndivided, Source: source, From: strconv.Itoa(from), To: strconv.Itoa(to),
+		})
 		return nil
 	}
-	// One wrong probe would name a wrong pass, so both sides of it are measured again.
-	clear(s.known)
-	for end, want := range []results.Sign{results.Lacks, results.Shows} {
-		if again, err := probe(r[end], half); err != nil || again.Sign != want {
-			s.Notes = append(s.Notes, "no pass is named, since a second measurement did not bear out the first")
-			return err
-		}
+	// One wrong probe would name a wrong pass, so the points on both sides of it are measured again.
+	clear(s.measured)
+	if confirmed, err := isStep(found, signAt); err != nil || !confirmed {
+		s.note(results.BisectionNote{Kind: results.PassUnconfirmed})
+		return err
 	}
-	pass := pipelines[side][number-1]
-	s.Pass = &results.CulpritPass{Name: pass.Name, On: demangle.Filter(pass.On), Source: source, Number: number}
-	s.Summary += fmt.Sprintf(" The change first shows after clang's %s on %s in %s, pass %d of %s.",
-		pass.Name, s.Pass.On, source, number, []string{s.Variant, s.cell.Baseline.String()}[side])
+	pass := passes[to-1]
+	s.Pass = &results.CulpritPass{
+		Name: pass.Name, On: demangle.Filter(pass.On), Source: source, Number: to, Variant: variant,
+	}
 	return nil
 }
 
-// stagesOf walks two pipelines together, a pass at a time, and gives how many of
-// each have run. A pass that both have is one step for both.
-func stagesOf(a, b []sources.Pass) (stages [][2]int) {
-	// A pipeline that has left the other rejoins it at the nearest pass that they share.
-	const window = 400
-	stages = [][2]int{{0, 0}}
-	for i, j := 0, 0; i < len(a) || j < len(b); {
-		skipA, skipB := len(a)-i, len(b)-j
-		places := map[sources.Pass]int{}
-		for k := min(len(b)-j, window) - 1; k >= 0 && (i == len(a) || a[i] != b[j]); k-- {
-			places[b[j+k]] = k
+// isStep reports whether the first position of a span lacks the change and the last shows it.
+func isStep(s span, signAt func(i int) (results.Sign, error)) (bool, error) {
+	if sign, err := signAt(s.first); err != nil || sign != results.Lacks {
+		return false, err
+	}
+	sign, err := signAt(s.last)
+	return sign == results.Shows, err
+}
+
+// A pipelinePoint gives how many passes of each side's pipeline have run.
+type pipelinePoint struct{ of, vs int }
+
+// alignPipelines walks two pipelines together, one pass at a time, and returns every point on the way.
+// A pass that both have is a single step for both.
+func alignPipelines(of, vs []sources.Pass) []pipelinePoint {
+	var at pipelinePoint
+	points := []pipelinePoint{at}
+	for at.of < len(of) || at.vs < len(vs) {
+		if at.of < len(of) && at.vs < len(vs) && of[at.of] == vs[at.vs] {
+			at.of++
+			at.vs++
+			points = append(points, at)
+			continue
 		}
-		if i < len(a) && j < len(b) && a[i] == b[j] {
-			skipA, skipB = 0, 0
+		skip := nearestShared(of[at.of:], vs[at.vs:])
+		for range skip.vs {
+			at.vs++
+			points = append(points, at)
 		}
-		for k := 0; k < min(len(a)-i, window) && k < skipA+skipB; k++ {
-			if other, shared := places[a[i+k]]; shared && k+other < skipA+skipB {
-				skipA, skipB = k, other
-			}
-		}
-		if skipA+skipB > 2*window && i < len(a) && j < len(b) {
-			// Nothing near is shared, so both move on.
-			skipA, skipB = 1, 1
-		}
-		if skipA+skipB == 0 {
-			i, j = i+1, j+1
-			stages = append(stages, [2]int{i, j})
-		}
-		for range skipB {
-			j++
-			stages = append(stages, [2]int{i, j})
-		}
-		for range skipA {
-			i++
-			stages = append(stages, [2]int{i, j})
+		for range skip.of {
+			at.of++
+			points = append(points, at)
 		}
 	}
-	return stages
+	return points
+}
+
+// nearestShared returns how many passes each of two pipelines must run before they reach a pass that they share.
+func nearestShared(of, vs []sources.Pass) pipelinePoint {
+	// Only this many passes ahead are looked at, which keeps the alignment linear.
+	const window = 400
+	positions := map[sources.Pass]int{}
+	for i, pass := range slices.Backward(vs[:min(len(vs), window)]) {
+		positions[pass] = i
+	}
+	nearest := pipelinePoint{len(of), len(vs)}
+	for i, pass := range of[:min(len(of), window)] {
+		if j, shared := positions[pass]; shared && i+j < nearest.of+nearest.vs {
+			nearest = pipelinePoint{i, j}
+		}
+	}
+	if nearest.of+nearest.vs > 2*window && len(of) > 0 && len(vs) > 0 {
+		// Nothing near is shared, so both move on by one.
+		return pipelinePoint{1, 1}
+	}
+	return nearest
 }

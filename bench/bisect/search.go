@@ -8,51 +8,98 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// mostUnclear is how many probes in a row may each spend a whole budget in vain.
+// mostUnclear is how many probes in a row may each spend a whole budget without an answer.
 const mostUnclear = 6
 
-// search narrows a range, whose start lacks a change and whose end shows it,
-// until nothing between them can be judged. It gives each range in turn.
-func search(last int, probe func(i int) (results.Sign, error)) (ranges [][2]int, err error) {
-	lo, hi, skipped, unclear := 0, last, map[int]bool{}, 0
+// A span is a range of positions. The first lacks the change, and the last shows it.
+type span struct{ first, last int }
+
+func (s span) steps() int { return s.last - s.first }
+
+// search narrows the span from 0 to last, until no position within it can be judged.
+// It returns each span that it went through, the narrowest last.
+func search(last int, probe func(i int) (results.Sign, error)) (spans []span, err error) {
+	current := span{0, last}
+	skipped := map[int]bool{}
+	unclear := 0
 	for {
-		ranges = append(ranges, [2]int{lo, hi})
-		var open []int
-		for i := lo + 1; i < hi; i++ {
+		spans = append(spans, current)
+		var untried []int
+		for i := current.first + 1; i < current.last; i++ {
 			if !skipped[i] {
-				open = append(open, i)
+				untried = append(untried, i)
 			}
 		}
-		if open == nil || unclear == mostUnclear {
-			return slices.Compact(ranges), nil
+		if untried == nil || unclear == mostUnclear {
+			return slices.Compact(spans), nil
 		}
-		i := next(open)
-		switch sign, err := probe(i); {
-		case err != nil:
-			return ranges, err
-		case sign == results.Shows:
-			hi, unclear = i, 0
-		case sign == results.Lacks:
-			lo, unclear = i, 0
-		case sign == results.Unclear:
-			skipped[i], unclear = true, unclear+1
-		default:
+		i := middleOfLongestRun(untried)
+		sign, err := probe(i)
+		if err != nil {
+			return spans, err
+		}
+		switch sign {
+		case results.Shows:
+			current.last = i
+			unclear = 0
+		case results.Lacks:
+			current.first = i
+			unclear = 0
+		case results.Unclear:
+			skipped[i] = true
+			unclear++
+		case results.Broken:
 			skipped[i] = true
 		}
 	}
 }
 
-// next picks the middle of the longest stretch that has not been tried. What is
-// broken is mostly so for a run of neighbours, which this steps well clear of.
-func next(open []int) (best int) {
-	length := 0
-	for start, i := 0, 1; i <= len(open); i++ {
-		if i == len(open) || open[i] != open[i-1]+1 {
-			if i-start > length {
-				best, length = open[(start+i-1)/2], i-start
-			}
-			start = i
+// narrowest is like search, but returns only the last span.
+func narrowest(last int, probe func(i int) (results.Sign, error)) (span, error) {
+	spans, err := search(last, probe)
+	return spans[len(spans)-1], err
+}
+
+// middleOfLongestRun returns the middle of the longest run of consecutive numbers in a sorted list.
+// Broken commits tend to be neighbours, so this keeps well clear of those that were skipped.
+func middleOfLongestRun(sorted []int) (middle int) {
+	longest, start := 0, 0
+	for end := 1; end <= len(sorted); end++ {
+		if end < len(sorted) && sorted[end] == sorted[end-1]+1 {
+			continue
+		}
+		if end-start > longest {
+			longest = end - start
+			middle = sorted[(start+end-1)/2]
+		}
+		start = end
+	}
+	return middle
+}
+
+// mostCulprits is the number of flags beyond which a change counts as spread over many.
+const mostCulprits = 6
+
+// minimise finds a small subset of the candidates that shows the change which all of them show together.
+// It searches for the shortest prefix that does so, whose last member must be needed, and repeats that with the
+// candidates before it. So members that matter only in combination are all found.
+// The result is incomplete if more than mostCulprits are needed.
+func minimise(candidates []int, shows func([]int) (results.Sign, error)) (found []int, complete bool, err error) {
+	for len(found) < mostCulprits {
+		needed, err := narrowest(len(candidates), func(n int) (results.Sign, error) {
+			return shows(slices.Concat(found, candidates[:n]))
+		})
+		if err != nil {
+			return nil, false, err
+		}
+		found = append(found, candidates[needed.first:needed.last]...)
+		candidates = candidates[:needed.first]
+		if len(candidates) == 0 {
+			return found, len(found) <= mostCulprits, nil
+		}
+		if sign, err := shows(found); err != nil || sign == results.Shows {
+			return found, len(found) <= mostCulprits, err
 		}
 	}
-	return best
+	return found, false, nil
 }

@@ -21,7 +21,10 @@ func TestSearchEndsOnTheNearestCommitsThatWork(t *testing.T) {
 			if slices.Contains(broken, i) {
 				return results.Broken, nil
 			}
-			return map[bool]results.Sign{true: results.Shows, false: results.Lacks}[i >= step], nil
+			if i >= step {
+				return results.Shows, nil
+			}
+			return results.Lacks, nil
 		})
 		lo, hi := step-1, step
 		for slices.Contains(broken, lo) {
@@ -30,7 +33,7 @@ func TestSearchEndsOnTheNearestCommitsThatWork(t *testing.T) {
 		for hi < last && slices.Contains(broken, hi) {
 			hi++
 		}
-		if got := ranges[len(ranges)-1]; got != [2]int{lo, hi} {
+		if got := ranges[len(ranges)-1]; got != (span{lo, hi}) {
 			t.Fatalf("got %v, want %d..%d", got, lo, hi)
 		}
 	})
@@ -42,7 +45,7 @@ func TestSearchGivesUpWhereNoProbeIsDecided(t *testing.T) {
 		probes++
 		return results.Unclear, nil
 	})
-	if probes != mostUnclear || !slices.Equal(ranges, [][2]int{{0, 1000}}) {
+	if probes != mostUnclear || !slices.Equal(ranges, []span{{0, 1000}}) {
 		t.Errorf("%d probes gave %v", probes, ranges)
 	}
 }
@@ -50,7 +53,7 @@ func TestSearchGivesUpWhereNoProbeIsDecided(t *testing.T) {
 func TestMinimiseFindsJustTheFlagsThatMatterTogether(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		needed := rapid.SliceOfNDistinct(rapid.IntRange(0, 59), 1, 4, rapid.ID).Draw(t, "needed")
-		all := (&space{differences: make([]difference, 60)}).except(nil)
+		all := (&space{differences: make([]difference, 60)}).all()
 		found, complete, _ := minimise(all, func(chosen []int) (results.Sign, error) {
 			if slices.ContainsFunc(needed, func(n int) bool { return !slices.Contains(chosen, n) }) {
 				return results.Lacks, nil
@@ -71,8 +74,8 @@ func TestPipelinesAreCutAtTheSameStage(t *testing.T) {
 		}
 		return list
 	}
-	want := [][2]int{{0, 0}, {1, 1}, {2, 1}, {3, 1}, {4, 2}, {4, 3}, {5, 4}, {6, 4}}
-	if got := stagesOf(passes("aXYbcZ"), passes("abQc")); !slices.Equal(got, want) {
+	want := []pipelinePoint{{0, 0}, {1, 1}, {2, 1}, {3, 1}, {4, 2}, {4, 3}, {5, 4}, {6, 4}}
+	if got := alignPipelines(passes("aXYbcZ"), passes("abQc")); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -39,6 +39,7 @@ func (s *Source) Compare(ctx context.Context, from, to string) (*matrix.Comparis
 		info, err := os.Stat(path)
 		switch kind := filekind.Of(c.Name(path), path); {
 		case named[path]:
+			continue
 		case kind.MakesCode(), err == nil && info.IsDir():
 			c.Recipes = append(c.Recipes, path)
 		case kind == filekind.Data:
@@ -49,13 +50,14 @@ func (s *Source) Compare(ctx context.Context, from, to string) (*matrix.Comparis
 	return c, nil
 }
 
-// named holds the files that the matrix itself accounts for: its own, and what its commands name.
+// named returns the files that the matrix accounts for: the matrix itself, and the inputs that its commands name.
 func (s *Source) named() matrix.Paths {
 	named := matrix.NewPaths(s.Inputs())
 	named[filepath.Join(s.matrix.Dir, filepath.Base(s.matrix.Path))] = true
 	return named
 }
 
+// listed returns the files that any workload lists under sources.
 func (s *Source) listed() matrix.Paths {
 	listed := matrix.Paths{}
 	for _, w := range s.matrix.Workloads {
@@ -69,8 +71,8 @@ func (s *Source) listed() matrix.Paths {
 // pipeline matches the files that tell a CI service what to run.
 var pipeline = regexp.MustCompile(`/\.(github|gitlab|circleci|buildkite)/.*\.ya?ml$|/(\.gitlab-ci\.yml|Jenkinsfile)$`)
 
-// namedByRecipes keeps those of some data files whose names occur in a script, template,
-// build file or pipeline. A generator may make code of them.
+// namedByRecipes returns the data files whose names occur in a script, template, build file or CI pipeline.
+// A generator may turn such a file into code.
 func (s *Source) namedByRecipes(ctx context.Context, data []string) []string {
 	if len(data) == 0 {
 		return nil
@@ -84,7 +86,7 @@ func (s *Source) namedByRecipes(ctx context.Context, data []string) []string {
 		kind := filekind.ByName(path)
 		isScript := filepath.Ext(path) == "" && elfinfo.HasPrefix(path, "#!")
 		if kind.MakesCode() && kind != filekind.Source || isScript || pipeline.MatchString(path) {
-			// One that the working tree lacks names nothing.
+			// A file that has been deleted from the working tree mentions nothing.
 			text, _ := os.ReadFile(path)
 			for name := range strings.FieldsFuncSeq(string(text), endsName) {
 				mentioned[name] = true

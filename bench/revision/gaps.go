@@ -14,8 +14,8 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// export copies a revision's files, and notes its gaps. A gap is an error here
-// if the matrix names it; whether a build or a program uses one is seen later.
+// export copies a revision's files, and records its gaps: the submodules and LFS files that could not be fetched.
+// A gap is an error here only if the matrix names it. Whether a build or a program uses one is found out by tracing.
 func (s *Source) export(ctx context.Context, r *matrix.Revision, state string) error {
 	err := s.Export(ctx, r.Commit, r.Copy, state)
 	incomplete, ok := errors.AsType[*git.Incomplete](err)
@@ -23,7 +23,7 @@ func (s *Source) export(ctx context.Context, r *matrix.Revision, state string) e
 		return err
 	}
 	if s.Builds {
-		// What that command uses is not observed.
+		// The command of bisect's --build is not traced, so any gap may matter to it.
 		return incomplete
 	}
 	r.Gaps = map[string]string{}
@@ -38,7 +38,7 @@ func (s *Source) export(ctx context.Context, r *matrix.Revision, state string) e
 	return nil
 }
 
-// checkAbsent refuses to take a workload for new where the revision's sources may be in a submodule that it lacks.
+// checkAbsent returns an error if a workload seems to be new, but may only lie in a submodule that could not be fetched.
 func checkAbsent(r *matrix.Revision, old []matrix.Cell) error {
 	if !slices.ContainsFunc(old, func(cell matrix.Cell) bool { return cell.Workload == nil }) {
 		return nil

@@ -16,20 +16,20 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// isEdit reports whether a file that git neither tracks nor ignores is a part of the
-// change, and no input. A new script may be either, and the base may need it to run.
+// isEdit reports whether a file that git neither tracks nor ignores is part of the change, rather than an input.
+// A new script may be either. It counts as an input, because the base may need it in order to run.
 func isEdit(path string) bool {
 	kind := filekind.ByName(path)
 	return kind.MakesCode() && kind != filekind.Script
 }
 
-// A lender gives a checkout what no commit holds.
+// A lender gives a checkout the files of the working tree that no commit holds.
 type lender struct {
 	revision *matrix.Revision
 	omit     matrix.Paths
-	// folders holds those of the workloads, and the compilers.
+	// folders holds the workloads' folders and the compilers' paths.
 	folders []string
-	// copies says that a command will write in the checkout, and so must find no link to the user's files.
+	// copies says that a command will write in the checkout. Files are then copied, so that it cannot reach the user's.
 	copies bool
 }
 
@@ -47,8 +47,7 @@ func (s *Source) lend(ctx context.Context, r *matrix.Revision) error {
 	untracked := slices.DeleteFunc(slices.Sorted(maps.Keys(s.untracked)), isEdit)
 	for _, top := range slices.Concat(slices.Sorted(maps.Keys(s.ignored)), untracked, s.Inputs()) {
 		err := filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error {
-			if err != nil || d.Name() == ".git" || l.omit.Covers(path) || results.IsStored(path) ||
-				r.Lent.Covers(path) {
+			if err != nil || !l.mayLend(path) {
 				return skip(d)
 			}
 			if err := ctx.Err(); err != nil {
@@ -63,17 +62,27 @@ func (s *Source) lend(ctx context.Context, r *matrix.Revision) error {
 	return nil
 }
 
-// give lends one entry, or lets the walk go into it.
+func (l lender) mayLend(path string) bool {
+	return filepath.Base(path) != ".git" && !l.omit.Covers(path) && !results.IsStored(path) &&
+		!l.revision.Lent.Covers(path)
+}
+
+// give lends one file or folder. For a folder, it may instead return nil to let the walk go into it.
 func (l lender) give(path string, d fs.DirEntry) error {
 	to := l.revision.Locate(path)
-	inside := withinAny(path, l.folders) && !slices.Contains(l.folders, path)
-	leads := slices.ContainsFunc(l.folders, func(folder string) bool { return within(folder, path) })
+	inWorkload := withinAny(path, l.folders) && !slices.Contains(l.folders, path)
+	holdsWorkload := slices.ContainsFunc(l.folders, func(folder string) bool { return within(folder, path) })
 	if target, err := os.Readlink(to); err == nil && target == path {
 		// The slot lent it to an earlier commit.
 		l.revision.Lent[path] = true
 		return skip(d)
 	}
-	if _, err := os.Lstat(to); err == nil || d.IsDir() && (leads || l.copies) || l.copies && !inside {
+	_, err := os.Lstat(to)
+	exists := err == nil
+	lentFileByFile := d.IsDir() && (holdsWorkload || l.copies)
+	// Only what lies in a workload is worth a copy. The rest may be the user's whole build of a compiler.
+	notWorthCopying := l.copies && !inWorkload
+	if exists || lentFileByFile || notWorthCopying {
 		return nil
 	}
 	if os.MkdirAll(filepath.Dir(to), 0o777) != nil {
@@ -100,6 +109,7 @@ func copyEntry(from, to string, d fs.DirEntry) error {
 	return nil
 }
 
+// skip returns the value that makes a walk pass over an entry.
 func skip(d fs.DirEntry) error {
 	if d != nil && d.IsDir() {
 		return fs.SkipDir

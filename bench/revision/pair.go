@@ -12,8 +12,8 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// A Change is the working tree set against a commit.
-type Change struct {
+// A Pairing holds the cells that compare the working tree with a commit.
+type Pairing struct {
 	// Cells holds the old cell, if there is one, before each new one.
 	Cells    []matrix.Cell
 	Vanished []results.CellName
@@ -22,9 +22,9 @@ type Change struct {
 	Base *matrix.Base
 }
 
-// Against pairs the source's cells, which filters chose, with those of a
-// commit, checked out beneath slot. That is built as its own matrix says.
-func (s *Source) Against(ctx context.Context, commit, slot string, filters []string) (c Change, err error) {
+// Against checks a commit out beneath slot, and pairs the source's cells with the commit's own.
+// The commit is built as its own matrix says. The filters are those that chose the source's cells.
+func (s *Source) Against(ctx context.Context, commit, slot string, filters []string) (c Pairing, err error) {
 	r, err := s.Checkout(ctx, commit, slot)
 	if err != nil {
 		return c, err
@@ -45,12 +45,13 @@ func (s *Source) Against(ctx context.Context, commit, slot string, filters []str
 		c.Notes = append(c.Notes, fmt.Sprintf("the matrix of %s cannot be read, so today's builds both sides", r.Name))
 	}
 	old := c.Base.Carry(s.cells)
-	c.Cells, c.Vanished = Pair(old, s.cells, comparison), s.vanished(c.Base.Chosen(filters))
+	c.Cells = Pair(old, s.cells, comparison)
+	c.Vanished = s.vanished(c.Base.Chosen(filters))
 	return c, checkAbsent(r, old)
 }
 
-// Pair makes each old cell the baseline of the new one at its index. What the
-// old side lacks is its own baseline.
+// Pair makes each old cell the baseline of the new cell at the same index.
+// A side that lacks a cell has one with a nil Workload there. A new cell with no old one stays its own baseline.
 func Pair(old, now []matrix.Cell, c *matrix.Comparison) (cells []matrix.Cell) {
 	for _, cell := range slices.Concat(old, now) {
 		if w := cell.Workload; w != nil && w.Comparison != c {
@@ -62,25 +63,28 @@ func Pair(old, now []matrix.Cell, c *matrix.Comparison) (cells []matrix.Cell) {
 			continue
 		}
 		if old[i].Workload != nil {
-			cells, cell.Baseline = append(cells, old[i]), old[i].Variant
+			cells = append(cells, old[i])
+			cell.Baseline = old[i].Variant
 		}
 		cells = append(cells, cell)
 	}
 	return cells
 }
 
-func (s *Source) vanished(before []matrix.Cell) (places []results.CellName) {
-	of := func(cells []matrix.Cell) (places []results.CellName) {
-		for _, cell := range cells {
-			for _, row := range cell.Rows {
-				places = append(places, results.CellName{Workload: row.Name, Variant: cell.Variant.String()})
-			}
+func namesOf(cells []matrix.Cell) (names []results.CellName) {
+	for _, cell := range cells {
+		for _, row := range cell.Rows {
+			names = append(names, results.CellName{Workload: row.Name, Variant: cell.Variant.String()})
 		}
-		return places
 	}
+	return names
+}
+
+// vanished names the cells of the old side that the source no longer has.
+func (s *Source) vanished(before []matrix.Cell) []results.CellName {
 	kept := map[results.CellName]bool{}
-	for _, place := range of(s.cells) {
-		kept[place] = true
+	for _, name := range namesOf(s.cells) {
+		kept[name] = true
 	}
-	return slices.DeleteFunc(of(before), func(place results.CellName) bool { return kept[place] })
+	return slices.DeleteFunc(namesOf(before), func(name results.CellName) bool { return kept[name] })
 }

@@ -10,9 +10,8 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// What the user has built in the working tree is lent to every revision, which
-// would hide any change to its sources.
-
+// checkPrebuilt refuses a prebuilt binary that git does not track.
+// It would be lent to every revision, which would hide any change to its sources.
 func (s *Source) checkPrebuilt() error {
 	for _, c := range s.cells {
 		w := c.Workload.Under(c.FlagSet)
@@ -27,7 +26,7 @@ func (s *Source) checkPrebuilt() error {
 	return nil
 }
 
-// checkTracked refuses cells of which no revision has a part, unless a command will make one.
+// checkTracked refuses cells that use nothing which git tracks, unless bisect's --build will make what they use.
 func (s *Source) checkTracked() error {
 	used := s.used()
 	inRepository := func(c matrix.Cell) bool { return c.Workload.Dir != "" && within(c.Workload.Dir, s.Root) }

@@ -4,6 +4,7 @@
 package revision
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,44 +23,48 @@ type Source struct {
 	*git.Repo
 	matrix *matrix.Matrix
 	cells  []matrix.Cell
-	// Omit holds paths, such as the cache, that no checkout borrows.
+	// Omit holds paths, such as the cache, that are never lent to a checkout.
 	Omit []string
-	// Builds says that a command will write in the checkouts.
+	// Builds says that the command of bisect's --build will write in the checkouts.
 	Builds bool
 
 	ignored, untracked matrix.Paths
 }
 
-// Open finds the repository: that of dir, unless it is empty, and otherwise
-// the first that holds one of the cells' workloads or compilers.
+// Open finds the repository that holds dir. If dir is empty, it tries the matrix's folder, and then the cells'
+// folders and compilers. It takes the first repository from which the cells use anything.
 func Open(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, dir string) (*Source, error) {
 	s := &Source{matrix: m, cells: cells}
-	folders := []string{dir}
+	candidates := []string{dir}
 	if dir == "" {
-		folders = append([]string{m.Dir}, s.paths()...)
+		candidates = append([]string{m.Dir}, s.paths()...)
 	}
-	var first error
-	for _, folder := range folders {
-		if info, err := os.Stat(folder); err == nil && !info.IsDir() {
-			folder = filepath.Dir(folder)
+	var firstErr error
+	for _, path := range candidates {
+		err := s.openRepository(ctx, path)
+		if err != nil {
+			firstErr = cmp.Or(firstErr, err)
+			continue
 		}
-		repo, err := git.Open(ctx, folder)
-		if s.Repo = repo; err == nil && len(s.used()) > 0 {
-			ignored, untracked, err := s.Untracked(ctx)
-			s.ignored, s.untracked = matrix.NewPaths(ignored), matrix.NewPaths(untracked)
-			return s, errors.Join(err, s.checkPrebuilt(), s.checkEnclosing())
-		} else if err == nil {
-			err = fmt.Errorf(
-				"no workload or compiler lies in %s, so all of its revisions are alike; name another repository with --repo, "+
-					"or point a workload's dir at this one",
-				repo.Root,
-			)
-		}
-		if first == nil {
-			first = err
-		}
+		ignored, untracked, err := s.Untracked(ctx)
+		s.ignored = matrix.NewPaths(ignored)
+		s.untracked = matrix.NewPaths(untracked)
+		return s, errors.Join(err, s.checkPrebuilt(), s.checkEnclosing())
 	}
-	return nil, first
+	return nil, firstErr
+}
+
+// openRepository sets Repo to the repository that holds a file or folder. It fails if the cells use nothing from it.
+func (s *Source) openRepository(ctx context.Context, path string) (err error) {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		path = filepath.Dir(path)
+	}
+	s.Repo, err = git.Open(ctx, path)
+	if err == nil && len(s.used()) == 0 {
+		return fmt.Errorf("no workload or compiler lies in %s, so all of its revisions are alike; "+
+			"name another repository with --repo, or point a workload's dir at this one", s.Root)
+	}
+	return err
 }
 
 // paths lists the cells' folders, then their compilers.
@@ -143,19 +148,11 @@ func (s *Source) Inputs() (paths []string) {
 			continue
 		}
 		seen[w] = true
-		words, commands := []string{w.Stdin}, slices.Concat(w.Setup, w.Prepare)
-		for _, row := range w.Rows {
-			commands = append(commands, row.Command)
-		}
-		for _, command := range commands {
-			call, _ := command.Expand(w.Dir, os.Environ())
-			words = append(words, call.Words...)
-		}
-		for _, word := range words {
+		for _, word := range commandWords(w) {
 			path := filepath.Join(w.Dir, word)
 			info, err := os.Stat(path)
-			if err == nil && info.Mode().IsRegular() && within(path, s.Root) && word != w.Binary &&
-				!slices.Contains(w.Sources, word) {
+			isProgram := word == w.Binary || slices.Contains(w.Sources, word)
+			if err == nil && info.Mode().IsRegular() && within(path, s.Root) && !isProgram {
 				paths = append(paths, path)
 			}
 		}
@@ -163,5 +160,20 @@ func (s *Source) Inputs() (paths []string) {
 	return paths
 }
 
-// Cells gives those that the source was opened for.
+// commandWords returns a workload's stdin, and the words of its hooks and measured commands.
+func commandWords(w *matrix.Workload) []string {
+	commands := slices.Concat(w.Setup, w.Prepare)
+	for _, row := range w.Rows {
+		commands = append(commands, row.Command)
+	}
+	words := []string{w.Stdin}
+	for _, command := range commands {
+		// A command that cannot be expanded fails when it is run.
+		call, _ := command.Expand(w.Dir, os.Environ())
+		words = append(words, call.Words...)
+	}
+	return words
+}
+
+// Cells returns the cells for which the source was opened.
 func (s *Source) Cells() []matrix.Cell { return s.cells }

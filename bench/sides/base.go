@@ -14,8 +14,8 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// CheckBase gives an error if the old side may not be what its commit would have made by
-// itself. Read holds the files that any build of the run, or any program so far, has read.
+// CheckBase returns an error if the old side may differ from what its commit would have made by itself.
+// The set read holds the files that any build of the run, or any program so far, has read.
 func (p Pair) CheckBase(read matrix.Paths) error {
 	if err := p.checkGaps(); err != nil {
 		return err
@@ -28,13 +28,13 @@ func (p Pair) CheckBase(read matrix.Paths) error {
 	return p.checkLoans(read)
 }
 
-// workingFile names a changed file that a revision took straight from the working tree, or is empty.
+// workingFile returns a changed file that a revision took directly from the working tree, or "" if there is none.
 func (s Side) workingFile() string {
 	r, c := s.Workload.Revision, s.Workload.Comparison
 	if r == nil {
 		return ""
 	}
-	// A file that the change removes would have been in a listing.
+	// removed maps a folder to a file that the change removes from it. A listing of that folder is changed too.
 	removed := map[string]string{}
 	for path := range c.Changed {
 		if _, err := os.Lstat(path); err != nil {
@@ -45,6 +45,7 @@ func (s Side) workingFile() string {
 		for _, in := range seen.Inputs {
 			switch {
 			case in.Place != workload.OnHost, r.Lent.Covers(in.Path):
+				continue
 			case c.Changed.Covers(in.Path):
 				return in.Path
 			case in.Use.Has(trace.Listed) && removed[in.Path] != "":

@@ -12,8 +12,8 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// checkGaps gives an error if either side used a path at which a revision has only a placeholder.
-// The other side's use counts, since a pattern finds nothing in the placeholder of a folder.
+// checkGaps returns an error if either side used a gap: a submodule or LFS file for which a revision has only a
+// placeholder. Use by the other side counts too, because a pattern matches nothing in a folder's placeholder.
 func (p Pair) checkGaps() error {
 	for _, r := range []*matrix.Revision{p.Old.Workload.Revision, p.New.Workload.Revision} {
 		if r.FirstGap() == "" {
@@ -29,16 +29,16 @@ func (p Pair) checkGaps() error {
 	return nil
 }
 
-// usedGap names a gap of a revision that the side used, or is empty.
+// usedGap returns a gap of a revision that the side used, or "" if there is none.
 func (s Side) usedGap(r *matrix.Revision) string {
-	// A build asks after many files that it then leaves alone, and the placeholder answers for those.
+	// A build calls stat on many files that it never reads, and a placeholder is good enough for that.
 	if gap := gapIn(r, s.Product.Evidence.Building, ^trace.Looked); gap != "" {
 		return gap
 	}
 	return gapIn(r, s.running(), ^trace.Use(0))
 }
 
-// gapIn finds a gap that was put to one of some uses, or within which anything was sought.
+// gapIn finds a gap that was used in one of the given ways, or within which any path was used.
 func gapIn(r *matrix.Revision, observations []workload.Observation, uses trace.Use) string {
 	for _, seen := range observations {
 		for _, in := range seen.Inputs {

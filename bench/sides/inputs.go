@@ -15,38 +15,39 @@ import (
 	"github.com/optbench/optbench/internal/filekind"
 )
 
-// Inputs says how the files that two sides run among differ.
+// Inputs says how the input files of two sides differ.
 type Inputs struct {
-	// Equal says that neither program could have told them apart.
+	// Equal says that neither program could have noticed a difference in its files.
 	Equal bool
-	// Changed names those that a program uses, as the repository does.
+	// Changed names the differing files that a program uses, relative to the repository.
 	Changed []string
-	// Built names, by their paths in the workload's folder, the data that a program reads and that the builds
-	// left unlike each other.
+	// Built names the data files that a program reads, and that the two builds made differently.
+	// The paths are relative to the workload's folder.
 	Built []string
-	// Blind, unless empty, says why that is not known. Changed then holds all that it might use.
+	// Blind, unless it is empty, says why the programs were not traced. Changed then holds all that they might use.
 	Blind string
 }
 
-// Inputs compares what the two programs used. Command is the one that they ran.
+// Inputs compares what the two programs used. The command is the one that they ran.
 func (p Pair) Inputs(store *cache.Store, command string) Inputs {
 	c := p.comparison()
 	if blind := cmp.Or(p.Old.WarmUp.Blind, p.New.WarmUp.Blind); blind != "" {
 		return Inputs{Changed: p.possibleInputs(command), Blind: blind}
 	}
-	holders := holdersOf(c.Changed)
+	parents := parentsOf(c.Changed)
 	found := Inputs{Built: p.builtData()}
-	// What the first execution leaves behind may lead the next to other files.
-	found.Equal = found.Built == nil &&
-		(!p.Old.leavesFiles() && !p.New.leavesFiles() || p.possibleInputs(command) == nil)
+	// Only the first execution is traced. If it leaves files behind, those may lead later executions to other inputs.
+	laterMayDiffer := (p.Old.leavesFiles() || p.New.leavesFiles()) && p.possibleInputs(command) != nil
+	found.Equal = found.Built == nil && !laterMayDiffer
 	for _, in := range slices.Concat(p.Old.WarmUp.Inputs, p.New.WarmUp.Inputs) {
 		isChanged := c.Changed.Covers(in.Path)
 		onlyWritten := in.Use&^(trace.Written|trace.Removed) == 0
-		if !isChanged && !holders[in.Path] || onlyWritten || p.Old.state(store, in) == p.New.state(store, in) {
+		if !isChanged && !parents[in.Path] || onlyWritten || p.Old.state(store, in) == p.New.state(store, in) {
 			continue
 		}
-		// A program that makes use of a new name in a listing goes on to ask about that file.
-		if found.Equal = false; isChanged {
+		found.Equal = false
+		// A folder is not named. If a program uses a new entry in its listing, that file is named instead.
+		if isChanged {
 			found.Changed = append(found.Changed, c.Name(in.Path))
 		}
 	}
@@ -55,7 +56,7 @@ func (p Pair) Inputs(store *cache.Store, command string) Inputs {
 	return found
 }
 
-// builtData gives [Inputs.Built].
+// builtData returns the value of [Inputs.Built].
 func (p Pair) builtData() (names []string) {
 	for _, name := range slices.Concat(p.Old.ProductsRead, p.New.ProductsRead) {
 		old, now := p.Old.Product.Program.Files[name], p.New.Product.Program.Files[name]
@@ -78,7 +79,7 @@ func (s Side) leavesFiles() bool {
 
 func (s Side) nameOf(path string) string { return strings.TrimPrefix(path, s.Workload.Dir+"/") }
 
-// state gives that of the side's own version of a path that either side used.
+// state returns the state of the side's own version of a path that either side used.
 func (s Side) state(store *cache.Store, in workload.Input) workload.State {
 	in.Place = workload.InRevision
 	if strings.HasPrefix(in.Path+"/", s.Workload.Dir+"/") {
@@ -87,6 +88,7 @@ func (s Side) state(store *cache.Store, in workload.Input) workload.State {
 	return s.Tree.State(store, in, nil)
 }
 
+// possibleInputs names the changed files that a program might read, for when it is not known which it does.
 func (p Pair) possibleInputs(command string) (names []string) {
 	c := p.comparison()
 	for _, path := range slices.Sorted(maps.Keys(c.Changed)) {

@@ -18,9 +18,9 @@ import (
 // It may have been made from today's sources, and would then carry the change to the base.
 type loan struct {
 	path string
-	// how says in what way, with a %s for the file's name.
+	// how says how the pair depends on the file. It is a format with one %s, for the file's name.
 	how string
-	// runs says that the program loads it.
+	// runs says that the program loads the file as a library or a script.
 	runs bool
 }
 
@@ -31,7 +31,7 @@ const (
 	lookedFor = "the build looks for %s, which git ignores"
 )
 
-// checkLoans gives an error if a loan may be made from a changed file that nothing accounts for.
+// checkLoans returns an error if a loan may have been generated from a changed file that no traced step read.
 func (p Pair) checkLoans(readByAny matrix.Paths) error {
 	c := p.comparison()
 	if len(c.Recipes) == 0 {
@@ -62,24 +62,24 @@ func (p Pair) checkLoans(readByAny matrix.Paths) error {
 	return nil
 }
 
-// unread keeps those of some files or folders of which nothing was read.
+// unread returns the files and folders among paths of which nothing was read.
 func unread(paths []string, read matrix.Paths) []string {
-	holders := holdersOf(read)
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return read[path] || holders[path] })
+	parents := parentsOf(read)
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return read[path] || parents[path] })
 }
 
-// holdersOf gives the folders above some paths.
-func holdersOf(paths matrix.Paths) matrix.Paths {
-	holders := matrix.Paths{}
+// parentsOf returns all the folders above the paths.
+func parentsOf(paths matrix.Paths) matrix.Paths {
+	parents := matrix.Paths{}
 	for path := range paths {
-		for above := filepath.Dir(path); !holders[above]; above = filepath.Dir(above) {
-			holders[above] = true
+		for above := filepath.Dir(path); !parents[above]; above = filepath.Dir(above) {
+			parents[above] = true
 		}
 	}
-	return holders
+	return parents
 }
 
-// mayBeCompiled reports whether a loan could come from C or C++. What sets up a build does not.
+// mayBeCompiled reports whether a loan could have been made from a source file. A file that only sets up a build could not.
 func (p Pair) mayBeCompiled(l loan) bool {
 	kind := p.Old.kindOf(l.path)
 	switch {
@@ -101,14 +101,14 @@ func isPythonEnvironment(path, root string) bool {
 	return false
 }
 
-// loans lists the pair's, the surest first.
+// loans lists the pair's loans, those that were certainly used first.
 func (p Pair) loans() []loan {
 	loans := p.Old.borrowedCode()
 	for _, path := range slices.Concat(p.Old.Wanted(), p.New.Wanted()) {
 		loans = append(loans, loan{path: path, how: lookedFor})
 	}
 	if p.SameCode && p.Old.blind() != "" {
-		loans = append(loans, p.Old.borrowedAtHand()...)
+		loans = append(loans, p.Old.possibleLoans()...)
 	}
 	// A script that the change adds is lent too, so that both sides get the same task.
 	return slices.DeleteFunc(loans, func(l loan) bool { return p.comparison().Changed.Covers(l.path) })
@@ -152,7 +152,7 @@ func (s Side) Wanted() (paths []string) {
 		made = append(made, seen.Made...)
 	}
 	slices.Sort(paths)
-	// A build in a folder of its own passes over the user's config.h on the way to the one that it made.
+	// An out-of-tree build looks for the user's config.h before it finds the one that it made. That is not a need.
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool {
 		info, err := os.Stat(path)
 		isFolder := err == nil && info.IsDir()
@@ -160,8 +160,8 @@ func (s Side) Wanted() (paths []string) {
 	})
 }
 
-// borrowedAtHand lists the borrowed code that a side which was not observed could have used.
-func (s Side) borrowedAtHand() (loans []loan) {
+// possibleLoans lists the borrowed code that a side could have used, for when it was not traced.
+func (s Side) possibleLoans() (loans []loan) {
 	w := s.Workload
 	builtWithout := func(path string) bool {
 		given := func(seen workload.Observation) bool { return !seen.Withheld(path) }

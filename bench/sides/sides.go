@@ -19,9 +19,9 @@ type Side struct {
 	Workload *matrix.Workload
 	Tree     *workload.Tree
 	Product  build.Product
-	// WarmUp covers its setup and its first execution.
+	// WarmUp is what its setup and its first execution were seen to use.
 	WarmUp workload.Observation
-	// ProductsRead names the files of its own build that those read.
+	// ProductsRead names the products of its own build that the warm-up read.
 	ProductsRead []string
 }
 
@@ -34,6 +34,7 @@ func (s Side) all() []workload.Observation {
 	return slices.Concat(s.Product.Evidence.Building, s.running())
 }
 
+// blind says why some part of the side was not traced. It is empty if all of it was.
 func (s Side) blind() string { return cmp.Or(s.Product.Evidence.Blind(), s.WarmUp.Blind) }
 
 // A Pair is a side and its baseline, which share a [matrix.Comparison].
@@ -45,7 +46,7 @@ type Pair struct {
 
 func (p Pair) comparison() *matrix.Comparison { return p.New.Workload.Comparison }
 
-// NoteRead adds to a set the files whose content some observations used.
+// NoteRead adds to the set read every file whose content the observations used.
 func NoteRead(read matrix.Paths, observations ...workload.Observation) {
 	for _, seen := range observations {
 		for _, in := range seen.Inputs {

@@ -92,7 +92,7 @@ func (flags *pairedFlags) withPair(cmd *cobra.Command, m *matrix.Matrix, do func
 
 // A pairing is cells in which the old side is the baseline of the new.
 type pairing struct {
-	revision.Change
+	revision.Pairing
 	// now and old name the sides.
 	now, old string
 	// commit is the base, if there is one.
@@ -141,7 +141,7 @@ func (flags *baseFlags) pairRevisions(ctx context.Context, m *matrix.Matrix, o b
 	}
 	p.close = func() { _ = workspace.Remove() }
 	o.Progress.Status("checking out "+p.old, 0, 0, 0)
-	p.Change, err = source.Against(ctx, p.commit, workspace.Dir, flags.only)
+	p.Pairing, err = source.Against(ctx, p.commit, workspace.Dir, flags.only)
 	return p, failed(err)
 }
 

@@ -10,58 +10,13 @@ import (
 	"strings"
 
 	"github.com/optbench/optbench/bench/build/toolchain"
-	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/matrix"
 )
 
-// An option is a flag with its arguments, a +stage, a variable, or the word project.
-type option []string
-
-func (o option) String() string { return cmdline.Join(o) }
-
-// name is the same for two values of one option.
-func (o option) name() string {
-	if o.isLevel() {
-		return "-O"
-	}
-	text := strings.Join(o, " ")
-	if name, _, valued := strings.Cut(strings.TrimPrefix(text, "--param="), "="); valued {
-		return name + "="
-	}
-	return text
-}
-
-func (o option) isLevel() bool { return len(o) == 1 && strings.HasPrefix(o[0], "-O") }
-
-// optionsOf lists what a variant asks for. Of several -O, only the last counts.
-func optionsOf(v matrix.Variant) (options []option) {
-	if v.FlagSet.Project {
-		options = append(options, option{matrix.ProjectFlags})
-	}
-	passesOn := false
-	for _, word := range slices.Concat(v.Compiler.Flags, v.FlagSet.Flags) {
-		if last := len(options) - 1; last >= 0 && (passesOn || strings.IndexAny(word, "-@") != 0) {
-			options[last], passesOn = append(options[last], word), false
-			continue
-		}
-		if (option{word}).isLevel() {
-			options = slices.DeleteFunc(options, option.isLevel)
-		}
-		options, passesOn = append(options, option{word}), word == "-mllvm" || strings.HasPrefix(word, "-X")
-	}
-	for _, variable := range v.FlagSet.Variables {
-		options = append(options, option{variable})
-	}
-	for _, s := range v.FlagSet.Stages {
-		options = append(options, option{strings.TrimSuffix("+"+s.Name+"="+s.Argument, "=")})
-	}
-	return options
-}
-
-// A difference is one thing that the two sides have otherwise. Either may lack it.
+// A difference is one option on which the two sides disagree. It is nil for a side that lacks the option.
 type difference struct {
 	of, vs option
-	// implied says that the sides do not spell it: their -O levels set it.
+	// implied says that neither side names the option, and that their -O levels set it.
 	implied bool
 }
 
@@ -76,8 +31,8 @@ func (d difference) String() string {
 type space struct {
 	of, vs      []option
 	differences []difference
-	// If the levels have been taken apart, every build has the higher one, and
-	// ofLevel says whose that is.
+	// level is nil unless a difference of -O level has been split into flags. Every build then has this level,
+	// which is the higher of the two. ofLevel says that it is the level of the side given as --of.
 	level   option
 	ofLevel bool
 }
@@ -94,7 +49,8 @@ func newSpace(of, vs []option) *space {
 		}
 		d := difference{of: o}
 		if k := slices.IndexFunc(dropped, func(other option) bool { return other.name() == o.name() }); k >= 0 {
-			d.vs, dropped = dropped[k], slices.Delete(slices.Clone(dropped), k, k+1)
+			d.vs = dropped[k]
+			dropped = slices.Delete(dropped, k, k+1)
 		}
 		s.differences = append(s.differences, d)
 	}
@@ -104,13 +60,14 @@ func newSpace(of, vs []option) *space {
 	return s
 }
 
-// levels gives the sides' -O, if they differ and both are known. own holds the
-// workload's flags.
+// levels returns the position of the difference in -O level, and each side's level.
+// The position is -1 if the levels are equal, or if one is left to a project's own build.
 func (s *space) levels(w *matrix.Workload) (i int, of, vs option) {
 	i = slices.IndexFunc(s.differences, func(d difference) bool { return d.of.isLevel() || d.vs.isLevel() })
 	if i < 0 {
 		return -1, nil, nil
 	}
+	// A side that names no level gets that of the workload's own flags, or else the compiler's default.
 	var unsaid option
 	if w.Binary == "" {
 		unsaid = option{"-O0"}
@@ -120,7 +77,8 @@ func (s *space) levels(w *matrix.Workload) (i int, of, vs option) {
 			}
 		}
 	}
-	if of, vs = s.differences[i].of, s.differences[i].vs; of == nil {
+	of, vs = s.differences[i].of, s.differences[i].vs
+	if of == nil {
 		of = unsaid
 	} else if vs == nil {
 		vs = unsaid
@@ -133,6 +91,12 @@ func (s *space) levels(w *matrix.Workload) (i int, of, vs option) {
 
 var levelOrder = []string{"-O0", "-Og", "-O", "-O1", "-Oz", "-Os", "-O2", "-O3", "-Ofast"}
 
+// affectsSettings reports whether a flag can change what gcc -Q --help shows, and names no file that gcc would open.
+func affectsSettings(flag string) bool {
+	isOptimisation := strings.HasPrefix(flag, "-f") && !strings.Contains(flag, "prof")
+	return isOptimisation || strings.HasPrefix(flag, "--param") || strings.HasPrefix(flag, "-m")
+}
+
 // expandLevels replaces a difference of -O by the optimisations and parameters
 // that gcc sets for it. Passes are switched off from the higher level, since
 // many cannot be switched on from the lower.
@@ -144,9 +108,7 @@ func (s *space) expandLevels(ctx context.Context, t *toolchain.Toolchain, w *mat
 	settings := func(options []option, level option) (map[string]string, error) {
 		var flags []string
 		for _, o := range options {
-			// Only these bear on the settings, and others may name files.
-			if word := o[0]; strings.HasPrefix(word, "--param") || strings.HasPrefix(word, "-m") ||
-				strings.HasPrefix(word, "-f") && !strings.Contains(word, "prof") {
+			if affectsSettings(o[0]) {
 				flags = append(flags, o...)
 			}
 		}
@@ -159,8 +121,11 @@ func (s *space) expandLevels(ctx context.Context, t *toolchain.Toolchain, w *mat
 	if err := cmp.Or(errOurs, errTheirs, errAlike); err != nil {
 		return err
 	}
+	// An unknown level, such as -O4, wraps around to the highest rank.
 	rank := func(level option) uint { return uint(slices.Index(levelOrder, level[0])) }
-	if s.level, s.ofLevel = vs, rank(of) > rank(vs); s.ofLevel {
+	s.level = vs
+	s.ofLevel = rank(of) > rank(vs)
+	if s.ofLevel {
 		s.level = of
 	}
 	s.differences = slices.Delete(s.differences, i, i+1)
@@ -172,16 +137,15 @@ func (s *space) expandLevels(ctx context.Context, t *toolchain.Toolchain, w *mat
 	return nil
 }
 
-// build gives the options that take the chosen differences from the side in
-// question, and the rest from the other.
+// build returns the options that take the chosen differences from the side given as --of, and the rest from --vs.
 func (s *space) build(chosen []int) []option { return s.buildAt(s.level, s.ofLevel, chosen) }
 
-// buildAt does so from one side's level.
+// buildAt is like build, but starts from the given level, which ofLevel says to be that of --of or of --vs.
 func (s *space) buildAt(level option, ofLevel bool, chosen []int) (options []option) {
 	if level != nil {
 		options = append(options, level)
 	}
-	left := map[string]bool{}
+	leftOut := map[string]bool{}
 	for i, d := range s.differences {
 		switch taken := slices.Contains(chosen, i); {
 		case d.implied && taken && !ofLevel:
@@ -189,24 +153,34 @@ func (s *space) buildAt(level option, ofLevel bool, chosen []int) (options []opt
 		case d.implied && !taken && ofLevel:
 			options = append(options, d.vs)
 		case !d.implied && !taken:
-			if left[d.of.String()] = true; d.vs != nil {
+			leftOut[d.of.String()] = true
+			if d.vs != nil {
 				options = append(options, d.vs)
 			}
 		}
 	}
 	for _, o := range s.of {
-		if !left[o.String()] && (level == nil || !o.isLevel()) {
+		if !leftOut[o.String()] && (level == nil || !o.isLevel()) {
 			options = append(options, o)
 		}
 	}
-	// The word project must lead a flag set, and people put the level next.
-	place := func(o option) int { return slices.Index([]bool{o[0] == matrix.ProjectFlags, o.isLevel(), true}, true) }
-	slices.SortStableFunc(options, func(a, b option) int { return place(a) - place(b) })
+	slices.SortStableFunc(options, func(a, b option) int { return usualPosition(a) - usualPosition(b) })
 	return options
 }
 
-// advice gives the better side's speed in the other's terms: the side in
-// question without the culprits if it is worse, and else the other with them.
+// usualPosition orders options. The word project must come first in a flag set, and people put the level next.
+func usualPosition(o option) int {
+	switch {
+	case o[0] == matrix.ProjectFlags:
+		return 0
+	case o.isLevel():
+		return 1
+	}
+	return 2
+}
+
+// advice returns the slower side's options, changed just enough to get the faster side's speed.
+// If --of is worse, that is --of without the culprits. Otherwise it is --vs with them.
 func (s *space) advice(culprits []int, worse bool) []option {
 	side, chosen := s.vs, culprits
 	if worse {
@@ -221,7 +195,10 @@ func (s *space) advice(culprits []int, worse bool) []option {
 	return s.buildAt(level, worse, chosen)
 }
 
-// except lists the differences but for some.
+// all returns the positions of all differences.
+func (s *space) all() []int { return s.except(nil) }
+
+// except returns the positions of all differences other than the given ones.
 func (s *space) except(some []int) (rest []int) {
 	for i := range s.differences {
 		if !slices.Contains(some, i) {
@@ -236,24 +213,4 @@ func (s *space) names(chosen []int) (names []string) {
 		names = append(names, s.differences[i].String())
 	}
 	return names
-}
-
-func spell(options []option) string { return cmdline.Join(slices.Concat(options...)) }
-
-// flagSet makes a set of options.
-func flagSet(name string, options []option) *matrix.FlagSet {
-	set := &matrix.FlagSet{Name: name}
-	for _, o := range options {
-		if stage, ok := strings.CutPrefix(o[0], "+"); ok {
-			name, argument, _ := strings.Cut(stage, "=")
-			set.Stages = append(set.Stages, matrix.StageWord{Name: name, Argument: argument})
-		} else if o[0] == matrix.ProjectFlags {
-			set.Project = true
-		} else if matrix.IsVariable(o[0]) {
-			set.Variables = set.Variables.With(o[0])
-		} else {
-			set.Flags = append(set.Flags, o...)
-		}
-	}
-	return set
 }
