@@ -69,7 +69,11 @@ func TestOnlyAProfileThatFitsCountsAsPGOInRust(t *testing.T) {
 	p.expectFailure("-Cprofile-use=garbage.profdata", results.Failed, "garbage.profdata")
 	p.expectFailure("+pgo=foreign.profraw", results.Failed, "profile matched 0 of its")
 	p.expectFailure("+pgo=other.profraw", results.Failed, "none in the program's own crate")
-	p.write(map[string]string{"steps/src/lib.rs": strings.Replace(collatz, "count += 1;", "count += 1; if count > 999 { panic!() }", 1)})
+	p.write(
+		map[string]string{
+			"steps/src/lib.rs": strings.Replace(collatz, "count += 1;", "count += 1; if count > 999 { panic!() }", 1),
+		},
+	)
 	p.expectFailure("+pgo=own.profraw", results.Failed, "it is stale for 1")
 }
 

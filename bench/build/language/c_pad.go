@@ -37,6 +37,12 @@ func assemblePad(ctx context.Context, c *driver.Cell, shift uint64) ([]string, e
 	// Constants come before the code in some linkers, and must not move it within its cache line.
 	const lineSize = 64
 	text := fmt.Sprintf(padSource, shift, shift/8/lineSize*lineSize)
-	object, err := cc.CompileText(ctx, c, slices.Concat(c.Toolchain.Flags, target), fmt.Sprintf("pad-%d.s", shift), text)
+	object, err := cc.CompileText(
+		ctx,
+		c,
+		slices.Concat(c.Toolchain.Flags, target),
+		fmt.Sprintf("pad-%d.s", shift),
+		text,
+	)
 	return []string{object}, err
 }

@@ -36,7 +36,13 @@ var Rust = newDialect(dialectSpec{
 	},
 	annotated: func(_ *cell, r driver.Recipe) driver.Recipe {
 		// At the next level of debug information, rustc keeps more variables and makes other code.
-		return r.With("-Cdebuginfo=1", "-Cstrip=none", "-Cremark=inline", "-Cremark=loop-vectorize", "-Cremark=slp-vectorizer")
+		return r.With(
+			"-Cdebuginfo=1",
+			"-Cstrip=none",
+			"-Cremark=inline",
+			"-Cremark=loop-vectorize",
+			"-Cremark=slp-vectorizer",
+		)
 	},
 })
 
@@ -66,7 +72,9 @@ func (s rustLTO) prove(_ context.Context, _ *cell, a *driver.Artifact) (string, 
 			s.flag,
 		)
 	case plan.HasCore:
-		return "", errors.New("the linker was given the standard library as it came, so rustc did not optimise across crates")
+		return "", errors.New(
+			"the linker was given the standard library as it came, so rustc did not optimise across crates",
+		)
 	}
 	kind := strings.TrimPrefix(s.flag, "-Clto=")
 	evidence := fmt.Sprintf("rustc ran %s LTO over %d crates and the standard library", kind, len(a.Objects))

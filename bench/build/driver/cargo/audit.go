@@ -55,7 +55,8 @@ func (s *standIn) Account(_ map[string]time.Time, found *step.Discovery[project.
 	return nil
 }
 
-// programAt gives the crate whose code is in a file, or nil. It goes by content, since cargo copies and renames programs.
+// programAt gives the crate whose code is in a file, or nil.
+// It goes by content, since cargo copies and renames programs.
 func (s *standIn) programAt(path string) *crate {
 	code := elfinfo.CodeDigest(path)
 	for _, output := range slices.Sorted(maps.Keys(s.crates)) {
@@ -69,7 +70,7 @@ func (s *standIn) programAt(path string) *crate {
 // cratesOf lists a program's own crate, and then all that are linked into it.
 func (s *standIn) cratesOf(program *crate) ([]*crate, error) {
 	crates, seen := []*crate{program}, map[string]bool{}
-	for next := 0; next < len(crates); next++ { //nolint:intrange // The list grows meanwhile.
+	for next := 0; next < len(crates); next++ {
 		for _, output := range crates[next].dependencies() {
 			dependency := s.crates[output]
 			if dependency == nil {
@@ -84,7 +85,8 @@ func (s *standIn) cratesOf(program *crate) ([]*crate, error) {
 	return crates, nil
 }
 
-// describeCrates adds the crates to the facts as objects, the program's own first, and says which of them got the flags.
+// describeCrates adds the crates to the facts as objects, the program's own
+// first, and says which of them got the flags.
 func (s *standIn) describeCrates(program *crate, crates []*crate, facts *project.Facts) error {
 	facts.Contested = driver.OwnFlags{}
 	var unoptimised []string

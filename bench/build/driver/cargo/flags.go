@@ -29,7 +29,8 @@ var (
 	}
 )
 
-// Respell makes one word of each code generation option, as in -Copt-level=3. It also takes a level as C compilers spell it.
+// Respell makes one word of each code generation option, as in -Copt-level=3.
+// It also takes a level as C compilers spell it.
 func Respell(flags []string) (words []string) {
 	for i := 0; i < len(flags); i++ {
 		word := flags[i]

@@ -57,7 +57,9 @@ func checkSurroundings(ctx context.Context, c *driver.Cell, cargo string) error 
 	for _, path := range original {
 		if !slices.Contains(copied, path) {
 			return fmt.Errorf(
-				"%s configures this build, but lies outside its folder; "+remedy, path, filepath.Dir(filepath.Dir(path)),
+				"%s configures this build, but lies outside its folder; "+remedy,
+				path,
+				filepath.Dir(filepath.Dir(path)),
 			)
 		}
 	}
@@ -66,7 +68,10 @@ func checkSurroundings(ctx context.Context, c *driver.Cell, cargo string) error 
 		theirs, _ := os.ReadFile(path)
 		own, _ := os.ReadFile(c.Path(filepath.Join(".cargo", filepath.Base(path))))
 		if !slices.Contains(original, path) && !bytes.Equal(theirs, own) {
-			return fmt.Errorf("%s would configure this build, since optbench's cache lies beneath it; move the cache", path)
+			return fmt.Errorf(
+				"%s would configure this build, since optbench's cache lies beneath it; move the cache",
+				path,
+			)
 		}
 	}
 	return nil

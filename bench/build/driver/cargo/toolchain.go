@@ -91,7 +91,9 @@ func CheckProfileRuntime(ctx context.Context, t *toolchain.Toolchain) error {
 		return toolchain.Ask(ctx, "", toolchain.Environment(), t.Driver, "--print", "target-libdir")
 	})
 	if err == nil && filesStarting(dir, "libprofiler_builtins") == nil {
-		return toolchain.Skip("this rustc was built without the profiler's runtime; install one that has it, as rustup's does")
+		return toolchain.Skip(
+			"this rustc was built without the profiler's runtime; install one that has it, as rustup's does",
+		)
 	}
 	return err
 }
