@@ -64,14 +64,15 @@ func spell(options []option) string { return cmdline.Join(slices.Concat(options.
 func flagSet(name string, options []option) *matrix.FlagSet {
 	set := &matrix.FlagSet{Name: name}
 	for _, o := range options {
-		if stage, ok := strings.CutPrefix(o[0], "+"); ok {
+		switch stage, isStage := strings.CutPrefix(o[0], "+"); {
+		case isStage:
 			name, argument, _ := strings.Cut(stage, "=")
 			set.Stages = append(set.Stages, matrix.StageWord{Name: name, Argument: argument})
-		} else if o[0] == matrix.ProjectFlags {
+		case o[0] == matrix.ProjectFlags:
 			set.Project = true
-		} else if matrix.IsVariable(o[0]) {
+		case matrix.IsVariable(o[0]):
 			set.Variables = set.Variables.With(o[0])
-		} else {
+		default:
 			set.Flags = append(set.Flags, o...)
 		}
 	}
