@@ -178,6 +178,10 @@ const (
 
 func (e *executor) Execute(ctx context.Context, c *race.Contender, r race.Round) []results.Sample {
 	e.status(r.Left, "round %d, %s", r.Number+1, c.Cell.Variant)
+	if e.lanes.Shared() {
+		// What we do between this lane's executions must not take the CPU from another's.
+		host.StayOn(e.seated.all())
+	}
 	o := e.options()
 	o.Cold = e.measure.Cold
 	o.Env = []string{padVariable + "=" + strings.Repeat("x", int(r.Seed%maxPadding))}

@@ -39,9 +39,15 @@ const (
 // openSession gives a session on a matrix with some flag sets.
 func openSession(t *testing.T, flags string) (*Session, *transcript) {
 	t.Helper()
+	return openSessionOn(t, map[string]string{"main.c": reportingProgram, "matrix.yaml": flags + reportingWorkload})
+}
+
+// openSessionOn gives a session on a folder with some files, of which one is matrix.yaml.
+func openSessionOn(t *testing.T, files map[string]string) (*Session, *transcript) {
+	t.Helper()
 	dir := t.TempDir()
 	t.Setenv(host.LockVariable, filepath.Join(t.TempDir(), "lock"))
-	for name, text := range map[string]string{"main.c": reportingProgram, "matrix.yaml": flags + reportingWorkload} {
+	for name, text := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
 			t.Fatal(err)
 		}

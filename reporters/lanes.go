@@ -73,7 +73,7 @@ func checkedSentences(tables []compare.Table) (sentences []string) {
 		case t.Interference == nil:
 		case !math.IsNaN(t.Interference.Bound):
 			checked = append(checked, t)
-		default:
+		case !allIdentical(t):
 			unchecked = append(unchecked, clip(t.Name, 100))
 		}
 	}
@@ -93,6 +93,12 @@ func checkedSentences(tables []compare.Table) (sentences []string) {
 		sentences = append(sentences, "Too few rounds ran to check "+compare.List(unchecked)+" for interference.")
 	}
 	return sentences
+}
+
+// allIdentical reports whether a table compares builds that cannot differ, so that no verdict rests on its times.
+func allIdentical(t compare.Table) bool {
+	differs := func(row compare.Row) bool { return row.Identity == "" || row.Identity != t.Rows[0].Identity }
+	return len(t.Rows) > 1 && !slices.ContainsFunc(t.Rows, differs)
 }
 
 // aloneSentences names the first few workloads that left their lanes, with the reasons.

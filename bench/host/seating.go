@@ -6,7 +6,10 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sys/unix"
 )
 
 // A Seating shares out a machine's physical cores among workloads that run at once.
@@ -163,4 +166,16 @@ func (s *Seating) Reserved() (cpus []int) {
 		}
 	}
 	return cpus
+}
+
+// StayOn gives the calling goroutine a thread of its own for the rest of its
+// life, and moves that thread to some CPUs until the next [Machine.Vacate].
+func StayOn(cpus []int) {
+	runtime.LockOSThread()
+	var set unix.CPUSet
+	for _, cpu := range cpus {
+		set.Set(cpu)
+	}
+	// A CPU that cannot be had fails the execution too, and is reported there.
+	_ = unix.SchedSetaffinity(0, &set)
 }

@@ -1,0 +1,76 @@
+//go:build linux
+
+package bench
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/check"
+)
+
+// The program of "rooted" reads a file by the path of the folder where it was built.
+const (
+	lanesProgram = `#include <stdio.h>
+		#include <unistd.h>
+		int main(void) {
+		#ifdef ROOT
+			if (access(ROOT "/main.c", R_OK) != 0) return 1;
+		#endif
+			usleep(5000);
+			printf("took %d ms\n", TOOK);
+		}`
+	lanesMatrix = `
+flags: {old: -DTOOK=10, new: -DTOOK=20}
+measure: {lanes: auto, layouts: 4, rounds: 9}
+base: &base
+  binary: app
+  run: {first: $BIN, second: $BIN}
+  metrics: {work: {pattern: 'took (\S+) ms', unit: ms}}
+`
+)
+
+// measureInLanes gates the two rows of a project that a command builds.
+func measureInLanes(t *testing.T, build string) *results.Run {
+	t.Helper()
+	s, _ := openSessionOn(t, map[string]string{
+		"main.c": lanesProgram, "build.sh": build,
+		"matrix.yaml": lanesMatrix + "workloads: {app: {<<: *base, build: sh build.sh}}",
+	})
+	if len(s.machine.NewSeating(nil).Cores(s.machine.Allowed)) < 2 {
+		t.Skip("lanes need two physical cores")
+	}
+	run := measure(t, s, Question{Gate: &results.Gate{}}, &Folder{Dir: t.TempDir()})
+	if g := check.JudgeGate(run, nil); g.Verdict != check.Regressed || run.Lanes != 2 {
+		t.Errorf("the gate %s in %d lanes", g.Verdict, run.Lanes)
+	}
+	for _, w := range run.Workloads {
+		failed := func(c *results.Cell) bool { return w.Facts(c).Status != results.OK }
+		if w.MustBeAlone() || slices.ContainsFunc(w.Cells, failed) {
+			t.Errorf("%s has %v and %s", w.Name, w.Notes, marshal(t, w.Cells))
+		}
+	}
+	return run
+}
+
+func TestTheRowsOfOneBuildShareTheHost(t *testing.T) {
+	run := measureInLanes(t, "cc main.c -o app")
+	first, second := run.Workload("app/first"), run.Workload("app/second")
+	if slices.Equal(first.CPUs, second.CPUs) {
+		t.Errorf("both ran on %v", first.CPUs)
+	}
+	for _, w := range []*results.Workload{first, second} {
+		if len(w.Company.Rounds) == 0 || len(w.Company.Solos) == 0 {
+			t.Errorf("%s met %+v", w.Name, w.Company)
+		}
+	}
+}
+
+func TestTheRowsOfABuildThatNamesItsFolderTakeTurns(t *testing.T) {
+	for _, w := range measureInLanes(t, `cc -DROOT="\"$PWD\"" main.c -o app`).Workloads {
+		if len(w.Company.Rounds) > 0 {
+			t.Errorf("%s met %+v", w.Name, w.Company)
+		}
+	}
+}
