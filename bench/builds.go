@@ -44,16 +44,8 @@ type entrant struct {
 	among *matrix.Workload
 	// data holds files of that revision's build, which take the place of its own.
 	data map[string]workload.File
-	// needsNoHome says that the folder where it was built need not lead to its sandbox.
-	needsNoHome bool
-}
-
-// program readies one of the entrant's builds for its sandbox.
-func (e *entrant) program(p workload.Program) workload.Program {
-	if e.needsNoHome {
-		p.Home = ""
-	}
-	return p
+	// ignoresHome says that its build does not seem to name the folder where it was made.
+	ignoresHome bool
 }
 
 func (e *entrant) ok() bool                   { return e.Cell.Status == results.OK }
@@ -348,7 +340,7 @@ func (b *builds) course(ctx context.Context) (*course, error) {
 	}
 	course := newCourse(ctx, b.out)
 	if course.lanes != nil {
-		spareHomes(b.entrants)
+		examineHomes(b.out, b.entrants)
 	}
 	read := b.readByBuilds()
 	for _, l := range b.lineups {
@@ -357,7 +349,7 @@ func (b *builds) course(ctx context.Context) (*course, error) {
 		programs.warmsBaselinesOnly = b.question.pace() == Screening
 		t := site.table(programs)
 		t.Paced = b.question.pace() != Unpaced
-		t.Exclusive, t.Metrics = programs.homes.trees(), b.question.metrics()
+		t.Exclusive, t.Metrics = programs.homes.trees(true), b.question.metrics()
 		t.Unchecked = b.question.pace() == Screening
 		programs.revisions = &revisions{programs: programs, table: t, read: read, adds: b.question.Search == nil}
 		for _, e := range l.entrants {

@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/results"
 )
 
 // homes keeps other runs out of the folders where a table's projects were built,
@@ -16,12 +18,14 @@ import (
 type homes struct {
 	entrants []*entrant
 	releases []func()
+	// inLane says that the visit in progress does without the homes that its programs ignore.
+	inLane bool
 }
 
 // trees lists the folders to claim. In one order, two runs cannot wait for each other.
-func (h *homes) trees() (trees []string) {
+func (h *homes) trees(inLane bool) (trees []string) {
 	for _, e := range h.entrants {
-		if home := e.product.Program.Home; home != "" && e.ok() && !e.needsNoHome {
+		if home := e.product.Program.Home; home != "" && e.ok() && !(inLane && e.ignoresHome) {
 			trees = append(trees, filepath.Dir(filepath.Dir(home)))
 		}
 	}
@@ -30,7 +34,7 @@ func (h *homes) trees() (trees []string) {
 }
 
 func (h *homes) claim(ctx context.Context) {
-	for _, tree := range h.trees() {
+	for _, tree := range h.trees(h.inLane) {
 		// What prevents the claim will fail the execution too, and be reported there.
 		if release, _ := cache.ClaimTree(ctx, tree); release != nil {
 			h.releases = append(h.releases, release)
@@ -45,14 +49,27 @@ func (h *homes) release() {
 	h.releases = nil
 }
 
-// spareHomes marks the entrants that can do without their homes. A home leads to one sandbox
-// at a time, so only then can several rows of one build be measured at once.
-func spareHomes(builds map[buildID][]*entrant) {
+// program readies one of an entrant's builds for its sandbox.
+func (h *homes) program(e *entrant, p workload.Program) workload.Program {
+	if h.inLane && e.ignoresHome {
+		p.Home = ""
+	}
+	return p
+}
+
+// examineHomes marks the entrants that can do without their homes. A home leads to one
+// sandbox at a time, so only then can several rows of one build be measured at once.
+func examineHomes(out *recording, builds map[buildID][]*entrant) {
 	for _, entrants := range builds {
 		program := entrants[0].product.Program
-		if len(entrants) > 1 && program.Home != "" && !program.NamesHome() {
-			for _, e := range entrants {
-				e.needsNoHome = true
+		if len(entrants) < 2 || program.Home == "" {
+			continue
+		}
+		named := program.NamesHome()
+		for _, e := range entrants {
+			e.ignoresHome = !named
+			if named {
+				out.note(&out.Run.Workload(e.Cell.Workload).Notes, results.Note{Kind: results.TakesTurns})
 			}
 		}
 	}

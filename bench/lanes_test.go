@@ -10,13 +10,13 @@ import (
 	"github.com/optbench/optbench/results/check"
 )
 
-// The program of "rooted" reads a file by the path of the folder where it was built.
+// With SOURCE, the program looks for a file by the path of the folder where it was built.
 const (
 	lanesProgram = `#include <stdio.h>
 		#include <unistd.h>
 		int main(void) {
-		#ifdef ROOT
-			if (access(ROOT "/main.c", R_OK) != 0) return 1;
+		#ifdef SOURCE
+			if (access(SOURCE, R_OK) != 0) return 1;
 		#endif
 			usleep(5000);
 			printf("took %d ms\n", TOOK);
@@ -47,7 +47,7 @@ func measureInLanes(t *testing.T, build string) *results.Run {
 	}
 	for _, w := range run.Workloads {
 		failed := func(c *results.Cell) bool { return w.Facts(c).Status != results.OK }
-		if w.MustBeAlone() || slices.ContainsFunc(w.Cells, failed) {
+		if slices.ContainsFunc(w.Cells, failed) {
 			t.Errorf("%s has %v and %s", w.Name, w.Notes, marshal(t, w.Cells))
 		}
 	}
@@ -55,7 +55,7 @@ func measureInLanes(t *testing.T, build string) *results.Run {
 }
 
 func TestTheRowsOfOneBuildShareTheHost(t *testing.T) {
-	run := measureInLanes(t, "cc main.c -o app")
+	run := measureInLanes(t, "cc main.c -o app; pwd >CMakeCache.txt")
 	first, second := run.Workload("app/first"), run.Workload("app/second")
 	if slices.Equal(first.CPUs, second.CPUs) {
 		t.Errorf("both ran on %v", first.CPUs)
@@ -68,9 +68,19 @@ func TestTheRowsOfOneBuildShareTheHost(t *testing.T) {
 }
 
 func TestTheRowsOfABuildThatNamesItsFolderTakeTurns(t *testing.T) {
-	for _, w := range measureInLanes(t, `cc -DROOT="\"$PWD\"" main.c -o app`).Workloads {
-		if len(w.Company.Rounds) > 0 {
+	for _, w := range measureInLanes(t, `cc -DSOURCE="\"$PWD/main.c\"" main.c -o app`).Workloads {
+		if len(w.Company.Rounds) > 0 || !w.Process().Notes.Has(results.TakesTurns) {
 			t.Errorf("%s met %+v", w.Name, w.Company)
 		}
+	}
+}
+
+func TestARowThatNeedsItsFolderAfterAllGetsItAlone(t *testing.T) {
+	// Each character of the path is a separate store, so no file holds it whole.
+	const build = `stores=$(echo "$PWD/main.c" | sed "s/./*p++='&';/g")
+		cc -DSOURCE="({ static char path[999]; volatile char *p = path; $stores path; })" main.c -o app`
+	run := measureInLanes(t, build)
+	if w := run.Workload("app/first"); !w.Notes.Has(results.FailedInCompany) {
+		t.Errorf("its notes are %v", w.Notes)
 	}
 }

@@ -50,7 +50,7 @@ type outputs struct {
 // verify sets the output of the execution that has just ended in e's sandbox against a reference.
 func (c *outputs) verify(ctx context.Context, e *entrant, ref *workload.Reference) (err error) {
 	sandbox := c.programs.sandbox(e)
-	c.site.lanes.Aside(func() { err = sandbox.Verify(ctx, e.program(e.product.Program), ref) })
+	c.site.lanes.Aside(func() { err = sandbox.Verify(ctx, c.programs.homes.program(e, e.product.Program), ref) })
 	return err
 }
 

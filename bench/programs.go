@@ -77,6 +77,7 @@ func (p *programs) setUp(ctx context.Context) (order []*race.Contender) {
 	p.outputs = &outputs{site: p.site, programs: p, references: map[*entrant]reference{}}
 	p.reports = newReports(p.site, p.lineup, p.row.Benchmarks)
 	p.linker.open()
+	p.homes.inLane = p.site.lanes.Shared()
 	p.homes.claim(ctx)
 	for _, e := range p.alive() {
 		if e.ok() && p.sandbox(e) == nil && !p.site.isWithdrawn() {
@@ -99,10 +100,11 @@ func (p *programs) makeSandbox(ctx context.Context, e *entrant) (err error) {
 		launcher = &p.ownLauncher
 	}
 	var sandbox *workload.Sandbox
+	program := p.homes.program(e, e.product.Program)
 	p.site.lanes.Aside(func() {
 		var tree *workload.Tree
 		if tree, err = s.Builder.Tree(ctx, e.among); err == nil {
-			sandbox, err = workload.NewSandbox(ctx, s.workspace, tree, e.among, launcher, e.program(e.product.Program))
+			sandbox, err = workload.NewSandbox(ctx, s.workspace, tree, e.among, launcher, program)
 		}
 	})
 	if err == nil {
@@ -114,7 +116,7 @@ func (p *programs) makeSandbox(ctx context.Context, e *entrant) (err error) {
 // reset gives e's sandbox fresh files, and sets it up with e's program.
 func (p *programs) reset(ctx context.Context, e *entrant) (err error) {
 	sandbox := p.sandbox(e)
-	p.site.lanes.Aside(func() { err = sandbox.Reset(ctx, e.program(e.product.Program)) })
+	p.site.lanes.Aside(func() { err = sandbox.Reset(ctx, p.homes.program(e, e.product.Program)) })
 	return err
 }
 
@@ -155,8 +157,8 @@ func (p *programs) execute(
 		program.Files = maps.Clone(program.Files)
 		maps.Copy(program.Files, e.data)
 	}
-	sandbox := p.sandbox(e)
-	p.site.lanes.Aside(func() { result, err = sandbox.Execute(ctx, e.program(program), p.row.Command, o) })
+	sandbox, program := p.sandbox(e), p.homes.program(e, program)
+	p.site.lanes.Aside(func() { result, err = sandbox.Execute(ctx, program, p.row.Command, o) })
 	return result, err
 }
 
@@ -181,8 +183,8 @@ func (p *programs) blamesCompany(ctx context.Context, e *entrant, layout int, o 
 		return false
 	}
 	blamed := true
-	// The reference of an unstable output may itself have been spoilt.
-	if !isUnstable(err) {
+	// The reference of an unstable output may itself have been spoilt, and a home comes back only outside a lane.
+	if !isUnstable(err) && !e.ignoresHome {
 		p.site.lanes.Alone(func() {
 			if p.reset(ctx, p.sharing(e)[0]) == nil {
 				_, again := p.attempt(ctx, e, layout, o)

@@ -60,8 +60,24 @@ func composeLanes(p page, v View) {
 		return
 	}
 	sentences := []string{fmt.Sprintf("Up to %d workloads were measured at once.", v.Run.Lanes)}
+	if !slices.ContainsFunc(v.Tables, func(t compare.Table) bool { return t.Interference != nil }) {
+		sentences[0] = fmt.Sprintf("The run had %d lanes, but no round that counts ran beside another.", v.Run.Lanes)
+	}
+	if turns := takingTurns(v.Tables); turns != nil {
+		const reason = " took turns, because their build names its own folder, as in a run path."
+		sentences = append(sentences, compare.List(turns)+reason)
+	}
 	sentences = slices.Concat(sentences, checkedSentences(v.Tables), aloneSentences(v.Tables))
 	p.paragraph(strings.Join(sentences, " "))
+}
+
+func takingTurns(tables []compare.Table) (names []string) {
+	for _, t := range tables {
+		if t.Notes.Has(results.TakesTurns) {
+			names = append(names, clip(t.Name, 100))
+		}
+	}
+	return names
 }
 
 // checkedSentences gives the interference that the solo rounds could have missed.

@@ -22,6 +22,9 @@ var storedWords = map[results.NoteKind]struct {
 	results.WarmUpCounts: {
 		noteworthy, "the commands are long, so their first executions, which were not pinned, count as a round",
 	},
+	results.TakesTurns: {
+		routine, "the build names its own folder, as in a run path, so lanes measure its commands one at a time",
+	},
 	results.LoadSharesCPU: {misleading, "no CPU is left for the load, so it shares the server's"},
 	results.ServerKilled: {
 		noteworthy, "the server does not stop when asked, and is killed; say how to stop it under serve",

@@ -42,6 +42,8 @@ const (
 	ColdStart    NoteKind = "cold-start"
 	SetupsDiffer NoteKind = "setups-differ"
 	WarmUpCounts NoteKind = "warm-up-counts"
+	// TakesTurns marks a row that shares no time in the lanes with the other rows of its build.
+	TakesTurns NoteKind = "takes-turns"
 	// SharedCPUs has the Count of busy threads.
 	SharedCPUs    NoteKind = "shared-cpus"
 	LoadSharesCPU NoteKind = "load-shares-cpu"

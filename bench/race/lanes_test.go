@@ -71,7 +71,12 @@ func TestLanesAreCalibratedAsOneLaneIs(t *testing.T) {
 				w.checkSolos()
 			}
 			t.Logf("%-16s %d lanes, %v; %.1f%% withdrawn", host.name, lanes, &n, percent(withdrawn, n.rows))
-			if !n.calibrated() || withdrawn > plausible(n.rows, 0.2) {
+			// A host that drifts between a round and its solo round looks like company, which only costs time.
+			rate := 0.15
+			if host.name == "drifting" {
+				rate = 0.3
+			}
+			if !n.calibrated() || withdrawn > plausible(n.rows, rate) {
 				t.Error("that is too many")
 			}
 		}

@@ -6,22 +6,36 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/optbench/optbench/internal/filekind"
 )
 
-// NamesHome reports whether any file of the build holds the path of its Home, as in a run
-// path or a generated script. One that cannot be read is taken to hold it.
+// NamesHome reports whether the program, or a file that its build made for it, holds the
+// path of its Home, as in a run path or a script. One that cannot be read is taken to hold it.
 func (p Program) NamesHome() bool {
 	// A build may also name the folders beside its own.
 	home := filepath.Dir(p.Home)
-	for _, file := range p.Files {
-		if strings.Contains(file.Link, home) || file.Link == "" && mayHold(file.Path, home) {
+	for name, file := range p.Files {
+		if file.Link != "" && strings.Contains(file.Link, home) {
+			return true
+		}
+		if file.Link == "" && !servesTheBuild(name) && mayHold(file.Path, home) {
 			return true
 		}
 	}
 	return mayHold(p.Path, home)
+}
+
+// buildRecords names the files in which build systems keep their own state.
+var buildRecords = []string{"CMakeCache.txt", "compile_commands.json", "config.log", ".ninja_deps", ".ninja_log"}
+
+func servesTheBuild(name string) bool {
+	kind := filekind.ByName(name)
+	return kind == filekind.BuildFile || kind == filekind.Source || slices.Contains(buildRecords, filepath.Base(name))
 }
 
 func mayHold(path, text string) bool {
