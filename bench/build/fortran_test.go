@@ -116,7 +116,7 @@ func TestFortranFaultsAreNamed(t *testing.T) {
 
 func TestFortranGetsLTOAndPGO(t *testing.T) {
 	p := newFortranProject(t, fortranFiles)
-	p.expectEvidence("-O2 +lto +pgo", "GCC IR in all 6 objects", "profile matched 5 of 5 functions")
+	p.expectEvidence("-O2 +lto +pgo", "GCC IR in all 6 objects", "profile matched 4 of 4 functions")
 }
 
 func TestAFortranProjectIsBuiltWithTheFlagSet(t *testing.T) {
@@ -130,7 +130,7 @@ app: twice.o
 	rm -r *.o mod
 `})
 	p.origin = "build: make, binary: app"
-	p.expectEvidence("-O2 +lto +pgo", "GCC IR in all 6 objects", "profile matched 5 of 5 functions")
+	p.expectEvidence("-O2 +lto +pgo", "GCC IR in all 6 objects", "profile matched 4 of 4 functions")
 	p.sh("sed -i 's|$(F77)|PATH=/usr/bin gfortran|' Makefile")
 	p.expectFailure("-O0", results.Failed, "c_old.o was not compiled with the cell's flags")
 }
@@ -152,7 +152,8 @@ func TestAProfileThatIsNotTheFortranProgramsOwnIsRefused(t *testing.T) {
 	const train = "gfortran -O2 -fprofile-generate -c main.f90 && gfortran -fprofile-generate main.o && ./a.out"
 	p.sh("(cd other && " + train + ") && " + train + " && mkdir own && mv main.gcda own")
 	p.origin = "sources: main.f90"
-	p.expectEvidence("-O2 +pgo=own", "matched 2 of 2 functions")
+	p.expectEvidence("-O2 +pgo=own", "matched 1 of 1 functions")
+	p.expectFailure("-O2 -Wno-error=coverage-mismatch +pgo=other", results.Failed, "matched 0 of 1 functions")
 	for _, profile := range []string{"empty", "junk", "other"} {
 		p.expectFailure("-O2 +pgo="+profile, results.Failed, "pgo: ")
 	}

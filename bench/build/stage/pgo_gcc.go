@@ -17,6 +17,7 @@ import (
 	"github.com/optbench/optbench/bench/build/kit"
 	"github.com/optbench/optbench/bench/build/step"
 	"github.com/optbench/optbench/bench/build/toolchain"
+	"github.com/optbench/optbench/matrix"
 )
 
 // Later runs add their counts to the files of earlier ones, so nothing is
@@ -132,6 +133,9 @@ func (p gccProfile) Use(c *driver.Cell, o driver.Object, log string) (driver.Pro
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return driver.ProfileUse{}, err
 	}
+	if matrix.LanguageOf(o.Source) == matrix.Fortran {
+		dump = withoutGeneratedMain(dump)
+	}
 	stale := map[string]bool{}
 	for line := range strings.Lines(log) {
 		if _, rest, ok := strings.Cut(line, "function '"); ok && strings.Contains(line, "coverage-mismatch]") {
@@ -140,10 +144,22 @@ func (p gccProfile) Use(c *driver.Cell, o driver.Object, log string) (driver.Pro
 		}
 	}
 	return driver.ProfileUse{
-		Functions: bytes.Count(dump, []byte("\n;; Function ")),
+		Functions: bytes.Count(dump, []byte(functionHeading)),
 		Matched:   bytes.Count(dump, []byte("Profile feedback for function is available")),
 		Stale:     len(stale),
 	}, os.RemoveAll(c.Path(dumpFile(o)))
+}
+
+// functionHeading starts each function in GCC's dumps.
+const functionHeading = "\n;; Function "
+
+// withoutGeneratedMain drops from a dump the function that gfortran writes to call the main program.
+// It is alike in all programs, so any profile would match it.
+func withoutGeneratedMain(dump []byte) []byte {
+	functions := slices.DeleteFunc(bytes.Split(dump, []byte(functionHeading)), func(function []byte) bool {
+		return bytes.HasPrefix(function, []byte("main (main,"))
+	})
+	return bytes.Join(functions, []byte(functionHeading))
 }
 
 // suppliedGCCProfile pairs the .gcda files at root with the workload's sources.
