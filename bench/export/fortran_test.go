@@ -45,7 +45,9 @@ func TestFortranSourcesAreReproducedBesideAnOldModule(t *testing.T) {
 func TestFortranProjectsAreReproducedElsewhere(t *testing.T) {
 	systems := []system{
 		withFortran(withMake, map[string]string{"Makefile": "FFLAGS = -O1\napp: lib/step.o\n" +
-			"\t$(FC) $(FFLAGS) -c steps.f90\n\t$(FC) $(FFLAGS) $(LDFLAGS) a.f90 steps.o $^ -o $@\n"}),
+			// Meson makes the first of these calls, and CMake gives absolute paths.
+			"\t$(FC) -Wl,--version\n\t$(FC) $(FFLAGS) -c steps.f90\n" +
+			"\t$(FC) $(FFLAGS) $(LDFLAGS) $(CURDIR)/a.f90 steps.o $^ -o $@\n"}),
 		withFortran(withCMake, map[string]string{"CMakeLists.txt": "cmake_minimum_required(VERSION 3.13)\n" +
 			"project(app C Fortran)\nadd_executable(app a.f90 steps.f90 lib/step.c)\n"}),
 		withFortran(withMeson, map[string]string{"meson.build": "project('app', 'c', 'fortran')\n" +

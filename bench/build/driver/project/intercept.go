@@ -153,7 +153,7 @@ func (ic *interceptor) build(
 	if call.other {
 		return ic.runOther(c, compiler)
 	}
-	program := cmp.Or(call.output, "a.out")
+	program := cmp.Or(call.output, defaultProgram)
 	words, sources := slices.Clone(ic.r.Pad), 0
 	for _, a := range call.args {
 		if a.language == matrix.NotSource {
@@ -181,9 +181,12 @@ func (ic *interceptor) build(
 	if call.compiles {
 		return log, nil
 	}
-	trace, err := ic.link(ctx, c, compiler, words, program)
+	trace, err := ic.link(ctx, c, compiler, words, call.output)
 	return log + cc.DropTrace(trace), err
 }
+
+// defaultProgram is what a link makes if it names no output.
+const defaultProgram = "a.out"
 
 // link runs one of the project's links, and gives what it printed.
 func (ic *interceptor) link(
@@ -193,12 +196,16 @@ func (ic *interceptor) link(
 	theirs []string,
 	output string,
 ) (log string, err error) {
-	l := link{output: driver.Within(c.Dir, output), dir: c.Dir}
+	l := link{output: driver.Within(c.Dir, cmp.Or(output, defaultProgram)), dir: c.Dir}
 	language := languageOfTool(c.Tool)
 	ours := ic.cellFlags(language, slices.Concat(ic.r.Libs, ic.r.Link, ic.r.Linker.Flags))
 	flags := ic.merge(l.output, theirs, ours, language)
 	how := cc.Linking{Dir: l.dir, Output: l.output, Keeper: ic.keeper}
-	how.Args = slices.Concat([]string{compiler}, flags, []string{"-o", output, cc.TraceFlag})
+	// Meson asks for the linker's version with no input, and gfortran then refuses to be given an output.
+	if output != "" {
+		flags = append(flags, "-o", output)
+	}
+	how.Args = slices.Concat([]string{compiler}, flags, []string{cc.TraceFlag})
 	how.Plan = func(args []string) string { return c.Run(ic.logFile(), args).Log }
 	how.Run = func(env, args []string) (string, error) {
 		args = ic.shorten(args)
@@ -244,7 +251,8 @@ func (ic *interceptor) compile(
 		args = append(args, "-x", a.forced)
 	}
 	args = append(args, a.words[0], "-o", output)
-	if ic.r.RelativePaths {
+	// gfortran puts a source's path in the program's error messages, whatever the prefix maps say.
+	if ic.r.RelativePaths || a.language == matrix.Fortran {
 		if args, err = withRelativePaths(ic.cell, c.Dir, args); err != nil {
 			return "", err
 		}
