@@ -9,6 +9,7 @@ import (
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/bench/race"
 	"github.com/optbench/optbench/matrix"
+	"github.com/optbench/optbench/results"
 )
 
 // laneCount gives how many of the experiment's tables a machine can measure at once, or 0 if only one.
@@ -30,7 +31,7 @@ func (e *Cells) laneCount(machine *host.Machine) int {
 }
 
 // metrics names those that the question is about.
-func (q Question) metrics() (names []string) {
+func (q Question) metrics() (names []results.Metric) {
 	for _, s := range slices.Concat(q.scopes(), q.baseScopes()) {
 		names = append(names, s.Metric)
 	}

@@ -27,7 +27,7 @@ type Question struct {
 type Search struct {
 	Policy race.Policy
 	// Metric is what it is about.
-	Metric string
+	Metric results.Metric
 	// Steps counts the runs that share its error rate.
 	Steps int
 	Pace  Pace
@@ -105,9 +105,9 @@ func (q Question) sharers(pairs int) int {
 	case q.Search != nil:
 		return pairs * q.Search.Steps
 	}
-	noisy := map[string]bool{results.PrimaryMetric: true}
+	noisy := map[results.Metric]bool{results.PrimaryMetric: true}
 	for _, s := range slices.Concat(q.scopes(), q.baseScopes()) {
-		if !results.TextSize.Is(s.Metric) && !results.FileSize.Is(s.Metric) {
+		if !s.Metric.IsSize() {
 			noisy[s.Metric] = true
 		}
 	}
@@ -132,15 +132,15 @@ func (q Question) equip(w *matrix.Workload) (matrix.Measure, error) {
 }
 
 // switchOn makes sure that a metric is measured, or that the program may report it.
-func switchOn(measure *matrix.Measure, metric string, reported matrix.Metrics) error {
+func switchOn(measure *matrix.Measure, metric results.Metric, reported matrix.Metrics) error {
 	count := func(event string) {
 		if !slices.Contains(measure.Counters, event) {
 			measure.Counters = append(slices.Clip(measure.Counters), event)
 		}
 	}
 	known := unitsWith(nil)
-	if i := slices.IndexFunc(known, func(u results.Unit) bool { return u.Is(metric) }); i >= 0 {
-		switch unit := known[i]; {
+	if unit := metric.Among(known); unit != "" {
+		switch {
 		case unit.Simulated():
 			count(matrix.SimulatedCounters)
 		case unit == results.MajorFaults:
@@ -150,20 +150,21 @@ func switchOn(measure *matrix.Measure, metric string, reported matrix.Metrics) e
 		}
 		return nil
 	}
-	reports := func(p matrix.MetricPattern) bool { return p.Name == metric || results.Unit(p.Unit).Is(metric) }
+	reports := func(p matrix.MetricPattern) bool { return metric.NamesReported(p.Name, p.Stored()) }
+	// Only a harness knows the names of its benchmarks.
 	if reported.Harness != "" || slices.ContainsFunc(reported.Patterns, reports) {
 		return nil
 	}
-	if event := results.Unit(metric).Label(); checkCounters([]string{event}) == nil {
+	if event := metric.Label(); checkCounters([]string{event}) == nil {
 		count(event)
 		return nil
 	}
-	if slices.ContainsFunc(measure.Counters, func(name string) bool { return results.CounterUnit(name).Is(metric) }) {
+	if metric.Among(unitsWith(measure.Counters)) != "" {
 		return nil
 	}
 	labels := slices.Clone(launch.DefaultEvents)
 	for _, unit := range known {
 		labels = append(labels, unit.Label())
 	}
-	return errors.New(suggest.Unknown("metric", metric, labels))
+	return errors.New(suggest.Unknown("metric", string(metric), labels))
 }

@@ -18,7 +18,7 @@ func (m *Matrix) ClaimOnChange(values map[string]string) (Claim, error) {
 	values = maps.Clone(values)
 	if !slices.ContainsFunc(results.Scales, func(scale results.Scale) bool { return values[string(scale)] != "" }) {
 		scale := results.Speedup
-		if metric := values["metric"]; metric != "" && metric != results.PrimaryMetric {
+		if metric := results.ParseMetric(values["metric"]); metric != "" && metric != results.PrimaryMetric {
 			scale = results.Smaller
 		}
 		values[string(scale)] = "0%"

@@ -72,10 +72,10 @@ func readStatement(n node, f map[string]node, names *catalogue) Claim {
 		return c
 	}
 	if c.Metric = results.PrimaryMetric; c.Scale == results.Smaller {
-		c.Metric = results.FileSize.Label()
+		c.Metric = results.FileSize.Metric()
 	}
 	c.Says, c.gain, c.metric = f["says"].text(), f[string(c.Scale)].text(), f["metric"].text()
-	c.Metric = cmp.Or(c.metric, c.Metric)
+	c.Metric = cmp.Or(results.ParseMetric(c.metric), c.Metric)
 	return c
 }
 

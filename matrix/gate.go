@@ -41,10 +41,8 @@ func readThresholds(n node, workload string) (thresholds []results.Threshold) {
 		return []results.Threshold{readThreshold(n, results.Scope{Workload: workload, Metric: results.PrimaryMetric})}
 	}
 	for _, p := range n.pairs() {
-		thresholds = append(
-			thresholds,
-			readThreshold(p.value.within(p.key.Value), results.Scope{Workload: workload, Metric: p.key.text()}),
-		)
+		scope := results.Scope{Workload: workload, Metric: results.ParseMetric(p.key.text())}
+		thresholds = append(thresholds, readThreshold(p.value.within(p.key.Value), scope))
 	}
 	return thresholds
 }
@@ -84,7 +82,8 @@ func readAcceptance(n node) results.Acceptance {
 }
 
 func readScope(f map[string]node) results.Scope {
-	return results.Scope{Workload: f["workload"].text(), Variant: f["variant"].text(), Metric: f["metric"].text()}
+	metric := results.ParseMetric(f["metric"].text())
+	return results.Scope{Workload: f["workload"].text(), Variant: f["variant"].text(), Metric: metric}
 }
 
 // readUpTo gives 0 for no limit.
@@ -111,13 +110,14 @@ func (f GateFlags) Apply(g *results.Gate) error {
 	d := new(decoder)
 	read := func(key string, texts []string) (thresholds []results.Threshold) {
 		for _, text := range texts {
-			scope := results.Scope{Metric: results.PrimaryMetric}
+			workload, metric := "", string(results.PrimaryMetric)
 			if i := strings.LastIndex(text, "="); i >= 0 {
-				scope.Metric, text = text[:i], text[i+1:]
+				metric, text = text[:i], text[i+1:]
 			}
-			if i := strings.LastIndex(scope.Metric, ":"); i >= 0 && key == "threshold" {
-				scope.Workload, scope.Metric = scope.Metric[:i], scope.Metric[i+1:]
+			if i := strings.LastIndex(metric, ":"); i >= 0 && key == "threshold" {
+				workload, metric = metric[:i], metric[i+1:]
 			}
+			scope := results.Scope{Workload: workload, Metric: results.ParseMetric(metric)}
 			thresholds = append(thresholds, readThreshold(typed(d, key, text+" "), scope))
 		}
 		return thresholds

@@ -45,18 +45,21 @@ func (c Claim) measure() string {
 }
 
 func (c Claim) metricName() string {
-	switch name := results.Unit(c.Metric).Label(); {
-	case c.Inverted && c.Scale != results.Speedup && name != results.PrimaryMetric:
+	name := c.Metric.Label()
+	if c.Inverted && c.Scale != results.Speedup && name != results.Time.Label() {
 		return "1/" + name
-	case name == "file", name == "code":
+	}
+	switch c.Metric {
+	case results.FileSize.Metric(), results.TextSize.Metric():
 		return name + " size"
-	case name == "link", name == "build", name == "user", name == "system", name == results.StartUpMetric:
+	case results.LinkTime.Metric(), results.BuildTime.Metric(), results.UserTime.Metric(), results.SysTime.Metric(),
+		results.StartUpMetric:
 		return name + " time"
-	case name == "faults":
+	case results.PageFaults.Metric():
 		return "page faults"
-	case name == "major":
+	case results.MajorFaults.Metric():
 		return "major faults"
-	case name == "build-memory":
+	case results.BuildPeak.Metric():
 		return "build memory"
 	default:
 		return name

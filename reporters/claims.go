@@ -149,15 +149,15 @@ func claimGrid(c Claim) grid {
 }
 
 type jsonClaim struct {
-	Says     string        `json:"says"`
-	Verdict  check.Verdict `json:"verdict"`
-	Answer   string        `json:"answer"`
-	Scale    results.Scale `json:"scale"`
-	Least    float64       `json:"least"`
-	Most     float64       `json:"most,omitempty"`
-	Metric   string        `json:"metric"`
-	Contests []jsonContest `json:"contests"`
-	Notes    []string      `json:"notes"`
+	Says     string         `json:"says"`
+	Verdict  check.Verdict  `json:"verdict"`
+	Answer   string         `json:"answer"`
+	Scale    results.Scale  `json:"scale"`
+	Least    float64        `json:"least"`
+	Most     float64        `json:"most,omitempty"`
+	Metric   results.Metric `json:"metric"`
+	Contests []jsonContest  `json:"contests"`
+	Notes    []string       `json:"notes"`
 }
 
 type jsonRuling struct {
@@ -216,7 +216,7 @@ func (d Claims) records() [][]string {
 		for _, contest := range c.Contests {
 			add := func(workload string, r check.Ruling, reason string) {
 				records = append(records, slices.Concat(
-					texts(c.Says, contest.Of, contest.Vs, workload, string(c.Scale), c.Metric),
+					texts(c.Says, contest.Of, contest.Vs, workload, string(c.Scale), string(c.Metric)),
 					numbers(r.Gain.Center, r.Gain.Lo, r.Gain.Hi),
 					texts(string(r.Verdict), reason),
 				))

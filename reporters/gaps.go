@@ -19,16 +19,16 @@ func gapText(gap check.Gap, run *results.Run, old string) string {
 	case check.RowMissing:
 		return cmp.Or(run.Partial(), "it was not measured")
 	case check.CounterUnavailable:
-		return gap.Metric + " is unavailable: " + gap.Detail
+		return string(gap.Metric) + " is unavailable: " + gap.Detail
 	case check.MetricMissing:
-		return gap.Metric + " was not measured"
+		return string(gap.Metric) + " was not measured"
 	case check.IdleThreshold:
-		return "a threshold is set on " + gap.Metric + ", which nothing measured"
+		return "a threshold is set on " + string(gap.Metric) + ", which nothing measured"
 	case check.Swamped:
 		return "starting the process takes most of the time; give the program more work, " +
-			"or say `metric: " + results.StartUpMetric + "` if that is what is meant"
+			"or say `metric: " + string(results.StartUpMetric) + "` if that is what is meant"
 	case check.ZeroBase:
-		return gap.Metric + " is zero for " + gap.Variant + ", so there is no ratio"
+		return string(gap.Metric) + " is zero for " + gap.Variant + ", so there is no ratio"
 	case check.OtherCPUs:
 		return "the files are from different CPU models, " + compare.List(gap.Models)
 	case check.OtherInputs:
@@ -37,7 +37,7 @@ func gapText(gap check.Gap, run *results.Run, old string) string {
 		return "vanished: only " + old + " has it"
 	case check.OnlyNew:
 		if gap.Metric != "" {
-			return old + " does not have its " + gap.Metric
+			return old + " does not have its " + string(gap.Metric)
 		}
 		return old + " does not have it"
 	}

@@ -74,6 +74,6 @@ func acceptancePhrase(a results.Acceptance) string {
 	if a.Variant != "" {
 		row = a.Variant + " on " + row
 	}
-	metric := cmp.Or(a.Metric, results.PrimaryMetric)
+	metric := string(cmp.Or(a.Metric, results.PrimaryMetric))
 	return fmt.Sprintf("%s in the %s of %s until %s (%s)", harm, metric, row, a.Until, a.Reason)
 }

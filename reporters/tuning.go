@@ -68,7 +68,7 @@ func (t Tuning) metricName(d *compare.Duel) string {
 	if t.Metric == results.PrimaryMetric {
 		return t.wording(d).metric()
 	}
-	return t.Metric
+	return string(t.Metric)
 }
 
 func (t Tuning) gain(d *compare.Duel) string {
@@ -159,7 +159,7 @@ func (t Tuning) points() (points []string) {
 }
 
 func (t Tuning) isForSize() bool {
-	return results.TextSize.Is(t.Metric) || results.FileSize.Is(t.Metric)
+	return t.Metric.IsSize()
 }
 
 func (t Tuning) inputPoints() (points []string) {
@@ -202,7 +202,7 @@ func (t Tuning) costPoints() (points []string) {
 	if d := t.proof.Time; d != nil && t.Metric != results.PrimaryMetric {
 		parts = append(parts, fmt.Sprintf("%s %s (%s)", t.wording(d).metric(), change(d.Ratio), bounds(d.Ratio)))
 	}
-	if d := t.proof.Code; d != nil && !results.TextSize.Is(t.Metric) {
+	if d := t.proof.Code; d != nil && t.Metric != results.TextSize.Metric() {
 		parts = append(parts, "code "+change(d.Ratio))
 	}
 	if parts != nil {
@@ -270,7 +270,7 @@ func (t Tuning) composeProof(p page) {
 	var fewest *compare.Change
 	add := func(rows []compare.DuelRow) {
 		for _, row := range rows {
-			unit := check.UnitOf(row.Table, t.Metric)
+			unit := t.Metric.In(row.Table)
 			median := func(variant string) string {
 				return quantity(stats.Median(compare.Values(row.Table.Cell(variant), unit), 0.5).Center, unit)
 			}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/check"
 	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
 )
@@ -28,7 +27,7 @@ type jsonTuned struct {
 	jsonTunedRatio
 	Verdict    stats.Verdict     `json:"verdict"`
 	Candidates int               `json:"candidates"`
-	Metric     string            `json:"metric"`
+	Metric     results.Metric    `json:"metric"`
 	Ending     results.TuningEnd `json:"ending"`
 	Seconds    float64           `json:"seconds"`
 	// Unconfirmed is the search's choice, if that is not the build to ship.
@@ -179,10 +178,10 @@ func (t Tuning) jsonRows() (rows []jsonTunedRow) {
 		)
 	}
 	for _, row := range slices.Concat(rowsOf(t.proof.Searched), rowsOf(t.proof.Other)) {
-		add(row, check.UnitOf(row.Table, t.Metric))
+		add(row, t.Metric.In(row.Table))
 	}
 	for _, l := range t.proof.Losses {
-		if l.Unit != check.UnitOf(l.Table, t.Metric) {
+		if l.Unit != t.Metric.In(l.Table) {
 			add(l.DuelRow, l.Unit)
 		}
 	}

@@ -33,7 +33,8 @@ func (t Tuning) composeSearch(p page) {
 			g.rows = append(g.rows, gridRow{name: spellBuild(trial.TunedBuild), cells: cells})
 		}
 	}
-	if g.header[2] = t.Metric; t.isForSize() {
+	g.header[2] = string(t.Metric)
+	if t.isForSize() {
 		g = g.keep([]int{0, 1})
 	}
 	if len(g.rows) > 0 {
@@ -101,7 +102,7 @@ func (t Tuning) searchCharts() []figure {
 		newFigure(
 			"",
 			"The best so far",
-			"Its "+t.Metric+" against "+t.Baseline.Variant+"; lower is better.",
+			"Its "+string(t.Metric)+" against "+t.Baseline.Variant+"; lower is better.",
 			line.Draw(),
 		),
 		newFigure("", tradeOffTitles[results.TextSize], caption, chart.Scatter(points, percent, percent)),

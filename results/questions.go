@@ -41,12 +41,8 @@ type CellName struct {
 type Scope struct {
 	Workload string `json:"workload,omitempty"`
 	Variant  string `json:"variant,omitempty"`
-	// Metric is a unit or its label. PrimaryMetric is whatever a row is judged on.
-	Metric string `json:"metric,omitempty"`
+	Metric   Metric `json:"metric,omitempty"`
 }
-
-// PrimaryMetric names a row's time, or the metric that it reports in its place.
-const PrimaryMetric = "time"
 
 // Covers reports whether a cell is in the scope.
 func (s Scope) Covers(p CellName) bool {
@@ -125,18 +121,14 @@ const (
 // Scales lists them all.
 var Scales = []Scale{Speedup, LessTime, Smaller, Same}
 
-// StartUpMetric is the time of a claim that is about starting a process.
-const StartUpMetric = "start-up"
-
 // A Claim says that variants beat others by so much.
 type Claim struct {
 	Says  string `json:"says"`
 	Scale Scale  `json:"scale"`
 	// Least and Most bound the gain. Most is 0 unless it is a range.
-	Least float64 `json:"least"`
-	Most  float64 `json:"most,omitempty"`
-	// Metric is as in [Scope], or StartUpMetric.
-	Metric string `json:"metric"`
+	Least  float64 `json:"least"`
+	Most   float64 `json:"most,omitempty"`
+	Metric Metric  `json:"metric"`
 	// Contests must all bear it out.
 	Contests []Contest `json:"contests"`
 }

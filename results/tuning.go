@@ -9,7 +9,7 @@ import (
 // A Tuning is what a search for the best build found.
 type Tuning struct {
 	// Metric is what it searched for, as the user named it.
-	Metric   string
+	Metric   Metric
 	Baseline TunedBuild
 	// Best is the search's choice, or nil if it has none but the baseline. Only Proof says whether it is better.
 	Best   *TunedBuild

@@ -124,10 +124,3 @@ func (u Unit) Label() string {
 
 // Is reports whether name is u, or its label.
 func (u Unit) Is(name string) bool { return name == string(u) || name == u.Label() }
-
-// Answers reports whether a user's name for a metric means u: as [Unit.Is], or as a file or perf spells it.
-func (u Unit) Answers(metric string) bool {
-	// Files' units were tidied on reading, as MB/s is to B/s.
-	base, _ := BaseUnit(metric)
-	return u.Is(metric) || u.Is(string(base)) || u == CounterUnit(metric)
-}

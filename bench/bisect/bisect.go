@@ -6,12 +6,13 @@ package bisect
 
 import (
 	"github.com/optbench/optbench/bench"
+	"github.com/optbench/optbench/results"
 )
 
 // Options hold the metric that a search follows, and the session that measures for it.
 type Options struct {
 	*bench.Session
-	Metric string
+	Metric results.Metric
 }
 
 // A Failure is an error in building or measuring. Any other error from this package is a mistake in the request.

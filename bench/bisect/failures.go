@@ -16,7 +16,7 @@ func (p *prober) trouble(run *results.Run) string {
 	if c := firstTroubled(run); c != nil {
 		return fmt.Sprintf("%s on %s: %s: %s", c.Variant, c.Workload, c.Status, c.Reason)
 	}
-	return p.Metric + " was not measured"
+	return p.Metric.Label() + " was not measured"
 }
 
 // firstTroubled gives a cell that failed, or else one that was skipped, or else nil.

@@ -28,7 +28,7 @@ type journal struct {
 func openJournal(ctx context.Context, o Options, r Range) *journal {
 	text, _ := os.ReadFile(o.Matrix.Path)
 	parts := slices.Concat(
-		[]string{"bisect", o.Version, r.Source.Root, r.Good, r.Bad, r.Build.String(), o.Metric, string(text)},
+		[]string{"bisect", o.Version, r.Source.Root, r.Good, r.Bad, r.Build.String(), string(o.Metric), string(text)},
 		r.Settings,
 	)
 	if machine, err := host.This(); err == nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/optbench/optbench/bench"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/check"
 	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
 )
@@ -43,7 +42,7 @@ func (r reading) hasZeroSide() bool {
 // readings returns a run's comparisons in the search's metric. Once there is a lead, they are only of its table.
 func (p *prober) readings(run *results.Run) (all []reading) {
 	for _, w := range run.Workloads {
-		unit := check.UnitOf(w, p.Metric)
+		unit := p.Metric.In(w)
 		if unit == "" || p.lead != nil && w.Name != p.lead.Workload {
 			continue
 		}

@@ -51,7 +51,7 @@ func (w *world) judge() reporters.Claim {
 	return reporters.Claim{Claim: claims[0], Run: w.Run}
 }
 
-func claimOf(scale results.Scale, least, most float64, metric string) results.Claim {
+func claimOf(scale results.Scale, least, most float64, metric results.Metric) results.Claim {
 	return results.Claim{Scale: scale, Least: least, Most: most, Metric: metric}
 }
 
@@ -204,7 +204,7 @@ func TestRareSlowExecutionsCountAgainstAClaim(t *testing.T) {
 }
 
 func TestStartUpSwampsAllButAClaimAboutIt(t *testing.T) {
-	for metric, want := range map[string]check.Verdict{results.PrimaryMetric: check.Unmeasurable, results.StartUpMetric: check.Confirmed} {
+	for metric, want := range map[results.Metric]check.Verdict{results.PrimaryMetric: check.Unmeasurable, results.StartUpMetric: check.Confirmed} {
 		trial := newClaimTrial(t, 1, claimOf(results.Speedup, 0.3, 0, metric), []float64{0.5})
 		trial.Workloads[0].StartUp = 0.4 * trial.unit.Seconds()
 		expectAnswer(t, trial.judge(), want, "start")

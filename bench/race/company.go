@@ -229,7 +229,8 @@ func (c *companyCheck) pairs(round results.Round, index int) (pairs []results.So
 
 // watches reports whether a unit of the table, or of one that it reports, is checked.
 func (c *companyCheck) watches(w *results.Workload, unit results.Unit) bool {
-	return w.Tells(unit) && (unit == w.Primary() || slices.ContainsFunc(c.Metrics, unit.Answers))
+	names := func(m results.Metric) bool { return m.Names(unit) }
+	return w.Tells(unit) && (unit == w.Primary() || slices.ContainsFunc(c.Metrics, names))
 }
 
 // meanNeighbours gives how many other lanes were at work during a round, to two decimals.

@@ -53,7 +53,7 @@ type Table struct {
 	// Exclusive names things that it needs to itself. Tables that share one are never open at once.
 	Exclusive []string
 	// Metrics names what is checked against solo rounds, beside the primary units.
-	Metrics []string
+	Metrics []results.Metric
 	// Unchecked spares the solo rounds, for a table that gives no verdict.
 	Unchecked bool
 	// Unfit, once set, ends the visit and voids the table's rounds. It is then measured alone,

@@ -13,7 +13,6 @@ import (
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/check"
 	"github.com/optbench/optbench/results/compare"
 )
 
@@ -151,10 +150,10 @@ func isRowOf(cell matrix.Cell, command cmdline.Command) bool {
 }
 
 // checkMetric makes sure that a run of the baseline has a value to improve on.
-func checkMetric(run *results.Run, metric string) error {
+func checkMetric(run *results.Run, metric results.Metric) error {
 	found := false
 	for _, w := range run.Workloads {
-		unit := check.UnitOf(w, metric)
+		unit := metric.In(w)
 		values := compare.Values(w.Cells[0], unit)
 		if len(values) > 0 && values[0] <= 0 {
 			return fmt.Errorf("the %s of %s is zero, so there is no ratio to improve", unit.Label(), w.Name)

@@ -26,7 +26,7 @@ import (
 type hostLab struct {
 	session *bench.Session
 	space   *space.Space
-	metric  string
+	metric  results.Metric
 	// subjects holds the baseline's cell of each workload.
 	subjects []matrix.Cell
 	// entrants holds what has been built, by its key.
@@ -160,7 +160,7 @@ func (l *hostLab) describe(b space.Build, e *entrant, isNew bool) made {
 		m.fresh = m.fresh || isNew && !p.Cached
 		if digest := hot.digest(i, p.Program); digest != "" {
 			parts = append(parts, digest, placing(b))
-		} else if parts = append(parts, p.Info.Image, placing(b)); results.FileSize.Is(l.metric) {
+		} else if parts = append(parts, p.Info.Image, placing(b)); l.metric == results.FileSize.Metric() {
 			parts = append(parts, fmt.Sprint(p.Info.FileSize))
 		}
 	}

@@ -29,7 +29,7 @@ func (t *tuner) openJournal() (journal, error) {
 		s.Version,
 		s.Matrix.Dir,
 		machine.Describe().CPU,
-		t.Metric,
+		string(t.Metric),
 		l.describe(l.space.Start(), l.baseline(), false).code,
 		fmt.Sprint(o.Baseline.FlagSet.Words(), o.Allowed, o.Extra, o.NoStages, o.OnlyExtra),
 	}

@@ -11,7 +11,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/check"
 	"github.com/optbench/optbench/results/compare"
 )
 
@@ -19,8 +18,9 @@ import (
 // Its readings are means with a pooled variance, which exist after one round, and are never quoted.
 type screener struct {
 	effort
-	metric, anchor string
-	rivals         []string
+	metric results.Metric
+	anchor string
+	rivals []string
 	// noise holds the variance of one execution by row, which earlier screenings have left.
 	noise map[string]float64
 }
@@ -126,11 +126,11 @@ const (
 	priorRounds = 4
 )
 
-func (s *screener) read(run *results.Run, process *results.Workload, metric string) row {
+func (s *screener) read(run *results.Run, process *results.Workload, metric results.Metric) row {
 	r := row{table: process, costs: map[string][]float64{}}
 	sums := map[string]map[int]float64{}
 	for _, w := range run.Workloads {
-		unit := check.UnitOf(w, metric)
+		unit := metric.In(w)
 		if w.Process() != process || unit == "" {
 			continue
 		}

@@ -21,11 +21,11 @@ type Job struct {
 	subjects []matrix.Cell
 	// compilers holds those that every workload may have, the baseline's first.
 	compilers []*matrix.Compiler
-	metric    string
+	metric    results.Metric
 }
 
 // NewJob checks some cells of a matrix, and the metric to search for. Its errors are the user's to fix.
-func NewJob(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, metric string) (*Job, error) {
+func NewJob(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, metric results.Metric) (*Job, error) {
 	baseline := cells[0].Baseline
 	j := &Job{compilers: []*matrix.Compiler{baseline.Compiler}, metric: metric}
 	for _, cell := range cells {
@@ -56,8 +56,7 @@ func NewJob(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, metric s
 			j.compilers = append(j.compilers, c)
 		}
 	}
-	if i := slices.IndexFunc(results.BuildUnits, func(u results.Unit) bool { return u.Is(metric) }); i >= 0 &&
-		!results.BuildUnits[i].Exact() {
+	if metric.Among(results.BuildUnits) != "" && !metric.IsSize() {
 		return nil, errors.New("--for takes time, code, file, or a metric of an execution, and not the cost of a build")
 	}
 	question := bench.Question{Search: &bench.Search{Metric: metric, Steps: 1}}
@@ -87,7 +86,7 @@ func (j *Job) Workloads() []string {
 	return each(j.subjects, func(cell matrix.Cell) string { return cell.Workload.Name })
 }
 
-func (j *Job) isForSize() bool { return results.TextSize.Is(j.metric) || results.FileSize.Is(j.metric) }
+func (j *Job) isForSize() bool { return j.metric.IsSize() }
 
 // ownCopies gives the cells with workloads of their own, whose rounds are the search's to decide.
 func ownCopies(cells []matrix.Cell, total time.Duration) []matrix.Cell {

@@ -48,7 +48,7 @@ type Options struct {
 // A tuner takes one search from the baseline to its answer.
 type tuner struct {
 	Options
-	Metric   string
+	Metric   results.Metric
 	lab      *hostLab
 	clock    *schedule
 	ledger   *ledger

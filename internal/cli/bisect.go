@@ -48,7 +48,8 @@ func bisectCommand() *cobra.Command {
 	f.StringVar(&flags.bad, "bad", "", "a `revision` from after it (default HEAD)")
 	f.StringVar(&flags.build, "build", "",
 		"`command` to run at the top of each commit's files, such as one that builds the compiler")
-	f.StringVar(&flags.metric, "metric", results.PrimaryMetric, "the `metric` that changed, such as code or memory")
+	const metricUsage = "the `metric` that changed, such as code or memory"
+	f.StringVar(&flags.metric, "metric", string(results.PrimaryMetric), metricUsage)
 	f.Uint64("seed", 0, seedHelp)
 	// Scripts pass these to every command that measures.
 	f.String("results", "", "")
@@ -76,7 +77,7 @@ func (flags *bisectFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	var b *results.Bisection
 	err = withSession(cmd, o, func(s *bench.Session) (err error) {
-		b, err = search(cmd, args, bisect.Options{Session: s, Metric: flags.metric})
+		b, err = search(cmd, args, bisect.Options{Session: s, Metric: results.ParseMetric(flags.metric)})
 		return err
 	})
 	if errors.As(err, new(bisect.Failure)) {

@@ -57,7 +57,7 @@ func tuneCommand() *cobra.Command {
 	f.StringVar(
 		&flags.metric,
 		"for",
-		results.PrimaryMetric,
+		string(results.PrimaryMetric),
 		"the `metric` to improve: time, code, file, or one that is reported",
 	)
 	f.StringSliceVar(&flags.allow, "allow", nil, "also try these `risks`: native, fast-math, abi, language, hardening")
@@ -162,11 +162,11 @@ func (flags *tuneFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 // tuneMetric takes the usual words for the size of the code.
-func tuneMetric(name string) string {
+func tuneMetric(name string) results.Metric {
 	if name == "size" || name == "code-size" {
-		return results.TextSize.Label()
+		return results.TextSize.Metric()
 	}
-	return name
+	return results.ParseMetric(name)
 }
 
 // exportFolders gives that of each workload: --to itself for one, and otherwise a subfolder.

@@ -45,7 +45,7 @@ func (as acceptances) excuse(f *Finding) {
 func (as acceptances) find(f *Finding) *results.Acceptance {
 	for _, a := range as.list {
 		metric := cmp.Or(a.Metric, results.PrimaryMetric)
-		isOtherMetric := f.pair.table != nil && UnitOf(f.pair.table, metric) != f.Unit
+		isOtherMetric := f.pair.table != nil && metric.In(f.pair.table) != f.Unit
 		if isOtherMetric || !a.Covers(f.CellName) {
 			continue
 		}

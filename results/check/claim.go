@@ -103,7 +103,7 @@ func (j *Judge) pairsOf(c *Claim, sides results.Contest) (pairs []pair, lacking 
 		before := len(pairs)
 		gap := &Gap{Kind: RowMissing}
 		for _, w := range j.tables[name] {
-			p := pair{w, w.Cell(sides.Of), sides.Vs, UnitOf(w, c.Metric)}
+			p := pair{w, w.Cell(sides.Of), sides.Vs, c.Metric.In(w)}
 			if alone := p.inputsAlone(); alone != nil {
 				gap = alone
 			} else if p.unit != "" {
@@ -191,7 +191,7 @@ func (j *Judge) claimRow(c *Claim, p pair, change *compare.Change, margin float6
 	case timed && c.Metric != results.StartUpMetric && compare.Swamped(p.table, p.other()):
 		row.Gap = &Gap{Kind: Swamped}
 	case math.IsNaN(change.Ratio.Center):
-		row.Gap = &Gap{Kind: ZeroBase, Metric: p.unit.Label(), Variant: p.against}
+		row.Gap = &Gap{Kind: ZeroBase, Metric: p.unit.Metric(), Variant: p.against}
 	default:
 		row.N = change.N
 		row.Ruling = rule(c.Claim, change.Cost(), margin)

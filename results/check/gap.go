@@ -41,7 +41,7 @@ type Gap struct {
 	Kind    GapKind
 	Variant string
 	Status  results.Status
-	Metric  string
+	Metric  results.Metric
 	// Detail is as the run recorded it.
 	Detail string
 	Models []string
@@ -68,8 +68,8 @@ func (p pair) absence() *Gap {
 	}
 	for _, c := range p.table.Counters {
 		if c.Unit == p.unit && c.Unavailable != "" {
-			return &Gap{Kind: CounterUnavailable, Metric: p.unit.Label(), Detail: c.Unavailable}
+			return &Gap{Kind: CounterUnavailable, Metric: p.unit.Metric(), Detail: c.Unavailable}
 		}
 	}
-	return &Gap{Kind: MetricMissing, Metric: p.unit.Label()}
+	return &Gap{Kind: MetricMissing, Metric: p.unit.Metric()}
 }

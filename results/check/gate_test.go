@@ -8,7 +8,7 @@ import (
 	"github.com/optbench/optbench/results/compare"
 )
 
-func threshold(workload, metric string, limit float64) results.Threshold {
+func threshold(workload string, metric results.Metric, limit float64) results.Threshold {
 	return results.Threshold{Scope: results.Scope{Workload: workload, Metric: metric}, Limit: limit}
 }
 
@@ -26,7 +26,7 @@ func judgeOne(gate results.Gate, ratio float64) *Gate {
 
 func TestThresholdsAndAcceptancesDecideTheVerdict(t *testing.T) {
 	thresholds := func(list ...results.Threshold) results.Gate { return results.Gate{Thresholds: list} }
-	accepting := func(metric string, upTo float64, until string) results.Gate {
+	accepting := func(metric results.Metric, upTo float64, until string) results.Gate {
 		scope := results.Scope{Workload: "app", Metric: metric}
 		return results.Gate{Accepted: []results.Acceptance{{Scope: scope, UpTo: upTo, Until: until}}}
 	}

@@ -104,7 +104,7 @@ func (g *gating) judgeCell(p pair) {
 }
 
 // addNew adds a finding about a cell, or one of its metrics, that only the new side has.
-func (g *gating) addNew(f Finding, metric string) {
+func (g *gating) addNew(f Finding, metric results.Metric) {
 	f.Outcome = New
 	f.Gap = &Gap{Kind: OnlyNew, Metric: metric}
 	g.add(f)
@@ -158,7 +158,7 @@ func (g *gating) judgeMetric(p pair, share float64) {
 	if p.table.Unpaired && len(p.other().Samples[p.unit]) == 0 {
 		// In other tools' files, each benchmark has its own units.
 		if len(p.cell.Samples[p.unit]) > 0 && !math.IsInf(share, 1) {
-			g.addNew(f, p.unit.Label())
+			g.addNew(f, p.unit.Metric())
 		}
 		return
 	}

@@ -19,7 +19,7 @@ type geomeans struct {
 
 // A meanGroup holds the findings that one geomean is over. They share a variant, a baseline and a metric.
 type meanGroup struct {
-	metric string
+	metric results.Metric
 	rows   []Finding
 }
 
@@ -46,7 +46,7 @@ func (f Finding) countsInGeomean() bool {
 
 // groups sorts the findings into geomeans: of time, and of each metric that a matrix gives a geomean limit.
 func (m geomeans) groups() (groups []*meanGroup) {
-	metrics := []string{results.PrimaryMetric}
+	metrics := []results.Metric{results.PrimaryMetric}
 	for _, r := range m.rules {
 		for _, t := range r.geomeans {
 			if !slices.Contains(metrics, t.Metric) {
@@ -54,14 +54,17 @@ func (m geomeans) groups() (groups []*meanGroup) {
 			}
 		}
 	}
-	type key struct{ variant, baseline, metric string }
+	type key struct {
+		variant, baseline string
+		metric            results.Metric
+	}
 	byKey := map[key]*meanGroup{}
 	for _, f := range m.result.Findings {
 		if !f.countsInGeomean() {
 			continue
 		}
 		for _, metric := range metrics {
-			if UnitOf(f.pair.table, metric) != f.Unit {
+			if metric.In(f.pair.table) != f.Unit {
 				continue
 			}
 			k := key{f.Variant, f.Baseline, metric}
@@ -105,7 +108,7 @@ func (m geomeans) shareOf(group *meanGroup, count int) (share float64, gated boo
 	if base != nil && shares[0] > share && !slices.Equal(m.result.Geomeans, base.Geomeans) {
 		m.result.Named.Add(results.Edit{
 			Kind: results.LooserGeomean,
-			Key:  group.metric,
+			Key:  string(group.metric),
 			From: results.SpellShare(share),
 			To:   results.SpellShare(shares[0]),
 		}, group.rows[0].Variant)

@@ -31,19 +31,19 @@ func (r rules) inForce(p pair) (inForce []results.Threshold) {
 		if t.Off {
 			continue
 		}
-		unit := UnitOf(w, t.Metric)
+		unit := t.Metric.In(w)
 		averaged = append(averaged, unit)
 		if unit != w.Primary() {
 			defaults = append(defaults, results.Threshold{Scope: t.Scope, Limit: math.Inf(1)})
 		}
 	}
 	for _, t := range slices.Concat(defaults, r.thresholds) {
-		unit := UnitOf(w, t.Metric)
+		unit := t.Metric.In(w)
 		if unit == "" || !t.Covers(p.name()) {
 			continue
 		}
 		// A later threshold replaces an earlier one.
-		inForce = slices.DeleteFunc(inForce, func(old results.Threshold) bool { return UnitOf(w, old.Metric) == unit })
+		inForce = slices.DeleteFunc(inForce, func(old results.Threshold) bool { return old.Metric.In(w) == unit })
 		if !t.Off {
 			inForce = append(inForce, t)
 		} else if t.Workload == "" && slices.Contains(averaged, unit) {
@@ -55,14 +55,14 @@ func (r rules) inForce(p pair) (inForce []results.Threshold) {
 
 // mentions reports whether any threshold or geomean covers a pair, even one that is switched off.
 func (r rules) mentions(p pair) bool {
-	covers := func(t results.Threshold) bool { return t.Covers(p.name()) && UnitOf(p.table, t.Metric) == p.unit }
+	covers := func(t results.Threshold) bool { return t.Covers(p.name()) && t.Metric.In(p.table) == p.unit }
 	return slices.ContainsFunc(r.thresholds, covers) || slices.ContainsFunc(r.geomeans, covers)
 }
 
 // share returns how much worse a pair may get, such as 0.02. It is infinite if nothing limits the pair.
 func (r rules) share(p pair) float64 {
 	for _, t := range r.inForce(p) {
-		if UnitOf(p.table, t.Metric) == p.unit {
+		if t.Metric.In(p.table) == p.unit {
 			return t.Limit
 		}
 	}
@@ -95,7 +95,7 @@ const geomeanRows = 4
 
 // meanShare returns how much worse a geomean over count rows may get, which is infinite if it is not gated.
 // The default is half of meanLimit, the mean of the rows' own limits.
-func (r rules) meanShare(metric string, meanLimit float64, count int) float64 {
+func (r rules) meanShare(metric results.Metric, meanLimit float64, count int) float64 {
 	share := math.Inf(1)
 	if metric == results.PrimaryMetric && count >= geomeanRows {
 		share = meanLimit / 2
@@ -133,7 +133,7 @@ func rulesOf(g *results.Gate) ruleSets {
 func (sets ruleSets) gatedUnits(p pair) (units []results.Unit) {
 	for _, r := range sets {
 		for _, t := range r.inForce(p) {
-			if unit := UnitOf(p.table, t.Metric); !slices.Contains(units, unit) {
+			if unit := t.Metric.In(p.table); !slices.Contains(units, unit) {
 				units = append(units, unit)
 			}
 		}
@@ -162,7 +162,7 @@ func (sets ruleSets) nameRaisedThresholds(cell pair, edits *results.Edits) {
 		return
 	}
 	own, base := sets[0], sets[1]
-	for _, unit := range append(sets.gatedUnits(cell), UnitOf(cell.table, string(results.PeakRSS))) {
+	for _, unit := range append(sets.gatedUnits(cell), results.PeakRSS.Metric().In(cell.table)) {
 		p := cell.in(unit)
 		// A limit that neither matrix mentions is the margin. A wider margin is already among the edits.
 		isMentioned := own.mentions(p) || base.mentions(p)

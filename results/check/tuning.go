@@ -58,12 +58,12 @@ func ProveTuning(t *results.Tuning) (p TuningProof) {
 			searched = append(searched, w)
 		}
 	}
-	duel := func(tables []*results.Workload, metric string) *compare.Duel {
+	duel := func(tables []*results.Workload, metric results.Metric) *compare.Duel {
 		return Duel(t.Proof.Plan, tables, metric, t.Best.Variant, t.Baseline.Variant)
 	}
 	p.Searched, p.Other = duel(searched, t.Metric), duel(other, t.Metric)
-	p.Time, p.Code = duel(searched, results.PrimaryMetric), duel(searched, results.TextSize.Label())
-	for _, metric := range slices.Compact([]string{t.Metric, results.PrimaryMetric}) {
+	p.Time, p.Code = duel(searched, results.PrimaryMetric), duel(searched, results.TextSize.Metric())
+	for _, metric := range slices.Compact([]results.Metric{t.Metric, results.PrimaryMetric}) {
 		p.addLosses(duel(slices.Concat(searched, other), metric), metric)
 	}
 	isBetter := p.Searched != nil && p.Searched.Verdict == stats.Better
@@ -72,12 +72,12 @@ func ProveTuning(t *results.Tuning) (p TuningProof) {
 	return p
 }
 
-func (p *TuningProof) addLosses(d *compare.Duel, metric string) {
+func (p *TuningProof) addLosses(d *compare.Duel, metric results.Metric) {
 	if d == nil {
 		return
 	}
 	for _, row := range d.With(stats.Worse) {
-		unit := UnitOf(row.Table, metric)
+		unit := metric.In(row.Table)
 		isKnown := func(l Loss) bool { return l.Table == row.Table && l.Unit == unit }
 		if !slices.ContainsFunc(p.Losses, isKnown) {
 			p.Losses = append(p.Losses, Loss{row, unit})
@@ -86,8 +86,8 @@ func (p *TuningProof) addLosses(d *compare.Duel, metric string) {
 }
 
 // Duel compares two variants in a metric, over the tables that have the metric. It returns nil if none does.
-func Duel(plan stats.Plan, tables []*results.Workload, metric, variant, against string) *compare.Duel {
-	unitOf := func(w *results.Workload) results.Unit { return UnitOf(w, metric) }
+func Duel(plan stats.Plan, tables []*results.Workload, metric results.Metric, variant, against string) *compare.Duel {
+	unitOf := func(w *results.Workload) results.Unit { return metric.In(w) }
 	tables = slices.DeleteFunc(slices.Clone(tables), func(w *results.Workload) bool { return unitOf(w) == "" })
 	if len(tables) == 0 {
 		return nil

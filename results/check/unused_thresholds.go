@@ -34,7 +34,7 @@ func namesNoMetric(findings []Finding, scope results.Scope) bool {
 	isCompared := func(f Finding) bool { return scope.Covers(f.CellName) && f.Change != nil }
 	hasMetric := func(f Finding) bool {
 		return scope.Covers(f.CellName) && f.pair.table != nil && f.Outcome != New &&
-			UnitOf(f.pair.table, scope.Metric) == f.Unit
+			scope.Metric.In(f.pair.table) == f.Unit
 	}
 	return slices.ContainsFunc(findings, isCompared) && !slices.ContainsFunc(findings, hasMetric)
 }

@@ -94,7 +94,7 @@ func (c *Change) accept(reason string, upTo float64) {
 
 // isIn reports whether a scope covers the series. One that names no metric covers all.
 func (s *Series) isIn(scope results.Scope) bool {
-	ofMetric := scope.Metric == "" || scope.Metric == results.PrimaryMetric && s.primary || s.Unit.Answers(scope.Metric)
+	ofMetric := scope.Metric == "" || scope.Metric == results.PrimaryMetric && s.primary || scope.Metric.Names(s.Unit)
 	return ofMetric && slices.ContainsFunc(
 		[]string{s.Workload, s.Workload + " (" + s.Package + ")"},
 		func(name string) bool { return scope.Covers(results.CellName{Workload: name, Variant: s.Variant}) },
