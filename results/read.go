@@ -36,6 +36,16 @@ func Parse(data []byte, path string) (*Run, []byte, error) {
 	return asOneRun(runs)
 }
 
+// Read is [Parse] without the text, and so in a fraction of the memory.
+func Read(file io.Reader, path string) (*Run, error) {
+	runs, err := readAll(file, path, withoutText)
+	if err != nil {
+		return nil, err
+	}
+	run, _, err := asOneRun(runs)
+	return run, err
+}
+
 func asOneRun(runs []storedRun) (*Run, []byte, error) {
 	if len(runs) == 1 {
 		return runs[0].Run, runs[0].text, nil

@@ -78,3 +78,17 @@ func TestLargeSamplesHaveTheRanksThatASearchFinds(t *testing.T) {
 		}
 	}
 }
+
+func TestASlidingWindowStaysSorted(t *testing.T) {
+	const size = 12
+	random := rand.New(rand.NewPCG(1, 2))
+	values := roundedNormals(random, 200, 10, 0.3)
+	random.Shuffle(len(values), func(i, j int) { values[i], values[j] = values[j], values[i] })
+	window := slices.Sorted(slices.Values(values[:size]))
+	for start := range len(values) - size {
+		replaceSorted(window, values[start], values[start+size])
+		if want := slices.Sorted(slices.Values(values[start+1:][:size])); !slices.Equal(window, want) {
+			t.Fatalf("the window is %v, not %v", window, want)
+		}
+	}
+}

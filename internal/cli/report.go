@@ -59,7 +59,7 @@ func (flags *reportFlags) run(cmd *cobra.Command, paths []string) (err error) {
 		return err
 	}
 	// Samples hold no pointers, so collecting more often costs little.
-	defer debug.SetGCPercent(debug.SetGCPercent(50))
+	defer debug.SetGCPercent(debug.SetGCPercent(33))
 	if flags.Row == "" && flags.Column == "" && flags.Ignore == "" && isOneRun(groups) {
 		return flags.showStored(cmd, slices.Concat(groups...), len(overrides) > 0)
 	}

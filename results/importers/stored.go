@@ -30,11 +30,7 @@ func IsRun(path string) bool {
 // readStored reads one of our own runs as any other file, to set it beside
 // another. Unlike benchstat, it leaves out the cells that failed.
 func readStored(r io.Reader, s *sheet) error {
-	text, err := io.ReadAll(r)
-	if err != nil {
-		return err
-	}
-	run, _, err := results.Parse(text, s.file)
+	run, err := results.Read(r, s.file)
 	if err != nil {
 		return placedError{err}
 	} else if gap := run.Partial(); gap != "" {
@@ -43,36 +39,39 @@ func readStored(r io.Reader, s *sheet) error {
 	s.cutShort = !run.Finished
 	for _, w := range run.Workloads {
 		for _, cell := range w.Cells {
-			name, config := results.BenchmarkName(
-				cell,
-			), []benchfmt.Config{
-				{Key: "cpu", Value: []byte(run.HostOf(cell).CPU), File: true},
+			if err := s.addStored(w, cell, run.HostOf(cell)); err != nil {
+				return err
 			}
-			named := func(values ...results.Value) *benchfmt.Result {
-				r := record(name, values...)
-				r.Config = config
-				return r
-			}
-			if facts := w.Facts(cell); facts.Revision != "" {
-				// It is the old side of a gate.
-				continue
-			} else if facts.Status != results.OK {
-				s.fail(named(), facts.Reason)
-				continue
-			}
-			for _, unit := range slices.Sorted(maps.Keys(cell.Samples)) {
-				if !w.Tells(unit) {
-					continue
-				}
-				// Two programs may report one unit, and differ on which way is good.
-				s.describe(unit, "better", "lower")
-				series := s.seriesOf(named())
-				series.higherIsBetter, series.selfTimed = w.HigherIsBetter, w.SelfTimed
-				for _, x := range slices.DeleteFunc(cell.Samples[unit], math.IsNaN) {
-					if err := s.add(named(results.Value{Unit: unit, Value: x})); err != nil {
-						return err
-					}
-				}
+			// The sheet has its own copy.
+			cell.Samples = nil
+		}
+	}
+	return nil
+}
+
+func (s *sheet) addStored(w *results.Workload, cell *results.Cell, host results.Host) error {
+	result := record(results.BenchmarkName(cell))
+	result.Config = []benchfmt.Config{{Key: "cpu", Value: []byte(host.CPU), File: true}}
+	switch facts := w.Facts(cell); {
+	case facts.Revision != "":
+		// It is the old side of a gate.
+		return nil
+	case facts.Status != results.OK:
+		s.fail(result, facts.Reason)
+		return nil
+	}
+	for _, unit := range slices.Sorted(maps.Keys(cell.Samples)) {
+		if !w.Tells(unit) {
+			continue
+		}
+		// Two programs may report one unit, and differ on which way is good.
+		s.describe(unit, "better", "lower")
+		series := s.seriesOf(result)
+		series.higherIsBetter, series.selfTimed = w.HigherIsBetter, w.SelfTimed
+		for _, x := range slices.DeleteFunc(cell.Samples[unit], math.IsNaN) {
+			result.Values = append(result.Values[:0], benchfmt.Value{Unit: string(unit), Value: x})
+			if err := s.add(result); err != nil {
+				return err
 			}
 		}
 	}
