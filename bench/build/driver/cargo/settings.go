@@ -21,6 +21,9 @@ var (
 	cargoCall = regexp.MustCompile(`^cargo (.*)$`)
 	// targetFlags matches a configuration that has rustflags for some target.
 	targetFlags = regexp.MustCompile(`(?m)^\s*\[target\.[^\n]*\n([^\[\n][^\n]*\n|\n)*?\s*rustflags\b`)
+	// ownLTO and ownStripping match the keys of a profile that turn on LTO and remove the symbols.
+	ownLTO       = regexp.MustCompile(`(?m)^\s*lto\s*=\s*(true|.fat|.thin)`)
+	ownStripping = regexp.MustCompile(`(?m)^\s*strip\s*=\s*(true|.symbols)`)
 )
 
 // settings says a recipe in a file of cargo's own configuration, where that is possible. The export tries it.
@@ -32,14 +35,13 @@ func (d *Driver) settings(ctx context.Context, e *driver.Export, r driver.Recipe
 	if call == nil || hasSecret || len(d.measuredSettings()) > 0 {
 		return nil
 	}
-	var keys []string
-	if edits.lto != "" {
-		keys = append(keys, "lto = "+strconv.Quote(edits.lto))
-	} else if edits.dropped.Occur([]string{FatLTO}) && d.mentions(regexp.MustCompile(`(?m)^\s*lto\s*=`)) {
-		keys = append(keys, "lto = false")
+	// Any other key of the profile than the measured build had would rename all symbols, and a profile would no
+	// longer fit. So stripping is undone by a flag, and the project's own LTO, which no flag undoes, rules the file out.
+	if edits.dropped.Occur([]string{FatLTO}) && d.mentions(ownLTO) {
+		return nil
 	}
-	if edits.keepsSymbols && d.mentions(regexp.MustCompile(`(?m)^\s*strip\s*=\s*(true|.symbols)`)) {
-		keys = append(keys, `strip = "debuginfo"`)
+	if edits.keepsSymbols && d.mentions(ownStripping) {
+		flags = append(flags, stripDebugInfo)
 	}
 	// cargo joins rustflags of the same table, but ignores those of build once a target has any.
 	table := "build"
@@ -49,8 +51,8 @@ func (d *Driver) settings(ctx context.Context, e *driver.Export, r driver.Recipe
 	text := func(dir string) string {
 		var text strings.Builder
 		for _, name := range d.profiles() {
-			if name != "dev" && keys != nil {
-				fmt.Fprintf(&text, "\n[profile.%s]\n%s\n", name, strings.Join(keys, "\n"))
+			if name != "dev" && edits.lto != "" {
+				fmt.Fprintf(&text, "\n[profile.%s]\nlto = %q\n", name, edits.lto)
 			}
 		}
 		fmt.Fprintf(&text, "\n[%s]\nrustflags = [\n", table)
