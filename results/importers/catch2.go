@@ -192,6 +192,9 @@ var (
 	// catchAligned matches the counts in their own columns, and catchLoneCounts at the start of a line.
 	catchAligned    = regexp.MustCompile(`^[ \d,.]{14}\d [ \d,.]{12}\d( |$)`)
 	catchLoneCounts = regexp.MustCompile(`^[ \d,.]{12}\d [ \d,.]{12}\d +\d\S* [a-z]+( |$)`)
+	// catchBareCounts matches them before a log, and catchLoneMean what follows that log.
+	catchBareCounts = regexp.MustCompile(`  [ \d,.]{10}\d [ \d,.]{12}\d( |$)`)
+	catchLoneMean   = regexp.MustCompile(`^ +(\d\S*) ([a-z]+)(?: |$)`)
 	catchMean       = regexp.MustCompile(`(?:^|\s)` + catchTime + `\s+` + catchTime + `\s+` + catchTime + `$`)
 	catchThrew      = regexp.MustCompile(`Benchmark failed \((.*?)\)?$`)
 	catchAssert     = regexp.MustCompile(`[:(]\d+\)?: FAILED:$`)
@@ -359,10 +362,10 @@ func (t *catchTable) take(line string) error {
 	if !t.begun {
 		return nil
 	}
-	if m := catchMean.FindStringSubmatch(line); m != nil && t.awaited != nil && t.analysed {
+	if number, unit, found := t.meanOf(line); found {
 		b := t.awaited
 		t.awaited = nil
-		return b.setMean(m[1], m[2])
+		return b.setMean(number, unit)
 	}
 	cut := min(len(line), t.nameWidth)
 	name, rest := strings.TrimRight(line[:cut], " "), line[cut:]
@@ -387,10 +390,25 @@ func (t *catchTable) take(line string) error {
 	return nil
 }
 
+// meanOf finds the mean that is awaited. Without analysis it is parted from the counts only by a log,
+// and is told from that by filling the first column.
+func (t *catchTable) meanOf(line string) (number, unit string, found bool) {
+	m := catchMean.FindStringSubmatch(line)
+	if !t.analysed {
+		if m = catchLoneMean.FindStringSubmatch(line); m != nil && len(strings.TrimRight(m[0], " ")) != catchColumn-1 {
+			m = nil
+		}
+	}
+	if m == nil || t.awaited == nil {
+		return "", "", false
+	}
+	return m[1], m[2], true
+}
+
 // takeCounts begins a benchmark, if the text has what follows its name.
 func (t *catchTable) takeCounts(name []string, text string) error {
 	counts, threw := catchCounts.FindStringSubmatch(text), catchThrew.FindStringSubmatch(text)
-	if counts == nil && threw == nil {
+	if counts == nil && threw == nil && !catchBareCounts.MatchString(text) {
 		return nil
 	}
 	b := t.begin(unwrap(name, t.nameWidth))
@@ -398,7 +416,7 @@ func (t *catchTable) takeCounts(name []string, text string) error {
 	switch {
 	case threw != nil:
 		b.failure = "it failed: " + threw[1]
-	case t.analysed:
+	case t.analysed, counts == nil:
 		t.awaited = b
 	default:
 		return b.setMean(counts[1], counts[2])

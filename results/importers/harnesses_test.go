@@ -107,6 +107,7 @@ func TestCatch2sConsoleGivesOneSampleForEachExecution(t *testing.T) {
 			catchStart + quick + quickRow("a", "log\n   1 s") + quickRow("b", "      2 s") + catchPassed,
 			"T/a: Catch2 began it, and gave no mean; T/b: [2] sec/op",
 		},
+		{catchStart + quick + quickRow("a", "log\n 3 ms\n   39.5274 ms ") + catchPassed, "T/a: [0.0395274] sec/op"},
 		{run(fmt.Sprintf("%-37sBenchmark failed (no file) \n", "a")), "T/a: it failed: no file"},
 		{failedCheck + "test cases: 1 | 1 failed\n", "T/a: its test case failed"},
 		{failedCheck + "test cases: 1 | 1 failed as expected\n", "T/a: [1] sec/op"},
