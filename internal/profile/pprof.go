@@ -129,7 +129,7 @@ func (g *GoProfile) Write(w io.Writer) error {
 	if err := b.CheckValid(); err != nil {
 		return fmt.Errorf("making the profile: %w", err)
 	}
-	return b.Profile.Write(w)
+	return b.Write(w)
 }
 
 // A pprofBuilder numbers the locations and functions of a profile.
