@@ -79,7 +79,11 @@ func (c *course) site(record *results.Workload, measure matrix.Measure) *site {
 func (s *site) table(r runner) *race.Table {
 	executor := &executor{site: s, runner: r}
 	s.raced = &race.Table{
-		Record: s.record, Executor: executor, Rounds: s.measure.Rounds, Budget: s.measure.Budget, Lanes: s.measure.Lanes,
+		Record:   s.record,
+		Executor: executor,
+		Rounds:   s.measure.Rounds,
+		Budget:   s.measure.Budget,
+		Lanes:    s.measure.Lanes,
 	}
 	s.tables, s.executors[s.raced] = append(s.tables, s.raced), executor
 	return s.raced

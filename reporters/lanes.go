@@ -43,7 +43,9 @@ func laneNotes(t compare.Table) []note {
 		return []note{{weight: routine, text: text + ", and no solo round checked them"}}
 	}
 	const format = "%s; %s could have missed an effect %s"
-	return []note{{weight: routine, text: fmt.Sprintf(format, text, compare.Plural(i.Solos, "solo round"), missable(i))}}
+	return []note{
+		{weight: routine, text: fmt.Sprintf(format, text, compare.Plural(i.Solos, "solo round"), missable(i))},
+	}
 }
 
 // missable completes the words "could have missed an effect".
@@ -136,7 +138,10 @@ func aloneSentences(tables []compare.Table) (sentences []string) {
 			rest = append(rest, names...)
 			continue
 		}
-		sentences = append(sentences, fmt.Sprintf("Measured alone: %s, because %s.", compare.List(names), group[0].text))
+		sentences = append(
+			sentences,
+			fmt.Sprintf("Measured alone: %s, because %s.", compare.List(names), group[0].text),
+		)
 	}
 	if rest != nil {
 		sentences = append(sentences, "Also measured alone: "+compare.List(rest)+".")

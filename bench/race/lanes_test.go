@@ -108,10 +108,15 @@ func TestAMemoryBoundProgramGetsNoOtherRatio(t *testing.T) {
 		}
 		t.Logf(
 			"company adds %2.0f%%: of %d, %.1f%% withdrawn, %.1f%% wrong (%.0f%% without the check), %.1f%% beyond the bound",
-			100*share, runs, percent(withdrawn, runs), percent(wrong, runs), percent(wrongUnchecked, runs),
+			100*share,
+			runs,
+			percent(withdrawn, runs),
+			percent(wrong, runs),
+			percent(wrongUnchecked, runs),
 			percent(unwarned, runs),
 		)
-		if unwarned > plausible(runs, 0.05) || share >= 0.05 && (wrong > plausible(runs, 0.02) || wrongUnchecked < runs/2) {
+		if unwarned > plausible(runs, 0.05) ||
+			share >= 0.05 && (wrong > plausible(runs, 0.02) || wrongUnchecked < runs/2) {
 			t.Error("that is too many")
 		}
 	}

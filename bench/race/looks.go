@@ -67,13 +67,21 @@ func (h *heat) next(ctx context.Context, f field) field {
 	return h.look(ctx)
 }
 
+// needs asks the policy what the table lacks.
+func (h *heat) needs() []compare.Need {
+	if p, ok := h.policy.(TablePolicy); ok && h.floor != nil && h.before == 0 {
+		return p.NeedsOf(h.run, h.Record)
+	}
+	return h.own(h.policy.Needs(h.run))
+}
+
 // look asks the policy, and gives those that must go on. A decided variant drops
 // out, and a baseline stays while any of its variants does.
 func (h *heat) look(ctx context.Context) field {
-	needs := h.own(h.policy.Needs(h.run))
+	needs := h.needs()
 	// Three rounds of a layout have a median, so two retests settle it.
 	for retests := 0; retests < 2 && h.Rounds == 0 && h.retest(ctx, needs); retests++ {
-		needs = h.own(h.policy.Needs(h.run))
+		needs = h.needs()
 	}
 	for _, need := range needs {
 		if need.Lack == compare.Unconfirmed && need.Cell.Suspected[need.Unit] == 0 {

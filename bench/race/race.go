@@ -122,6 +122,12 @@ type Policy interface {
 	Needs(run *results.Run) []compare.Need
 }
 
+// A TablePolicy can also judge one table by itself. That spares a first visit in a lane
+// from judging every other lane's table at each look. What spans tables is left to later visits.
+type TablePolicy interface {
+	NeedsOf(run *results.Run, table *results.Workload) []compare.Need
+}
+
 // A Clock tells the time.
 type Clock interface{ Now() time.Time }
 

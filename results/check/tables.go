@@ -16,9 +16,19 @@ type Tables struct{}
 const slowPair = 1
 
 // Needs lists the comparisons of the tables in progress that need more rounds, and then those of the ranking.
-func (Tables) Needs(run *results.Run) (needs []compare.Need) {
+func (Tables) Needs(run *results.Run) []compare.Need {
+	inProgress := func(process *results.Workload) bool { return !process.Done && process.Rounds > 0 }
+	return append(tableNeeds(run, inProgress), leaderNeeds(run)...)
+}
+
+// NeedsOf lists the comparisons of one table that need more rounds, whatever the ranking may ask of it later.
+func (Tables) NeedsOf(run *results.Run, table *results.Workload) []compare.Need {
+	return tableNeeds(run, func(process *results.Workload) bool { return process == table })
+}
+
+func tableNeeds(run *results.Run, wanted func(process *results.Workload) bool) (needs []compare.Need) {
 	for _, w := range run.Workloads {
-		if process := w.Process(); process.Done || process.Rounds == 0 || w.SelfTimed {
+		if !wanted(w.Process()) || w.SelfTimed {
 			continue
 		}
 		for _, cell := range w.Cells {
@@ -27,7 +37,7 @@ func (Tables) Needs(run *results.Run) (needs []compare.Need) {
 			}
 		}
 	}
-	return append(needs, leaderNeeds(run)...)
+	return needs
 }
 
 func cellNeeds(w *results.Workload, cell *results.Cell) (needs []compare.Need) {
