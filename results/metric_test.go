@@ -29,7 +29,11 @@ func TestAMetricIsFoundHoweverItIsSpelled(t *testing.T) {
 
 func TestAStoredMetricEqualsItsOtherSpelling(t *testing.T) {
 	var scope Scope
-	if err := json.Unmarshal([]byte(`{"metric": "text-B"}`), &scope); err != nil || scope.Metric != ParseMetric("code") {
+	if err := json.Unmarshal(
+		[]byte(`{"metric": "text-B"}`),
+		&scope,
+	); err != nil ||
+		scope.Metric != ParseMetric("code") {
 		t.Errorf("got %q, %v", scope.Metric, err)
 	}
 }

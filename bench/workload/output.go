@@ -107,8 +107,9 @@ func (s *Sandbox) Verify(ctx context.Context, p Program, r *Reference) error {
 		}
 		if d != nil {
 			return &Failure{
-				Status: results.WrongOutput, Reason: fmt.Sprintf("%s differs at line %d%s", o.name, d.line, s.harnessAdvice()),
-				Log: fmt.Sprintf("expected: %s\n     got: %s", d.want, d.got),
+				Status: results.WrongOutput,
+				Reason: fmt.Sprintf("%s differs at line %d%s", o.name, d.line, s.harnessAdvice()),
+				Log:    fmt.Sprintf("expected: %s\n     got: %s", d.want, d.got),
 			}
 		}
 	}

@@ -129,7 +129,9 @@ func decodeCatchRun(decoder *xml.Decoder, size int) (*catchRun, error) {
 		if err != nil && decoder.InputOffset() >= int64(size) {
 			return run, nil
 		} else if err != nil {
-			return run, errors.New("this is not XML; if the program prints amid the report, have Catch2 write that with -o")
+			return run, errors.New(
+				"this is not XML; if the program prints amid the report, have Catch2 write that with -o",
+			)
 		}
 		if end, ok := token.(xml.EndElement); ok {
 			switch end.Name.Local {

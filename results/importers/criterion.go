@@ -60,7 +60,10 @@ type criterionID struct {
 func identifyCriterion(samples string) (name, directory string) {
 	var id criterionID
 	folder, _ := filepath.Abs(filepath.Dir(samples))
-	if text, err := os.ReadFile(filepath.Join(folder, "benchmark.json")); err == nil && json.Unmarshal(text, &id) == nil {
+	if text, err := os.ReadFile(
+		filepath.Join(folder, "benchmark.json"),
+	); err == nil &&
+		json.Unmarshal(text, &id) == nil {
 		return cmp.Or(id.Title, id.FullID, "benchmark"), id.Directory
 	}
 	// The path is all there is to go by, if the file is still in criterion's folder.

@@ -82,7 +82,12 @@ func catchRow(name, log, mean string) string {
 
 func TestCatch2sConsoleGivesOneSampleForEachExecution(t *testing.T) {
 	run := func(rows string) string { return catchStart + catchCase("T") + rows + catchPassed }
-	quick := strings.Replace(catchCase("T"), "samples       iterations    est run time", "     samples    iterations          mean", 1)
+	quick := strings.Replace(
+		catchCase("T"),
+		"samples       iterations    est run time",
+		"     samples    iterations          mean",
+		1,
+	)
 	quickRow := func(name, rest string) string { return fmt.Sprintf("%-37s%13d %13d %s\n", name, 100, 7, rest) }
 	failedCheck := catchStart + catchCase("T") + catchRow("a", "", "1 s") + "\na.cpp:9: FAILED:\n  CHECK( x )\n"
 	checkFiles(t, [][2]string{
@@ -97,7 +102,10 @@ func TestCatch2sConsoleGivesOneSampleForEachExecution(t *testing.T) {
 			catchStart + catchCase("Scenario: s\n      Given: x\n  y\n  z") + catchRow("a", "", "1 s") + catchPassed,
 			"Scenario: s/Given: x/y/z/a: [1] sec/op",
 		},
-		{run(catchRow("a", "hello\nworld\n", "1 s") + catchRow("b", "no end", "2 s")), "T/a: [1] sec/op; T/b: [2] sec/op"},
+		{
+			run(catchRow("a", "hello\nworld\n", "1 s") + catchRow("b", "no end", "2 s")),
+			"T/a: [1] sec/op; T/b: [2] sec/op",
+		},
 		{run("log\n\n" + catchRow("a", "\nhello\n", "1 s")), "T/a: [1] sec/op"},
 		{
 			run(catchRow("a", "\n\n", "1 s")),
@@ -111,7 +119,10 @@ func TestCatch2sConsoleGivesOneSampleForEachExecution(t *testing.T) {
 		{run(fmt.Sprintf("%-37sBenchmark failed (no file) \n", "a")), "T/a: it failed: no file"},
 		{failedCheck + "test cases: 1 | 1 failed\n", "T/a: its test case failed"},
 		{failedCheck + "test cases: 1 | 1 failed as expected\n", "T/a: [1] sec/op"},
-		{catchStart + catchCase("T") + catchRow("a", "", "1 s")[:80], "T/a: Catch2 began it, and gave no mean; cut short"},
+		{
+			catchStart + catchCase("T") + catchRow("a", "", "1 s")[:80],
+			"T/a: Catch2 began it, and gave no mean; cut short",
+		},
 		{run(catchRow("a", "", "nan ns")), `f:14: the mean of T/a, "nan ns", is not a time`},
 		{
 			run(catchRow("a", "", "1 s")) + strings.Replace(run(catchRow("a", "", "2 s")), "app", "other", 1),
@@ -121,8 +132,11 @@ func TestCatch2sConsoleGivesOneSampleForEachExecution(t *testing.T) {
 }
 
 func catchXML(root, body string) string {
-	return fmt.Sprintf("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<%s name=\"app\">\n<TestCase name=\"T\">\n%s\n</TestCase>\n</%[1]s>\n",
-		root, body)
+	return fmt.Sprintf(
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<%s name=\"app\">\n<TestCase name=\"T\">\n%s\n</TestCase>\n</%[1]s>\n",
+		root,
+		body,
+	)
 }
 
 func catchResult(mean string) string {
@@ -142,7 +156,7 @@ func TestCatch2sXMLGivesOneSampleForEachExecution(t *testing.T) {
 		{catchXML(v3, catchResult("1e9")+`<OverallResult success="false"/>`), "T/a<b: its test case failed"},
 		{catchXML(v2, `<BenchmarkResults name="a"><failed message="no"/></BenchmarkResults>`), "T/a: it failed: no"},
 		{
-			whole + whole[:strings.Index(whole, "lowerBound")],
+			whole + strings.Split(whole, "lowerBound")[0],
 			"T/a<b: [1] sec/op (failed-runs: Catch2 began it, and gave no mean); cut short",
 		},
 		{catchXML(v3, "this & that\n"+catchResult("1e9")), "T/a<b: [1] sec/op"},
@@ -176,7 +190,10 @@ func TestCriterionsConsoleGivesOneSampleForEachExecution(t *testing.T) {
 		{"Benchmarking a\r\x1b[2K\x1b[32ma\x1b[39m   time:   [\x1b[2m1 ps\x1b[22m 2 ps 3 ps]\n", "a: [2e-12] sec/op"},
 		{first + "no enda      time:   [1 s 2 s 3 s]\n", "a: [2] sec/op"},
 		{"a      time:   [10 cycles 20 cycles 30 cycles]\n", "a: [20] cycles/op"},
-		{"b time:   [1 s 2 s 3 s]\n" + first + "thread 'main' panicked\n", "b: [2] sec/op; a: criterion began it, and gave no time; cut short"},
+		{
+			"b time:   [1 s 2 s 3 s]\n" + first + "thread 'main' panicked\n",
+			"b: [2] sec/op; a: criterion began it, and gave no time; cut short",
+		},
 		{"b time:   [1 s 2 s 3 s]\nc time:   [1 s 2", `f:2: "c time:   [1 s 2" lacks a time between two bounds`},
 		{
 			"  Running benches/x.rs (x)\na time:   [1 s 2 s 3 s]\n  Running benches/y.rs (y)\na time:   [1 s 3 s 3 s]\n",
@@ -190,8 +207,12 @@ func criterionFiles(home, directory string, first, second float64) map[string]st
 	at := filepath.Join(home, directory)
 	id := fmt.Sprintf(`{"title": %q, "directory_name": %q}`, strings.ReplaceAll(directory, "_", "<"), directory)
 	return map[string]string{
-		at + "/new/benchmark.json":  id,
-		at + "/new/sample.json":     fmt.Sprintf(`{"sampling_mode":"Linear","iters":[1.0,2.0],"times":[%g,%g]}`, first, second),
+		at + "/new/benchmark.json": id,
+		at + "/new/sample.json": fmt.Sprintf(
+			`{"sampling_mode":"Linear","iters":[1.0,2.0],"times":[%g,%g]}`,
+			first,
+			second,
+		),
 		at + "/new/raw.csv":         "group,function,value\ng,f,5,12,100.00,ns,1\n",
 		at + "/base/benchmark.json": id,
 		at + "/base/sample.json":    `{"iters":[1.0],"times":[7e9]}`,
@@ -233,13 +254,23 @@ func TestCriterionsFolderIsOneExecution(t *testing.T) {
 		{`{"sampling_mode":"Flat","iters":[2.0,2.0],"times":[2e9,6e9]}`, "benchmark: [2] sec/op"},
 		{`[[1.0,2.0],[1e9,7e9]]`, "f:1: " + ErrNoResults.Error()},
 		{`{"results": [{"command": "a", "times": [` + strings.Repeat(" ", headSize) + `1]}]}`, "a: [1] sec/op"},
-		{`{"iters":[1.0,2.0],"times":[1.0]}`, "f: each of criterion's samples needs a count of iterations and a time, both above 0"},
+		{
+			`{"iters":[1.0,2.0],"times":[1.0]}`,
+			"f: each of criterion's samples needs a count of iterations and a time, both above 0",
+		},
 	})
 }
 
 func TestAFolderPoolsExecutionsButNotCopiesOrFormats(t *testing.T) {
 	one, two := catchXML("Catch", catchResult("1e9")), catchXML("Catch", catchResult("2e9"))
-	files := map[string]string{"d/1": one, "d/2": two, "d/copy": two, "d/README.md": criterionLog, "d/.git/x": criterionLog, "d/z": "hi"}
+	files := map[string]string{
+		"d/1":         one,
+		"d/2":         two,
+		"d/copy":      two,
+		"d/README.md": criterionLog,
+		"d/.git/x":    criterionLog,
+		"d/z":         "hi",
+	}
 	if got := summaryOf(t, "d", files); got != "T/a<b: [1 2] sec/op" {
 		t.Errorf("got %s", got)
 	}
@@ -265,25 +296,67 @@ func TestNanobenchGivesOneSampleForEachExecution(t *testing.T) {
 	checkFiles(t, [][2]string{
 		{nanobenchJSON + nanobenchJSON, "t/a: [10 10] instructions/op [2 2] sec/op"},
 		{nanobenchHead + a + a + nanobenchHead + a + a + nanobenchHead + a, "a: [2 2 2] sec/op; a (2): [2 2] sec/op"},
-		{warning + nanobenchHead + a + nanobenchHead + a + warning + nanobenchHead + a, "a: [2 2] sec/op; a (2): [2] sec/op"},
+		{
+			warning + nanobenchHead + a + nanobenchHead + a + warning + nanobenchHead + a,
+			"a: [2 2] sec/op; a (2): [2] sec/op",
+		},
 		// Two decimals of 0.025 would be 20% off.
 		{
 			"| relative | complexityN | ns/byte | byte/s | err% | ins/byte | total | x | y\n" +
 				"| 100.0% | 1,024 | 0.03 | 40,000,000,000.00 | 9.0% | 1.50 | 0.01 | :wavy_dash: `b``|` (Unstable with ~1.0 iters)\n",
 			"x | y/b`|/1024 (per byte): [1.5] instructions/op [2.5e-11] sec/op",
 		},
-		{strings.Replace(nanobenchHead, "ns/op", "ms/op", 1) + "| 1,500.00 | 0.67 | 1.0% | 9.00 | `a`\n", "a: [1.5] sec/op"},
-		{nanobenchHead + "| - | - | - | - | :boom: `a` (iterations overflow)\n", "a: nanobench reports: iterations overflow"},
+		{
+			strings.Replace(nanobenchHead, "ns/op", "ms/op", 1) + "| 1,500.00 | 0.67 | 1.0% | 9.00 | `a`\n",
+			"a: [1.5] sec/op",
+		},
+		{
+			nanobenchHead + "| - | - | - | - | :boom: `a` (iterations overflow)\n",
+			"a: nanobench reports: iterations overflow",
+		},
 		{nanobenchHead + a + "| coefficient | err% | complexity\n| 1e-9 | 4.2% | O(n)\n", "a: [2] sec/op"},
-		{nanobenchHead + "| 1,5 | 1.00 | 1.0% | 9.00 | `a`\n", `f:4: the ns/op of a, "1,5", is not a number as nanobench prints it`},
+		{
+			nanobenchHead + "| 1,5 | 1.00 | 1.0% | 9.00 | `a`\n",
+			`f:4: the ns/op of a, "1,5", is not a number as nanobench prints it`,
+		},
 	})
 }
 
 func TestGoTextInAnyUnitIsConverted(t *testing.T) {
 	checkFiles(t, [][2]string{
-		{lines("A", 1, "900 us/op") + lines("A", 1, "1.1 ms/op") + lines("A", 1, "2 s/op") + lines("A", 1, "3 \u00b5s/op") +
-			lines("A", 1, "0 ns/op") + lines("A", 1, "1 min/op"), "A: [0.0009 0.0011 2 3e-06 0 60] sec/op"},
-		{lines("A", 1, "2 ops/ms 1 KiB/s 5 p99-ms 4 latency-min"), "A: [1024] B/s [4] latency-min [2000] ops/s [0.005] p99-sec"},
+		{
+			lines(
+				"A",
+				1,
+				"900 us/op",
+			) + lines(
+				"A",
+				1,
+				"1.1 ms/op",
+			) + lines(
+				"A",
+				1,
+				"2 s/op",
+			) + lines(
+				"A",
+				1,
+				"3 \u00b5s/op",
+			) +
+				lines(
+					"A",
+					1,
+					"0 ns/op",
+				) + lines(
+				"A",
+				1,
+				"1 min/op",
+			),
+			"A: [0.0009 0.0011 2 3e-06 0 60] sec/op",
+		},
+		{
+			lines("A", 1, "2 ops/ms 1 KiB/s 5 p99-ms 4 latency-min"),
+			"A: [1024] B/s [4] latency-min [2000] ops/s [0.005] p99-sec",
+		},
 		{lines("A", 1, "7 ms/op 1e9 ns/op"), "A: [7] ms/op [1] sec/op"},
 		{longLog + lines("A", 1, "1 s/op"), "A: [1] sec/op"},
 	})

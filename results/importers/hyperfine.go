@@ -17,7 +17,7 @@ func init() {
 	register(&tool{
 		name:    "hyperfine",
 		formats: []*format{{evidence: byKey, recognise: hasKey("results"), read: readHyperfine}},
-		remedy:  "run it with --style none --export-json -",
+		remedy:  "run it with --style none --export-json /dev/stdout",
 	})
 }
 
