@@ -40,7 +40,7 @@ linters:
             - {pkg: text/template, desc: &keepsMethods "it looks up methods by name, so the linker keeps 4 MB of unused ones"}
             - {pkg: html/template, desc: *keepsMethods}
         leaves:
-          files: ["**/{stats,corpus,reporters/chart,internal/cpulist,internal/suggest,internal/secret,internal/cmdline,internal/elfinfo,internal/git,internal/filekind,internal/profile,internal/wrapper,bench/trace}/*.go"]
+          files: ["**/{stats,corpus,reporters/chart,internal/cpulist,internal/phrase,internal/suggest,internal/secret,internal/cmdline,internal/elfinfo,internal/git,internal/filekind,internal/profile,internal/wrapper,bench/trace}/*.go"]
           list-mode: lax
           deny: &ours [{pkg: github.com/optbench/optbench, desc: it belongs to a later layer}]
           allow:
@@ -72,6 +72,7 @@ linters:
             - github.com/optbench/optbench/internal/secret
             - github.com/optbench/optbench/internal/cmdline
             - github.com/optbench/optbench/internal/elfinfo
+            - github.com/optbench/optbench/internal/phrase
             - github.com/optbench/optbench/internal/testenv
         tables:
           files: ["**/results/{compare,importers}/*.go"]
@@ -81,6 +82,7 @@ linters:
             - github.com/optbench/optbench/stats
             - github.com/optbench/optbench/results$
             - github.com/optbench/optbench/results/compare
+            - github.com/optbench/optbench/internal/phrase
             - github.com/optbench/optbench/internal/testenv
         judges:
           files: ["**/results/{check,history}/*.go"]
@@ -92,6 +94,7 @@ linters:
             - github.com/optbench/optbench/results/compare
             - github.com/optbench/optbench/results/importers
             - github.com/optbench/optbench/results/check
+            - github.com/optbench/optbench/internal/phrase
             - github.com/optbench/optbench/internal/testenv
         reporters:
           files: ["**/reporters/*.go"]
@@ -104,6 +107,7 @@ linters:
             - github.com/optbench/optbench/internal/cmdline
             - github.com/optbench/optbench/internal/cpulist
             - github.com/optbench/optbench/internal/suggest
+            - github.com/optbench/optbench/internal/phrase
             - github.com/optbench/optbench/internal/testenv
         race:
           files: ["**/bench/race/*.go", "!**/bench/race/*_test.go"]

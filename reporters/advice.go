@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
@@ -159,10 +160,10 @@ func (r ranked) equals(isSettled bool) []string {
 	}
 	isOther := func(d *compare.Duel) bool { return d.Variant != r.Recommended && d.Variant != told }
 	if tied := variantsOf(r.Ties, func(d *compare.Duel) bool { return isOther(d) && !r.IsOpen(d) }); tied != nil {
-		sentences = append(sentences, "As fast, and no simpler: "+compare.List(tied)+".")
+		sentences = append(sentences, "As fast, and no simpler: "+phrase.List(tied)+".")
 	}
 	if open := variantsOf(r.Ties, func(d *compare.Duel) bool { return isOther(d) && r.IsOpen(d) }); open != nil {
-		sentences = append(sentences, "Not yet shown to be slower: "+compare.List(open)+".")
+		sentences = append(sentences, "Not yet shown to be slower: "+phrase.List(open)+".")
 	}
 	sentences = append(sentences, r.smallerEqual()...)
 	if sentences == nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
@@ -104,7 +105,7 @@ func (v View) withoutRanking() string {
 	}
 	reason := "Zeros leave no mean"
 	if i := slices.IndexFunc(v.Rankings, func(r *compare.Ranking) bool { return r.Tables == nil }); i >= 0 {
-		reason = "Nothing won, since " + compare.List(v.Rankings[i].Failed) + " failed on some workloads"
+		reason = "Nothing won, since " + phrase.List(v.Rankings[i].Failed) + " failed on some workloads"
 	}
 	return fmt.Sprintf("%s; of the comparisons, %d are better, %d worse, %d the same and %d unresolved.",
 		reason, verdicts[stats.Better], verdicts[stats.Worse], verdicts[stats.Same], verdicts[stats.Unresolved])
@@ -118,7 +119,7 @@ func describeOnlyCell(t compare.Table, row compare.Row) string {
 		return time.Duration(nanoseconds).Round(time.Duration(lastDigit))
 	}
 	return fmt.Sprintf("%s takes %v, the median of %s from %v to %v.",
-		row.Variant, threeDigits(row.Metric(results.Time).Median.Center), compare.Plural(len(times), "execution"),
+		row.Variant, threeDigits(row.Metric(results.Time).Median.Center), phrase.Plural(len(times), "execution"),
 		threeDigits(slices.Min(times)), threeDigits(slices.Max(times)))
 }
 
@@ -154,11 +155,11 @@ func (r ranked) winner(best *compare.Duel) string {
 		return fmt.Sprintf("%s won%s: %s", best.Variant, r.scope(), r.speed(best))
 	case best.Verdict == stats.Better:
 		return fmt.Sprintf("%s is %s%s, too close to %s to name one winner",
-			best.Variant, r.speed(best), r.scope(), compare.List(rivals))
+			best.Variant, r.speed(best), r.scope(), phrase.List(rivals))
 	}
 	if moved := variantsOf(r.Challengers, func(d *compare.Duel) bool { return d.Undirected }); moved != nil {
 		return fmt.Sprintf("%s moved %s%s, and nothing says which way is good",
-			compare.List(moved), r.Tables[0].Primary(), r.scope())
+			phrase.List(moved), r.Tables[0].Primary(), r.scope())
 	}
 	if i := slices.IndexFunc(r.Challengers, withVerdict(stats.Better)); i >= 0 {
 		return r.winner(r.Challengers[i])
@@ -167,7 +168,7 @@ func (r ranked) winner(best *compare.Duel) string {
 		return fmt.Sprintf("Nothing was shown to beat %s%s; %s", r.Reference, r.scope(), r.whatWouldDecide())
 	}
 	if same := variantsOf(r.Challengers, withVerdict(stats.Same)); same != nil {
-		return fmt.Sprintf("%s matched %s within the margin%s", compare.List(same), r.Reference, r.scope())
+		return fmt.Sprintf("%s matched %s within the margin%s", phrase.List(same), r.Reference, r.scope())
 	}
 	return fmt.Sprintf("%s, the baseline, won%s: the nearest, %s, is %s",
 		r.Reference, r.scope(), best.Variant, r.speed(best))
@@ -180,7 +181,7 @@ func (r ranked) whatWouldDecide() string {
 		needed = "layouts"
 	}
 	open := variantsOf(r.Challengers, withVerdict(stats.Unresolved))
-	return fmt.Sprintf("more %s are needed to judge %s", needed, compare.List(open))
+	return fmt.Sprintf("more %s are needed to judge %s", needed, phrase.List(open))
 }
 
 // speed says how a variant stands, as in "1.30× as fast as gcc/O2 (-23.1% time)".
@@ -281,7 +282,7 @@ func (r ranked) breakdown(d *compare.Duel, named stats.Verdict) []string {
 	if names != nil {
 		last = fmt.Sprintf("%s on %d: %s", named, len(names), listMost(names))
 	}
-	return []string{d.Variant + " is " + listAll(append(parts, last)) + "."}
+	return []string{d.Variant + " is " + phrase.ListAll(append(parts, last)) + "."}
 }
 
 // shortName leaves out a program's name where all the tables are its benchmarks.
@@ -300,13 +301,13 @@ func isMixed(d *compare.Duel) bool {
 func (r ranked) unranked() (points []string) {
 	var reasons []string
 	if r.Failed != nil {
-		reasons = append(reasons, compare.List(r.Failed)+" failed")
+		reasons = append(reasons, phrase.List(r.Failed)+" failed")
 	}
 	if r.Partial != nil {
-		reasons = append(reasons, compare.List(r.Partial)+" ran on fewer workloads")
+		reasons = append(reasons, phrase.List(r.Partial)+" ran on fewer workloads")
 	}
 	if r.LeftOut != nil {
-		reasons = append(reasons, "too little was measured of "+compare.List(r.LeftOut))
+		reasons = append(reasons, "too little was measured of "+phrase.List(r.LeftOut))
 	}
 	if reasons == nil {
 		return nil
@@ -341,19 +342,5 @@ func withVerdict(verdict stats.Verdict) func(*compare.Duel) bool {
 	return func(d *compare.Duel) bool { return d.Verdict == verdict }
 }
 
-// listAll gives "a, b and c".
-func listAll(names []string) string {
-	last := len(names) - 1
-	if last < 1 {
-		return strings.Join(names, "")
-	}
-	return strings.Join(names[:last], ", ") + " and " + names[last]
-}
-
-// listMost counts the names beyond the first few.
-func listMost(names []string) string {
-	if len(names) > mostNamed+1 {
-		names = append(names[:mostNamed:mostNamed], fmt.Sprintf("%d others", len(names)-mostNamed))
-	}
-	return listAll(names)
-}
+// listMost joins names, and counts those beyond the first [mostNamed].
+func listMost(names []string) string { return phrase.ListFirst(names, mostNamed) }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
 )
 
@@ -44,7 +44,7 @@ func (b Bisection) summary() string {
 	case results.FlagsSpread:
 		return fmt.Sprintf("No small set of flags was confirmed to account for the %s on %s. "+
 			"It may be spread over many; the search had come to %s.",
-			probeText(ends), b.Workload, compare.List(b.Suspects))
+			probeText(ends), b.Workload, phrase.List(b.Suspects))
 	case results.FlagsReordered:
 		return "The two have the same flags in another order, and no one flag is to blame."
 	case results.LevelFound:
@@ -73,7 +73,7 @@ func (b Bisection) culpritFlagsText() string {
 	}
 	return fmt.Sprintf("%s the %s of %s by %s, which is about %.0f%% of the %s between %s and %s.",
 		subject, b.Unit.Label(), b.Workload, probeText(b.Step),
-		100*b.Shares[0].Share, compare.Percent(b.Total.Ratio), b.Ends().Of, b.Ends().Vs)
+		100*b.Shares[0].Share, phrase.Percent(b.Total.Ratio), b.Ends().Of, b.Ends().Vs)
 }
 
 func (b Bisection) passText() string {
@@ -108,16 +108,16 @@ func (b Bisection) noteTexts() (texts []string) {
 func bisectionNoteText(n results.BisectionNote) string {
 	switch n.Kind {
 	case results.OthersMoved:
-		return compare.List(n.Names) + " moved too, perhaps for another reason; follow one with --only"
+		return phrase.List(n.Names) + " moved too, perhaps for another reason; follow one with --only"
 	case results.PartOfChange:
 		return fmt.Sprintf("that is about %.0f%% of the whole %s; for the rest, bisect up to %s, and from %s",
-			100*n.Share, compare.Percent(n.Whole), n.From, n.To)
+			100*n.Share, phrase.Percent(n.Whole), n.From, n.To)
 	case results.CameWithMerge:
 		return "it came in with the merge " + commitText(n.Commit)
 	case results.OnlyTogether:
 		return "it is a merge, and its branch lacks the change by itself: the two sides do this only together"
 	case results.AlsoSufficient:
-		return compare.List(n.Names) + " would do it without the others"
+		return phrase.List(n.Names) + " would do it without the others"
 	case results.AdviceBroken:
 		return "the flags that would follow from this do not build or run"
 	case results.PassNeedsSources:

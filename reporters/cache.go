@@ -8,8 +8,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // A Cache is the document of a build cache, perhaps after pruning.
@@ -34,7 +34,7 @@ func (c Cache) compose(p page) {
 		limit = "of at most " + size(*c.Limit)
 	}
 	p.paragraph(
-		fmt.Sprintf("%s holds %s %s, in %s.", c.Dir, size(c.Size), limit, compare.Plural(c.Files, "built file")),
+		fmt.Sprintf("%s holds %s %s, in %s.", c.Dir, size(c.Size), limit, phrase.Plural(c.Files, "built file")),
 	)
 	var notes []string
 	if !c.Oldest.IsZero() {
@@ -43,7 +43,7 @@ func (c Cache) compose(p page) {
 	if c.Runs > 0 {
 		notes = append(
 			notes,
-			fmt.Sprintf("%s is in use by %s, and safe from pruning", size(c.InUse), compare.Plural(c.Runs, "run")),
+			fmt.Sprintf("%s is in use by %s, and safe from pruning", size(c.InUse), phrase.Plural(c.Runs, "run")),
 		)
 	}
 	if c.Local != "" {

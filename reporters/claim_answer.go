@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
-	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
 )
 
@@ -51,7 +51,7 @@ func (c Claim) clause(contest check.Contest) string {
 	}
 	scope := "on " + contest.Rows[0].Workload
 	if len(contest.Rows) > 1 {
-		scope = "over " + compare.Plural(len(contest.Rows), "workload")
+		scope = "over " + phrase.Plural(len(contest.Rows), "workload")
 	}
 	w := c.word(contest.Ruling)
 	measured := fmt.Sprintf("%s is %s %s %s%s", contest.Of, w.change, w.link, contest.Vs, w.metric)

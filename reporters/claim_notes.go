@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results/check"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // NoteLines qualify the answer. What holds for several rows is said once.
@@ -41,19 +41,19 @@ func claimNoteText(alike []check.ClaimNote) string {
 	for _, n := range alike {
 		place := n.Variant + " on " + n.Workload
 		places = append(places, place)
-		nets = append(nets, place+" changes by "+compare.Percent(n.Ratio)+", and by "+compare.Percent(n.Net))
+		nets = append(nets, place+" changes by "+phrase.Percent(n.Ratio)+", and by "+phrase.Percent(n.Net))
 		fewest = min(fewest, n.Rounds)
 		if !slices.Contains(opponents, n.Vs) {
 			opponents = append(opponents, n.Vs)
 		}
 	}
-	subject, has, was := compare.List(places), " has", " was"
+	subject, has, was := phrase.List(places), " has", " was"
 	if len(places) > 1 {
 		has, was = " have", " were"
 	}
 	switch first.Kind {
 	case check.SameBuild:
-		return subject + has + " the same code and data as " + compare.List(opponents)
+		return subject + has + " the same code and data as " + phrase.List(opponents)
 	case check.OneLayout:
 		return subject + was + " measured under one link layout, which alone can move a time by about 2%"
 	case check.ShortOfTail:
@@ -75,7 +75,7 @@ func dissents(contest check.Contest) (lines []string) {
 		}
 		if names != nil {
 			const text = "for %s it is %s on the geomean, but %s on %s"
-			lines = append(lines, fmt.Sprintf(text, contest.Of, contest.Verdict, verdict, compare.List(names)))
+			lines = append(lines, fmt.Sprintf(text, contest.Of, contest.Verdict, verdict, phrase.List(names)))
 		}
 	}
 	return lines

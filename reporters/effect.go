@@ -5,9 +5,9 @@ import (
 	"io"
 	"slices"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
-	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
 )
 
@@ -50,7 +50,7 @@ func (d Effect) points() (points []string) {
 		sizes = append(sizes, change(s.Ratio)+" for "+d.place(s.CellName))
 	}
 	if sizes != nil {
-		points = append(points, "the size of the code changes by "+compare.List(sizes))
+		points = append(points, "the size of the code changes by "+phrase.List(sizes))
 	}
 	sides := d.Run.Sides
 	if len(d.Added) > 0 {
@@ -67,7 +67,7 @@ func onlyOneSideHas(side string, places []results.CellName) string {
 	for _, place := range places {
 		names = append(names, place.Variant+" on "+place.Workload)
 	}
-	return fmt.Sprintf("not compared, since only %s has it: %s", side, compare.List(names))
+	return fmt.Sprintf("not compared, since only %s has it: %s", side, phrase.List(names))
 }
 
 type jsonEffect struct {

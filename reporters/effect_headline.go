@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
 	"github.com/optbench/optbench/results/compare"
@@ -93,7 +94,7 @@ func (d Effect) measured() string {
 			counts = append(counts, fmt.Sprintf("%s in %d", word, n))
 		}
 	}
-	return fmt.Sprintf("against %s, %s is %s.", sides.Old, sides.New, listAll(counts))
+	return fmt.Sprintf("against %s, %s is %s.", sides.Old, sides.New, phrase.ListAll(counts))
 }
 
 func (d Effect) allIdentical() bool {
@@ -141,7 +142,7 @@ func (d Effect) meanSentence() string {
 	if means == nil || d.allIdentical() {
 		return ""
 	}
-	return "The geomean is " + compare.List(means) + "."
+	return "The geomean is " + phrase.List(means) + "."
 }
 
 // extremes names the rows that moved most one way.
@@ -154,7 +155,7 @@ func (d Effect) extremes(v stats.Verdict) string {
 	case names == nil:
 		return ""
 	case v == stats.Better:
-		return "It gains on " + compare.List(names) + "."
+		return "It gains on " + phrase.List(names) + "."
 	}
 	return "It loses on " + listMost(names) + "."
 }
@@ -170,6 +171,6 @@ func otherWork(run *results.Run) string {
 	if rows == nil {
 		return inputsSentence(run)
 	}
-	output := "The output of " + compare.List(rows) + " differs between them, so they may not do the same work."
+	output := "The output of " + phrase.List(rows) + " differs between them, so they may not do the same work."
 	return strings.TrimSpace(inputsSentence(run) + " " + output)
 }

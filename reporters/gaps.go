@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // gapText says why a run has no comparison. old names the side that it would be against.
@@ -30,7 +30,7 @@ func gapText(gap check.Gap, run *results.Run, old string) string {
 	case check.ZeroBase:
 		return string(gap.Metric) + " is zero for " + gap.Variant + ", so there is no ratio"
 	case check.OtherCPUs:
-		return "the files are from different CPU models, " + compare.List(gap.Models)
+		return "the files are from different CPU models, " + phrase.List(gap.Models)
 	case check.OtherInputs:
 		return "the code is the same, and only inputs such as " + gap.Detail + " differ"
 	case check.OnlyOld:

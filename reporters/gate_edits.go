@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // editSentences has one for each kind of edit, so that many of one kind cannot crowd out another.
@@ -42,7 +42,7 @@ func (g Gate) editSentences() (sentences []string) {
 func editPhrase(e results.Edit) string {
 	of := ""
 	if len(e.Of) > 0 {
-		of = " of " + compare.List(e.Of)
+		of = " of " + phrase.List(e.Of)
 	}
 	values := fmt.Sprintf("from %s to %s", cmp.Or(e.From, "the default"), cmp.Or(e.To, "the default"))
 	switch e.Kind {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results/check"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // Headline is the verdict, and what the change did to the matrix that it is judged by.
@@ -71,7 +71,7 @@ func andMore(n int) string {
 
 // tally sums up findings none of which stands in the way.
 func (g Gate) tally() string {
-	checks := compare.Plural(g.Gate.Count(check.Passed), "check")
+	checks := phrase.Plural(g.Gate.Count(check.Passed), "check")
 	parts := []string{fmt.Sprintf("%s of %s against %s found no regression", checks, g.New, g.Old)}
 	for _, o := range []check.Outcome{check.Accepted, check.New} {
 		if n := g.Gate.Count(o); n > 0 {
@@ -104,9 +104,9 @@ func (g Gate) ofFiles() bool { return g.Run.Sources != nil && g.Run.Shards == ni
 func (g Gate) name(f check.Finding) string {
 	switch {
 	case f.Rows > 0 && g.ofFiles():
-		return fmt.Sprintf("%s over %s", f.Unit.Label(), compare.Plural(f.Rows, "benchmark"))
+		return fmt.Sprintf("%s over %s", f.Unit.Label(), phrase.Plural(f.Rows, "benchmark"))
 	case f.Rows > 0:
-		return fmt.Sprintf("%s of %s over %s", f.Unit.Label(), f.Variant, compare.Plural(f.Rows, "workload"))
+		return fmt.Sprintf("%s of %s over %s", f.Unit.Label(), f.Variant, phrase.Plural(f.Rows, "workload"))
 	case f.Change == nil:
 		return g.place(f)
 	}

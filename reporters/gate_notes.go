@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results/check"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // plainNotes holds the notes that need no figures.
@@ -32,7 +32,7 @@ func noteText(n check.Note, f check.Finding) string {
 		if n.Count == 0 {
 			return "margin widened for want of history"
 		}
-		return "margin widened from " + compare.Plural(n.Count, "night") + " of history"
+		return "margin widened from " + phrase.Plural(n.Count, "night") + " of history"
 	case check.AgainstUsual:
 		return "the old file was an odd night" + offLevel(n) + ", so the usual level of the history is the baseline"
 	case check.Unplaced:
@@ -57,7 +57,7 @@ func noteText(n check.Note, f check.Finding) string {
 	case check.Undirected:
 		return fmt.Sprintf("nothing says which way is good; add a line `Unit %s better=lower`", f.Unit)
 	case check.TailMoved:
-		return "the tail moved: the total changed by " + compare.Percent(f.Change.Totals.Ratio)
+		return "the tail moved: the total changed by " + phrase.Percent(f.Change.Totals.Ratio)
 	default:
 		return plainNotes[n.Kind]
 	}
@@ -68,7 +68,7 @@ func offLevel(n check.Note) string {
 	if n.Ratio == 0 {
 		return ""
 	}
-	return " (" + compare.Percent(n.Ratio) + ")"
+	return " (" + phrase.Percent(n.Ratio) + ")"
 }
 
 // note gives all that qualifies a finding, after why it has no numbers.
@@ -199,7 +199,7 @@ func (g Gate) warningText(alike []check.Warning) string {
 		}
 	}
 	const otherWork = "other output than %s, so they may not do the same work"
-	switch list, one := compare.List(subjects), len(alike) == 1; {
+	switch list, one := phrase.List(subjects), len(alike) == 1; {
 	case first.Kind == check.OtherOutput && one:
 		return fmt.Sprintf("%s gives "+otherWork+": %s", list, g.Old, first.Detail)
 	case first.Kind == check.OtherOutput:

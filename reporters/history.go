@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/results/history"
 	"github.com/optbench/optbench/stats"
 )
@@ -52,7 +52,7 @@ func (h History) compose(p page) {
 }
 
 func (h History) headline() string {
-	tally, scope := h.Tally(), fmt.Sprintf("%d series over %s", len(h.Trends), compare.Plural(len(h.Runs), "run"))
+	tally, scope := h.Tally(), fmt.Sprintf("%d series over %s", len(h.Trends), phrase.Plural(len(h.Runs), "run"))
 	switch {
 	case tally.Changes == 0 && !slices.ContainsFunc(h.Trends, isJudged):
 		return fmt.Sprintf("Too few runs to tell: %s, and each needs %d.", scope, history.FewestRuns)
@@ -61,7 +61,7 @@ func (h History) headline() string {
 	case tally.Changes == tally.Accepted:
 		return fmt.Sprintf("No confirmed change in %s, besides %d accepted.", scope, tally.Accepted)
 	}
-	changes := compare.Plural(tally.Changes-tally.Accepted, "change")
+	changes := phrase.Plural(tally.Changes-tally.Accepted, "change")
 	if tally.Accepted > 0 {
 		scope += fmt.Sprintf(", besides %d accepted", tally.Accepted)
 	}
@@ -192,14 +192,14 @@ func (h History) state(t *history.Trend) string {
 		}
 	}
 	if open > 0 {
-		facts = append(facts, compare.Plural(open, "change"))
+		facts = append(facts, phrase.Plural(open, "change"))
 	}
 	if accepted := len(t.Changes) - open; accepted > 0 {
-		facts = append(facts, compare.Plural(accepted, "accepted change"))
+		facts = append(facts, phrase.Plural(accepted, "accepted change"))
 	}
 	switch {
 	case t.Departure != 0:
-		facts = append(facts, compare.Percent(t.Departure)+", unconfirmed")
+		facts = append(facts, phrase.Percent(t.Departure)+", unconfirmed")
 	case t.Flat:
 		facts = append(facts, "flat")
 	case !isJudged(t):

@@ -3,9 +3,9 @@ package reporters
 import (
 	"slices"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // inputsSentence names the inputs that differ between a run's two revisions, or is empty.
@@ -18,7 +18,7 @@ func inputsSentence(run *results.Run) string {
 	if inputs.Unobserved {
 		reads = "may read"
 	}
-	text := "The change alters " + clip(compare.List(inputs.Files), 300) + ", which the program " + reads
+	text := "The change alters " + clip(phrase.List(inputs.Files), 300) + ", which the program " + reads
 	if inputs.Equalled {
 		return text + ", so the code is also measured on equal inputs."
 	}

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // A tested document is a list of things that pass or do not.
@@ -42,7 +42,7 @@ func (v View) cases() (cases []testCase) {
 			if change := row.Metric(t.Primary()).Change; change != nil {
 				c.standing, c.message = passing, fmt.Sprintf(
 					"%s against %s: %s",
-					compare.Percent(change.Ratio.Center),
+					phrase.Percent(change.Ratio.Center),
 					row.Baseline,
 					change.Verdict,
 				)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 )
@@ -15,9 +16,9 @@ import (
 func whyAlone(n results.Note) string {
 	switch n.Kind {
 	case results.MovedByCompany:
-		return fmt.Sprintf("other lanes moved %s by %s", cmp.Or(n.Text, "its variants"), compare.Percent(n.Ratio))
+		return fmt.Sprintf("other lanes moved %s by %s", cmp.Or(n.Text, "its variants"), phrase.Percent(n.Ratio))
 	case results.ChangedByCompany:
-		return fmt.Sprintf("other lanes moved the ratio of %s by %s", n.Text, compare.Percent(n.Ratio))
+		return fmt.Sprintf("other lanes moved the ratio of %s by %s", n.Text, phrase.Percent(n.Ratio))
 	case results.FailedInCompany:
 		return fmt.Sprintf("it failed beside other lanes (%s)", clip(n.Text, 200))
 	case results.TooShortToCheck:
@@ -38,13 +39,13 @@ func laneNotes(t compare.Table) []note {
 	if i == nil {
 		return nil
 	}
-	text := compare.Plural(i.Shared, "round") + " ran beside other lanes"
+	text := phrase.Plural(i.Shared, "round") + " ran beside other lanes"
 	if math.IsNaN(i.Bound) {
 		return []note{{weight: routine, text: text + ", and no solo round checked them"}}
 	}
 	const format = "%s; %s could have missed an effect %s"
 	return []note{
-		{weight: routine, text: fmt.Sprintf(format, text, compare.Plural(i.Solos, "solo round"), missable(i))},
+		{weight: routine, text: fmt.Sprintf(format, text, phrase.Plural(i.Solos, "solo round"), missable(i))},
 	}
 }
 
@@ -67,7 +68,7 @@ func composeLanes(p page, v View) {
 	}
 	if turns := takingTurns(v.Tables); turns != nil {
 		const reason = " took turns, because their build names its own folder, as in a run path."
-		sentences = append(sentences, compare.List(turns)+reason)
+		sentences = append(sentences, phrase.List(turns)+reason)
 	}
 	sentences = slices.Concat(sentences, checkedSentences(v.Tables), aloneSentences(v.Tables))
 	p.paragraph(strings.Join(sentences, " "))
@@ -101,14 +102,14 @@ func checkedSentences(tables []compare.Table) (sentences []string) {
 	if len(checked) > 0 {
 		worst := checked[len(checked)-1]
 		text := fmt.Sprintf("Solo rounds checked %s for interference. They could have missed an effect %s on %s",
-			compare.Plural(len(checked), "workload"), missable(worst.Interference), clip(worst.Name, 100))
+			phrase.Plural(len(checked), "workload"), missable(worst.Interference), clip(worst.Name, 100))
 		if len(checked) > 2 {
 			text += fmt.Sprintf(", and %s on the median workload", missable(checked[(len(checked)-1)/2].Interference))
 		}
 		sentences = append(sentences, text+".")
 	}
 	if unchecked != nil {
-		sentences = append(sentences, "Too few rounds ran to check "+compare.List(unchecked)+" for interference.")
+		sentences = append(sentences, "Too few rounds ran to check "+phrase.List(unchecked)+" for interference.")
 	}
 	return sentences
 }
@@ -140,11 +141,11 @@ func aloneSentences(tables []compare.Table) (sentences []string) {
 		}
 		sentences = append(
 			sentences,
-			fmt.Sprintf("Measured alone: %s, because %s.", compare.List(names), group[0].text),
+			fmt.Sprintf("Measured alone: %s, because %s.", phrase.List(names), group[0].text),
 		)
 	}
 	if rest != nil {
-		sentences = append(sentences, "Also measured alone: "+compare.List(rest)+".")
+		sentences = append(sentences, "Also measured alone: "+phrase.List(rest)+".")
 	}
 	return sentences
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 )
@@ -125,7 +126,7 @@ func (s noteScope) subject(group []note) string {
 		if len(rows) > s.mostNamed {
 			return fmt.Sprintf("%d rows of %s", len(rows), s.place(workloads))
 		}
-		return listAll(rows)
+		return phrase.ListAll(rows)
 	}
 	who := strings.Join(variants, ", ")
 	if len(variants) == s.variants && (len(variants) > 2 || len(variants) > 1 && len(s.judged) > 1) {
@@ -147,9 +148,9 @@ func (s noteScope) isEverywhere(workloads []string) bool {
 
 func (s noteScope) place(workloads []string) string {
 	if len(workloads) > s.mostNamed {
-		return compare.Plural(len(workloads), "workload")
+		return phrase.Plural(len(workloads), "workload")
 	}
-	return listAll(workloads)
+	return phrase.ListAll(workloads)
 }
 
 // news gives the notes that a report of many workloads shows without its details, the heaviest first.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
@@ -161,7 +162,7 @@ func tailNote(c *compare.Change) note {
 	n := note{weight: undecided, gist: moved + "the total time disagrees with the typical execution"}
 	n.text = moved + "the change shown is that of the total time, not of the typical execution"
 	if c.Verdict == stats.Unresolved {
-		total := compare.Percent(c.Totals.Ratio)
+		total := phrase.Percent(c.Totals.Ratio)
 		n.text = moved + "the total time changed by " + total + ", unlike the typical execution"
 	}
 	return n
@@ -192,7 +193,7 @@ func driftNotes(row compare.Row) []note {
 	const rest = "from its first rounds to its last; pairing cancels what all variants share"
 	return []note{{
 		weight: routine,
-		text:   noiseMark + " drifted by " + compare.Percent(row.Drift) + " " + rest,
+		text:   noiseMark + " drifted by " + phrase.Percent(row.Drift) + " " + rest,
 		gist:   noiseMark + " drifted " + rest,
 	}}
 }
@@ -216,7 +217,7 @@ func memoryNotes(row compare.Row) []note {
 	peak := quantity(m.Median.Center, results.PeakRSS)
 	return []note{{
 		weight: noteworthy,
-		text:   fmt.Sprintf("its peak memory is %s (%s)", peak, compare.Percent(ratio)),
+		text:   fmt.Sprintf("its peak memory is %s (%s)", peak, phrase.Percent(ratio)),
 		gist:   "its peak memory is over a quarter more than its baseline's; `--metric memory` has the figures",
 	}}
 }
@@ -264,7 +265,7 @@ func largestSpreads(v View) string {
 	if parts == nil {
 		return ""
 	}
-	return compare.List(parts)
+	return phrase.List(parts)
 }
 
 // composeSpreads says, in a report without tables, which programs link layout moves most.

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
 )
 
@@ -59,7 +59,7 @@ func change(ratio stats.Interval) string {
 	if math.IsNaN(ratio.Center) {
 		return unknown
 	}
-	return compare.Percent(ratio.Center)
+	return phrase.Percent(ratio.Center)
 }
 
 func bounds(ratio stats.Interval) string {
@@ -69,7 +69,7 @@ func bounds(ratio stats.Interval) string {
 	case ratio.Lo == ratio.Hi:
 		return "exact"
 	}
-	return compare.Percent(ratio.Lo) + " … " + compare.Percent(ratio.Hi)
+	return phrase.Percent(ratio.Lo) + " … " + phrase.Percent(ratio.Hi)
 }
 
 func pValue(p float64) string {
@@ -95,7 +95,7 @@ func speedFactor(ratio float64) string {
 
 // missedTail says what so few rounds could have missed.
 func missedTail(rounds int) string {
-	text, frequency := compare.Plural(rounds, "undisturbed round")+" could have missed ", stats.MissedTail(rounds)
+	text, frequency := phrase.Plural(rounds, "undisturbed round")+" could have missed ", stats.MissedTail(rounds)
 	if frequency > 0.4 {
 		return text + fmt.Sprintf("a slowdown in %.0f%% of executions", 100*frequency)
 	}

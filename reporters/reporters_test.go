@@ -76,20 +76,23 @@ func render(t *testing.T, name string, v Document, style ...Style) string {
 // lastDigits differ between processors that fuse multiplication and addition.
 var lastDigits = regexp.MustCompile(`(\.\d{7})\d+`)
 
+func checkGolden(t *testing.T, path, got string) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(path)
+	if err != nil || got != string(want) {
+		t.Errorf("%s differs (%v); got\n%s", path, err, got)
+	}
+}
+
 func TestFormatsMatchTheirGoldenFiles(t *testing.T) {
 	for _, f := range formats[:4] {
-		got, path := lastDigits.ReplaceAllString(
-			render(t, f.Name, sample("sort", "gcc/pgo")),
-			"$1",
-		), "testdata/sample"+f.Extension
-		if *update {
-			if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if want, err := os.ReadFile(path); err != nil || got != string(want) {
-			t.Errorf("%s differs (%v); got\n%s", path, err, got)
-		}
+		text := render(t, f.Name, sample("sort", "gcc/pgo"))
+		checkGolden(t, "testdata/sample"+f.Extension, lastDigits.ReplaceAllString(text, "$1"))
 	}
 }
 

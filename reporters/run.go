@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/optbench/optbench/internal/cpulist"
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
@@ -77,7 +78,7 @@ func (v View) composeBrief(p page, news []string) {
 	}
 	summary := "Resources, builds and method"
 	if folded != nil {
-		summary = compare.Plural(len(folded), "more note") + ", resources, builds and method"
+		summary = phrase.Plural(len(folded), "more note") + ", resources, builds and method"
 	}
 	p.fold(summary, func() {
 		p.notes(folded)
@@ -233,7 +234,7 @@ func describeSetting(run *results.Run) string {
 func describeTable(t compare.Table, usual stats.Plan) string {
 	var facts []string
 	if len(t.CPUs) > 0 {
-		facts = append(facts, compare.Plural(len(t.CPUs), "CPU"), "pinned to "+cpulist.Format(t.CPUs))
+		facts = append(facts, phrase.Plural(len(t.CPUs), "CPU"), "pinned to "+cpulist.Format(t.CPUs))
 	}
 	if len(t.LoadCPUs) > 0 {
 		facts = append(facts, "load on "+cpulist.Format(t.LoadCPUs))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/reporters/chart"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
@@ -144,7 +145,7 @@ func (v View) geomeanCharts() []figure {
 			}
 		}
 	}
-	percent := func(change float64) string { return compare.Percent(1 + change) }
+	percent := func(change float64) string { return phrase.Percent(1 + change) }
 	against := func(cost results.Unit) figure {
 		caption := tradeOffCaption("Changes", results.Time, results.Lower)
 		return newFigure("geomean", tradeOffTitles[cost], caption, chart.Scatter(points[cost], percent, percent))

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // storedWords has the words of the notes that need no number. %s stands for a note's text.
@@ -85,7 +85,7 @@ func storedNote(stored results.Note, cpus int) note {
 		return aloneNote(stored)
 	case results.SharedCPUs:
 		const format = "the program keeps %d threads busy, and they share %s"
-		return note{weight: misleading, text: fmt.Sprintf(format, stored.Count, compare.Plural(cpus, "CPU"))}
+		return note{weight: misleading, text: fmt.Sprintf(format, stored.Count, phrase.Plural(cpus, "CPU"))}
 	case results.SplitTable:
 		const format = "%d shards each measured a part of this table, with a baseline of their own: " +
 			"the changes hold, but values from different shards cannot be compared"
@@ -113,7 +113,7 @@ func storedNote(stored results.Note, cpus int) note {
 // stopNote says why a table's rounds ended before all was decided.
 func stopNote(stored results.Note) note {
 	n := note{weight: undecided}
-	rounds := compare.Plural(stored.Count, "round")
+	rounds := phrase.Plural(stored.Count, "round")
 	switch stored.Kind {
 	case results.TooFewRounds:
 		n.text = "a verdict needs at least " + rounds

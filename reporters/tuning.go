@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
 	"github.com/optbench/optbench/results/compare"
@@ -97,7 +98,7 @@ func (t Tuning) lead() string {
 	case t.measuredOnlyBaseline():
 		return fmt.Sprintf("Keep %s: all that was tried failed, so nothing could be set against it.", baseline)
 	case t.Best == nil:
-		return fmt.Sprintf("Nothing beats %s, of %s tried.", baseline, compare.Plural(t.Candidates, "build"))
+		return fmt.Sprintf("Nothing beats %s, of %s tried.", baseline, phrase.Plural(t.Candidates, "build"))
 	case t.proof.Failure != nil:
 		const format = "Keep %s: the best of the search, %s, failed its confirmation on %s: %s."
 		f := t.proof.Failure
@@ -110,10 +111,10 @@ func (t Tuning) lead() string {
 		return fmt.Sprintf(format, baseline, spellBuild(*t.Best), t.gain(d), gainIn(t.metricName(d), t.proof.Other))
 	case d.Verdict == stats.Unresolved:
 		const format = "Nothing was shown to beat %s. The best of %s tried, %s, has %s."
-		return fmt.Sprintf(format, baseline, compare.Plural(t.Candidates, "build"), spellBuild(*t.Best), t.gain(d))
+		return fmt.Sprintf(format, baseline, phrase.Plural(t.Candidates, "build"), spellBuild(*t.Best), t.gain(d))
 	default:
 		const format = "Nothing beats %s. The best of %s tried, %s, has %s."
-		return fmt.Sprintf(format, baseline, compare.Plural(t.Candidates, "build"), spellBuild(*t.Best), t.gain(d))
+		return fmt.Sprintf(format, baseline, phrase.Plural(t.Candidates, "build"), spellBuild(*t.Best), t.gain(d))
 	}
 }
 
@@ -149,11 +150,11 @@ func (t Tuning) points() (points []string) {
 	}
 	if safe > 0 {
 		const format = "%s made the program fail, which points to a compiler bug or undefined behaviour: see below."
-		points = append(points, fmt.Sprintf(format, compare.Plural(safe, "safe flag set")))
+		points = append(points, fmt.Sprintf(format, phrase.Plural(safe, "safe flag set")))
 	}
 	if asked > 0 {
 		const format = "%s that you asked for changed the output, or made the program fail: see below."
-		points = append(points, fmt.Sprintf(format, compare.Plural(asked, "flag set")))
+		points = append(points, fmt.Sprintf(format, phrase.Plural(asked, "flag set")))
 	}
 	return points
 }

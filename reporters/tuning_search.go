@@ -7,16 +7,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/reporters/chart"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 )
 
 func (t Tuning) composeSearch(p page) {
 	if len(t.Trials) < 2 {
 		return
 	}
-	summary := fmt.Sprintf("%s in %v", compare.Plural(t.Candidates, "build"), (t.Earlier + t.Took).Round(time.Second))
+	summary := fmt.Sprintf("%s in %v", phrase.Plural(t.Candidates, "build"), (t.Earlier + t.Took).Round(time.Second))
 	if t.Unchanged > 0 {
 		summary += fmt.Sprintf(", %d of them with hot code that had been timed already", t.Unchanged)
 	}
@@ -27,8 +27,8 @@ func (t Tuning) composeSearch(p page) {
 		if trial.Led {
 			cells := []string{
 				trial.At.Round(time.Second).String(),
-				compare.Percent(trial.Cost),
-				compare.Percent(trial.Code),
+				phrase.Percent(trial.Cost),
+				phrase.Percent(trial.Code),
 			}
 			g.rows = append(g.rows, gridRow{name: spellBuild(trial.TunedBuild), cells: cells})
 		}
@@ -43,7 +43,7 @@ func (t Tuning) composeSearch(p page) {
 	p.heading("Speed against size", "each build is faster than all that are smaller")
 	g = grid{header: []string{"build", "time", "code"}}
 	for _, trial := range t.front() {
-		cells := []string{compare.Percent(trial.Time), compare.Percent(trial.Code)}
+		cells := []string{phrase.Percent(trial.Time), phrase.Percent(trial.Code)}
 		g.rows = append(g.rows, gridRow{name: spellBuild(trial.TunedBuild), cells: cells})
 	}
 	p.table(g)
@@ -70,7 +70,7 @@ func (t Tuning) searchCharts() []figure {
 	whole := t.Earlier + t.Took
 	at := func(i int) time.Duration { return whole * time.Duration(i) / spans }
 	line := chart.Timeline{
-		Values: make([]float64, spans+1), Spell: compare.Percent, Tips: spans + 1,
+		Values: make([]float64, spans+1), Spell: phrase.Percent, Tips: spans + 1,
 		Name: func(i int) string { return at(i).Round(time.Second).String() },
 	}
 	leaders := make([]results.Trial, len(line.Values))
@@ -96,7 +96,7 @@ func (t Tuning) searchCharts() []figure {
 			points = append(points, point)
 		}
 	}
-	percent := func(change float64) string { return compare.Percent(1 + change) }
+	percent := func(change float64) string { return phrase.Percent(1 + change) }
 	caption := tradeOffCaption("Changes against "+t.Baseline.Variant, results.Time, results.Lower)
 	return []figure{
 		newFigure(
