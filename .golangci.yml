@@ -117,6 +117,7 @@ linters:
             - errors
             - math
             - slices
+            - sync
             - time
             - github.com/optbench/optbench/stats
             - github.com/optbench/optbench/results$

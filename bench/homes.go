@@ -25,7 +25,8 @@ type homes struct {
 // trees lists the folders to claim. In one order, two runs cannot wait for each other.
 func (h *homes) trees(inLane bool) (trees []string) {
 	for _, e := range h.entrants {
-		if home := e.product.Program.Home; home != "" && e.ok() && !(inLane && e.ignoresHome) {
+		spared := inLane && e.ignoresHome
+		if home := e.product.Program.Home; home != "" && e.ok() && !spared {
 			trees = append(trees, filepath.Dir(filepath.Dir(home)))
 		}
 	}

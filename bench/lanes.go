@@ -124,7 +124,8 @@ func (u *usher) Seat(t *race.Table) bool {
 		// No contender is left, so nothing will run.
 		return true
 	}
-	p, free := e.placement(), false
+	var free bool
+	p := e.placement()
 	if p.cpus == nil {
 		p, free = e.demand.inLane(u.session.machine, u.seating)
 	} else {

@@ -167,11 +167,12 @@ func (l *linker) linkAll(ctx context.Context, entrants []*entrant, numbers map[*
 			if s.maker.Method == build.ByRebuilding {
 				l.site.status(0, "building %s again for layout %d; `layouts: 1` spares that", e.Cell.Variant, number+1)
 			}
-			link := func() error {
-				s.link(ctx, number)
-				return nil
-			}
-			l.site.lanes.Aside(func() { group.Go(link) })
+			l.site.lanes.Aside(func() {
+				group.Go(func() error {
+					s.link(ctx, number)
+					return nil
+				})
+			})
 		}
 	}
 	// Each stock keeps its own error.

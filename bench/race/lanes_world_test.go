@@ -89,6 +89,8 @@ func (s seat) prepare(took time.Duration) {
 	if len(s.executing) > 0 || s.reserved {
 		s.t.Errorf("%s was set up or linked while lanes were timing", s.table.Record.Name)
 	}
+	// Tables that differ a little in this never wake at the same instant, whose order would be random.
+	took += time.Duration(s.random.IntN(1e6))
 	s.preparing++
 	s.lanes.Aside(func() { time.Sleep(took) })
 	s.preparing--
@@ -101,8 +103,7 @@ func (s seat) Open(context.Context) {
 		}
 	}
 	s.open = append(s.open, s.table)
-	// Tables that differ a little in this never wake at the same instant, whose order would be random.
-	warmUp := time.Duration(s.random.IntN(1e6))
+	var warmUp time.Duration
 	for _, c := range s.table.Contenders {
 		delete(s.linked, c)
 		c.Cost = time.Duration(float64(s.unit) * s.programs[c].ratio)
@@ -125,7 +126,8 @@ func (s seat) Link(ctx context.Context, numbers map[*race.Contender][]int) map[*
 
 // Execute slows a program for each part of its time in which a harmful neighbour is executing.
 func (s seat) Execute(ctx context.Context, c *race.Contender, r race.Round) []results.Sample {
-	if s.preparing > 0 || s.lanes.Shared() && !(s.reserved && slices.Contains(s.seated, s.table)) {
+	hasCores := s.reserved && slices.Contains(s.seated, s.table)
+	if s.preparing > 0 || s.lanes.Shared() && !hasCores {
 		s.t.Errorf("%s ran without cores of its own", s.table.Record.Name)
 	}
 	if s.onExecute != nil && !s.onExecute(s.table) {
