@@ -29,7 +29,11 @@ func TestScanFindsModulesHoweverTheyAreWritten(t *testing.T) {
 	} {
 		windows := "\ufeff" + strings.ReplaceAll(test.text, "\n", "\r\n")
 		for _, text := range []string{test.text, windows} {
-			o := Scan(text, DialectOf(test.file, []string{test.flag}), func(name string) string { return included[name] })
+			o := Scan(
+				text,
+				DialectOf(test.file, []string{test.flag}),
+				func(name string) string { return included[name] },
+			)
 			if got := fmt.Sprint(o.Defines, o.Uses); got != test.want {
 				t.Errorf("%s %s %q: got %s, want %s", test.file, test.flag, text, got, test.want)
 			}

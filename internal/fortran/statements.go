@@ -140,7 +140,7 @@ func (s *splitter) addFreeLine(line string, number int, d Dialect) {
 const margin = 6
 
 func (s *splitter) addFixedLine(line string, number int, d Dialect) {
-	if line != "" && strings.Contains("cC*!", line[:1]) {
+	if strings.IndexAny(line, "cC*!") == 0 {
 		isConditional := d.OpenMP && strings.HasPrefix(line[1:], "$") && strings.IndexAny(line[2:], " \t") == 0
 		if !isConditional {
 			return

@@ -19,8 +19,12 @@ var (
 	procedureStatement = regexp.MustCompile(
 		`^(?:program|moduleprocedure|[^'"=]*?(?:\(.*?\)[a-z]*?)?(?:subroutine|function))([a-z][\w$]*?)(?:(?:bind)?\(.*)?$`,
 	)
-	endUnit        = regexp.MustCompile(`^end(?:(?:program|(?:sub)?module|subroutine|function|procedure|blockdata)[\w$]*)?$`)
-	interfaceStart = regexp.MustCompile(`^(?:abstract)?interface(?:[a-z][\w$]*|(?:operator|assignment|read|write)\(.*\))?$`)
+	endUnit = regexp.MustCompile(
+		`^end(?:(?:program|(?:sub)?module|subroutine|function|procedure|blockdata)[\w$]*)?$`,
+	)
+	interfaceStart = regexp.MustCompile(
+		`^(?:abstract)?interface(?:[a-z][\w$]*|(?:operator|assignment|read|write)\(.*\))?$`,
+	)
 )
 
 // Loops gives the DO loops of a source, each before those inside it.
@@ -130,7 +134,10 @@ func (r *procedureReader) read(s Statement) {
 		if current.isModule {
 			r.rest = append(r.rest, current.code...)
 		} else {
-			r.found = append(r.found, Procedure{current.name, Span{current.first, s.Last}, strings.Join(current.code, "\n")})
+			r.found = append(
+				r.found,
+				Procedure{current.name, Span{current.first, s.Last}, strings.Join(current.code, "\n")},
+			)
 		}
 	}
 }
@@ -140,16 +147,19 @@ func (r *procedureReader) begin(squeezed string, line int) {
 	isTop := len(r.open) == 0
 	// gfortran gives this name to a main program that has none.
 	u := &unit{name: "MAIN__", first: line}
+	module := moduleStatement.FindStringSubmatch(squeezed)
+	if module == nil {
+		module = submoduleStatement.FindStringSubmatch(squeezed)
+	}
 	procedure := procedureStatement.FindStringSubmatch(squeezed)
-	if m := moduleStatement.FindStringSubmatch(squeezed); m != nil && isTop {
-		u.name, u.isModule = m[1], true
-	} else if m := submoduleStatement.FindStringSubmatch(squeezed); m != nil && isTop {
-		u.name, u.isModule = m[1], true
-	} else if strings.HasPrefix(squeezed, "blockdata") && isTop {
+	switch {
+	case isTop && module != nil:
+		u.name, u.isModule = module[1], true
+	case isTop && strings.HasPrefix(squeezed, "blockdata"):
 		u.isModule = true
-	} else if procedure != nil && !strings.HasPrefix(squeezed, "end") && !strings.Contains(squeezed, "::") {
+	case procedure != nil && !strings.HasPrefix(squeezed, "end") && !strings.Contains(squeezed, "::"):
 		u.name = procedure[1]
-	} else if !isTop {
+	case !isTop:
 		return
 	}
 	if !isTop {

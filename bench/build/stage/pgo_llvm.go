@@ -134,7 +134,9 @@ func suppliedLLVMProfile(ctx context.Context, c *cell, path string) (driver.Prof
 		}
 		p.frontEnd = strings.Contains(summary, "level: Front-end")
 		if p.frontEnd && c.Toolchain.Intel {
-			return toolchain.Skip("icx does not say how a profile from -fprofile-instr-generate fits; use -fprofile-generate")
+			return toolchain.Skip(
+				"icx does not say how a profile from -fprofile-instr-generate fits; use -fprofile-generate",
+			)
 		}
 		return err
 	})

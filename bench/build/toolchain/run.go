@@ -65,7 +65,9 @@ func Run(ctx context.Context, timeout time.Duration, dir string, env, args []str
 var errorLine = regexp.MustCompile(`(?m)^.*(?:\berror\b:|undefined reference|cannot find|multiple definition).*$`)
 
 // fortranError matches gfortran's form, in which an excerpt of the source parts the place from the message.
-var fortranError = regexp.MustCompile(`(?m)^(?:(.+:\d+:[\d-]+:)\n(?:(?: .*|.+:\d+:[\d-]+:)?\n)*|f951: )?((?:Fatal )?Error: .*)$`)
+var fortranError = regexp.MustCompile(
+	`(?m)^(?:(.+:\d+:[\d-]+:)\n(?:(?: .*|.+:\d+:[\d-]+:)?\n)*|f951: )?((?:Fatal )?Error: .*)$`,
+)
 
 // FirstError picks the line of a tool's log that best explains its failure.
 func FirstError(log string) string {

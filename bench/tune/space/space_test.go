@@ -50,7 +50,10 @@ func TestICXKeepsTheArithmeticOfTheBaseline(t *testing.T) {
 		{gcc, "-O2", nil, true}, {icx, "-O0", nil, true},
 		{icx, "-O2", nil, false}, {gcc, "-Ofast", nil, false}, {gcc, "-O2", []Risk{FastMath}, false},
 	} {
-		baseline := matrix.Variant{Compiler: test.baseline.Compiler, FlagSet: &matrix.FlagSet{Flags: []string{test.level}}}
+		baseline := matrix.Variant{
+			Compiler: test.baseline.Compiler,
+			FlagSet:  &matrix.FlagSet{Flags: []string{test.level}},
+		}
 		s := New(Options{Baseline: baseline, Toolchains: []*toolchain.Toolchain{gcc, icx}, Allowed: test.allowed})
 		flags := s.Variant(Build{Foundation: Foundation{Compiler: "icx", Level: "-O3"}}, "").FlagSet.Flags
 		if slices.Contains(flags, toolchain.StrictMath) != test.strict {

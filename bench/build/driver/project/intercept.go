@@ -104,6 +104,12 @@ func (ic *interceptor) runOther(c *wrapper.Call, compiler string) (log string, e
 	language := languageOfTool(c.Tool)
 	flags, _ := ic.exempt("", expandResponseFiles(c.Dir, c.Args, 0), ic.cellFlags(language, nil), language)
 	args := append([]string{compiler}, flags...)
+	// CMake has Ninja preprocess Fortran in a call of its own, whose output names the source.
+	if language == matrix.Fortran {
+		if args, err = withRelativePaths(ic.cell, c.Dir, args); err != nil {
+			return "", err
+		}
+	}
 	return ic.resultOf(c, args, c.RunForOutput(ic.logFile(), args))
 }
 
