@@ -156,7 +156,7 @@ func (b *Builder) build(ctx context.Context, cell matrix.Cell, mode step.Mode, v
 		return builtCell{Product: j.report()}, err
 	}
 	a, err := j.build(ctx, v)
-	ledger := j.cell.Ledger()
+	ledger := j.cell.Ledger.Summary()
 	built := builtCell{
 		Product:  j.report(),
 		artifact: a,

@@ -131,7 +131,7 @@ func (j *job) report() (p Product) {
 	if j == nil {
 		return p
 	}
-	ledger := j.cell.Ledger()
+	ledger := j.cell.Ledger.Summary()
 	p = Product{Stages: j.pipeline.Results(), Steps: ledger.Steps, Notes: ledger.Notes, Cost: ledger.Cost}
 	p.Evidence, p.Contested = ledger.Evidence, j.cell.Contested
 	for _, s := range ledger.Steps {

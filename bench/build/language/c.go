@@ -58,7 +58,7 @@ func recipeOfC(c *driver.Cell, flags []string) driver.Recipe {
 	c.Contested = driver.OwnFlags{"": driver.Contested(theirs, flags, c.FlagSet.Project)}
 	r.Project, r.ProjectCXX, r.ProjectFortran, r.Libs = own(w.CFlags), own(w.CXXFlags), own(w.FFlags), own(w.Libs)
 	if len(dropped) > 0 {
-		c.Note("the flag set replaces the workload's own " + cmdline.Join(slices.Compact(dropped)))
+		c.Ledger.Note("the flag set replaces the workload's own " + cmdline.Join(slices.Compact(dropped)))
 	}
 	all := slices.Concat(r.AllOwn(), r.Flags, r.Libs)
 	if c.Toolchain.Family == toolchain.Clang {

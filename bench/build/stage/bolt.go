@@ -262,7 +262,7 @@ func (s *bolt) readTargets(c *cell, a *driver.Artifact) (targets []boltTarget, e
 		if im.Library == "" {
 			return nil, fmt.Errorf("%s %s", im.Name, problem)
 		}
-		c.Note(fmt.Sprintf("BOLT left out %s, which %s", im.Name, problem))
+		c.Ledger.Note(fmt.Sprintf("BOLT left out %s, which %s", im.Name, problem))
 	}
 	if c.traits.has(wantsHugePages) && !targets[0].relocatable {
 		return nil, toolchain.Skip(
@@ -438,7 +438,7 @@ func (s *bolt) optimising(c *cell, a *driver.Artifact, in boltTarget) []string {
 			a.StripTool = own
 		} else {
 			options = append(options, "-use-gnu-stack")
-			c.Note(
+			c.Ledger.Note(
 				"so that it survives stripping, BOLT's output lacks the header that marks the stack as not executable",
 			)
 		}

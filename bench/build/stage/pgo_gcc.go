@@ -187,7 +187,7 @@ func suppliedGCCProfile(ctx context.Context, c *cell, r driver.Recipe, root stri
 	}
 	best := candidates[0]
 	err = c.Do(step.Step{Inputs: all, Outputs: []string{suppliedDir(c.Cell)}}, func() error {
-		return c.Trial(func() (err error) {
+		return c.Ledger.Trial(func() (err error) {
 			best, err = bestGCCProfile(ctx, c, r, candidates, files)
 			return err
 		})

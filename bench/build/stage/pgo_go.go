@@ -128,7 +128,7 @@ func (s *goPGO) prove(_ context.Context, c *cell, a *driver.Artifact) (string, e
 	file, guided := golang.Profile{}.File(c.Cell, driver.Object{}), a.Unstripped().Binary
 	in := step.Inputs{Words: []string{"calls inlined by a Go profile"}, Files: []string{file, s.plain.Binary, guided}}
 	var inlined int
-	err := c.Trial(func() (err error) {
+	err := c.Ledger.Trial(func() (err error) {
 		inlined, err = step.Derive(c.Folder, in, nil, func() (int, error) {
 			return golang.NewlyInlined(file, s.plain.Binary, guided)
 		})

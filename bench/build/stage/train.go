@@ -76,7 +76,7 @@ func (c *cell) trainingCommands() []cmdline.Command {
 	if len(w.Train) > 0 {
 		return w.Train
 	}
-	c.Note("trained on the measured input, which flatters it; give other inputs under train")
+	c.Ledger.Note("trained on the measured input, which flatters it; give other inputs under train")
 	var commands []cmdline.Command
 	for _, row := range w.Rows {
 		commands = append(commands, row.Command)
@@ -120,9 +120,9 @@ func (c *cell) train(ctx context.Context, a *driver.Artifact, t training) (paths
 		if err != nil {
 			return err
 		}
-		c.Account(entry.Facts.Cost, !hit)
+		c.Ledger.Account(entry.Facts.Cost, !hit)
 		for _, note := range entry.Facts.Processes.notes() {
-			c.Note(note)
+			c.Ledger.Note(note)
 		}
 		paths = nil
 		for _, name := range slices.Sorted(maps.Keys(entry.Files)) {

@@ -110,6 +110,6 @@ func runTransformation(
 			return entry, err
 		}
 	}
-	c.Account(entry.Facts.Cost, !hit)
+	c.Ledger.Account(entry.Facts.Cost, !hit)
 	return entry, nil
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/optbench/optbench/internal/cache"
 )
 
-// ProductFile names the file of an entry that has one.
+// ProductFile is the name of the file in a cache entry that holds a single file.
 const ProductFile = "product"
 
-// LookUp gives the cache's entry under key, if the folder may use it.
+// LookUp returns the cache's entry under key, if the folder may use it.
 func LookUp[T any](f *Folder, key cache.Key) (cache.Entry[T], bool) {
 	if f.mode == Afresh {
 		return cache.Entry[T]{}, false
@@ -22,7 +22,8 @@ func LookUp[T any](f *Folder, key cache.Key) (cache.Entry[T], bool) {
 
 // PutIfUnchanged caches a step's product, unless its inputs changed while it ran.
 func PutIfUnchanged[T any](f *Folder, in Inputs, key cache.Key, facts T, product string) (cache.Entry[T], error) {
-	if now, err := f.Key(in); err != nil || now != key {
+	now, err := f.Key(in)
+	if err != nil || now != key {
 		return cache.Entry[T]{}, errors.Join(err, errors.New("an input changed during the build; run again"))
 	}
 	return Put(f, key, facts, map[string]string{ProductFile: product})
@@ -32,9 +33,10 @@ func PutIfUnchanged[T any](f *Folder, in Inputs, key cache.Key, facts T, product
 func Put[T any](f *Folder, key cache.Key, facts T, products map[string]string) (cache.Entry[T], error) {
 	files := map[string]string{}
 	for name, path := range products {
-		if files[name] = f.Path(path); !f.IsFile(path) {
+		if !f.IsFile(path) {
 			return cache.Entry[T]{}, errors.New("the tool succeeded but wrote nothing")
 		}
+		files[name] = f.Path(path)
 	}
 	return cache.Put(f.Pool.Store, key, facts, files)
 }
@@ -45,10 +47,9 @@ type derived[T any] struct {
 	Cost  Cost
 }
 
-// Derive is a cached step of any kind. Unless the cache knows these inputs, do
-// runs, and writes the products, which are paths in the tree. Either way they
-// are there afterwards, and the facts that do gave, which must survive JSON,
-// are returned.
+// Derive caches a step whose inputs are all known beforehand. If the cache has no entry for the inputs, Derive calls
+// do, which must write the products at their paths in the tree. Otherwise Derive restores the products. Either way
+// it returns the facts that do returned, which are stored as JSON.
 func Derive[T any](f *Folder, in Inputs, products []string, do func() (T, error)) (facts T, err error) {
 	key, err := f.Key(in.And(Inputs{Words: products}))
 	if err != nil {
@@ -68,7 +69,7 @@ func Derive[T any](f *Folder, in Inputs, products []string, do func() (T, error)
 			return facts, err
 		}
 	}
-	f.Account(entry.Facts.Cost, !hit)
+	f.Ledger.Account(entry.Facts.Cost, !hit)
 	for _, product := range products {
 		err = errors.Join(err, f.Place(entry.Path(product), product))
 	}

@@ -9,8 +9,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/optbench/optbench/bench/build/toolchain"
@@ -27,11 +25,11 @@ type Mode int
 
 // The modes.
 const (
-	// Cached performs the steps whose products the cache lacks.
+	// Cached performs the steps whose products are not in the cache.
 	Cached Mode = iota
-	// Afresh performs them all.
+	// Afresh performs every step, so that the build can be timed.
 	Afresh
-	// Planning only lists them.
+	// Planning lists the steps and performs none.
 	Planning
 )
 
@@ -44,45 +42,23 @@ type Folder struct {
 	// Out is where products go: relative to the tree, or absolute for a project.
 	// It is the same in every build and run of the cell, because compilers
 	// derive a static function's profile ID from its paths.
-	Out  string
+	Out     string
+	Ledger  *Ledger
+	Tracing Tracing
+
 	mode Mode
-	// checkout is the user's folder that no step may change, or empty.
-	checkout string
-
-	mu     sync.Mutex
-	ledger Ledger
 }
 
-// A Ledger says what has happened in a folder.
-type Ledger struct {
-	Steps []Step
-	Notes []string
-	// Cost is what the steps took when they ran, in this run or an earlier one.
-	Cost Cost
-	// Worked says that some product did not come from the cache.
-	Worked bool
-	// Waited is the time spent waiting for job slots and for the folder.
-	Waited   time.Duration
-	Evidence Evidence
-}
-
-// NewFolder returns a folder, to be claimed before its first step.
+// NewFolder returns a folder. Call [Folder.Claim] before its first step.
 func NewFolder(p *Pool, w *matrix.Workload, tree *workload.Tree, out string, mode Mode) *Folder {
-	return &Folder{Pool: p, Workload: w, Tree: tree, Out: out, mode: mode, checkout: checkoutOf(w.Dir)}
+	tracing := Tracing{
+		store: p.Store, tree: tree, revision: w.Revision, checkout: checkoutOf(w.Dir), isOff: mode == Afresh,
+	}
+	return &Folder{Pool: p, Workload: w, Tree: tree, Out: out, Ledger: new(Ledger), Tracing: tracing, mode: mode}
 }
 
-// Ledger gives what has happened so far.
-func (f *Folder) Ledger() Ledger {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.ledger
-}
-
-func (f *Folder) update(change func(*Ledger)) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	change(&f.ledger)
-}
+// IsTimed reports whether the steps are run to learn their cost, so that no tool may reuse earlier work.
+func (f *Folder) IsTimed() bool { return f.mode == Afresh }
 
 // Do lists a step and, unless the folder is only planning, performs it. All that
 // runs a tool, writes a file or reads a product belongs inside perform.
@@ -90,53 +66,24 @@ func (f *Folder) Do(s Step, perform func() error) error {
 	return f.DoAll([]Step{s}, perform)
 }
 
-// DoAll is do for steps that are performed, or found in the cache, together.
+// DoAll is [Folder.Do] for steps that are performed, or found in the cache, together.
 func (f *Folder) DoAll(steps []Step, perform func() error) error {
-	f.update(func(l *Ledger) { l.Steps = append(l.Steps, steps...) })
+	f.Ledger.addSteps(steps)
 	if f.mode == Planning {
 		return nil
 	}
 	return perform()
 }
 
-// errPlanning is the error of work that a caller left outside its step.
+// errPlanning is returned when a caller does work outside [Folder.Do] during a dry run.
 var errPlanning = errors.New("a plan cannot run a tool or write a file")
-
-// Trial makes an attempt whose steps and cost are no part of the build.
-func (f *Folder) Trial(attempt func() error) error {
-	before := f.Ledger()
-	err := attempt()
-	f.update(func(l *Ledger) { l.Steps, l.Cost = before.Steps, before.Cost })
-	return err
-}
-
-// Account adds a step's cost. It is fresh unless it came from the cache.
-func (f *Folder) Account(cost Cost, fresh bool) {
-	f.update(func(l *Ledger) {
-		l.Cost = l.Cost.Plus(cost)
-		l.Worked = l.Worked || fresh
-	})
-}
-
-// Note adds a remark for the report, once.
-func (f *Folder) Note(text string) {
-	f.update(func(l *Ledger) {
-		if !slices.Contains(l.Notes, text) {
-			l.Notes = append(l.Notes, text)
-		}
-	})
-}
-
-func (f *Folder) waitedSince(start time.Time) {
-	f.update(func(l *Ledger) { l.Waited += time.Since(start) })
-}
 
 // Claim waits until no other build uses the folder, and empties it.
 func (f *Folder) Claim(ctx context.Context) (release func(), err error) {
 	if f.mode == Planning {
 		return func() {}, nil
 	}
-	defer f.waitedSince(time.Now())
+	defer f.Ledger.addWaitSince(time.Now())
 	if filepath.IsAbs(f.Out) {
 		if release, err = cache.ClaimTree(ctx, filepath.Dir(f.Out)); err != nil {
 			return nil, err
@@ -164,8 +111,8 @@ func (f *Folder) Tmp() string { return filepath.Join(f.Out, "tmp") }
 // Env is the environment of tools that run in the tree.
 func (f *Folder) Env() []string { return f.EnvIn(f.Tree.Dir) }
 
-// EnvIn is that of tools that run in a copy of the workload's folder. It has the
-// flag set's variables, and those that name the original folder lead to the copy.
+// EnvIn returns the environment of tools that run in dir, a copy of the workload's folder. It includes the flag
+// set's variables. Any variable that names the original folder is changed to name the copy.
 func (f *Folder) EnvIn(dir string) []string {
 	env := workload.WithEnv(toolchain.Environment(), f.Workload.Variables.ForTools()...)
 	env = workload.Redirect(f.Workload.Dir, dir).All(env)
@@ -180,7 +127,7 @@ func (f *Folder) Write(path, text string) error {
 	return os.WriteFile(f.Path(path), []byte(text), 0o666)
 }
 
-// Run executes a build tool in the tree, and gives its cost and all it printed.
+// Run executes a build tool in the tree, and returns its cost and all it printed.
 func (f *Folder) Run(ctx context.Context, args ...string) (Cost, string, error) {
 	return f.RunTool(ctx, Tool{Args: args})
 }
@@ -188,14 +135,14 @@ func (f *Folder) Run(ctx context.Context, args ...string) (Cost, string, error) 
 // A Tool is a command of a build.
 type Tool struct {
 	Args []string
-	// Dir and Env are by default the tree's.
+	// Dir defaults to the tree's folder, and Env to [Folder.Env].
 	Dir string
 	Env []string
-	// Observer, unless nil, traces it.
+	// Observer, unless nil, traces the command.
 	Observer *trace.Observer
 }
 
-// RunTool is [Folder.Run] for a tool that needs more.
+// RunTool is [Folder.Run] for a tool with its own folder, environment or observer.
 func (f *Folder) RunTool(ctx context.Context, t Tool) (Cost, string, error) {
 	if f.mode == Planning {
 		return Cost{}, "", errPlanning
@@ -204,7 +151,7 @@ func (f *Folder) RunTool(ctx context.Context, t Tool) (Cost, string, error) {
 	defer func() { _ = os.Remove(log) }()
 	start := time.Now()
 	l, release := f.Pool.Borrow()
-	f.waitedSince(start)
+	f.Ledger.addWaitSince(start)
 	defer release()
 	if t.Env == nil {
 		t.Env = f.Env()
@@ -221,14 +168,14 @@ func (f *Folder) RunTool(ctx context.Context, t Tool) (Cost, string, error) {
 		return Cost{}, "", err
 	}
 	if err := workload.Outcome(spec, result); err != nil {
-		return Cost{}, "", f.failureOf(t, err)
+		return Cost{}, "", describeFailure(f, t, err)
 	}
 	text, err := os.ReadFile(log)
 	return Cost{result.Wall, result.PeakRSS}, string(text), err
 }
 
-// failureOf gives the likeliest reason why a tool failed.
-func (f *Folder) failureOf(t Tool, outcome error) error {
+// describeFailure returns the failure of a tool, with its likeliest reason.
+func describeFailure(f *Folder, t Tool, outcome error) error {
 	failure := workload.AsFailure(outcome)
 	failure.Log = f.Tree.Portable(failure.Log)
 	failure.Reason = filepath.Base(t.Args[0]) + ": " + failure.Reason
@@ -237,8 +184,8 @@ func (f *Folder) failureOf(t Tool, outcome error) error {
 		return &failure
 	}
 	failure.Reason = cmp.Or(toolchain.FirstError(failure.Log), failure.Reason)
-	f.explainRefusal(t.Observer, &failure)
-	// The caller of a command that runs elsewhere knows better what that ran in turn.
+	f.Tracing.explainRefusal(t.Observer, &failure)
+	// A tool with its own folder is a project's build command. Its caller shows the compiler command that failed.
 	if t.Dir == "" {
 		failure.ShowCommand("optbench ran:", t.Args)
 		failure.Log = f.Tree.Portable(failure.Log)
@@ -246,7 +193,7 @@ func (f *Folder) failureOf(t Tool, outcome error) error {
 	return &failure
 }
 
-// Place makes a file appear at a path of the tree.
+// Place copies a file to a path of the tree.
 func (f *Folder) Place(file, at string) error {
 	if f.mode == Planning {
 		return errPlanning

@@ -24,15 +24,17 @@ type Inputs struct {
 	// Files may be relative to the tree, and need not exist.
 	Files []string
 
-	// The rest is for [Discover]. Of Env, the variables count that the step is found to name.
+	// The fields below are used only by [Discover].
+
+	// Env is the step's environment. A variable is part of the key only if the step's command or files name it.
 	Env []string
 	// Trains says that the step runs the workload's program, and no build tool.
 	Trains bool
-	// Suffices, unless nil, can refuse an earlier run for what it was not given.
+	// Suffices, unless nil, can reject an earlier run, for example because a file was withheld from that run.
 	Suffices func(workload.Observation) bool
 }
 
-// And adds the words, files and variables of more, in new slices.
+// And returns a copy of in with the words, files and variables of more added.
 func (in Inputs) And(more Inputs) Inputs {
 	in.Words = slices.Concat(in.Words, more.Words)
 	in.Files = slices.Concat(in.Files, more.Files)
@@ -65,7 +67,8 @@ func (f *Folder) FilesNamed(flags []string) (files []string) {
 	for _, flag := range flags {
 		parts := append(strings.FieldsFunc(flag, func(r rune) bool { return r == '=' || r == ',' }), flag)
 		for _, part := range parts {
-			if name := strings.TrimPrefix(strings.TrimPrefix(part, "-T"), "@"); f.IsFile(name) {
+			name := strings.TrimPrefix(strings.TrimPrefix(part, "-T"), "@")
+			if f.IsFile(name) {
 				files = append(files, name)
 			}
 		}
@@ -73,7 +76,7 @@ func (f *Folder) FilesNamed(flags []string) (files []string) {
 	return files
 }
 
-// WithLibraries gives the files, found on PATH if need be, and the shared
+// WithLibraries returns the files, found on PATH if need be, and the shared
 // libraries that they load.
 func (f *Folder) WithLibraries(ctx context.Context, names ...string) (files []string) {
 	for _, name := range names {

@@ -11,31 +11,40 @@ import (
 
 	"github.com/optbench/optbench/bench/trace"
 	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/matrix"
 )
 
-// Observer returns one for the tools of a step. It keeps them from changing the
-// user's checkout. It is nil if the build is being timed.
-func (f *Folder) Observer() *trace.Observer {
-	if f.mode == Afresh {
-		return nil
-	}
-	return &trace.Observer{HideRings: true, Protects: f.Protects}
+// Tracing watches which files a cell's tools use, and keeps the tools from changing the user's checkout.
+type Tracing struct {
+	store    *cache.Store
+	tree     *workload.Tree
+	revision *matrix.Revision
+	// checkout is the user's folder that no step may change, or empty.
+	checkout string
+	// isOff is set for a timed build, which tracing would slow down.
+	isOff bool
 }
 
-// IsTimed reports whether the steps are run to learn their cost, so that no tool may reuse earlier work.
-func (f *Folder) IsTimed() bool { return f.mode == Afresh }
+// Observer returns a new observer for the tools of one step. It returns nil if the build is being timed.
+func (t Tracing) Observer() *trace.Observer {
+	if t.isOff {
+		return nil
+	}
+	return &trace.Observer{HideRings: true, Protects: t.Protects}
+}
 
 // Protects reports whether a path is in the user's checkout, which no step may change.
-func (f *Folder) Protects(path string) bool {
-	if r := f.Workload.Revision; r != nil && within(r.Copy, path) {
+func (t Tracing) Protects(path string) bool {
+	if t.revision != nil && within(t.revision.Copy, path) {
 		return true
 	}
-	return f.checkout != "" && within(f.checkout, path) && !f.Pool.Store.Owns(path)
+	return t.checkout != "" && within(t.checkout, path) && !t.store.Owns(path)
 }
 
 func within(dir, path string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
 
-// checkoutOf gives the top of the working tree that holds a folder, or else the folder.
+// checkoutOf returns the top of the git working tree that holds dir. Outside git it returns dir.
 func checkoutOf(dir string) string {
 	// A home folder may be a repository too, but tools keep their caches there.
 	home, _ := os.UserHomeDir()
@@ -47,35 +56,36 @@ func checkoutOf(dir string) string {
 	return dir
 }
 
-// explainRefusal adds to the failure of a tool that it was not allowed to write. The observer may be nil.
-func (f *Folder) explainRefusal(o *trace.Observer, failure *workload.Failure) {
+// explainRefusal changes a failure's reason if the observer, which may be nil, is what made the tool fail.
+func (t Tracing) explainRefusal(o *trace.Observer, failure *workload.Failure) {
 	if o == nil {
 		return
 	}
 	if refused := o.Report().Refused; len(refused) > 0 {
 		failure.Reason = fmt.Sprintf("the build tried to change %s, which is in your checkout; make that path relative",
-			f.Workload.Revision.Original(refused[len(refused)-1]))
+			t.revision.Original(refused[len(refused)-1]))
 	} else if o.Privileged() {
 		failure.Reason += "; a build that needs sudo also needs OPTBENCH_TRACE=off"
 	}
 }
 
-// Observation gives what an observer, which may be nil, has seen. The tools ran in
-// the tree, or in c unless that is nil. Own holds further paths that are optbench's.
+// Observation returns what an observer has seen. The observer may be nil. The tools ran in the copy c, or in
+// the tree if c is nil.
 //
-// It leaves out the folder's own products. Those that a step reads are among its known inputs.
-func (f *Folder) Observation(o *trace.Observer, c *workload.Copy, own ...string) workload.Observation {
+// Files in the cache and beneath the paths in own are left out, because optbench made them. A step that reads such
+// a file lists it in its [Inputs].
+func (t Tracing) Observation(o *trace.Observer, c *workload.Copy, own ...string) workload.Observation {
 	if o == nil {
 		return workload.Observation{Blind: "the build was timed"}
 	}
-	return f.Tree.Observation(o.Report(), c, func(path string) bool {
-		return f.Pool.Store.Owns(path) || slices.ContainsFunc(own, func(dir string) bool { return within(dir, path) })
+	return t.tree.Observation(o.Report(), c, func(path string) bool {
+		return t.store.Owns(path) || slices.ContainsFunc(own, func(dir string) bool { return within(dir, path) })
 	})
 }
 
 // Evidence is what the steps of a cell were seen to use, whether they ran now or for an earlier run.
 type Evidence struct {
-	// Building holds the observations of tools, and Training those of the program itself.
+	// Building holds the observations of build tools. Training holds the observations of the program itself.
 	Building, Training []workload.Observation
 }
 

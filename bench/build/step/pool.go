@@ -17,7 +17,7 @@ type Pool struct {
 	Store *cache.Store
 	// Workspace is a private folder in the store.
 	Workspace string
-	// Matrix is the run's.
+	// Matrix is the matrix that is being run.
 	Matrix *matrix.Matrix
 	// CPU tells processor models apart.
 	CPU string
@@ -56,7 +56,7 @@ func (p *Pool) Borrow() (l *launch.Launcher, release func()) {
 	return l, func() { p.launchers <- l }
 }
 
-// Lock takes the mutex of a name.
+// Lock takes the mutex that all callers with the same name share.
 func (p *Pool) Lock(name string) (unlock func()) {
 	mu, _ := p.locks.Get(name, func() (*sync.Mutex, error) { return new(sync.Mutex), nil })
 	mu.Lock()

@@ -18,19 +18,19 @@ import (
 // A Step is one command of a build, or a piece of work that optbench does itself.
 // Its paths are absolute, or relative to the workload's folder.
 type Step struct {
-	// Env holds the variables that it adds. Argv is empty for optbench's own work.
+	// Env holds the variables that the step adds. Argv is empty for optbench's own work.
 	Env, Argv []string
 	// Script, unless empty, is a command of the user's that follows Argv.
 	Script string
 	// Compiler, unless empty, is what stands in for the compiler while Script runs.
 	Compiler []string
-	// Inputs and Outputs are the files that pass between it and the build's other steps.
+	// Inputs and Outputs are the files that pass between this step and the build's other steps.
 	Inputs, Outputs []string
 }
 
-// String gives the step as a line of shell. It is empty for optbench's own work.
+// String returns the step as a line of shell. It is empty for optbench's own work.
 //
-// No setting of CC would do what the stand-in for a compiler does. So that is written
+// No setting of CC would do what the stand-in for a compiler does. So the stand-in is written
 // as a syntax error, which keeps a shell from running the script with other flags.
 func (s Step) String() string {
 	var parts []string
@@ -43,10 +43,10 @@ func (s Step) String() string {
 
 // A Cost is what steps took when they ran.
 type Cost struct {
-	// Time is their sum, and Peak the bytes of the largest process of any.
+	// Time is the sum of the steps' times. Peak is the memory of the largest process, in bytes.
 	Time time.Duration
 	Peak int64
 }
 
-// Plus gives the cost of both.
+// Plus returns the cost of both sets of steps together.
 func (c Cost) Plus(other Cost) Cost { return Cost{c.Time + other.Time, max(c.Peak, other.Peak)} }

@@ -15,22 +15,23 @@ import (
 	"github.com/optbench/optbench/internal/secret"
 )
 
-// No tracer sees which variables a program reads. But their names are in its
-// file, or in a file that it reads, or are put together from parts that are.
+// No tracer can see which environment variables a program reads. But a variable's name must appear in the program's
+// file, or in a file that the program reads, either whole or in parts. So those files are searched for the names.
 
 var (
-	// bookkeeping is what shells, terminals and make set for themselves.
+	// bookkeeping matches the variables that shells, terminals and make set for themselves.
 	bookkeeping = regexp.MustCompile(
 		`^(_|OLDPWD|PWD|SHLVL|TERM|COLUMNS|LINES|HOSTNAME|MAKELEVEL|MFLAGS|MAKEFLAGS|TMPDIR|OPTBENCH_\w+)$`)
 	// incidental variables differ from job to job, and their names occur in linkers and
-	// shells for other reasons. They count only if a text names them.
+	// shells for other reasons. They count only if a text file names them.
 	incidental = regexp.MustCompile(`^(BUILD_(ID|NUMBER)|INVOCATION_ID|SSH2?_\w+|DISPLAY|\w{1,2})$`)
 )
 
 // A vocabulary is what to look for in files, given the names of some variables.
 type vocabulary struct {
-	// words holds what counts in a text, and names what counts anywhere in a binary file.
+	// words holds the names and their parts, which count as whole words of a text file.
 	words map[string]bool
+	// names holds the names that count anywhere in a binary file.
 	names []string
 	id    cache.Key
 	// opens says of each pair of bytes whether one of the names starts with it.
@@ -48,6 +49,7 @@ type composition struct {
 // builtInRests are the endings that CMake adds to the names of packages.
 var builtInRests = []string{"$_ROOT", "$_DIR"}
 
+// compositions returns every way to split a name at an underscore.
 func compositions(name string) (ways []composition) {
 	for i := 1; i < len(name)-1; i++ {
 		if name[i] == '_' {
@@ -57,14 +59,18 @@ func compositions(name string) (ways []composition) {
 	return ways
 }
 
+// shortestNameInBinary is the length below which a name would occur in any binary file by chance.
+const shortestNameInBinary = 3
+
 func newVocabulary(names []string) vocabulary {
 	v := vocabulary{words: map[string]bool{}, id: cache.NewKey(names...), opens: new([1 << 16]bool)}
 	for _, name := range names {
 		v.words[name] = true
 		for _, way := range compositions(name) {
-			v.words[way.value], v.words[way.rest] = true, true
+			v.words[way.value] = true
+			v.words[way.rest] = true
 		}
-		if !incidental.MatchString(name) && len(name) >= 3 {
+		if !incidental.MatchString(name) && len(name) >= shortestNameInBinary {
 			v.names = append(v.names, name)
 			v.opens[pairOf(name[0], name[1])] = true
 		}
@@ -72,13 +78,15 @@ func newVocabulary(names []string) vocabulary {
 	return v
 }
 
-// variablesNamed gives the settings of a step's environment that its words, a text, or some files name.
-func (f *Folder) variablesNamed(in Inputs, text string, files []string) (settings []string) {
+// variablesNamed returns each NAME=value of in.Env whose name appears in in.Words, in text or in one of the files.
+func variablesNamed(f *Folder, in Inputs, text string, files []string) (settings []string) {
 	values := map[string]string{}
 	var names []string
 	for _, setting := range slices.Sorted(slices.Values(in.Env)) {
-		if name, _, _ := strings.Cut(setting, "="); !bookkeeping.MatchString(name) {
-			names, values[name] = append(names, name), setting
+		name, _, _ := strings.Cut(setting, "=")
+		if !bookkeeping.MatchString(name) {
+			names = append(names, name)
+			values[name] = setting
 		}
 	}
 	v, _ := f.Pool.vocabularies.Get(strings.Join(names, "="), func() (vocabulary, error) {
@@ -94,7 +102,7 @@ func (f *Folder) variablesNamed(in Inputs, text string, files []string) (setting
 	note(v.inText([]byte(strings.Join(in.Words, "\n"))))
 	note(v.inText([]byte(text)))
 	for _, file := range files {
-		note(f.wordsIn(f.Path(file), v))
+		note(v.inFileCached(f.Pool, f.Path(file)))
 	}
 	composed := func(way composition) bool { return found[way.value] && found[way.rest] }
 	for _, name := range names {
@@ -106,21 +114,24 @@ func (f *Folder) variablesNamed(in Inputs, text string, files []string) (setting
 }
 
 const (
-	// What was found in a file of this size is worth keeping between runs.
+	// worthKeeping is the size of file from which the result of a search is kept between runs.
 	worthKeeping = 1 << 20
-	// A larger file that is no program is data, and names nothing.
+	// largestText is the size above which a file that is not a program is taken for data, and not searched.
 	largestText = 16 << 20
 )
 
-// wordsIn gives what a file has of a vocabulary.
-func (f *Folder) wordsIn(path string, v vocabulary) []string {
+// inFileCached returns the words of the vocabulary that a file holds. It searches each content only once.
+func (v vocabulary) inFileCached(pool *Pool, path string) []string {
 	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > largestText && !elfinfo.IsELF(path) {
+	if err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	store := f.Pool.Store
+	if info.Size() > largestText && !elfinfo.IsELF(path) {
+		return nil
+	}
+	store := pool.Store
 	digest, _ := store.Digest(path)
-	words, _ := f.Pool.words.Get(digest+v.id, func() ([]string, error) {
+	words, _ := pool.words.Get(digest+v.id, func() ([]string, error) {
 		if info.Size() < worthKeeping {
 			return v.inFile(path), nil
 		}
@@ -128,19 +139,24 @@ func (f *Folder) wordsIn(path string, v vocabulary) []string {
 		if entry, ok := cache.Get[[]string](store, key); ok {
 			return entry.Facts, nil
 		}
-		// If it cannot be stored, it is only looked for again.
+		// If the result cannot be stored, the next run searches again.
 		entry, err := cache.Put(store, key, v.inFile(path), nil)
 		return entry.Facts, err
 	})
 	return words
 }
 
-func isBinary(content []byte) bool { return bytes.IndexByte(content[:min(len(content), 4096)], 0) >= 0 }
+// isBinary reports whether a file has a zero byte near its start.
+func isBinary(content []byte) bool {
+	const examined = 4096
+	return bytes.IndexByte(content[:min(len(content), examined)], 0) >= 0
+}
 
-// possibleName matches a word that could be a variable's name or a part of one, with what would make it a part.
+// possibleName matches a word that could be a variable's name, or a part of one with the punctuation beside it.
 var possibleName = regexp.MustCompile(`([})"']_\w*|[A-Za-z_]\w*)[$"'{%]?`)
 
-// Vocabulary gives one text that names the same variables as some files do, for when they are gone.
+// Vocabulary returns one text that names the same variables as the files do. It stands in for files that are
+// deleted after the step.
 func Vocabulary(files []string) string {
 	words := map[string]bool{}
 	for _, file := range files {
@@ -164,6 +180,14 @@ func (v vocabulary) inFile(path string) []string {
 	return v.inText(content)
 }
 
+func isWordByte(b byte) bool {
+	return b == '_' || '0' <= b && b <= '9' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z'
+}
+
+func startsExpansion(b byte) bool { return strings.IndexByte(`$"'{%`, b) >= 0 }
+
+func endsExpansion(b byte) bool { return strings.IndexByte(`})"'`, b) >= 0 }
+
 // inText looks for whole words, and for the ends of names beside an expansion.
 func (v vocabulary) inText(text []byte) (found []string) {
 	note := func(word string) {
@@ -171,10 +195,9 @@ func (v vocabulary) inText(text []byte) (found []string) {
 			found = append(found, word)
 		}
 	}
-	isWord := func(b byte) bool { return b == '_' || b-'0' < 10 || b|0x20-'a' < 26 }
 	for start := 0; start < len(text); start++ {
 		end := start
-		for end < len(text) && isWord(text[end]) {
+		for end < len(text) && isWordByte(text[end]) {
 			end++
 		}
 		word := text[start:end]
@@ -183,11 +206,11 @@ func (v vocabulary) inText(text []byte) (found []string) {
 			continue
 		case v.words[string(word)]:
 			note(string(word))
-		case word[0] == '_' && start > 0 && bytes.IndexByte([]byte(`})"'`), text[start-1]) >= 0:
+		case word[0] == '_' && start > 0 && endsExpansion(text[start-1]):
 			if rest := "$" + string(word); v.words[rest] {
 				note(rest)
 			}
-		case word[len(word)-1] == '_' && end < len(text) && bytes.IndexByte([]byte(`$"'{%`), text[end]) >= 0:
+		case word[len(word)-1] == '_' && end < len(text) && startsExpansion(text[end]):
 			if rest := string(word) + "$"; v.words[rest] {
 				note(rest)
 			}
@@ -198,7 +221,7 @@ func (v vocabulary) inText(text []byte) (found []string) {
 }
 
 // inBinary looks for names within words too, since linkers share the ends of
-// strings, and Go and Rust put nothing between theirs.
+// strings, and Go and Rust put no separator between strings.
 func (v vocabulary) inBinary(content []byte) (found []string) {
 	for i := range max(0, len(content)-1) {
 		// Most positions can be passed over by their first two bytes.

@@ -100,15 +100,15 @@ func CompileText(ctx context.Context, c *driver.Cell, flags []string, name, text
 			if err := c.Write(source, text); err != nil {
 				return found, err
 			}
-			observer := c.Observer()
+			observer := c.Tracing.Observer()
 			found.Facts, _, err = c.RunTool(ctx, step.Tool{Args: s.Argv, Observer: observer})
-			found.Seen, found.Products = c.Observation(observer, nil), map[string]string{step.ProductFile: output}
+			found.Seen, found.Products = c.Tracing.Observation(observer, nil), map[string]string{step.ProductFile: output}
 			return found, err
 		})
 		if err != nil {
 			return err
 		}
-		c.Account(entry.Facts, !hit)
+		c.Ledger.Account(entry.Facts, !hit)
 		return c.Place(entry.Path(step.ProductFile), output)
 	})
 }

@@ -24,6 +24,6 @@ func NoteReorderedMath(c *driver.Cell, objects []driver.Object) {
 	if count < len(objects) {
 		where = fmt.Sprintf(" in %d of %d objects", count, len(objects))
 	}
-	c.Note("icx may reorder floating-point arithmetic" + where + ", which gcc and clang do only when asked; " +
+	c.Ledger.Note("icx may reorder floating-point arithmetic" + where + ", which gcc and clang do only when asked; " +
 		toolchain.StrictMath + " stops that")
 }

@@ -119,7 +119,7 @@ func (d *Driver) twin(
 	}
 	twin := a.Clone()
 	if !hasSymbols(a.Kept(built.Linked)) {
-		err := d.cell.Trial(func() (err error) {
+		err := d.cell.Ledger.Trial(func() (err error) {
 			// Go's cache has all that the first build compiled, so there is no need to time this one.
 			if twin, err = d.Runner.Make(ctx, r.With(withSymbols, "-a=false")); err == nil {
 				built, err = d.complete(twin)
@@ -145,7 +145,7 @@ func (d *Driver) noteOwnProfile(a *driver.Artifact, built record) error {
 	file, program := a.Kept(ownProfileName), a.Unstripped().Binary
 	in := step.Inputs{Words: []string{"own Go profile", built.OwnProfile}, Files: []string{file, program}}
 	var note string
-	err := d.cell.Trial(func() (err error) {
+	err := d.cell.Ledger.Trial(func() (err error) {
 		note, err = step.Derive(d.cell.Folder, in, nil, func() (string, error) {
 			checked, err := CheckProfile(file, program)
 			if unfit, ok := errors.AsType[*Unfit](err); ok {
@@ -158,7 +158,7 @@ func (d *Driver) noteOwnProfile(a *driver.Artifact, built record) error {
 		return err
 	})
 	if err == nil {
-		d.cell.Note(note)
+		d.cell.Ledger.Note(note)
 	}
 	return err
 }

@@ -102,7 +102,7 @@ func (d *Driver) Start(ctx context.Context, r driver.Recipe) (project.StandIn, e
 	if s.settings, err = askHostSettings(ctx, c.Toolchain); err != nil {
 		return nil, err
 	}
-	if !filepath.IsAbs(s.settings.Cache) || c.Protects(s.settings.Cache) {
+	if !filepath.IsAbs(s.settings.Cache) || c.Tracing.Protects(s.settings.Cache) {
 		// The user has no cache, or keeps it in the checkout, where no build may write.
 		s.settings.Cache = c.Pool.Store.TreeDir("go-cache")
 	}

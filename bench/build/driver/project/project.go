@@ -113,13 +113,13 @@ func (d *Runner) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, e
 		if err != nil {
 			return err
 		}
-		c.Account(entry.Facts.Cost, !hit)
+		c.Ledger.Account(entry.Facts.Cost, !hit)
 		d.exemptions = entry.Facts.Exemptions
 		for _, note := range entry.Facts.Notes {
-			c.Note(note)
+			c.Ledger.Note(note)
 		}
 		if replaced := entry.Facts.Replaced; len(replaced) > 0 {
-			c.Note("the flag set replaces the project's own " + cmdline.Join(replaced))
+			c.Ledger.Note("the flag set replaces the project's own " + cmdline.Join(replaced))
 		}
 		maps.Copy(c.Contested, entry.Facts.Contested)
 		a = artifactOf(entry)
@@ -244,7 +244,7 @@ var errBypassed = errors.New("the build must call the compiler as $CC, $CXX, $FC
 // runProject builds once, in a fresh copy.
 func (d *Runner) runProject(ctx context.Context, r driver.Recipe, v view) (a attempt) {
 	c := d.cell
-	observer := c.Observer()
+	observer := c.Tracing.Observer()
 	h, err := newHome(ctx, c, d.tooling, v, observer)
 	if err != nil {
 		return attempt{err: err}
@@ -269,7 +269,7 @@ func (d *Runner) runProject(ctx context.Context, r driver.Recipe, v view) (a att
 		return attempt{err: err}
 	}
 	a.exempting = d.exempting
-	a.Seen = c.Observation(observer, h.Copy, slices.Concat(server.Paths(), standIn.Scratch())...)
+	a.Seen = c.Tracing.Observation(observer, h.Copy, slices.Concat(server.Paths(), standIn.Scratch())...)
 	if v.ownOnly {
 		a.Seen.OwnOnly, a.Seen.Lent, a.Seen.Made = true, v.lent, h.made(observer)
 	}

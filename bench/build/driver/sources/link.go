@@ -72,7 +72,7 @@ func (d *Driver) link(ctx context.Context, r driver.Recipe, objects []cachedObje
 		if err != nil {
 			return err
 		}
-		c.Account(entry.Facts.Cost, !hit)
+		c.Ledger.Account(entry.Facts.Cost, !hit)
 		a.Binary, a.LinkPlan = entry.Path(step.ProductFile), p.Text
 		a.LinkTrace, a.LinkTime = entry.Facts.Trace, entry.Facts.Cost.Time
 		a.Links, a.Kept = map[string]relink.Record{"": entry.Facts.Record}, entry.Path
@@ -102,7 +102,7 @@ func (d *Driver) runLink(
 		text, _ := toolchain.Ask(ctx, c.Tree.Dir, c.Env(), args...)
 		return text
 	}
-	observer := c.Observer()
+	observer := c.Tracing.Observer()
 	how.Run = func(env, args []string) (log string, err error) {
 		tool := step.Tool{Args: args, Env: workload.WithEnv(c.Env(), env...), Observer: observer}
 		found.Facts.Cost, log, err = c.RunTool(ctx, tool)
@@ -115,7 +115,7 @@ func (d *Driver) runLink(
 	found.Facts.Trace, found.Facts.Record = l.Trace, l.Record
 	found.Products = how.Keeper.Files(l.Record)
 	found.Products[step.ProductFile] = s.Outputs[0]
-	found.Seen = c.Observation(observer, nil)
+	found.Seen = c.Tracing.Observation(observer, nil)
 	return found, nil
 }
 

@@ -114,9 +114,9 @@ func (d *Driver) outlineOf(ctx context.Context, work *compilation) (fortran.Sour
 	args := slices.Concat(work.command, []string{"-E", source, "-o", output})
 	in := p.And(step.Inputs{Words: args, Files: []string{source}})
 	entry, _, err := step.Discover(c.Folder, in, func() (found step.Discovery[step.Cost], err error) {
-		observer := c.Observer()
+		observer := c.Tracing.Observer()
 		found.Facts, _, err = c.RunTool(ctx, step.Tool{Args: args, Observer: observer})
-		found.Seen, found.Products = c.Observation(observer, nil), map[string]string{step.ProductFile: output}
+		found.Seen, found.Products = c.Tracing.Observation(observer, nil), map[string]string{step.ProductFile: output}
 		return found, err
 	})
 	if err != nil {

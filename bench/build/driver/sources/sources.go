@@ -188,7 +188,7 @@ func (d *Driver) compile(ctx context.Context, r driver.Recipe, work *compilation
 	if err != nil {
 		return err
 	}
-	c.Account(entry.Facts.Cost, !hit)
+	c.Ledger.Account(entry.Facts.Cost, !hit)
 	if o.modules, err = placeModules(c, entry); err != nil {
 		return err
 	}
@@ -202,7 +202,7 @@ func (d *Driver) runCompiler(
 	ctx context.Context, r driver.Recipe, work *compilation,
 ) (found step.Discovery[objectFacts], err error) {
 	c, o := d.cell, work.object.Object
-	tool := step.Tool{Args: work.step.Argv, Observer: c.Observer()}
+	tool := step.Tool{Args: work.step.Argv, Observer: c.Tracing.Observer()}
 	how := cc.Compilation{
 		Dir:       c.Tree.Dir,
 		Profile:   cc.ProfileFor(r, matrix.LanguageOf(o.Source)),
@@ -221,7 +221,7 @@ func (d *Driver) runCompiler(
 		return found, err
 	}
 	found.Facts.Remarks, found.Facts.Traits = o.Remarks, o.Traits
-	found.Seen, found.Products = c.Observation(tool.Observer, nil), work.moduleProducts(c)
+	found.Seen, found.Products = c.Tracing.Observation(tool.Observer, nil), work.moduleProducts(c)
 	found.Products[step.ProductFile] = o.Name
 	return found, work.checkModulesRead(c, tool.Observer)
 }
