@@ -123,13 +123,20 @@ func TestTheSchemaRefusesMistakes(t *testing.T) {
 
 var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 
+var plusWord = regexp.MustCompile(`\+([a-z][a-z-]*)`)
+
+// stagesIn takes every +word of a matrix for a stage. Package stage checks that the manual's words are real.
+func stagesIn(text string) (stages []string) {
+	for _, m := range plusWord.FindAllStringSubmatch(text, -1) {
+		stages = append(stages, m[1])
+	}
+	return stages
+}
+
 // The manual's matrices name files that do not exist, so they are read as a
 // revision is, which may lack them.
 func TestEveryMatrixOfTheManualIsValid(t *testing.T) {
 	pages, _ := doublestar.FilepathGlob("../{README.md,docs/*.md,matrix.yaml,examples/claims/**/*.yaml}")
-	stages := strings.Fields(
-		"lto thinlto pgo cspgo autofdo csspgo order propeller bolt hugify gc-sections icf hidden exports static strip bfd gold lld mold training",
-	)
 	checked := 0
 	for _, page := range pages {
 		content, err := os.ReadFile(page)
@@ -158,7 +165,7 @@ func TestEveryMatrixOfTheManualIsValid(t *testing.T) {
 			if _, err := loadIn(
 				path,
 				dir,
-				Options{Stages: stages},
+				Options{Stages: stagesIn(text)},
 				&Revision{Root: dir, Copy: dir + "-copy"},
 			); err != nil &&
 				filepath.Ext(page) == ".md" {

@@ -8,14 +8,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/optbench/optbench/bench/build/stage"
+	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/inspect"
 	"github.com/optbench/optbench/internal/testenv"
 	"github.com/optbench/optbench/results"
 )
 
-// inspected gives flag sets, and which of lto, pgo, bolt, instrumented, static
-// and stripped are true of their programs.
+// inspected maps flag sets to the findings that are true of their programs, out of lto, pgo, bolt, instrumented,
+// static and stripped. A stage that is not listed is built alone, and none of the findings may be true of it.
 var inspected = map[string]string{
 	"": "",
 	"+gc-sections +icf +hidden +exports=exports": "",
@@ -50,7 +52,19 @@ var inspected = map[string]string{
 	"+order +training":          "instrumented",
 }
 
-// removals take from $f nothing, its debug information, its symbols, and its table of sections.
+// flagSetsToInspect returns [inspected], with a flag set added for each stage that it does not list.
+func flagSetsToInspect() map[string]string {
+	sets := maps.Clone(inspected)
+	listed := strings.Fields(strings.Join(slices.Collect(maps.Keys(inspected)), " "))
+	for _, name := range slices.Concat(stage.C.NamesFor(toolchain.GCC), stage.C.NamesFor(toolchain.Clang)) {
+		if !slices.Contains(listed, "+"+name) {
+			sets["+"+name] = ""
+		}
+	}
+	return sets
+}
+
+// removals take more and more from $f: nothing, its debug information, its symbols, and its table of sections.
 var removals = []string{
 	"",
 	"strip -g $f",
@@ -61,20 +75,18 @@ var removals = []string{
 // Recorded flags are what lets inspect say no, so each program has them, and is
 // then inspected again with less and less left in it.
 func TestInspectIsNeverWrongAboutAStage(t *testing.T) {
-	for _, stage := range StageNames() {
-		if !strings.Contains(strings.Join(slices.Collect(maps.Keys(inspected)), " "), "+"+stage) {
-			t.Errorf("+%s is not inspected", stage)
-		}
-	}
 	testenv.Need(t, "llvm-bolt-19", "perf", "mold")
 	forEachCompiler(t, func(t *testing.T, cc string) {
 		p := newProject(t, cc, twoFiles)
 		p.write(map[string]string{
 			"main.c": strings.Replace(twoFiles["main.c"], "1000 * argc", "100000 * argc", 1), "exports": "main\n",
 		})
-		record := map[bool]string{true: "-O2 -g ", false: "-O2 -g -grecord-command-line "}[cc == "gcc"]
+		record := "-O2 -g "
+		if cc != "gcc" {
+			record += "-grecord-command-line "
+		}
 		answers := map[results.Answer]int{}
-		for stages, truths := range inspected {
+		for stages, truths := range flagSetsToInspect() {
 			product, err := p.try(record + stages)
 			if err != nil {
 				if f := workload.AsFailure(err); f.Status != results.Skipped {
@@ -83,10 +95,12 @@ func TestInspectIsNeverWrongAboutAStage(t *testing.T) {
 				t.Logf("%s: %v", stages, err)
 				continue
 			}
-			path, truths := p.root+"/copy", strings.Fields(truths)
+			path := p.root + "/copy"
+			truths := strings.Fields(truths)
 			p.sh("install " + product.Program.Path + " " + path)
 			for i, removal := range removals {
-				if p.sh("f=" + path + "; " + removal); i == 2 {
+				p.sh("f=" + path + "; " + removal)
+				if removal == "strip $f" {
 					truths = append(truths, "stripped")
 				}
 				found, err := inspect.File(path)
@@ -94,12 +108,17 @@ func TestInspectIsNeverWrongAboutAStage(t *testing.T) {
 					t.Fatalf("%s %s: %s, %v", stages, removal, found.Kind, err)
 				}
 				for name, f := range map[string]results.Finding{
-					"lto": found.LTO, "pgo": found.PGO, "bolt": found.BOLT, "instrumented": found.Instrumented, "static": found.Static, "stripped": found.Stripped,
+					"lto": found.LTO, "pgo": found.PGO, "bolt": found.BOLT,
+					"instrumented": found.Instrumented, "static": found.Static, "stripped": found.Stripped,
 				} {
-					truth := map[bool]results.Answer{true: results.Yes, false: results.No}[slices.Contains(truths, name)]
+					truth := results.No
+					if slices.Contains(truths, name) {
+						truth = results.Yes
+					}
 					// All but a profile always leave a mark.
 					mayPass := i > 0 || found.Stripped.Answer == results.Yes || truth == results.No || name == "pgo"
-					if answers[f.Answer]++; f.Answer != truth && (f.Answer != results.CannotTell || !mayPass) {
+					answers[f.Answer]++
+					if f.Answer != truth && (f.Answer != results.CannotTell || !mayPass) {
 						t.Errorf("%s %s: %s is %s: %s", stages, removal, name, f.Answer, f.Evidence)
 					}
 				}

@@ -181,7 +181,7 @@ int main(int argc, char **argv) {
 
 // forEachLinker runs a test with each linker, and a compiler that can use it.
 func forEachLinker(t *testing.T, test func(t *testing.T, cc, stage string)) {
-	for _, name := range toolchain.LinkerNames {
+	for _, name := range []string{"bfd", "gold", "lld", "mold"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			if name == string(toolchain.LLD) {

@@ -12,6 +12,19 @@ import (
 	profiles "github.com/optbench/optbench/internal/profile"
 )
 
+func init() {
+	register(definition{
+		name:      "autofdo",
+		phase:     applyingProfile,
+		rank:      30,
+		traits:    usesSamples,
+		excludes:  usesCounts,
+		readsIR:   true,
+		spelledBy: anyOption("-fauto-profile", "-fprofile-sample-use"),
+		create:    newAutoFDO,
+	})
+}
+
 // autofdo is profile-guided optimisation from samples of an ordinary build.
 type autofdo struct{ sampleFeedback }
 

@@ -19,6 +19,17 @@ import (
 	"github.com/optbench/optbench/internal/elfinfo"
 )
 
+func init() {
+	register(definition{
+		name:     "bolt",
+		phase:    rewritingBinary,
+		rank:     10,
+		traits:   rewritesCode | ordersFunctions,
+		prebuilt: true,
+		create:   func(r request) (stage, error) { return newBolt(r) },
+	})
+}
+
 // A boltMethod is a way to get BOLT's profile. The zero value leaves it to the binary.
 type boltMethod string
 
@@ -58,7 +69,7 @@ var reservedBoltOptions = []string{
 	"hugify",
 }
 
-func newBolt(r request) (stage, error) {
+func newBolt(r request) (*bolt, error) {
 	s := new(bolt)
 	for _, argument := range r.arguments {
 		major, err := strconv.Atoi(argument)

@@ -67,3 +67,12 @@ func TestPropellerIsSkippedForATargetWithoutBlockSections(t *testing.T) {
 		}
 	}
 }
+
+func TestABrokenCompilerIsNotBlamedOnItsTarget(t *testing.T) {
+	dir := t.TempDir()
+	testenv.Write(t, dir, map[string]string{"cc": "#!/bin/sh\necho \"error: cannot run cc1 $*\"; exit 1\n"})
+	broken := &toolchain.Toolchain{Compiler: new(matrix.Compiler), Driver: dir + "/cc"}
+	if err := checkBlockSections(t.Context(), broken); err != nil {
+		t.Errorf("the cell was skipped: %v", err)
+	}
+}

@@ -14,7 +14,21 @@ import (
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/step"
+	"github.com/optbench/optbench/bench/build/toolchain"
 )
+
+func init() {
+	register(definition{
+		name:    "cspgo",
+		phase:   applyingProfile,
+		rank:    20,
+		traits:  usesCounts,
+		needs:   usesCounts,
+		only:    toolchain.Clang,
+		readsIR: true,
+		create:  withoutArguments[cspgo],
+	})
+}
 
 // cspgo trains a second time after PGO has inlined, so that each inlined copy
 // of a function gets counts of its own.

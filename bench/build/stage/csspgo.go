@@ -16,6 +16,19 @@ import (
 	profiles "github.com/optbench/optbench/internal/profile"
 )
 
+func init() {
+	register(definition{
+		name:     "csspgo",
+		phase:    applyingProfile,
+		rank:     40,
+		traits:   usesSamples,
+		excludes: usesCounts | usesSamples,
+		only:     toolchain.Clang,
+		readsIR:  true,
+		create:   newCSSPGO,
+	})
+}
+
 // csspgo feeds clang samples that say through which calls each block was reached.
 type csspgo struct {
 	sampleFeedback

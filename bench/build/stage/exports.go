@@ -19,6 +19,10 @@ import (
 	"github.com/optbench/optbench/internal/elfinfo"
 )
 
+func init() {
+	register(definition{name: "exports", phase: trimmingLink, rank: 20, excludes: linksStatically, create: newExports})
+}
+
 // exports keeps all but the listed symbols out of the dynamic table.
 type exports struct {
 	file string

@@ -10,6 +10,10 @@ import (
 	"github.com/optbench/optbench/bench/build/driver"
 )
 
+func init() {
+	register(definition{name: "gc-sections", phase: addingFlags, rank: 30, create: withoutArguments[gcSections]})
+}
+
 // gcSections drops the functions and data that nothing refers to.
 type gcSections struct{}
 

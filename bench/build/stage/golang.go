@@ -20,7 +20,7 @@ var Go = newDialect(dialectSpec{
 	compiler: "go",
 	has: map[string]implementation{
 		"pgo":      {create: newGoPGO, spelledBy: spellsGoProfile},
-		"strip":    {create: plain(func() stage { return new(goStrip) })},
+		"strip":    {create: withoutArguments[goStrip]},
 		"training": {},
 	},
 	lacks: map[string]string{

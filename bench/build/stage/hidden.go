@@ -14,6 +14,10 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
+func init() {
+	register(definition{name: "hidden", phase: addingFlags, rank: 20, create: withoutArguments[hidden]})
+}
+
 // hidden keeps symbols out of the dynamic table unless the source exports them.
 type hidden struct{}
 

@@ -15,6 +15,18 @@ import (
 	"github.com/optbench/optbench/bench/build/toolchain"
 )
 
+func init() {
+	register(definition{
+		name:     "hugify",
+		phase:    rewritingBinary,
+		rank:     20,
+		traits:   wantsHugePages,
+		needs:    rewritesCode,
+		prebuilt: true,
+		create:   withoutArguments[hugify],
+	})
+}
+
 const hugePageSetting = "/sys/kernel/mm/transparent_hugepage/enabled"
 
 // hugify has BOLT add start-up code that asks for huge pages under the

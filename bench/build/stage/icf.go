@@ -14,6 +14,10 @@ import (
 	"github.com/optbench/optbench/bench/build/toolchain"
 )
 
+func init() {
+	register(definition{name: "icf", phase: trimmingLink, rank: 10, create: newICF})
+}
+
 // icf folds identical functions into one. It folds all by default, because
 // with gcc's objects a linker can tell hardly any to be safe.
 type icf struct{ option string }

@@ -13,6 +13,24 @@ import (
 	"github.com/optbench/optbench/internal/elfinfo"
 )
 
+func init() {
+	registerLinker(toolchain.BFD, avoidsLLD)
+	registerLinker(toolchain.Gold, avoidsLLD)
+	registerLinker(toolchain.LLD, 0)
+	registerLinker(toolchain.Mold, avoidsLLD|ignoresOrderFiles)
+}
+
+func registerLinker(name toolchain.LinkerName, traits trait) {
+	register(definition{
+		name:      string(name),
+		phase:     choosingLinker,
+		traits:    choosesLinker | traits,
+		excludes:  choosesLinker,
+		spelledBy: anyOption("-fuse-ld=" + string(name)),
+		create:    func(r request) (stage, error) { return linkerChoice(name), r.checkNoArgument() },
+	})
+}
+
 // linkerChoice is the stage that names a linker.
 type linkerChoice toolchain.LinkerName
 

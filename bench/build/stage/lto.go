@@ -15,6 +15,27 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
+func init() {
+	register(definition{
+		name:      "lto",
+		phase:     addingFlags,
+		rank:      40,
+		traits:    linksIR,
+		spelledBy: spellsLTO,
+		create:    newLTO,
+	})
+	register(definition{
+		name:      "thinlto",
+		phase:     addingFlags,
+		rank:      50,
+		traits:    linksIR,
+		excludes:  linksIR,
+		only:      toolchain.Clang,
+		spelledBy: anyOption(thinFlag),
+		create:    newThinLTO,
+	})
+}
+
 const (
 	thinFlag = "-flto=thin"
 	// intelLTOFlag is icx's other name for -flto.

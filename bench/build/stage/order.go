@@ -20,6 +20,17 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
+func init() {
+	register(definition{
+		name:     "order",
+		phase:    orderingCode,
+		rank:     20,
+		traits:   ordersFunctions,
+		excludes: ordersFunctions | ignoresOrderFiles,
+		create:   withoutArguments[order],
+	})
+}
+
 //go:embed runtime/first_call.c
 var firstCallRuntime string
 

@@ -14,6 +14,17 @@ import (
 	"github.com/optbench/optbench/internal/elfinfo"
 )
 
+func init() {
+	register(definition{
+		name:      "pgo",
+		phase:     applyingProfile,
+		rank:      10,
+		traits:    usesCounts,
+		spelledBy: anyOption("-fprofile-use", "-fprofile-instr-use"),
+		create:    newPGO,
+	})
+}
+
 func totalUse(objects []driver.Object) (total driver.ProfileUse) {
 	for _, o := range objects {
 		total.Functions += o.Use.Functions

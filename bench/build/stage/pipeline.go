@@ -9,26 +9,27 @@ import (
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/toolchain"
-	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 )
 
 // A Pipeline takes one cell through its stages: Require, then Run, then Prove.
 type Pipeline struct {
-	// stages holds those that were asked for, and active those that this build goes through.
-	stages, active []*namedStage
-	dialect        *Dialect
-	cell           *cell
-	results        []results.Stage
+	// stages holds the stages that were asked for.
+	stages []*namedStage
+	// active holds the stages that this build goes through. A control, for example, leaves some out.
+	active  []*namedStage
+	dialect *Dialect
+	cell    *cell
+	results []results.Stage
 }
 
-// A namedStage is a stage of a cell.
+// A namedStage is a stage of one cell, with its definition.
 type namedStage struct {
 	definition
 	stage
-	// added holds the flags that it gave to [draft.add].
+	// added holds the flags that the stage passed to [draft.add].
 	added []string
-	// fed is the recipe that its feed was given.
+	// fed is the recipe that its feed method was given.
 	fed driver.Recipe
 }
 
@@ -40,29 +41,19 @@ func (s *namedStage) trains() bool {
 	return false
 }
 
-// New gives the stages that flags and words ask for, and the flags that are left.
-func (l *Dialect) New(flags []string, words []matrix.StageWord) (p *Pipeline, rest []string, err error) {
-	requests, rest := l.requestsOf(flags, words)
-	p = &Pipeline{dialect: l}
-	for _, d := range l.definitions {
-		if requests[d.name] == nil {
-			continue
-		}
-		for _, name := range d.excludes {
-			if name != d.name && requests[name] != nil {
-				return nil, nil, fmt.Errorf("+%s and +%s cannot go together", name, d.name)
-			}
-		}
-		s, err := d.create(*requests[d.name])
-		if err != nil {
-			return nil, nil, fmt.Errorf("+%s %w", d.name, err)
-		}
-		p.stages = append(p.stages, &namedStage{definition: d, stage: s})
+// checkApplies skips a cell whose compiler or workload cannot have the stage.
+func (d definition) checkApplies(c *driver.Cell) error {
+	switch {
+	case d.lacking != "":
+		return toolchain.Skip("%s", d.lacking)
+	case d.only != "" && d.only != c.Toolchain.Family:
+		return toolchain.Skip("only %s has this stage", d.only)
+	case d.readsIR && c.Toolchain.Intel:
+		return toolchain.Skip("icx cannot print its IR, which is the evidence of this stage")
+	case c.Kind() == driver.Prebuilt && !d.prebuilt:
+		return toolchain.Skip("%s has no source to build again", c.Workload.Binary)
 	}
-	if m := p.measurer(); m != nil && p.lastToTrain() == nil {
-		return nil, nil, fmt.Errorf("+%s needs a stage that trains, as in \"+pgo +%[1]s\"", m.name)
-	}
-	return p, rest, nil
+	return nil
 }
 
 // measurer gives the [measuringStage], or nil.
@@ -75,6 +66,7 @@ func (p *Pipeline) measurer() *namedStage {
 	return nil
 }
 
+// lastToTrain returns the last stage that trains, or nil.
 func (p *Pipeline) lastToTrain() *namedStage {
 	for _, s := range slices.Backward(p.stages) {
 		if s.trains() {
@@ -84,9 +76,10 @@ func (p *Pipeline) lastToTrain() *namedStage {
 	return nil
 }
 
-// Results says what became of the stages: the evidence of those that were proved, and why one failed.
+// Results returns the evidence of each stage that was proved, and the reason of any stage that failed.
 func (p *Pipeline) Results() []results.Stage { return p.results }
 
+// failed records a stage's failure, and returns the error with the stage's name.
 func (p *Pipeline) failed(s *namedStage, err error) error {
 	p.results = append(p.results, results.Stage{Name: s.name, Evidence: err.Error(), Added: s.added})
 	return fmt.Errorf("%s: %w", s.name, err)
@@ -101,20 +94,11 @@ func (p *Pipeline) Require(ctx context.Context, c *driver.Cell, d driver.Driver,
 	// Stages read symbols, for their work or for its proof.
 	r.KeepSymbols = len(p.stages) > 0 || c.FlagSet.Control
 	for _, s := range p.stages {
-		var err error
-		changing := draft{Recipe: r}
-		switch {
-		case s.lacking != "":
-			err = toolchain.Skip("%s", s.lacking)
-		case s.only != "" && s.only != c.Toolchain.Family:
-			err = toolchain.Skip("only %s has this stage", s.only)
-		case s.readsIR && c.Toolchain.Intel:
-			err = toolchain.Skip("icx cannot print its IR, which is the evidence of this stage")
-		case c.Kind() == driver.Prebuilt && !s.prebuilt:
-			err = toolchain.Skip("%s has no source to build again", c.Workload.Binary)
-		default:
-			err = s.require(ctx, p.cell, &changing)
+		if err := s.checkApplies(c); err != nil {
+			return p.failed(s, err)
 		}
+		changing := draft{Recipe: r}
+		err := s.require(ctx, p.cell, &changing)
 		s.added = changing.added
 		if err != nil {
 			return p.failed(s, err)
@@ -128,11 +112,11 @@ func (p *Pipeline) NeedsControl() bool {
 	return p.measurer() == nil && slices.ContainsFunc(p.stages, func(s *namedStage) bool { return s.added != nil })
 }
 
-// RunOptions changes a cell's final build, and none that it trains.
+// RunOptions changes a cell's final build. It does not change the builds that are trained.
 type RunOptions struct {
-	// Annotated gives it symbols, debug information and the compiler's remarks.
+	// Annotated gives the build symbols, debug information and the compiler's remarks.
 	Annotated bool
-	// Pad holds any object of padding, which comes first in each of its links.
+	// Pad holds any object of padding, which comes first in each of the build's links.
 	Pad []string
 }
 
@@ -152,17 +136,20 @@ func (p *Pipeline) Run(ctx context.Context, r driver.Recipe, o RunOptions) (*dri
 	return p.run(ctx, p.active, r, o)
 }
 
-// controlStages leaves out the stages that added flags, and those built on them.
-func (p *Pipeline) controlStages() []*namedStage {
-	left := map[string]bool{}
+// controlStages leaves out the stages that added flags, and the stages that need them.
+func (p *Pipeline) controlStages() (kept []*namedStage) {
+	var missing trait
 	for _, s := range p.stages {
-		left[s.name] = s.added != nil
+		if s.added != nil || missing.has(s.needs) {
+			missing |= s.traits
+		} else {
+			kept = append(kept, s)
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(p.stages), func(s *namedStage) bool {
-		return left[s.name] || slices.ContainsFunc(s.implies, func(name string) bool { return left[name] })
-	})
+	return kept
 }
 
+// run feeds the recipe through the stages, makes the final build, and has the stages rewrite it.
 func (p *Pipeline) run(
 	ctx context.Context,
 	stages []*namedStage,
@@ -175,11 +162,14 @@ func (p *Pipeline) run(
 	r = r.With(p.cell.FlagSet.Late...)
 	r.Pad = o.Pad
 	a, err := p.cell.Make(ctx, r)
-	if err == nil && o.Annotated {
-		a, err = annotate(ctx, p.cell, p.dialect.annotated(p.cell, r), a)
-	}
 	if err != nil {
 		return nil, err
+	}
+	if o.Annotated {
+		a, err = annotate(ctx, p.cell, p.dialect.annotated(p.cell, r), a)
+		if err != nil {
+			return nil, err
+		}
 	}
 	for _, s := range stages {
 		if rewriter, ok := s.stage.(rewriteStage); ok {
@@ -205,7 +195,8 @@ func (p *Pipeline) feed(ctx context.Context, stages []*namedStage, r *driver.Rec
 
 // runToTraining goes as far as the cell's last training build, which is then its program.
 func (p *Pipeline) runToTraining(ctx context.Context, r driver.Recipe, o RunOptions) (*driver.Artifact, error) {
-	last, measurer := p.lastToTrain(), p.measurer()
+	last := p.lastToTrain()
+	measurer := p.measurer()
 	earlier := p.active[:slices.Index(p.active, last)]
 	var made trainingBuild
 	switch trainer := last.stage.(type) {

@@ -10,13 +10,25 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/step"
 	"github.com/optbench/optbench/bench/build/toolchain"
+	"github.com/optbench/optbench/internal/cmdline"
 	profiles "github.com/optbench/optbench/internal/profile"
 )
+
+func init() {
+	register(definition{
+		name:     "propeller",
+		phase:    orderingCode,
+		rank:     10,
+		traits:   ordersFunctions,
+		excludes: rewritesCode | avoidsLLD,
+		only:     toolchain.Clang,
+		create:   withoutArguments[propeller],
+	})
+}
 
 // propeller has the compiler and linker lay out basic blocks. The mechanism is
 // Propeller's; the layout is our own, from edges that BOLT counts.
@@ -48,15 +60,15 @@ func (s *propeller) require(ctx context.Context, c *cell, r *draft) (err error) 
 
 // checkBlockSections asks clang whether it can give basic blocks their own sections, which depends on its target.
 func checkBlockSections(ctx context.Context, t *toolchain.Toolchain) error {
-	_, err := t.Once("block sections", func() (string, error) {
-		probe := []string{"-fbasic-block-sections=list=" + os.DevNull, "-fsyntax-only", "-xc", os.DevNull}
-		return toolchain.Ask(ctx, "", toolchain.Environment(), slices.Concat([]string{t.Driver}, t.Flags, probe)...)
-	})
-	if err != nil && strings.Contains(err.Error(), "-fbasic-block-sections") {
-		return toolchain.Skip(
-			"clang %d has no basic-block sections for this target; on arm64, use clang 19 or later",
-			t.Major,
-		)
+	accepts := func(flags ...string) bool {
+		args := slices.Concat([]string{t.Driver}, t.Flags, flags, []string{"-fsyntax-only", "-xc", os.DevNull})
+		_, err := t.Once(cmdline.Join(args), func() (string, error) { return toolchain.Query(ctx, args...) })
+		return err == nil
+	}
+	// A compiler that fails without the option too has another problem, which the build will report.
+	if !accepts("-fbasic-block-sections=list="+os.DevNull) && accepts() {
+		const format = "clang %d has no basic-block sections for this target; on arm64, use clang 19 or later"
+		return toolchain.Skip(format, t.Major)
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ var Rust = newDialect(dialectSpec{
 	has: map[string]implementation{
 		"lto":      rustLTOBy(cargo.FatLTO),
 		"thinlto":  rustLTOBy(cargo.ThinLTO),
-		"pgo":      {create: newRustPGO, spelledBy: options(rustProfileUse)},
+		"pgo":      {create: newRustPGO, spelledBy: anyOption(rustProfileUse)},
 		"bolt":     {create: newRustBolt},
 		"hugify":   {},
 		"strip":    {},
@@ -53,7 +53,7 @@ type rustLTO struct{ flag string }
 
 func rustLTOBy(flag string) implementation {
 	return implementation{
-		create:    plain(func() stage { return rustLTO{flag} }),
+		create:    func(r request) (stage, error) { return rustLTO{flag}, r.checkNoArgument() },
 		spelledBy: func(word string) bool { return word == flag },
 	}
 }
@@ -95,7 +95,7 @@ func newRustBolt(r request) (stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rustBolt{s.(*bolt)}, nil
+	return rustBolt{s}, nil
 }
 
 func (s rustBolt) require(ctx context.Context, c *cell, r *draft) error {

@@ -3,7 +3,8 @@
 // Package stage holds the optimisation stages, such as +lto and +bolt, and the
 // [Pipeline] that takes a cell through them.
 //
-// A new stage is a file of its own and a line in the catalog.
+// A new stage is one new file, which implements [stage] and passes a [definition] to [register].
+// static.go is a small example.
 package stage
 
 import (
@@ -16,8 +17,8 @@ import (
 	"github.com/optbench/optbench/bench/build/driver"
 )
 
-// A stage is an optimisation step of one cell. One that only adds flags needs
-// nothing more; the others are also a feedbackStage or a rewriteStage.
+// A stage is an optimisation step of one cell. A stage that only adds flags needs
+// no other methods. Any other stage is also a [feedbackStage] or a [rewriteStage].
 //
 // A cell goes through all of its stages' require, then each feed, then the
 // final build, then each rewrite, then each prove. In a control, a stage that
@@ -26,7 +27,7 @@ type stage interface {
 	// require adds what every build of the cell needs, and finds the stage's
 	// tools. It comes first because a late stage may need something early.
 	require(ctx context.Context, c *cell, r *draft) error
-	// prove gives evidence that the stage ran on this code, or an error.
+	// prove returns evidence that the stage ran on this code, or an error.
 	prove(ctx context.Context, c *cell, a *driver.Artifact) (string, error)
 }
 
@@ -47,19 +48,19 @@ type trainingBuild struct {
 	training training
 }
 
-// A feedbackTrainer can give the training build that its feed would run.
+// A feedbackTrainer can make the training build that its feed method would run.
 type feedbackTrainer interface {
 	buildForTraining(ctx context.Context, c *cell, r driver.Recipe) (trainingBuild, error)
 }
 
-// A rewriteTrainer can give the training build that its rewrite would run.
+// A rewriteTrainer can make the training build that its rewrite method would run.
 type rewriteTrainer interface {
 	rewriteForTraining(ctx context.Context, c *cell, a *driver.Artifact) (trainingBuild, error)
 }
 
-// A measuringStage makes the cell's program of its last training build.
+// A measuringStage makes the cell's last training build the program that is measured.
 type measuringStage interface {
-	// adopt is told the name of the stage whose build that is.
+	// adopt returns the program to measure. Owner names the stage that made the build.
 	adopt(build trainingBuild, owner string) (*driver.Artifact, error)
 }
 
@@ -67,40 +68,24 @@ type measuringStage interface {
 type cell struct {
 	*driver.Cell
 	driver.Driver
-	// traits are those of all the cell's stages together.
+	// traits holds the traits of all the cell's stages.
 	traits trait
 	// annotated says that the final build is to keep its debug information.
 	annotated bool
-	// lastRecipe is that of the latest build.
+	// lastRecipe is the recipe of the latest build.
 	lastRecipe driver.Recipe
 }
 
-// Make builds by a recipe, alike for sources and projects.
+// Make has the cell's driver build by a recipe, and remembers the recipe.
 func (c *cell) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, error) {
 	c.lastRecipe = r
 	return c.Driver.Make(ctx, r)
 }
 
-// A trait is something that a stage does to a cell, and that others must allow for.
-type trait uint
-
-const (
-	// linksIR leaves code generation to the link.
-	linksIR trait = 1 << iota
-	// rewritesCode lays out the linked program again, from its relocations.
-	rewritesCode
-	// wantsHugePages needs start-up code that asks for them.
-	wantsHugePages
-	// strips removes the symbols.
-	strips
-)
-
-func (t trait) has(other trait) bool { return t&other != 0 }
-
 // A draft is a cell's recipe while one stage adds to it.
 type draft struct {
 	*driver.Recipe
-	// added holds what the stage gave to add.
+	// added holds the flags that a control must have too.
 	added []string
 }
 
@@ -115,18 +100,21 @@ func (d *draft) add(flags ...string) {
 	}
 }
 
-// addFreely gives every build of the cell flags that are the stage's own optimisation.
+// addFreely gives every build of the cell flags that are the stage's own optimisation. They need no control.
 func (d *draft) addFreely(flags ...string) { *d.Recipe = d.With(flags...) }
 
 // locate finds a file that a flag set names: in the workload's folder, then the matrix's.
 func (c *cell) locate(name string) (string, error) {
 	for _, dir := range []string{c.Workload.Dir, c.Pool.Matrix.Dir} {
+		if dir == "" {
+			continue
+		}
 		path := name
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
 		}
 		path = c.Workload.Revision.Locate(path)
-		if _, err := os.Stat(path); dir != "" && err == nil {
+		if _, err := os.Stat(path); err == nil {
 			return path, nil
 		}
 	}

@@ -12,6 +12,16 @@ import (
 	"github.com/optbench/optbench/internal/elfinfo"
 )
 
+func init() {
+	register(definition{
+		name:   "static",
+		phase:  addingFlags,
+		rank:   10,
+		traits: linksStatically,
+		create: withoutArguments[static],
+	})
+}
+
 // static links every library into the program.
 type static struct{}
 

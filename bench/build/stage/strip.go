@@ -12,6 +12,17 @@ import (
 	"github.com/optbench/optbench/internal/elfinfo"
 )
 
+func init() {
+	register(definition{
+		name:     "strip",
+		phase:    finishing,
+		rank:     10,
+		traits:   strips,
+		prebuilt: true,
+		create:   withoutArguments[strip],
+	})
+}
+
 // strip removes symbols and debug information.
 type strip struct{ tool string }
 

@@ -14,6 +14,10 @@ import (
 	"github.com/optbench/optbench/bench/build/toolchain"
 )
 
+func init() {
+	register(definition{name: "training", phase: finishing, rank: 20, prebuilt: true, create: newTrainingCost})
+}
+
 // trainingCost makes a cell of the build that its last training would run, so
 // that the cost of instrumenting or sampling can be measured.
 type trainingCost struct {

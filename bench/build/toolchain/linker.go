@@ -19,8 +19,6 @@ const (
 	Mold LinkerName = "mold"
 )
 
-// LinkerNames lists the linkers.
-var LinkerNames = []string{string(BFD), string(Gold), string(LLD), string(Mold)}
 
 // A Linker links a cell. The zero value is the driver's default.
 type Linker struct {

@@ -39,6 +39,11 @@ var launchersOff = []string{
 // SourceDate is the time of every build. A fixed one keeps __TIME__ from making equal builds differ.
 func SourceDate() string { return cmp.Or(os.Getenv("SOURCE_DATE_EPOCH"), "946684800") }
 
+// Query is [Ask] in the current folder and with the [Environment] of build tools.
+func Query(ctx context.Context, args ...string) (string, error) {
+	return Ask(ctx, "", Environment(), args...)
+}
+
 // Ask runs a tool that only prints something.
 func Ask(ctx context.Context, dir string, env []string, args ...string) (string, error) {
 	return Run(ctx, time.Minute, dir, env, args)

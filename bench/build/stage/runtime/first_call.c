@@ -7,7 +7,6 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
-#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <stdint.h>
@@ -15,6 +14,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+/* <errno.h> needs the kernel's headers, which a system may lack for -m32. */
+int *__errno_location(void);
+#define errno (*__errno_location())
 
 /* Calls are at least 4 bytes apart, so this covers 128 MiB of code. */
 static unsigned char seen[1 << 25];
