@@ -13,14 +13,15 @@ import (
 // Explanations is the document of explain.
 type Explanations []*results.Explanation
 
-// How many rows a page for people has. JSON and CSV have all.
+// A page for people shows only so many rows of each kind. JSON and CSV have all of them.
 const (
 	shownFunctions = 12
 	shownLoops     = 6
 	shownDecisions = 8
 	shownEdits     = 8
 	shownSizes     = 6
-	// shownShare is the part of the time from which a library function gets one.
+	shownLibraries = 2
+	// shownShare is the least part of the time for which a library function gets a row.
 	shownShare = 0.03
 )
 
@@ -46,7 +47,8 @@ func (all Explanations) overview() grid {
 		row := gridRow{name: e.Workload, cells: []string{e.Of.Variant, "", "", string(e.Status), ""}}
 		if len(e.Metrics) > 0 {
 			m := e.Metrics[0]
-			row.cells = []string{e.Of.Variant, change(m.Ratio), bounds(m.Ratio), string(m.Verdict), clip(e.Culprit, 40)}
+			culprit := clip(culpritName(e), 40)
+			row.cells = []string{e.Of.Variant, change(m.Ratio), bounds(m.Ratio), string(m.Verdict), culprit}
 			row.verdicts = []stats.Verdict{"", "", "", m.Verdict, ""}
 		}
 		g.rows = append(g.rows, row)
@@ -54,7 +56,7 @@ func (all Explanations) overview() grid {
 	return g
 }
 
-// composeExplanation does not repeat what the previous one said of the same two programs.
+// composeExplanation leaves out the sizes and notes that the previous explanation gave for the same two programs.
 func composeExplanation(p page, e, previous *results.Explanation) {
 	if e.Status != results.OK {
 		p.lead(fmt.Sprintf("%s against %s on %s cannot be explained.", e.Of.Variant, e.Vs.Variant, e.Workload))
@@ -64,7 +66,7 @@ func composeExplanation(p page, e, previous *results.Explanation) {
 		}
 		return
 	}
-	p.lead(strings.Join(e.Summary, " "))
+	p.lead(strings.Join(explanationSummary(e), " "))
 	if e.Identical {
 		return
 	}
@@ -83,7 +85,7 @@ func composeExplanation(p page, e, previous *results.Explanation) {
 	composeAssembly(p, e)
 	if len(e.Inferences) > 0 {
 		p.heading("Inferred", "not measured")
-		p.notes(e.Inferences)
+		p.notes(inferenceTexts(e))
 	}
 	notes := slices.DeleteFunc(explanationNotes(e), func(note string) bool {
 		return samePrograms && slices.Contains(explanationNotes(previous), note)
@@ -94,14 +96,7 @@ func composeExplanation(p page, e, previous *results.Explanation) {
 	}
 }
 
-func explanationNotes(e *results.Explanation) (notes []string) {
-	if w := e.Measured; w != nil {
-		notes = storedTexts(w.Notes, len(w.CPUs))
-	}
-	return append(notes, e.Notes...)
-}
-
-// describeEdits gives a sentence for each kind of edit.
+// describeEdits returns a sentence for each kind of edit.
 func describeEdits(edits []results.SourceEdit) string {
 	var sentences []string
 	for _, kind := range []struct {
@@ -115,11 +110,12 @@ func describeEdits(edits []results.SourceEdit) string {
 	} {
 		var names []string
 		for _, edit := range edits {
-			switch {
-			case edit.Kind != kind.SourceEditKind:
-			case edit.Function == "":
+			if edit.Kind != kind.SourceEditKind {
+				continue
+			}
+			if edit.Function == "" {
 				names = append(names, edit.File)
-			default:
+			} else {
 				names = append(names, fmt.Sprintf("%s (%s:%d)", edit.Function, edit.File, edit.Line))
 			}
 		}
@@ -157,10 +153,11 @@ func timeRow(name string, c results.TimeChange) gridRow {
 	return gridRow{name: name, cells: cells, verdict: c.Verdict}
 }
 
-// sidesHeader names the two builds' columns, unless their names would crowd out the rows'.
+// sidesHeader names the two builds' columns, unless their names would leave too little room for the first column.
 func sidesHeader(e *results.Explanation, first string, rest ...string) []string {
 	names := []string{e.Vs.Variant, e.Of.Variant}
-	if widthOf(names[0]+names[1]) > 28 {
+	const mostWidth = 28
+	if widthOf(names[0]+names[1]) > mostWidth {
 		names = []string{"baseline", "variant"}
 	}
 	return slices.Concat([]string{first}, names, rest)
@@ -184,7 +181,7 @@ func composeSamples(p page, e *results.Explanation) {
 	g := grid{header: sidesHeader(e, "function", "change", "interval", "verdict")}
 	for _, f := range e.Functions[:min(shownFunctions, len(e.Functions))] {
 		g.rows = append(g.rows, timeRow(f.Name, f.TimeChange))
-		for _, l := range f.Within[:min(2, len(f.Within))] {
+		for _, l := range f.Within[:min(shownLibraries, len(f.Within))] {
 			if f.Verdict == stats.Same || max(l.Of/s.Total.Of, l.Vs/s.Total.Vs) < shownShare {
 				continue
 			}
@@ -198,13 +195,16 @@ func composeSamples(p page, e *results.Explanation) {
 	p.table(g)
 	noteRest(p, len(e.Functions)-shownFunctions, "function")
 	p.charts(func() []figure { return flameGraphs(e) })
+	composeLoops(p, e)
+}
 
+func composeLoops(p page, e *results.Explanation) {
 	loops := slices.DeleteFunc(slices.Clone(e.Loops), func(l results.LoopTime) bool { return !l.Verdict.Moved() })
 	if len(loops) == 0 {
 		return
 	}
 	p.heading("Measured: loops that changed", "without the loops and own functions inside them")
-	g = grid{header: sidesHeader(e, "loop", "change", "interval", "verdict")}
+	g := grid{header: sidesHeader(e, "loop", "change", "interval", "verdict")}
 	var texts []string
 	for _, l := range loops[:min(shownLoops, len(loops))] {
 		g.rows = append(g.rows, timeRow(l.String(), l.TimeChange))
@@ -271,14 +271,16 @@ func composeSizes(p page, e *results.Explanation) {
 		}
 		return quantity(float64(bytes), results.TextSize)
 	}
-	for i, changes := range [][]results.SizeChange{e.Sections, e.Symbols} {
+	addGroup := func(title string, changes []results.SizeChange) {
 		if len(changes) > 0 {
-			g.rows = append(g.rows, gridRow{name: []string{"sections", "functions"}[i]})
+			g.rows = append(g.rows, gridRow{name: title})
 		}
 		for _, c := range changes[:min(shownSizes, len(changes))] {
 			cells := []string{size(c.Vs), size(c.Of), signed(float64(c.Of-c.Vs), results.TextSize)}
 			g.rows = append(g.rows, gridRow{name: c.Name, cells: cells})
 		}
 	}
+	addGroup("sections", e.Sections)
+	addGroup("functions", e.Symbols)
 	p.table(g)
 }

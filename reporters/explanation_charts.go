@@ -12,7 +12,7 @@ import (
 
 func (Explanations) illustrated() {}
 
-// A call is all of a build's stacks that start alike.
+// A call is a node in the tree of a build's stacks. Its time includes that of its callees.
 type call struct {
 	time    float64
 	callees map[string]*call
@@ -36,8 +36,8 @@ func (c *call) add(frames []string, time float64) {
 	}
 }
 
-// frame colours a call by its function's verdict, so that noise gets no colour.
-// Library code has that of the function under which it counts, if it moved that way.
+// frame colours a call by its function's verdict, so that noise gets no colour. Library code takes the verdict of
+// the function under which it is counted, if it moved in the same direction.
 func (c *call) frame(name string, under results.FunctionTime, functions map[string]results.FunctionTime) *chart.Frame {
 	f := &chart.Frame{
 		Label:  clip(name, 200),
@@ -46,7 +46,8 @@ func (c *call) frame(name string, under results.FunctionTime, functions map[stri
 	}
 	var of, vs float64
 	if own, ok := functions[name]; ok {
-		under, of, vs = own, own.Of, own.Vs
+		under = own
+		of, vs = own.Of, own.Vs
 	} else if i := slices.IndexFunc(under.Within, func(l results.LibraryTime) bool { return l.Name == name }); i >= 0 {
 		of, vs = under.Within[i].Of, under.Within[i].Vs
 	}

@@ -144,7 +144,7 @@ type jsonStack struct {
 	jsonSides
 }
 
-// converted is never nil, so that it encodes as a list.
+// converted applies a function to each item. The result is never nil, so that it encodes as a list.
 func converted[From, To any](list []From, convert func(From) To) []To {
 	out := make([]To, len(list))
 	for i, item := range list {
@@ -186,10 +186,10 @@ func newExplanation(e *results.Explanation) jsonExplanation {
 		Vs:         jsonSide(e.Vs),
 		Status:     e.Status,
 		Reason:     e.Reason,
-		Culprit:    e.Culprit,
+		Culprit:    culpritName(e),
 		Identical:  e.Identical,
-		Summary:    orEmpty(e.Summary),
-		Inferences: orEmpty(e.Inferences),
+		Summary:    orEmpty(explanationSummary(e)),
+		Inferences: inferenceTexts(e),
 		Notes:      orEmpty(explanationNotes(e)),
 		Sections:   converted(e.Sections, size),
 		Symbols:    converted(e.Symbols, size),
@@ -223,8 +223,8 @@ func newExplanation(e *results.Explanation) jsonExplanation {
 	return out
 }
 
-// records gives a line for each metric, function, loop, decision, edit and size. The
-// interval is that of the ratio if the line has one, and else of the difference.
+// records returns a line for each metric, function, loop, decision, edit and size. The columns lo and hi bound the
+// ratio if the line has one, and otherwise the difference.
 func (all Explanations) records() [][]string {
 	const header = "kind workload variant baseline name file line unit of vs difference ratio lo hi verdict detail"
 	records := [][]string{strings.Fields(header)}
@@ -244,7 +244,7 @@ func (all Explanations) records() [][]string {
 	return records
 }
 
-// An explanationLine is one of CSV.
+// An explanationLine is one line of the CSV report.
 type explanationLine struct {
 	kind, name string
 	at         results.Place
@@ -255,7 +255,7 @@ type explanationLine struct {
 	detail  string
 }
 
-// amounts gives the figures of two values that have no interval.
+// amounts returns the figures of two values that have no interval.
 func amounts(of, vs float64) []float64 {
 	return []float64{of, vs, of - vs, math.NaN(), math.NaN(), math.NaN()}
 }
@@ -267,7 +267,8 @@ func timeLine(kind, name string, at results.Place, c results.TimeChange, detail 
 
 func explanationLines(e *results.Explanation) (lines []explanationLine) {
 	add := func(l explanationLine) { lines = append(lines, l) }
-	add(explanationLine{kind: "summary", name: string(e.Status), detail: e.Reason + strings.Join(e.Summary, " ")})
+	summary := e.Reason + strings.Join(explanationSummary(e), " ")
+	add(explanationLine{kind: "summary", name: string(e.Status), detail: summary})
 	for _, m := range e.Metrics {
 		figures := []float64{m.Of, m.Vs, math.NaN(), m.Ratio.Center, m.Ratio.Lo, m.Ratio.Hi}
 		add(explanationLine{kind: "metric", name: m.Name, unit: m.Unit, figures: figures, verdict: m.Verdict})
@@ -292,7 +293,7 @@ func explanationLines(e *results.Explanation) (lines []explanationLine) {
 	}
 	addSizes("section", e.Sections)
 	addSizes("symbol", e.Symbols)
-	for _, text := range e.Inferences {
+	for _, text := range inferenceTexts(e) {
 		add(explanationLine{kind: "inference", detail: text})
 	}
 	for _, text := range explanationNotes(e) {

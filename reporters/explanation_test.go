@@ -24,7 +24,6 @@ func TestAnExplanationKeepsNamesAsTextAndUnknownsAsUnknown(t *testing.T) {
 			Of:       results.Side{Variant: name},
 			Vs:       results.Side{Variant: "old"},
 			Status:   results.OK,
-			Summary:  []string{name},
 			Metrics: []results.MetricChange{
 				{Name: "time", Unit: results.Time, Of: 2, Vs: 1, Comparison: stats.Plan{}.Exact(2, 1)},
 			},

@@ -46,7 +46,6 @@ func sampleFlames(function string) Explanations {
 		Of:       results.Side{Variant: "gcc/O2"},
 		Vs:       results.Side{Variant: "gcc/O1"},
 		Status:   results.OK,
-		Summary:  []string{"It is slower."},
 		Plan:     stats.Plan{Margin: 0.02, Confidence: 0.95},
 		Sampling: &results.Sampling{},
 		Metrics:  []results.MetricChange{{Name: "time", Unit: results.Time, Of: 5, Vs: 3, Comparison: slower}},

@@ -6,57 +6,79 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// An Explanation says why one build of a workload differs from another. "Of"
-// is the variant and "Vs" its baseline. Times are seconds an execution, or an
-// iteration where Sampling says so.
+// An Explanation says why one build of a workload differs from another. Throughout, "Of" is the variant and "Vs" is
+// its baseline. Times are seconds per execution, or per iteration if Sampling says so.
 type Explanation struct {
-	// Workload is a row's name, which for a benchmark starts with that of its suite.
+	// Workload is a row's name. The name of a benchmark starts with the name of its suite.
 	Workload string
 	Of, Vs   Side
-	// Status is OK, or else that of the build or execution that failed, and
-	// then nothing below Log is set.
+	// Status is OK unless a build or an execution failed. After a failure, nothing is compared.
 	Status Status
 	Reason string
 	Log    string
-	// Summary is three plain sentences: how much, where, and what changed there.
-	Summary []string
-	// Culprit is the function that Summary names as having most of the difference, or "".
-	Culprit string
-	// Plan judged the metrics. Its confidence is also that of all the intervals
-	// of Functions and Loops at once.
-	Plan stats.Plan
-	// Identical says that both load the same code and data.
-	Identical bool
 
-	// Metrics come from executions that were not sampled. The first is the one
-	// on which the workload is judged.
+	Subject Subject
+	// Benchmarks is the number of benchmarks in an UnchangedSuite.
+	Benchmarks int
+	// Plan judged the metrics. Its confidence also holds for all intervals of Functions and Loops together.
+	Plan stats.Plan
+	// Identical says that both builds load the same code and data.
+	Identical bool
+	// Metrics come from executions that were not sampled. The first metric is the one that is explained.
 	Metrics []MetricChange
-	// Sampling is nil if no functions are compared, and Summary or Notes then says why.
+
+	// Sampling is nil if no functions are compared. Obstacle or Notes then says why.
 	Sampling *Sampling
+	// Obstacle is nil unless samples could be taken, but would mislead.
+	Obstacle *Obstacle
 	// Functions and Loops have the likeliest cause first.
 	Functions []FunctionTime
 	Loops     []LoopTime
 	Stacks    []Stack
 	Decisions []Decision
-	// Edits has what differs in the source of two revisions, in the order of Functions.
+	// Edits lists the differences between the source of two revisions, in the order of Functions.
 	Edits []SourceEdit
 	// Sections and Symbols have the largest change first.
 	Sections, Symbols []SizeChange
 	// Assembly is nil unless a hot function's code differs.
 	Assembly *Assembly
 
-	// Inferences are what the measurements suggest, and do not prove.
-	Inferences []string
-	// Measured, unless nil, is the table of its times, whose notes come first.
+	// Culprit is nil unless one function clearly has a large part of the difference.
+	Culprit *Culprit
+	// OffCPU says that CPU time clearly changed by less than half as much as the elapsed time.
+	OffCPU bool
+	// Inferences are what the measurements suggest, but do not prove.
+	Inferences []Inference
+	// Measured is the table of the unsampled executions, or nil. Reports show its notes first.
 	Measured *Workload
-	// Notes say what could not be had, and what weakens the rest.
-	Notes []string
+	// Notes say what is missing, and what weakens the rest.
+	Notes []ExplanationNote
 }
+
+// A Subject says what an explanation is about.
+type Subject int
+
+// The subjects.
+const (
+	// WholeProgram is the time of a program's executions.
+	WholeProgram Subject = iota
+	// OneBenchmark is the time per iteration of one benchmark of a Google Benchmark suite.
+	OneBenchmark
+	// UnchangedSuite is a Google Benchmark suite in which no benchmark clearly changed.
+	UnchangedSuite
+	// PrintedNumbers are the numbers that patterns found in a program's output.
+	PrintedNumbers
+)
 
 // Hide rewrites the text that quotes errors and commands, before a report is written.
 func (e *Explanation) Hide(hide func(string) string) {
 	for i := range e.Notes {
-		e.Notes[i] = hide(e.Notes[i])
+		note := &e.Notes[i]
+		note.Text = hide(note.Text)
+		note.Variant = hide(note.Variant)
+		for j, name := range note.Names {
+			note.Names[j] = hide(name)
+		}
 	}
 }
 
@@ -79,6 +101,16 @@ type MetricChange struct {
 	stats.Comparison
 }
 
+// MetricOf returns the first metric that has a unit, or the zero value if there is none.
+func MetricOf(metrics []MetricChange, unit Unit) MetricChange {
+	for _, m := range metrics {
+		if m.Unit == unit {
+			return m
+		}
+	}
+	return MetricChange{}
+}
+
 // Sampling says how the samples were taken.
 type Sampling struct {
 	// Rounds is the number of executions of each build.
@@ -95,18 +127,17 @@ type Sampling struct {
 // A TimeChange compares the mean CPU time that two builds spend in some code.
 type TimeChange struct {
 	Of, Vs float64
-	// Difference is Of less Vs.
+	// Difference is Of minus Vs.
 	Difference stats.Interval
 	Verdict    stats.Verdict
 }
 
-// A Place is a line of source. Its file is relative to the workload's folder
-// if it lies there, and empty if unknown.
+// A Place is a line of source. File is relative to the workload's folder if it lies there, and empty if unknown.
 type Place struct {
 	File string
 	Line int
-	// Removed marks a line that only the baseline's revision has. All others are
-	// numbered as in the variant's.
+	// Removed marks a line that only the baseline's revision has.
+	// Every other line is numbered as in the variant's revision.
 	Removed bool
 }
 
@@ -120,10 +151,10 @@ func (p Place) String() string {
 	return p.File + ":" + strconv.Itoa(p.Line)
 }
 
-// A FunctionTime is the time of a source function's own code, wherever it was
-// inlined or cloned, with that of the library code and system calls under it.
+// A FunctionTime is the time of a source function's own code, wherever that was inlined or cloned.
+// It includes the library code and system calls that the function called.
 type FunctionTime struct {
-	// Name is demangled. One in brackets, such as "[kernel]", is no function.
+	// Name is demangled. A name in brackets, such as "[kernel]", stands for code that is not one function.
 	Name string
 	Place
 	TimeChange
@@ -131,14 +162,16 @@ type FunctionTime struct {
 	Within []LibraryTime
 }
 
+// OtherFunctions is the name under which the functions that are too small for a row are added up.
+const OtherFunctions = "[the rest]"
+
 // A LibraryTime is the part of a function's time that a library's code took.
 type LibraryTime struct {
 	Name   string
 	Of, Vs float64
 }
 
-// A LoopTime is the part of a function's time that a loop of its source took,
-// less that of the loops inside it.
+// A LoopTime is the part of a function's time that one source loop took, without the loops inside it.
 type LoopTime struct {
 	Function string
 	Place
@@ -150,7 +183,7 @@ type LoopTime struct {
 // A Stack is a chain of calls, with the time that each build spent at its end.
 // Inlined calls are frames like any other, so both builds have the same stacks.
 type Stack struct {
-	// Frames has the outermost first. Direct recursion is one frame.
+	// Frames has the outermost call first. Direct recursion is one frame.
 	Frames []string
 	Of, Vs float64
 }
@@ -171,10 +204,10 @@ type Decision struct {
 	// Only is the variant that has it.
 	Only string
 	Place
-	// Function holds the place, and Callee is what an inlined call calls.
+	// Function is the function around the place. Callee is set only for an inlined call.
 	Function, Callee string
-	// Remark is the compiler's report of it, and Refusal the other build's
-	// reason against. Either may be empty.
+	// Remark is the compiler's report of the optimisation. Refusal is the reason that the other build's compiler gave
+	// against it. Either may be empty.
 	Remark, Refusal string
 	// Of and Vs are the times of the loop, the line, or the callee when called there.
 	Of, Vs float64
@@ -183,7 +216,7 @@ type Decision struct {
 // A SourceEditKind says what a revision did to some source.
 type SourceEditKind string
 
-// The kinds of edit. EditedOutside is one to a file's macros, types, data or declarations.
+// The kinds of edit. EditedOutside is an edit to a file's macros, types, data or declarations.
 const (
 	EditedFunction  SourceEditKind = "edited"
 	AddedFunction   SourceEditKind = "added"
@@ -191,7 +224,7 @@ const (
 	EditedOutside   SourceEditKind = "outside functions"
 )
 
-// A SourceEdit is a difference in source, other than one of comments or spacing.
+// A SourceEdit is a difference in source, other than in comments or spacing.
 type SourceEdit struct {
 	Kind SourceEditKind
 	// Function is empty, and the place has no line, for EditedOutside.
@@ -211,8 +244,8 @@ type Assembly struct {
 	Rows     []AssemblyRow
 }
 
-// An AssemblyRow pairs two instructions. One that a build lacks is zero, and a
-// row that lacks both stands for code that is left out.
+// An AssemblyRow pairs two instructions. An instruction is zero if its build has no counterpart.
+// A row in which both are zero stands for code that is left out.
 type AssemblyRow struct {
 	Of, Vs Instruction
 	// Differs ignores registers and addresses.
@@ -222,11 +255,10 @@ type AssemblyRow struct {
 // An Instruction is one line of a disassembly.
 type Instruction struct {
 	Text string
-	// Label is set if a jump leads here. Jump is the label that this one leads to, with which its text ends.
+	// Label is set if a jump leads here. Jump is the label to which this instruction jumps, and Text ends with it.
 	Label, Jump string
-	// Line is that of the function's source, or 0.
+	// Line is the instruction's line in the function's source, or 0.
 	Line int
-	// Share is its part of the build's samples. A timer mostly stops just
-	// after the instruction that was slow.
+	// Share is the instruction's part of the build's samples. A sample usually lands just after the slow instruction.
 	Share float64
 }

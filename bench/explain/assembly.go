@@ -11,58 +11,76 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/optbench/optbench/bench/explain/linediff"
 	"github.com/optbench/optbench/internal/profile"
 	"github.com/optbench/optbench/results"
 )
 
 const (
-	// candidates is how many functions are tried for one whose code differs.
+	// candidates is the number of functions that are searched for one whose code differs.
 	candidates = 5
-	// A listing has about mostRows rows: the hottest, with nearby around each.
+	// A listing has about mostRows rows: the hottest rows, each with so many nearby rows before and after it.
 	mostRows, nearby = 40, 4
 )
 
-// An instruction has a shape, which leaves out the choice of registers and addresses.
+// An instruction is a line of a listing.
 type instruction struct {
 	results.Instruction
+	// shape is the text without the choice of registers and addresses.
 	shape string
-	// around marks one of the code that the function was inlined into.
-	around bool
+	// ofCaller says that the instruction belongs to the code into which the function was inlined.
+	ofCaller bool
 }
 
-// compareAssembly lists the first function of the table whose code differs.
-func (p *pair) compareAssembly(ctx context.Context) error {
-	p.sameCode = map[string]bool{}
-	for _, f := range p.Functions[:min(candidates, len(p.Functions))] {
-		if max(f.Of/p.Sampling.Total.Of, f.Vs/p.Sampling.Total.Vs) < hot {
+// A codeComparison is the result of comparing the machine code of the likeliest functions.
+type codeComparison struct {
+	// same holds the functions that were found to have the same instructions in both builds.
+	same map[string]bool
+	// assembly lists the first function whose instructions differ, or is nil.
+	assembly *results.Assembly
+	// onlyCallerDiffers says that assembly differs only in the code into which its function was inlined.
+	onlyCallerDiffers bool
+}
+
+// compareCode disassembles the likeliest functions until it finds one whose code differs.
+// With an error, it returns what it had found before.
+func compareCode(ctx context.Context, b *breakdown) (codeComparison, error) {
+	c := codeComparison{same: map[string]bool{}}
+	p, total := b.profiles, b.sampling.Total
+	for _, f := range b.functions[:min(candidates, len(b.functions))] {
+		if max(f.Of/total.Of, f.Vs/total.Vs) < hot {
 			continue
 		}
-		var listings [2][]instruction
-		for i, s := range p.sides() {
-			var err error
-			if listings[i], err = p.disassemble(ctx, s, f.Name); err != nil {
-				return err
-			}
+		of, err := disassemble(ctx, p, p.of, f.Name)
+		if err != nil {
+			return c, err
 		}
-		if listings[0] == nil || listings[1] == nil {
+		vs, err := disassemble(ctx, p, p.vs, f.Name)
+		if err != nil {
+			return c, err
+		}
+		if of == nil || vs == nil {
 			continue
 		}
-		// What sets up an inlined function, such as a loop's bound, may count as its caller's.
-		if p.sameCode[f.Name] = slices.Equal(shapes(listings[0]), shapes(listings[1])); p.sameCode[f.Name] {
+		// The caller's instructions count here, because the setup of an inlined function, such as a loop's bound,
+		// may be attributed to the caller.
+		if slices.Equal(shapes(of), shapes(vs)) {
+			c.same[f.Name] = true
 			continue
 		}
-		of, vs := withoutAround(listings[0]), withoutAround(listings[1])
-		if p.onlyAround = slices.Equal(shapes(of), shapes(vs)); p.onlyAround {
-			of, vs = listings[0], listings[1]
+		ownOf, ownVs := withoutCaller(of), withoutCaller(vs)
+		c.onlyCallerDiffers = slices.Equal(shapes(ownOf), shapes(ownVs))
+		if !c.onlyCallerDiffers {
+			of, vs = ownOf, ownVs
 		}
-		p.Assembly = &results.Assembly{Function: f.Name, Rows: hottest(align(of, vs))}
-		return nil
+		c.assembly = &results.Assembly{Function: f.Name, Rows: hottest(align(of, vs))}
+		break
 	}
-	return nil
+	return c, nil
 }
 
-func withoutAround(listing []instruction) []instruction {
-	return slices.DeleteFunc(slices.Clone(listing), func(in instruction) bool { return in.around })
+func withoutCaller(listing []instruction) []instruction {
+	return slices.DeleteFunc(slices.Clone(listing), func(in instruction) bool { return in.ofCaller })
 }
 
 func shapes(listing []instruction) (list []string) {
@@ -78,44 +96,49 @@ type body struct {
 	profile.CodeSymbol
 }
 
-// disassemble gives the hottest body that a source function is, or was inlined into.
-func (p *pair) disassemble(ctx context.Context, s *side, name string) ([]instruction, error) {
-	times, bodies, total := map[code]float64{}, map[body]float64{}, 0.0
+// disassemble lists the hottest body that holds a source function, whether inlined or not.
+// It returns nil if the build has no samples in the function.
+func disassemble(ctx context.Context, p *profiles, s *side, name string) ([]instruction, error) {
+	byAddress := map[code]float64{}
+	byBody := map[body]float64{}
+	total := 0.0
 	for _, t := range s.traces {
-		if total += t.time; !t.frames[t.owner].own || p.owner(t).name != name {
+		total += t.time
+		owner := t.frames[t.owner]
+		if !owner.own || p.owner(t).name != name {
 			continue
 		}
-		c := t.frames[t.owner].code
-		if symbol, ok := c.image.Symbol(c.address); ok {
-			times[c] += t.time
-			bodies[body{c.image, symbol}] += t.time
+		if symbol, ok := owner.image.Symbol(owner.address); ok {
+			byAddress[owner.code] += t.time
+			byBody[body{owner.image, symbol}] += t.time
 		}
 	}
-	if len(bodies) == 0 {
+	if len(byBody) == 0 {
 		return nil, nil
 	}
-	b := slices.MaxFunc(
-		slices.Collect(maps.Keys(bodies)),
-		func(x, y body) int { return cmp.Compare(bodies[x], bodies[y]) },
-	)
+	bodies := slices.Collect(maps.Keys(byBody))
+	b := slices.MaxFunc(bodies, func(x, y body) int { return cmp.Compare(byBody[x], byBody[y]) })
 	lines, err := objdump(ctx, b)
 	if err != nil {
 		return nil, err
 	}
 	var listing []instruction
 	for _, line := range lines {
-		frames := s.framesAt(code{b.image, line.start})
-		mine := slices.IndexFunc(frames, func(f *frame) bool { return p.names.of(f).name == name })
 		if padding.MatchString(line.Text) {
 			continue
 		}
-		in := instruction{line.Instruction, shape(strings.TrimSuffix(line.Text, line.Jump), b.image), mine < 0}
-		if mine >= 0 {
-			in.Line = frames[mine].at.Line
+		in := instruction{Instruction: line.Instruction, ofCaller: true}
+		in.shape = shape(strings.TrimSuffix(line.Text, line.Jump), b.image)
+		for _, f := range s.framesAt(code{b.image, line.start}) {
+			if p.function(f).name == name {
+				in.Line = f.at.Line
+				in.ofCaller = false
+				break
+			}
 		}
-		// The time of a call is at its last byte.
+		// The time under a call is recorded at the call's last byte.
 		for address := line.start; address < line.end; address++ {
-			in.Share += times[code{b.image, address}] / total
+			in.Share += byAddress[code{b.image, address}] / total
 		}
 		listing = append(listing, in)
 	}
@@ -129,12 +152,14 @@ var (
 	constant = regexp.MustCompile(`0x[0-9a-f]+`)
 )
 
-// integerRegisters are x86's, by width. Only the name says that a division is of 64 bits.
+// integerRegisters matches x86's registers of 8, 16, 32 and 64 bits. A shape keeps the width, because only the
+// register's name shows that a division is a slow one of 64 bits.
 var integerRegisters = []*regexp.Regexp{
 	regexp.MustCompile(`%([a-d][lh]|[sd]il|[sb]pl|r\d+b)\b`), regexp.MustCompile(`%([a-d]x|[sd]i|[sb]p|r\d+w)\b`),
 	regexp.MustCompile(`%(e[a-z]{2}|r\d+d)\b`), regexp.MustCompile(`%r([a-z]{2}|\d+)\b`),
 }
 
+// shape removes the addresses from an instruction, and replaces each register with its kind.
 func shape(text string, im *image) string {
 	text = constant.ReplaceAllStringFunc(text, func(digits string) string {
 		if number, err := strconv.ParseUint(digits, 0, 64); err == nil && im.IsAddress(number) {
@@ -149,23 +174,26 @@ func shape(text string, im *image) string {
 	return text
 }
 
+// align sets two listings side by side, so that equal instructions share a row.
 func align(of, vs []instruction) (rows []results.AssemblyRow) {
-	for _, h := range hunks(shapes(of), shapes(vs)) {
-		for i, j := h.a.start, h.b.start; i < h.a.end || j < h.b.end; i, j = i+1, j+1 {
-			row := results.AssemblyRow{Differs: true}
-			if i < h.a.end {
-				row.Of = of[i].Instruction
+	for _, h := range linediff.Hunks(shapes(of), shapes(vs)) {
+		left, right := of[h.A.Start:h.A.End], vs[h.B.Start:h.B.End]
+		for i := range max(len(left), len(right)) {
+			var row results.AssemblyRow
+			if i < len(left) {
+				row.Of = left[i].Instruction
 			}
-			if j < h.b.end {
-				row.Vs, row.Differs = vs[j].Instruction, i >= h.a.end || of[i].shape != vs[j].shape
+			if i < len(right) {
+				row.Vs = right[i].Instruction
 			}
+			row.Differs = i >= len(left) || i >= len(right) || left[i].shape != right[i].shape
 			rows = append(rows, row)
 		}
 	}
 	return rows
 }
 
-// hottest keeps the rows around those with the most samples.
+// hottest keeps the rows with the most samples and their neighbours. An empty row replaces each run of other rows.
 func hottest(rows []results.AssemblyRow) (kept []results.AssemblyRow) {
 	heat := func(i int) float64 { return max(rows[i].Of.Share, rows[i].Vs.Share) }
 	order := make([]int, len(rows))

@@ -13,14 +13,14 @@ type callAt struct {
 	callee string
 }
 
-// inlinedCalls gives the calls that the debug information shows to be inlined
+// inlinedCalls returns the calls that the debug information shows to be inlined
 // into the sampled functions.
 //
 // Samples and remarks can both miss such a call. Some processors never take a
 // timer interrupt at certain instructions, and with LTO, GCC reports inlining
 // without a file or line.
 func (s *side) inlinedCalls() map[callAt]bool {
-	// Many addresses share a call, so each one's file is looked up only afterwards.
+	// Many addresses share a call, so each one's file is looked up only afterwards, and once.
 	recorded := map[callAt]bool{}
 	for b := range s.sampledBodies() {
 		for address := b.Address; address < b.Address+b.Size; address++ {
@@ -34,13 +34,13 @@ func (s *side) inlinedCalls() map[callAt]bool {
 	calls := map[callAt]bool{}
 	for c := range recorded {
 		_, file, _ := s.filesOf(profile.Frame{File: c.line.File})
-		c.line = s.sources.place(file, c.line.Line)
+		c.line = s.sources.Place(file, c.line.Line)
 		calls[c] = true
 	}
 	return calls
 }
 
-// sampledBodies gives the workload's own machine functions that were on a sampled stack.
+// sampledBodies returns the workload's own machine functions that were on a sampled stack.
 func (s *side) sampledBodies() map[body]bool {
 	bodies := map[body]bool{}
 	for _, t := range s.traces {

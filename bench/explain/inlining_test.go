@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/optbench/optbench/bench/explain/source"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/profile"
 	"github.com/optbench/optbench/internal/testenv"
@@ -28,16 +29,16 @@ int main(int argc, char **argv) {
 )
 
 // unsampledSide builds callsMix and gives it no samples and no remarks.
-func unsampledSide(t *testing.T, dir, variant string, flags ...string) (side, *image) {
+func unsampledSide(t *testing.T, dir, variant string, flags ...string) (*side, *image) {
 	t.Helper()
 	testenv.Run(t, dir, append([]string{"gcc", "-O1", "-g", "main.c", "-o", variant}, flags...)...)
 	binary, err := profile.OpenBinary(filepath.Join(dir, variant), true)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return side{
+	return &side{
 		variant:    variant,
-		sources:    &sources{tree: &workload.Tree{Dir: dir}, files: map[string]*sourceFile{}},
+		sources:    source.New(&workload.Tree{Dir: dir}),
 		frames:     map[code][]*frame{},
 		traces:     map[traceID]*trace{},
 		executions: make([]map[*trace]float64, 1),
@@ -73,18 +74,14 @@ func TestAnInlinedCallIsFoundWithoutASampleOrARemark(t *testing.T) {
 				t.Fatal(err)
 			}
 			testenv.Write(t, dir, map[string]string{"main.c": callsMix})
-			var p pair
-			var calling, inlining *image
-			p.vs, calling = unsampledSide(t, dir, "calling", "-DHOT=mix", "-fno-inline")
-			p.of, inlining = unsampledSide(t, dir, "inlining", c.flag)
-			p.vs.trace([]code{codeAt(t, calling, mixLine), codeAt(t, calling, hotLine)}, false, false).time = 1
+			vs, calling := unsampledSide(t, dir, "calling", "-DHOT=mix", "-fno-inline")
+			of, inlining := unsampledSide(t, dir, "inlining", c.flag)
+			vs.trace([]code{codeAt(t, calling, mixLine), codeAt(t, calling, hotLine)}, false, false).time = 1
 			// Every sample lands on the loop's own instructions.
-			p.of.trace([]code{codeAt(t, inlining, loopLine)}, false, false).time = 1
-			p.names = p.newNaming()
+			of.trace([]code{codeAt(t, inlining, loopLine)}, false, false).time = 1
 
-			p.compareDecisions()
 			var got []results.Place
-			for _, d := range p.Decisions {
+			for _, d := range compareDecisions(newProfiles(of, vs)) {
 				if d.Kind != results.InlinedCall || d.Only != "inlining" || d.Callee != "mix" {
 					t.Errorf("unexpected decision %+v", d)
 				}

@@ -24,9 +24,10 @@ type disassembled struct {
 
 var (
 	listingLine = regexp.MustCompile(`(?m)^ *([0-9a-f]+):\s+(\S.*)$`)
-	// destination is a jump's or call's, and comment what objdump says of an address.
+	// destination matches where a jump or a call leads: an address, a symbol, and perhaps an offset.
 	destination = regexp.MustCompile(`(?:0x)?([0-9a-f]+) <([^>+]*)(\+0x[0-9a-f]+)?>$`)
-	comment     = regexp.MustCompile(` (#|//) .*`)
+	// comment matches objdump's remark on an operand.
+	comment = regexp.MustCompile(` (#|//) .*`)
 )
 
 func objdump(ctx context.Context, b body) ([]disassembled, error) {
@@ -48,9 +49,10 @@ func parseDisassembly(listing string, end uint64, sourceName func(symbol string)
 		if parts := destination.FindStringSubmatch(line.Text); parts != nil {
 			line.Text = strings.TrimSuffix(line.Text, parts[0])
 			address, _ := strconv.ParseUint(parts[1], 16, 64)
+			symbol, offset := parts[2], parts[3]
 			switch {
-			case parts[3] == "":
-				line.Text += sourceName(parts[2])
+			case offset == "":
+				line.Text += sourceName(symbol)
 			case strings.HasPrefix(line.Text, "adr"):
 				// Arm's adr and adrp load an address, which objdump writes as it does a jump's.
 				line.Text += fmt.Sprintf(".%+d", int64(address-line.start))
@@ -67,7 +69,7 @@ func parseDisassembly(listing string, end uint64, sourceName func(symbol string)
 	return lines
 }
 
-// labelJumps numbers the targets in the order of their addresses, so that a loop can be told from a skip.
+// labelJumps numbers the targets in the order of their addresses, so that a loop can be told from a forward jump.
 func labelJumps(lines []disassembled) {
 	var targets []uint64
 	for _, line := range lines {

@@ -13,24 +13,20 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// compareSizes takes sections from the builds that were timed, and functions
-// from those that are sure to have symbols.
-func (p *pair) compareSizes() error {
-	var sections, symbols [2]map[string]int64
-	for i, s := range p.sides() {
-		var err error
-		if sections[i], err = sectionSizes(s.timed.Program); err != nil {
-			return err
-		}
-		if symbols[i], err = functionSizes(s.annotated.Program); err != nil {
-			return err
-		}
+// compareSizes compares the sections of the timed builds. It compares the functions of the annotated builds, because
+// those are not stripped.
+func compareSizes(of, vs *side) (sections, functions []results.SizeChange, err error) {
+	ofSections, err1 := sectionSizes(of.timed.Program)
+	vsSections, err2 := sectionSizes(vs.timed.Program)
+	ofFunctions, err3 := functionSizes(of.annotated.Program)
+	vsFunctions, err4 := functionSizes(vs.annotated.Program)
+	if err := cmp.Or(err1, err2, err3, err4); err != nil {
+		return nil, nil, err
 	}
-	p.Sections = sizeChanges(sections[0], sections[1])
-	if len(symbols[0]) > 0 && len(symbols[1]) > 0 {
-		p.Symbols = sizeChanges(symbols[0], symbols[1])
+	if len(ofFunctions) > 0 && len(vsFunctions) > 0 {
+		functions = sizeChanges(ofFunctions, vsFunctions)
 	}
-	return nil
+	return sizeChanges(ofSections, vsSections), functions, nil
 }
 
 // sectionSizes adds up what the program and its own libraries load.
@@ -74,9 +70,8 @@ func sizeChanges(of, vs map[string]int64) (changes []results.SizeChange) {
 			changes = append(changes, results.SizeChange{Name: name, Of: of[name], Vs: vs[name]})
 		}
 	}
-	distance := func(c results.SizeChange) int64 { return max(c.Of-c.Vs, c.Vs-c.Of) }
 	slices.SortFunc(changes, func(a, b results.SizeChange) int {
-		return cmp.Or(cmp.Compare(distance(b), distance(a)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(largerFirst(float64(a.Of-a.Vs), float64(b.Of-b.Vs)), cmp.Compare(a.Name, b.Name))
 	})
 	return changes
 }

@@ -13,29 +13,30 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// A subject is what one explanation is about: a program, or one of its benchmarks.
+// A subject is what one explanation is about. The zero value is a whole program.
 type subject struct {
-	// benchmark is Google Benchmark's name for it, if it is one.
+	// benchmark is the name of a benchmark of Google Benchmark, or "".
 	benchmark string
-	// readings are what the program reported of it. The first is the one to explain.
+	// readings are the numbers that the program reported. The first is the one to explain.
 	readings []reading
-	// unchanged says that the readings are a whole suite, of which none changed.
+	// unchanged says that the readings are a whole suite, in which no benchmark changed.
 	unchanged bool
-	// others holds the benchmarks of its suite that get no explanation.
+	// others holds the benchmarks of the same suite that get no explanation.
 	others []reading
 }
 
-// A reading is a number that both builds reported of themselves.
+// A reading is a number that both builds reported about themselves.
 type reading struct {
 	compare.Table
-	// name is the program's own for it.
+	// name is the name that the program gave it.
 	name   string
 	change *compare.Change
 }
 
 func (r reading) moved() bool { return r.change.Verdict.Moved() }
 
-// readingsOf has those that moved first, the unresolved next, and larger changes before smaller.
+// readingsOf returns the readings of a program. Those that changed come first and the unresolved ones next.
+// Within each group, larger changes come first.
 func readingsOf(report *compare.Report, program, variant string) (readings []reading) {
 	for _, t := range report.Tables {
 		if t.Parent != program {
@@ -48,24 +49,24 @@ func readingsOf(report *compare.Report, program, variant string) (readings []rea
 	size := func(r reading) float64 { return math.Abs(math.Log(r.change.Ratio.Center)) }
 	slices.SortStableFunc(readings, func(a, b reading) int {
 		return cmp.Or(
-			falseFirst(!a.moved(), !b.moved()),
-			falseFirst(a.change.Verdict == stats.Same, b.change.Verdict == stats.Same),
+			trueFirst(a.moved(), b.moved()),
+			trueFirst(a.change.Verdict != stats.Same, b.change.Verdict != stats.Same),
 			cmp.Compare(size(b), size(a)),
 		)
 	})
 	return readings
 }
 
-// rowOf is empty if the table lacks the variant.
+// rowOf returns the zero row if the table lacks the variant.
 func rowOf(t compare.Table, variant string) compare.Row {
 	row, _ := t.Row(variant)
 	return row
 }
 
-// subjectsOf divides what a program reported. Each benchmark that changed is a
-// subject. What patterns found is a single one, since it cannot be run apart.
+// subjectsOf divides the readings of a program into subjects. Each benchmark that changed is a subject.
+// The numbers that patterns found make up a single subject, since they cannot be run separately.
 func subjectsOf(readings []reading, metrics matrix.Metrics, only matrix.BenchmarkFilter) (subjects []subject) {
-	var printed, still []reading
+	var printed, unchanged []reading
 	for _, r := range readings {
 		isPattern := func(p matrix.MetricPattern) bool { return strings.HasPrefix(r.name+"/", p.Name+"/") }
 		switch {
@@ -74,26 +75,26 @@ func subjectsOf(readings []reading, metrics matrix.Metrics, only matrix.Benchmar
 		case r.moved():
 			subjects = append(subjects, subject{benchmark: r.name, readings: []reading{r}})
 		default:
-			still = append(still, r)
+			unchanged = append(unchanged, r)
 		}
 	}
 	switch {
 	case subjects != nil:
-		subjects[0].others = still
-	case len(still) == 1:
-		subjects = []subject{{benchmark: still[0].name, readings: still}}
-	case still != nil:
-		subjects = []subject{{readings: still, unchanged: true}}
+		subjects[0].others = unchanged
+	case len(unchanged) == 1:
+		subjects = []subject{{benchmark: unchanged[0].name, readings: unchanged}}
+	case unchanged != nil:
+		subjects = []subject{{readings: unchanged, unchanged: true}}
 	}
 	chosen := func(r reading) bool { return only.Keeps(r.name) }
 	if slices.ContainsFunc(printed, chosen) {
-		slices.SortStableFunc(printed, func(a, b reading) int { return falseFirst(!chosen(a), !chosen(b)) })
+		slices.SortStableFunc(printed, func(a, b reading) int { return trueFirst(chosen(a), chosen(b)) })
 		subjects = append(subjects, subject{readings: printed})
 	}
 	return subjects
 }
 
-// movedReadings gives those that are better or worse.
+// movedReadings returns the readings that are better or worse.
 func (s subject) movedReadings() []reading {
 	return slices.DeleteFunc(slices.Clone(s.readings), func(r reading) bool { return !r.moved() })
 }

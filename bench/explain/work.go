@@ -3,8 +3,6 @@
 package explain
 
 import (
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -13,46 +11,43 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// A program that prints its own numbers may repeat its work for a fixed time, and
-// nothing says which of its code they are of. Its functions can be compared only
-// if both builds did the same work. Then the execution's time moved as those
-// numbers did: by the same factor, or by the same seconds.
-
-// mostMismatch is the part of a number's change by which the execution's may differ.
+// mostMismatch is how far the change in an execution's time may differ from the change in a printed number,
+// as a part of the latter.
 const mostMismatch = 0.15
 
-// An incomparable error says why the samples of two builds would mislead.
-type incomparable struct{ error }
-
-// checkEqualWork is for a program whose numbers were found by patterns.
-func (p *pair) checkEqualWork() error {
-	if !p.differs() {
-		return incomparable{errors.New("the program times itself, and only a change in what it reports " +
-			"could show that both builds do the same work")}
+// checkEqualWork makes sure that two builds of a program that prints its own numbers did the same work.
+//
+// Such a program may repeat its work for a fixed time, and nothing says which of its code the numbers measure. If
+// the work is the same, the time of a whole execution changes as each number does: by the same factor, or by the
+// same seconds.
+func (m *measurement) checkEqualWork() error {
+	if !m.differs() {
+		return incomparable{Kind: results.WorkUnknown}
 	}
-	moved := p.movedReadings()
-	var times []reading
+	moved := m.movedReadings()
+	times := slices.DeleteFunc(slices.Clone(moved), func(r reading) bool { return r.Unit != results.Time })
+	sameDirection := (m.clock.ratio.Center > 1) == (m.direction() == stats.Worse)
 	for _, r := range moved {
-		if r.Unit == results.Time {
-			times = append(times, r)
+		followed := m.movedByFactorOf(r)
+		if !followed && r.Unit == results.Time {
+			followed = m.movedBySecondsOf([]reading{r}) || m.movedBySecondsOf(times)
 		}
-	}
-	for _, r := range moved {
-		isTime := r.Unit == results.Time
-		followed := p.movedByFactorOf(r) || isTime && (p.movedBySecondsOf([]reading{r}) || p.movedBySecondsOf(times))
-		if followed && (p.clock.Ratio.Center > 1) == (p.direction() == stats.Worse) {
-			continue
+		if !followed || !sameDirection {
+			return incomparable{
+				Kind:           results.WorkUnequal,
+				Name:           r.name,
+				Ratio:          r.change.Ratio.Center,
+				ExecutionRatio: m.clock.ratio.Center,
+			}
 		}
-		return incomparable{fmt.Errorf("the whole execution's time (%s) does not follow %s (%s), "+
-			"so the builds may not do the same work; have the program do a fixed amount, and little else",
-			compare.Percent(p.clock.Ratio.Center), r.name, compare.Percent(r.change.Ratio.Center))}
 	}
 	return nil
 }
 
-func (p *pair) movedByFactorOf(r reading) bool {
-	mismatch := p.medianChange(func(variant string) []float64 {
-		logs := p.executionTimes(variant)
+// movedByFactorOf reports whether the time of an execution changed by the same factor as a reading.
+func (m *measurement) movedByFactorOf(r reading) bool {
+	mismatch := m.medianChange(func(variant string) []float64 {
+		logs := m.executionTimes(variant)
 		for round, value := range r.samples(variant, len(logs)) {
 			if r.change.Higher {
 				value = 1 / value
@@ -65,10 +60,11 @@ func (p *pair) movedByFactorOf(r reading) bool {
 	return math.Abs(mismatch) < mostMismatch*change
 }
 
-// movedBySecondsOf takes times that do not overlap.
-func (p *pair) movedBySecondsOf(parts []reading) bool {
-	mismatch := p.medianChange(func(variant string) []float64 {
-		rest := p.executionTimes(variant)
+// movedBySecondsOf reports whether the time of an execution changed by as many seconds as the sum of some parts,
+// which must not overlap.
+func (m *measurement) movedBySecondsOf(parts []reading) bool {
+	mismatch := m.medianChange(func(variant string) []float64 {
+		rest := m.executionTimes(variant)
 		for _, r := range parts {
 			for round, seconds := range r.samples(variant, len(rest)) {
 				rest[round] -= seconds
@@ -76,28 +72,34 @@ func (p *pair) movedBySecondsOf(parts []reading) bool {
 		}
 		return rest
 	})
-	// A part that is too small to be missed in the sum is not shown to be in it.
-	return !slices.ContainsFunc(parts, func(r reading) bool {
-		change := p.medianChange(func(variant string) []float64 { return r.Cell(variant).Samples[r.Unit] })
-		return !(math.Abs(mismatch) < mostMismatch*math.Abs(change))
-	})
+	// The mismatch must be small beside every part. Otherwise a small part might not be in the sum at all.
+	for _, r := range parts {
+		change := m.medianChange(func(variant string) []float64 { return r.Cell(variant).Samples[r.Unit] })
+		// This is false if either value is NaN.
+		matches := math.Abs(mismatch) < mostMismatch*math.Abs(change)
+		if !matches {
+			return false
+		}
+	}
+	return true
 }
 
-// executionTimes gives a copy of a variant's, by round.
-func (p *pair) executionTimes(variant string) []float64 {
-	return slices.Clone(p.table.Cell(variant).Samples[results.Time])
+// executionTimes returns a copy of a variant's time in each round.
+func (m *measurement) executionTimes(variant string) []float64 {
+	return slices.Clone(m.table.Cell(variant).Samples[results.Time])
 }
 
-// samples gives a variant's in each of so many rounds, and NaN where it has none.
+// samples returns a variant's value in each of so many rounds, and NaN where it has none.
 func (r reading) samples(variant string, rounds int) []float64 {
 	values := slices.Repeat([]float64{math.NaN()}, rounds)
 	copy(values, r.Cell(variant).Samples[r.Unit])
 	return values
 }
 
-// medianChange gives the median over rounds of the variant's value less the baseline's, or NaN.
-func (p *pair) medianChange(byRound func(variant string) []float64) float64 {
-	of, vs := byRound(p.of.variant), byRound(p.vs.variant)
+// medianChange returns the median, over the rounds, of the variant's value minus the baseline's.
+// It returns NaN if no round has both.
+func (m *measurement) medianChange(byRound func(variant string) []float64) float64 {
+	of, vs := byRound(m.of), byRound(m.vs)
 	var changes []float64
 	for round := range min(len(of), len(vs)) {
 		if change := of[round] - vs[round]; !math.IsNaN(change) {
@@ -107,16 +109,22 @@ func (p *pair) medianChange(byRound func(variant string) []float64) float64 {
 	if changes == nil {
 		return math.NaN()
 	}
-	return stats.Median(changes, 0.5).Center
+	return median(changes)
 }
 
-// executionClock compares the time of whole executions, which no table of a self-timed program does.
-func (p *pair) executionClock() clock {
-	plain := *p.table.Workload
+func median(values []float64) float64 {
+	// The interval is not used, so any confidence will do.
+	const confidence = 0.5
+	return stats.Median(values, confidence).Center
+}
+
+// executionClock compares the time of whole executions, which the table of a self-timed program does not.
+func (m *measurement) executionClock() clock {
+	plain := *m.table.Workload
 	plain.SelfTimed = false
-	c := clock{Vs: compare.TypicalTime(plain.Cell(p.vs.variant)), Ratio: stats.Exactly(1)}
-	if change := compare.Against(&plain, plain.Cell(p.of.variant), p.vs.variant, results.Time); change != nil {
-		c.Ratio = change.Ratio
+	c := clock{baseline: compare.TypicalTime(plain.Cell(m.vs)), ratio: stats.Exactly(1)}
+	if change := compare.Against(&plain, plain.Cell(m.of), m.vs, results.Time); change != nil {
+		c.ratio = change.Ratio
 	}
 	return c
 }

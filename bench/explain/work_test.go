@@ -17,8 +17,8 @@ type printed struct {
 	vs, of float64
 }
 
-// selfTimed gives a pair whose executions take vs and of seconds, and report some numbers.
-func selfTimed(vs, of float64, numbers ...printed) *pair {
+// selfTimed returns a measurement whose executions take vs and of seconds, and report some numbers.
+func selfTimed(vs, of float64, numbers ...printed) *measurement {
 	random := rand.New(rand.NewPCG(1, 2))
 	table := func(n printed) compare.Table {
 		recorder := results.InMemory(results.Header{})
@@ -34,8 +34,8 @@ func selfTimed(vs, of float64, numbers ...printed) *pair {
 		}
 		return compare.Table{Workload: recorder.Run.Workloads[0]}
 	}
-	p := &pair{table: table(printed{results.Time, vs, of}), clock: clock{Vs: vs, Ratio: stats.Exactly(of / vs)}}
-	p.vs.variant, p.of.variant = "old", "new"
+	p := &measurement{table: table(printed{results.Time, vs, of}), vs: "old", of: "new"}
+	p.clock = clock{baseline: vs, ratio: stats.Exactly(of / vs)}
 	for _, n := range numbers {
 		change := &compare.Change{Higher: n.unit != results.Time}
 		change.Ratio, change.Verdict = stats.Exactly(n.of/n.vs), stats.Better
@@ -51,7 +51,7 @@ func selfTimed(vs, of float64, numbers ...printed) *pair {
 func TestFunctionsAreComparedOnlyIfTheWorkIsEqual(t *testing.T) {
 	const rate, seconds = results.Unit("ops/s"), results.Time
 	for name, c := range map[string]struct {
-		p     *pair
+		p     *measurement
 		equal bool
 	}{
 		"a rate of fixed work":         {selfTimed(1.05, 2.05, printed{rate, 800, 400}), true},

@@ -68,7 +68,9 @@ func (flags *explainFlags) explain(cmd *cobra.Command, m *matrix.Matrix, p pairi
 	}
 	var errs []error
 	for _, e := range all {
-		e.Notes = append(e.Notes, p.Notes...)
+		for _, text := range p.Notes {
+			e.Notes = append(e.Notes, results.ExplanationNote{Kind: results.VerbatimNote, Text: text})
+		}
 		if e.Status != results.OK {
 			errs = append(errs, fmt.Errorf("%s: %s", e.Workload, e.Reason))
 		}

@@ -1,6 +1,6 @@
 //go:build linux
 
-package explain
+package source
 
 import (
 	"strings"
@@ -11,10 +11,10 @@ import (
 
 func isFortranSource(name string) bool { return matrix.LanguageOf(name) == matrix.Fortran }
 
-// cardWidth is that of a fixed-form line with its sequence number.
+// cardWidth is the length of a fixed-form line, including its sequence number.
 const cardWidth = 80
 
-// dialectOf guesses how a source was read, since a project's flags for it are not known.
+// dialectOf guesses how the compiler read a file, since the project's flags for it are not known.
 func dialectOf(name, text string) fortran.Dialect {
 	d := fortran.DialectOf(name, nil)
 	for line := range strings.Lines(text) {
@@ -42,7 +42,7 @@ func fortranDefinitions(name, text string) (found []definition, rest string) {
 	return found, rest
 }
 
-// fortranCode gives that of the innermost procedure around a line, or "".
+// fortranCode returns the code of the innermost procedure around a line, or "".
 func fortranCode(name, text string, line int) (code string) {
 	definitions, _ := fortranDefinitions(name, text)
 	for _, d := range definitions {

@@ -1,6 +1,6 @@
 //go:build linux
 
-package explain
+package source
 
 import (
 	"go/ast"
@@ -52,7 +52,7 @@ func (s goSource) definitions() (found []definition, rest string) {
 		}
 		start, end := s.offset(f.Pos()), s.offset(f.End())
 		if start < copied || end < start {
-			// The parser has lost its way.
+			// After a syntax error, a declaration's positions may be invalid.
 			continue
 		}
 		name := f.Name.Name

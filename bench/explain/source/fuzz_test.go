@@ -1,6 +1,6 @@
 //go:build linux
 
-package explain
+package source
 
 import (
 	"strings"

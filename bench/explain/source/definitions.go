@@ -1,6 +1,6 @@
 //go:build linux
 
-package explain
+package source
 
 import (
 	"regexp"
@@ -8,17 +8,17 @@ import (
 	"strings"
 )
 
-// A definition is a function of C or C++ source.
+// A definition is a function in a source file.
 type definition struct {
-	// name is qualified, and line is where it stands.
+	// name includes the enclosing namespaces and classes. line holds the name, and last the end of the body.
 	name       string
 	line, last int
 	// code has no comments or spacing.
 	code string
 }
 
-// findDefinitions also gives the code outside them. It needs no build, and so
-// knows a function that a macro defines by that macro's call.
+// findDefinitions returns the functions of C or C++ source, and the code outside them. It does not expand macros,
+// so a function that a macro defines is named by the macro's call.
 func findDefinitions(source string) (found []definition, rest string) {
 	r := definitionReader{statements: newStatements(source), source: source}
 	for i := 0; i < len(r.tokens); {
@@ -31,12 +31,12 @@ type definitionReader struct {
 	statements
 	source string
 	found  []definition
-	// rest has the source before the offset copied, less its definitions.
+	// rest holds the source up to the offset copied, without its definitions.
 	rest   strings.Builder
 	copied int
 }
 
-// readScope reads declarations from i on, and gives the index after the brace that ends them.
+// readScope reads declarations from i on, and returns the index after the brace that ends them.
 func (r *definitionReader) readScope(i int, scope string) int {
 	for start := i; i < len(r.tokens); {
 		switch r.tokens[i].text {
@@ -69,15 +69,16 @@ func (r *definitionReader) readScope(i int, scope string) int {
 
 func (r *definitionReader) add(d definition, first, last token) {
 	end := last.offset + len(last.text)
-	d.last, d.code = last.line, bareCode(r.source[first.offset:end])
+	d.last = last.line
+	d.code = bareCode(r.source[first.offset:end])
 	r.found = append(r.found, d)
 	r.rest.WriteString(r.source[r.copied:first.offset] + "\n")
 	r.copied = end
 }
 
-// A head is what stands before a brace.
+// A head describes the tokens between the start of a declaration and its opening brace.
 type head struct {
-	// function is the name of the one whose body follows, and line where that name is.
+	// function names the function whose body follows, if any, and line is where that name stands.
 	function string
 	line     int
 	// scope is the prefix of the names in a namespace or class.
@@ -89,7 +90,7 @@ type head struct {
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	macroName  = regexp.MustCompile(`^[A-Z][A-Z0-9_]+$`)
-	// notFunctions take parentheses in a declaration.
+	// notFunctions are the keywords that take parentheses in a declaration.
 	notFunctions = strings.Fields("__attribute__ __declspec alignas _Alignas decltype noexcept requires throw typeof")
 	scopeWords   = strings.Fields("namespace class struct union")
 )
@@ -115,10 +116,13 @@ func (r *definitionReader) readHead(start, brace int) (h head) {
 				return r.functionHead(i-1, i, brace)
 			}
 			if i > start && macroName.MatchString(r.tokens[i-1].text) && r.is(brace-1, ")") {
-				h.function, h.line = r.spell(i-1, end), r.tokens[i].line
+				// A macro may define a function, unless a real name follows.
+				h.function = r.spell(i-1, end)
+				h.line = r.tokens[i].line
 			}
 			i = end - 1
 		case angles > 0:
+			// Template parameters may hold "=" and "class", which mean something else there.
 		case text == "=":
 			return head{initialises: true}
 		case slices.Contains(scopeWords, text):
@@ -137,7 +141,7 @@ func (r *definitionReader) isIdentifier(i int) bool {
 	return i >= 0 && identifier.MatchString(r.tokens[i].text)
 }
 
-// functionHead is that of a function whose name runs from one index up to its parameters.
+// functionHead returns the head of a function, given the indexes of its name, its parameter list and a brace.
 func (r *definitionReader) functionHead(name, parameters, brace int) head {
 	first := name
 	if r.is(first-1, "~") {
@@ -146,24 +150,24 @@ func (r *definitionReader) functionHead(name, parameters, brace int) head {
 	for r.is(first-1, "::") && r.isIdentifier(first-2) {
 		first -= 2
 	}
-	// In a constructor's list, a brace after a name is that member's value.
-	listed := false
+	// In a constructor's initialiser list, a brace after a name opens that member's value.
+	hasInitialisers := false
 	for i := parameters; i < brace; i++ {
 		if r.is(i, "(") {
 			i = r.afterGroup(i) - 1
 		}
-		listed = listed || r.is(i, ":")
+		hasInitialisers = hasInitialisers || r.is(i, ":")
 	}
 	return head{
 		function:    r.spell(first, min(parameters, brace)),
 		line:        r.tokens[name].line,
-		initialises: listed && !r.is(brace-1, ")") && !r.is(brace-1, "}") && !r.is(brace-1, "."),
+		initialises: hasInitialisers && !r.isAny(brace-1, ")", "}", "."),
 	}
 }
 
-// scopeName gives the prefix for the namespace or class whose keyword is before start.
+// scopeName returns the prefix for the namespace or class whose keyword is before start.
 func (r *definitionReader) scopeName(start, brace int) (prefix string) {
-	for i := start; i < brace && !r.is(i, ":") && !r.is(i, "<") && !r.is(i, "final"); i++ {
+	for i := start; i < brace && !r.isAny(i, ":", "<", "final"); i++ {
 		if !r.isIdentifier(i) {
 			continue
 		}
@@ -176,7 +180,7 @@ func (r *definitionReader) scopeName(start, brace int) (prefix string) {
 	return prefix
 }
 
-// spell gives the source from one token up to another, on one line.
+// spell returns the source from one token up to another, on one line.
 func (r *definitionReader) spell(first, end int) string {
 	last := r.tokens[end-1]
 	return strings.Join(strings.Fields(r.source[r.tokens[first].offset:last.offset+len(last.text)]), " ")

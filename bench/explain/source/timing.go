@@ -1,25 +1,52 @@
 //go:build linux
 
-package explain
+package source
 
 import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/optbench/optbench/results"
 )
 
-// A phase says whether Google Benchmark's timer runs at some place in the source.
-type phase int
+// A Phase says whether Google Benchmark's timer runs at some place in the source.
+type Phase int
 
+// The phases. A stack has the greatest phase of any of its frames.
 const (
-	// elsewhere is a place in no function with a timing loop, so its callers decide.
-	elsewhere phase = iota
-	// unknown is a place, or a stack, of which too little was recorded.
-	unknown
-	untimed
-	timed
-	paused
+	// Elsewhere is outside every function that has a timing loop, so the callers decide.
+	Elsewhere Phase = iota
+	// Unknown means that too little was recorded about the place or the stack.
+	Unknown
+	// Untimed is in a function that has a timing loop, but outside the loop.
+	Untimed
+	// Timed is in a timing loop.
+	Timed
+	// Paused is in a timing loop, between PauseTiming and ResumeTiming.
+	Paused
 )
+
+// PhaseAt returns the phase of a place, whose column is 0 if it is unknown. It also reports whether the benchmark
+// function around the place lets other code stop the timer.
+func (s *Files) PhaseAt(name string, line, column int) (phase Phase, sharesTimer bool) {
+	return s.file(name).timing().at(position{line, column})
+}
+
+// UntrackedPause finds a call of PauseTiming that PhaseAt does not account for. A call in a macro always counts.
+// Any other call counts only if timerShared says that a sampled benchmark lets other code stop its timer.
+func (s *Files) UntrackedPause(timerShared bool) (at results.Place, found bool) {
+	for _, name := range s.mentioning(pauseCall) {
+		t := s.file(name).timing()
+		switch {
+		case t.macroPause > 0:
+			return results.Place{File: name, Line: t.macroPause}, true
+		case t.hiddenPause > 0 && timerShared:
+			return results.Place{File: name, Line: t.hiddenPause}, true
+		}
+	}
+	return results.Place{}, false
+}
 
 // A position is a place in a source file. Its column is 0 if unknown.
 type position struct{ line, column int }
@@ -40,10 +67,10 @@ func anyHolds(regions []region, p position) bool {
 	return slices.ContainsFunc(regions, func(r region) bool { return r.holds(p) })
 }
 
-// A benchmarkFunction is one that takes a benchmark::State.
+// A benchmarkFunction is a function that takes a benchmark::State.
 type benchmarkFunction struct {
 	body region
-	// loops are those that the state times, and pauses the parts of them that it does not.
+	// loops holds the timing loops, and pauses the parts of them in which the timer is stopped.
 	loops, pauses []region
 	// sharesTimer says that code other than pauses could stop the timer while a loop runs.
 	sharesTimer bool
@@ -52,17 +79,18 @@ type benchmarkFunction struct {
 // timing is what a source file does with Google Benchmark's timer.
 type timing struct {
 	functions []benchmarkFunction
-	// hiddenPause and macroPause are lines, or 0. They are those of a call of
-	// PauseTiming whose extent cannot be read off a loop, and of one in a macro.
-	hiddenPause, macroPause int
+	// hiddenPause is the line of the first call of PauseTiming whose ResumeTiming was not found, or 0.
+	hiddenPause int
+	// macroPause is the line of the first macro that calls PauseTiming, or 0.
+	macroPause int
 }
 
-// at gives the phase of a place, and whether a function around it shares the timer.
-func (t timing) at(p position) (result phase, sharesTimer bool) {
+// at returns the phase of a place, and whether a function around it shares the timer.
+func (t timing) at(p position) (result Phase, sharesTimer bool) {
 	for _, f := range t.functions {
 		splits := func(r region) bool { return r.splitsLine(p.line) }
 		if p.column == 0 && slices.ContainsFunc(slices.Concat(f.loops, f.pauses), splits) {
-			return unknown, f.sharesTimer
+			return Unknown, f.sharesTimer
 		}
 		if !f.body.holds(p) {
 			continue
@@ -70,11 +98,11 @@ func (t timing) at(p position) (result phase, sharesTimer bool) {
 		sharesTimer = sharesTimer || f.sharesTimer
 		switch {
 		case anyHolds(f.pauses, p):
-			result = paused
+			result = Paused
 		case anyHolds(f.loops, p):
-			result = max(result, timed)
+			result = max(result, Timed)
 		case f.loops != nil:
-			result = max(result, untimed)
+			result = max(result, Untimed)
 		}
 	}
 	return result, sharesTimer
@@ -94,12 +122,13 @@ func findTiming(source string) (t timing) {
 		}
 	}
 	for i, token := range r.tokens {
-		if r.callsMethod(i, pauseCall) && !r.understood[i] {
+		if r.isHiddenPause(i) {
 			t.hiddenPause = cmp.Or(t.hiddenPause, token.line)
 		}
 	}
 	for _, at := range lexeme.FindAllStringIndex(source, -1) {
-		if text := source[at[0]:at[1]]; text[0] == '#' && strings.Contains(text, pauseCall) {
+		text := source[at[0]:at[1]]
+		if text[0] == '#' && strings.Contains(text, pauseCall) {
 			t.macroPause = cmp.Or(t.macroPause, 1+strings.Count(source[:at[0]], "\n"))
 		}
 	}
@@ -117,14 +146,19 @@ func (r timingReader) region(first, last int) region {
 }
 
 func (r timingReader) callsMethod(i int, name string) bool {
-	return r.is(i, name) && (r.is(i-1, ".") || r.is(i-1, "->"))
+	return r.is(i, name) && r.isAny(i-1, ".", "->")
+}
+
+func (r timingReader) isHiddenPause(i int) bool {
+	return r.callsMethod(i, pauseCall) && !r.understood[i]
 }
 
 // bodyWithState finds the body of the function whose benchmark::State is the parameter named at i.
 func (r timingReader) bodyWithState(i int) (open int, ok bool) {
 	isState := r.is(i-2, "State") && (!r.is(i-3, "::") || r.is(i-4, "benchmark"))
 	isGeneric := r.is(i-2, "auto") && r.is(i, "state")
-	if !r.is(i-1, "&") || !isState && !isGeneric || !r.is(i+1, ")") && !r.is(i+1, ",") {
+	isReferenceParameter := r.is(i-1, "&") && r.isAny(i+1, ")", ",")
+	if !isReferenceParameter || !isState && !isGeneric {
 		return 0, false
 	}
 	for open = i; open < len(r.tokens) && !r.is(open, ";"); open++ {
@@ -149,15 +183,17 @@ func (r timingReader) function(state string, open int) benchmarkFunction {
 		}
 	}
 	for i := open; i < lastTimed; i++ {
-		handsOn := r.is(i, state) && !r.is(i+1, ".") && !r.is(i-1, ":")
-		f.sharesTimer = f.sharesTimer || handsOn || r.callsMethod(i, pauseCall) && !r.understood[i]
+		passesState := r.is(i, state) && !r.is(i+1, ".") && !r.is(i-1, ":")
+		if passesState || r.isHiddenPause(i) {
+			f.sharesTimer = true
+		}
 	}
 	return f
 }
 
 // startsTimingLoop knows `for (auto _ : state)` and `while (state.KeepRunning())`.
 func (r timingReader) startsTimingLoop(i int, state string) bool {
-	if !r.is(i, "for") && !r.is(i, "while") || !r.is(i+1, "(") {
+	if !r.isAny(i, "for", "while") || !r.is(i+1, "(") {
 		return false
 	}
 	end := r.afterGroup(i + 1)
@@ -169,8 +205,8 @@ func (r timingReader) startsTimingLoop(i int, state string) bool {
 	return r.is(end-3, ":") && r.is(end-2, state)
 }
 
-// pauses gives those of a loop. A pause begins after its call and includes the
-// call that resumes, since about half of each call is timed.
+// pauses returns the pauses within a loop. A pause begins after the call of PauseTiming and includes the call of
+// ResumeTiming, since about half of each call is timed.
 func (r timingReader) pauses(start, end int) (pauses []region) {
 	for i := start; i < end; i++ {
 		if !r.callsMethod(i, pauseCall) || !r.startsStatement(i-2) {
@@ -188,7 +224,5 @@ func (r timingReader) pauses(start, end int) (pauses []region) {
 	return pauses
 }
 
-// startsStatement reports whether i begins one that runs whenever its block does.
-func (r timingReader) startsStatement(i int) bool {
-	return r.is(i-1, ";") || r.is(i-1, "{") || r.is(i-1, "}")
-}
+// startsStatement reports whether the token at i begins a statement that runs whenever its block does.
+func (r timingReader) startsStatement(i int) bool { return r.isAny(i-1, ";", "{", "}") }

@@ -1,8 +1,8 @@
 //go:build linux
 
-package explain
+package source
 
-// loopsIn gives the loops of a source file in any language that we can read.
+// loopsIn returns the loops of a source file in any language that we can read.
 func loopsIn(name, text string) []span {
 	if isGoSource(name) {
 		return parseGo(text).loops()
@@ -13,7 +13,7 @@ func loopsIn(name, text string) []span {
 	return findLoops(text)
 }
 
-// definitionsIn gives its functions likewise, and the code outside them.
+// definitionsIn returns the functions of a source file in any language that we can read, and the code outside them.
 func definitionsIn(name, text string) (found []definition, rest string) {
 	if isGoSource(name) {
 		return parseGo(text).definitions()

@@ -1,6 +1,6 @@
 //go:build linux
 
-package explain
+package source
 
 import (
 	"fmt"
@@ -57,8 +57,8 @@ func TestLinesAreFollowedThroughAnEdit(t *testing.T) {
 
 func TestCommentsAndSpacingAreNoEdit(t *testing.T) {
 	definition := func(text string) string {
-		s := sources{files: map[string]*sourceFile{"f.c": {lines: strings.Split(text, "\n")}}}
-		return s.definition(results.Place{File: "f.c", Line: 1})
+		s := Files{files: map[string]*file{"f.c": {lines: strings.Split(text, "\n")}}}
+		return s.Definition(results.Place{File: "f.c", Line: 1})
 	}
 	old := definition("int f() { // slow\nreturn g(\"//a\") / 2;\n}\nint x;")
 	if now := definition("int f()\n{\n/* } */ return g(\"//a\")/2; }\nint y;"); old == "" || now != old {
@@ -78,17 +78,6 @@ func TestLinesAreFollowedThroughManyEdits(t *testing.T) {
 	for line := 1; line <= len(old); line++ {
 		if moved[line] != 2*line {
 			t.Fatalf("line %d goes to %d", line, moved[line])
-		}
-	}
-}
-
-func TestAShapeHasTheWidthOfARegisterAndNotItsName(t *testing.T) {
-	for _, group := range [][]string{
-		{"div %rcx", "div %r8", "div %ecx"}, {"div %esi", "div %r10d", "div %r10w"}, {"inc %al", "inc %r9b", "inc %ax"},
-		{"pxor %xmm0", "pxor %xmm12", "pxor %ymm0"}, {"udiv x1, x2", "udiv x3, x10", "udiv w1, w2"},
-	} {
-		if a := shape(group[0], nil); a != shape(group[1], nil) || a == shape(group[2], nil) {
-			t.Errorf("of %q, just the first two should be alike", group)
 		}
 	}
 }

@@ -1,6 +1,6 @@
 //go:build linux
 
-package explain
+package source
 
 import (
 	"regexp"
@@ -27,7 +27,7 @@ BENCHMARK_F(Fixture, D)(::benchmark::State& state) {
 	untimed(state);
 }
 void e(benchmark::State& state, int n) { elsewhere(); run(state); }`
-	phases := map[string]phase{"elsewhere": elsewhere, "untimed": untimed, "timed": timed, "paused": paused}
+	phases := map[string]Phase{"elsewhere": Elsewhere, "untimed": Untimed, "timed": Timed, "paused": Paused}
 	found := findTiming(source)
 	for i, line := range strings.Split(source, "\n") {
 		for _, at := range regexp.MustCompile(`elsewhere|untimed|timed|paused`).FindAllStringIndex(line, -1) {
@@ -37,7 +37,7 @@ void e(benchmark::State& state, int n) { elsewhere(); run(state); }`
 			}
 		}
 	}
-	if got, _ := found.at(position{line: 2}); got != unknown {
+	if got, _ := found.at(position{line: 2}); got != Unknown {
 		t.Errorf("without a column, a line with a loop and its setup has phase %d", got)
 	}
 	if found.hiddenPause != 0 {
