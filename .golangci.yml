@@ -40,10 +40,11 @@ linters:
             - {pkg: text/template, desc: &keepsMethods "it looks up methods by name, so the linker keeps 4 MB of unused ones"}
             - {pkg: html/template, desc: *keepsMethods}
         leaves:
-          files: ["**/{stats,corpus,reporters/chart,internal/cpulist,internal/phrase,internal/suggest,internal/secret,internal/cmdline,internal/elfinfo,internal/git,internal/filekind,internal/profile,internal/wrapper,bench/trace}/*.go"]
+          files: ["**/{stats,stats/changepoint,corpus,reporters/chart,internal/cpulist,internal/phrase,internal/suggest,internal/secret,internal/cmdline,internal/elfinfo,internal/git,internal/filekind,internal/profile,internal/wrapper,bench/trace}/*.go"]
           list-mode: lax
           deny: &ours [{pkg: github.com/optbench/optbench, desc: it belongs to a later layer}]
           allow:
+            - github.com/optbench/optbench/stats
             - github.com/optbench/optbench/corpus
             - github.com/optbench/optbench/internal/cmdline
             - github.com/optbench/optbench/internal/elfinfo

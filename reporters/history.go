@@ -10,7 +10,7 @@ import (
 	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/history"
-	"github.com/optbench/optbench/stats"
+	"github.com/optbench/optbench/stats/changepoint"
 )
 
 // History is the document of a folder of runs.
@@ -24,7 +24,7 @@ func (h History) compose(p page) {
 		"Runs count from 0: %s. Intervals hold together with %s confidence. "+
 			"A change is listed once it has lasted %d runs, or more where noise could last as long, "+
 			"and its whole interval lies beyond %s, half the margin; a smaller or newer one may not show yet.",
-		h.extent(), share(h.Plan.Confidence), stats.ConfirmingNights, share(h.Plan.Margin/2),
+		h.extent(), share(h.Plan.Confidence), changepoint.ConfirmingRuns, share(h.Plan.Margin/2),
 	))
 	groups, names := h.groups(), h.names()
 	for _, g := range groups {

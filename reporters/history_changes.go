@@ -10,6 +10,7 @@ import (
 
 	"github.com/optbench/optbench/results/history"
 	"github.com/optbench/optbench/stats"
+	"github.com/optbench/optbench/stats/changepoint"
 )
 
 // A namedChange is a row of a table of changes.
@@ -77,7 +78,7 @@ func (h History) changeRow(c namedChange) gridRow {
 	if c.Verdict == stats.Unresolved {
 		verdict = "moved"
 	}
-	if c.Kind == stats.Creep {
+	if c.Kind == changepoint.Creep {
 		run, verdict = fmt.Sprintf("%d-%d", c.Run, c.To), verdict+", creep"
 	}
 	if c.Accepted() {
@@ -102,7 +103,7 @@ func (h History) remarksOn(c history.Change) (remarks []string) {
 	if c.Verdict == stats.Unresolved {
 		remarks = append(remarks, "nothing says which way is good; add a line such as `Unit NAME better=higher`")
 	}
-	if c.Kind == stats.Step && (c.From < c.Run-1 || c.To > c.Run) {
+	if c.Kind == changepoint.Step && (c.From < c.Run-1 || c.To > c.Run) {
 		text := fmt.Sprintf("the step at run %d came after run %d and by run %d", c.Run, c.From, c.To)
 		remarks = append(remarks, text)
 	}

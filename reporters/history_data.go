@@ -10,6 +10,7 @@ import (
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/history"
 	"github.com/optbench/optbench/stats"
+	"github.com/optbench/optbench/stats/changepoint"
 )
 
 type jsonHistory struct {
@@ -48,7 +49,7 @@ type jsonSeries struct {
 
 type jsonChange struct {
 	Index      int              `json:"index"`
-	Kind       stats.ChangeKind `json:"kind"`
+	Kind       changepoint.Kind `json:"kind"`
 	Ratio      number           `json:"ratio"`
 	Lo         number           `json:"lo"`
 	Hi         number           `json:"hi"`

@@ -70,7 +70,7 @@ type Comparison struct {
 }
 
 func unknown(n int) Comparison {
-	none := unbounded(math.NaN())
+	none := Unbounded(math.NaN())
 	return Comparison{
 		Ratio: none, Verdict: Unresolved, P: math.NaN(), N: n, Typical: none, OneSided: none,
 		Totals: Totals{Ratio: math.NaN(), Interval: none, P: math.NaN()},
@@ -140,14 +140,14 @@ type estimate interface {
 	interval(alpha float64) Interval
 }
 
-// bound gives the typical ratio of n rounds its two intervals.
+// bound returns the typical ratio of n rounds its two intervals.
 func (p Plan) bound(e estimate, n int) Comparison {
 	simultaneous, pValue := e.at(p.alpha(n))
 	oneSided := e.interval(p.oneSidedAlpha(n))
-	return Comparison{N: n, P: pValue, Typical: simultaneous.apply(math.Exp), OneSided: oneSided.apply(math.Exp)}
+	return Comparison{N: n, P: pValue, Typical: simultaneous.Apply(math.Exp), OneSided: oneSided.Apply(math.Exp)}
 }
 
-// compareTotals serves rounds with zeros, which have no logarithm. Rare events
+// compareTotals compares rounds that have zeros, which have no logarithm. Rare events
 // are best judged by their totals anyway.
 func (p Plan) compareTotals(rounds []Round) Comparison {
 	n := len(rounds)
@@ -162,10 +162,11 @@ func (p Plan) compareTotals(rounds []Round) Comparison {
 	c.Typical, c.OneSided, c.P = c.Totals.Interval, c.Totals.Interval, c.Totals.P
 	c = p.Judge(c)
 
-	// Always something against always nothing has no ratio to bound, only signs.
+	// If one side is always zero and the other never is, there is no ratio to bound. The sign test decides.
 	signs := math.Ldexp(2, -n)
 	switch {
 	case signs > p.alpha(n):
+		// There are too few rounds for it.
 	case all(func(r Round) bool { return r.Variant > 0 && r.Baseline == 0 }):
 		c.P, c.Verdict = signs, Worse
 	case all(func(r Round) bool { return r.Variant == 0 && r.Baseline > 0 }):
@@ -175,9 +176,10 @@ func (p Plan) compareTotals(rounds []Round) Comparison {
 	return c
 }
 
-// Judge gives c the verdict that follows under the plan's margin.
+// Judge returns c the verdict that follows under the plan's margin.
 func (p Plan) Judge(c Comparison) Comparison {
-	verdict, placement := Same, c.Place(Within(p.Margin))
+	verdict := Same
+	placement := c.Place(Within(p.Margin))
 	if placement.Side != Inside {
 		change := c.Place(Within(p.Margin / 2))
 		switch change.Side {
@@ -198,8 +200,8 @@ func (p Plan) Judge(c Comparison) Comparison {
 	return c
 }
 
-// verdictOn judges an interval that has no rounds behind it, and so no tail.
-func (p Plan) verdictOn(ratio Interval) Verdict {
+// VerdictOn judges an interval that has no rounds behind it, and so no tail.
+func (p Plan) VerdictOn(ratio Interval) Verdict {
 	c := exactly(ratio.Center, 1)
 	c.Typical, c.Totals.Interval = ratio, ratio
 	return p.Judge(c).Verdict
@@ -207,13 +209,13 @@ func (p Plan) verdictOn(ratio Interval) Verdict {
 
 // Unbounded is c without its intervals, and so without a verdict.
 func (c Comparison) Unbounded() Comparison {
-	none := unbounded(c.Ratio.Center)
-	c.Ratio, c.Typical, c.OneSided, c.Totals.Interval = none, none, none, unbounded(c.Totals.Ratio)
+	none := Unbounded(c.Ratio.Center)
+	c.Ratio, c.Typical, c.OneSided, c.Totals.Interval = none, none, none, Unbounded(c.Totals.Ratio)
 	c.Verdict, c.Tail = Unresolved, true
 	return c
 }
 
-// Inverse is c with its two sides swapped, but for the verdict.
+// Inverse is c with its two sides swapped. The verdict is left as it is.
 func (c Comparison) Inverse() Comparison {
 	c.Ratio, c.Typical, c.OneSided = c.Ratio.Inverse(), c.Typical.Inverse(), c.OneSided.Inverse()
 	c.Totals.Ratio, c.Totals.Interval = 1/c.Totals.Ratio, c.Totals.Interval.Inverse()

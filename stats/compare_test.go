@@ -11,7 +11,7 @@ import (
 
 var usual = Plan{Margin: 0.02, Confidence: 0.95, Comparisons: 1, Sequential: true}
 
-// paired gives each round a layout of its own.
+// paired returns each round a layout of its own.
 func paired(variant, baseline []float64) []Round {
 	rounds := make([]Round, len(variant))
 	for i := range rounds {
@@ -20,7 +20,7 @@ func paired(variant, baseline []float64) []Round {
 	return rounds
 }
 
-// noisy gives n rounds, each with the ratio of its number and 0.2% of noise.
+// noisy returns n rounds, each with the ratio of its number and 0.2% of noise.
 func noisy(n int, ratio func(round int) float64) []Round {
 	r := rand.New(rand.NewPCG(3, 4))
 	rounds := make([]Round, n)
@@ -163,7 +163,7 @@ func TestVerdictsFollowTheMargin(t *testing.T) {
 		{0.97, 0.988, Better}, {0.97, 0.995, Unresolved}, {0.9, 1.1, Unresolved}, {math.NaN(), math.NaN(), Unresolved},
 	} {
 		center := (test.lo + test.hi) / 2
-		if got := usual.verdictOn(Interval{center, test.lo, test.hi}); got != test.want {
+		if got := usual.VerdictOn(Interval{center, test.lo, test.hi}); got != test.want {
 			t.Errorf("%v to %v: %s, want %s", test.lo, test.hi, got, test.want)
 		}
 	}

@@ -20,7 +20,7 @@ import (
 func (p Plan) Difference(variant, baseline []float64, whole, grain float64) (Interval, Verdict) {
 	differences := floats.SubTo(make([]float64, len(variant)), variant, baseline)
 	if len(differences) < p.MinRounds() {
-		return unbounded(stat.Mean(differences, nil)), Unresolved
+		return Unbounded(stat.Mean(differences, nil)), Unresolved
 	}
 	alpha := p.alpha(len(differences))
 	iv, _ := newMean(differences).at(alpha)

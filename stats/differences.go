@@ -62,7 +62,7 @@ func (d differences) nthNearEstimate(k int) (value float64, ok bool) {
 	return listed[k-below], true
 }
 
-// thinned gives evenly spaced quantiles of a sorted sample.
+// thinned returns evenly spaced quantiles of a sorted sample.
 func thinned(sorted []float64) []float64 {
 	thin := make([]float64, len(sorted)/thinning)
 	for i := range thin {

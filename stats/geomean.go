@@ -32,24 +32,24 @@ func (p Plan) Quotient(variant, other Comparison) Comparison {
 	// It is the square of the geometric mean of the one and the inverse of the other.
 	c := p.Geomean([]Comparison{variant, other.Inverse()})
 	square := func(x float64) float64 { return x * x }
-	c.Typical, c.OneSided = c.Typical.apply(square), c.OneSided.apply(square)
-	c.Totals.Interval, c.Totals.Ratio = c.Totals.Interval.apply(square), square(c.Totals.Ratio)
+	c.Typical, c.OneSided = c.Typical.Apply(square), c.OneSided.Apply(square)
+	c.Totals.Interval, c.Totals.Ratio = c.Totals.Interval.Apply(square), square(c.Totals.Ratio)
 	c.Totals.Slack *= 2
 	c.N = min(variant.N, other.N)
 	return p.Judge(c)
 }
 
-// combine gives the geometric mean of one interval of each row.
+// combine returns the geometric mean of one interval of each row.
 func combine(rows []Comparison, intervalOf func(Comparison) Interval) Interval {
 	var center, below, above float64
 	n := float64(len(rows))
 	for _, row := range rows {
-		logs := intervalOf(row).apply(math.Log)
+		logs := intervalOf(row).Apply(math.Log)
 		center += logs.Center / n
 		below = math.Hypot(below, (logs.Center-logs.Lo)/n)
 		above = math.Hypot(above, (logs.Hi-logs.Center)/n)
 	}
-	return Interval{center, center - below, center + above}.apply(math.Exp)
+	return Interval{center, center - below, center + above}.Apply(math.Exp)
 }
 
 // DesignEffect is the factor by which the variance of a sum of rows exceeds what

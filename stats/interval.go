@@ -12,7 +12,8 @@ type Interval struct{ Center, Lo, Hi float64 }
 // Exactly is the interval of a value with no uncertainty.
 func Exactly(x float64) Interval { return Interval{x, x, x} }
 
-func unbounded(x float64) Interval { return Interval{x, math.NaN(), math.NaN()} }
+// Unbounded is the interval of an estimate whose uncertainty is unknown.
+func Unbounded(x float64) Interval { return Interval{x, math.NaN(), math.NaN()} }
 
 // Bounded reports whether both bounds are known.
 func (iv Interval) Bounded() bool { return !math.IsNaN(iv.Lo) && !math.IsNaN(iv.Hi) }
@@ -27,22 +28,23 @@ func (iv Interval) Spread() float64 {
 // Inverse is the interval of the reciprocal.
 func (iv Interval) Inverse() Interval { return Interval{1 / iv.Center, 1 / iv.Hi, 1 / iv.Lo} }
 
-// HalfWidth is that of a ratio's interval, in logarithms.
+// HalfWidth is half the width of a ratio's interval, in logarithms.
 func (iv Interval) HalfWidth() float64 { return math.Log(iv.Hi/iv.Lo) / 2 }
 
-func (iv Interval) apply(f func(float64) float64) Interval {
+// Apply returns the interval with an increasing function applied to its centre and its bounds.
+func (iv Interval) Apply(f func(float64) float64) Interval {
 	return Interval{f(iv.Center), f(iv.Lo), f(iv.Hi)}
 }
 
-// Median gives benchstat's median and interval. It leaves xs as it is.
+// Median returns benchstat's median and interval. It leaves xs as it is.
 func Median(xs []float64, confidence float64) Interval {
 	if len(xs) == 0 {
-		return unbounded(math.NaN())
+		return Unbounded(math.NaN())
 	}
 	ranks := medianRanks.get(medianQuery{len(xs), confidence})
 	center, lo, hi := ranks.SampleCI(moremath.Sample{Xs: sortedOf(xs), Sorted: true})
 	if math.IsInf(lo, 0) || math.IsInf(hi, 0) {
-		return unbounded(center)
+		return Unbounded(center)
 	}
 	return Interval{center, lo, hi}
 }

@@ -66,7 +66,7 @@ func (s layoutSample) stratifiedMean(values []float64) mean {
 	return stratifiedMean(s.byOffset(values))
 }
 
-// logRatios gives the rounds of each layout as logarithms of their ratios.
+// logRatios returns the rounds of each layout as logarithms of their ratios.
 func (s layoutSample) logRatios() [][]float64 {
 	logs := make([][]float64, len(s))
 	for i, rounds := range s {
@@ -81,14 +81,14 @@ func (s layoutSample) logRatios() [][]float64 {
 func mediansOf(groups [][]float64) []float64 {
 	medians := make([]float64, len(groups))
 	for i, group := range groups {
-		medians[i] = medianOf(group)
+		medians[i] = MedianOf(group)
 	}
 	return medians
 }
 
 // oftenRepeated reports whether more than a fifth of the layouts stood out and ran
-// again. They are then no outliers, but how the noise is. To correct only those
-// would draw each offset towards its first median, and hide that it had.
+// again. They are then not outliers, but a part of the noise. Correcting only those layouts
+// would pull each offset towards its first median, and make the interval too narrow.
 func (s layoutSample) oftenRepeated() bool {
 	repeated := 0
 	for _, rounds := range s {
@@ -111,7 +111,7 @@ func (s layoutSample) plannedOnly() layoutSample {
 }
 
 // CompareOverLayouts judges rounds that were spread over link layouts. Each
-// layout gives one estimate, the median of its rounds, and the interval is over
+// layout returns one estimate, the median of its rounds, and the interval is over
 // those, since more rounds of one layout only repeat its effect.
 //
 // The effects of the offsets cancel in a mean over all four, and in no median,
@@ -209,13 +209,13 @@ func (s layoutSample) outliers(logs [][]float64, medians []float64, margin float
 	const deviations = 5
 	var centers [Offsets]float64
 	for offset, stratum := range s.byOffset(medians) {
-		centers[offset] = medianOf(stratum)
+		centers[offset] = MedianOf(stratum)
 	}
 	distances := make([]float64, len(medians))
 	for i, x := range medians {
 		distances[i] = math.Abs(x - centers[s.offset(i)])
 	}
-	far := max(deviations*medianOf(distances), margin)
+	far := max(deviations*MedianOf(distances), margin)
 	for i, own := range logs {
 		settled := len(s[i]) > 2 || len(own) == 2 && math.Abs(own[0]-own[1]) <= far
 		if distances[i] > far && !settled {

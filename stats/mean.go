@@ -16,7 +16,7 @@ func newMean(xs []float64) mean {
 	return mean{center, stat.StdErr(sd, n), n - 1}
 }
 
-// stratifiedMean gives each stratum the same weight, whatever its size. Only
+// stratifiedMean returns each stratum the same weight, whatever its size. Only
 // the variance within the strata counts, with Satterthwaite's degrees of freedom.
 func stratifiedMean(strata [][]float64) mean {
 	var m mean
@@ -41,7 +41,7 @@ func (m mean) interval(alpha float64) Interval {
 	if m.center == 0 && m.error == 0 {
 		return Exactly(0)
 	}
-	half := student(alpha/2, m.freedom) * m.error
+	half := StudentQuantile(alpha/2, m.freedom) * m.error
 	return Interval{m.center, m.center - half, m.center + half}
 }
 
@@ -54,8 +54,8 @@ func (m mean) at(alpha float64) (Interval, float64) {
 	return m.interval(alpha), 2 * t.CDF(-math.Abs(m.center)/m.error)
 }
 
-// student gives the value that Student's t exceeds with a chance of alpha.
-func student(alpha, freedom float64) float64 {
+// StudentQuantile returns the value that Student's t exceeds with a chance of alpha.
+func StudentQuantile(alpha, freedom float64) float64 {
 	return studentQuantiles.get(studentQuery{alpha, freedom})
 }
 

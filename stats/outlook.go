@@ -30,7 +30,7 @@ func (p Plan) MoreRounds(c Comparison) int {
 	return max(int(min(float64(c.N)*(shrink*shrink-1), 1e9)), NextLook(c.N)-c.N, 1)
 }
 
-// Drift gives the ratio of the last third of a series to its first, if that is
+// Drift returns the ratio of the last third of a series to its first, if that is
 // clearly more than chance and than the margin, and otherwise 1.
 func (p Plan) Drift(series []float64) float64 {
 	third := len(series) / 3

@@ -14,7 +14,7 @@ func Within(margin float64) Range { return Range{1 - margin, 1 + margin} }
 // A Side is where a ratio lies against a range.
 type Side int
 
-// The sides. Unplaced is that of an interval that crosses a bound, or has none.
+// The sides. An interval is Unplaced if it crosses a bound of the range, or is unbounded.
 const (
 	Unplaced Side = iota
 	Below
@@ -42,7 +42,7 @@ type Placement struct {
 	// Ratio is the interval that shows it.
 	Ratio Interval
 	// Tail says that the totals disagree with the typical round. If the side is
-	// known all the same, Ratio is that of the totals.
+	// known all the same, Ratio is the interval of the totals.
 	Tail bool
 }
 
@@ -59,9 +59,9 @@ func (c Comparison) RulesOut(limit float64) bool {
 }
 
 // HighestTotal is how high the ratio of the totals may be. Where they exceed the
-// typical round, slow executions have been seen, and may well be commoner than they
-// have been so far: of one that was seen once, four times as common. So that excess
-// counts four times, as far as the totals' one-sided bound.
+// typical round, slow executions have been seen, and may be more common than they
+// have been so far. One that was seen once may well be four times as common. So the excess
+// counts four times, but no further than the totals' one-sided bound.
 func (c Comparison) HighestTotal() float64 {
 	excess := math.Log(c.Totals.Ratio / c.Typical.Center)
 	if !(excess > 0) {
@@ -79,15 +79,16 @@ const leastTail = 0.02
 
 func (c Comparison) place(typical Interval, r Range) Placement {
 	total, totals := c.Totals.Ratio, c.Totals.Interval
-	agreed, side := r.side(total, c.HighestTotal()), r.side(typical.Lo, typical.Hi)
-	typicalDecides := side != Unplaced && side == agreed
+	totalsSide := r.side(total, c.HighestTotal())
+	side := r.side(typical.Lo, typical.Hi)
+	typicalDecides := side != Unplaced && side == totalsSide
 	departs := typical.excludes(total) || totals.excludes(typical.Center)
-	totalsDecide := departs && agreed != Unplaced && r.side(totals.Lo, totals.Hi) == agreed
+	totalsDecide := departs && totalsSide != Unplaced && r.side(totals.Lo, totals.Hi) == totalsSide
 	departure := math.Abs(math.Log(total / typical.Center))
 	switch {
 	case totalsDecide && (!typicalDecides || departure > notableTail):
 		// On a busy host the totals may only be sharper, since they leave out the disturbed rounds.
-		return Placement{Side: agreed, Ratio: totals, Tail: typical.excludes(total) || departure > leastTail}
+		return Placement{Side: totalsSide, Ratio: totals, Tail: typical.excludes(total) || departure > leastTail}
 	case typicalDecides:
 		return Placement{Side: side, Ratio: typical}
 	}
@@ -116,6 +117,6 @@ func (c Comparison) TailRounds(bound float64) int {
 	return MostTailRounds
 }
 
-// MissedTail gives the frequency of the commonest slow execution that so many
+// MissedTail returns the frequency of the commonest slow execution that so many
 // rounds may well have missed.
 func MissedTail(rounds int) float64 { return 1 - math.Pow(tailMiss, 1/float64(rounds)) }

@@ -58,13 +58,13 @@ func (p Plan) spending(n int) float64 {
 	return 0.9 * 4 / float64((k+4)*(k+5))
 }
 
-// rowAlpha is one row's part of the error rate, by Bonferroni's correction.
-func (p Plan) rowAlpha() float64 { return (1 - p.Confidence) / float64(max(p.Comparisons, 1)) }
+// RowAlpha is one row's part of the error rate, by Bonferroni's correction.
+func (p Plan) RowAlpha() float64 { return (1 - p.Confidence) / float64(max(p.Comparisons, 1)) }
 
 // alpha is the error rate of a simultaneous interval after n rounds.
-func (p Plan) alpha(n int) float64 { return p.rowAlpha() * p.spending(n) }
+func (p Plan) alpha(n int) float64 { return p.RowAlpha() * p.spending(n) }
 
-// oneSidedAlpha is that of an interval each of whose bounds may err at the full
+// oneSidedAlpha is the error rate of an interval each of whose bounds may err at the full
 // rate. A conclusion that needs every row's bound to hold needs no correction
 // for their number: it is an intersection-union test.
 func (p Plan) oneSidedAlpha(n int) float64 { return min(2*(1-p.Confidence)*p.spending(n), 0.99) }
@@ -76,7 +76,7 @@ func (p Plan) oneSidedAlpha(n int) float64 { return min(2*(1-p.Confidence)*p.spe
 // slow in all of n rounds, with a chance of 2/4ⁿ, and no method could tell.
 // That must fit in the row's error rate, or in a fifth of it if there are looks.
 func (p Plan) MinRounds() int {
-	alpha := p.rowAlpha()
+	alpha := p.RowAlpha()
 	if p.Sequential {
 		alpha /= 5
 	}

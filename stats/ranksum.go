@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// rankSumP gives benchstat's p-value for two sorted samples: that of the two-sided
+// rankSumP returns benchstat's p-value for two sorted samples: that of the two-sided
 // Mann-Whitney U test. Benchstat's own code works out the distribution of U anew for
 // each pair of samples, which takes longer than all else in a report.
 func rankSumP(xs, ys []float64) float64 {
@@ -41,6 +41,10 @@ func rankSumP(xs, ys []float64) float64 {
 	}
 	return benchmath.AssumeNothing.Compare(sample(xs), sample(ys)).P
 }
+
+// RankSumU returns the Mann-Whitney statistic of two sorted samples. That is the number
+// of pairs in which xs has the greater value, with each tie counted as a half.
+func RankSumU(xs, ys []float64) float64 { return float64(rankSamples(xs, ys, nil).twiceU) / 2 }
 
 // A ranking is what the U test needs to know of two samples.
 type ranking struct {
@@ -78,13 +82,13 @@ func rankSamples(xs, ys []float64, buffer []int) ranking {
 	return r
 }
 
-// untiedRankSums gives the lower half of [rankSumCDF] for two sizes of samples without ties.
+// untiedRankSums returns the lower half of [rankSumCDF] for two sizes of samples without ties.
 var untiedRankSums = memo[[2]int, []float64]{compute: func(sizes [2]int) []float64 {
 	n, m := sizes[0], sizes[1]
 	return slices.Clone(rankSumCDF(n, m, slices.Repeat([]int{1}, n+m), n*m))
 }}
 
-// rankSumCDF gives P(2U ≤ u) for each u up to limit, if n of n+m values are drawn at
+// rankSumCDF returns P(2U ≤ u) for each u up to limit, if n of n+m values are drawn at
 // random as the first sample. The values are tied in groups of the given sizes, in order.
 func rankSumCDF(n, m int, groups []int, limit int) []float64 {
 	// ways(k)[u] counts the ways to have drawn k of the values so far, with 2U = u.
@@ -117,7 +121,7 @@ func rankSumCDF(n, m int, groups []int, limit int) []float64 {
 	return cdf
 }
 
-// rankSumBound gives the largest U that is significant at alpha, or -1.
+// rankSumBound returns the largest U that is significant at alpha, or -1.
 func rankSumBound(n, m int, alpha float64) int { return rankSumBounds.get(rankSumQuery{n, m, alpha}) }
 
 type rankSumQuery struct {
@@ -129,7 +133,7 @@ var rankSumBounds = memo[rankSumQuery, int]{compute: func(q rankSumQuery) int {
 	n, m := q.n, q.m
 	cdf := moremath.UDist{N1: n, N2: m}.CDF
 	if n*m > 30*30 {
-		// Its tails are the heavier.
+		// The normal approximation has heavier tails than the exact distribution, so it errs on the safe side.
 		normal := distuv.Normal{
 			Mu:    float64(n) * float64(m) / 2,
 			Sigma: math.Sqrt(float64(n) * float64(m) * float64(n+m+1) / 12),

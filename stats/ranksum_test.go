@@ -9,7 +9,7 @@ import (
 	"golang.org/x/perf/benchmath"
 )
 
-// roundedNormals gives sorted samples. The coarser the step, the more of them are tied.
+// roundedNormals returns sorted samples. The coarser the step, the more of them are tied.
 func roundedNormals(random *rand.Rand, n int, center, step float64) []float64 {
 	xs := make([]float64, n)
 	for i := range xs {

@@ -26,7 +26,7 @@ func newShift(differences []float64, fewest int) shift {
 // prevents a verdict rather than causing one.
 func (s shift) interval(alpha float64) Interval {
 	if !s.enough {
-		return unbounded(s.center)
+		return Unbounded(s.center)
 	}
 	w := s.sorted
 	if drop := signedRankBounds.get(signedRankQuery{len(w), alpha}); drop >= 0 {
@@ -56,7 +56,7 @@ type signedRankQuery struct {
 	alpha   float64
 }
 
-// signedRankBounds gives the largest signed-rank statistic that is significant at alpha, or -1.
+// signedRankBounds returns the largest signed-rank statistic that is significant at alpha, or -1.
 var signedRankBounds = memo[signedRankQuery, int]{compute: func(q signedRankQuery) int {
 	count, cdf := q.samples*(q.samples+1)/2, signedRankCDF(q.samples)
 	return sort.Search(count/2, func(k int) bool { return 2*cdf(k) > q.alpha }) - 1
@@ -135,12 +135,12 @@ func selectRank(split splitter, k, count int, lo, hi float64) float64 {
 	return lo
 }
 
-// Past this size the normal approximation serves; its tails are the heavier.
+// Beyond this size the normal approximation is used. It has heavier tails, so it errs on the safe side.
 const maxExactRanks = 100
 
 var exactRanks = memo[int, []float64]{compute: exactSignedRanks}
 
-// signedRankCDF gives P(W ≤ k) for the signed-rank statistic of n values that
+// signedRankCDF returns P(W ≤ k) for the signed-rank statistic of n values that
 // are symmetric about zero.
 func signedRankCDF(n int) func(k int) float64 {
 	total := n * (n + 1) / 2

@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-// MeanOfFew gives the ratio that a few paired measurements have in common, at an error rate.
+// MeanOfFew returns the ratio that a few paired measurements have in common, at an error rate.
 // Pairs holds their logarithms, of which there must be at least one.
 //
 // So few say little of their own noise. Steps therefore holds the differences between
@@ -25,12 +25,12 @@ func MeanOfFew(pairs, steps []float64, alpha float64) Interval {
 		spread := floats.Norm(steps, 2) / math.Sqrt(n)
 		estimates = append(estimates, mean{center, stat.StdErr(spread, float64(len(pairs))), freedom})
 	}
-	narrowest := unbounded(center)
+	narrowest := Unbounded(center)
 	for _, estimate := range estimates {
 		iv, _ := estimate.at(alpha / float64(len(estimates)))
 		if !narrowest.Bounded() || iv.Hi < narrowest.Hi {
 			narrowest = iv
 		}
 	}
-	return narrowest.apply(math.Exp)
+	return narrowest.Apply(math.Exp)
 }

@@ -54,3 +54,14 @@ func Sort(xs []float64) {
 		start = end
 	}
 }
+
+// middle returns the median of a sorted sample.
+func middle(sorted []float64) float64 { return sorted[(len(sorted)-1)/2]/2 + sorted[len(sorted)/2]/2 }
+
+// MedianOf returns the median of a sample, which it leaves as it is.
+func MedianOf(xs []float64) float64 {
+	// A small sample stays on the stack.
+	sorted := append(make([]float64, 0, 16), xs...)
+	slices.Sort(sorted)
+	return middle(sorted)
+}

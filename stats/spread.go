@@ -38,7 +38,8 @@ func LayoutSpread(executions []Execution) float64 {
 	centers := slices.Repeat([]float64{stat.Mean(firsts, nil)}, len(logs))
 	if sample.fewestPerOffset() >= 2 {
 		strata := sample.byOffset(firsts)
-		if variance = varianceBetween(strata); variance > 0 {
+		variance = varianceBetween(strata)
+		if variance > 0 {
 			var means [Offsets]float64
 			for offset, stratum := range strata {
 				means[offset] = stat.Mean(stratum, nil)
@@ -65,7 +66,8 @@ func againstNeighbours(executions []Execution) (rounds []Round) {
 	}
 	size := min(3*Offsets, len(planned))
 	// The window holds the planned values from start on, sorted.
-	window, start, at := slices.Sorted(slices.Values(planned[:size])), 0, 0
+	window := slices.Sorted(slices.Values(planned[:size]))
+	start, at := 0, 0
 	rounds = make([]Round, 0, len(executions))
 	for _, e := range executions {
 		if start < min(at-size/2, len(planned)-size) {

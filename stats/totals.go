@@ -14,12 +14,12 @@ type Totals struct {
 	Slack    float64
 	Interval Interval
 	P        float64
-	// Rounds counts those in the sums.
+	// Rounds counts the rounds that are in the sums.
 	Rounds int
 }
 
 // undisturbed leaves out the rounds in which other work took the CPU. If those
-// are most of them, that is how the host is, and all count.
+// are most of them, disturbance is normal for this host, and all rounds count.
 func undisturbed(rounds []Round) []Round {
 	if !slices.ContainsFunc(rounds, func(r Round) bool { return r.Disturbed }) {
 		return rounds
@@ -64,7 +64,7 @@ func (p Plan) totals(counted []Round, units [][]Round, n int, average func([]flo
 	if baseline > 0 {
 		t.Ratio = variant / baseline
 	}
-	t.Interval = unbounded(t.Ratio)
+	t.Interval = Unbounded(t.Ratio)
 	if !(t.Ratio > 0) || len(counted) < p.MinRounds() || len(units) < fewestUnits {
 		return t
 	}
@@ -77,6 +77,6 @@ func (p Plan) totals(counted []Round, units [][]Round, n int, average func([]flo
 	m := average(terms)
 	logs, pValue := m.at(p.alpha(n))
 	oneSided := m.interval(p.oneSidedAlpha(n))
-	t.Slack, t.Interval, t.P = oneSided.Hi-oneSided.Center, logs.apply(math.Exp), pValue
+	t.Slack, t.Interval, t.P = oneSided.Hi-oneSided.Center, logs.Apply(math.Exp), pValue
 	return t
 }

@@ -19,23 +19,24 @@ func (p Plan) CompareUnpaired(variant, baseline []float64) Comparison {
 	case min(v[0], b[0]) <= 0:
 		// Zero has no logarithm.
 		c.Totals.Ratio = ratioOfMeans(variant, baseline)
-		c.Typical = unbounded(c.Totals.Ratio)
+		c.Typical = Unbounded(c.Totals.Ratio)
 	default:
-		between := newShiftBetween(logsOf(v), logsOf(b), enough)
-		c.Typical = between.at(p.alpha(n)).apply(math.Exp)
-		c.OneSided = between.at(p.oneSidedAlpha(n)).apply(math.Exp)
+		between := newShiftBetween(Logs(v), Logs(b), enough)
+		c.Typical = between.at(p.alpha(n)).Apply(math.Exp)
+		c.OneSided = between.at(p.oneSidedAlpha(n)).Apply(math.Exp)
 		c.Totals.Ratio = ratioOfMeans(variant, baseline)
 	}
 	c.P = rankSumP(b, v)
 	c = p.Judge(c)
 	// Tied samples can make an interval narrower than their number warrants.
 	if c.Verdict.Moved() && c.P > 1-p.Confidence {
-		c.Typical, c.OneSided = unbounded(c.Typical.Center), unbounded(c.Typical.Center)
+		c.Typical, c.OneSided = Unbounded(c.Typical.Center), Unbounded(c.Typical.Center)
 		c = p.Judge(c)
 	}
-	// Always something against always nothing, as with allocations.
+	// One side may always be zero while the other never is, as with allocations.
 	switch {
 	case !enough || c.P > p.alpha(n):
+		// There are too few samples to tell.
 	case allZero(b) && v[0] > 0:
 		c.Verdict = Worse
 	case allZero(v) && b[0] > 0:
@@ -55,7 +56,8 @@ func ratioOfMeans(variant, baseline []float64) float64 {
 	return math.NaN()
 }
 
-func logsOf(xs []float64) []float64 {
+// Logs returns the natural logarithms of the values.
+func Logs(xs []float64) []float64 {
 	logs := make([]float64, len(xs))
 	for i, x := range xs {
 		if i > 0 && x == xs[i-1] {
@@ -79,10 +81,10 @@ func newShiftBetween(xs, ys []float64, enough bool) shiftBetween {
 	return shiftBetween{d, median(d.split, d.nth, d.count()), enough}
 }
 
-// at gives the interval at an error rate. Where ranks cannot reach that, it is Welch's.
+// at returns the interval at an error rate. Where ranks cannot reach that, it is Welch's.
 func (s shiftBetween) at(alpha float64) Interval {
 	if !s.enough {
-		return unbounded(s.center)
+		return Unbounded(s.center)
 	}
 	if drop := rankSumBound(len(s.xs), len(s.ys), alpha); drop >= 0 {
 		return Interval{s.center, s.nth(drop), s.nth(s.count() - 1 - drop)}

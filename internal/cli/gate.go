@@ -16,6 +16,7 @@ import (
 	"github.com/optbench/optbench/results/history"
 	"github.com/optbench/optbench/results/importers"
 	"github.com/optbench/optbench/stats"
+	"github.com/optbench/optbench/stats/changepoint"
 )
 
 func init() { register(gateCommand) }
@@ -142,7 +143,7 @@ func (flags *gateFlags) judgeFiles(cmd *cobra.Command, args []string) (err error
 	if err != nil && flags.history != "" {
 		return fmt.Errorf("--history: %w", err)
 	}
-	flags.noise = func(w *results.Workload, unit results.Unit) stats.Past {
+	flags.noise = func(w *results.Workload, unit results.Unit) changepoint.Past {
 		return noise.Past(w.Name, unit, cmp.Or(w.Models...))
 	}
 	return flags.show(cmd, run, nil)

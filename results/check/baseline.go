@@ -7,11 +7,11 @@ import (
 
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
-	"github.com/optbench/optbench/stats"
+	"github.com/optbench/optbench/stats/changepoint"
 )
 
 // Noise returns the earlier runs of a benchmark.
-type Noise func(w *results.Workload, unit results.Unit) stats.Past
+type Noise func(w *results.Workload, unit results.Unit) changepoint.Past
 
 // baselines allows for the noise between two files that were measured separately. Such files differ by more than their
 // own samples show. Earlier runs say by how much, and whether the old file is an outlier.
@@ -23,7 +23,7 @@ type baselines struct {
 }
 
 // past returns the earlier runs of a pair. It reports false if noise between runs does not affect the pair.
-func (b baselines) past(p pair) (past stats.Past, isNoisy bool) {
+func (b baselines) past(p pair) (past changepoint.Past, isNoisy bool) {
 	if !p.table.Unpaired || p.problem() != nil {
 		return past, false
 	}
@@ -58,13 +58,13 @@ func (b baselines) gainMargin(p pair) float64 {
 }
 
 // outlier reports whether the old side of a pair lies unusually far from the level of its history.
-func (b baselines) outlier(p pair) (stats.OddNight, bool) {
+func (b baselines) outlier(p pair) (changepoint.Outlier, bool) {
 	past, isNoisy := b.past(p)
-	if !isNoisy || past.Nights == nil {
-		return stats.OddNight{}, false
+	if !isNoisy || past.Runs == nil {
+		return changepoint.Outlier{}, false
 	}
-	summarise := func(c *results.Cell) stats.Night { return stats.Summarise(slices.Clone(c.Samples[p.unit])) }
-	return past.Odd(summarise(p.other()), summarise(p.cell), p.table.Plan.Margin/2)
+	summarise := func(c *results.Cell) changepoint.Summary { return changepoint.Summarise(slices.Clone(c.Samples[p.unit])) }
+	return past.Outlier(summarise(p.other()), summarise(p.cell), p.table.Plan.Margin/2)
 }
 
 // change compares a pair under a margin. If the history holds the old side and shows it to be an outlier,
@@ -77,7 +77,7 @@ func (b baselines) change(p pair, margin float64) *compare.Change {
 }
 
 // againstUsual compares a pair as if the old side's samples lay around the usual level.
-func againstUsual(p pair, odd stats.OddNight, margin float64) *compare.Change {
+func againstUsual(p pair, odd changepoint.Outlier, margin float64) *compare.Change {
 	baseline := *p.other()
 	samples := slices.Clone(baseline.Samples[p.unit])
 	floats.Scale(1/odd.Ratio, samples)

@@ -12,10 +12,10 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// An Acceptance is what a matrix says of a change.
+// An Acceptance is a matrix's entry for a change.
 type Acceptance struct {
 	Reason string
-	// UpTo is the most harm that it covers, or 0 for any.
+	// UpTo is the largest regression that it covers, or 0 for any.
 	UpTo float64
 	// Exceeded says that the change is larger than that, and so is not accepted.
 	Exceeded bool
@@ -33,10 +33,10 @@ type IdleEntry struct {
 	Lacks Lack
 }
 
-// A Lack is what a folder has none of.
+// A Lack says why a known change was not found.
 type Lack int
 
-// A known change names series and a run, at which they must have changed.
+// The folder has no series that the entry names, no run that it names, or no change at that run.
 const (
 	NoSeries Lack = iota
 	NoRun
@@ -47,7 +47,9 @@ const (
 // the one change that came with its run. Those that cover nothing go to r.Idle.
 func (r *Report) Accept(known []results.KnownChange) {
 	for _, k := range known {
-		runs, lacks, used := r.runsNamed(k.Run), NoSeries, false
+		runs := r.runsNamed(k.Run)
+		lacks := NoSeries
+		used := false
 		for _, t := range r.Trends {
 			if !t.isIn(k.Scope) {
 				continue
@@ -68,7 +70,7 @@ func (r *Report) Accept(known []results.KnownChange) {
 }
 
 // AcceptGated marks the new changes for the worse that a gate accepts, so that what
-// a pull request was allowed does not fail a later night. today serves runs with no date.
+// a pull request was allowed does not fail a later night. If the last run has no date, it is taken to be of today.
 func (r *Report) AcceptGated(accepted []results.Acceptance, today time.Time) {
 	day := cmp.Or(r.Runs[len(r.Runs)-1].Started, today).UTC().Format(time.DateOnly)
 	for _, a := range accepted {
@@ -101,7 +103,7 @@ func (s *Series) isIn(scope results.Scope) bool {
 	)
 }
 
-// changeWith gives the change that may have come with one of some runs, or nil. Of two, it gives the nearer.
+// changeWith returns the change that may have come with one of the runs, or nil. Of two, it returns the nearer.
 func (t *Trend) changeWith(runs []int) (found *Change) {
 	nearest := math.MaxInt
 	for i, c := range t.Changes {
@@ -117,8 +119,8 @@ func (t *Trend) changeWith(runs []int) (found *Change) {
 // shortestCommit is the length to which a report cuts a commit.
 const shortestCommit = 7
 
-// runsNamed gives the indexes of the runs that have a name as their day, their file or their commit.
-// A commit names only the first that had it, since what changed later is not its doing.
+// runsNamed returns the indexes of the runs that have a name as their day, their file or their commit.
+// A commit names only the first run that had it, since it cannot have caused a later change.
 func (h *History) runsNamed(name string) (runs []int) {
 	for i, run := range h.Runs {
 		ofDay := !run.Started.IsZero() && run.Started.UTC().Format(time.DateOnly) == name

@@ -35,7 +35,7 @@ func (h *History) Checked() int {
 	return max(len(h.Runs)-1, 0)
 }
 
-// MarkChecked records that all runs were checked, of which the first checked were before.
+// MarkChecked records that all runs were checked, of which the first checked ones had been checked before.
 func (h *History) MarkChecked(checked int) error {
 	b := bookmark{Latest: h.Runs[len(h.Runs)-1].File}
 	if checked > 0 {
@@ -48,7 +48,7 @@ func (h *History) MarkChecked(checked int) error {
 	return maybe.WriteFile(filepath.Join(h.Dir, bookmarkName), append(text, '\n'), 0o666)
 }
 
-// Blind says why the newest night cannot be judged, if it cannot.
+// Blind says why the newest run cannot be judged, if it cannot.
 func (h *History) Blind() error {
 	last := h.Runs[len(h.Runs)-1]
 	if !slices.ContainsFunc(h.Series, h.IsCurrent) {

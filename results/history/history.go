@@ -2,7 +2,7 @@
 // they changed.
 //
 // A run gives a series one point, however many samples it took: they share the
-// state of the host on that night, so they cannot show how nights differ.
+// state of the host at that time, so they cannot show how runs differ.
 package history
 
 import (
@@ -32,7 +32,7 @@ type Damage struct {
 	Err  error
 }
 
-// A Run is one night: a file, or the shards of one stored run.
+// A Run describes one run of a history: a file, or the shards of one stored run.
 type Run struct {
 	// File is relative to the folder.
 	File string
@@ -43,7 +43,7 @@ type Run struct {
 	// Unfinished marks a stored run that was cut short.
 	Unfinished bool
 
-	// setup holds what measured it, besides the code.
+	// setup holds the versions of its compilers and of its host's settings.
 	setup map[part]version
 }
 
@@ -101,7 +101,7 @@ type Point struct {
 	scatter float32
 }
 
-// Values gives those of the points.
+// Values returns the values of the points.
 func (s *Series) Values() []float64 {
 	values := make([]float64, len(s.Points))
 	for i, p := range s.Points {
@@ -110,5 +110,5 @@ func (s *Series) Values() []float64 {
 	return values
 }
 
-// Last gives the newest point.
+// Last returns the newest point.
 func (s *Series) Last() Point { return s.Points[len(s.Points)-1] }

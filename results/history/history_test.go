@@ -17,6 +17,7 @@ import (
 	"github.com/optbench/optbench/internal/testenv"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/stats"
+	"github.com/optbench/optbench/stats/changepoint"
 )
 
 var usual = stats.Plan{Margin: 0.02, Confidence: 0.95}
@@ -57,7 +58,7 @@ func one(variant string, seconds float64) map[*results.Cell]float64 {
 	return map[*results.Cell]float64{{Variant: variant, Status: results.OK}: seconds}
 }
 
-// pointsOf gives each series as "variant host runs", sorted.
+// pointsOf returns each series as "variant host runs", sorted.
 func pointsOf(h *History) string {
 	var all []string
 	for _, s := range h.Series {
@@ -291,7 +292,7 @@ func TestTigerBeetlesStepsAreFoundAndItsDipIsNot(t *testing.T) {
 	at := func(run int, verdict stats.Verdict) bool {
 		return slices.ContainsFunc(
 			changes,
-			func(c Change) bool { return c.Kind == stats.Step && c.Run == run && c.Verdict == verdict },
+			func(c Change) bool { return c.Kind == changepoint.Step && c.Run == run && c.Verdict == verdict },
 		)
 	}
 	if t.Logf("%+v", changes); !at(15, stats.Worse) || !at(71, stats.Better) || changes[0].Run < 15 {
@@ -344,7 +345,7 @@ func planted(all [][]float64, factor float64, within, every int) (found, trials 
 			isPlanted := func(c Change) bool { return c.Verdict == stats.Worse && c.From < at && at <= c.To }
 			r, trend := &Report{History: h, Plan: usual}, &Trend{Series: h.Series[i]}
 			r.Plan.Comparisons = len(all)
-			r.follow(trend, len(h.Runs), h.climates(r.Plan))
+			r.follow(trend, len(h.Runs), h.noiseModels(r.Plan))
 			if slices.ContainsFunc(trend.Changes, isPlanted) {
 				found++
 			}
@@ -377,7 +378,7 @@ func TestAJobFailsOnTheNightThatFirstListsAChange(t *testing.T) {
 			failed = append(failed, night)
 		}
 	}
-	if len(listed) == 0 || listed[0] < stepAt+stats.ConfirmingNights || !slices.Equal(failed, listed[:1]) {
+	if len(listed) == 0 || listed[0] < stepAt+changepoint.ConfirmingRuns || !slices.Equal(failed, listed[:1]) {
 		t.Errorf("listed on the nights %v, and failed on %v", listed, failed)
 	}
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/results/importers"
-	"github.com/optbench/optbench/stats"
+	"github.com/optbench/optbench/stats/changepoint"
 )
 
 // A Selection says what to load.
@@ -40,7 +40,7 @@ func Load(dir string, selection Selection) (*History, error) {
 	}
 	names = importers.Executions(dir, names)
 	l := loader{Selection: selection, series: map[Key]*Series{}, units: map[results.Unit]bool{}}
-	files := make([][]night, len(names))
+	files := make([][]loadedRun, len(names))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, name := range names {
@@ -53,7 +53,7 @@ func Load(dir string, selection Selection) (*History, error) {
 		return nil, err
 	}
 	h := &History{Dir: dir, Units: slices.Sorted(maps.Keys(l.units))}
-	nights := slices.DeleteFunc(slices.Concat(files...), func(n night) bool {
+	loaded := slices.DeleteFunc(slices.Concat(files...), func(n loadedRun) bool {
 		if errors.Is(n.err, importers.ErrNoResults) {
 			h.Ignored = append(h.Ignored, n.File)
 		} else if n.err != nil {
@@ -61,14 +61,14 @@ func Load(dir string, selection Selection) (*History, error) {
 		}
 		return n.err != nil
 	})
-	sortByDate(nights)
-	for _, n := range joinShards(dropCopies(nights)) {
+	sortByDate(loaded)
+	for _, n := range joinShards(dropCopies(loaded)) {
 		h.add(n)
 	}
 	return h, nil
 }
 
-// list gives the names of dir's files in natural order, each file once.
+// list returns the names of dir's files in natural order, each file once.
 func list(dir string, except []string) (names []string, err error) {
 	if info, err := os.Stat(dir); err != nil {
 		return nil, err
@@ -118,31 +118,34 @@ func realPath(path string) string {
 
 // sortByDate orders the runs that have a date. The others keep the places that
 // their names gave them.
-func sortByDate(nights []night) {
-	dated := slices.DeleteFunc(slices.Clone(nights), func(n night) bool { return n.Started.IsZero() })
-	slices.SortStableFunc(dated, func(a, b night) int { return a.Started.Compare(b.Started) })
-	for i, n := range nights {
+func sortByDate(loaded []loadedRun) {
+	dated := slices.DeleteFunc(slices.Clone(loaded), func(n loadedRun) bool { return n.Started.IsZero() })
+	slices.SortStableFunc(dated, func(a, b loadedRun) int { return a.Started.Compare(b.Started) })
+	for i, n := range loaded {
 		if !n.Started.IsZero() {
-			nights[i], dated = dated[0], dated[1:]
+			loaded[i] = dated[0]
+			dated = dated[1:]
 		}
 	}
 }
 
-func (h *History) add(n night) {
+func (h *History) add(n loadedRun) {
 	for _, o := range n.observations {
 		if len(o.series.Points) == 0 {
 			h.Series = append(h.Series, o.series)
 		} else if o.series.Last().Run == len(h.Runs) {
+			// Several shards measured this baseline. The first one counts.
 			continue
 		}
 		o.Run = len(h.Runs)
-		o.series.Points, o.series.Meaning = append(o.series.Points, o.Point), o.meaning
+		o.series.Points = append(o.series.Points, o.Point)
+		o.series.Meaning = o.meaning
 	}
 	h.Runs = append(h.Runs, n.Run)
 }
 
-// A night is a run, reduced to its points.
-type night struct {
+// A loadedRun is a run, or one shard of it, with the points that it adds to the series.
+type loadedRun struct {
 	*Run
 	observations []observation
 	err          error
@@ -161,32 +164,35 @@ type loader struct {
 	// mu guards the rest.
 	mu     sync.Mutex
 	series map[Key]*Series
-	// units says of each that was met whether Metrics names it.
+	// units holds every unit that was met, and says whether Metrics names it.
 	units map[results.Unit]bool
 }
 
-// read gives a night for a file, or for each shard in it, since each has a host of its own.
-func (l *loader) read(dir, name string) []night {
-	n := night{Run: &Run{File: name}}
+// read returns the run in a file. For joined shards it returns one for each, since each has its own host.
+func (l *loader) read(dir, name string) []loadedRun {
+	n := loadedRun{Run: &Run{File: name}}
 	if importers.IsProse(name) {
 		n.err = importers.ErrNoResults
-		return []night{n}
+		return []loadedRun{n}
 	}
 	file, err := importers.Read(filepath.Join(dir, name))
-	if n.err = err; err != nil {
-		return []night{n}
+	if err != nil {
+		n.err = err
+		return []loadedRun{n}
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if file.Runs != nil {
-		nights := make([]night, len(file.Runs))
+		loaded := make([]loadedRun, len(file.Runs))
 		for i, run := range file.Runs {
-			nights[i].Run = &Run{File: name}
-			l.observeStored(&nights[i], run)
+			loaded[i].Run = &Run{File: name}
+			l.observeStored(&loaded[i], run)
 		}
-		return nights
+		return loaded
 	}
-	n.Started, n.Commit, n.setup = file.Started, file.Commit, map[part]version{{compiler: true}: {name: file.Compiler}}
+	n.Started = file.Started
+	n.Commit = file.Commit
+	n.setup = map[part]version{{compiler: true}: {name: file.Compiler}}
 	n.observations = make([]observation, 0, len(file.Benchmarks))
 	for _, b := range file.Benchmarks {
 		if l.wants(b.Unit) || b.Primary || l.Metrics == nil {
@@ -196,7 +202,7 @@ func (l *loader) read(dir, name string) []night {
 			})
 		}
 	}
-	return []night{n}
+	return []loadedRun{n}
 }
 
 func (l *loader) wants(unit results.Unit) bool {
@@ -208,9 +214,12 @@ func (l *loader) wants(unit results.Unit) bool {
 	return wanted
 }
 
-func (l *loader) observeStored(n *night, run *results.Run) {
+func (l *loader) observeStored(n *loadedRun, run *results.Run) {
 	n.header = new(run.Header)
-	n.Started, n.Commit, n.Dirty, n.Unfinished = run.Started, run.Commit, run.Dirty, !run.Finished
+	n.Started = run.Started
+	n.Commit = run.Commit
+	n.Dirty = run.Dirty
+	n.Unfinished = !run.Finished
 	host := Host{run.Host.CPU, strings.TrimPrefix(run.Host.Arch+", "+compare.Plural(run.Host.CPUs, "CPU"), ", ")}
 	n.setup = map[part]version{
 		{name: "kernel", host: host}:   {name: run.Host.Kernel},
@@ -222,10 +231,9 @@ func (l *loader) observeStored(n *night, run *results.Run) {
 	var units []results.Unit
 	for _, w := range run.Workloads {
 		for _, cell := range w.Cells {
-			if facts := w.Facts(
-				cell,
-			); facts.Status != results.OK || cmp.Or(cell.Revision, facts.Revision) != "" ||
-				facts.Role == results.ControlRole {
+			facts := w.Facts(cell)
+			isOfBase := cmp.Or(cell.Revision, facts.Revision) != ""
+			if facts.Status != results.OK || isOfBase || facts.Role == results.ControlRole {
 				continue
 			}
 			units = units[:0]
@@ -245,19 +253,18 @@ func (l *loader) observeStored(n *night, run *results.Run) {
 	}
 }
 
-// observe adds a point to a night. It sorts samples. begin makes the series, if this is its first point.
-func (l *loader) observe(n *night, key Key, meaning results.Meaning, samples []float64, begin func() *Series) {
-	if samples = slices.DeleteFunc(samples, math.IsNaN); len(samples) == 0 {
+// observe adds a point to a run, and sorts the samples. The function begin makes the series if this is its first point.
+func (l *loader) observe(n *loadedRun, key Key, meaning results.Meaning, samples []float64, begin func() *Series) {
+	samples = slices.DeleteFunc(samples, math.IsNaN)
+	if len(samples) == 0 {
 		return
 	}
-	night := stats.Summarise(samples)
+	summary := changepoint.Summarise(samples)
 	s := l.series[key]
 	if s == nil {
 		s = begin()
 		l.series[key] = s
 	}
-	n.observations = append(
-		n.observations,
-		observation{s, meaning, Point{Value: night.Median, samples: int32(night.N), scatter: night.Scatter}},
-	)
+	point := Point{Value: summary.Median, samples: int32(summary.N), scatter: summary.Scatter}
+	n.observations = append(n.observations, observation{s, meaning, point})
 }

@@ -5,9 +5,10 @@ import (
 
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/stats"
+	"github.com/optbench/optbench/stats/changepoint"
 )
 
-// Noise knows how far benchmarks move from one night to the next by themselves.
+// Noise knows how far benchmarks move from one run to the next when nothing has changed.
 type Noise struct {
 	series map[noiseKey]*Series
 	// benchmarks counts those of the latest run, which share a gate's error rate.
@@ -19,14 +20,15 @@ type noiseKey struct {
 	unit     results.Unit
 }
 
-// LoadNoise reads a folder of earlier runs, but for the files at the paths in
+// LoadNoise reads a folder of earlier runs, except for the files at the paths in
 // except. Files that cannot be read are passed over.
 func LoadNoise(dir string, except []string) (*Noise, error) {
 	h, err := Load(dir, Selection{Except: except, Metrics: []string{"all"}})
 	if err != nil {
 		return nil, err
 	}
-	n, latest := &Noise{series: map[noiseKey]*Series{}}, map[[2]string]bool{}
+	n := &Noise{series: map[noiseKey]*Series{}}
+	latest := map[[2]string]bool{}
 	for _, s := range h.Series {
 		if s.Last().Run == len(h.Runs)-1 {
 			latest[s.rows] = true
@@ -45,7 +47,7 @@ func LoadNoise(dir string, except []string) (*Noise, error) {
 // tellsMore chooses between two series of one name and CPU model: the newer,
 // unless only the older is long enough.
 func tellsMore(s, other *Series) bool {
-	if long := len(s.Points) >= stats.FewestNights; long != (len(other.Points) >= stats.FewestNights) {
+	if long := len(s.Points) >= changepoint.FewestRuns; long != (len(other.Points) >= changepoint.FewestRuns) {
 		return long
 	}
 	return s.Last().Run > other.Last().Run
@@ -53,9 +55,9 @@ func tellsMore(s, other *Series) bool {
 
 func tidySpaces(s string) string { return strings.Join(strings.Fields(s), " ") }
 
-// Past gives the nights of a benchmark. The workload is named as importers.Load
+// Past returns the earlier runs of a benchmark. The workload is named as importers.Load
 // names it, and cpu is empty for files that name none. A nil Noise knows nothing.
-func (n *Noise) Past(workload string, unit results.Unit, cpu string) (past stats.Past) {
+func (n *Noise) Past(workload string, unit results.Unit, cpu string) (past changepoint.Past) {
 	if n == nil {
 		return past
 	}
@@ -63,7 +65,10 @@ func (n *Noise) Past(workload string, unit results.Unit, cpu string) (past stats
 	if s := n.series[noiseKey{workload, tidySpaces(cpu), unit}]; s != nil {
 		for _, p := range s.Points {
 			if p.Value > 0 {
-				past.Nights = append(past.Nights, stats.Night{Median: p.Value, N: int(p.samples), Scatter: p.scatter})
+				past.Runs = append(
+					past.Runs,
+					changepoint.Summary{Median: p.Value, N: int(p.samples), Scatter: p.scatter},
+				)
 			}
 		}
 	}

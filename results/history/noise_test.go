@@ -18,6 +18,7 @@ import (
 	"github.com/optbench/optbench/results/check"
 	"github.com/optbench/optbench/results/importers"
 	"github.com/optbench/optbench/stats"
+	"github.com/optbench/optbench/stats/changepoint"
 )
 
 func externalFile(t *testing.T, name string) []byte {
@@ -76,7 +77,7 @@ func TestMarginsPassUnchangedNightsAndCatchTenPercent(t *testing.T) {
 		judge := func() check.Outcome {
 			return check.JudgeGate(
 				run,
-				func(w *results.Workload, unit results.Unit) stats.Past { return noise.Past(w.Name, unit, "") },
+				func(w *results.Workload, unit results.Unit) changepoint.Past { return noise.Past(w.Name, unit, "") },
 			).Verdict
 		}
 		nights[judge()]++
@@ -133,7 +134,7 @@ func TestMarginsIgnoreStepsAndAccidentsButNotHabits(t *testing.T) {
 	} {
 		margin, nights := must(LoadNoise(goNights(t, "", test.levels), nil)).Past("A", results.Time, "").Margin()
 		if margin < test.lo || margin > test.hi ||
-			(nights == len(test.levels)) != (len(test.levels) >= stats.FewestNights) {
+			(nights == len(test.levels)) != (len(test.levels) >= changepoint.FewestRuns) {
 			t.Errorf("%s: a margin of %v from %d nights", name, margin, nights)
 		}
 	}
@@ -143,7 +144,7 @@ func TestMarginsAreFoundByNameAndCPU(t *testing.T) {
 	dir := goNights(t, "cpu: Xeon\npkg: p\n", flat(10, 100))
 	noise := must(LoadNoise(dir, []string{dir + "/../" + filepath.Base(dir) + "/night-9.txt"}))
 	for key, want := range map[[2]string]int{{"A", "Xeon"}: 9, {"A (p)", "Xeon"}: 9, {"A (q)", "Xeon"}: 0, {"A", "EPYC"}: 0} {
-		if nights := len(noise.Past(key[0], results.Time, key[1]).Nights); nights != want {
+		if nights := len(noise.Past(key[0], results.Time, key[1]).Runs); nights != want {
 			t.Errorf("%v has %d nights, not %d", key, nights, want)
 		}
 	}
@@ -159,9 +160,9 @@ func gateNights(dir string, paths []string, night int, oldFactor, newFactor floa
 		floats.Scale(oldFactor, w.Cells[0].Samples[results.Time])
 		floats.Scale(newFactor, w.Cells[1].Samples[results.Time])
 	}
-	return check.JudgeGate(run, func(w *results.Workload, unit results.Unit) stats.Past {
+	return check.JudgeGate(run, func(w *results.Workload, unit results.Unit) changepoint.Past {
 		past := noise.Past(w.Name, unit, "")
-		past.Nights[len(past.Nights)-1] = stats.Summarise(slices.Clone(w.Cells[0].Samples[unit]))
+		past.Runs[len(past.Runs)-1] = changepoint.Summarise(slices.Clone(w.Cells[0].Samples[unit]))
 		return past
 	}).Verdict
 }
@@ -199,7 +200,7 @@ func TestAnOddBaselineNeitherFailsNorHidesTheNextNight(t *testing.T) {
 func TestAnOddNightOfUnchangedGoDecidesNoGate(t *testing.T) {
 	dir, paths := unchangedGo(t)
 	outcomes := map[[2]float64]map[check.Outcome]int{{0.8, 1}: {}, {1.2, 1.1}: {}}
-	for night := stats.FewestNights; night < len(paths); night += 4 {
+	for night := changepoint.FewestRuns; night < len(paths); night += 4 {
 		for factors, counts := range outcomes {
 			counts[gateNights(dir, paths, night, factors[0], factors[1])]++
 		}

@@ -14,10 +14,11 @@ import (
 
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/stats"
+	"github.com/optbench/optbench/stats/changepoint"
 )
 
 // FewestRuns is the shortest series in which a change of a noisy metric can be confirmed.
-const FewestRuns = 2 * stats.ConfirmingNights
+const FewestRuns = 2 * changepoint.ConfirmingRuns
 
 // A Report is a history with its changes.
 type Report struct {
@@ -30,7 +31,7 @@ type Report struct {
 	Idle []IdleEntry
 }
 
-// A Trend is what became of a series.
+// A Trend is a series with the changes that were found in it.
 type Trend struct {
 	*Series
 	Changes []Change
@@ -43,7 +44,7 @@ type Trend struct {
 
 // A Change is a confirmed move of a series.
 type Change struct {
-	Kind stats.ChangeKind
+	Kind changepoint.Kind
 	// Run is the first after a step, or the first of creep. All of the change
 	// came after the run From, and by the run To. They index [History.Runs].
 	Run, From, To int
@@ -55,7 +56,7 @@ type Change struct {
 	Upgrades []Upgrade
 	// New says that the runs already checked did not show it.
 	New bool
-	// Acceptance is nil unless the matrix speaks of it.
+	// Acceptance is nil unless the matrix has an entry for it.
 	Acceptance *Acceptance
 }
 
@@ -80,30 +81,29 @@ func (h *History) Narrow(query string) error {
 		return !match.Any()
 	})
 	if len(h.Series) == 0 {
-		return fmt.Errorf(
-			"nothing matches %q; keys are .name, .fullname, .unit, /compiler, /flags, /PART, cpu and pkg",
-			query,
-		)
+		const keys = ".name, .fullname, .unit, /compiler, /flags, /PART, cpu and pkg"
+		return fmt.Errorf("nothing matches %q; keys are %s", query, keys)
 	}
 	return nil
 }
 
 // Analyse finds the changes, at the plan's margin, with its confidence over the
-// whole folder. Those that the first checked runs did not show are new.
+// whole folder. A change is new if the first checked runs did not show it.
 func (h *History) Analyse(plan stats.Plan, checked int) *Report {
 	r := &Report{History: h, Plan: plan}
 	r.Plan.Comparisons = 0
 	for _, s := range h.Series {
-		if r.Trends = append(r.Trends, &Trend{Series: s}); !s.Meaning.Exact && len(s.Points) >= FewestRuns {
+		r.Trends = append(r.Trends, &Trend{Series: s})
+		if !s.Meaning.Exact && len(s.Points) >= FewestRuns {
 			r.Plan.Comparisons++
 		}
 	}
-	climates := h.climates(r.Plan)
+	models := h.noiseModels(r.Plan)
 	var group sync.WaitGroup
 	for trends := range slices.Chunk(r.Trends, 1+len(r.Trends)/runtime.GOMAXPROCS(0)) {
 		group.Go(func() {
 			for _, t := range trends {
-				r.follow(t, checked, climates)
+				r.follow(t, checked, models)
 			}
 		})
 	}
@@ -112,17 +112,17 @@ func (h *History) Analyse(plan stats.Plan, checked int) *Report {
 	return r
 }
 
-func (r *Report) follow(t *Trend, checked int, climates []*stats.Climate) {
+func (r *Report) follow(t *Trend, checked int, models []*changepoint.NoiseModel) {
 	values := t.Values()
-	courseOf := func(nights int) stats.Course {
+	courseOf := func(runs int) changepoint.Course {
 		if t.Meaning.Exact {
-			return r.Plan.FollowExact(values[:nights])
+			return changepoint.FollowExact(r.Plan, values[:runs])
 		}
-		return r.Plan.Follow(values[:nights], climates[t.Points[nights-1].Run])
+		return changepoint.Follow(r.Plan, values[:runs], models[t.Points[runs-1].Run])
 	}
 	course := courseOf(len(values))
-	changes := course.Changes
-	news := stats.News(courseOf, changes, t.pointsBefore(checked), len(values))
+	changes := course.Moves
+	news := changepoint.NewMoves(courseOf, changes, t.pointsBefore(checked), len(values))
 	for i, c := range changes {
 		change := Change{
 			Kind: c.Kind, Run: t.Points[c.Index].Run, From: t.Points[c.First-1].Run, To: t.Points[c.Last].Run,
@@ -134,6 +134,7 @@ func (r *Report) follow(t *Trend, checked int, climates []*stats.Climate) {
 		case results.Unknown:
 			change.Verdict = stats.Unresolved
 		case results.Lower:
+			// The verdict already takes lower to be better.
 		}
 		for _, p := range t.parts() {
 			if upgrade, ok := r.upgrade(p, change.From, change.To); ok {
@@ -142,13 +143,13 @@ func (r *Report) follow(t *Trend, checked int, climates []*stats.Climate) {
 		}
 		t.Changes = append(t.Changes, change)
 	}
-	// Only the nights of the latest level say what is ordinary.
+	// Only the runs of the latest level say what is ordinary.
 	since := 0
 	if len(changes) > 0 {
 		latest := changes[len(changes)-1]
 		since = max(latest.Index, latest.Last-FewestRuns)
 	}
-	if ratio, departs := r.Plan.Departure(values, since); departs && r.IsCurrent(t.Series) {
+	if ratio, departs := changepoint.Departure(r.Plan, values, since); departs && r.IsCurrent(t.Series) {
 		t.Departure = ratio
 	}
 	t.Flat = course.Flat && t.Departure == 0
@@ -157,7 +158,7 @@ func (r *Report) follow(t *Trend, checked int, climates []*stats.Climate) {
 // IsCurrent reports whether the folder's last run measured s.
 func (h *History) IsCurrent(s *Series) bool { return s.Last().Run == len(h.Runs)-1 }
 
-// parts gives what bears on the series, besides its code.
+// parts returns the parts of the setup that can affect the series.
 func (s *Series) parts() []part {
 	if s.Variant == "" {
 		return []part{{compiler: true}}
@@ -166,7 +167,7 @@ func (s *Series) parts() []part {
 	return []part{{compiler, true, s.Host}, {"kernel", false, s.Host}, {"governor", false, s.Host}}
 }
 
-// upgrade says how a part differs between two runs, if both tell.
+// upgrade says how a part differs between two runs, if both runs recorded it.
 func (h *History) upgrade(p part, from, to int) (Upgrade, bool) {
 	old, next := h.Runs[from].setup[p], h.Runs[to].setup[p]
 	u := Upgrade{to, cmp.Or(p.name, "compiler"), old.name, next.name}
@@ -222,14 +223,14 @@ func (r *Report) Tally() (tally Tally) {
 	return tally
 }
 
-// Outline gives the shape of a series in at most width heights from 0 to 1, each
+// Outline returns the shape of a series in at most width heights from 0 to 1, each
 // the median of its runs. The scale spans a tenth of the values at least, so
 // that a steady series looks steady.
 func (s *Series) Outline(width int) []float64 {
 	values := s.Values()
 	heights := make([]float64, min(width, len(values)))
 	for i := range heights {
-		heights[i] = stats.Summarise(values[i*len(values)/len(heights) : (i+1)*len(values)/len(heights)]).Median
+		heights[i] = changepoint.Summarise(values[i*len(values)/len(heights) : (i+1)*len(values)/len(heights)]).Median
 	}
 	lo, hi := slices.Min(heights), slices.Max(heights)
 	span := cmp.Or(max(hi/2-lo/2, math.Abs(hi)/20), 1)

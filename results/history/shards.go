@@ -6,10 +6,10 @@ import (
 	"slices"
 )
 
-// dropCopies keeps one file of each stored run, one that finished if any did.
-func dropCopies(nights []night) []night {
-	best := map[string]night{}
-	for _, n := range nights {
+// dropCopies keeps one file for each stored run, and prefers a copy that is finished.
+func dropCopies(loaded []loadedRun) []loadedRun {
+	best := map[string]loadedRun{}
+	for _, n := range loaded {
 		if n.header == nil {
 			continue
 		}
@@ -17,26 +17,32 @@ func dropCopies(nights []night) []night {
 			best[n.header.ID] = n
 		}
 	}
-	return slices.DeleteFunc(nights, func(n night) bool { return n.header != nil && best[n.header.ID].Run != n.Run })
+	return slices.DeleteFunc(
+		loaded,
+		func(n loadedRun) bool { return n.header != nil && best[n.header.ID].Run != n.Run },
+	)
 }
 
-// joinShards makes one night of the shards of each run. Each keeps its own type of host.
+// joinShards makes one run of the shards that belong together. Each shard keeps its own type of host.
 //
-// Shards with no run ID look alike on every night until the code changes. There
-// a second attempt at a shard that finished starts the next night.
-func joinShards(files []night) (nights []night) {
-	var groups [][]night
+// Shards with no run ID look alike in every run until the code changes. For those,
+// a second attempt at a shard that has finished starts the next run.
+func joinShards(files []loadedRun) (loaded []loadedRun) {
+	var groups [][]loadedRun
 	open := map[string]int{}
 	for _, n := range files {
 		if n.header == nil || n.header.Shard == nil {
-			groups = append(groups, []night{n})
+			groups = append(groups, []loadedRun{n})
 			continue
 		}
-		// One run ID may have been given to what cannot be joined.
+		// Shards that cannot be joined may have been given the same run ID, so the key holds more than that.
 		shard := n.header.Shard
 		key := fmt.Sprint(n.header.ShardKey(), n.header.Inputs, shard.Split, shard.Count)
 		if g, ok := open[key]; ok {
-			i := slices.IndexFunc(groups[g], func(other night) bool { return other.header.Shard.Index == shard.Index })
+			i := slices.IndexFunc(
+				groups[g],
+				func(other loadedRun) bool { return other.header.Shard.Index == shard.Index },
+			)
 			switch {
 			case i < 0:
 				groups[g] = append(groups[g], n)
@@ -48,21 +54,20 @@ func joinShards(files []night) (nights []night) {
 				continue
 			}
 		}
-		open[key], groups = len(groups), append(groups, []night{n})
+		open[key] = len(groups)
+		groups = append(groups, []loadedRun{n})
 	}
 	for _, group := range groups {
 		n := group[0]
 		for _, other := range group[1:] {
-			n.observations, n.Unfinished = append(
-				n.observations,
-				other.observations...), n.Unfinished ||
-				other.Unfinished
+			n.observations = append(n.observations, other.observations...)
+			n.Unfinished = n.Unfinished || other.Unfinished
 			maps.Copy(n.setup, other.setup)
 		}
 		if n.header != nil && n.header.Shard != nil && len(group) < n.header.Shard.Count {
 			n.Unfinished = true
 		}
-		nights = append(nights, n)
+		loaded = append(loaded, n)
 	}
-	return nights
+	return loaded
 }

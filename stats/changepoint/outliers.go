@@ -1,4 +1,4 @@
-package stats
+package changepoint
 
 import (
 	"math"
@@ -7,19 +7,21 @@ import (
 	moremath "github.com/aclements/go-moremath/stats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/optbench/optbench/stats"
 )
 
 // Fitted levels assume noise with light tails. On a pool in which one host in
-// ten is slow, three slow nights in a row would pass for a step. So wherever a
-// series has such odd nights, a change must also hold in its ranks. A short series
-// may have none but those three, so it must also outlast the spells of its [Climate].
+// ten is slow, three slow runs in a row would pass for a step. So wherever a
+// series has such outliers, a change must also hold in its ranks. A short series
+// may have none but those three, so it must also outlast the streaks of its [NoiseModel].
 
-// neighbourhood is how many nights on each side of a jump bear on it.
+// neighbourhood is how many runs on each side of a jump bear on it.
 const neighbourhood = 100
 
-// oddNights counts those near b's start that left their level, or their
-// neighbours, by most of the jump from a.
-func (k *track) oddNights(a, b piece) (count int) {
+// outliersNear counts the runs near b's start that differ from their level, or from
+// their neighbours, by most of the jump from a to b.
+func (k *track) outliersNear(a, b piece) (count int) {
 	for i := max(b.start-neighbourhood, 0); i < min(b.start+neighbourhood, len(k.raw)); i++ {
 		off := math.Abs(k.raw[i] - k.smooth[i])
 		for _, p := range []piece{a, b} {
@@ -34,29 +36,29 @@ func (k *track) oddNights(a, b piece) (count int) {
 	return count
 }
 
-// luck gives the chance that odd nights alone set b apart from a, or a bound on
+// chanceOfNoise returns the chance that outliers alone set b apart from a, or a bound on
 // it that is as good at deciding against alpha.
-func (k *track) luck(a, b piece, alpha float64) float64 {
+func (k *track) chanceOfNoise(a, b piece, alpha float64) float64 {
 	jump := a.jumpTo(b)
 	halfway := a.at(a.end-1) + jump/2
 	early, late := k.countBeyond(a, halfway, -jump), k.countBeyond(b, halfway, jump)
-	s := spell{size: math.Abs(jump), nights: max(min(early, late), 1)}
-	if k.oddNights(a, b) == 0 {
+	s := streak{size: math.Abs(jump), runs: max(min(early, late), 1)}
+	if k.outliersNear(a, b) == 0 {
 		s.calm = max(early, late)
-		return k.climate.chanceOf(s)
+		return k.model.chanceOf(s)
 	}
-	// Ranks tell best of a small step, and a count of a step that odd nights overshoot.
+	// The rank test is better for a small step. Fisher's test is better for a step that outliers overshoot.
 	p := k.rankTest(a, b, alpha)
 	if p > alpha {
-		p = min(p, 2*fisher(early, a.nights(), late, b.nights()))
+		p = min(p, 2*fisher(early, a.runs(), late, b.runs()))
 	}
 	if p > alpha {
 		return p
 	}
-	return k.climate.chanceOf(s)
+	return k.model.chanceOf(s)
 }
 
-// countBeyond counts the nights of a piece that lie on one side of a value, as sign does of zero.
+// countBeyond counts the runs of a piece that lie on one side of a value, as sign does of zero.
 func (k *track) countBeyond(p piece, value, sign float64) (count int) {
 	for _, y := range k.raw[p.start:p.end] {
 		if (y-value)*sign > 0 {
@@ -66,7 +68,7 @@ func (k *track) countBeyond(p piece, value, sign float64) (count int) {
 	return count
 }
 
-// fisher gives the two-sided p-value of Fisher's exact test, if low of n nights are
+// fisher returns the two-sided p-value of Fisher's exact test, if low of n runs are
 // on one side of a value, and high of the next m are on the other.
 func fisher(low, n, high, m int) float64 {
 	lows := moremath.HypergeometicDist{N: n + m, K: low + m - high, Draws: m}
@@ -77,7 +79,7 @@ func fisher(low, n, high, m int) float64 {
 	return 2 * p
 }
 
-// rankTest gives the p-value of the Mann-Whitney test, exactly only where that may decide against alpha.
+// rankTest returns the p-value of the Mann-Whitney test, exactly only where that may decide against alpha.
 func (k *track) rankTest(a, b piece, alpha float64) float64 {
 	// A slope is not taken out, since it may itself be fitted to a streak.
 	reach := func(p piece) int {
@@ -86,16 +88,15 @@ func (k *track) rankTest(a, b piece, alpha float64) float64 {
 		}
 		return 3 * neighbourhood
 	}
-	// The nights between the two go to the later, so that none is overlooked.
+	// The runs between the two go to the later, so that none is overlooked.
 	before := slices.Sorted(slices.Values(k.raw[max(a.start, a.end-reach(a)):a.end]))
 	after := slices.Sorted(slices.Values(k.raw[a.end:min(b.end, b.start+reach(b))]))
 	if a.jumpTo(b) < 0 {
 		before, after = after, before
 	}
-	notAbove, _, _ := differences{after, before}.split(0)
-	below, _, _ := differences{after, before}.split(-math.SmallestNonzeroFloat64)
-	u, n, m := math.Ceil(float64(notAbove+below)/2), float64(len(before)), float64(len(after))
-	// The normal tail is the heavier, by far for a few nights against many.
+	u := math.Ceil(stats.RankSumU(before, after))
+	n, m := float64(len(before)), float64(len(after))
+	// The normal tail is the heavier, by far for a few runs against many.
 	p := 2 * distuv.Normal{Mu: n * m / 2, Sigma: math.Sqrt(n * m * (n + m + 1) / 12)}.CDF(u+0.5)
 	if p > alpha && p < 0.1 && n*m*u < 2e5 {
 		return 2 * moremath.UDist{N1: len(before), N2: len(after)}.CDF(u)
@@ -103,42 +104,45 @@ func (k *track) rankTest(a, b piece, alpha float64) float64 {
 	return p
 }
 
-// absorbStreaks joins to its neighbour each level that may be luck, the likeliest first.
+// absorbStreaks joins to its neighbour each level that may be only noise, the likeliest first.
 func (k *track) absorbStreaks(pieces []piece, alpha float64) []piece {
-	lucks := make([]float64, len(pieces))
+	chances := make([]float64, len(pieces))
 	review := func(from, to int) {
 		for i := max(from, 1); i < min(to, len(pieces)); i++ {
 			a, b := pieces[i-1], pieces[i]
 			// Where a slope sets off from a level there is no jump to explain.
-			if lucks[i] = 0; !a.sloped && !b.sloped || math.Abs(a.jumpTo(b)) > 3*k.noise[b.start] {
-				lucks[i] = k.luck(a, b, alpha)
+			chances[i] = 0
+			if !a.sloped && !b.sloped || math.Abs(a.jumpTo(b)) > 3*k.noise[b.start] {
+				chances[i] = k.chanceOfNoise(a, b, alpha)
 			}
 		}
 	}
 	review(0, len(pieces))
-	for len(pieces) > 1 && slices.Max(lucks) > alpha {
-		i := slices.Index(lucks, slices.Max(lucks))
+	for len(pieces) > 1 && slices.Max(chances) > alpha {
+		i := slices.Index(chances, slices.Max(chances))
 		// The newest level may yet last, so it must not blur the one before.
-		if pieces[i].end < len(k.raw) || pieces[i].nights() > pieces[i-1].nights() {
+		if pieces[i].end < len(k.raw) || pieces[i].runs() > pieces[i-1].runs() {
 			pieces[i-1], _ = k.best(pieces[i-1].start, pieces[i].end, k.price())
 		}
-		pieces, lucks = slices.Delete(pieces, i, i+1), slices.Delete(lucks, i, i+1)
+		pieces = slices.Delete(pieces, i, i+1)
+		chances = slices.Delete(chances, i, i+1)
 		review(i-1, i+1)
 	}
 	return pieces
 }
 
-// trends reports whether the nights around two corners move as sign does, by
+// trends reports whether the runs around two corners move as sign does, by
 // Spearman's test.
 func (k *track) trends(a, b corner, sign, alpha float64) bool {
-	span := b.night - a.night
-	ys := k.raw[max(a.start, a.night-span):min(b.end, b.night+1+span)]
+	span := b.run - a.run
+	ys := k.raw[max(a.start, a.run-span):min(b.end, b.run+1+span)]
 	sorted := slices.Sorted(slices.Values(ys))
-	nights, ranks := make([]float64, len(ys)), make([]float64, len(ys))
+	runs, ranks := make([]float64, len(ys)), make([]float64, len(ys))
 	for i, y := range ys {
 		rank, _ := slices.BinarySearch(sorted, y)
-		nights[i], ranks[i] = float64(i), float64(rank)
+		runs[i], ranks[i] = float64(i), float64(rank)
 	}
-	r, freedom := stat.Correlation(nights, ranks, nil)*math.Copysign(1, sign), float64(len(ys)-2)
-	return r*math.Sqrt(freedom) > student(alpha/2, freedom)*math.Sqrt(max(1-r*r, 0))
+	r := stat.Correlation(runs, ranks, nil) * math.Copysign(1, sign)
+	freedom := float64(len(ys) - 2)
+	return r*math.Sqrt(freedom) > stats.StudentQuantile(alpha/2, freedom)*math.Sqrt(max(1-r*r, 0))
 }

@@ -1,4 +1,4 @@
-package stats
+package changepoint
 
 import (
 	"math"
@@ -7,20 +7,22 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/optbench/optbench/stats"
 )
 
-// Noise that lasts from night to night looks like a change of level, and a month
-// of nights cannot say how long it lasts. So no one estimate is trusted. The pieces
+// Noise that lasts from run to run looks like a change of level, and a month
+// of runs cannot say how long it lasts. So no one estimate is trusted. The pieces
 // are fitted under each of several correlations, by generalised least squares with
 // first-order autoregressive errors, and an interval is the Bayesian average of those fits.
 
-// correlations are those of successive nights' noise that are entertained.
+// correlations are those of successive runs' noise that are entertained.
 var correlations = [...]float64{0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9, 0.97}
 
 // odds holds a weight for each of the correlations.
 type odds [len(correlations)]float64
 
-// times gives the product of two sets of weights, scaled to a sum of one.
+// times returns the product of two sets of weights, scaled to a sum of one.
 func (o odds) times(other odds) odds {
 	floats.Mul(o[:], other[:])
 	floats.Scale(1/floats.Sum(o[:]), o[:])
@@ -40,11 +42,11 @@ type correlatedFit struct {
 	precision mat.BandCholesky
 	// correction is what it adds to the pieces' own parameters.
 	correction mat.VecDense
-	// variance is that of the part of a night's noise that is new, in units of the track's.
+	// variance is that of the part of a run's noise that is new, in units of the track's.
 	variance float64
 }
 
-// A term is one night of a regression, in units of its noise.
+// A term is one run of a regression, in units of its noise.
 type term struct {
 	piece                 int
 	mean, slope, residual float64
@@ -57,7 +59,7 @@ type crossProducts struct {
 	squares          float64
 }
 
-// bandwidth is how far apart the parameters of two successive nights can be.
+// bandwidth is how far apart the parameters of two successive runs can be.
 const bandwidth = 3
 
 func newCrossProducts(pieces int) crossProducts {
@@ -93,25 +95,25 @@ func (c *crossProducts) addScaled(factor float64, other crossProducts) {
 
 // regress needs a piece at least.
 func (k *track) regress(pieces []piece) *regression {
-	// The inverse of an autoregression's covariance is made of these three. Nights
+	// The inverse of an autoregression's covariance is made of these three. Runs
 	// that no piece holds cut the series into stretches, each with two ends.
 	own, neighbours, ends := newCrossProducts(len(pieces)), newCrossProducts(len(pieces)), newCrossProducts(len(pieces))
 	r := new(regression)
 	var previous term
 	stretches := 0
 	for i, p := range pieces {
-		r.freedom += float64(p.nights() - 1)
+		r.freedom += float64(p.runs() - 1)
 		if p.sloped {
 			r.freedom--
 		}
-		for night := p.start; night < p.end; night++ {
-			weight := 1 / k.noise[night]
-			t := term{piece: i, mean: weight, residual: weight * (k.tamed[night] - p.at(night))}
+		for run := p.start; run < p.end; run++ {
+			weight := 1 / k.noise[run]
+			t := term{piece: i, mean: weight, residual: weight * (k.clipped[run] - p.at(run))}
 			if p.sloped {
-				t.slope = weight * (float64(night) - p.centre)
+				t.slope = weight * (float64(run) - p.centre)
 			}
 			own.add(t, t)
-			if night > p.start || i > 0 && pieces[i-1].end == night {
+			if run > p.start || i > 0 && pieces[i-1].end == run {
 				neighbours.add(previous, t)
 			} else {
 				ends.add(t, t)
@@ -138,7 +140,7 @@ func (k *track) regress(pieces []piece) *regression {
 	return r
 }
 
-// solve gives the logarithm of the restricted likelihood, less the term for the stretches' first nights.
+// solve returns the logarithm of the restricted likelihood, less the term for the stretches' first runs.
 func (f *correlatedFit) solve(sums crossProducts, pieces []piece, correlation, freedom float64) float64 {
 	size := len(sums.response)
 	for i, p := range pieces {
@@ -158,14 +160,14 @@ func (f *correlatedFit) solve(sums crossProducts, pieces []piece, correlation, f
 	// A trace of independent noise settles the matter for a series that has none of its own.
 	const trace = 0.01
 	variance := max(sums.squares-mat.Dot(response, &f.correction), 0)/freedom + trace*(1+correlation*correlation)
-	// The track's noise is known from the differences of successive nights, which imply this much.
+	// The track's noise is known from the differences of successive runs, which imply this much.
 	f.variance = max(variance, 1+correlation)
 	return -(f.precision.LogDet() + freedom*math.Log(variance)) / 2
 }
 
-// move gives the interval of the move from one corner to a later one. prior is
+// move returns the interval of the move from one corner to a later one. prior is
 // the odds of the correlations, as known from other series.
-func (r *regression) move(from, to corner, prior odds, alpha float64) Interval {
+func (r *regression) move(from, to corner, prior odds, alpha float64) stats.Interval {
 	centre := to.level() - from.level()
 	// Local estimates of noise are worth no more than this, however long the series.
 	m := mixture{freedom: min(r.freedom, 2*noiseBlock)}
@@ -181,7 +183,7 @@ func (r *regression) move(from, to corner, prior odds, alpha float64) Interval {
 			to.addTo(&contrast, 1)
 		}
 		if f.precision.SolveVecTo(&solved, &contrast) != nil {
-			return unbounded(centre)
+			return stats.Unbounded(centre)
 		}
 		m.parts = append(m.parts, component{
 			weight: weight,
@@ -190,9 +192,9 @@ func (r *regression) move(from, to corner, prior odds, alpha float64) Interval {
 		})
 	}
 	if m.parts == nil {
-		return unbounded(centre)
+		return stats.Unbounded(centre)
 	}
-	return Interval{centre, min(centre, -m.bound(-1, alpha/2)), max(centre, m.bound(1, alpha/2))}
+	return stats.Interval{Center: centre, Lo: min(centre, -m.bound(-1, alpha/2)), Hi: max(centre, m.bound(1, alpha/2))}
 }
 
 // addTo adds a multiple of the corner's level to a linear combination of parameters.
@@ -200,7 +202,7 @@ func (c corner) addTo(contrast *mat.VecDense, factor float64) {
 	data := contrast.RawVector().Data
 	data[2*c.index] += factor
 	if c.sloped {
-		data[2*c.index+1] += factor * (float64(c.night) - c.centre)
+		data[2*c.index+1] += factor * (float64(c.run) - c.centre)
 	}
 }
 
@@ -212,10 +214,10 @@ type mixture struct {
 
 type component struct{ weight, centre, scale float64 }
 
-// bound gives the value that the mixture, times sign, exceeds with a chance of alpha.
+// bound returns the value that the mixture, times sign, exceeds with a chance of alpha.
 func (m mixture) bound(sign, alpha float64) float64 {
 	lo, hi := math.Inf(1), math.Inf(-1)
-	reach := student(alpha, m.freedom)
+	reach := stats.StudentQuantile(alpha, m.freedom)
 	for _, c := range m.parts {
 		own := sign*c.centre + reach*c.scale
 		lo, hi = min(lo, own), max(hi, own)

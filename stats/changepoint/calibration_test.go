@@ -1,4 +1,4 @@
-package stats
+package changepoint
 
 import (
 	"fmt"
@@ -6,17 +6,19 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/optbench/optbench/stats"
 )
 
 // A noiseKind makes the logarithms of the noise of one series.
 type noiseKind struct {
 	name string
-	draw func(r *rand.Rand, nights int) []float64
+	draw func(r *rand.Rand, runs int) []float64
 }
 
 func independent(name string, next func(*rand.Rand) float64) noiseKind {
-	return noiseKind{name, func(r *rand.Rand, nights int) []float64 {
-		logs := make([]float64, nights)
+	return noiseKind{name, func(r *rand.Rand, runs int) []float64 {
+		logs := make([]float64, runs)
 		for i := range logs {
 			logs[i] = next(r)
 		}
@@ -25,8 +27,8 @@ func independent(name string, next func(*rand.Rand) float64) noiseKind {
 }
 
 func autoregressive(name string, deviation, correlation float64) noiseKind {
-	return noiseKind{name, func(r *rand.Rand, nights int) []float64 {
-		logs, state := make([]float64, nights), deviation*r.NormFloat64()
+	return noiseKind{name, func(r *rand.Rand, runs int) []float64 {
+		logs, state := make([]float64, runs), deviation*r.NormFloat64()
 		for i := range logs {
 			state = correlation*state + deviation*math.Sqrt(1-correlation*correlation)*r.NormFloat64()
 			logs[i] = state
@@ -35,10 +37,10 @@ func autoregressive(name string, deviation, correlation float64) noiseKind {
 	}}
 }
 
-// onPool adds to a kind of noise a share of nights on a host that is slower by a factor.
+// onPool adds to a kind of noise a share of runs on a host that is slower by a factor.
 func (k noiseKind) onPool(name string, share, factor float64) noiseKind {
-	return noiseKind{name, func(r *rand.Rand, nights int) []float64 {
-		logs := k.draw(r, nights)
+	return noiseKind{name, func(r *rand.Rand, runs int) []float64 {
+		logs := k.draw(r, runs)
 		for i := range logs {
 			if r.Float64() < share {
 				logs[i] += math.Log(factor)
@@ -48,7 +50,7 @@ func (k noiseKind) onPool(name string, share, factor float64) noiseKind {
 	}}
 }
 
-// around gives a series around the levels.
+// around returns a series around the levels.
 func (k noiseKind) around(r *rand.Rand, levels ...[]float64) []float64 {
 	values := slices.Concat(levels...)
 	for i, noise := range k.draw(r, len(values)) {
@@ -57,7 +59,7 @@ func (k noiseKind) around(r *rand.Rand, levels ...[]float64) []float64 {
 	return values
 }
 
-// series gives a count of series around the levels.
+// series returns a count of series around the levels.
 func (k noiseKind) series(r *rand.Rand, count int, levels ...[]float64) (all [][]float64) {
 	for range count {
 		all = append(all, k.around(r, levels...))
@@ -87,25 +89,25 @@ var (
 		autoregressive("3%, correlation 0.9", 0.03, 0.9),
 		quiet.onPool("two hosts", 0.5, 1.1),
 		correlated.onPool("correlated, slow host", 0.1, 1.2),
-		noiseKind{"a kind for each series", func(r *rand.Rand, nights int) []float64 {
-			return usualNoise[r.IntN(len(usualNoise))].draw(r, nights)
+		noiseKind{"a kind for each series", func(r *rand.Rand, runs int) []float64 {
+			return usualNoise[r.IntN(len(usualNoise))].draw(r, runs)
 		}},
 	)
 )
 
-// A folder holds series of equal length, and their climate after each count of nights.
+// A folder holds series of equal length, and their noise model after each count of runs.
 type folder struct {
-	plan     Plan
-	series   [][]float64
-	climates []*Climate
+	plan   stats.Plan
+	series [][]float64
+	models []*NoiseModel
 }
 
-func newFolder(plan Plan, series ...[]float64) folder {
+func newFolder(plan stats.Plan, series ...[]float64) folder {
 	f := folder{plan: plan, series: series}
-	for nights := range len(series[0]) + 1 {
-		f.climates = append(f.climates, plan.NewClimate(func() (first [][]float64) {
+	for runs := range len(series[0]) + 1 {
+		f.models = append(f.models, NewNoiseModel(plan, func() (first [][]float64) {
 			for _, values := range series {
-				first = append(first, values[:nights])
+				first = append(first, values[:runs])
 			}
 			return first
 		}))
@@ -113,38 +115,41 @@ func newFolder(plan Plan, series ...[]float64) folder {
 	return f
 }
 
-func (f folder) courseAfter(i, nights int) Course {
-	return f.plan.Follow(f.series[i][:nights], f.climates[nights])
+func (f folder) courseAfter(i, runs int) Course {
+	return Follow(f.plan, f.series[i][:runs], f.models[runs])
 }
 
 func (f folder) course(i int) Course { return f.courseAfter(i, len(f.series[i])) }
 
 func (f folder) showsAChange() bool {
 	for i := range f.series {
-		if f.course(i).Changes != nil {
+		if f.course(i).Moves != nil {
 			return true
 		}
 	}
 	return false
 }
 
-// alarms replays a series night by night, and gives the nights that bring news of the worse.
-func (f folder) alarms(i, from int) (nights []int) {
-	find := func(nights int) Course { return f.courseAfter(i, nights) }
+// alarms replays a series run by run, and gives the runs that bring news of the worse.
+func (f folder) alarms(i, from int) (runs []int) {
+	find := func(runs int) Course { return f.courseAfter(i, runs) }
 	for n := from; n < len(f.series[i]); n++ {
-		changes := find(n + 1).Changes
-		if slices.ContainsFunc(News(find, changes, n, n+1), func(i int) bool { return changes[i].Verdict == Worse }) {
-			nights = append(nights, n)
+		changes := find(n + 1).Moves
+		if slices.ContainsFunc(
+			NewMoves(find, changes, n, n+1),
+			func(i int) bool { return changes[i].Verdict == stats.Worse },
+		) {
+			runs = append(runs, n)
 		}
 	}
-	return nights
+	return runs
 }
 
 // falseChanges counts the steady folders that show a change.
-func (k noiseKind) falseChanges(r *rand.Rand, folders, nights, series int) (count int) {
-	plan := Plan{Margin: 0.02, Confidence: 0.95, Comparisons: series}
+func (k noiseKind) falseChanges(r *rand.Rand, folders, runs, series int) (count int) {
+	plan := stats.Plan{Margin: 0.02, Confidence: 0.95, Comparisons: series}
 	for range folders {
-		if newFolder(plan, k.series(r, series, level(nights, 1))...).showsAChange() {
+		if newFolder(plan, k.series(r, series, level(runs, 1))...).showsAChange() {
 			count++
 		}
 	}
@@ -163,7 +168,7 @@ func TestASteadyMonthOfHardNoiseRarelyShowsAChange(t *testing.T) {
 }
 
 func TestSteadyFoldersOfAnyShapeRarelyShowAChange(t *testing.T) {
-	shapes := []struct{ nights, series, folders int }{
+	shapes := []struct{ runs, series, folders int }{
 		{10, 1, 20},
 		{10, 10, 20},
 		{30, 1, 20},
@@ -171,7 +176,7 @@ func TestSteadyFoldersOfAnyShapeRarelyShowAChange(t *testing.T) {
 		{300, 1, 10},
 	}
 	if *full {
-		shapes = append(shapes, []struct{ nights, series, folders int }{
+		shapes = append(shapes, []struct{ runs, series, folders int }{
 			{10, 100, 10}, {30, 100, 10}, {30, 1000, 3}, {100, 100, 3}, {300, 100, 2},
 		}...)
 	}
@@ -179,26 +184,26 @@ func TestSteadyFoldersOfAnyShapeRarelyShowAChange(t *testing.T) {
 		r, text := rand.New(rand.NewPCG(3, 4)), ""
 		for _, shape := range shapes {
 			folders := scale(shape.folders)
-			wrong := kind.falseChanges(r, folders, shape.nights, shape.series)
-			text += fmt.Sprintf("  %dx%d: %d/%d", shape.nights, shape.series, wrong, folders)
+			wrong := kind.falseChanges(r, folders, shape.runs, shape.series)
+			text += fmt.Sprintf("  %dx%d: %d/%d", shape.runs, shape.series, wrong, folders)
 			if allowed := 0.05 * float64(folders); float64(wrong) > allowed+2*math.Sqrt(allowed) {
 				t.Errorf("%s: %d of %d folders of the shape %+v", kind.name, wrong, folders, shape)
 			}
 		}
-		t.Logf("%-22s nights x series:%s", kind.name, text)
+		t.Logf("%-22s runs x series:%s", kind.name, text)
 	}
 }
 
-// foundSteps gives the share of steps that a month of 100 series shows, if a count of the series have one of an age.
+// foundSteps returns the share of steps that a month of 100 series shows, if a count of the series have one of an age.
 func (k noiseKind) foundSteps(r *rand.Rand, folders, count int, factor float64, age int) float64 {
-	const nights = 30
+	const runs = 30
 	found := 0
 	for range folders {
-		stepped := k.series(r, count, level(nights-age, 1), level(age, factor))
-		f := newFolder(folderOf100, append(stepped, k.series(r, 100-count, level(nights, 1))...)...)
+		stepped := k.series(r, count, level(runs-age, 1), level(age, factor))
+		f := newFolder(folderOf100, append(stepped, k.series(r, 100-count, level(runs, 1))...)...)
 		for i := range count {
-			isPlanted := func(c Change) bool { return c.Verdict == Worse && c.Last >= nights-age-2 }
-			if slices.ContainsFunc(f.course(i).Changes, isPlanted) {
+			isPlanted := func(c Move) bool { return c.Verdict == stats.Worse && c.Last >= runs-age-2 }
+			if slices.ContainsFunc(f.course(i).Moves, isPlanted) {
 				found++
 			}
 		}
@@ -238,25 +243,25 @@ func TestAMonthStillShowsItsSteps(t *testing.T) {
 				text += fmt.Sprintf(" %.0f%%", 100*kind.foundSteps(r, 30, 10, factor, age))
 			}
 		}
-		t.Logf("%-22s found after 3, 5, 10 and 15 nights:%s", kind.name, text)
+		t.Logf("%-22s found after 3, 5, 10 and 15 runs:%s", kind.name, text)
 	}
 }
 
 func TestANightlyJobRarelyFailsOnNothing(t *testing.T) {
-	nights, series := 60, 20
+	runs, series := 60, 20
 	if *full {
-		nights, series = 200, 600
+		runs, series = 200, 600
 	}
 	for _, kind := range usualNoise {
 		r, failures := rand.New(rand.NewPCG(5, 6)), 0
-		for all := range slices.Chunk(kind.series(r, series, level(nights, 1)), folderOf100.Comparisons) {
+		for all := range slices.Chunk(kind.series(r, series, level(runs, 1)), folderOf100.Comparisons) {
 			f := newFolder(folderOf100, all...)
 			for i := range all {
 				failures += len(f.alarms(i, 0))
 			}
 		}
-		rate := float64(failures*folderOf100.Comparisons) / float64(series*nights)
-		t.Logf("%-22s a job on 100 series fails on %.2f%% of its first %d nights", kind.name, 100*rate, nights)
+		rate := float64(failures*folderOf100.Comparisons) / float64(series*runs)
+		t.Logf("%-22s a job on 100 series fails on %.2f%% of its first %d runs", kind.name, 100*rate, runs)
 		if rate > 0.005 {
 			t.Errorf("%s: too often", kind.name)
 		}
@@ -266,24 +271,24 @@ func TestANightlyJobRarelyFailsOnNothing(t *testing.T) {
 // A score is how a nightly job fared on some regressions.
 type score struct {
 	trials, twice int
-	// delays holds the nights that each took to be found.
+	// delays holds the runs that each took to be found.
 	delays []float64
 	// covered counts those of the steps whose interval and range hold the truth.
 	steps, covered int
 }
 
-// add replays a series that changed to some levels after a count of nights.
+// add replays a series that changed to some levels after a count of runs.
 func (s *score) add(f folder, i, before int, levels []float64) {
 	s.trials++
-	if nights := f.alarms(i, before); len(nights) > 0 {
-		s.delays = append(s.delays, float64(nights[0]-before+1))
-		s.twice += min(len(nights)-1, 1)
+	if runs := f.alarms(i, before); len(runs) > 0 {
+		s.delays = append(s.delays, float64(runs[0]-before+1))
+		s.twice += min(len(runs)-1, 1)
 	}
 	size := levels[0]
 	if size != levels[1] {
 		return
 	}
-	for _, c := range f.course(i).Changes {
+	for _, c := range f.course(i).Moves {
 		s.steps++
 		if c.Ratio.Lo <= size && size <= c.Ratio.Hi && c.First <= before && before <= c.Last {
 			s.covered++
@@ -293,9 +298,9 @@ func (s *score) add(f folder, i, before int, levels []float64) {
 
 func (s score) String() string {
 	text := fmt.Sprintf("%d of %d found, %d twice; ", len(s.delays), s.trials, s.twice)
-	text += fmt.Sprintf("%d of %d hold its size and night", s.covered, s.steps)
+	text += fmt.Sprintf("%d of %d hold its size and run", s.covered, s.steps)
 	if len(s.delays) > 0 {
-		text += fmt.Sprintf("; after %v nights", medianOf(s.delays))
+		text += fmt.Sprintf("; after %v runs", stats.MedianOf(s.delays))
 	}
 	return text
 }
@@ -336,12 +341,12 @@ func TestRegressionsAreFoundSizedAndToldOnce(t *testing.T) {
 	}
 }
 
-// A host that stays slow for nights on end is a change, for all that a few series can tell.
-func TestManySeriesShowThatSlowSpellsAreNoise(t *testing.T) {
-	sticky := noiseKind{"slow spells", func(r *rand.Rand, nights int) []float64 {
-		logs, slow := quiet.draw(r, nights), false
+// A host that stays slow for runs on end is a change, for all that a few series can tell.
+func TestManySeriesShowThatSlowStreaksAreNoise(t *testing.T) {
+	sticky := noiseKind{"slow streaks", func(r *rand.Rand, runs int) []float64 {
+		logs, slow := quiet.draw(r, runs), false
 		for i := range logs {
-			// Half of the nights keep the host of the night before.
+			// Half of the runs keep the host of the run before.
 			if i == 0 || r.IntN(2) == 0 {
 				slow = r.Float64() < 0.15
 			}

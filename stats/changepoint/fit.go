@@ -1,65 +1,70 @@
-package stats
+package changepoint
 
 import (
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/optbench/optbench/stats"
 )
 
-// ConfirmingNights is how long a new level must last to be one.
-const ConfirmingNights = 3
+// ConfirmingRuns is how long a new level must last to be one.
+const ConfirmingRuns = 3
 
-// shortestCreep is the fewest nights in which a slope can be told from steps.
+// shortestCreep is the fewest runs in which a slope can be told from steps.
 const shortestCreep = 8
 
 // A track is a series made ready for fitting levels and slopes to it.
 type track struct {
 	raw []float64
 	// smooth is the running median, which keeps a step sharp and passes over
-	// whatever ends before ConfirmingNights. tamed is raw, kept near smooth.
-	smooth, tamed []float64
-	// noise is the standard deviation of each night.
+	// whatever ends before ConfirmingRuns. clipped is raw, kept near smooth.
+	smooth, clipped []float64
+	// noise is the standard deviation of each run.
 	noise []float64
-	// sums[i] is over the tamed nights before i.
+	// sums[i] is over the clipped runs before i.
 	sums []moments
 	// excess is by how much the variance of a long mean exceeds what noise
 	// implies, as when a host stays slow for a week.
 	excess float64
-	// suspected holds the best pieces, before those that may be luck were taken out.
+	// suspected holds the best pieces, before those that may be only noise were taken out.
 	suspected []piece
-	climate   *Climate
+	model     *NoiseModel
 }
 
 // moments are sums of weights, and of their products with time and value.
 type moments struct{ w, t, tt, y, ty, yy float64 }
 
-// newTrack needs more than ConfirmingNights values. No night's noise is taken to be under floor.
-func newTrack(ys []float64, floor float64, climate *Climate) *track {
+// newTrack needs more than ConfirmingRuns values. No run's noise is taken to be under floor.
+func newTrack(ys []float64, floor float64, model *NoiseModel) *track {
 	n := len(ys)
 	k := &track{
 		raw:     ys,
 		smooth:  runningMedian(ys),
-		tamed:   make([]float64, n),
+		clipped: make([]float64, n),
 		noise:   localNoise(ys, floor),
 		sums:    make([]moments, n+1),
 		excess:  1,
-		climate: climate,
+		model:   model,
 	}
 	for i, y := range ys {
 		reach := 3 * k.noise[i]
 		y = min(max(y, k.smooth[i]-reach), k.smooth[i]+reach)
-		w, t, s := 1/(k.noise[i]*k.noise[i]), float64(i), k.sums[i]
-		k.tamed[i], k.sums[i+1] = y, moments{s.w + w, s.t + w*t, s.tt + w*t*t, s.y + w*y, s.ty + w*t*y, s.yy + w*y*y}
+		k.clipped[i] = y
+		w := 1 / (k.noise[i] * k.noise[i])
+		t := float64(i)
+		s := k.sums[i]
+		k.sums[i+1] = moments{s.w + w, s.t + w*t, s.tt + w*t*t, s.y + w*y, s.ty + w*t*y, s.yy + w*y*y}
 	}
 	return k
 }
 
-// runningMedian gives the median of the five values around each, or of the five nearest an end.
+// runningMedian returns the median of the five values around each, or of the five nearest an end.
 func runningMedian(ys []float64) []float64 {
-	const width = 2*ConfirmingNights - 1
+	const width = 2*ConfirmingRuns - 1
 	if len(ys) < width {
-		return slices.Repeat([]float64{medianOf(ys)}, len(ys))
+		return slices.Repeat([]float64{stats.MedianOf(ys)}, len(ys))
 	}
 	smooth := make([]float64, len(ys))
 	for i := range ys {
@@ -76,7 +81,7 @@ func medianOfFive(x [5]float64) float64 {
 	return max(min(a, b), min(max(a, b), x[4]))
 }
 
-// noiseBlock is about how many nights share an estimate of noise.
+// noiseBlock is about how many runs share an estimate of noise.
 const noiseBlock = 30
 
 // localNoise follows a host that grows quieter or louder. Each block takes the
@@ -97,7 +102,7 @@ func localNoise(ys []float64, floor float64) []float64 {
 	return noise
 }
 
-// A piece is a level or a slope, fitted to the nights from start up to end.
+// A piece is a level or a slope, fitted to the runs from start up to end.
 type piece struct {
 	start, end int
 	sloped     bool
@@ -109,9 +114,9 @@ type piece struct {
 	misfit float64
 }
 
-func (p piece) nights() int { return p.end - p.start }
+func (p piece) runs() int { return p.end - p.start }
 
-func (p piece) at(night int) float64 { return p.mean + p.slope*(float64(night)-p.centre) }
+func (p piece) at(run int) float64 { return p.mean + p.slope*(float64(run)-p.centre) }
 
 func (p piece) jumpTo(next piece) float64 { return next.at(next.start) - p.at(p.end-1) }
 
@@ -145,7 +150,7 @@ func (k *track) best(start, end int, price float64) (piece, float64) {
 	return level, level.misfit
 }
 
-// candidates gives the places where a piece may start or end: the best split of
+// candidates returns the places where a piece may start or end: the best split of
 // each of a set of overlapping windows, of every width, if it is any good.
 func (k *track) candidates() []int {
 	const promising = 9
@@ -157,7 +162,9 @@ func (k *track) candidates() []int {
 			start := max(end-width, 0)
 			a, b := &k.sums[start], &k.sums[end]
 			w := b.w - a.w
-			mean, place, most := (b.y-a.y)/w, 0, promising/w
+			mean := (b.y - a.y) / w
+			place := 0
+			most := promising / w
 			for i := start + 1; i < end; i++ {
 				left := k.sums[i].w - a.w
 				if d := k.sums[i].y - a.y - left*mean; d*d > most*left*(w-left) {
@@ -183,7 +190,8 @@ func (k *track) partition(places []int) (pieces []piece) {
 		costs[j] = math.Inf(1)
 		for _, i := range open {
 			_, cost := k.best(places[i], places[j], price)
-			if tried[i] = costs[i] + cost + 3*price; tried[i] < costs[j] {
+			tried[i] = costs[i] + cost + 3*price
+			if tried[i] < costs[j] {
 				costs[j], from[j] = tried[i], i
 			}
 		}
@@ -193,7 +201,7 @@ func (k *track) partition(places []int) (pieces []piece) {
 		}), j)
 	}
 	for j := len(places) - 1; j > 0; j = from[j] {
-		if p, _ := k.best(places[from[j]], places[j], price); p.nights() >= ConfirmingNights {
+		if p, _ := k.best(places[from[j]], places[j], price); p.runs() >= ConfirmingRuns {
 			pieces = append(pieces, p)
 		}
 	}
@@ -207,7 +215,7 @@ func (k *track) partition(places []int) (pieces []piece) {
 	return pieces
 }
 
-// locate gives the likeliest night for b to take over from a, and the first and
+// locate returns the likeliest run for b to take over from a, and the first and
 // last that fit nearly as well.
 func (k *track) locate(a, b piece) (at, first, last int) {
 	// The likelihood ratio of a change point stays under this 99 times in 100.
@@ -216,7 +224,7 @@ func (k *track) locate(a, b piece) (at, first, last int) {
 		if p.sloped {
 			return shortestCreep
 		}
-		return ConfirmingNights
+		return ConfirmingRuns
 	}
 	from, to := a.start+shortest(a), b.end-shortest(b)
 	misfits := make([]float64, to-from+1)
@@ -237,7 +245,7 @@ func (k *track) locate(a, b piece) (at, first, last int) {
 // autoregression of the first order.
 type dependence struct{ variance, correlation float64 }
 
-// excess is the factor by which it raises the variance of a mean of n nights.
+// excess is the factor by which it raises the variance of a mean of n runs.
 func (d dependence) excess(n int) float64 {
 	r := d.correlation
 	return max(1, d.variance*((1+r)/(1-r)-2*r*(1-math.Pow(r, float64(n)))/(float64(n)*(1-r)*(1-r))))
@@ -247,11 +255,11 @@ func (k *track) dependenceOf(pieces []piece) dependence {
 	residuals := make([]float64, 0, len(k.raw))
 	for _, p := range pieces {
 		for i := p.start; i < p.end; i++ {
-			residuals = append(residuals, (k.tamed[i]-p.at(i))/k.noise[i])
+			residuals = append(residuals, (k.clipped[i]-p.at(i))/k.noise[i])
 		}
 	}
 	n := float64(len(residuals))
-	if n < 2*ConfirmingNights {
+	if n < 2*ConfirmingRuns {
 		return dependence{}
 	}
 	// Each fitted piece hides some of the correlation, and a short series tells it poorly.
@@ -262,9 +270,9 @@ func (k *track) dependenceOf(pieces []piece) dependence {
 	return dependence{stat.Variance(residuals, nil), min(max(r, 0), 0.9)}
 }
 
-// explain cuts the track into pieces. Pieces that were found too eagerly leave
+// cutIntoPieces cuts the track into pieces. Pieces that were found too eagerly leave
 // correlated residuals, which raise the price of the next try.
-func (k *track) explain(alpha float64) (pieces []piece) {
+func (k *track) cutIntoPieces(alpha float64) (pieces []piece) {
 	places := k.candidates()
 	for range 8 {
 		k.suspected = k.partition(places)
