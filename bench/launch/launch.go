@@ -129,16 +129,35 @@ type request struct {
 	Target string
 }
 
+// A reply is the server's answer to a request that has a Spec.
 type reply struct {
 	Result Result
-	Err    string
+	// Err is nil if the process was run.
+	Err *remoteError
+}
+
+// A remoteError is an error of the server, in a form that can cross the pipe.
+type remoteError struct {
+	Message string
+	// Errno is the error of the system call that failed, or 0 if there was none.
+	Errno syscall.Errno
+}
+
+func (e *remoteError) Error() string { return e.Message }
+
+func (e *remoteError) Unwrap() error {
+	if e.Errno == 0 {
+		return nil
+	}
+	return e.Errno
 }
 
 func replyOf(result Result, err error) reply {
-	if err != nil {
-		return reply{Err: err.Error()}
+	if err == nil {
+		return reply{Result: result}
 	}
-	return reply{Result: result}
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return reply{Err: &remoteError{Message: err.Error(), Errno: errno}}
 }
 
 // A Launcher runs processes one after another. The zero value is ready for
@@ -202,9 +221,9 @@ func (l *Launcher) Signal(signal syscall.Signal, target string) {
 	_ = l.send(request{Signal: signal, Target: target})
 }
 
-// Run executes spec. An error means that it could not be started or that ctx
-// ended; a process that fails has a Result. No descendant outlives the call,
-// unless spec says so.
+// Run executes spec. An error means that the process could not be started, or that ctx ended. If a system call
+// failed, the error wraps its [syscall.Errno]. A process that starts and fails has a Result and no error. No
+// descendant outlives the call, unless spec sets Linger.
 func (l *Launcher) Run(ctx context.Context, spec Spec) (Result, error) { return l.run(ctx, spec, nil) }
 
 func (l *Launcher) run(ctx context.Context, spec Spec, o *trace.Observer) (Result, error) {
@@ -229,8 +248,8 @@ func (l *Launcher) run(ctx context.Context, spec Spec, o *trace.Observer) (Resul
 	case err != nil:
 		l.Close()
 		return Result{}, fmt.Errorf("the launcher died: %w", err)
-	case r.Err != "":
-		return Result{}, errors.New(r.Err)
+	case r.Err != nil:
+		return Result{}, r.Err
 	}
 	return r.Result, nil
 }

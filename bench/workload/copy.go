@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 )
 
 // CopyOptions say how a [Copy] is made.
@@ -24,7 +23,7 @@ type CopyOptions struct {
 	// Placed, unless nil, is called for each file or link once it is there, and for each placeholder.
 	Placed func(path string) error
 
-	// linksBulk makes links to the bulk. It is for the snapshot, to which nothing writes.
+	// linksBulk makes links to the bulk in place of copies. Only the snapshot uses it, since nothing writes there.
 	linksBulk bool
 	// alone replaces the links that lead out of the folder by copies.
 	alone bool
@@ -33,12 +32,12 @@ type CopyOptions struct {
 // A Copy is a copy of a [Tree] that builds and programs may change.
 type Copy struct {
 	Dir string
-	// root is empty unless the copy is surrounded as a tree is.
+	// root is the folder beneath which Dir lies at its original path. It is empty for a copy that stands alone.
 	root    string
 	from    *Tree
 	options CopyOptions
 
-	// mu guards the rest, and the files while they are placed.
+	// mu guards the fields below, and the files while they are placed.
 	mu sync.Mutex
 	// placed lists the regular files that were copied.
 	placed []string
@@ -48,7 +47,7 @@ type Copy struct {
 	tripwire *tripwire
 }
 
-// fill places a range of the tree's entries, whose folder exists.
+// fill places the tree's entries from index first up to index end. Their parent folder must exist.
 func (c *Copy) fill(ctx context.Context, first, end int) error {
 	for i := first; i < end; i = c.from.entries[i].end {
 		if err := ctx.Err(); err != nil {
@@ -58,6 +57,7 @@ func (c *Copy) fill(ctx context.Context, first, end int) error {
 		var err error
 		switch {
 		case c.options.Skip != nil && c.options.Skip(e.path, e.mode.IsDir()):
+			continue
 		case c.options.linksBulk && e.bulk:
 			err = os.Symlink(c.from.Path(e.path), c.path(e.path))
 		case c.options.OnDemand && c.mayWait(e):
@@ -103,17 +103,13 @@ func (c *Copy) announce(path string) error {
 }
 
 func (c *Copy) placeFile(e entry, from, to string) error {
-	if e.mode&0o111 != 0 {
-		// A child forked meanwhile would hold the file open, and exec would refuse it.
-		syscall.ForkLock.RLock()
-		defer syscall.ForkLock.RUnlock()
+	if isExecutable(e.mode) {
+		defer holdOffForks()()
 	}
 	err := CopyFile(from, to)
-	if e.bulk && !errors.Is(err, fs.ErrPermission) {
-		// The copy has the time that the original has now.
-		if info, errStat := os.Stat(to); errStat != nil || info.Size() != e.size || !info.ModTime().Equal(e.modTime) {
-			return fmt.Errorf("%s changed during the run; run again", filepath.Join(c.from.Original(), e.path))
-		}
+	// The snapshot has no copy of the bulk, so the user may have changed the file since it was listed.
+	if e.bulk && !errors.Is(err, fs.ErrPermission) && !e.matchesFile(to) {
+		return fmt.Errorf("%s changed during the run; run again", filepath.Join(c.from.Original(), e.path))
 	}
 	if err == nil {
 		c.placed = append(c.placed, e.path)
@@ -121,7 +117,9 @@ func (c *Copy) placeFile(e entry, from, to string) error {
 	return err
 }
 
-// placeLink keeps a link that points into the folder pointing into the copy.
+func isExecutable(mode fs.FileMode) bool { return mode&0o111 != 0 }
+
+// placeLink copies a link. If the link points into the folder, its copy points into the copy.
 func (c *Copy) placeLink(from, to string) error {
 	if c.from.revision.IsLoan(from) {
 		from = c.from.revision.Original(from)
@@ -136,7 +134,8 @@ func (c *Copy) placeLink(from, to string) error {
 	return os.Symlink(target, to)
 }
 
-// nameOfTarget gives the path in the folder to which a path leads, if it leads there.
+// nameOfTarget resolves a path, and reports whether it leads into the folder. If so, name is the target's path
+// relative to the folder.
 func (t *Tree) nameOfTarget(path string) (name string, inside bool) {
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
@@ -163,13 +162,14 @@ func (c *Copy) placeTarget(ctx context.Context, link, to string) error {
 	if err != nil {
 		return err
 	}
-	if info, err := os.Stat(target); err != nil || !info.IsDir() {
+	if !isFolder(target) {
 		return CopyFile(target, to)
 	}
-	outside := &Tree{Dir: target}
-	if outside.entries, err = list(target, []string{c.from.Root, c.Dir}, nil); err != nil {
+	entries, err := list(target, []string{c.from.Root, c.Dir}, nil)
+	if err != nil {
 		return err
 	}
+	outside := &Tree{Dir: target, entries: entries}
 	if err := os.Mkdir(to, 0o777); err != nil {
 		return err
 	}
@@ -199,7 +199,8 @@ func CopyFile(from, to string) error {
 	if err != nil {
 		return err
 	}
-	if _, err = io.Copy(dst, src); err == nil && info.Size() >= flushSize {
+	_, err = io.Copy(dst, src)
+	if err == nil && info.Size() >= flushSize {
 		err = dst.Sync()
 	}
 	return errors.Join(err, dst.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))

@@ -16,7 +16,7 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// A difference is the first line at which two outputs part.
+// A difference is the first line at which two outputs disagree.
 type difference struct {
 	line      int
 	got, want string
@@ -25,47 +25,69 @@ type difference struct {
 // Longer lines are compared in pieces of this size.
 const maxLine = 16 << 20
 
-// firstDifference compares two files under the rules, and gives nil if they agree.
+// firstDifference compares two files under the rules, and returns nil if they agree.
 func firstDifference(gotPath, wantPath string, rules matrix.Output) (*difference, error) {
-	var sides [2]lineReader
-	for i, path := range []string{gotPath, wantPath} {
-		f, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer f.Close()
-		info, err := f.Stat()
-		if err != nil {
-			return nil, err
-		}
-		sides[i] = lineReader{r: bufio.NewReaderSize(f, int(min(info.Size()+1, maxLine))), ignore: rules.Ignore}
+	gotLines, err := openLines(gotPath, rules.Ignore)
+	if err != nil {
+		return nil, err
 	}
+	defer gotLines.file.Close()
+	wantLines, err := openLines(wantPath, rules.Ignore)
+	if err != nil {
+		return nil, err
+	}
+	defer wantLines.file.Close()
 	for {
-		got, errGot := sides[0].next()
-		want, errWant := sides[1].next()
+		got, errGot := gotLines.next()
+		want, errWant := wantLines.next()
 		switch {
 		case errGot != nil || errWant != nil:
 			return nil, errors.Join(errGot, errWant)
 		case len(got) == 0 && len(want) == 0:
 			return nil, nil //nolint:nilnil // No difference.
-		case !bytes.Equal(got, want) && (rules.Tolerance == 0 || !nearlyEqual(string(got), string(want), rules.Tolerance)):
-			at := 0
-			for at < min(len(got), len(want)) && got[at] == want[at] {
-				at++
-			}
-			return &difference{sides[0].line, excerpt(got, at), excerpt(want, at)}, nil
+		case !linesAgree(got, want, rules.Tolerance):
+			at := commonPrefixLength(got, want)
+			return &difference{gotLines.line, excerpt(got, at), excerpt(want, at)}, nil
 		}
 	}
 }
 
-type lineReader struct {
-	r      *bufio.Reader
-	ignore []*regexp.Regexp
-	line   int
+func linesAgree(a, b []byte, tolerance float64) bool {
+	return bytes.Equal(a, b) || tolerance != 0 && nearlyEqual(string(a), string(b), tolerance)
 }
 
-// next gives a line with its ending, less what is ignored, or nothing at the
-// end. A line that ignoring leaves blank is passed over.
+func commonPrefixLength(a, b []byte) int {
+	n := 0
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// A lineReader reads the lines of an output without the parts that are ignored.
+type lineReader struct {
+	file   *os.File
+	r      *bufio.Reader
+	ignore []*regexp.Regexp
+	// line is the number of the last line that was read.
+	line int
+}
+
+func openLines(path string, ignore []*regexp.Regexp) (*lineReader, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	bufferSize := int(min(info.Size()+1, maxLine))
+	return &lineReader{file: f, r: bufio.NewReaderSize(f, bufferSize), ignore: ignore}, nil
+}
+
+// next returns the next line, or an empty slice at the end of the file. With patterns to ignore, it removes their
+// matches and the line ending, and skips a line that is then blank.
 func (l *lineReader) next() ([]byte, error) {
 	for {
 		line, err := l.r.ReadSlice('\n')
@@ -92,7 +114,7 @@ var number = regexp.MustCompile(`[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?`)
 // Near zero they may differ by its square, which leaves room for a residue of
 // rounding. Integers, such as counts and checksums, must match.
 func nearlyEqual(a, b string, tolerance float64) bool {
-	// Numbers of other lengths change a column's padding.
+	// White space is not compared, because a longer number changes the padding of its column.
 	words := func(s string) string { return strings.Join(strings.Fields(number.ReplaceAllString(s, " \x00 ")), " ") }
 	as, bs := number.FindAllString(a, -1), number.FindAllString(b, -1)
 	if len(as) != len(bs) || words(a) != words(b) {

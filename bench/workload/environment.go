@@ -5,7 +5,6 @@ package workload
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,13 +12,14 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// Environment gives that of a workload's hooks: ours, then extra, then the
-// flag set's variables for tools, then the workload's env.
+// Environment returns the environment of a workload's hooks. It is this process's environment, overridden in turn
+// by extra, by the flag set's variables for tools, and by the workload's env.
 func Environment(w *matrix.Workload, extra ...string) ([]string, error) {
 	return environmentWith(w, w.Variables.ForTools(), extra)
 }
 
-// environmentWith lets a setting of the workload's env build on a variable, but not replace it.
+// environmentWith is [Environment] with the given variables. A setting of the workload's env may extend one of
+// those variables, but it cannot replace it.
 func environmentWith(w *matrix.Workload, variables matrix.Variables, extra []string) ([]string, error) {
 	env := WithEnv(os.Environ(), slices.Concat(extra, variables)...)
 	for _, setting := range w.Env {
@@ -40,57 +40,56 @@ func WithEnv(env []string, settings ...string) []string {
 	env = slices.Clone(env)
 	for _, setting := range settings {
 		name, _, _ := strings.Cut(setting, "=")
-		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), setting)
+		env = slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") })
+		env = append(env, setting)
 	}
 	return env
 }
 
-// DiscardProfiles gives the variables that send an instrumented program's
-// profile to dir, where it does no harm.
+// DiscardProfiles returns the variables that send an instrumented program's profile to dir, so that it does not
+// mix with the profile of a training run.
 func DiscardProfiles(dir string) []string {
 	return []string{"GCOV_PREFIX=" + dir, "LLVM_PROFILE_FILE=" + dir + "/%m"}
 }
 
-// A setting is what a sandbox's commands are told of the program that is installed.
-type setting struct {
-	// bin is the value of $BIN.
-	bin       string
-	variables matrix.Variables
-	// hookEnv is the environment of hooks and of a server's load. Only programEnv has the variant's preloads.
-	hookEnv, programEnv []string
+// environments holds the two environments of a sandbox's commands. Only the program's has the variant's preloads.
+type environments struct {
+	// hooks is also the environment of a server's load.
+	hooks, program []string
 }
 
-// adopt gives the sandbox's commands the path and the variables of p.
-func (s *Sandbox) adopt(p Program) (err error) {
-	next := setting{bin: s.binOf(p), variables: p.Variables}
-	if next.bin == s.bin && slices.Equal(next.variables, s.variables) {
+// setEnvironments passes the path and the variables of p to the sandbox's commands from now on.
+func (in *installer) setEnvironments(p Program) error {
+	bin := in.binOf(p)
+	if bin == in.bin && slices.Equal(p.Variables, in.variables) {
 		return nil
 	}
-	if next.hookEnv, err = s.environment(next.bin, p.Variables.ForTools()); err != nil {
+	hooks, err := sandboxEnvironment(in.area, bin, p.Variables.ForTools())
+	if err != nil {
 		return err
 	}
-	if next.programEnv, err = s.environment(next.bin, p.Variables); err != nil {
+	program, err := sandboxEnvironment(in.area, bin, p.Variables)
+	if err != nil {
 		return err
 	}
-	next.programEnv = anchorPreloads(next.programEnv, s.files.Dir)
-	s.setting = next
+	in.bin = bin
+	in.variables = p.Variables
+	in.env = environments{hooks: hooks, program: anchorPreloads(program, in.area.files.Dir)}
 	return nil
 }
 
-func (s *Sandbox) binOf(p Program) string {
-	if p.Name == "" {
-		// The program lies beside the folder, so that it is not among its own inputs.
-		return filepath.Join(filepath.Dir(s.files.Dir), ".optbench-bin", "program")
+func sandboxEnvironment(area *workArea, bin string, variables matrix.Variables) ([]string, error) {
+	dir := area.files.Dir
+	own := append(DiscardProfiles(area.discardedProfiles()), "BIN="+bin, "PWD="+dir, "BUILD="+dir)
+	env, err := environmentWith(area.w, variables, own)
+	if err != nil {
+		return nil, err
 	}
-	return filepath.Join(s.files.Dir, p.Name)
-}
-
-func (s *Sandbox) environment(bin string, variables matrix.Variables) ([]string, error) {
-	own := append(DiscardProfiles(s.path(discarded)), "BIN="+bin, "PWD="+s.files.Dir, "BUILD="+s.files.Dir)
-	env, err := environmentWith(s.w, variables, own)
-	if c := s.w.Comparison; err == nil && c != nil && s.w.Dir != "" {
-		// A variable that names the checkout must lead each side to its own files.
-		env = WithEnv(Redirect(c.Root, s.files.root+c.Root, s.dir).All(env), own...)
+	comparison := area.w.Comparison
+	if comparison == nil || area.w.Dir == "" {
+		return env, nil
 	}
-	return env, err
+	// A variable that names the checkout must lead each revision to its own files.
+	toCopy := Redirect(comparison.Root, area.files.root+comparison.Root, area.dir)
+	return WithEnv(toCopy.All(env), own...), nil
 }

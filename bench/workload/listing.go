@@ -29,13 +29,19 @@ type listing []entry
 type entry struct {
 	path string
 	mode fs.FileMode
-	// size is that of all beneath it, for a folder.
+	// size is in bytes. For a folder it is the total of all files beneath it.
 	size    int64
 	modTime time.Time
 	// end is the index of the next entry that does not lie beneath it.
 	end int
-	// bulk says that the snapshot has no copy of it.
+	// bulk says that the snapshot only links to the entry. See [listing.markBulk].
 	bulk bool
+}
+
+// matchesFile reports whether a file has the size and the time that were listed for e.
+func (e entry) matchesFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() == e.size && info.ModTime().Equal(e.modTime)
 }
 
 // A lister makes the listing of one folder.
@@ -47,7 +53,8 @@ type lister struct {
 	size     int64
 }
 
-// list leaves out version control, stored runs, and the paths in omit. Dir may be a revision's.
+// list returns the listing of dir, without version control, stored runs, and the paths in omit. If dir is a
+// checkout of a revision, that revision must be given.
 func list(dir string, omit []string, revision *matrix.Revision) (listing, error) {
 	l := lister{dir: dir, revision: revision}
 	for _, path := range omit {
@@ -62,7 +69,8 @@ func list(dir string, omit []string, revision *matrix.Revision) (listing, error)
 	return l.entries, err
 }
 
-// isUnreadable reports whether an error is one that the program would have met too.
+// isUnreadable reports whether an error says that a file is absent or forbidden. Such a file is skipped, since the
+// program could not have read it either.
 func isUnreadable(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
 }
@@ -93,7 +101,8 @@ func (l *lister) add(name string) error {
 	} else {
 		l.size += info.Size()
 	}
-	l.entries[index].end, l.entries[index].size = len(l.entries), l.size-sizeBefore
+	l.entries[index].end = len(l.entries)
+	l.entries[index].size = l.size - sizeBefore
 	if len(l.entries) > maxFiles || l.size > maxBytes {
 		return fmt.Errorf("%s holds over %d files or %d GiB, too much to copy; point dir at the program's own folder",
 			l.revision.Original(l.dir), maxFiles, maxBytes>>30)
@@ -101,13 +110,19 @@ func (l *lister) add(name string) error {
 	return err
 }
 
+// versionControl names the folders in which version control systems keep their data.
+var versionControl = []string{".git", ".hg", ".svn"}
+
 func (l *lister) leavesOut(info fs.FileInfo) bool {
-	return info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 ||
-		slices.Contains([]string{".git", ".hg", ".svn"}, info.Name()) || results.IsStored(info.Name()) ||
-		slices.ContainsFunc(l.omitted, func(omitted fs.FileInfo) bool { return os.SameFile(omitted, info) })
+	// Devices, pipes and sockets cannot be copied.
+	isSpecial := info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0
+	if isSpecial || slices.Contains(versionControl, info.Name()) || results.IsStored(info.Name()) {
+		return true
+	}
+	return slices.ContainsFunc(l.omitted, func(omitted fs.FileInfo) bool { return os.SameFile(omitted, info) })
 }
 
-// A folder that exceeds either of these has a bulk. Smaller ones are quick to copy whole.
+// Only a folder that exceeds one of these limits is searched for bulk. A smaller folder is quick to copy whole.
 const (
 	manyFiles = 5000
 	manyBytes = 128 << 20
@@ -119,8 +134,8 @@ const (
 	bulkyFiles = 16
 )
 
-// markBulk chooses what the snapshot need not hold: large files, and subfolders without
-// sources. Sources are what people edit while a run goes on.
+// markBulk marks the bulk of a large folder, which the snapshot does not copy: large files, and subfolders without
+// sources. Sources are always copied, because people edit them while a run goes on.
 func (entries listing) markBulk() {
 	var size int64
 	for i := 0; i < len(entries); i = entries[i].end {
@@ -129,7 +144,7 @@ func (entries listing) markBulk() {
 	if len(entries) <= manyFiles && size <= manyBytes {
 		return
 	}
-	// sources counts those before each index.
+	// sources[i] counts the source files among the first i entries.
 	sources := make([]int, len(entries)+1)
 	for i, e := range entries {
 		sources[i+1] = sources[i]
@@ -139,7 +154,9 @@ func (entries listing) markBulk() {
 	}
 	for i := 0; i < len(entries); {
 		e := entries[i]
-		if sources[e.end] > sources[i] || e.size < bulkyBytes && e.end-i < bulkyFiles {
+		hasSources := sources[e.end] > sources[i]
+		isSmall := e.size < bulkyBytes && e.end-i < bulkyFiles
+		if hasSources || isSmall {
 			i++
 			continue
 		}

@@ -24,7 +24,7 @@ const (
 	OnHost Place = iota
 	// InTree is the snapshot's version.
 	InTree
-	// InRevision is that of the tree's revision, reached from outside the workload's folder.
+	// InRevision is the version in the tree's revision, for a file outside the workload's folder.
 	InRevision
 )
 
@@ -42,17 +42,18 @@ func (in Input) Loaded() bool { return in.Use.Has(trace.Read | trace.Executed) }
 // Changed reports whether the observed processes wrote or removed it.
 func (in Input) Changed() bool { return in.Use.Has(trace.Written | trace.Removed) }
 
-// An Observation is all that some processes were seen to use. It survives JSON.
+// An Observation lists the paths that some processes were seen to use. It is stored in the cache as JSON.
 type Observation struct {
 	// Inputs is in order of path.
 	Inputs []Input
 	// Blind, unless empty, says why Inputs may lack something.
 	Blind string `json:",omitempty"`
-	// OwnOnly says that the files which the workload borrows were kept from
-	// the processes, but for the files and folders in Lent.
+	// OwnOnly says that the files which the workload borrows were hidden from the processes, except for the files
+	// and folders in Lent.
 	OwnOnly bool     `json:",omitempty"`
 	Lent    []string `json:",omitempty"`
-	// Made holds, with OwnOnly, the names of the sources and build files that they wrote, without their folders.
+	// Made holds the base names of the sources and build files that the processes wrote. It is set only with
+	// OwnOnly.
 	Made []string `json:",omitempty"`
 }
 
@@ -63,15 +64,16 @@ func (o Observation) Withheld(path string) bool {
 	})
 }
 
-// Observation puts a report in terms of the tree. The processes ran in the tree
-// itself, or in c unless that is nil. Scratch says which other paths are optbench's own.
+// Observation converts an observer's report to inputs, whose paths are the same in every run. The processes ran in
+// c, or in the tree itself if c is nil. Scratch reports whether a path outside the tree is optbench's own.
 func (t *Tree) Observation(r trace.Report, c *Copy, scratch func(path string) bool) Observation {
 	uses := map[Input]trace.Use{}
 	products := t.Path(ProductsFolder)
 	for path, use := range r.Uses {
 		in := t.inputAt(path, c)
 		in.Use = use
-		if in.Place == OnHost && scratch(path) || isWithin(products, path) || t.isTransient(in, path) {
+		isOurs := in.Place == OnHost && scratch(path) || isWithin(products, path)
+		if isOurs || t.isTransient(in, path) {
 			continue
 		}
 		uses[Input{Path: in.Path, Place: in.Place}] |= use
@@ -88,7 +90,7 @@ func compareInputs(a, b Input) int {
 	return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Place, b.Place))
 }
 
-// inputAt says whose file a path is. The copy may be nil.
+// inputAt returns the input that a path stands for, without its use. The copy may be nil.
 func (t *Tree) inputAt(path string, c *Copy) Input {
 	switch {
 	case c != nil && isWithin(c.Dir, path):
@@ -103,8 +105,8 @@ func (t *Tree) inputAt(path string, c *Copy) Input {
 	return Input{Path: path}
 }
 
-// isTransient reports whether an input, which the processes knew by the path used,
-// is nothing but their own work. Its name may then differ from one run to the next.
+// isTransient reports whether an input is only a temporary file of the processes, whose name may differ from one
+// run to the next. Used is the path by which the processes knew it.
 func (t *Tree) isTransient(in Input, used string) bool {
 	exists := func(path string) bool {
 		_, err := os.Lstat(path)
@@ -119,11 +121,11 @@ func (t *Tree) isTransient(in Input, used string) bool {
 	case in.Place == OnHost && in.Loaded():
 		return false
 	}
-	// The first folder that is missing on its way is an input already.
+	// If the parent folder is missing, that folder is an input already, and the paths within it add nothing.
 	return !exists(filepath.Dir(source))
 }
 
-// Locate gives where this tree's version of an input lies.
+// Locate returns the path of this tree's version of an input.
 func (t *Tree) Locate(in Input) string {
 	switch in.Place {
 	case InTree:

@@ -17,12 +17,12 @@ import (
 	"github.com/optbench/optbench/bench/trace"
 )
 
-// The bulk of a large folder is copied only when something uses it. Until then a
-// folder is empty, and a file is a hole of the right size. An observer has them
-// replaced just before they are used.
+// The bulk of a large folder is copied only when something uses it. Until then the copy has
+// placeholders: an empty folder for a folder, and a sparse file of the right size for a file.
+// An observer replaces each placeholder just before a process uses it.
 //
-// Timed executions are not observed. Before those, the placeholders that are left
-// become links to a tripwire, which shows afterwards whether any was wanted.
+// Timed executions are not observed. Before they start, the remaining placeholders
+// become links to a tripwire, which shows afterwards whether a process followed one.
 
 // A placeholder stands for an entry of the tree.
 type placeholder struct {
@@ -39,6 +39,7 @@ func (c *Copy) mayWait(e entry) bool {
 	return e.bulk && (e.mode.IsDir() || e.size >= bulkyBytes)
 }
 
+// postpone makes a placeholder for the entry at an index.
 func (c *Copy) postpone(index int) error {
 	name := c.from.entries[index].path
 	info, err := os.Stat(c.from.Path(name))
@@ -48,8 +49,8 @@ func (c *Copy) postpone(index int) error {
 	path := c.path(name)
 	if info.IsDir() {
 		err = os.Mkdir(path, 0o777)
-	} else if err = makeHole(path, info); err == nil {
-		err = c.announce(path)
+	} else {
+		err = c.placeSparseFile(path, info)
 	}
 	if err != nil {
 		return err
@@ -61,15 +62,20 @@ func (c *Copy) postpone(index int) error {
 	return nil
 }
 
-func makeHole(path string, like fs.FileInfo) error {
+// placeSparseFile makes a file without content that has the size, the permissions and the time of another.
+func (c *Copy) placeSparseFile(path string, like fs.FileInfo) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, like.Mode().Perm()|0o600)
 	if err != nil {
 		return err
 	}
-	return errors.Join(f.Truncate(like.Size()), f.Close(), os.Chtimes(path, like.ModTime(), like.ModTime()))
+	err = errors.Join(f.Truncate(like.Size()), f.Close(), os.Chtimes(path, like.ModTime(), like.ModTime()))
+	if err != nil {
+		return err
+	}
+	return c.announce(path)
 }
 
-// complete replaces a placeholder. Those of a folder's own entries take its place.
+// complete replaces a placeholder with the real entry. The entries of a folder may get placeholders in turn.
 func (c *Copy) complete(path string) error {
 	index := c.pending[path].index
 	delete(c.pending, path)
@@ -114,6 +120,7 @@ func (c *Copy) ProvideAll() error {
 	return c.completeWithin(c.Dir)
 }
 
+// completeWithin replaces every placeholder at or beneath a path, and makes no new ones.
 func (c *Copy) completeWithin(dir string) error {
 	onDemand := c.options.OnDemand
 	c.options.OnDemand = false
@@ -128,7 +135,7 @@ func (c *Copy) completeWithin(dir string) error {
 	return nil
 }
 
-// reach readies a path in the copy for optbench's own use.
+// reach replaces the placeholders on the way to a path in the copy, so that optbench itself can use the path.
 func (c *Copy) reach(path string) error {
 	if !isWithin(c.Dir, path) || path == c.Dir {
 		return nil
@@ -147,7 +154,8 @@ func (c *Copy) seal() error {
 	if len(c.pending) == 0 {
 		return nil
 	}
-	if c.tripwire = newTripwire(); c.tripwire == nil {
+	c.tripwire = newTripwire()
+	if c.tripwire == nil {
 		return c.completeWithin(c.Dir)
 	}
 	for _, path := range slices.Collect(maps.Keys(c.pending)) {
@@ -164,7 +172,7 @@ func (c *Copy) seal() error {
 	return nil
 }
 
-// tripped reports whether a process has wanted something that a sealed copy lacks.
+// tripped reports whether a process has tried to use a file that a sealed copy lacks.
 func (c *Copy) tripped() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -181,18 +189,26 @@ func (c *Copy) removeTripwire() {
 // other executions nothing. It lies in memory, since disks are often mounted with noatime.
 type tripwire struct{ path string }
 
-// newTripwire gives nil if the host cannot have one.
+// newTripwire returns an armed tripwire, or nil if tripwires do not work on this host.
 func newTripwire() *tripwire {
 	w := &tripwire{"/dev/shm/optbench-" + rand.Text()}
-	if os.Symlink("/proc/optbench/not-copied", w.path) == nil && w.arm() == nil {
-		if _, _ = os.Stat(w.path); w.followed() && w.arm() == nil {
-			return w
-		}
+	if os.Symlink("/proc/optbench/not-copied", w.path) == nil && w.works() && w.arm() == nil {
+		return w
 	}
 	_ = os.Remove(w.path)
 	return nil
 }
 
+// works follows the link, and reports whether the file system recorded that.
+func (w *tripwire) works() bool {
+	if w.arm() != nil {
+		return false
+	}
+	_, _ = os.Stat(w.path)
+	return w.followed()
+}
+
+// arm sets the link's times to zero.
 func (w *tripwire) arm() error { return unix.Lutimes(w.path, make([]unix.Timeval, 2)) }
 
 func (w *tripwire) followed() bool {

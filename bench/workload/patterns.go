@@ -9,13 +9,14 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/stats"
 )
 
-// find gives the median of what a pattern matches for each name.
+// find returns the median of what a pattern matches for each name.
 func find(p matrix.MetricPattern, output string) (readings []results.Reading, err error) {
 	var names []string
 	values := map[string][]float64{}
@@ -50,7 +51,7 @@ type patternMatch struct {
 	indexes []int
 }
 
-// group is empty for one that took no part in the match, and for -1.
+// group returns the text of a group. It returns "" if the group took no part in the match, or if i is -1.
 func (m patternMatch) group(i int) string {
 	if i < 0 || m.indexes[2*i] < 0 {
 		return ""
@@ -61,12 +62,13 @@ func (m patternMatch) group(i int) string {
 var (
 	// thousands matches a number whose commas can only be separators.
 	thousands = regexp.MustCompile(`^\d{1,3}((,\d{3}){2,}(\.\d+)?|,\d{3}\.\d+)$`)
-	// nextWord matches what may be the unit of the number before it. With "=" it is the name of the next number.
+	// nextWord matches a word that may be the unit of the number before it. A word before "=" is the name of the
+	// next number, and does not match.
 	nextWord = regexp.MustCompile(`^ *(\pL+)(/\pL+)?(?:[^\pL\d=_]|$)`)
 )
 
-// value gives the number in the pattern's stored unit. Programs often print each number in the unit
-// that suits it, so the unit that is printed counts for more than the one in the matrix.
+// value returns the matched number in the pattern's stored unit. Programs often print each number in the unit that
+// suits its size, so a printed unit takes precedence over the unit in the matrix.
 func (m patternMatch) value(p matrix.MetricPattern) (float64, error) {
 	text := m.group(p.Value)
 	if thousands.MatchString(text) {
@@ -79,7 +81,7 @@ func (m patternMatch) value(p matrix.MetricPattern) (float64, error) {
 	if printed := m.group(p.Printed); printed != "" {
 		factor := p.Factor(printed)
 		if p.Stored() == results.Time && (printed == "m" || printed == "min") {
-			factor = 60
+			factor = time.Minute.Seconds()
 		}
 		if factor == 0 {
 			return 0, fmt.Errorf("%q cannot be converted to %s", text+" "+printed, p.Unit)
@@ -88,7 +90,7 @@ func (m patternMatch) value(p matrix.MetricPattern) (float64, error) {
 	}
 	factor := p.Factor(p.Unit)
 	if word := nextWord.FindStringSubmatch(m.output[m.indexes[2*p.Value+1]:]); word != nil {
-		// A time is a time whatever it is of, as in "ms/frame".
+		// If the whole unit is unknown, its first part may be known, as in "ms/frame".
 		factor = cmp.Or(p.Factor(word[1]+word[2]), p.Factor(word[1]), factor)
 	}
 	return x * factor, nil

@@ -17,8 +17,8 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// The loader runs a program without any library that it cannot preload. So an
-// allocator that is missing would be measured as exactly as fast as the default one.
+// If the loader cannot preload a library, it runs the program without it. Unless that is
+// checked, a missing allocator would be reported as exactly as fast as the default allocator.
 
 // preloadSeparators divide the entries of LD_PRELOAD. The loader has no way to escape them.
 const preloadSeparators = " :"
@@ -27,7 +27,8 @@ func splitPreloads(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(preloadSeparators, r) })
 }
 
-// askedPreloads lists the entries of LD_PRELOAD in p's environment, without those that are only inherited.
+// askedPreloads returns the entries of LD_PRELOAD in env that the matrix asks for. It leaves out the entries that
+// are only inherited from this process.
 func askedPreloads(p Program, env []string) []string {
 	list, _ := matrix.Variables(env).Lookup(matrix.Preload)
 	if _, isSet := p.Variables.Lookup(matrix.Preload); isSet {
@@ -53,7 +54,7 @@ func anchorPreloads(env []string, dir string) []string {
 	return WithEnv(env, matrix.Preload+"="+strings.Join(entries, ":"))
 }
 
-// preloadPastWrapper keeps the preloads out of a profiler, and gives them to the command that it runs.
+// preloadPastWrapper keeps the preloaded libraries out of a profiler, and passes them to the command that it runs.
 func preloadPastWrapper(p Program, spec *launch.Spec) {
 	if len(askedPreloads(p, spec.Env)) == 0 {
 		return
@@ -65,63 +66,86 @@ func preloadPastWrapper(p Program, spec *launch.Spec) {
 	spec.Args = slices.Concat([]string{"/bin/sh", "-c", script, list}, spec.Args)
 }
 
-// loaderLogs is the folder in which glibc's loader writes a file for each process.
-const loaderLogs = "loader"
-
-// watchPreloads readies the command that runs p. Once p has started, loaded says whether it got its preloads.
-func (s *Sandbox) watchPreloads(ctx context.Context, p Program, spec *launch.Spec) (loaded func() error, err error) {
-	env, entries := spec.Env, askedPreloads(p, spec.Env)
-	isEmulated := len(p.Emulator) > 0
-	switch {
-	case len(entries) == 0 && len(p.Variables) > 0:
-		// A script may set LD_PRELOAD from a variable. Only the loader's complaint shows that.
-		return s.loaderComplaint, nil
-	case len(entries) == 0:
-		return func() error { return nil }, nil
-	}
-	// A script between us and the program may drop the variable, as `env -i` and sudo do.
-	isLogged := (spec.Args[0] != s.bin || isEmulated) && elfinfo.HasGNULoader(p.Path)
-	if isLogged {
-		if err := errors.Join(os.RemoveAll(s.path(loaderLogs)), os.Mkdir(s.path(loaderLogs), 0o777)); err != nil {
-			return nil, err
-		}
-		spec.Env = WithEnv(spec.Env, "LD_DEBUG=files", "LD_DEBUG_OUTPUT="+filepath.Join(s.path(loaderLogs), "log"))
-	}
-	return func() error {
-		for _, entry := range entries {
-			err := elfinfo.CheckDynamic(p.Path)
-			if err == nil && !isEmulated {
-				err = elfinfo.CheckPreload(ctx, s.bin, entry, s.files.Dir, env)
-			}
-			if err == nil && isLogged && !s.loggedPreload(p, entry) {
-				err = errors.New("the program ran without it; the command must pass its environment on to $BIN")
-			}
-			if err != nil {
-				return s.notPreloaded(entry, err)
-			}
-		}
-		return nil
-	}, nil
+// A preloadCheck finds out whether a program got the libraries that it was to preload.
+type preloadCheck struct {
+	area    *workArea
+	program Program
+	// bin is $BIN, and executable is the installed program, which differs from $BIN under an emulator.
+	bin, executable string
+	// env is the command's environment, and entries lists the libraries that it asks for.
+	env, entries []string
+	// logged says that the loader was told to log what it loads.
+	logged bool
 }
 
-func (s *Sandbox) notPreloaded(entry string, why error) error {
-	name := strings.Replace(entry, s.files.Dir+"/", "./", 1)
+// newPreloadCheck returns the check for the command that runs p. It may add variables to the command.
+func newPreloadCheck(in *installer, p Program, spec *launch.Spec) (*preloadCheck, error) {
+	c := &preloadCheck{
+		area:       in.area,
+		program:    p,
+		bin:        in.bin,
+		executable: in.executable(p),
+		env:        spec.Env,
+		entries:    askedPreloads(p, spec.Env),
+	}
+	// A script between optbench and the program may drop the variable, as `env -i` and sudo do.
+	isIndirect := spec.Args[0] != in.bin || len(p.Emulator) > 0
+	c.logged = len(c.entries) > 0 && isIndirect && elfinfo.HasGNULoader(p.Path)
+	if !c.logged {
+		return c, nil
+	}
+	logs := in.area.loaderLogs()
+	spec.Env = WithEnv(spec.Env, "LD_DEBUG=files", "LD_DEBUG_OUTPUT="+filepath.Join(logs, "log"))
+	return c, makeEmptyDir(logs)
+}
+
+// verify returns an error if a library was not preloaded. The program must have started.
+func (c *preloadCheck) verify(ctx context.Context) error {
+	if len(c.entries) == 0 && len(c.program.Variables) > 0 {
+		// A script may set LD_PRELOAD from a variable. Only the loader's complaint shows that.
+		return c.findComplaint()
+	}
+	for _, entry := range c.entries {
+		if err := c.verifyEntry(ctx, entry); err != nil {
+			return c.notLoaded(entry, err)
+		}
+	}
+	return nil
+}
+
+func (c *preloadCheck) verifyEntry(ctx context.Context, entry string) error {
+	if err := elfinfo.CheckDynamic(c.program.Path); err != nil {
+		return err
+	}
+	if len(c.program.Emulator) == 0 {
+		if err := elfinfo.CheckPreload(ctx, c.bin, entry, c.area.files.Dir, c.env); err != nil {
+			return err
+		}
+	}
+	if c.logged && !c.logsShow(entry) {
+		return errors.New("the program ran without it; the command must pass its environment on to $BIN")
+	}
+	return nil
+}
+
+func (c *preloadCheck) notLoaded(entry string, why error) error {
+	name := strings.Replace(entry, c.area.files.Dir+"/", "./", 1)
 	return fmt.Errorf("%s: %s was not loaded: %w", matrix.Preload, name, why)
 }
 
-// loggedPreload reports whether the loader's logs show that a process of p got a library.
-func (s *Sandbox) loggedPreload(p Program, entry string) bool {
+// logsShow reports whether the loader's logs show that a process of the program got a library.
+func (c *preloadCheck) logsShow(entry string) bool {
 	file := `file=` + regexp.QuoteMeta(entry) + ` \[0\];  `
 	mapped := regexp.MustCompile(file + `needed by (.*) \[0\]\n.*` + file + `generating link map`)
-	executable, _ := os.Stat(s.executable(p))
-	logs, _ := os.ReadDir(s.path(loaderLogs))
+	executable, _ := os.Stat(c.executable)
+	logs, _ := os.ReadDir(c.area.loaderLogs())
 	for _, log := range logs {
-		text, _ := os.ReadFile(filepath.Join(s.path(loaderLogs), log.Name()))
+		text, _ := os.ReadFile(filepath.Join(c.area.loaderLogs(), log.Name()))
 		for _, match := range mapped.FindAllSubmatch(text, -1) {
 			// The loader names a program by its first argument, which may be a link to it.
 			name := string(match[1])
-			called, _ := os.Stat(s.files.path(name))
-			if filepath.Base(name) == filepath.Base(s.executable(p)) || os.SameFile(called, executable) {
+			called, _ := os.Stat(c.area.files.path(name))
+			if filepath.Base(name) == filepath.Base(c.executable) || os.SameFile(called, executable) {
 				return true
 			}
 		}
@@ -129,14 +153,14 @@ func (s *Sandbox) loggedPreload(p Program, entry string) bool {
 	return false
 }
 
-// loaderComplaint finds a library that the loader ignored, in what the last execution printed.
-func (s *Sandbox) loaderComplaint() error {
-	log := s.path("stderr")
-	if s.w.Serve != nil {
-		log = s.path("server")
+// findComplaint returns an error if the loader printed that it ignored a library.
+func (c *preloadCheck) findComplaint() error {
+	log := c.area.stderr()
+	if c.area.w.Serve != nil {
+		log = c.area.serverLog()
 	}
 	if entry, why, found := elfinfo.IgnoredPreload(tail(log)); found {
-		return s.notPreloaded(entry, errors.New(why))
+		return c.notLoaded(entry, errors.New(why))
 	}
 	return nil
 }

@@ -3,7 +3,6 @@
 package workload
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,12 +13,10 @@ import (
 // user's own files. Whatever optbench deletes or installs, and whatever the
 // program is declared to write, must be reached through privatePath.
 
-// privatePath resolves all but the last element of a name in the tree, and
-// gives a path that lies in the copy. A link on the way that leads out
-// of the copy is replaced by a folder of links to its target's entries, so the
-// program still finds the other files there.
-//
-// Nothing is remembered, since a hook or the program may make a link at any time.
+// privatePath resolves all but the last element of a name in the tree, and returns a path that lies in the copy. A
+// link on the way that leads out of the copy is replaced by a folder of links to its target's entries, so the
+// program still finds the other files there. No result is cached, since a hook or the program may make a link at
+// any time.
 func (c *Copy) privatePath(name string) (string, error) {
 	root, err := filepath.EvalSymlinks(c.Dir)
 	if err != nil {
@@ -45,7 +42,7 @@ func (c *Copy) privatePath(name string) (string, error) {
 	return path, nil
 }
 
-// privateFolder gives the folder within root that path stands for. Only the
+// privateFolder returns the folder within root that path stands for. Only the
 // last element of path may be a link.
 func privateFolder(root, path string) (string, error) {
 	if !isLink(path) {
@@ -76,23 +73,14 @@ func (c *Copy) Remove(name string) error {
 	return os.RemoveAll(path)
 }
 
-// detachOutputs makes sure that writing to a declared output changes only the
-// sandbox. An output that links to a file outside becomes a copy of that file.
-func (s *Sandbox) detachOutputs() error {
-	for _, name := range s.w.Output.Files {
-		path, err := s.files.privatePath(name)
-		if err == nil && isLink(path) {
-			err = s.detach(path)
-		}
-		if err != nil {
-			return fmt.Errorf("outputs: %w", err)
-		}
+// detach makes sure that writing to a file of the copy changes only the copy.
+// If the name is a link to a file outside, it becomes a copy of that file.
+func (c *Copy) detach(name string) error {
+	link, err := c.privatePath(name)
+	if err != nil || !isLink(link) {
+		return err
 	}
-	return nil
-}
-
-func (s *Sandbox) detach(link string) error {
-	root, err := filepath.EvalSymlinks(s.files.Dir)
+	root, err := filepath.EvalSymlinks(c.Dir)
 	if err != nil {
 		return err
 	}
@@ -100,11 +88,15 @@ func (s *Sandbox) detach(link string) error {
 	if err == nil && isWithin(root, target) {
 		return nil
 	}
-	// Writing to a dangling link would create its target, wherever that is.
-	if info, err := os.Stat(link); err != nil || !info.Mode().IsRegular() {
+	info, err := os.Stat(link)
+	if err != nil || !info.Mode().IsRegular() {
+		// Writing to a dangling link would create its target, wherever that is.
 		return os.Remove(link)
 	}
-	return errors.Join(os.Remove(link), CopyFile(target, link))
+	if err := os.Remove(link); err != nil {
+		return err
+	}
+	return CopyFile(target, link)
 }
 
 func isLink(path string) bool {

@@ -10,60 +10,58 @@ import (
 	"github.com/optbench/optbench/results/importers"
 )
 
-const (
-	// benchmarkReport is the file or the folder to which a harness writes its results.
-	benchmarkReport = "benchmarks"
-	// maxReported is the most output that is searched for metrics.
-	maxReported = 64 << 20
-)
+// maxReported is the most output that is searched for metrics.
+const maxReported = 64 << 20
 
-// reportingEnv tells the workload's harness where to write its results.
-func (s *Sandbox) reportingEnv() []string {
-	if s.w.Metrics.Harness == "" {
+// harnessEnv returns the variables that tell the workload's harness where to write its results.
+func harnessEnv(area *workArea) []string {
+	harness := area.w.Metrics.Harness
+	if harness == "" {
 		return nil
 	}
-	return s.w.Metrics.Harness.Env(s.path(benchmarkReport))
+	return harness.Env(area.benchmarkReport())
 }
 
-// Output gives what the last execution printed, and where its harness wrote.
+// Output returns what the last execution printed, and where its harness wrote.
 func (s *Sandbox) Output() importers.Output {
 	return importers.Output{
-		Stdout: tailOf(s.path("stdout"), maxReported),
-		Stderr: tailOf(s.path("stderr"), maxReported),
-		Report: s.path(benchmarkReport),
+		Stdout: tailOf(s.area.stdout(), maxReported),
+		Stderr: tailOf(s.area.stderr(), maxReported),
+		Report: s.area.benchmarkReport(),
 	}
 }
 
-// harnessAdvice ends a message about differing output, if that is so because it holds a harness's timings.
-func (s *Sandbox) harnessAdvice() string {
+// harnessAdvice returns the end of a message about differing output. It is empty unless the output holds the
+// timings of a harness that the workload does not declare.
+func harnessAdvice(area *workArea) string {
 	const searched = 1 << 20
-	if s.w.Metrics.Harness != "" {
+	if area.w.Metrics.Harness != "" {
 		return ""
 	}
-	if harness := importers.HarnessOf(tailOf(s.path("stdout"), searched)); harness != "" {
+	if harness := importers.HarnessOf(tailOf(area.stdout(), searched)); harness != "" {
 		return fmt.Sprintf("; it prints benchmark results, so give the workload `metrics: %s`", harness)
 	}
 	return ""
 }
 
-// Readings gives what the last execution reported. Where it reported one name
-// several times, that is their median.
+// Readings returns the metrics that the last execution reported. A name that it reported several times gets the
+// median of its values.
 func (s *Sandbox) Readings() (readings []results.Reading, err error) {
-	if s.w.Metrics.IsZero() {
+	if s.area.w.Metrics.IsZero() {
 		return nil, nil
 	}
 	output := s.Output()
 	failure := func(reason string) error {
 		return &Failure{
-			Status: results.Failed, Reason: reason, Log: cmp.Or(tail(s.path("stdout")), tail(s.path("stderr"))),
+			Status: results.Failed, Reason: reason, Log: cmp.Or(tail(s.area.stdout()), tail(s.area.stderr())),
 		}
 	}
-	if harness := s.w.Metrics.Harness; harness != "" {
+	if harness := s.area.w.Metrics.Harness; harness != "" {
 		if readings, err = harness.Read(output); err != nil {
 			return nil, failure(err.Error())
 		}
 	}
-	for _, p := range s.w.Metrics.Patterns {
+	for _, p := range s.area.w.Metrics.Patterns {
 		found, err := find(p, output.Stdout+"\n"+output.Stderr)
 		if err != nil {
 			return nil, failure(fmt.Sprintf("metric %s: %v", p.Name, err))

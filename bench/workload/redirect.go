@@ -26,7 +26,8 @@ type Redirection struct {
 	spared []string
 }
 
-// Redirect gives the redirection from one absolute folder to another. With from empty, it changes nothing.
+// Redirect returns the redirection from one absolute folder to another. Paths into the spared folders are left
+// alone. If from is empty or the root, the redirection changes nothing.
 func Redirect(from, to string, spared ...string) Redirection {
 	if from == "" || from == "/" {
 		return Redirection{}
@@ -53,7 +54,7 @@ func (r Redirection) Text(text string) string {
 	return edited.String() + text[copied:]
 }
 
-// All redirects each of some words, or settings of variables, in a new slice.
+// All returns a new slice with each word redirected. A word may be an argument or the setting of a variable.
 func (r Redirection) All(words []string) []string {
 	redirected := make([]string, len(words))
 	for i, word := range words {
@@ -62,10 +63,11 @@ func (r Redirection) All(words []string) []string {
 	return redirected
 }
 
-// Sed gives the same edit as a script for sed -E. The target must be escaped for that already.
+// Sed returns the same edit as a script for sed -E. The target folder must already be escaped for sed.
 func (r Redirection) Sed() string {
 	pattern := strings.ReplaceAll(beforePath+regexp.QuoteMeta(r.from)+afterPath, "#", `\#`)
-	// Two paths that one character parts cannot both match at once. A newline marks each, since no line has one.
+	// Two paths with only one character between them cannot both match in one pass, so there are two passes.
+	// Each pass replaces a path with a newline, which no line contains. The last command puts the target there.
 	mark := "s#" + pattern + `#\1\n\5#g;`
 	return mark + mark + `s#\n#` + r.to + "#g"
 }

@@ -6,8 +6,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/optbench/optbench/bench/launch"
+	"github.com/optbench/optbench/bench/trace"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/matrix"
@@ -25,46 +24,40 @@ import (
 // A Sandbox is a fresh copy of a workload's folder, where every variant runs
 // under the same path and environment.
 type Sandbox struct {
-	w        *matrix.Workload
-	launcher *launch.Launcher
-	dir      string
-	// tree is nil for a sandbox in place.
-	tree  *Tree
-	files *Copy
-	setting
-	// products are the files that hold an answer, by path in the tree.
-	products []string
-	ready    time.Time
-	// installed holds the files of the last program, and homes the links made for all.
-	installed map[string]File
-	homes     []string
-	// displaced names all that any program has installed, itself included.
-	displaced map[string]bool
-	// serverLauncher runs a server while launcher runs its load.
-	serverLauncher launch.Launcher
-	watch          watch
-	// hookCPUs is where untimed commands run, or nil for anywhere.
-	hookCPUs []int
+	// tree is nil for a sandbox that is the workload's own folder.
+	tree      *Tree
+	area      *workArea
+	installer *installer
+	runner    *runner
+	outputs   *outputs
+}
+
+func assembleSandbox(area *workArea, l *launch.Launcher) *Sandbox {
+	in := &installer{area: area}
+	return &Sandbox{
+		area:      area,
+		installer: in,
+		runner:    &runner{area: area, installer: in, launcher: l},
+		outputs:   &outputs{area: area, installer: in},
+	}
 }
 
 // NewSandbox copies tree to a new folder in parent, and runs w's setup there
 // with p as $BIN.
 func NewSandbox(
-	ctx context.Context,
-	parent string,
-	tree *Tree,
-	w *matrix.Workload,
-	l *launch.Launcher,
-	p Program,
+	ctx context.Context, parent string, tree *Tree, w *matrix.Workload, l *launch.Launcher, p Program,
 ) (*Sandbox, error) {
-	// Two revisions have a sandbox each, and their paths must be of one length.
-	dir := filepath.Join(parent, "run"+strings.ToLower(rand.Text()[:10]))
+	// Two revisions have a sandbox each, and their paths must have the same length.
+	const nameLength = 10
+	dir := filepath.Join(parent, "run"+strings.ToLower(rand.Text()[:nameLength]))
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, err
 	}
-	s := &Sandbox{w: w, launcher: l, dir: dir, tree: tree, products: slices.Clone(w.Output.Files)}
+	s := assembleSandbox(&workArea{w: w, dir: dir}, l)
+	s.tree = tree
+	s.outputs.products = slices.Clone(w.Output.Files)
 	if p.Trains || w.Comparison != nil || tree.entries.hasBulk() {
-		s.watch.start()
+		s.runner.watch.start()
 	}
 	if err := s.Reset(ctx, p); err != nil {
 		s.Close()
@@ -73,12 +66,13 @@ func NewSandbox(
 	return s, nil
 }
 
-// InPlace gives a sandbox that is the workload's own folder, for commands that
-// have no program of ours. It keeps their output in a new folder in parent.
+// InPlace returns a sandbox that is the workload's own folder, for commands whose programs
+// optbench did not build. It keeps their output in a new folder in parent.
 func InPlace(parent string, w *matrix.Workload, l *launch.Launcher) (*Sandbox, error) {
 	dir, err := os.MkdirTemp(parent, "run")
-	inherited := setting{hookEnv: os.Environ(), programEnv: os.Environ()}
-	return &Sandbox{w: w, launcher: l, dir: dir, files: &Copy{Dir: w.Dir}, setting: inherited}, err
+	s := assembleSandbox(&workArea{w: w, dir: dir, files: &Copy{Dir: w.Dir}}, l)
+	s.installer.env = environments{hooks: os.Environ(), program: os.Environ()}
+	return s, err
 }
 
 // Hook runs an untimed command, unless it is zero. What it starts in the
@@ -87,140 +81,101 @@ func (s *Sandbox) Hook(ctx context.Context, kind string, command cmdline.Command
 	if command.IsZero() {
 		return nil
 	}
-	return s.hook(ctx, kind, command, Program{}, nil, true)
+	return s.runner.runHook(ctx, hook{kind: kind, linger: true}, command)
 }
 
 // Reset starts again from a fresh copy at the same path, so that what a failed
 // execution left behind cannot fail the next.
 func (s *Sandbox) Reset(ctx context.Context, p Program) error {
 	err := s.setUp(ctx, p)
-	if s.watch.hindered(err) {
+	if s.runner.watch.endIfInterfered(err) {
 		err = s.setUp(ctx, p)
 	}
-	return cmp.Or(s.watch.err(), err)
+	return cmp.Or(s.runner.watch.err(), err)
 }
 
 func (s *Sandbox) setUp(ctx context.Context, p Program) error {
-	if err := cache.RemoveAll(s.path("files")); err != nil {
+	if err := cache.RemoveAll(s.area.copyRoot()); err != nil {
 		return err
 	}
-	files, err := s.tree.mirror(ctx, s.path("files"), CopyOptions{OnDemand: s.watch.active() != nil})
+	watch := &s.runner.watch
+	files, err := s.tree.mirror(ctx, s.area.copyRoot(), CopyOptions{OnDemand: watch.active() != nil})
 	if err != nil {
 		return err
 	}
-	s.files, s.installed, s.displaced = files, nil, map[string]bool{}
-	s.watch.moveTo(files)
-	if p.Name == "" {
-		// The program lies amid links to the folder's files, so that $ORIGIN finds them.
-		folder := filepath.Dir(s.binOf(p))
-		if err := errors.Join(os.Mkdir(folder, 0o777), linkEntries(s.files.Dir, folder)); err != nil {
-			return err
-		}
-	}
-	if err := s.install(p); err != nil {
+	s.area.files = files
+	watch.moveTo(files)
+	if err := s.installer.installFirst(p); err != nil {
 		return err
 	}
-	if err := s.detachOutputs(); err != nil {
+	if err := s.outputs.detach(); err != nil {
 		return err
 	}
-	if err := s.hooks(ctx, "setup", s.w.Setup, p); err != nil {
+	if err := s.runner.runHooks(ctx, hook{kind: "setup", program: p}, s.area.w.Setup); err != nil {
 		return err
 	}
-	// File times follow a coarser clock than ours, so let it pass this moment.
-	s.ready = time.Now()
-	var now unix.Timespec
-	for unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) == nil && now.Nano() <= s.ready.UnixNano() {
-		time.Sleep(500 * time.Microsecond)
-	}
+	s.outputs.setupEnd = time.Now()
+	awaitFileClock(s.outputs.setupEnd)
 	return nil
 }
 
-const discarded = "discarded"
+// awaitFileClock waits until a file that is written gets a time later than t.
+// The kernel stamps files with a coarse clock, which lags behind [time.Now].
+func awaitFileClock(t time.Time) {
+	const poll = 500 * time.Microsecond
+	var now unix.Timespec
+	for unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) == nil && now.Nano() <= t.UnixNano() {
+		time.Sleep(poll)
+	}
+}
 
 // Confine keeps the workload's untimed commands on some CPUs from now on.
-func (s *Sandbox) Confine(cpus []int) { s.hookCPUs = cpus }
+func (s *Sandbox) Confine(cpus []int) { s.runner.hookCPUs = cpus }
 
 // Close deletes the sandbox.
 func (s *Sandbox) Close() {
-	s.serverLauncher.Close()
-	s.watch.close()
-	for _, home := range s.homes {
-		_ = os.Remove(home)
-	}
-	_ = cache.RemoveAll(s.dir)
+	s.runner.close()
+	s.installer.removeHomeLinks()
+	_ = cache.RemoveAll(s.area.dir)
 }
 
-func (s *Sandbox) path(name string) string { return filepath.Join(s.dir, name) }
-
-func (s *Sandbox) hooks(ctx context.Context, kind string, commands []cmdline.Command, p Program, env ...string) error {
-	for _, command := range commands {
-		if err := s.hook(ctx, kind, command, p, env, false); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Sandbox) hook(
-	ctx context.Context,
-	kind string,
-	command cmdline.Command,
-	p Program,
-	env []string,
-	linger bool,
-) error {
-	spec, err := s.spec(command, p.Environment(s.files.Dir, s.hookEnv), env, "")
-	if spec.Linger = linger; err == nil {
-		_, err = s.run(ctx, spec)
-	}
-	if err != nil {
-		return fmt.Errorf("%s `%s`: %w", kind, command, err)
-	}
-	return nil
-}
-
-func (s *Sandbox) spec(command cmdline.Command, env, extra []string, stdin string) (launch.Spec, error) {
-	env = WithEnv(env, extra...)
-	call, err := command.ExpandWith(s.files.Dir, env, s.watch.readDir)
-	if err != nil {
-		return launch.Spec{}, err
-	}
-	if stdin = cmp.Or(call.Stdin, stdin); stdin != "" {
-		stdin = s.files.path(stdin)
-	}
-	return launch.Spec{
-		Args: call.Args, Env: WithEnv(env, call.Env...), Dir: s.files.Dir,
-		Stdin: stdin, Stdout: s.path("log"), Stderr: s.path("log"), Timeout: s.w.Measure.Timeout,
-		CPUs: s.hookCPUs,
-	}, nil
-}
-
-func (s *Sandbox) run(ctx context.Context, spec launch.Spec) (launch.Result, error) {
-	launcher := s.launcher
-	if spec.Linger {
-		// The usual one kills whatever is left after each execution.
-		launcher = &s.serverLauncher
-	}
-	result, err := launcher.RunObserved(ctx, spec, s.watch.active())
-	if err != nil {
-		message := strings.ReplaceAll(err.Error(), s.files.root, "")
-		if strings.HasSuffix(message, unix.ENOEXEC.Error()) {
-			message += "; a program for another processor needs its emulator, as in {cc: …, exec: qemu-aarch64}"
-		}
-		return result, errors.New(message)
-	}
-	return result, Outcome(spec, result)
-}
-
-// Altered names a file of the workload that has changed since setup, or "".
+// Altered returns the name of a file of the workload that has changed since setup, or "" if none has.
+// Declared outputs and the files of programs do not count.
 func (s *Sandbox) Altered() string {
-	for _, name := range s.files.placed {
-		if s.displaced[name] || slices.Contains(s.products, name) {
+	for _, name := range s.area.files.placed {
+		if s.installer.everInstalled[name] || slices.Contains(s.outputs.products, name) {
 			continue
 		}
-		if info, err := os.Lstat(s.files.path(name)); err != nil || info.ModTime().After(s.ready) {
+		info, err := os.Lstat(s.area.files.path(name))
+		if err != nil || info.ModTime().After(s.outputs.setupEnd) {
 			return name
 		}
 	}
 	return ""
+}
+
+// Tree returns the snapshot that the sandbox is a copy of.
+func (s *Sandbox) Tree() *Tree { return s.tree }
+
+// Observation returns the files that the sandbox's setup, training and warm-ups have used, apart from the
+// files of its programs. The sandbox must be one that trains, or one side of a comparison of revisions.
+// Scratch reports whether a path is optbench's own.
+func (s *Sandbox) Observation(scratch func(path string) bool) Observation {
+	report := s.runner.watch.observer.Report()
+	delete(report.Uses, s.installer.bin)
+	for name := range s.installer.everInstalled {
+		delete(report.Uses, s.area.files.path(name))
+	}
+	return s.tree.Observation(report, s.area.files, scratch)
+}
+
+// ProductsRead returns the names of the last program's files that were read while the sandbox was observed.
+func (s *Sandbox) ProductsRead() (names []string) {
+	uses := s.runner.watch.observer.Report().Uses
+	for name := range s.installer.installed {
+		if uses[s.area.files.path(name)].Has(trace.Read) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -3,7 +3,6 @@
 package workload
 
 import (
-	"cmp"
 	"io/fs"
 	"maps"
 	"os"
@@ -18,25 +17,13 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// byProducts end the names of the reports and logs that people leave beside a matrix.
+// byProducts holds the extensions of the reports and logs that people leave beside a matrix.
 var byProducts = []string{
-	".bench",
-	".csv",
-	".err",
-	".html",
-	".json",
-	".log",
-	".md",
-	".out",
-	".pid",
-	".stderr",
-	".stdout",
-	".svg",
-	".txt",
+	".bench", ".csv", ".err", ".html", ".json", ".log", ".md", ".out", ".pid", ".stderr", ".stdout", ".svg", ".txt",
 	".xml",
 }
 
-// scripts end the names of files that may name a workload's inputs.
+// scripts holds the extensions of the scripts that may name a workload's inputs.
 var scripts = []string{".bash", ".js", ".lua", ".pl", ".py", ".rb", ".sh", ".sql", ".tcl"}
 
 var (
@@ -44,49 +31,50 @@ var (
 	fileName    = regexp.MustCompile(`[^\s/"'=<>|;&(),:]+`)
 )
 
-// SourceDigest covers the files of workloads that share a folder, wherever that
-// lies. It tells whether two runs measured the same thing, so unlike a cache
-// key it must overlook what the first of them left behind: hidden files, and
-// reports and logs, unless the workloads mention them.
+// SourceDigest returns a digest of the files of workloads that share a folder, wherever that folder lies.
+// It tells whether two runs measured the same thing. Unlike a cache key, it must therefore ignore what the
+// first run left behind: hidden files, reports and logs, unless the workloads mention them.
 func SourceDigest(store *cache.Store, workloads []*matrix.Workload, omit []string) (cache.Key, error) {
 	if files := workloads[0].Files; files != nil {
 		return digestEmbedded(files)
 	}
-	t := &Tree{Dir: workloads[0].Dir}
-	var err error
-	if t.entries, err = list(t.Dir, omit, nil); err != nil {
+	entries, err := list(workloads[0].Dir, omit, nil)
+	if err != nil {
 		return "", err
 	}
-	names, mentioned, isProject := map[string]bool{}, map[string]bool{}, false
+	t := &Tree{Dir: workloads[0].Dir, entries: entries}
+	// hashed holds the files whose whole content counts.
+	hashed := map[string]bool{}
+	mentioned := map[string]bool{}
+	isProject := false
 	for _, w := range workloads {
 		for _, name := range fileName.FindAllString(mentions(t, w), -1) {
 			mentioned[name] = true
 		}
-		// These may lie outside the folder.
+		// Sources may lie outside the folder.
 		for _, source := range w.Sources {
-			names[source] = true
+			hashed[source] = true
 		}
 		isProject = isProject || !w.Build.IsZero()
 	}
-	var sampled []string
-	for _, e := range t.entries {
-		parts, ext := strings.Split(e.path, "/"), strings.ToLower(filepath.Ext(e.path))
+	var parts []string
+	for _, e := range entries {
+		if e.mode.IsDir() || isInCacheFolder(e.path) {
+			continue
+		}
 		switch {
-		case e.mode.IsDir():
-		case slices.ContainsFunc(parts[:len(parts)-1], func(folder string) bool { return strings.HasPrefix(folder, "optbench-") }):
-		case slices.ContainsFunc(parts, func(part string) bool { return mentioned[part] }):
-			names[e.path] = true
-		case strings.Contains("/"+e.path, "/."), ext == "" && !isProject:
-		case slices.Contains(byProducts, ext) && filepath.Base(e.path) != "CMakeLists.txt":
+		case slices.ContainsFunc(strings.Split(e.path, "/"), func(element string) bool { return mentioned[element] }):
+			hashed[e.path] = true
+		case isLeftBehind(e.path, isProject):
+			continue
 		case e.size >= hugeFile:
-			sampled = append(sampled, e.path, sample(t.Path(e.path), e.size))
+			parts = append(parts, e.path, digestSample(t.Path(e.path), e.size))
 		default:
-			names[e.path] = true
+			hashed[e.path] = true
 		}
 	}
-	parts := sampled
-	for _, name := range slices.Sorted(maps.Keys(names)) {
-		// One that cannot be read must not hide a change in the rest.
+	for _, name := range slices.Sorted(maps.Keys(hashed)) {
+		// A file that cannot be read is skipped, so that it does not hide a change in the others.
 		if digest, err := store.Digest(t.Path(name)); err == nil {
 			parts = append(parts, name, string(digest))
 		}
@@ -94,8 +82,21 @@ func SourceDigest(store *cache.Store, workloads []*matrix.Workload, omit []strin
 	return cache.NewKey(parts...), nil
 }
 
-// sample stands for a huge file that no workload mentions: its size, and pieces from all over it.
-func sample(path string, size int64) string {
+// isInCacheFolder reports whether a relative path passes through a folder that is named as a cache's folders are.
+func isInCacheFolder(path string) bool { return strings.Contains("/"+filepath.Dir(path), "/optbench-") }
+
+// isLeftBehind reports whether a file looks like something that a run or a person left in the folder.
+func isLeftBehind(path string, isProject bool) bool {
+	isHidden := strings.Contains("/"+path, "/.")
+	ext := strings.ToLower(filepath.Ext(path))
+	// A project needs files such as Makefile. Elsewhere, a file without an extension is probably a built program.
+	isProgram := ext == "" && !isProject
+	isReport := slices.Contains(byProducts, ext) && filepath.Base(path) != "CMakeLists.txt"
+	return isHidden || isProgram || isReport
+}
+
+// digestSample returns a digest of a huge file's size and of evenly spaced pieces of its content.
+func digestSample(path string, size int64) string {
 	const pieces, length = 256, 4096
 	f, err := os.Open(path)
 	if err != nil {
@@ -110,16 +111,14 @@ func sample(path string, size int64) string {
 	return string(cache.NewKey(strconv.FormatInt(size, 10), string(text)))
 }
 
-// mentions gives the text in which a workload may name its files: its commands,
+// mentions returns the text in which a workload may name its files: its commands,
 // the scripts that those name, and the one-word strings of its sources.
 func mentions(t *Tree, w *matrix.Workload) string {
 	words := slices.Concat(w.Env, w.Variables, []string{w.Stdin, w.Binary})
-	commands := slices.Concat(
-		w.Setup,
-		w.Prepare,
-		w.Train,
-		[]cmdline.Command{w.Build, w.Output.Check, cmp.Or(w.Serve, new(matrix.Server)).Start},
-	)
+	commands := slices.Concat(w.Setup, w.Prepare, w.Train, []cmdline.Command{w.Build, w.Output.Check})
+	if w.Serve != nil {
+		commands = append(commands, w.Serve.Start)
+	}
 	for _, row := range w.Rows {
 		commands = append(commands, row.Command)
 	}
@@ -128,14 +127,14 @@ func mentions(t *Tree, w *matrix.Workload) string {
 	}
 	named := fileName.FindAllString(strings.Join(words, " "), -1)
 	for _, e := range t.entries {
-		if e.mode.IsRegular() && slices.Contains(scripts, filepath.Ext(e.path)) &&
-			slices.Contains(named, filepath.Base(e.path)) {
+		isScript := e.mode.IsRegular() && slices.Contains(scripts, filepath.Ext(e.path))
+		if isScript && slices.Contains(named, filepath.Base(e.path)) {
 			text, _ := os.ReadFile(t.Path(e.path))
 			words = append(words, string(text))
 		}
 	}
 	for _, source := range w.Sources {
-		// One that cannot be read fails its build.
+		// A source that cannot be read is reported by its build.
 		text, _ := os.ReadFile(t.Path(source))
 		for _, literal := range pathLiteral.FindAll(text, -1) {
 			words = append(words, string(literal))

@@ -31,8 +31,8 @@ type Tree struct {
 	entries  listing
 }
 
-// Snapshot copies w's files beneath root, but for version control, stored
-// runs, and the files and folders at the paths in omit.
+// Snapshot copies w's files beneath root. It leaves out version control, stored runs, and the files and folders at
+// the paths in omit.
 func Snapshot(ctx context.Context, w *matrix.Workload, root string, omit []string) (t *Tree, err error) {
 	if w.Files != nil {
 		t = &Tree{Root: root, Dir: filepath.Join(root, "corpus")}
@@ -43,7 +43,8 @@ func Snapshot(ctx context.Context, w *matrix.Workload, root string, omit []strin
 		return t, err
 	}
 	source := &Tree{Dir: w.Revision.Locate(w.Dir), origin: w.Dir, revision: w.Revision}
-	if source.entries, err = list(source.Dir, omit, w.Revision); err != nil {
+	source.entries, err = list(source.Dir, omit, w.Revision)
+	if err != nil {
 		return nil, err
 	}
 	source.entries.markBulk()
@@ -54,7 +55,7 @@ func Snapshot(ctx context.Context, w *matrix.Workload, root string, omit []strin
 	return &Tree{Root: root, Dir: c.Dir, origin: w.Dir, revision: w.Revision, entries: source.entries}, nil
 }
 
-// mirror makes a copy that lies beneath root as t does beneath its own.
+// mirror makes a copy that lies at its original path beneath root, amid links to its neighbours.
 func (t *Tree) mirror(ctx context.Context, root string, o CopyOptions) (*Copy, error) {
 	c := &Copy{Dir: filepath.Join(root, t.Original()), root: root, from: t, options: o}
 	if err := os.MkdirAll(c.Dir, 0o777); err != nil {
@@ -66,14 +67,17 @@ func (t *Tree) mirror(ctx context.Context, root string, o CopyOptions) (*Copy, e
 	return c, c.fill(ctx, 0, len(t.entries))
 }
 
-// surround fills the folders above a copy with links. From a workload that lies
-// beside a repository, the way to that leads to the revision's files.
+// surround fills the folders above a copy with links to the other entries of their originals.
 func (t *Tree) surround(root string) error {
 	folders := []string{t.origin}
-	if r := t.revision; r != nil && t.origin != "" && r.Beside(t.origin) {
+	r := t.revision
+	if r != nil && t.origin != "" && r.Beside(t.origin) {
+		// The workload lies outside the repository. A relative path to the repository must reach the revision.
 		folders = append(folders, r.Root)
-		err := cmp.Or(os.MkdirAll(filepath.Dir(root+r.Root), 0o777), os.Symlink(r.Copy, root+r.Root))
-		if err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := os.MkdirAll(filepath.Dir(root+r.Root), 0o777); err != nil {
+			return err
+		}
+		if err := linkUnlessPresent(r.Copy, root+r.Root); err != nil {
 			return err
 		}
 	}
@@ -88,17 +92,24 @@ func (t *Tree) surround(root string) error {
 	return nil
 }
 
-// linkEntries gives the folder to a link for each entry of from that it lacks.
-func linkEntries(from, to string) error {
+// linkEntries makes a link in dir to each entry of the folder source, unless dir has an entry of that name.
+func linkEntries(source, dir string) error {
 	// A folder above the workload's need not be readable.
-	entries, _ := os.ReadDir(from)
+	entries, _ := os.ReadDir(source)
 	for _, e := range entries {
-		err := os.Symlink(filepath.Join(from, e.Name()), filepath.Join(to, e.Name()))
-		if err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := linkUnlessPresent(filepath.Join(source, e.Name()), filepath.Join(dir, e.Name())); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func linkUnlessPresent(target, link string) error {
+	err := os.Symlink(target, link)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
 }
 
 // Original is the path of the folder that the tree stands for.
@@ -119,14 +130,18 @@ func pathFrom(dir, path string) string {
 // the same in every run.
 func (t *Tree) Portable(text string) string { return strings.ReplaceAll(text, t.Root, "") }
 
-// CopyAlone copies the snapshot's files to dir, with no way out to the user's:
-// a link that leads out of the folder is replaced by what it leads to.
-func (t *Tree) CopyAlone(ctx context.Context, dir string) error {
-	_, err := t.CopyForBuild(ctx, dir, CopyOptions{})
-	return err
+// CopyBeneath copies all of the snapshot's files beneath root, amid links to their neighbours.
+// It returns the folder that holds them.
+func (t *Tree) CopyBeneath(ctx context.Context, root string) (dir string, err error) {
+	c, err := t.mirror(ctx, root, CopyOptions{})
+	if err != nil {
+		return "", err
+	}
+	return c.Dir, nil
 }
 
-// CopyForBuild is [Tree.CopyAlone] with options.
+// CopyForBuild copies the snapshot's files to dir, so that a build there cannot reach the user's files. A link
+// that leads out of the folder is replaced by a copy of its target.
 func (t *Tree) CopyForBuild(ctx context.Context, dir string, o CopyOptions) (*Copy, error) {
 	o.alone = true
 	c := &Copy{Dir: dir, from: t, options: o}
@@ -136,7 +151,7 @@ func (t *Tree) CopyForBuild(ctx context.Context, dir string, o CopyOptions) (*Co
 	return c, c.fill(ctx, 0, len(t.entries))
 }
 
-// Paths gives the original path of each entry.
+// Paths returns the original path of each entry.
 func (t *Tree) Paths() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for _, e := range t.entries {

@@ -19,7 +19,7 @@ type watch struct {
 
 func (w *watch) start() { w.observer = new(trace.Observer) }
 
-// active gives the observer, or nil if nothing is being observed.
+// active returns the observer, or nil if nothing is being observed.
 func (w *watch) active() *trace.Observer {
 	if w.ended {
 		return nil
@@ -43,6 +43,7 @@ func (w *watch) readDir(path string) ([]os.DirEntry, error) {
 	return os.ReadDir(path)
 }
 
+// end stops the tracing for good, and readies the copy for processes that are not traced.
 func (w *watch) end() error {
 	if w.active() == nil {
 		return nil
@@ -51,9 +52,10 @@ func (w *watch) end() error {
 	return w.files.seal()
 }
 
-// hindered reports whether the watch may have made processes behave otherwise than they would have, and
-// then ends it. Outcome is how they ended. What they use from then on is not known.
-func (w *watch) hindered(outcome error) bool {
+// endIfInterfered reports whether tracing, or a file that was not copied, may have changed how the last
+// processes behaved. If so, tracing ends, and the files that are used from then on are unknown.
+// Outcome is the error of those processes, or nil.
+func (w *watch) endIfInterfered(outcome error) bool {
 	o := w.active()
 	switch {
 	case o == nil:
@@ -69,18 +71,20 @@ func (w *watch) hindered(outcome error) bool {
 	return true
 }
 
-// unhindered does something, and does it again with all files at hand and no tracing if those hindered it.
-func (w *watch) unhindered(do func() error) error {
-	err := do()
-	if w.hindered(err) {
-		if err = w.files.ProvideAll(); err == nil {
-			err = do()
+// retryIfInterfered calls run. If the watch may have interfered, it copies all files and calls run again untraced.
+func (w *watch) retryIfInterfered(run func() error) error {
+	err := run()
+	if w.endIfInterfered(err) {
+		err = w.files.ProvideAll()
+		if err == nil {
+			err = run()
 		}
 	}
 	return cmp.Or(w.err(), err)
 }
 
-// err is any failure to copy a file on demand, which explains whatever followed.
+// err returns the first failure to copy a file on demand. It takes precedence over a command's error, which it may
+// have caused.
 func (w *watch) err() error {
 	if o := w.active(); o != nil {
 		return o.Err()
@@ -92,29 +96,4 @@ func (w *watch) close() {
 	if w.files != nil {
 		w.files.removeTripwire()
 	}
-}
-
-// Tree gives the snapshot that the sandbox is a copy of.
-func (s *Sandbox) Tree() *Tree { return s.tree }
-
-// Observation gives what the sandbox's setup, training and warm-ups have used, apart from the files
-// of its programs. It is for a sandbox that trains, or is one side of a comparison.
-func (s *Sandbox) Observation(scratch func(path string) bool) Observation {
-	report := s.watch.observer.Report()
-	delete(report.Uses, s.bin)
-	for name := range s.displaced {
-		delete(report.Uses, s.files.path(name))
-	}
-	return s.tree.Observation(report, s.files, scratch)
-}
-
-// ProductsRead names those of the last program's files that were read in the same time.
-func (s *Sandbox) ProductsRead() (names []string) {
-	uses := s.watch.observer.Report().Uses
-	for name := range s.installed {
-		if uses[s.files.path(name)].Has(trace.Read) {
-			names = append(names, name)
-		}
-	}
-	return names
 }
