@@ -19,7 +19,7 @@ func corePMUs(root string) []string {
 	intel, _ := filepath.Glob(filepath.Join(root, "cpu*"))
 	arm, _ := filepath.Glob(filepath.Join(root, "armv*"))
 	pmus := slices.Concat(intel, arm)
-	// Whatever its name, a PMU that lists its cpus is one of them. Any other has a cpumask.
+	// Whatever its name, a PMU with a file named cpus belongs to a core. Other PMUs name that file cpumask.
 	listing, _ := filepath.Glob(filepath.Join(root, "*", "cpus"))
 	for _, file := range listing {
 		pmus = append(pmus, filepath.Dir(file))
@@ -33,18 +33,20 @@ type core struct {
 	cpu int
 	// pmu is the folder of its own PMU, or empty if that is not known.
 	pmu string
-	// others holds those of the other kinds of core, on a hybrid processor.
+	// others holds the PMU folders of the other kinds of core, on a hybrid processor.
 	others []string
 }
 
 func coreOf(root string, cpu int) core {
-	c, pmus := core{cpu: cpu}, corePMUs(root)
+	c := core{cpu: cpu}
+	pmus := corePMUs(root)
 	if len(pmus) == 1 {
 		c.pmu = pmus[0]
 		return c
 	}
 	for _, dir := range pmus {
-		switch cpus, _ := cpulist.Parse(readLine(dir, "cpus")); {
+		cpus, _ := cpulist.Parse(readLine(dir, "cpus"))
+		switch {
 		case slices.Contains(cpus, cpu):
 			c.pmu = dir
 		case len(cpus) > 0:
@@ -83,7 +85,8 @@ func (c core) countedElsewhere(pmu string) error {
 		ErrOtherCore, filepath.Base(pmu), c.cpu, readLine(pmu, "cpus"))
 }
 
-// armEvents gives the events of Arm's PMUv3 to which the kernel maps the generic ones, the preferred one first.
+// armEvents maps each generic event to the events of Arm's PMUv3 that the kernel uses for it, the preferred one
+// first.
 var armEvents = map[string][]string{
 	"cycles":                  {"cpu_cycles"},
 	"cpu-cycles":              {"cpu_cycles"},
@@ -108,7 +111,7 @@ var armEvents = map[string][]string{
 	"branch-load-misses":      {"br_mis_pred"},
 }
 
-// native gives a generic event in the terms of the core's own PMU, or zero if those are not known.
+// native returns a generic event in the terms of the core's own PMU, or zero if those are not known.
 //
 // Before Linux 6.6, Arm's driver refuses a generic event that names a PMU. One that
 // names none goes to whichever PMU comes first, which may be the other cluster's.

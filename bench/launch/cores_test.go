@@ -20,7 +20,7 @@ func wantEvent(t *testing.T, root, name string, cpu int, want Event) {
 	}
 }
 
-// bigLITTLE gives the PMUs of a processor whose CPUs 0 to 3 are Cortex-A55, and 4 to 7 Cortex-A76.
+// bigLITTLE returns the PMUs of a processor whose CPUs 0 to 3 are Cortex-A55, and 4 to 7 Cortex-A76.
 func bigLITTLE(t *testing.T) (root string) {
 	files := map[string]string{
 		"armv8_cortex_a55/type": "7\n", "armv8_cortex_a55/cpus": "0-3\n",

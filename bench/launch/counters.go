@@ -53,22 +53,40 @@ func openAll(events []Event, bits uint64) counters {
 	return fds
 }
 
-// read gives NaN for an event that shared its hardware counter for more than
-// a moment, since scaling such a count up would invent most of it.
+// A counterValue is what the kernel returns for a counter that was opened with [Event.attributes].
+type counterValue struct {
+	Count uint64
+	// Enabled is how long the event was switched on, and Running how long it had a hardware counter.
+	Enabled, Running uint64
+}
+
+// read returns the count of each event, or NaN for an event that was not counted.
 func (c counters) read() []float64 {
 	counts := make([]float64, len(c))
 	for i, fd := range c {
-		counts[i] = math.NaN()
-		var buf [24]byte
-		if n, err := unix.Read(fd, buf[:]); err != nil || n != len(buf) {
-			continue
-		}
-		word := func(i int) float64 { return float64(binary.NativeEndian.Uint64(buf[8*i:])) }
-		if value, enabled, running := word(0), word(1), word(2); running > 0 && running >= 0.99*enabled {
-			counts[i] = math.Round(value * enabled / running)
-		}
+		counts[i] = readCounter(fd)
 	}
 	return counts
+}
+
+// readCounter returns NaN for an event that shared its hardware counter for more than a moment,
+// since scaling such a count up would invent much of it.
+func readCounter(fd int) float64 {
+	const leastRunningShare = 0.99
+	var value counterValue
+	buffer := make([]byte, unsafe.Sizeof(value))
+	n, err := unix.Read(fd, buffer)
+	if err != nil {
+		return math.NaN()
+	}
+	if _, err := binary.Decode(buffer[:n], binary.NativeEndian, &value); err != nil {
+		return math.NaN()
+	}
+	enabled, running := float64(value.Enabled), float64(value.Running)
+	if running == 0 || running < leastRunningShare*enabled {
+		return math.NaN()
+	}
+	return math.Round(float64(value.Count) * enabled / running)
 }
 
 func (c counters) close() {
@@ -93,11 +111,13 @@ func (e Event) Probe() (Event, error) {
 	return e, nil
 }
 
-// usableForm gives the first form of e that try can open.
+// usableForm returns the first form of e that try can open.
 func (e Event) usableForm(try func(Event) error) (Event, error) {
 	form, err := e.permittedForm(try)
 	if err != nil && e.Native != (NativeEvent{}) {
-		e.Type, e.Config, e.Native = e.Native.Type, e.Native.Config, NativeEvent{}
+		e.Type = e.Native.Type
+		e.Config = e.Native.Config
+		e.Native = NativeEvent{}
 		return e.permittedForm(try)
 	}
 	return form, err
@@ -108,6 +128,7 @@ func (e Event) permittedForm(try func(Event) error) (Event, error) {
 	err := try(e)
 	if errors.Is(err, unix.EACCES) && !e.UserOnly && !e.inKernel() {
 		e.UserOnly = true
+		// EINVAL means that the event cannot leave out the kernel, so the lack of permission is the real cause.
 		if userErr := try(e); !errors.Is(userErr, unix.EINVAL) {
 			err = userErr
 		}
@@ -121,6 +142,7 @@ func (e Event) inKernel() bool {
 		(e.Config[0] == unix.PERF_COUNT_SW_CONTEXT_SWITCHES || e.Config[0] == unix.PERF_COUNT_SW_CPU_MIGRATIONS)
 }
 
+// explain converts an error of perf_event_open to its cause and its remedy.
 func explain(err error) error {
 	switch {
 	case errors.Is(err, unix.EACCES):
@@ -148,7 +170,8 @@ func Schedule(events []Event, cpus []int) [][]Event {
 	return <-sets
 }
 
-// countTogether tries events for real: a set can open and then never run.
+// countTogether reports whether the hardware counts all the events at once. It counts them for a moment, because
+// the kernel may open a set of events and then never run it.
 func countTogether(events []Event) bool {
 	c := openAll(events, 0)
 	defer c.close()
@@ -163,7 +186,8 @@ func pack(events []Event, fits func([]Event) bool) (sets [][]Event) {
 	for _, e := range events {
 		i := slices.IndexFunc(sets, func(set []Event) bool { return fits(append(slices.Clip(set), e)) })
 		if i < 0 {
-			i, sets = len(sets), append(sets, nil)
+			i = len(sets)
+			sets = append(sets, nil)
 		}
 		sets[i] = append(sets[i], e)
 	}

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// diskFull reports whether there is no room left beside a file. Few programs
-// check that their output was written, and one that could not is no sample.
+// diskFull reports whether the file system of a file has no room left. Few programs check that their output was
+// written, and an execution that could not write its output must not count as a sample.
 func diskFull(f *os.File) bool {
 	const plenty, trial = 1 << 20, 4 << 10
 	var disk unix.Statfs_t

@@ -47,29 +47,44 @@ var DefaultEvents = []string{
 // ErrNoPMU marks a well-formed event whose PMU this machine lacks.
 var ErrNoPMU = errors.New("this machine has no such PMU")
 
-// genericEvents holds the events that perf knows on any CPU, by its names.
+// These tables give perf's names for the generic events. Each is in the order of its enum in linux/perf_event.h.
+var (
+	hardwareEvents = [][]string{
+		{"cycles", "cpu-cycles"}, {"instructions"}, {"cache-references"}, {"cache-misses"},
+		{"branches", "branch-instructions"}, {"branch-misses"}, {"bus-cycles"},
+		{"stalled-cycles-frontend"}, {"stalled-cycles-backend"}, {"ref-cycles"},
+	}
+	softwareEvents = [][]string{
+		{"cpu-clock"}, {"task-clock"}, {"page-faults", "faults"}, {"context-switches", "cs"},
+		{"cpu-migrations", "migrations"}, {"minor-faults"}, {"major-faults"},
+		{"alignment-faults"}, {"emulation-faults"},
+	}
+	caches = []string{"L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"}
+	// cacheOperations names the accesses and the misses of each operation.
+	cacheOperations = [][2]string{
+		{"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"},
+	}
+)
+
+// genericEvents returns the events that perf knows on any CPU, by their names.
 func genericEvents() map[string]Event {
 	events := map[string]Event{}
-	// Each list is in the order of its enum in linux/perf_event.h.
-	for kind, list := range map[uint32]string{
-		unix.PERF_TYPE_HARDWARE: "cycles|cpu-cycles instructions cache-references cache-misses branches|branch-instructions " +
-			"branch-misses bus-cycles stalled-cycles-frontend stalled-cycles-backend ref-cycles",
-		unix.PERF_TYPE_SOFTWARE: "cpu-clock task-clock page-faults|faults context-switches|cs cpu-migrations|migrations " +
-			"minor-faults major-faults alignment-faults emulation-faults",
-	} {
-		for id, names := range strings.Fields(list) {
-			for name := range strings.SplitSeq(names, "|") {
-				events[name] = Event{Type: kind, Config: [3]uint64{uint64(id)}}
-			}
+	add := func(kind uint32, config int, names ...string) {
+		for _, name := range names {
+			events[name] = Event{Type: kind, Config: [3]uint64{uint64(config)}}
 		}
 	}
-	for id, cache := range strings.Fields("L1-dcache L1-icache LLC dTLB iTLB branch node") {
-		for op, names := range [][2]string{{"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}} {
-			for miss, name := range names {
-				events[cache+"-"+name] = Event{
-					Type:   unix.PERF_TYPE_HW_CACHE,
-					Config: [3]uint64{uint64(id | op<<8 | miss<<16)},
-				}
+	for id, names := range hardwareEvents {
+		add(unix.PERF_TYPE_HARDWARE, id, names...)
+	}
+	for id, names := range softwareEvents {
+		add(unix.PERF_TYPE_SOFTWARE, id, names...)
+	}
+	for id, cache := range caches {
+		for operation, names := range cacheOperations {
+			for result, name := range names {
+				// The cache, the operation and the result take one byte each.
+				add(unix.PERF_TYPE_HW_CACHE, id|operation<<8|result<<16, cache+"-"+name)
 			}
 		}
 	}
@@ -84,10 +99,12 @@ func ParseEvent(name string, cpu int) (Event, error) { return parseEvent(pmuRoot
 func parseEvent(root, name string, cpu int) (Event, error) {
 	text, userOnly := strings.CutSuffix(name, ":u")
 	if strings.HasSuffix(text, "/u") {
-		text, userOnly = strings.TrimSuffix(text, "u"), true
+		text = strings.TrimSuffix(text, "u")
+		userOnly = true
 	}
 	e, err := lookUpEvent(root, text, cpu)
-	e.Name, e.UserOnly = name, userOnly
+	e.Name = name
+	e.UserOnly = userOnly
 	return e, err
 }
 
@@ -100,6 +117,7 @@ func lookUpEvent(root, text string, cpu int) (Event, error) {
 	generic := genericEvents()
 	if e, ok := generic[text]; ok {
 		if e.Type != unix.PERF_TYPE_SOFTWARE && hybrid != 0 {
+			// The upper half of a generic event's config names its PMU.
 			e.Config[0] |= uint64(hybrid) << 32
 			e.Native = c.native(text)
 		}
@@ -110,6 +128,12 @@ func lookUpEvent(root, text string, cpu int) (Event, error) {
 			return Event{Type: max(hybrid, unix.PERF_TYPE_RAW), Config: [3]uint64{config}}, nil
 		}
 	}
+	return listedEvent(root, c, text)
+}
+
+// listedEvent returns the event that a PMU lists under a name in sysfs.
+func listedEvent(root string, c core, text string) (Event, error) {
+	// listing holds the folders of the PMUs that list it.
 	var listing []string
 	found, _ := filepath.Glob(filepath.Join(root, "*", "events", text))
 	for _, file := range found {
@@ -125,7 +149,7 @@ func lookUpEvent(root, text string, cpu int) (Event, error) {
 		return Event{}, fmt.Errorf("several PMUs count %s; name one, as in %s/%[1]s/", text, filepath.Base(listing[0]))
 	}
 	return Event{}, fmt.Errorf("%s; give a CPU's own events by number, as rNNNN or cpu/event=N,umask=N/",
-		suggest.Unknown("event", text, slices.Sorted(maps.Keys(generic))))
+		suggest.Unknown("event", text, slices.Sorted(maps.Keys(genericEvents()))))
 }
 
 // eventOfPMU reads an event that names the PMU in dir. The name cpu stands for the core's own, whatever that is called.
@@ -140,7 +164,7 @@ func eventOfPMU(c core, dir, terms string) (Event, error) {
 	return e, err
 }
 
-// pmuType gives the number by which the kernel knows the PMU in dir.
+// pmuType returns the number by which the kernel knows the PMU in dir.
 func pmuType(dir string) (uint32, error) {
 	kind, err := strconv.ParseUint(readLine(dir, "type"), 10, 32)
 	if err != nil || dir == "" {
@@ -196,7 +220,7 @@ func (e *Event) setTerm(dir, term, text string) error {
 	return nil
 }
 
-// readLine gives a sysfs file's value, or "" if there is none.
+// readLine returns a sysfs file's value, or "" if there is none.
 func readLine(path ...string) string {
 	text, _ := os.ReadFile(filepath.Join(path...))
 	return strings.TrimSpace(string(text))

@@ -36,7 +36,7 @@ type Spec struct {
 	// Stdin is a file to read; without one, input is empty. Stdout and Stderr
 	// are files to replace, and may be the same.
 	Stdin, Stdout, Stderr string
-	// CPUs is where the process may run. Empty means wherever we may.
+	// CPUs is where the process may run. If it is empty, the process may run wherever this process may.
 	CPUs    []int
 	Timeout time.Duration // 0 is none
 	Events  []Event
@@ -44,9 +44,9 @@ type Spec struct {
 	SamplePeriod time.Duration
 	// MostSamples, unless 0, bounds the samples that are kept. See [Profile.Weight].
 	MostSamples int
-	// Census asks how many CPUs the process could use. It disturbs the timing.
+	// Census asks for a count of the threads that are ready to run at once. Counting disturbs the timing.
 	Census bool
-	// Linger lets what it leaves running live until the launcher is closed.
+	// Linger lets the descendants that outlive the process run until the launcher is closed.
 	Linger bool
 }
 
@@ -72,10 +72,10 @@ type Result struct {
 	PageFaults, MajorFaults, Switches int64
 	// Waits counts the switches in which the process gave up the CPU itself.
 	Waits int64
-	// Queued is how long its first thread was ready to run and had no CPU, less
-	// all the CPU time of its other threads and its descendants.
+	// Queued is how long the first thread was ready to run but had no CPU, minus the CPU time of the other threads
+	// and the descendants, which may have kept it waiting.
 	Queued time.Duration
-	// Counts follows Spec.Events. An event that was not counted is NaN.
+	// Counts holds a count for each of Spec.Events. The count of an event that was not counted is NaN.
 	Counts []float64
 	// Parallelism is how many threads were ready to run at once, from a census.
 	Parallelism int
@@ -85,8 +85,8 @@ type Result struct {
 	Profile *Profile
 }
 
-// Lost is the time that other work took from a process that had one CPU. It is
-// neither time in which the process slept, nor any that its own threads took.
+// Lost returns the time that other work took from a process that had one CPU. It includes neither the time in
+// which the process slept, nor the time that its own threads took.
 func (r Result) Lost() time.Duration {
 	idle := max(0, r.Wall-r.User-r.Sys)
 	switch {
@@ -94,6 +94,7 @@ func (r Result) Lost() time.Duration {
 		// It never slept, so this also counts what a hypervisor took.
 		return idle
 	case r.Switches == r.Waits:
+		// It was never preempted.
 		return 0
 	}
 	return min(idle, r.Queued)
@@ -105,9 +106,8 @@ func (r Result) Err() error {
 	case r.End == TimedOut:
 		return ErrTimeout
 	case r.End == DiskFull:
-		return errors.New(
-			"no space left on the disk that takes its output; make room, or choose another with --cache (TMPDIR for `time`)",
-		)
+		return errors.New("no space left on the disk that takes its output; " +
+			"make room, or choose another with --cache (TMPDIR for `time`)")
 	case r.End == Flooded:
 		return fmt.Errorf("wrote more than %d GiB of output", MaxOutput>>30)
 	case r.Status.Signaled():
@@ -169,7 +169,7 @@ type Launcher struct {
 	requests io.Closer
 	enc      *gob.Encoder
 	dec      *gob.Decoder
-	// listeners is the socket on which the server hands over those of traced processes.
+	// listeners is the socket on which the server hands over the seccomp listener of each traced process.
 	listeners *os.File
 }
 
@@ -191,7 +191,8 @@ func (l *Launcher) start() error {
 	if err != nil {
 		return err
 	}
-	ours, theirs := os.NewFile(uintptr(ends[0]), "listeners"), os.NewFile(uintptr(ends[1]), "listeners")
+	ours := os.NewFile(uintptr(ends[0]), "listeners")
+	theirs := os.NewFile(uintptr(ends[1]), "listeners")
 	defer theirs.Close()
 	server.ExtraFiles = []*os.File{theirs}
 	if err := server.Start(); err != nil {
@@ -200,7 +201,10 @@ func (l *Launcher) start() error {
 	l.listeners = ours
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.server, l.requests, l.enc, l.dec = server, requests, gob.NewEncoder(requests), gob.NewDecoder(replies)
+	l.server = server
+	l.requests = requests
+	l.enc = gob.NewEncoder(requests)
+	l.dec = gob.NewDecoder(replies)
 	return nil
 }
 
@@ -235,12 +239,14 @@ func (l *Launcher) run(ctx context.Context, spec Spec, o *trace.Observer) (Resul
 			return Result{}, err
 		}
 	}
+	// Closing the pipe makes the server kill the process and end.
 	requests := l.requests
 	stop := context.AfterFunc(ctx, func() { _ = requests.Close() })
 	r, err := l.exchange(spec, o)
+	cancelled := !stop()
 	_, refused := errors.AsType[*refusal](err)
 	switch {
-	case !stop():
+	case cancelled:
 		l.Close()
 		return Result{}, ctx.Err()
 	case refused:
@@ -272,12 +278,14 @@ func (l *Launcher) exchange(spec Spec, o *trace.Observer) (r reply, err error) {
 
 // Close ends the launcher's process. A later Run starts another.
 func (l *Launcher) Close() {
-	if l.server != nil {
-		_ = l.requests.Close()
-		_ = l.server.Wait()
-		_ = l.listeners.Close()
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.server, l.enc = nil, nil
+	if l.server == nil {
+		return
 	}
+	_ = l.requests.Close()
+	_ = l.server.Wait()
+	_ = l.listeners.Close()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.server = nil
+	l.enc = nil
 }

@@ -97,7 +97,8 @@ func TestFailuresAreDescribed(t *testing.T) {
 	defer l.Close()
 	spec := specOf(t, "./script")
 	testenv.Write(t, spec.Dir, map[string]string{"script": "#!/no/such/shell\n"})
-	if _, err := l.Run(t.Context(), spec); err == nil || !strings.Contains(err.Error(), "cannot execute ./script") {
+	_, err := l.Run(t.Context(), spec)
+	if !errors.Is(err, unix.ENOENT) || !strings.Contains(err.Error(), "cannot execute ./script") {
 		t.Errorf("a missing interpreter: %v", err)
 	}
 }

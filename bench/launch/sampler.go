@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Profile is where a timer found a process and its descendants.
+// A Profile holds the samples that a timer took of a process and its descendants.
 type Profile struct {
 	Samples []Sample
 	// Spaces holds the code that processes had mapped, oldest first.
@@ -37,7 +37,7 @@ type Mapping struct {
 	Path                string
 }
 
-// Locate gives the file that an address of a process is in, and the offset there.
+// Locate returns the file that an address of a process is in, and the offset there.
 func Locate(space []Mapping, address uint64) (path string, offset uint64, ok bool) {
 	for _, m := range slices.Backward(space) {
 		if address-m.Start < m.Size {
@@ -56,7 +56,7 @@ type Sample struct {
 	// Skipped counts the periods that the thread spent in the kernel since its last
 	// sample. It is 0 unless the profile is UserOnly.
 	Skipped int
-	// InKernel says that the kernel was working for it. PC is 0 if it had no state.
+	// InKernel says that the kernel was working for the thread. PC is 0 if the thread had no state in user space.
 	InKernel bool
 	// PC, SP and FP are the instruction, stack and frame pointers, and LR the link register.
 	PC, SP, FP, LR uint64
@@ -89,7 +89,7 @@ type sampler struct {
 
 // A thinning keeps an even share of the samples of a long execution, each of which holds a copy of a stack.
 type thinning struct {
-	// most is 0 for no limit. Of the seen samples, one in 1<<halvings is kept.
+	// most is the number of samples to keep, or 0 for no limit. One in 1<<halvings of the seen samples is kept.
 	most, seen, halvings int
 }
 
@@ -117,7 +117,7 @@ func (t *thinning) add(records []record, r record) []record {
 	})
 }
 
-// A record is one of the kernel's, less its header.
+// A record is a message from the kernel's ring buffer. Its body lacks the header.
 type record struct {
 	kind uint32
 	misc uint16
@@ -129,7 +129,7 @@ func timerEvent() Event {
 	return Event{Name: "cpu-clock", Type: unix.PERF_TYPE_SOFTWARE, Config: [3]uint64{unix.PERF_COUNT_SW_CPU_CLOCK}}
 }
 
-// CanSample gives the cause and the remedy if [Spec.SamplePeriod] cannot work here.
+// CanSample returns an error with the cause and the remedy if [Spec.SamplePeriod] cannot work here.
 func CanSample() error {
 	_, err := timerEvent().Probe()
 	return err
@@ -139,36 +139,46 @@ func CanSample() error {
 func openSampler(period time.Duration) (*sampler, error) {
 	var cpus unix.CPUSet
 	event, err := timerEvent().Probe()
-	if err = cmp.Or(err, unix.SchedGetaffinity(0, &cpus)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.SchedGetaffinity(0, &cpus); err != nil {
 		return nil, err
 	}
 	attr := event.attributes(unix.PerfBitDisabled | unix.PerfBitInherit | unix.PerfBitEnableOnExec |
 		unix.PerfBitMmap | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask | unix.PerfBitSampleIDAll)
-	attr.Sample, attr.Sample_type = uint64(period), unix.PERF_SAMPLE_IP|unix.PERF_SAMPLE_TID|unix.PERF_SAMPLE_TIME
+	attr.Sample = uint64(period)
+	attr.Sample_type = unix.PERF_SAMPLE_IP | unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME
 	if sampledRegisters != 0 {
 		attr.Sample_type |= unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
-		attr.Sample_regs_user, attr.Sample_stack_user = sampledRegisters, stackCopy
+		attr.Sample_regs_user = sampledRegisters
+		attr.Sample_stack_user = stackCopy
 	}
 	if event.UserOnly {
-		// These tell a wait for the CPU from time in the kernel, since neither has samples.
+		// Neither a wait for the CPU nor time in the kernel has samples. Records of switches tell them apart.
 		attr.Bits |= unix.PerfBitContextSwitch
 	}
 	for size := mostRing; size >= leastRing; size /= 2 {
 		s := &sampler{period: period, userOnly: event.UserOnly}
-		for cpu := 0; len(s.rings) < cpus.Count(); cpu++ {
-			if !cpus.IsSet(cpu) {
-				continue
-			}
-			if err = s.addRing(&attr, cpu, size); err != nil {
-				break
-			}
-		}
+		err = s.addRings(&attr, &cpus, size)
 		if err == nil {
 			return s, nil
 		}
 		s.close()
 	}
 	return nil, fmt.Errorf("sampling: %w; raise kernel.perf_event_mlock_kb, or stop other profilers", err)
+}
+
+func (s *sampler) addRings(attr *unix.PerfEventAttr, cpus *unix.CPUSet, size int) error {
+	for cpu := 0; len(s.rings) < cpus.Count(); cpu++ {
+		if !cpus.IsSet(cpu) {
+			continue
+		}
+		if err := s.addRing(attr, cpu, size); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *sampler) addRing(attr *unix.PerfEventAttr, cpu, size int) error {
@@ -193,11 +203,14 @@ func (s *sampler) close() {
 
 // follow empties the rings until the returned function is called.
 func (s *sampler) follow() (finish func() *Profile) {
-	done, finished := make(chan struct{}), make(chan *Profile)
+	done := make(chan struct{})
+	finished := make(chan *Profile)
 	go func() {
-		for tick := time.Tick(drainPeriod); ; s.drain() {
+		tick := time.Tick(drainPeriod)
+		for {
 			select {
 			case <-tick:
+				s.drain()
 			case <-done:
 				s.drain()
 				finished <- s.profile()
@@ -214,40 +227,64 @@ func (s *sampler) follow() (finish func() *Profile) {
 
 var native = binary.NativeEndian
 
+// drain moves the waiting records from the rings to s.records.
 func (s *sampler) drain() {
-	const headerSize = 8
 	var whole []byte
 	for _, ring := range s.rings {
-		page, data := (*unix.PerfEventMmapPage)(unsafe.Pointer(&ring[0])), ring[os.Getpagesize():]
+		page := (*unix.PerfEventMmapPage)(unsafe.Pointer(&ring[0]))
+		data := ring[os.Getpagesize():]
+		head := atomic.LoadUint64(&page.Data_head)
 		tail := page.Data_tail
-		for head := atomic.LoadUint64(&page.Data_head); tail < head; tail += uint64(len(whole)) {
-			// A record may wrap around, but never within its header.
+		for tail < head {
+			// A record may wrap around the end of the ring, but never within its header.
 			rest := data[tail%uint64(len(data)):]
-			size := int(native.Uint16(rest[6:]))
-			whole = append(append(whole[:0], rest[:min(size, len(rest))]...), data[:max(0, size-len(rest))]...)
-			r := record{
-				kind: native.Uint32(whole),
-				misc: native.Uint16(whole[4:]),
-				time: native.Uint64(whole[size-8:]),
-				body: whole[headerSize:],
-			}
-			if r.kind == unix.PERF_RECORD_SAMPLE {
-				r.time, r.body = native.Uint64(r.body[16:]), withoutUnusedStack(r.body)
-			}
-			r.body = bytes.Clone(r.body)
-			s.records = s.thinning.add(s.records, r)
+			size := int(native.Uint16(rest[headerSizeAt:]))
+			beforeEnd := min(size, len(rest))
+			whole = append(whole[:0], rest[:beforeEnd]...)
+			whole = append(whole, data[:size-beforeEnd]...)
+			s.records = s.thinning.add(s.records, parseRecord(whole))
+			tail += uint64(size)
 		}
 		atomic.StoreUint64(&page.Data_tail, tail)
 	}
 }
 
-// A sample's body is the address, the process and thread, and the time; then
-// the kind of its registers, which is 0 if none follow; then the room for its
-// stack, that room, and how much of it was filled.
-const registersAt = 32
+// These are the offsets of the fields in struct perf_event_header, and its length.
+const headerMiscAt, headerSizeAt, headerLength = 4, 6, 8
 
+// parseRecord copies a record, so that the caller may use its buffer again.
+func parseRecord(whole []byte) record {
+	r := record{kind: native.Uint32(whole), misc: native.Uint16(whole[headerMiscAt:])}
+	body := whole[headerLength:]
+	if r.kind == unix.PERF_RECORD_SAMPLE {
+		r.time = native.Uint64(body[sampleTimeAt:])
+		body = withoutUnusedStack(body)
+	} else {
+		// Every other record ends with its time.
+		r.time = native.Uint64(body[len(body)-8:])
+	}
+	r.body = bytes.Clone(body)
+	return r
+}
+
+// These are offsets in a sample's body, which starts with the sampled address. The kind of its registers
+// is 0 if none follow. After the registers come the size of the room for the stack, that room, and the
+// number of its bytes that were filled.
+const (
+	sampleProcessAt = 8
+	sampleThreadAt  = 12
+	sampleTimeAt    = 16
+	registerKindAt  = 24
+	registersAt     = 32
+)
+
+func hasRegisters(body []byte) bool {
+	return len(body) >= registersAt && native.Uint64(body[registerKindAt:]) != unix.PERF_SAMPLE_REGS_ABI_NONE
+}
+
+// stackAt returns the offset of the stack in a sample's body, or the body's length if it has no stack.
 func stackAt(body []byte) int {
-	if len(body) < registersAt || native.Uint64(body[registersAt-8:]) == unix.PERF_SAMPLE_REGS_ABI_NONE {
+	if !hasRegisters(body) {
 		return len(body)
 	}
 	return registersAt + 8*bits.OnesCount64(sampledRegisters) + 8
@@ -262,15 +299,20 @@ func withoutUnusedStack(body []byte) []byte {
 
 func decodeSample(r record) Sample {
 	s := Sample{InKernel: r.misc&unix.PERF_RECORD_MISC_CPUMODE_MASK != unix.PERF_RECORD_MISC_USER}
+	s.Process = native.Uint32(r.body[sampleProcessAt:])
+	s.Thread = native.Uint32(r.body[sampleThreadAt:])
 	count := bits.OnesCount64(sampledRegisters)
-	if count == 0 || native.Uint64(r.body[registersAt-8:]) == unix.PERF_SAMPLE_REGS_ABI_NONE {
+	if count == 0 || !hasRegisters(r.body) {
 		if !s.InKernel {
 			s.PC = native.Uint64(r.body)
 		}
 		return s
 	}
 	register := func(i int) uint64 { return native.Uint64(r.body[registersAt+8*i:]) }
-	s.FP, s.SP, s.PC, s.Stack = register(0), register(count-2), register(count-1), r.body[stackAt(r.body):]
+	s.FP = register(0)
+	s.SP = register(count - 2)
+	s.PC = register(count - 1)
+	s.Stack = r.body[stackAt(r.body):]
 	if count > 3 {
 		s.LR = register(1)
 	}
@@ -281,7 +323,8 @@ func decodeSample(r record) Sample {
 type threadClocks map[uint32]threadClock
 
 type threadClock struct {
-	// since is when the thread was last sampled or given a CPU, and ran its CPU time before that.
+	// since is when the thread was last sampled or given a CPU. Ran is its CPU time between its last sample and
+	// then.
 	since uint64
 	ran   time.Duration
 }
@@ -294,7 +337,7 @@ func (clocks threadClocks) switched(thread uint32, r record) {
 	clocks[thread] = threadClock{r.time, ran}
 }
 
-// lap gives a running thread's CPU time since its last lap.
+// lap returns a running thread's CPU time since its last lap.
 func (clocks threadClocks) lap(thread uint32, now uint64) time.Duration {
 	clock, known := clocks[thread]
 	clocks[thread] = threadClock{since: now}
@@ -308,16 +351,19 @@ func (clocks threadClocks) lap(thread uint32, now uint64) time.Duration {
 // had mapped at each of its samples.
 func (s *sampler) profile() *Profile {
 	slices.SortStableFunc(s.records, func(a, b record) int { return cmp.Compare(a.time, b.time) })
-	// Space 0 is empty, as that of a process just after exec.
+	// Space 0 is empty. A process has it just after exec.
 	p := &Profile{Spaces: [][]Mapping{nil}, UserOnly: s.userOnly, Weight: 1 << s.thinning.halvings}
 	spaces := map[uint32]int{}
 	clocks := threadClocks{}
 	for _, r := range s.records {
 		word := func(i int) uint64 { return native.Uint64(r.body[8*i:]) }
-		switch pid := native.Uint32(r.body); r.kind {
+		// Except in a sample and a count of lost samples, the body starts with the ID of the process.
+		// The second ID is the parent's in a fork, and the thread's in a switch.
+		pid := native.Uint32(r.body)
+		secondID := native.Uint32(r.body[4:])
+		switch r.kind {
 		case unix.PERF_RECORD_SAMPLE:
 			sample := decodeSample(r)
-			sample.Process, sample.Thread = native.Uint32(r.body[8:]), native.Uint32(r.body[12:])
 			sample.Space = spaces[sample.Process]
 			if s.userOnly {
 				periods := (clocks.lap(sample.Thread, r.time) + s.period/2) / s.period
@@ -325,17 +371,19 @@ func (s *sampler) profile() *Profile {
 			}
 			p.Samples = append(p.Samples, sample)
 		case unix.PERF_RECORD_MMAP:
-			mapping := Mapping{word(1), word(2), word(3), unix.ByteSliceToString(r.body[32:])}
+			const pathAt = 32
+			path := unix.ByteSliceToString(r.body[pathAt:])
+			mapping := Mapping{Start: word(1), Size: word(2), Offset: word(3), Path: path}
 			p.Spaces = append(p.Spaces, append(slices.Clip(p.Spaces[spaces[pid]]), mapping))
 			spaces[pid] = len(p.Spaces) - 1
 		case unix.PERF_RECORD_FORK:
-			spaces[pid] = spaces[native.Uint32(r.body[4:])]
+			spaces[pid] = spaces[secondID]
 		case unix.PERF_RECORD_COMM:
 			if r.misc&unix.PERF_RECORD_MISC_COMM_EXEC != 0 {
 				delete(spaces, pid)
 			}
 		case unix.PERF_RECORD_SWITCH:
-			clocks.switched(native.Uint32(r.body[4:]), r)
+			clocks.switched(secondID, r)
 		case unix.PERF_RECORD_LOST:
 			p.Lost += int(word(1))
 		}

@@ -33,8 +33,9 @@ func init() {
 	}
 }
 
-// A server is the far end of a Launcher.
+// A server is the process that does a Launcher's work.
 type server struct {
+	// allowed holds the CPUs that the server could use when it started.
 	allowed unix.CPUSet
 	// hangup is closed when the client has gone or we are told to stop.
 	hangup chan struct{}
@@ -63,27 +64,35 @@ func serve() error {
 		close(s.hangup)
 	}()
 	go func() {
-		for dec := gob.NewDecoder(os.Stdin); ; {
-			var r request
-			switch {
-			case dec.Decode(&r) != nil:
-				stop <- unix.SIGHUP
-				return
-			case r.Spec != nil:
-				executions <- r
-			default:
-				signalProgram(r.Signal, r.Target)
-			}
-		}
+		readRequests(executions)
+		stop <- unix.SIGHUP
 	}()
-	for enc := gob.NewEncoder(os.Stdout); ; {
+	replies := gob.NewEncoder(os.Stdout)
+	for {
 		select {
 		case <-s.hangup:
 			return nil
 		case r := <-executions:
-			if err := s.execute(r, enc); err != nil {
+			if err := s.execute(r, replies); err != nil {
 				return err
 			}
+		}
+	}
+}
+
+// readRequests passes on each request to start a process, and serves each request for a signal itself.
+// It returns when the client has closed the pipe.
+func readRequests(executions chan<- request) {
+	requests := gob.NewDecoder(os.Stdin)
+	for {
+		var r request
+		if requests.Decode(&r) != nil {
+			return
+		}
+		if r.Spec != nil {
+			executions <- r
+		} else {
+			signalProgram(r.Signal, r.Target)
 		}
 	}
 }
@@ -137,6 +146,7 @@ func (s *server) run(spec Spec) (Result, error) {
 		result.Orphans = reapAll()
 	}
 	result.Profile = finishProfile()
+	// If the watch killed the processes, spawn fails too, and End says why.
 	if err != nil && result.End == Exited {
 		return Result{}, err
 	}
@@ -148,6 +158,7 @@ func (s *server) run(spec Spec) (Result, error) {
 	return result, nil
 }
 
+// pin moves the calling thread to some CPUs, or to all that are allowed if cpus is empty.
 func (s *server) pin(cpus []int) error {
 	set := s.allowed
 	if len(cpus) > 0 {
@@ -162,8 +173,8 @@ func (s *server) pin(cpus []int) error {
 	return nil
 }
 
-// openStreams returns stdin, stdout and stderr, or those that it opened
-// before an error.
+// openStreams opens stdin, stdout and stderr, and returns them in that order. With an error it returns the files
+// that it had opened, which the caller must close.
 func openStreams(spec Spec) ([]*os.File, error) {
 	if spec.Stdin == "" {
 		spec.Stdin = os.DevNull
@@ -192,7 +203,7 @@ func openStreams(spec Spec) ([]*os.File, error) {
 
 // watch enforces the limits on an execution until done is closed. It fills in
 // the result's End and Parallelism.
-func (s *server) watch(spec Spec, outputs []*os.File, done <-chan struct{}) (result Result) {
+func (s *server) watch(spec Spec, outputs []*os.File, done <-chan struct{}) Result {
 	var deadline, poll <-chan time.Time
 	if spec.Timeout > 0 {
 		deadline = time.After(spec.Timeout)
@@ -202,32 +213,42 @@ func (s *server) watch(spec Spec, outputs []*os.File, done <-chan struct{}) (res
 		poll = time.Tick(censusPeriod)
 	}
 	sizeCheck := time.Tick(time.Second)
-	for stop := false; !stop; {
+	for {
 		select {
 		case <-done:
-			result.Parallelism = threads.parallelism()
-			return result
+			return Result{Parallelism: threads.parallelism()}
 		case <-poll:
 			threads.count()
 		case <-s.hangup:
-			stop = true
+			killUntil(done)
+			return Result{}
 		case <-deadline:
-			result.End, stop = TimedOut, true
+			killUntil(done)
+			return Result{End: TimedOut}
 		case <-sizeCheck:
-			for _, f := range outputs {
-				if info, err := f.Stat(); err == nil && info.Size() > MaxOutput {
-					result.End, stop = Flooded, true
-				}
+			if slices.ContainsFunc(outputs, isFlooded) {
+				killUntil(done)
+				return Result{End: Flooded}
 			}
 		}
 	}
-	// Repeat, since the process may not have been forked yet.
+}
+
+func isFlooded(output *os.File) bool {
+	info, err := output.Stat()
+	return err == nil && info.Size() > MaxOutput
+}
+
+// killUntil kills all descendants until done is closed. Once is not enough, since the program
+// may not have been forked yet.
+func killUntil(done <-chan struct{}) {
+	const pause = 10 * time.Millisecond
 	for {
 		killDescendants()
 		select {
 		case <-done:
-			return result
-		case <-time.After(10 * time.Millisecond):
+			return
+		case <-time.After(pause):
 		}
 	}
 }

@@ -66,9 +66,11 @@ func (t *timing) describe(r *Result) {
 	r.User = time.Duration(t.usage.Utime.Nano())
 	r.Sys = time.Duration(t.usage.Stime.Nano())
 	r.PeakRSS = t.usage.Maxrss << 10
-	r.PageFaults, r.MajorFaults = t.usage.Minflt+t.usage.Majflt, t.usage.Majflt
-	r.Switches, r.Waits = t.usage.Nvcsw+t.usage.Nivcsw, t.usage.Nvcsw
-	// Without the file, nothing is known to have been lost.
+	r.PageFaults = t.usage.Minflt + t.usage.Majflt
+	r.MajorFaults = t.usage.Majflt
+	r.Switches = t.usage.Nvcsw + t.usage.Nivcsw
+	r.Waits = t.usage.Nvcsw
+	// If the kernel has no schedstat file, both times stay 0.
 	var running, queued time.Duration
 	_, _ = fmt.Sscan(string(t.schedstat[:]), &running, &queued)
 	others := max(0, r.User+r.Sys-running)
@@ -148,7 +150,10 @@ func newBlock(path string, spec Spec) ([]byte, *block, error) {
 		return address
 	}
 	b := (*block)(unsafe.Pointer(&memory[0]))
-	b.path, b.dir, b.argv, b.envp = put(path), put(spec.Dir), putAll(spec.Args), putAll(spec.Env)
+	b.path = put(path)
+	b.dir = put(spec.Dir)
+	b.argv = putAll(spec.Args)
+	b.envp = putAll(spec.Env)
 	b.pageSize = uintptr(os.Getpagesize())
 	copy(b.statPath[:], statTemplate)
 	return memory, b, nil

@@ -43,9 +43,12 @@ func (l *Launcher) RunObserved(ctx context.Context, spec Spec, o *trace.Observer
 	return result, err
 }
 
-// observe serves the listener that the server sends for a traced request.
+// observe receives the seccomp listener of a traced request from the server, and has o serve it. If the host
+// refuses to trace, the server sends the reason in place of a listener.
 func (l *Launcher) observe(o *trace.Observer) (stop func(), err error) {
-	text, control := make([]byte, 256), make([]byte, unix.CmsgSpace(4))
+	const longestReason, descriptorSize = 256, 4
+	text := make([]byte, longestReason)
+	control := make([]byte, unix.CmsgSpace(descriptorSize))
 	var n, controlLength int
 	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
 		n, controlLength, _, _, err = unix.Recvmsg(int(l.listeners.Fd()), text, control, unix.MSG_CMSG_CLOEXEC)
@@ -77,9 +80,10 @@ func (s *server) runTraced(spec Spec) (r reply, started bool) {
 			return
 		}
 		err = unix.Sendmsg(listenersFD, []byte("listener"), unix.UnixRights(listener), nil, 0)
-		// Should the client die, calls fail rather than wait for ever.
+		// Only the client keeps the listener open. If it dies, traced calls fail and do not wait for ever.
 		_ = unix.Close(listener)
-		if started = err == nil; started {
+		if err == nil {
+			started = true
 			r = replyOf(s.run(spec))
 		}
 	}()

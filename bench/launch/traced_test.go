@@ -13,7 +13,7 @@ import (
 	"github.com/optbench/optbench/internal/testenv"
 )
 
-// observe runs a script in dir, and gives what it printed.
+// observe runs a script in dir, and returns what it printed.
 func observe(t *testing.T, o *trace.Observer, dir, script string) string {
 	t.Helper()
 	var l Launcher

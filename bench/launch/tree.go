@@ -14,17 +14,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A family finds our descendants. It remembers strangers, which as a
-// subreaper's non-descendants can never become kin, to spare reading them again.
-type family struct{ strangers map[int]bool }
+// A family finds the descendants of this process.
+type family struct {
+	// unrelated holds the IDs of the other processes, which need not be read again. This process is a
+	// subreaper, so a process that is not its descendant can never become one.
+	unrelated map[int]bool
+}
 
+// members returns the descendants, each after its parent.
 func (f *family) members() []procfs.ProcStat {
 	procs, _ := procfs.AllProcs()
 	children := map[int][]procfs.ProcStat{}
-	strangers := map[int]bool{}
+	unrelated := map[int]bool{}
 	for _, p := range procs {
-		strangers[p.PID] = true
-		if f.strangers[p.PID] {
+		unrelated[p.PID] = true
+		if f.unrelated[p.PID] {
 			continue
 		}
 		if stat, err := p.Stat(); err == nil {
@@ -33,10 +37,10 @@ func (f *family) members() []procfs.ProcStat {
 	}
 	members := children[os.Getpid()]
 	for i := 0; i < len(members); i++ {
-		delete(strangers, members[i].PID)
+		delete(unrelated, members[i].PID)
 		members = append(members, children[members[i].PID]...)
 	}
-	f.strangers = strangers
+	f.unrelated = unrelated
 	return members
 }
 
@@ -46,23 +50,27 @@ func killDescendants() {
 	}
 }
 
-// signalProgram serves [Launcher.Signal]. Nothing is spared SIGKILL but the
-// timer, which must live to report.
+// signalProgram serves [Launcher.Signal]. SIGKILL goes to every descendant except the timer, which must
+// live to report. Another signal goes to the first descendant that executes target, or else to the first of all.
 func signalProgram(signal unix.Signal, target string) {
-	members := slices.DeleteFunc(
-		new(family).members(),
-		func(p procfs.ProcStat) bool { return p.Comm == self().Comm && p.PPID == os.Getpid() },
-	)
-	wanted, _ := os.Stat(target)
-	first := max(0, slices.IndexFunc(members, func(p procfs.ProcStat) bool {
-		executable, err := os.Stat("/proc/" + strconv.Itoa(p.PID) + "/exe")
-		return err == nil && wanted != nil && os.SameFile(executable, wanted)
-	}))
-	for i, p := range members {
-		if i == first || signal == unix.SIGKILL {
-			_ = unix.Kill(p.PID, signal)
-		}
+	members := slices.DeleteFunc(new(family).members(), isTimer)
+	if signal != unix.SIGKILL && len(members) > 0 {
+		found := slices.IndexFunc(members, func(p procfs.ProcStat) bool { return executes(p.PID, target) })
+		members = members[max(0, found):][:1]
 	}
+	for _, p := range members {
+		_ = unix.Kill(p.PID, signal)
+	}
+}
+
+// isTimer reports whether a process is the fork of the server that waits for the program.
+func isTimer(p procfs.ProcStat) bool { return p.Comm == self().Comm && p.PPID == os.Getpid() }
+
+// executes reports whether a process executes the file at a path.
+func executes(pid int, path string) bool {
+	wanted, errWanted := os.Stat(path)
+	executable, err := os.Stat("/proc/" + strconv.Itoa(pid) + "/exe")
+	return errWanted == nil && err == nil && os.SameFile(executable, wanted)
 }
 
 var self = sync.OnceValue(func() procfs.ProcStat {
@@ -98,9 +106,13 @@ type census struct {
 func (c *census) count() {
 	ready := 0
 	for _, p := range c.members() {
+		if p.PPID == os.Getpid() {
+			// This is the timer, or an orphan that the server has adopted.
+			continue
+		}
 		threads, _ := procfs.AllThreads(p.PID)
 		for _, thread := range threads {
-			if stat, err := thread.Stat(); err == nil && stat.State == "R" && p.PPID != os.Getpid() {
+			if stat, err := thread.Stat(); err == nil && stat.State == "R" {
 				ready++
 			}
 		}
@@ -110,8 +122,8 @@ func (c *census) count() {
 	}
 }
 
-// parallelism is the most threads that were ready in over a twentieth of the
-// samples. One sample alone may have caught a parent just after it forked.
+// parallelism returns the 95th percentile of the counts of ready threads. The highest count is always left out,
+// because it may have caught a parent just after it forked.
 func (c *census) parallelism() int {
 	skip := max(1, len(c.samples)/20)
 	if len(c.samples) <= skip {
