@@ -8,7 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// An argument is the position of one among a system call's, from 1. Zero is none.
+// An argument is the position of a system call's argument, counted from 1. Zero means that there is no such
+// argument.
 type argument int
 
 // An operand is a path that a system call takes.
@@ -17,11 +18,12 @@ type operand struct {
 	// With no path, the descriptor is itself the operand.
 	dir, path argument
 	use       Use
-	// These four are as in a request.
+	// These four have the same meaning as in a [request].
 	follow, onlyNew, shares, moves bool
 	// atFlags may hold AT_SYMLINK_NOFOLLOW.
 	atFlags argument
-	// openFlags decide the use. With howPointer they are the first word of what that points to.
+	// openFlags holds the flags of open, which decide the use. With howPointer, the argument points to a struct
+	// open_how, whose first word holds the flags.
 	openFlags  argument
 	howPointer bool
 }
@@ -29,7 +31,8 @@ type operand struct {
 // A call is a system call that the filter stops.
 type call struct {
 	operands []operand
-	// fstatFlags holds AT_EMPTY_PATH if the call is only about an open file. That is let through.
+	// fstatFlags is the argument that holds AT_EMPTY_PATH if the call only asks about an open file. The filter
+	// lets such a call through.
 	fstatFlags argument
 	// hides, unless empty, says how the call puts later uses of files out of sight.
 	hides string
@@ -39,7 +42,7 @@ func takes(operands ...operand) call { return call{operands: operands} }
 
 const changesView = "a process changes its view of the file system"
 
-// calls holds this architecture's, by number.
+// calls holds the system calls that are stopped on this architecture, by number.
 var calls = func() map[int32]call {
 	all := map[int32]call{
 		unix.SYS_OPENAT:     takes(operand{dir: 1, path: 2, openFlags: 3}),
@@ -82,13 +85,13 @@ var calls = func() map[int32]call {
 	return all
 }()
 
-// These two have no one name on all architectures.
+// The constants for these two calls differ between architectures, so ownCalls holds them.
 var (
 	fstatat  = call{operands: []operand{{dir: 1, path: 2, use: Looked, follow: true, atFlags: 4}}, fstatFlags: 4}
 	renameat = takes(operand{dir: 1, path: 2, use: Read | Written, moves: true}, operand{dir: 3, path: 4, use: Written})
 )
 
-// opening gives the request that open makes with some flags.
+// opening returns the request that open makes with some flags.
 func opening(flags uint64) request {
 	r := request{use: Read, follow: flags&unix.O_NOFOLLOW == 0}
 	switch {
@@ -100,7 +103,8 @@ func opening(flags uint64) request {
 		r.use = Read | Written
 	}
 	if flags&unix.O_CREAT != 0 && flags&unix.O_EXCL != 0 {
-		r.onlyNew, r.follow = true, false
+		r.onlyNew = true
+		r.follow = false
 	}
 	return r
 }

@@ -25,8 +25,8 @@ func Install() (listener int, err error) {
 	}
 	code := filter()
 	program := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
-	// SPEC_ALLOW keeps the kernel from slowing the processes with mitigations. TSYNC_ESRCH
-	// does nothing here, but is refused before Linux 5.7; before 5.5 no call could go on.
+	// SPEC_ALLOW keeps the kernel from slowing the processes with mitigations. TSYNC_ESRCH only tests the
+	// kernel's version: it is refused before Linux 5.7, and before 5.5 a stopped call could not be continued.
 	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW |
 		unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH
 	install := func(flags uintptr) (uintptr, unix.Errno) {
@@ -45,7 +45,7 @@ func Install() (listener int, err error) {
 	return int(fd), nil
 }
 
-// filter gives the BPF program that stops the calls.
+// filter returns the BPF program that stops the calls.
 func filter() []unix.SockFilter {
 	// These are offsets in struct seccomp_data.
 	const number, arch, arguments = 0, 4, 16
@@ -60,6 +60,7 @@ func filter() []unix.SockFilter {
 	allow := unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}
 	stop := unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_USER_NOTIF}
 
+	// This part handles the calls of the native architecture.
 	native := []unix.SockFilter{load(number)}
 	for _, n := range slices.Sorted(maps.Keys(calls)) {
 		var body []unix.SockFilter
@@ -75,6 +76,8 @@ func filter() []unix.SockFilter {
 	}
 	native = append(native, when(unix.BPF_JEQ, unix.SYS_RT_SIGACTION, action...)...)
 	code := append([]unix.SockFilter{load(arch)}, when(unix.BPF_JEQ, auditArch, append(native, allow)...)...)
+
+	// A 32-bit program is stopped only when it opens a file, which tells the observer that it is blind.
 	code = append(code, load(number))
 	for _, n := range foreignOpens {
 		code = append(code, when(unix.BPF_JEQ, n, stop)...)

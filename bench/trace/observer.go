@@ -43,13 +43,13 @@ type Files interface {
 	ProvideAll() error
 }
 
-// An Observer gathers what processes do with files. It is safe for concurrent use,
-// and may serve many executions. Its paths are absolute, and hold no link but at their end.
+// An Observer gathers what processes do with files. It is safe for concurrent use, and may serve many executions.
+// The paths that it reports are absolute, and only their last element can be a link.
 type Observer struct {
 	// Protects, unless nil, says which paths must not be written or removed.
 	Protects func(path string) bool
-	// HideRings makes io_uring seem absent, since it can open files unseen.
-	// Otherwise its use leaves the observer blind.
+	// HideRings makes io_uring seem absent, since it can open files unseen. Without HideRings, a process that uses
+	// io_uring makes the report blind.
 	HideRings bool
 
 	interrupted atomic.Bool
@@ -74,20 +74,22 @@ type Report struct {
 	Blind string
 	// Refused lists the protected paths that a process tried to change.
 	Refused []string
-	// Missed gives each path that was not found a number, which is higher the later that last happened.
+	// Missed holds the paths that were not found. A path's number is higher if it was last looked for later.
 	Missed map[string]int
 }
 
-// Report gives what has been seen so far.
+// Report returns what has been seen so far.
 func (o *Observer) Report() Report {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	r := o.report
-	r.Uses, r.Missed, r.Refused = maps.Clone(r.Uses), maps.Clone(r.Missed), slices.Clone(r.Refused)
+	r.Uses = maps.Clone(r.Uses)
+	r.Missed = maps.Clone(r.Missed)
+	r.Refused = slices.Clone(r.Refused)
 	return r
 }
 
-// SetFiles has files put in place as they are needed, from now on.
+// SetFiles makes the observer ask files for each path before a process uses it.
 func (o *Observer) SetFiles(files Files) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -112,8 +114,8 @@ func (o *Observer) Privileged() bool {
 	return o.privileged
 }
 
-// Interrupted reports whether a signal has interrupted a call that waited to be observed. Most
-// such calls are made again. One may have failed, if the program handles its signal otherwise.
+// Interrupted reports whether a signal has interrupted a call that waited to be observed. The kernel restarts most
+// such calls, but a call fails if the program's handler lacks SA_RESTART.
 func (o *Observer) Interrupted() bool { return o.interrupted.Load() }
 
 // Blind records that uses go unseen from now on, and why.
@@ -139,8 +141,8 @@ func (o *Observer) keepError(err error) {
 	}
 }
 
-// ReadDir is [os.ReadDir] on behalf of the observed, as when a pattern is expanded for them.
-// The path must be absolute.
+// ReadDir calls [os.ReadDir] and records that as a use by the observed processes. It serves for patterns that
+// optbench expands in their commands. The path must be absolute.
 func (o *Observer) ReadDir(path string) ([]os.DirEntry, error) {
 	o.mu.Lock()
 	o.use(request{pid: os.Getpid(), dir: "/", name: path, use: Listed, follow: true})
@@ -163,7 +165,7 @@ func (o *Observer) recordMiss(path string) {
 }
 
 func (o *Observer) record(path string, use Use) {
-	if isKernels(path) {
+	if isKernelPath(path) {
 		return
 	}
 	if o.report.Uses == nil {

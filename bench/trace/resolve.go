@@ -34,35 +34,43 @@ type request struct {
 // A place is where a path leads.
 type place struct {
 	path string
-	// mode is 0 if nothing is there.
+	// mode is the st_mode of the file, or 0 if nothing is there.
 	mode uint32
-	// short says that the way ended at path, before its last element.
+	// short says that the walk stopped early, because path is not a folder and more elements follow it.
 	short bool
 }
 
+func (p place) exists() bool { return p.mode != 0 }
+
 func (p place) is(kind uint32) bool { return p.mode&unix.S_IFMT == kind }
 
-// use notes a request, and reports whether it may go on.
+// effectOn returns what the request really does, given what is at the end of its path.
+func (r request) effectOn(p place) Use {
+	switch {
+	case p.short, r.onlyNew && p.exists():
+		// The call fails, and the process learns only what is there.
+		return Looked
+	case !p.exists():
+		return r.use&(Written|Removed) | Looked
+	case p.is(unix.S_IFDIR):
+		return r.use&^(Read|Executed) | Looked
+	}
+	return r.use
+}
+
+// use records a request, and reports whether it may go on.
 func (o *Observer) use(r request) (allowed bool) {
 	p := o.resolve(r)
-	use := r.use
-	switch {
-	case p.short, r.onlyNew && p.mode != 0:
-		use = Looked
-	case p.mode == 0:
-		use = use&(Written|Removed) | Looked
-	case p.is(unix.S_IFDIR):
-		use = use&^(Read|Executed) | Looked
-	}
-	changes := use.Has(Written) || (use.Has(Removed) || r.shares) && p.mode != 0
-	if changes && o.Protects != nil && !isKernels(p.path) && o.Protects(p.path) {
+	use := r.effectOn(p)
+	changes := use.Has(Written) || p.exists() && (use.Has(Removed) || r.shares)
+	if changes && o.isProtected(p.path) {
 		if !slices.Contains(o.report.Refused, p.path) {
 			o.report.Refused = append(o.report.Refused, p.path)
 		}
 		return false
 	}
 	if changes && p.is(unix.S_IFDIR) {
-		// It may be moved or removed, and a link take its place.
+		// The folder may be moved or removed, and a link may take its place.
 		clear(o.folders)
 	}
 	o.provide(p.path, use)
@@ -71,7 +79,7 @@ func (o *Observer) use(r request) (allowed bool) {
 	if r.moves && p.is(unix.S_IFDIR) {
 		o.recordContents(p.path)
 	}
-	if p.mode == 0 {
+	if !p.exists() {
 		o.recordMiss(p.path)
 	}
 	if firstExecution && p.is(unix.S_IFREG) {
@@ -80,7 +88,12 @@ func (o *Observer) use(r request) (allowed bool) {
 	return true
 }
 
-// recordContents takes all that a folder holds for read.
+func (o *Observer) isProtected(path string) bool {
+	return o.Protects != nil && !isKernelPath(path) && o.Protects(path)
+}
+
+// recordContents records everything in a folder as used. The folder is about to move, and its files may then be
+// read under other names.
 func (o *Observer) recordContents(folder string) {
 	_ = filepath.WalkDir(folder, func(path string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() {
@@ -152,24 +165,27 @@ func (o *Observer) enter(folder string) {
 	o.folders[folder] = true
 }
 
-// isKernels reports whether a path is a device, or a view of the kernel's state.
-func isKernels(path string) bool {
+// isKernelPath reports whether a path is a device, or a view of the kernel's state.
+func isKernelPath(path string) bool {
 	under := func(dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
 	return under("/proc") || under("/sys") || under("/dev") && !under("/dev/shm")
 }
 
-// noteProgram records what executing a file involves beyond the file.
+// noteProgram records the side effects of executing a file: its interpreter is executed too, and it may expect
+// privileges.
 func (o *Observer) noteProgram(r request, program place) {
 	if program.mode&(unix.S_ISUID|unix.S_ISGID) != 0 && os.Geteuid() != 0 {
 		o.privileged = true
 	}
-	if r.name = interpreterOf(program.path); r.name != "" {
+	if interpreter := interpreterOf(program.path); interpreter != "" {
+		r.name = interpreter
 		r.dir = workingFolder(r.pid)
 		o.use(r)
 	}
 }
 
-// interpreterOf gives the loader or the script's interpreter, which the kernel opens by itself, or "".
+// interpreterOf returns a binary's loader or a script's interpreter, or "" if there is none. The kernel opens that
+// file without a system call that the filter could stop.
 func interpreterOf(program string) string {
 	f, err := os.Open(program)
 	if err != nil {
@@ -183,7 +199,8 @@ func interpreterOf(program string) string {
 	if binary, err := elf.NewFile(f); err == nil {
 		for _, segment := range binary.Progs {
 			if segment.Type == elf.PT_INTERP {
-				text, prefix = segment.Open(), ""
+				text = segment.Open()
+				prefix = ""
 			}
 		}
 	}

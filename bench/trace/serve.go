@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -33,8 +34,8 @@ type response struct {
 
 func (n *notification) argument(a argument) uint64 { return n.arguments[a-1] }
 
-// Serve observes the processes of a listener from [Install], until stop is called.
-// That closes the listener, so they must have ended.
+// Serve observes the processes of a listener from [Install], until stop is called. Stop closes the listener, so
+// the processes must have ended by then.
 func (o *Observer) Serve(listener int) (stop func(), err error) {
 	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	if err != nil {
@@ -53,7 +54,8 @@ func (o *Observer) Serve(listener int) (stop func(), err error) {
 	return func() {
 		_, _ = unix.Write(wake, binary.NativeEndian.AppendUint64(nil, 1))
 		<-done
-		_, _ = unix.Close(listener), unix.Close(wake)
+		_ = unix.Close(listener)
+		_ = unix.Close(wake)
 	}, nil
 }
 
@@ -69,11 +71,11 @@ func (o *Observer) serve(listener, wake int) {
 			return
 		}
 		var n notification
-		// Both fail only if the caller was interrupted meanwhile.
+		// Receiving, like sending below, fails only if the calling process was interrupted meanwhile.
 		if ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)) != 0 {
 			continue
 		}
-		// Calls are numbered in turn, and one that is interrupted while it waits is never received.
+		// Calls have consecutive numbers. A gap means that a call was interrupted before it was received.
 		if last != 0 && n.id != last+1 {
 			o.interrupted.Store(true)
 		}
@@ -86,13 +88,13 @@ func (o *Observer) serve(listener, wake int) {
 	}
 }
 
-// ioctl is for requests that do not wait, and so need not tell the scheduler.
+// ioctl makes a request that does not block, so Go's scheduler need not be told of it.
 func ioctl(fd int, request uintptr, data unsafe.Pointer) unix.Errno {
 	_, _, errno := unix.RawSyscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(data))
 	return errno
 }
 
-// answer notes a call, and gives the error with which it is to fail, or 0.
+// answer records a call, and returns the error with which it must fail, or 0 if it may go on.
 func (o *Observer) answer(n *notification, buffer []byte) unix.Errno {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -112,7 +114,7 @@ func (o *Observer) answer(n *notification, buffer []byte) unix.Errno {
 		r, err := n.request(op, buffer)
 		switch {
 		case errors.Is(err, unix.EFAULT), errors.Is(err, unix.ESRCH), errors.Is(err, unix.ENOENT):
-			// The call is about to fail, or its process has been killed.
+			// There is nothing to record: the call is about to fail, or its process has been killed.
 		case err != nil:
 			o.blind(fmt.Sprintf("the calls of a process cannot be read (%v)", err))
 		case !o.use(r):
@@ -140,29 +142,32 @@ func (n *notification) request(op operand, buffer []byte) (r request, err error)
 	}
 	r.pid = int(n.pid)
 	if op.path != 0 && n.argument(op.path) != 0 {
-		if r.name, err = n.text(n.argument(op.path), buffer); err != nil {
+		r.name, err = n.text(n.argument(op.path), buffer)
+		if err != nil {
 			return r, err
 		}
 	}
-	if r.name != "" && r.name[0] == '/' {
+	if filepath.IsAbs(r.name) {
 		return r, nil
 	}
 	link := fmt.Sprintf("/proc/%d/cwd", n.pid)
 	if op.dir != 0 && int32(n.argument(op.dir)) != unix.AT_FDCWD {
 		link = fmt.Sprintf("/proc/%d/fd/%d", n.pid, int32(n.argument(op.dir)))
 	}
-	if r.dir, err = os.Readlink(link); err != nil || r.name != "" {
+	r.dir, err = os.Readlink(link)
+	if err != nil || r.name != "" {
 		return r, err
 	}
-	if r.dir[0] != '/' {
-		// It is a pipe or a socket.
+	// Without a name, the descriptor itself is the operand.
+	if !filepath.IsAbs(r.dir) {
+		// The descriptor is a pipe or a socket.
 		return r, unix.ENOENT
 	}
 	r.name = r.dir
 	return r, nil
 }
 
-// text reads a string from the process. Most are short, so it tries a little first.
+// text reads a string from the process. Most paths are short, so it first reads only a few bytes.
 func (n *notification) text(address uint64, buffer []byte) (string, error) {
 	for _, size := range []int{256, len(buffer)} {
 		count, err := n.read(address, buffer[:size])

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// Callers gives the command lines of the processes that led to the call, from the wrapper's parent
+// Callers returns the command lines of the processes that led to the call, from the wrapper's parent
 // upwards. It stops short of the server's own process. No command line is empty.
 func (c *Call) Callers() iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
@@ -23,7 +23,7 @@ func (c *Call) Callers() iter.Seq[[]string] {
 	}
 }
 
-// parentOf gives 0 for a process that has gone.
+// parentOf returns 0 for a process that has gone.
 func parentOf(pid int) int {
 	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	// The state and the parent follow the program's name, which is in parentheses and may hold any character.

@@ -18,7 +18,7 @@ import (
 	"time"
 )
 
-// variable holds the folder with the links and the socket.
+// variable names the environment variable that holds the folder with the links and the socket.
 const variable = "OPTBENCH_WRAPPER"
 
 const (
@@ -32,8 +32,8 @@ type order byte
 const (
 	// execOrder is followed by PATH and the command that replaces the wrapper.
 	execOrder order = iota
-	// runOrder is followed by PATH, a log file and a command. The wrapper
-	// answers with its wait status and time.
+	// runOrder is followed by PATH, a log file and a command. The wrapper runs
+	// the command, and answers with the command's wait status and wall time.
 	runOrder
 	// outputOrder is a runOrder whose command keeps the wrapper's standard output.
 	outputOrder
@@ -46,13 +46,9 @@ func init() {
 	if dir == "" || len(os.Args) == 0 {
 		return
 	}
-	name := os.Args[0]
-	for i := range len(name) {
-		if os.Args[0][i] == '/' {
-			name = os.Args[0][i+1:]
-		}
-	}
+	name := baseName(os.Args[0])
 	if _, err := os.Readlink(dir + linksDir + "/" + name); err != nil {
+		// The build called this program under its own name, and not as a tool.
 		return
 	}
 	status, err := obey(dir, name)
@@ -63,6 +59,17 @@ func init() {
 	syscall.Exit(status)
 }
 
+// baseName returns the last element of a path. Importing path/filepath would delay this package's init.
+func baseName(path string) string {
+	for i := len(path) - 1; i >= 0; i-- {
+		if path[i] == '/' {
+			return path[i+1:]
+		}
+	}
+	return path
+}
+
+// obey tells the server how the tool was called, and follows its orders. It returns the status to exit with.
 func obey(dir, name string) (status int, err error) {
 	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -73,43 +80,59 @@ func obey(dir, name string) (status int, err error) {
 	}
 	conn := os.NewFile(uintptr(fd), socketName)
 	cwd, err := syscall.Getwd()
-	message := append([]string{cwd, name}, os.Args[1:]...)
-	for err == nil {
-		if err = send(conn, message); err == nil {
-			message, err = receive(conn)
+	if err != nil {
+		return 0, err
+	}
+	outgoing := append([]string{cwd, name}, os.Args[1:]...)
+	for {
+		if err := send(conn, outgoing); err != nil {
+			return 0, err
 		}
+		message, err := receive(conn)
 		if err != nil {
-			break
+			return 0, err
 		}
-		switch o := order(message[0][0]); o {
+		o, rest := order(message[0][0]), message[1:]
+		switch o {
 		case execOrder:
-			return 0, errors.Join(os.Setenv("PATH", message[1]), syscall.Exec(message[2], message[2:], os.Environ()))
-		case runOrder, outputOrder:
-			message, err = run(o, message[1], message[2], message[3:])
+			return 0, replaceProcess(rest[0], rest[1:])
 		case exitOrder:
-			_, err = os.Stderr.WriteString(message[1])
-			return int(number(message[2])), err
+			_, err := os.Stderr.WriteString(rest[0])
+			return int(number(rest[1])), err
+		case runOrder, outputOrder:
+			outgoing, err = run(o, rest[0], rest[1], rest[2:])
+			if err != nil {
+				return 0, err
+			}
 		}
 	}
-	return 0, err
 }
 
-func run(o order, path, logName string, args []string) ([]string, error) {
+// replaceProcess executes a command with path as its PATH. It returns only if that fails.
+func replaceProcess(path string, args []string) error {
+	if err := os.Setenv("PATH", path); err != nil {
+		return err
+	}
+	return syscall.Exec(args[0], args, os.Environ())
+}
+
+// run runs a command with path as its PATH, and returns the answer for the server.
+func run(o order, path, logName string, args []string) (answer []string, err error) {
+	if err := os.Setenv("PATH", path); err != nil {
+		return nil, err
+	}
 	log, err := os.Create(logName)
-	if err := errors.Join(err, os.Setenv("PATH", path)); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
 	stdout := log.Fd()
 	if o == outputOrder {
-		stdout = 1
+		stdout = uintptr(syscall.Stdout)
 	}
+	attributes := syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{uintptr(syscall.Stdin), stdout, log.Fd()}}
 	start := time.Now()
-	pid, err := syscall.ForkExec(
-		args[0],
-		args,
-		&syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, stdout, log.Fd()}},
-	)
+	pid, err := syscall.ForkExec(args[0], args, &attributes)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +143,8 @@ func run(o order, path, logName string, args []string) ([]string, error) {
 	return []string{word(int64(status)), word(int64(time.Since(start)))}, err
 }
 
-// A message is a list of strings: their count, then each with its length.
+// A message is a list of strings. It is sent as its size in bytes, the count of its strings,
+// and then each string after its length. Each of those numbers is a little-endian word.
 
 const wordSize = 8
 
@@ -142,7 +166,8 @@ func number(word string) (n int64) {
 func send(w io.Writer, message []string) error {
 	data := []byte(word(int64(len(message))))
 	for _, text := range message {
-		data = append(append(data, word(int64(len(text)))...), text...)
+		data = append(data, word(int64(len(text)))...)
+		data = append(data, text...)
 	}
 	_, err := w.Write(append([]byte(word(int64(len(data)))), data...))
 	return err
@@ -162,7 +187,8 @@ func receive(r io.Reader) ([]string, error) {
 	rest = rest[wordSize:]
 	for i := range message {
 		end := wordSize + number(rest)
-		message[i], rest = rest[wordSize:end], rest[end:]
+		message[i] = rest[wordSize:end]
+		rest = rest[end:]
 	}
 	return message, nil
 }

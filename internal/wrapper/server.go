@@ -45,15 +45,7 @@ func Serve(tools []string, path string, handle func(*Call)) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{dir: dir, self: self, path: path}
-	s.listener, err = syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
-	err = errors.Join(err, syscall.Bind(s.listener, &syscall.SockaddrUnix{Name: dir + socketName}),
-		syscall.Listen(s.listener, syscall.SOMAXCONN), os.Mkdir(dir+linksDir, 0o700))
-	for _, tool := range tools {
-		if errLink := os.Symlink(self, s.Link(tool)); !errors.Is(errLink, os.ErrExist) {
-			err = errors.Join(err, errLink)
-		}
-	}
-	if err != nil {
+	if err := errors.Join(s.listen(), s.makeLinks(tools)); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -61,51 +53,82 @@ func Serve(tools []string, path string, handle func(*Call)) (*Server, error) {
 	return s, nil
 }
 
+func (s *Server) listen() (err error) {
+	s.listener, err = syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	if err := syscall.Bind(s.listener, &syscall.SockaddrUnix{Name: s.dir + socketName}); err != nil {
+		return err
+	}
+	return syscall.Listen(s.listener, syscall.SOMAXCONN)
+}
+
+func (s *Server) makeLinks(tools []string) error {
+	if err := os.Mkdir(s.dir+linksDir, 0o700); err != nil {
+		return err
+	}
+	for _, tool := range tools {
+		// A tool may be named twice.
+		if err := os.Symlink(s.self, s.Link(tool)); err != nil && !errors.Is(err, os.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// accept serves each wrapper that connects, until the listener is shut down.
 func (s *Server) accept(handle func(*Call)) {
 	for {
 		fd, _, err := syscall.Accept4(s.listener, syscall.SOCK_CLOEXEC|syscall.SOCK_NONBLOCK)
 		if errors.Is(err, syscall.EINTR) || errors.Is(err, syscall.ECONNABORTED) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return
 		}
-		s.calls.Go(func() {
-			conn := os.NewFile(uintptr(fd), socketName)
-			defer conn.Close()
-			message, err := receive(conn)
-			if err != nil {
-				return
-			}
-			call := &Call{Dir: message[0], Tool: message[1], Args: message[2:], server: s, conn: conn}
-			if peer, err := syscall.GetsockoptUcred(fd, syscall.SOL_SOCKET, syscall.SO_PEERCRED); err == nil {
-				call.pid = int(peer.Pid)
-			}
-			handle(call)
-		})
+		s.calls.Go(func() { s.answer(fd, handle) })
 	}
 }
 
-// Link gives the path by which a build can call a tool.
+// answer reads a wrapper's call from its connection, and hands the call to handle.
+func (s *Server) answer(fd int, handle func(*Call)) {
+	conn := os.NewFile(uintptr(fd), socketName)
+	defer conn.Close()
+	message, err := receive(conn)
+	if err != nil {
+		return
+	}
+	call := &Call{Dir: message[0], Tool: message[1], Args: message[2:], server: s, conn: conn}
+	if peer, err := syscall.GetsockoptUcred(fd, syscall.SOL_SOCKET, syscall.SO_PEERCRED); err == nil {
+		call.pid = int(peer.Pid)
+	}
+	handle(call)
+}
+
+// Link returns the path by which a build can call a tool.
 func (s *Server) Link(tool string) string { return s.dir + linksDir + "/" + tool }
 
-// Paths gives the folder and the program that stand in for the tools.
+// Paths returns the folder and the program that stand in for the tools.
 func (s *Server) Paths() []string { return []string{s.dir, s.self} }
 
-// Env gives the variables that put the links first on PATH.
+// Env returns the variables that put the links first on PATH.
 func (s *Server) Env() []string {
 	return []string{variable + "=" + s.dir, "PATH=" + s.pathWithLinks()}
 }
 
 func (s *Server) pathWithLinks() string { return s.dir + linksDir + ":" + s.path }
 
-// Close waits for the calls in hand, and removes the links.
+// Close waits for the calls in progress, and removes the links.
 func (s *Server) Close() {
 	_ = syscall.Shutdown(s.listener, syscall.SHUT_RDWR)
 	s.calls.Wait()
-	_, _ = syscall.Close(s.listener), os.RemoveAll(s.dir)
+	_ = syscall.Close(s.listener)
+	_ = os.RemoveAll(s.dir)
 }
 
-// A wrapper that cannot be written to has been killed, and its build with it.
+// order sends an order to the wrapper. It ignores errors: if the wrapper cannot be reached, it has been killed
+// along with its build.
 func (c *Call) order(o order, rest ...string) {
 	_ = send(c.conn, append([]string{string([]byte{byte(o)})}, rest...))
 }
@@ -128,8 +151,8 @@ type Outcome struct {
 	Log  string
 }
 
-// Run has the wrapper execute a command, whose first word is a path. The log
-// passes through a file of that name.
+// Run makes the wrapper execute a command, whose first word is a path. Log names a temporary file for the
+// command's output.
 func (c *Call) Run(log string, args []string) Outcome { return c.run(runOrder, log, args) }
 
 // RunForOutput is Run for a command whose standard output is the build's to read. The log has only its errors.
@@ -142,5 +165,6 @@ func (c *Call) run(o order, log string, args []string) Outcome {
 	if err := errors.Join(err, errLog, os.Remove(log)); err != nil {
 		return Outcome{Log: err.Error() + "\n"}
 	}
-	return Outcome{number(answer[0]) == 0, time.Duration(number(answer[1])), string(text)}
+	waitStatus, wall := number(answer[0]), number(answer[1])
+	return Outcome{OK: waitStatus == 0, Time: time.Duration(wall), Log: string(text)}
 }
