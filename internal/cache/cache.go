@@ -34,61 +34,69 @@ func NewKey(parts ...string) Key {
 	return Key(hex.EncodeToString(h.Sum(nil)))
 }
 
-// A Store is a cache folder. Many processes may use one at once, on many hosts.
-// No lock is asked to hold between hosts, since network mounts often fake them.
+// A Store is a cache folder. Many processes may use it at once, on many hosts. It never relies on a lock between
+// hosts, since network mounts often only pretend to lock.
 type Store struct {
 	// Dir is absolute.
 	Dir string
 	// Local holds the folders in which builds and programs run. It is Dir,
 	// unless that is shared with other hosts.
 	Local string
-	// host is equal among the processes that see each other's locks in Local.
+	// host identifies this host. It is equal among the processes that can see each other's locks in Local.
 	host string
 	// digests maps a file's signature to its Key.
 	digests sync.Map
 
+	// mu guards leases and grown.
 	mu     sync.Mutex
 	leases []*lease
-	// grown says that something was stored.
+	// grown says that something was stored since the store's size was last checked.
 	grown bool
 }
 
-// The folders of a store.
+// These are the folders of a store. Their names on disk start with folderPrefix.
 const (
-	entriesDir = "entries"
-	notesDir   = "notes"
-	workDir    = "work"
-	logsDir    = "logs"
-	treesDir   = "trees"
-	pruningDir = "pruning"
+	entriesDir = "entries" // stored files, each named after its digest
+	notesDir   = "notes"   // a JSON file for each entry, named after its key
+	workDir    = "work"    // the leases and workspaces of runs
+	logsDir    = "logs"    // the logs of failures, by run
+	treesDir   = "trees"   // the folders in which projects are built
+	pruningDir = "pruning" // the leases of pruners
 )
 
-// Open creates the store in dir if need be.
+// Open opens the store in dir, and creates it if it does not exist.
 func Open(dir string) (*Store, error) {
-	s := new(Store)
-	var err error
-	if s.Dir, err = filepath.Abs(dir); err != nil {
-		return nil, err
-	}
-	err = os.MkdirAll(s.Dir, 0o777)
-	if err == nil {
-		s.Dir, err = filepath.EvalSymlinks(s.Dir)
-	}
-	if err == nil {
-		s.Local, err = localFolder(s.Dir)
-	}
-	for _, own := range s.Folders() {
-		if err == nil {
-			err = os.MkdirAll(own, 0o777)
-		}
-	}
-	if err == nil {
-		s.host, err = hostID(s.local(workDir))
-	}
+	s, err := open(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the cache: %w; choose another with --cache", err)
 	}
 	return s, nil
+}
+
+func open(dir string) (*Store, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	dir, err = filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil, err
+	}
+	local, err := localFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{Dir: dir, Local: local}
+	for _, folder := range s.Folders() {
+		if err := os.MkdirAll(folder, 0o777); err != nil {
+			return nil, err
+		}
+	}
+	s.host, err = hostID(s.local(workDir))
+	return s, err
 }
 
 // Folders lists all that the store owns. Dir may hold other things too.
@@ -125,29 +133,39 @@ func (s *Store) local(folder string, names ...string) string {
 // LogDir is where a run keeps the logs of its failures.
 func (s *Store) LogDir(run string) string { return s.path(logsDir, run) }
 
-// TreeDir is a folder of this host's, whose path is the same in every run and
-// on every host. See [ClaimTree].
+// TreeDir returns a folder on this host's disk, whose path is the same in every run and on every host. See
+// [ClaimTree].
 func (s *Store) TreeDir(name string) string { return s.local(treesDir, name) }
 
 // An Entry is a set of files with facts about them. Its files are read-only.
 type Entry[T any] struct {
 	Facts T
-	// Files gives each file's digest by name.
+	// Files holds the digest of each file, by name.
 	Files map[string]Key
 
 	store *Store
 }
 
-// Path gives the place of the named file.
+// Path returns the place of the named file.
 func (e Entry[T]) Path(name string) string { return e.store.path(entriesDir, string(e.Files[name])) }
 
-// Get returns the entry under key. One that is damaged counts as absent. Its
+// keys returns the entry's key and the digests of its files, which a lease must all protect.
+func (e Entry[T]) keys(key Key) []Key { return append(slices.Collect(maps.Values(e.Files)), key) }
+
+// Get returns the entry under key. A damaged entry counts as absent. The entry's
 // files are safe from pruning until the store's workspaces are removed.
 func Get[T any](s *Store, key Key) (Entry[T], bool) {
-	e, note := Entry[T]{store: s}, s.path(notesDir, string(key))
+	note := s.path(notesDir, string(key))
 	text, err := os.ReadFile(note)
-	if err != nil || json.Unmarshal(text, &e) != nil ||
-		s.use(append(slices.Collect(maps.Values(e.Files)), key)) != nil {
+	if err != nil {
+		return Entry[T]{}, false
+	}
+	e := Entry[T]{store: s}
+	if err := json.Unmarshal(text, &e); err != nil {
+		return Entry[T]{}, false
+	}
+	// The files are protected first and checked afterwards, in case a pruner has just removed them.
+	if err := s.use(e.keys(key)); err != nil {
 		return Entry[T]{}, false
 	}
 	for name, want := range e.Files {
@@ -155,7 +173,8 @@ func Get[T any](s *Store, key Key) (Entry[T], bool) {
 			return Entry[T]{}, false
 		}
 	}
-	// Pruning goes by this time. Only "now" may be set on another user's file.
+	// The note's time tells a pruner when the entry was last used. Nil sets it to now, which is
+	// the only time that may be set on another user's file.
 	_ = unix.Utimes(note, nil)
 	return e, true
 }
@@ -165,11 +184,12 @@ func Get[T any](s *Store, key Key) (Entry[T], bool) {
 func Put[T any](s *Store, key Key, facts T, files map[string]string) (e Entry[T], err error) {
 	e = Entry[T]{Facts: facts, Files: map[string]Key{}, store: s}
 	for name, path := range files {
-		if e.Files[name], err = hashFile(path); err != nil {
+		e.Files[name], err = hashFile(path)
+		if err != nil {
 			return e, err
 		}
 	}
-	if err := s.use(append(slices.Collect(maps.Values(e.Files)), key)); err != nil {
+	if err := s.use(e.keys(key)); err != nil {
 		return e, err
 	}
 	for name, path := range files {
@@ -187,10 +207,10 @@ func Put[T any](s *Store, key Key, facts T, files map[string]string) (e Entry[T]
 	return e, replace(s.path(notesDir, string(key)), text)
 }
 
-// pending names a file that will become path once it is whole.
+// pending returns a unique name for a draft, which is renamed to path once it is complete.
 func pending(path string) string { return path + "." + rand.Text() }
 
-// replace needs no fsync to be safe from a crash, because Get checks what it reads.
+// replace writes a file atomically. It needs no fsync to be safe from a crash, because Get checks what it reads.
 func replace(path string, text []byte) error {
 	draft := pending(path)
 	if err := os.WriteFile(draft, text, 0o666); err != nil {
@@ -200,8 +220,8 @@ func replace(path string, text []byte) error {
 	return os.Rename(draft, path)
 }
 
-// adopt moves a file to the place of its digest. A sound file that is already
-// there stays, since NFS fails those who read a file while it is replaced.
+// adopt moves a file into the store, under its digest. An intact file that is already there stays, because on NFS
+// a process that is reading a file fails when the file is replaced.
 func (s *Store) adopt(path string, digest Key) error {
 	at := s.path(entriesDir, string(digest))
 	if err := os.Chmod(path, 0o555); err != nil {

@@ -3,6 +3,8 @@
 package cache
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -234,6 +236,19 @@ func TestADamagedFileIsAMissAndIsReplaced(t *testing.T) {
 	expectHeld(t, s, "")
 	fill(t, s, "a")
 	expectHeld(t, s, "a")
+}
+
+func TestAFailedClaimLeavesTheTreeFree(t *testing.T) {
+	// Not even root can remove a path that ends in a dot.
+	dir := t.TempDir() + "/."
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+	defer cancel()
+	for range 2 {
+		release, err := ClaimTree(ctx, dir)
+		if err == nil || errors.Is(err, context.DeadlineExceeded) || release != nil {
+			t.Fatalf("got %v, want the failure to empty the tree, and no claim", err)
+		}
+	}
 }
 
 func TestKeysKeepTheirPartsApart(t *testing.T) {

@@ -17,18 +17,18 @@ import (
 const (
 	// Absent is the digest of a file that is not there.
 	Absent Key = "absent"
-	// notRegular is that of a folder, a device or a pipe.
+	// notRegular is the digest of a folder, a device or a pipe.
 	notRegular Key = "not a file"
 
 	// settling is longer than any file system's clock tick. A file that
 	// changed more recently could change again without its times moving.
 	settling = 3 * time.Second
-	// From this size a digest is worth keeping between runs.
+	// largeFile is the size from which a digest is worth keeping between runs.
 	largeFile = 1 << 20
 )
 
-// Digest hashes a file's content. It reads a file again whenever its inode or
-// change time differs; unlike the modification time, tools cannot restore those.
+// Digest returns the digest of a file's content. It remembers digests, and reads a file again if its inode or its
+// change time differs. Tools can restore a file's modification time, but not its change time.
 func (s *Store) Digest(path string) (Key, error) {
 	info, err := os.Stat(path)
 	switch {
@@ -43,7 +43,7 @@ func (s *Store) Digest(path string) (Key, error) {
 	if time.Since(time.Unix(stat.Ctim.Unix())) < settling {
 		return hashFile(path)
 	}
-	// Hosts made from one image may agree in all the rest.
+	// The host is part of the signature, because hosts that were made from one image may agree in all the rest.
 	signature := fmt.Sprint(s.host, path, stat.Dev, stat.Ino, stat.Size, stat.Mtim, stat.Ctim)
 	if known, ok := s.digests.Load(signature); ok {
 		return known.(Key), nil
@@ -60,6 +60,7 @@ func (s *Store) Digest(path string) (Key, error) {
 	return digest, err
 }
 
+// hashOnce hashes a file, unless the store holds its digest under the signature.
 func (s *Store) hashOnce(path string, signature Key) (Key, error) {
 	if e, ok := Get[Key](s, signature); ok {
 		return e.Facts, nil

@@ -16,16 +16,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A lease says that a run or a pruner is at work. It is a folder of the store,
-// named after its host. On that host a lock tells whether it is alive, and
-// elsewhere the time of its list does.
+// A lease says that a run or a pruner is at work. It is a folder of the store, named after its host, with a list
+// of the keys in use. On its own host, a lock tells whether the lease is alive. Other hosts go by the modification
+// time of the list.
 //
-// A run adds to its list what it is about to use, and then waits for pruners to
+// A run adds keys to its list before it uses them, and then waits for pruners to
 // leave. A pruner takes its lease, and then reads the lists. Whichever comes
 // second sees the other, so nothing in use is removed.
 type lease struct {
-	// shared is its folder in the store, and local the one with its lock. They
-	// are one unless the store is shared.
+	// shared is the lease's folder in the store, and local is the folder with its lock. They are the same folder
+	// unless the store is shared with other hosts.
 	shared, local string
 	lock          *flock.Flock
 	used          map[Key]bool
@@ -35,42 +35,49 @@ type lease struct {
 const (
 	usedFile, lockFile = "used", "lock"
 
-	// Renewing is rare, because it may happen during a measurement.
+	// renewal is the time between two updates of a list's time. It is long, because an update may happen during a
+	// measurement.
 	renewal = time.Hour
-	// Another host's run is dead after runLease, and its pruner after pruneLease.
+	// Without a renewal, another host's run counts as dead after runLease, and its pruner after pruneLease.
 	runLease, pruneLease = 24 * time.Hour, 5 * time.Minute
 )
 
-// leaseName also matches the bare numbers that earlier versions gave.
+// leaseName matches the name of a lease's folder, and captures its host. It also matches the bare numbers that
+// earlier versions used, so that their abandoned workspaces are removed too.
 var leaseName = regexp.MustCompile(`^(?:([0-9a-f]{12})-[A-Z2-7]{8}|\d{6,10})$`)
 
+// newLease takes a lease in one of the store's folders, workDir or pruningDir.
 func (s *Store) newLease(folder string) (*lease, error) {
 	name := s.host + "-" + rand.Text()[:8]
 	l := &lease{
 		shared: s.path(folder, name),
 		local:  s.local(workDir, name),
+		lock:   flock.New(s.local(workDir, name, lockFile)),
 		used:   map[Key]bool{},
 		ended:  make(chan struct{}),
 	}
-	l.lock = flock.New(filepath.Join(l.local, lockFile))
-	err := os.Mkdir(l.local, 0o700)
-	if err == nil {
-		err = l.lock.Lock()
-	}
-	// Other users' pruners must be able to read the list, and nothing else.
-	if err == nil && l.shared == l.local {
-		err = os.Chmod(l.local, 0o711)
-	} else if err == nil {
-		err = os.Mkdir(l.shared, 0o777)
-	}
-	if err == nil {
-		err = l.record("")
-	}
-	if err != nil {
+	if err := l.begin(); err != nil {
 		return nil, errors.Join(err, l.end())
 	}
 	go l.renew()
 	return l, nil
+}
+
+// begin creates the lease's folders, its lock and its empty list.
+func (l *lease) begin() error {
+	if err := os.Mkdir(l.local, 0o700); err != nil {
+		return err
+	}
+	if err := l.lock.Lock(); err != nil {
+		return err
+	}
+	if l.shared == l.local {
+		// Other users' pruners must be able to read the list, and nothing else.
+		if err := os.Chmod(l.local, 0o711); err != nil {
+			return err
+		}
+	}
+	return l.record("")
 }
 
 func (l *lease) renew() {
@@ -84,7 +91,8 @@ func (l *lease) renew() {
 	}
 }
 
-// record closes the list each time, which is when NFS shows it to others.
+// record appends lines to the list. It closes the file each time, because only then does NFS show the lines to
+// other hosts.
 func (l *lease) record(lines string) error {
 	if err := os.MkdirAll(l.shared, 0o777); err != nil {
 		return err
@@ -119,12 +127,8 @@ func (s *Store) use(keys []Key) error {
 		if err := l.record(lines.String()); err != nil {
 			return err
 		}
-		for ; ; time.Sleep(20 * time.Millisecond) {
-			if pruners, _, err := s.listLeases(s.path(pruningDir), pruneLease); err != nil {
-				return err
-			} else if len(pruners) == 0 {
-				break
-			}
+		if err := s.awaitPruners(); err != nil {
+			return err
 		}
 		for _, key := range keys {
 			l.used[key] = true
@@ -133,16 +137,30 @@ func (s *Store) use(keys []Key) error {
 	return nil
 }
 
-// listLeases gives the paths of the leases in a folder.
+// awaitPruners waits until no pruner is at work.
+func (s *Store) awaitPruners() error {
+	const poll = 20 * time.Millisecond
+	for {
+		pruners, _, err := s.listLeases(s.path(pruningDir), pruneLease)
+		if err != nil || len(pruners) == 0 {
+			return err
+		}
+		time.Sleep(poll)
+	}
+}
+
+// listLeases returns the paths of the leases in a folder. Term is how long they last without a renewal.
 func (s *Store) listLeases(folder string, term time.Duration) (live, dead []string, err error) {
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
-		m, path := leaseName.FindStringSubmatch(entry.Name()), filepath.Join(folder, entry.Name())
-		switch {
-		case m == nil || !entry.IsDir():
-		case s.isAlive(path, m[1], term):
+		match := leaseName.FindStringSubmatch(entry.Name())
+		if match == nil || !entry.IsDir() {
+			continue
+		}
+		path := filepath.Join(folder, entry.Name())
+		if s.isAlive(path, match[1], term) {
 			live = append(live, path)
-		default:
+		} else {
 			dead = append(dead, path)
 		}
 	}
@@ -153,7 +171,8 @@ func (s *Store) isAlive(path, host string, term time.Duration) bool {
 	info, err := os.Stat(filepath.Join(path, usedFile))
 	begun := err == nil
 	if !begun {
-		if info, err = os.Stat(path); err != nil {
+		info, err = os.Stat(path)
+		if err != nil {
 			return !errors.Is(err, fs.ErrNotExist)
 		}
 	}
@@ -162,7 +181,7 @@ func (s *Store) isAlive(path, host string, term time.Duration) bool {
 		return age < term
 	}
 	if !begun && age < time.Minute {
-		// It may not be locked yet.
+		// The lease is being taken, and may not be locked yet.
 		return true
 	}
 	lock := flock.New(s.local(workDir, filepath.Base(path), lockFile), flock.SetFlag(os.O_RDONLY))
@@ -177,7 +196,12 @@ func (s *Store) isAlive(path, host string, term time.Duration) bool {
 
 // sweep removes what killed runs left.
 func (s *Store) sweep() error {
-	for folder, term := range map[string]time.Duration{s.path(workDir): runLease, s.local(workDir): runLease, s.path(pruningDir): pruneLease} {
+	terms := map[string]time.Duration{
+		s.path(workDir):    runLease,
+		s.local(workDir):   runLease,
+		s.path(pruningDir): pruneLease,
+	}
+	for folder, term := range terms {
 		_, dead, err := s.listLeases(folder, term)
 		if err != nil {
 			return err
@@ -189,7 +213,7 @@ func (s *Store) sweep() error {
 	return nil
 }
 
-// inUse gives the keys that live runs hold, and the count of those runs.
+// inUse returns the keys that live runs hold, and the count of those runs.
 func (s *Store) inUse() (used map[Key]bool, runs int, err error) {
 	live, _, err := s.listLeases(s.path(workDir), runLease)
 	used = map[Key]bool{}
@@ -201,7 +225,8 @@ func (s *Store) inUse() (used map[Key]bool, runs int, err error) {
 		for key := range strings.FieldsSeq(string(text)) {
 			used[Key(key)] = true
 		}
-		runs, err = runs+1, errors.Join(err, errList)
+		runs++
+		err = errors.Join(err, errList)
 	}
 	return used, runs, err
 }

@@ -16,7 +16,7 @@ import (
 // host's own disk. Setting it marks the cache as shared.
 const ScratchVariable = "OPTBENCH_SCRATCH"
 
-// sharedFileSystems holds the statfs types of those that several hosts may mount.
+// sharedFileSystems holds the statfs types of the file systems that several hosts may mount.
 var sharedFileSystems = []uint32{
 	0x6969,                         // NFS
 	0x517b, 0xff534d42, 0xfe534d42, // SMB
@@ -32,15 +32,18 @@ var sharedFileSystems = []uint32{
 	0x65735546, // FUSE: sshfs, GlusterFS, virtiofs and more
 }
 
-// localFolder gives where a host works for the store at dir. On a shared file
-// system that is elsewhere: each host needs a project's build folder at the same
-// path, and a program must not be timed through the network.
+// localFolder returns the folder in which this host builds and runs programs for the store at dir. That is dir
+// itself, unless the store is shared. Each host needs a project's build folder at the same path, and a program
+// must not be timed through the network.
 func localFolder(dir string) (string, error) {
 	base := os.Getenv(ScratchVariable)
 	if base == "" {
 		var stat unix.Statfs_t
-		if err := unix.Statfs(dir, &stat); err != nil || !slices.Contains(sharedFileSystems, uint32(stat.Type)) {
-			return dir, err
+		if err := unix.Statfs(dir, &stat); err != nil {
+			return "", err
+		}
+		if !slices.Contains(sharedFileSystems, uint32(stat.Type)) {
+			return dir, nil
 		}
 		// TMPDIR often differs between jobs, and cached projects remember their folder.
 		base = "/var/tmp"
@@ -52,16 +55,19 @@ func localFolder(dir string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("a shared cache needs a local folder, which %s may name: %w", ScratchVariable, err)
 	}
-	if info, err := os.Lstat(
-		local,
-	); err != nil || !info.IsDir() ||
-		int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+	if !isOwnFolder(local) {
 		return "", fmt.Errorf("%s is not your own folder; %s names another place", local, ScratchVariable)
 	}
 	return filepath.EvalSymlinks(local)
 }
 
-// hostID tells a folder of this kernel's from every other.
+// isOwnFolder reports whether a path is a folder of this user's, and not a link to one.
+func isOwnFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir() && int(info.Sys().(*syscall.Stat_t).Uid) == os.Getuid()
+}
+
+// hostID returns an ID that is equal for two processes only if they run on one kernel and see the same folder.
 func hostID(folder string) (string, error) {
 	var stat unix.Stat_t
 	if err := unix.Stat(folder, &stat); err != nil {

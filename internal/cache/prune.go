@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -18,7 +19,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/gofrs/flock"
 
 	"github.com/optbench/optbench/results"
 )
@@ -43,12 +43,13 @@ func ParseSize(text string) (int64, error) {
 	return int64(size), nil
 }
 
-// Limit is the size to which runs keep the store. All who share it share this.
+// Limit returns the size to which runs prune the store. It is kept in the store, so it holds for all its users.
 func (s *Store) Limit() (int64, error) {
 	text, err := os.ReadFile(s.path(notesDir, limitFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return DefaultLimit, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, err
 	}
 	limit, err := ParseSize(string(text))
@@ -66,7 +67,7 @@ func (s *Store) SetLimit(size int64) error {
 	return replace(s.path(notesDir, limitFile), fmt.Appendln(nil, size))
 }
 
-// The names that we give. Nothing that is called otherwise is counted or removed.
+// These match the names that the store gives its files and trees. Nothing with another name is counted or removed.
 var (
 	storedName = regexp.MustCompile(`^[0-9a-f]{64}(\.[A-Z2-7]{26})?$`)
 	treeName   = regexp.MustCompile(`^(bolt-)?[0-9a-f]{10}$`)
@@ -81,21 +82,40 @@ type item struct {
 
 func (it item) key() Key { return Key(filepath.Base(it.path)) }
 
+// isDraft reports whether a note or a stored file still has the name that [pending] gave it.
+func (it item) isDraft() bool { return filepath.Ext(it.path) != "" }
+
+// neededFiles returns the digests of the files that a note refers to. A log or a damaged note needs none.
+func (it item) neededFiles() []Key {
+	if isLog(it.path) {
+		return nil
+	}
+	text, err := os.ReadFile(it.path)
+	var note struct{ Files map[string]Key }
+	if err != nil || json.Unmarshal(text, &note) != nil {
+		return nil
+	}
+	return slices.Collect(maps.Values(note.Files))
+}
+
 // contents is what a store holds.
 type contents struct {
 	// steps are notes and logs, the longest unused first.
 	steps []item
 	files map[Key]item
-	// drafts were never finished.
+	// drafts are files that are still being written, or that were never finished.
 	drafts []item
 	size   int64
 }
 
+// listItems returns the regular files in a folder whose names pass a test. An item's size is the room that it
+// takes on disk.
 func listItems(folder string, ours func(name string) bool) (items []item, err error) {
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && ours(entry.Name()) {
-			size := max(info.Size(), 512*info.Sys().(*syscall.Stat_t).Blocks)
+			const blockSize = 512
+			size := max(info.Size(), blockSize*info.Sys().(*syscall.Stat_t).Blocks)
 			items = append(items, item{filepath.Join(folder, entry.Name()), size, info.ModTime()})
 		}
 	}
@@ -106,27 +126,40 @@ func (s *Store) contents() (*contents, error) {
 	c := &contents{files: map[Key]item{}}
 	notes, errNotes := listItems(s.path(notesDir), storedName.MatchString)
 	files, errFiles := listItems(s.path(entriesDir), storedName.MatchString)
-	runs, errLogs := os.ReadDir(s.path(logsDir))
-	for i, it := range slices.Concat(notes, files) {
-		switch c.size += it.size; {
-		case filepath.Ext(it.path) != "":
-			c.drafts = append(c.drafts, it)
-		case i < len(notes):
-			c.steps = append(c.steps, it)
-		default:
-			c.files[it.key()] = it
+	logs, errLogs := s.listLogs()
+	for _, it := range slices.Concat(notes, files, logs) {
+		c.size += it.size
+	}
+	for _, note := range notes {
+		if note.isDraft() {
+			c.drafts = append(c.drafts, note)
+		} else {
+			c.steps = append(c.steps, note)
 		}
 	}
-	for _, run := range runs {
-		if run.IsDir() && results.IsStored(run.Name()+results.Extension) {
-			logs, _ := listItems(s.LogDir(run.Name()), isLog)
-			for _, it := range logs {
-				c.steps, c.size = append(c.steps, it), c.size+it.size
-			}
+	for _, file := range files {
+		if file.isDraft() {
+			c.drafts = append(c.drafts, file)
+		} else {
+			c.files[file.key()] = file
 		}
 	}
+	c.steps = append(c.steps, logs...)
 	slices.SortFunc(c.steps, func(a, b item) int { return cmp.Or(a.time.Compare(b.time), cmp.Compare(a.path, b.path)) })
 	return c, errors.Join(errNotes, errFiles, errLogs)
+}
+
+// listLogs returns the logs of all runs.
+func (s *Store) listLogs() (logs []item, err error) {
+	runs, err := os.ReadDir(s.path(logsDir))
+	for _, run := range runs {
+		if run.IsDir() && results.IsStored(run.Name()+results.Extension) {
+			// Another pruner may have removed the folder meanwhile.
+			ofRun, _ := listItems(s.LogDir(run.Name()), isLog)
+			logs = append(logs, ofRun...)
+		}
+	}
+	return logs, err
 }
 
 func isLog(name string) bool { return filepath.Ext(name) == ".log" }
@@ -140,7 +173,10 @@ func (s *Store) Usage() (u results.CacheUsage, err error) {
 	c, errContents := s.contents()
 	used, runs, errUsed := s.inUse()
 	limit, errLimit := s.Limit()
-	if u.Size, u.Files, u.Runs = c.size, len(c.files), runs; limit != NoLimit {
+	u.Size = c.size
+	u.Files = len(c.files)
+	u.Runs = runs
+	if limit != NoLimit {
 		u.Limit = &limit
 	}
 	for key, it := range c.files {
@@ -163,6 +199,7 @@ type Pruning struct {
 	DryRun bool
 }
 
+// keepLimit prunes the store if it is larger than its limit.
 func (s *Store) keepLimit() error {
 	limit, err := s.Limit()
 	if err != nil || limit == NoLimit {
@@ -170,13 +207,13 @@ func (s *Store) keepLimit() error {
 	}
 	c, err := s.contents()
 	if err == nil && c.size > limit {
-		// The slack spares the next run this work.
+		// Pruning to a tenth below the limit means that the next run need not prune again.
 		_, err = s.prune(c, Pruning{Size: limit - limit/10})
 	}
 	return err
 }
 
-// Prune gives the bytes that it freed. It leaves what any run is using.
+// Prune removes what p asks for, except what a run is using. It returns the number of bytes that it freed.
 func (s *Store) Prune(p Pruning) (freed int64, err error) {
 	if !p.DryRun {
 		if err := s.sweep(); err != nil {
@@ -192,13 +229,13 @@ func (s *Store) Prune(p Pruning) (freed int64, err error) {
 
 func (s *Store) prune(c *contents, p Pruning) (freed int64, err error) {
 	// Runs wait for a pruner, so the slow reading comes before its lease.
-	needs, holders := make([][]Key, len(c.steps)), map[Key]int{}
+	needs := make([][]Key, len(c.steps))
+	// holders counts the references to each file.
+	holders := map[Key]int{}
 	for i, step := range c.steps {
-		var note struct{ Files map[string]Key }
-		if text, err := os.ReadFile(step.path); !isLog(step.path) && err == nil && json.Unmarshal(text, &note) == nil {
-			for _, key := range note.Files {
-				needs[i], holders[key] = append(needs[i], key), holders[key]+1
-			}
+		needs[i] = step.neededFiles()
+		for _, key := range needs[i] {
+			holders[key]++
 		}
 	}
 	r := &remover{store: s, dryRun: p.DryRun}
@@ -221,8 +258,9 @@ func (s *Store) prune(c *contents, p Pruning) (freed int64, err error) {
 			continue
 		}
 		for _, key := range needs[i] {
-			if holders[key]--; holders[key] == 0 && c.files[key].path != "" {
-				r.remove(c.files[key])
+			holders[key]--
+			if file, exists := c.files[key]; exists && holders[key] == 0 {
+				r.remove(file)
 			}
 		}
 	}
@@ -236,45 +274,71 @@ func (s *Store) prune(c *contents, p Pruning) (freed int64, err error) {
 type remover struct {
 	store  *Store
 	dryRun bool
-	lease  *lease
-	since  time.Time
-	used   map[Key]bool
-	runs   int
-	freed  int64
-	// err is the first failure. If it leaves used nil, nothing more is removed.
+	// lease was taken at the time since. A dry run takes none.
+	lease *lease
+	since time.Time
+	// used holds the keys that live runs had listed then, and runs counts those runs.
+	// If used is nil, the lists could not be read, and nothing is removed.
+	used  map[Key]bool
+	runs  int
+	freed int64
+	// err is the first failure.
 	err error
 }
 
-// begin takes a lease, or a new one before others could think the last dead.
+// begin makes sure that the remover has a recent lease, and reports whether it may remove anything.
+// It replaces a lease long before other hosts could take it for dead.
 func (r *remover) begin() bool {
-	if time.Since(r.since) < pruneLease/5 {
-		return r.used != nil
+	const leaseUse = pruneLease / 5
+	if time.Since(r.since) >= leaseUse {
+		r.since = time.Now()
+		r.used = nil
+		r.err = cmp.Or(r.err, r.replaceLease())
 	}
-	r.since, r.used = time.Now(), nil
-	err := r.stop()
-	if err == nil && !r.dryRun {
-		r.lease, err = r.store.newLease(pruningDir)
-	}
-	var used map[Key]bool
-	if err == nil {
-		used, r.runs, err = r.store.inUse()
-	}
-	if r.err = cmp.Or(r.err, err); err == nil {
-		r.used = used
-	}
-	return err == nil
+	return r.used != nil
 }
 
+// replaceLease takes a new lease, and then reads what the runs are using.
+func (r *remover) replaceLease() (err error) {
+	if err := r.stop(); err != nil {
+		return err
+	}
+	if !r.dryRun {
+		r.lease, err = r.store.newLease(pruningDir)
+		if err != nil {
+			return err
+		}
+	}
+	used, runs, err := r.store.inUse()
+	if err != nil {
+		return err
+	}
+	r.used = used
+	r.runs = runs
+	return nil
+}
+
+// stop ends the remover's lease, if it has one.
 func (r *remover) stop() error {
-	l := r.lease
-	if r.lease = nil; l == nil {
+	if r.lease == nil {
 		return nil
 	}
-	return l.end()
+	err := r.lease.end()
+	r.lease = nil
+	return err
 }
 
+// isInUse reports whether a live run may need an item. Runs do not list their logs, so any recent log counts.
+func (r *remover) isInUse(it item) bool {
+	if isLog(it.path) {
+		return r.runs > 0 && time.Since(it.time) < runLease
+	}
+	return r.used[it.key()]
+}
+
+// remove deletes an item unless it is in use, and reports whether it did.
 func (r *remover) remove(it item) bool {
-	if !r.begin() || r.used[it.key()] || isLog(it.path) && r.runs > 0 && time.Since(it.time) < runLease {
+	if !r.begin() || r.isInUse(it) {
 		return false
 	}
 	if !r.dryRun {
@@ -295,11 +359,14 @@ func (r *remover) remove(it item) bool {
 func (s *Store) removeTrees() {
 	entries, _ := os.ReadDir(s.local(treesDir))
 	for _, entry := range entries {
-		if dir := s.TreeDir(entry.Name()); entry.IsDir() && treeName.MatchString(entry.Name()) {
-			lock := flock.New(dir + ".lock")
-			if locked, _ := lock.TryLock(); locked {
-				_, _ = RemoveAll(dir), lock.Unlock()
-			}
+		if !entry.IsDir() || !treeName.MatchString(entry.Name()) {
+			continue
+		}
+		dir := s.TreeDir(entry.Name())
+		lock := treeLock(dir)
+		if locked, _ := lock.TryLock(); locked {
+			_ = RemoveAll(dir)
+			_ = lock.Unlock()
 		}
 	}
 }

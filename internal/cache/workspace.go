@@ -22,7 +22,7 @@ type Workspace struct {
 	lease *lease
 }
 
-// NewWorkspace also removes the workspaces of runs that were killed.
+// NewWorkspace creates a workspace. It also removes the workspaces of runs that were killed.
 func (s *Store) NewWorkspace() (*Workspace, error) {
 	if err := s.sweep(); err != nil {
 		return nil, err
@@ -41,32 +41,46 @@ func (s *Store) NewWorkspace() (*Workspace, error) {
 	return w, nil
 }
 
-// Remove deletes the workspace. Before that it brings a store that has outgrown
-// its limit back under it, so that what this run used stays.
-func (w *Workspace) Remove() (err error) {
+// Remove deletes the workspace. A second call does nothing. If the store has outgrown its limit,
+// Remove prunes it first, while the workspace's lease still protects what this run used.
+func (w *Workspace) Remove() error {
 	s := w.store
 	s.mu.Lock()
-	at, grown := slices.Index(s.leases, w.lease), s.grown
-	if at >= 0 {
-		s.leases, s.grown = slices.Delete(s.leases, at, at+1), false
-	}
-	s.mu.Unlock()
-	if at < 0 {
+	index := slices.Index(s.leases, w.lease)
+	if index < 0 {
+		s.mu.Unlock()
 		return nil
-	} else if grown {
+	}
+	s.leases = slices.Delete(s.leases, index, index+1)
+	grown := s.grown
+	s.grown = false
+	s.mu.Unlock()
+
+	var err error
+	if grown {
 		err = s.keepLimit()
 	}
 	return errors.Join(err, w.lease.end())
 }
 
-// ClaimTree waits until nothing else on this host uses dir, and empties it. So does release.
+// ClaimTree waits until nothing else on this host uses dir, and deletes what is left there. Release deletes dir
+// again, and lets others claim it. After an error, nothing is claimed and release is nil.
 func ClaimTree(ctx context.Context, dir string) (release func(), err error) {
-	lock := flock.New(dir + ".lock")
-	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+	const poll = 50 * time.Millisecond
+	lock := treeLock(dir)
+	if _, err := lock.TryLockContext(ctx, poll); err != nil {
 		return nil, err
 	}
-	return func() { _, _ = RemoveAll(dir), lock.Unlock() }, RemoveAll(dir)
+	if err := RemoveAll(dir); err != nil {
+		return nil, errors.Join(err, lock.Unlock())
+	}
+	return func() {
+		_ = RemoveAll(dir)
+		_ = lock.Unlock()
+	}, nil
 }
+
+func treeLock(dir string) *flock.Flock { return flock.New(dir + ".lock") }
 
 // RemoveAll deletes a tree, even where a program left folders read-only.
 func RemoveAll(dir string) error {
