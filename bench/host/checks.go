@@ -16,8 +16,8 @@ type Finding struct {
 	Remedy string
 }
 
-// Examine reports on the machine's settings and on its load, as [Machine.Busy]
-// gives it. It changes nothing.
+// Examine reports on the machine's settings and on its load. Busy is a result of [Machine.Busy]. Examine changes
+// nothing.
 func (m *Machine) Examine(busy map[int]float64) []Finding {
 	return []Finding{m.examineCPUs(), m.examineGovernor(), m.examineTurbo(), m.examineSMT(), m.examineLoad(busy)}
 }
@@ -47,9 +47,12 @@ func (m *Machine) examineGovernor() Finding {
 }
 
 func (m *Machine) examineTurbo() Finding {
-	for _, knob := range []struct{ path, off string }{{"intel_pstate/no_turbo", "1"}, {"cpufreq/boost", "0"}} {
+	// Each driver has its own file, and its own value for "off".
+	knobs := []struct{ path, off string }{{"intel_pstate/no_turbo", "1"}, {"cpufreq/boost", "0"}}
+	for _, knob := range knobs {
 		switch m.read(cpuRoot + knob.path) {
 		case "":
+			continue
 		case knob.off:
 			return Finding{"turbo", "off", ""}
 		default:
@@ -66,21 +69,20 @@ func (m *Machine) examineSMT() Finding {
 	case "0":
 		return Finding{"SMT", "off", ""}
 	}
-	return Finding{
-		"SMT",
-		"on",
-		"keep the measured core's other thread idle, or: echo off | sudo tee /" + cpuRoot + "smt/control",
-	}
+	const remedy = "keep the measured core's other thread idle, or: echo off | sudo tee /" + cpuRoot + "smt/control"
+	return Finding{"SMT", "on", remedy}
 }
 
 func (m *Machine) examineLoad(busy map[int]float64) Finding {
+	// Above this share of busy time, other work is worth a remedy.
+	const tolerableShare = 0.15
 	share := 0.0
 	for _, cpu := range m.Allowed {
 		share += busy[cpu] / float64(len(m.Allowed))
 	}
 	average, _, _ := strings.Cut(m.read("proc/loadavg"), " ")
 	f := Finding{Subject: "load", State: fmt.Sprintf("%.0f%% busy now, load average %s", 100*share, average)}
-	if share > 0.15 {
+	if share > tolerableShare {
 		f.Remedy = "stop other work, or name idle CPUs with --pin; noise costs rounds"
 	}
 	return f

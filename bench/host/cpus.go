@@ -17,8 +17,8 @@ import (
 	"github.com/optbench/optbench/internal/cpulist"
 )
 
-// Usable gives the CPUs to choose from: pin, or all that are allowed. It is an
-// error if they are fewer than count.
+// Usable returns the CPUs to choose from: pin, or all allowed CPUs if pin is nil. It is an error if there are
+// fewer than count.
 func (m *Machine) Usable(pin []int, count int) ([]int, error) {
 	if pin == nil {
 		pin = m.Allowed
@@ -29,17 +29,13 @@ func (m *Machine) Usable(pin []int, count int) ([]int, error) {
 		}
 	}
 	if count > len(pin) {
-		return nil, fmt.Errorf(
-			"cpus: %d are asked for, and only %d may be used here (%s)",
-			count,
-			len(pin),
-			cpulist.Format(pin),
-		)
+		list := cpulist.Format(pin)
+		return nil, fmt.Errorf("cpus: %d are asked for, and only %d may be used here (%s)", count, len(pin), list)
 	}
 	return pin, nil
 }
 
-// Busy gives the share of its time that each CPU works, over a short wait.
+// Busy waits for a short time, and returns the share of that time in which each CPU worked.
 func (m *Machine) Busy(wait time.Duration) map[int]float64 {
 	sample := func() map[int64]procfs.CPUStat {
 		fs, _ := procfs.NewFS(filepath.Join(m.root, "proc"))
@@ -52,7 +48,8 @@ func (m *Machine) Busy(wait time.Duration) map[int]float64 {
 	for cpu, now := range sample() {
 		then := before[cpu]
 		work := now.User + now.Nice + now.System + now.Steal - (then.User + then.Nice + then.System + then.Steal)
-		if idle := now.Idle + now.Iowait - (then.Idle + then.Iowait); work > 0 {
+		idle := now.Idle + now.Iowait - (then.Idle + then.Iowait)
+		if work > 0 {
 			busy[int(cpu)] = work / (work + idle)
 		}
 	}
@@ -64,15 +61,19 @@ func (m *Machine) Busy(wait time.Duration) map[int]float64 {
 // most interrupts, last.
 func (m *Machine) Choose(usable []int, count int, busy map[int]float64) []int {
 	type candidate struct {
-		cpu, thread, speed int
-		load               float64
+		cpu, speed int
+		// thread counts the usable threads of the same core that are chosen before this CPU.
+		thread int
+		// load is the load of the core's busiest thread.
+		load float64
 	}
 	var candidates []candidate
 	for _, cpu := range usable {
 		c := candidate{cpu: cpu, speed: m.speed(cpu), load: busy[cpu]}
 		siblings, _ := cpulist.Parse(m.readCPU(cpu, "topology/thread_siblings_list"))
 		for _, sibling := range siblings {
-			if c.load = max(c.load, busy[sibling]); sibling > cpu && slices.Contains(usable, sibling) {
+			c.load = max(c.load, busy[sibling])
+			if sibling > cpu && slices.Contains(usable, sibling) {
 				c.thread++
 			}
 		}
@@ -94,12 +95,13 @@ func (m *Machine) Choose(usable []int, count int, busy map[int]float64) []int {
 	return chosen
 }
 
-// Vacate moves our own threads off cpus, if any CPU is left for them. With no
-// cpus it lets them run anywhere again.
+// Vacate moves this process's threads off cpus, unless that would leave them no CPU. If cpus is empty, it lets
+// them run anywhere again.
 func (m *Machine) Vacate(cpus []int) {
+	noneLeft := len(cpus) == len(m.Allowed)
 	var set unix.CPUSet
 	for _, cpu := range m.Allowed {
-		if !slices.Contains(cpus, cpu) || len(cpus) == len(m.Allowed) {
+		if noneLeft || !slices.Contains(cpus, cpu) {
 			set.Set(cpu)
 		}
 	}

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// holderOf describes a process that has locked a file, or gives "" if none can be
-// seen, as when it is in another container. Its arguments may hold secrets, so it
-// is known by its ID and its folder.
+// holderOf describes a process that has locked a file. It returns "" if no such process can be seen, as when the
+// holder is in another container. The description has the process's ID and working folder, but not its arguments,
+// which may hold secrets.
 func holderOf(path string) string {
 	var stat unix.Stat_t
 	locks, err := os.ReadFile("/proc/locks")
@@ -23,12 +23,13 @@ func holderOf(path string) string {
 	}
 	file := fmt.Sprintf("%02x:%02x:%d", unix.Major(stat.Dev), unix.Minor(stat.Dev), stat.Ino)
 	for line := range strings.Lines(string(locks)) {
-		// As in "1: FLOCK  ADVISORY  WRITE 1568 00:2f:32388 0 EOF".
+		// A line looks like "1: FLOCK  ADVISORY  WRITE 1568 00:2f:32388 0 EOF".
+		const kindField, pidField, fileField = 1, 4, 5
 		fields := strings.Fields(line)
-		if len(fields) < 6 || fields[1] != "FLOCK" || fields[5] != file {
+		if len(fields) <= fileField || fields[kindField] != "FLOCK" || fields[fileField] != file {
 			continue
 		}
-		if pid, _ := strconv.Atoi(fields[4]); pid > 0 {
+		if pid, _ := strconv.Atoi(fields[pidField]); pid > 0 {
 			return describeProcess(pid)
 		}
 	}

@@ -19,13 +19,13 @@ import (
 
 // A Machine is read through its /proc and /sys.
 type Machine struct {
-	// root is "/" but in tests.
+	// root is "/", except in tests and for a machine from [Copied].
 	root string
 	// Allowed holds the CPUs that we could use at the start.
 	Allowed []int
 }
 
-// This gives the machine that we run on.
+// This returns the machine that we run on.
 func This() (*Machine, error) {
 	var set unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &set); err != nil {
@@ -40,7 +40,7 @@ func This() (*Machine, error) {
 	return m, nil
 }
 
-// read gives a file's text, or "" if there is none.
+// read returns a file's text, or "" if there is none.
 func (m *Machine) read(path string) string {
 	text, _ := os.ReadFile(filepath.Join(m.root, path))
 	return strings.TrimSpace(string(text))
@@ -52,7 +52,7 @@ func (m *Machine) readCPU(cpu int, path string) string {
 	return m.read(fmt.Sprintf("%scpu%d/%s", cpuRoot, cpu, path))
 }
 
-// Describe gives what a stored run says of the machine.
+// Describe returns what a stored run says of the machine.
 func (m *Machine) Describe() results.Host {
 	return results.Host{
 		Name: m.name(), Arch: runtime.GOARCH, CPU: m.model(), CPUs: len(m.Allowed),
@@ -60,7 +60,8 @@ func (m *Machine) Describe() results.Host {
 	}
 }
 
-// name is Slurm's for its nodes, which need not be their host names.
+// name returns the name of the Slurm node, which need not be its host name. Outside Slurm it returns the host
+// name.
 func (m *Machine) name() string {
 	return cmp.Or(os.Getenv("SLURMD_NODENAME"), m.read("proc/sys/kernel/hostname"))
 }
@@ -77,10 +78,11 @@ func (m *Machine) model() string {
 	return cmp.Or(fields["model name"], fields["cpu"], "unknown")
 }
 
-// governor prefers one that is not "performance", where CPUs differ.
+// governor returns the frequency governor of the allowed CPUs. It is "performance" only if all of them have that.
 func (m *Machine) governor() (name string) {
 	for _, cpu := range m.Allowed {
-		if name = m.readCPU(cpu, "cpufreq/scaling_governor"); name != "performance" {
+		name = m.readCPU(cpu, "cpufreq/scaling_governor")
+		if name != "performance" {
 			break
 		}
 	}

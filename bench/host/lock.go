@@ -24,12 +24,12 @@ const (
 	Measuring
 )
 
-// Lock waits until the host is free for an activity, calling waiting first if
-// it is not, with a description of the holder or "". The lock ends with the process, or when unlock is called.
+// Lock waits until the host is free for an activity. If it has to wait, it first calls waiting with a description
+// of the holder, which may be "". The lock ends when unlock is called, or with the process.
 func Lock(ctx context.Context, a Activity, waiting func(holder string)) (unlock func(), err error) {
 	// TMPDIR may differ between users and jobs, so it is not followed.
 	path := cmp.Or(os.Getenv(LockVariable), "/tmp/optbench.lock")
-	// Linux refuses O_CREAT on another user's file in /tmp, so create it apart.
+	// Linux refuses O_CREAT on another user's file in /tmp, so creating the file is a separate step that may fail.
 	if f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o644); err == nil {
 		_ = f.Chmod(0o644)
 		_ = f.Close()
@@ -42,7 +42,8 @@ func Lock(ctx context.Context, a Activity, waiting func(holder string)) (unlock 
 	locked, err := try()
 	if err == nil && !locked {
 		waiting(holderOf(path))
-		_, err = wait(ctx, 200*time.Millisecond)
+		const poll = 200 * time.Millisecond
+		_, err = wait(ctx, poll)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("locking the host: %w; %s names another lock file", err, LockVariable)

@@ -16,8 +16,8 @@ var modelFields = []string{
 	"cpu", "isa", "uarch", "features", "facilities",
 }
 
-// CPUModel gives a text that differs between hosts whose processors differ in
-// model or features. The name alone would not do: a hypervisor may give one to many.
+// CPUModel returns a text that differs between hosts whose processors differ in model or features. The model's
+// name alone is not enough, because a hypervisor may report one name for many processors.
 func CPUModel() string { return thisModel() }
 
 var thisModel = sync.OnceValue((&Machine{root: "/"}).fullModel)
@@ -25,12 +25,13 @@ var thisModel = sync.OnceValue((&Machine{root: "/"}).fullModel)
 func (m *Machine) fullModel() string {
 	var lines []string
 	for line := range strings.Lines(m.read("proc/cpuinfo")) {
-		if name, _, _ := strings.Cut(line, ":"); slices.Contains(modelFields, strings.TrimSpace(name)) {
+		name, _, _ := strings.Cut(line, ":")
+		if slices.Contains(modelFields, strings.TrimSpace(name)) {
 			lines = append(lines, strings.TrimSpace(line))
 		}
 	}
 	if lines == nil {
-		// Of a processor that we cannot tell, nothing may be shared.
+		// The processor is unknown. The host's name keeps its builds from being used on any other host.
 		return m.name()
 	}
 	slices.Sort(lines)

@@ -12,23 +12,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Seating shares out a machine's physical cores among workloads that run at once.
-// A core goes to one workload with all of its threads, of which it uses one.
+// A Seating divides a machine's physical cores among workloads that run at once. A workload takes a core with all
+// of its hardware threads, and runs on one of them.
 type Seating struct {
 	machine *Machine
 	busy    map[int]float64
-	// cores holds what has been read of each CPU.
+	// cores caches the topology of each CPU.
 	cores map[int]Core
 	// taken holds the cores that are in use, by each of their threads.
 	taken map[int]Core
 }
 
-// NewSeating starts with all cores free. Busy is as [Machine.Busy] gives it, or nil.
+// NewSeating returns a seating in which all cores are free. Busy is a result of [Machine.Busy], or nil.
 func (m *Machine) NewSeating(busy map[int]float64) *Seating {
 	return &Seating{machine: m, busy: busy, cores: map[int]Core{}, taken: map[int]Core{}}
 }
 
-// Core gives that of a CPU.
+// Core returns the physical core of a CPU.
 func (s *Seating) Core(cpu int) Core {
 	c, known := s.cores[cpu]
 	if !known {
@@ -38,8 +38,8 @@ func (s *Seating) Core(cpu int) Core {
 	return c
 }
 
-// Cores lists the cores of some usable CPUs, each by its last usable thread. It leaves out those unlike
-// the one that a single workload would get, such as efficiency cores, since they would give other ratios.
+// Cores lists the cores of some usable CPUs, each by its last usable thread. It leaves out the cores that differ
+// from the core which a single workload would get, such as efficiency cores, since they would give other ratios.
 func (s *Seating) Cores(usable []int) (cores []Core) {
 	best := s.Core(s.machine.Choose(usable, 1, nil)[0])
 	for _, cpu := range usable {
@@ -52,12 +52,12 @@ func (s *Seating) Cores(usable []int) (cores []Core) {
 	return cores
 }
 
-// Find gives one CPU on each of count free cores, or nil if there are none yet.
+// Find returns one CPU on each of count free cores, or nil if there are none yet.
 //
 // The cores of one workload lie together: under one last-level cache if any is large enough, or else
 // in one NUMA node, or in one socket. Different workloads lie apart, so that they share as little as can be.
 func (s *Seating) Find(cores []Core, count int) []int {
-	// Level 0 is that of the level 2 caches, which a workload has no need to stay within.
+	// Level 0 stands for the level 2 caches, and a workload need not stay within one.
 	level := 1
 	for level < len(Core{}.domains())-1 && !fits(groupBy(cores, level), count) {
 		level++
@@ -82,7 +82,7 @@ func cpusOf(cores []Core) (cpus []int) {
 	return cpus
 }
 
-// groupBy keeps the order of the cores within each domain of a level.
+// groupBy groups cores by their domain at a level, and keeps their order within each group.
 func groupBy(cores []Core, level int) map[domain][]Core {
 	groups := map[domain][]Core{}
 	for _, c := range cores {
@@ -92,6 +92,7 @@ func groupBy(cores []Core, level int) map[domain][]Core {
 	return groups
 }
 
+// fits reports whether any group has at least count cores.
 func fits(groups map[domain][]Core, count int) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(groups)), func(g []Core) bool { return len(g) >= count })
 }
@@ -109,8 +110,9 @@ func (s *Seating) crowds() map[domain]int {
 	return crowds
 }
 
-// compare puts the better of two free cores first: one without other work, then one with
-// fewer neighbours, nearest first. CPU 0 takes most interrupts, so higher numbers win a tie.
+// compare orders two free cores, the better first. A core without other work is better. Next, a core is better if
+// fewer cores in use share its domains, from the smallest domain to the largest. The higher number wins a tie,
+// because CPU 0 takes most interrupts.
 func (s *Seating) compare(a, b Core, crowds map[domain]int) int {
 	order := cmp.Compare(s.load(a), s.load(b))
 	theirs := b.domains()
@@ -176,6 +178,6 @@ func StayOn(cpus []int) {
 	for _, cpu := range cpus {
 		set.Set(cpu)
 	}
-	// A CPU that cannot be had fails the execution too, and is reported there.
+	// If a CPU cannot be used, the execution on it fails too, and reports the error.
 	_ = unix.SchedSetaffinity(0, &set)
 }

@@ -4,6 +4,7 @@ package host
 
 import (
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -11,31 +12,39 @@ import (
 // Throttling counts the times that the host has held programs back.
 type Throttling struct{ quota, heat int64 }
 
-// Throttling reads the counts for our control group and for cpus.
+// Throttling reads the counts for this process's control groups and for cpus.
 func (m *Machine) Throttling(cpus []int) (t Throttling) {
 	for line := range strings.Lines(m.read("proc/self/cgroup")) {
+		// A line is "ID:controllers:path". Version 2 of cgroups names no controllers.
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(fields) < 3 || fields[1] != "" && !strings.Contains(","+fields[1]+",", ",cpu,") {
+		if len(fields) < 3 {
 			continue
 		}
-		// A quota may be set at any level above us.
-		for group, done := fields[2], false; !done; group, done = path.Dir(group), group == "/" || group == "." {
-			if _, rest, ok := strings.Cut(
-				m.read(path.Join("sys/fs/cgroup", fields[1], group, "cpu.stat")),
-				"nr_throttled ",
-			); ok {
-				t.quota += leadingNumber(rest)
-			}
+		controllers, group := fields[1], fields[2]
+		if controllers == "" || slices.Contains(strings.Split(controllers, ","), "cpu") {
+			t.quota += m.quotaPauses(controllers, group)
 		}
 	}
 	for _, cpu := range cpus {
-		t.heat += leadingNumber(
-			m.readCPU(cpu, "thermal_throttle/core_throttle_count"),
-		) + leadingNumber(
-			m.readCPU(cpu, "thermal_throttle/package_throttle_count"),
-		)
+		t.heat += leadingNumber(m.readCPU(cpu, "thermal_throttle/core_throttle_count"))
+		t.heat += leadingNumber(m.readCPU(cpu, "thermal_throttle/package_throttle_count"))
 	}
 	return t
+}
+
+// quotaPauses counts the pauses of a control group and of every group above it, since any of them may have a quota.
+func (m *Machine) quotaPauses(controllers, group string) (pauses int64) {
+	for {
+		stat := m.read(path.Join("sys/fs/cgroup", controllers, group, "cpu.stat"))
+		if _, count, found := strings.Cut(stat, "nr_throttled "); found {
+			pauses += leadingNumber(count)
+		}
+		parent := path.Dir(group)
+		if parent == group {
+			return pauses
+		}
+		group = parent
+	}
 }
 
 func leadingNumber(text string) int64 {
@@ -44,7 +53,8 @@ func leadingNumber(text string) int64 {
 	return n
 }
 
-// Since says what has throttled since an earlier reading, with the remedy, or "".
+// Since returns a message with the cause and the remedy of any throttling since an earlier reading, or "" if there
+// was none.
 func (t Throttling) Since(before Throttling) string {
 	switch {
 	case t.quota > before.quota:

@@ -12,7 +12,7 @@ import (
 	"github.com/optbench/optbench/internal/cpulist"
 )
 
-// Copied gives the machine whose sys/devices/system/cpu has been copied beneath a folder.
+// Copied returns the machine whose sys/devices/system/cpu has been copied beneath a folder.
 // It serves for planning: nothing can be pinned to its CPUs.
 func Copied(root string) (*Machine, error) {
 	m := &Machine{root: root}
@@ -38,7 +38,8 @@ type Core struct {
 	speed         int
 }
 
-// core reads the topology of a CPU. What the kernel does not tell is taken to be shared by all, but for the core.
+// core reads the topology of a CPU. If the kernel does not list them, the socket, the node and the caches count as
+// shared by all CPUs, and the core counts as the CPU's own.
 func (m *Machine) core(cpu int) Core {
 	c := Core{CPU: cpu, Threads: []int{cpu}, speed: m.speed(cpu)}
 	if threads, _ := cpulist.Parse(m.readCPU(cpu, "topology/thread_siblings_list")); slices.Contains(threads, cpu) {
@@ -55,15 +56,16 @@ func (m *Machine) core(cpu int) Core {
 		if level == "" {
 			return c
 		}
-		c.LastCache, c.lastCacheSize = m.readCPU(cpu, cache+"shared_cpu_list"), m.readCPU(cpu, cache+"size")
+		c.LastCache = m.readCPU(cpu, cache+"shared_cpu_list")
+		c.lastCacheSize = m.readCPU(cpu, cache+"size")
 		if level == "2" {
 			c.SecondCache = c.LastCache
 		}
 	}
 }
 
-// isLike reports whether a program should run on both cores alike. The kernel gives
-// cores of one design slightly different capacities if some may be clocked higher.
+// isLike reports whether a program should run on c as it does on the best core. A capacity may be a tenth lower,
+// because the kernel reports different capacities for cores of one design if some may be clocked higher.
 func (c Core) isLike(best Core) bool {
 	return c.lastCacheSize == best.lastCacheSize && c.speed >= best.speed-best.speed/10
 }
@@ -74,7 +76,8 @@ type domain struct {
 	lastCache, secondCache string
 }
 
-// domains gives those that the core lies in, each within the next.
+// domains returns the domains that the core lies in, each within the next: its level 2 cache, its last-level
+// cache, its NUMA node, its socket and the host.
 func (c Core) domains() [5]domain {
 	return [...]domain{
 		{c.Socket, c.Node, c.LastCache, c.SecondCache},

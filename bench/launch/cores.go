@@ -111,7 +111,7 @@ var armEvents = map[string][]string{
 	"branch-load-misses":      {"br_mis_pred"},
 }
 
-// native returns a generic event in the terms of the core's own PMU, or zero if those are not known.
+// native returns a generic event in the terms of the core's own PMU, or zero if the PMU does not list it.
 //
 // Before Linux 6.6, Arm's driver refuses a generic event that names a PMU. One that
 // names none goes to whichever PMU comes first, which may be the other cluster's.

@@ -112,7 +112,7 @@ func digestSample(path string, size int64) string {
 }
 
 // mentions returns the text in which a workload may name its files: its commands,
-// the scripts that those name, and the one-word strings of its sources.
+// the scripts that those commands name, and the one-word strings of its sources.
 func mentions(t *Tree, w *matrix.Workload) string {
 	words := slices.Concat(w.Env, w.Variables, []string{w.Stdin, w.Binary})
 	commands := slices.Concat(w.Setup, w.Prepare, w.Train, []cmdline.Command{w.Build, w.Output.Check})
