@@ -3,6 +3,7 @@ package elfinfo
 import (
 	"crypto/sha256"
 	"debug/elf"
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -15,9 +16,8 @@ import (
 // forTools matches the sections that stripping removes, adds or rewrites.
 var forTools = regexp.MustCompile(`^\.(z?debug|comment|stab|gdb_index|gnu_debug|gnu\.|note|llvm|GCC\.)`)
 
-// LoadedDigest covers what a linked file gives its process: the addresses and
-// content of the loaded sections, and any data that was attached for it to read
-// from its own file. Stripping the file leaves the digest alone.
+// LoadedDigest hashes what a linked file gives to its process: the addresses and content of the loaded sections, and
+// any data that was attached for the program to read from its own file. Stripping does not change the digest.
 func LoadedDigest(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -51,6 +51,7 @@ func LoadedDigest(path string) (string, error) {
 			return "", err
 		}
 	}
+	// Data may also have been appended to the file.
 	if _, err := file.Seek(int64(end), io.SeekStart); err != nil {
 		return "", err
 	}
@@ -58,22 +59,48 @@ func LoadedDigest(path string) (string, error) {
 	return hex.EncodeToString(h.Sum(nil)), err
 }
 
-// sectionTableEnd gives the offset at which the section headers of f end.
+// sectionTableEnd returns the offset at which the section headers of f end. Package elf does not keep it.
 func sectionTableEnd(file io.ReaderAt, f *elf.File) (uint64, error) {
-	header := make([]byte, 48)
-	if _, err := file.ReadAt(header, 0); err != nil {
-		return 0, err
-	}
+	start := io.NewSectionReader(file, 0, int64(headerSize(f)))
 	count := uint64(len(f.Sections))
 	if f.Class == elf.ELFCLASS64 {
-		return f.ByteOrder.Uint64(header[40:]) + 64*count, nil
+		var header elf.Header64
+		err := binary.Read(start, f.ByteOrder, &header)
+		return header.Shoff + count*uint64(header.Shentsize), err
 	}
-	return uint64(f.ByteOrder.Uint32(header[32:])) + 40*count, nil
+	var header elf.Header32
+	err := binary.Read(start, f.ByteOrder, &header)
+	return uint64(header.Shoff) + count*uint64(header.Shentsize), err
 }
 
-// SymbolDigest covers which functions and variables a linked file has, their
-// sizes, what it exports and the libraries that it needs, but no address. It is
-// empty for a stripped file.
+// headerSize returns the size of the file header.
+func headerSize(f *elf.File) int {
+	if f.Class == elf.ELFCLASS64 {
+		return binary.Size(elf.Header64{})
+	}
+	return binary.Size(elf.Header32{})
+}
+
+// CodeDigest hashes the code and constants of a file. Neither stripping the file nor editing its library path
+// changes the digest. It is empty for a file that is not ELF.
+func CodeDigest(path string) string {
+	f, err := elf.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	h := sha256.New()
+	for _, s := range f.Sections {
+		if s.Flags&elf.SHF_EXECINSTR != 0 || s.Name == ".rodata" {
+			// A section may have no content, as in a file of debug information.
+			_, _ = io.Copy(h, s.Open())
+		}
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// SymbolDigest hashes the names and sizes of a linked file's functions and variables, its exports, and the libraries
+// that it needs. It covers no address. It is empty for a stripped file.
 func SymbolDigest(path string) (string, error) {
 	linkage, err := ReadLinkage(path)
 	if err != nil || len(linkage.Symbols) == 0 {

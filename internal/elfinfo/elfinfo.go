@@ -1,4 +1,4 @@
-// Package elfinfo gives facts about executables and objects.
+// Package elfinfo reads facts from executables, shared libraries, objects and archives.
 package elfinfo
 
 import (
@@ -14,12 +14,11 @@ import (
 
 // An Info describes an ELF file.
 type Info struct {
-	// TextSize is the bytes of machine code, and FileSize those of the file.
+	// TextSize counts the bytes of machine code, and FileSize those of the whole file.
 	TextSize, FileSize int64
-	// Image digests what the file loads into memory. Symbols, debug
-	// information and the build ID are no part of it.
+	// Image is a digest of what the file loads into memory. It leaves out symbols, debug information and the build ID.
 	Image string
-	// Sections gives each section's size by name.
+	// Sections maps the name of each section to its size.
 	Sections map[string]int64
 }
 
@@ -35,7 +34,8 @@ func Read(path string) (Info, error) {
 	}
 	info := Info{FileSize: int64(len(data)), Sections: map[string]int64{}}
 	blank := func(offset, size uint64) {
-		clear(data[min(offset, uint64(len(data))):min(offset+size, uint64(len(data)))])
+		rest := data[min(offset, uint64(len(data))):]
+		clear(rest[:min(size, uint64(len(rest)))])
 	}
 	for _, s := range f.Sections {
 		info.Sections[s.Name] += int64(s.Size)
@@ -46,8 +46,8 @@ func Read(path string) (Info, error) {
 			blank(s.Offset, s.Size)
 		}
 	}
-	// The file header is loaded too, and says where the section table is.
-	blank(0, map[elf.Class]uint64{elf.ELFCLASS32: 52, elf.ELFCLASS64: 64}[f.Class])
+	// The file header is loaded too, but it says where the section table is, which stripping changes.
+	blank(0, uint64(headerSize(f)))
 	h := sha256.New()
 	fmt.Fprint(h, f.FileHeader)
 	for _, p := range f.Progs {
@@ -62,7 +62,7 @@ func Read(path string) (Info, error) {
 	return info, nil
 }
 
-// isBuildID reports whether a section only tells one build from another, whatever their code.
+// isBuildID reports whether a section holds an ID that can differ between builds of the same code.
 func isBuildID(s *elf.Section) bool {
 	return s.Name == ".note.gnu.build-id" || s.Name == ".note.go.buildid"
 }

@@ -7,50 +7,46 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 )
 
+// loadedLibrary matches a line of the loader's --list, and captures the library's path.
 var loadedLibrary = regexp.MustCompile(`(?m)^\s*(?:.* => )?(.*/.*) \(0x[0-9a-f]+\)$`)
 
-// Libraries lists the shared libraries that the file at path loads when it
-// starts in dir with env, by asking the dynamic loader. A file that this host
-// cannot load, such as a script or a static program, has none.
-func Libraries(ctx context.Context, path, dir string, env []string) (libraries []string) {
+// Libraries asks the dynamic loader which shared libraries the file at path loads when it starts in dir with env.
+// It returns none for a file that the loader cannot load, such as a script or a static program.
+func Libraries(ctx context.Context, path, dir string, env []string) []string {
 	loader, dynamic := interpreter(path)
 	if loader == "" && dynamic {
-		// A plugin names no loader.
+		// A shared library names no loader, so the host's own is used.
 		loader, _ = interpreter("/bin/sh")
 	}
 	if loader == "" {
 		return nil
 	}
+	// If a library is missing, the loader fails, and what it has listed still counts.
+	out, _ := listCommand(ctx, loader, path, dir, env).Output()
+	return listedLibraries(out)
+}
+
+// listCommand has a loader list the libraries of a file without running it.
+func listCommand(ctx context.Context, loader, path, dir string, env []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, loader, "--list", path)
-	cmd.Dir, cmd.Env = dir, env
-	out, _ := cmd.Output()
-	for _, match := range loadedLibrary.FindAllSubmatch(out, -1) {
+	cmd.Dir = dir
+	cmd.Env = env
+	return cmd
+}
+
+func listedLibraries(listing []byte) (libraries []string) {
+	for _, match := range loadedLibrary.FindAllSubmatch(listing, -1) {
 		libraries = append(libraries, string(match[1]))
 	}
 	return libraries
 }
 
-// LibrariesAt is [Libraries] for a file that will run from the folder origin.
-func LibrariesAt(ctx context.Context, path, origin, dir string, env []string) []string {
-	var folders []string
-	if f, err := elf.Open(path); err == nil {
-		rpath, _ := f.DynString(elf.DT_RPATH)
-		runpath, _ := f.DynString(elf.DT_RUNPATH)
-		folders = slices.Concat(rpath, runpath)
-		_ = f.Close()
-	}
-	search := strings.NewReplacer("$ORIGIN", origin, "${ORIGIN}", origin).
-		Replace(SearchPath(append(Searched(env), folders...)))
-	return Libraries(ctx, path, dir, append(slices.Clip(env), search))
-}
-
 const searchVariable = "LD_LIBRARY_PATH="
 
-// Searched lists the folders that env has the loader search first.
+// Searched returns the folders in the LD_LIBRARY_PATH of env.
 func Searched(env []string) (folders []string) {
 	for _, setting := range env {
 		if list, ok := strings.CutPrefix(setting, searchVariable); ok {
@@ -60,9 +56,10 @@ func Searched(env []string) (folders []string) {
 	return folders
 }
 
-// SearchPath gives the setting that has the loader search folders first.
+// SearchPath returns a setting of LD_LIBRARY_PATH to folders.
 func SearchPath(folders []string) string { return searchVariable + strings.Join(folders, ":") }
 
+// interpreter returns the loader that a file names, if any, and whether the file is linked dynamically.
 func interpreter(path string) (loader string, dynamic bool) {
 	f, err := elf.Open(path)
 	if err != nil {

@@ -7,17 +7,7 @@ import (
 	"strings"
 )
 
-// Comments gives the marks that compilers and linkers left in the file at path.
-func Comments(path string) (marks []string, err error) {
-	f, err := elf.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return CommentsIn(f)
-}
-
-// CommentsIn is [Comments] for an open file.
+// CommentsIn returns the marks that compilers and linkers left in a file.
 func CommentsIn(f *elf.File) (marks []string, err error) {
 	for _, name := range []string{".comment", ".note.gnu.gold-version"} {
 		if s := f.Section(name); s != nil {
@@ -33,34 +23,39 @@ func CommentsIn(f *elf.File) (marks []string, err error) {
 	return marks, nil
 }
 
-// Linker gives the name and version that a linker left in the file at path.
-// GNU ld leaves none.
+// Linker returns the name and version that a linker left in the file at path. GNU ld leaves none.
 func Linker(path string) (string, error) {
-	marks, err := Comments(path)
+	f, err := elf.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	marks, err := CommentsIn(f)
 	return LinkerAmong(marks), err
 }
 
 // LinkerAmong is [Linker] for a file's comments.
 func LinkerAmong(marks []string) string {
 	for _, mark := range marks {
-		if strings.HasPrefix(mark, "Linker: ") || strings.HasPrefix(mark, "mold ") || strings.HasPrefix(mark, "gold ") {
-			mark, _, _ = strings.Cut(strings.TrimPrefix(mark, "Linker: "), " (")
-			return mark
+		name, isLabelled := strings.CutPrefix(mark, "Linker: ")
+		if isLabelled || strings.HasPrefix(name, "mold ") || strings.HasPrefix(name, "gold ") {
+			name, _, _ = strings.Cut(name, " (")
+			return name
 		}
 	}
 	return ""
 }
 
-// Linkage says how a file meets others at run time.
+// Linkage says what a linked file needs from other files at run time, and what it offers to them.
 type Linkage struct {
 	// Static says that it needs no loader and no library.
 	Static bool
-	// Library says that it is a shared library, and no program.
+	// Library says that it is a shared library, and not a program.
 	Library bool
 	Needed  []string
 	// Exports holds the functions and variables that it offers.
 	Exports []elf.Symbol
-	// Symbols holds all that it defines, unless it is stripped.
+	// Symbols holds all functions and variables that it defines, unless it is stripped.
 	Symbols []elf.Symbol
 }
 
@@ -71,29 +66,39 @@ func ReadLinkage(path string) (l Linkage, err error) {
 		return l, err
 	}
 	defer f.Close()
-	if l.Needed, err = f.ImportedLibraries(); err != nil {
+	l.Needed, err = f.ImportedLibraries()
+	if err != nil {
 		return l, err
 	}
+	// A file without a dynamic section has no flags.
 	flags, _ := f.DynValue(elf.DT_FLAGS_1)
-	pie := len(flags) > 0 && elf.DynFlag1(flags[0])&elf.DF_1_PIE != 0
-	l.Library = f.Type == elf.ET_DYN && !pie && f.Section(".interp") == nil
-	l.Static = f.Section(".interp") == nil && len(l.Needed) == 0 && !l.Library
-	defined := func(read func() ([]elf.Symbol, error)) (kept []elf.Symbol) {
-		symbols, errRead := read()
-		if !errors.Is(errRead, elf.ErrNoSymbols) {
-			err = errors.Join(err, errRead)
-		}
-		for _, s := range symbols {
-			kind := elf.ST_TYPE(s.Info)
-			if s.Section != elf.SHN_UNDEF && s.Section != elf.SHN_ABS &&
-				(kind == elf.STT_FUNC || kind == elf.STT_OBJECT) {
-				kept = append(kept, s)
-			}
-		}
-		return kept
+	isPIE := len(flags) > 0 && elf.DynFlag1(flags[0])&elf.DF_1_PIE != 0
+	hasLoader := f.Section(".interp") != nil
+	l.Library = f.Type == elf.ET_DYN && !isPIE && !hasLoader
+	l.Static = !hasLoader && len(l.Needed) == 0 && !l.Library
+
+	l.Exports, err = definitions(f.DynamicSymbols())
+	if err != nil {
+		return l, err
 	}
-	l.Exports, l.Symbols = defined(f.DynamicSymbols), defined(f.Symbols)
+	l.Symbols, err = definitions(f.Symbols())
 	return l, err
+}
+
+// definitions keeps the functions and variables that a symbol table defines. A missing table is no error.
+func definitions(symbols []elf.Symbol, err error) ([]elf.Symbol, error) {
+	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {
+		return nil, err
+	}
+	var kept []elf.Symbol
+	for _, s := range symbols {
+		kind := elf.ST_TYPE(s.Info)
+		isDefined := s.Section != elf.SHN_UNDEF && s.Section != elf.SHN_ABS
+		if isDefined && (kind == elf.STT_FUNC || kind == elf.STT_OBJECT) {
+			kept = append(kept, s)
+		}
+	}
+	return kept, nil
 }
 
 // FirstFunction names the function that starts the .text of the file at path.
@@ -107,7 +112,8 @@ func FirstFunction(path string) (string, error) {
 	var first *elf.Symbol
 	for i, s := range symbols {
 		inText := int(s.Section) < len(f.Sections) && f.Sections[s.Section].Name == ".text"
-		if inText && elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Size > 0 && (first == nil || s.Value < first.Value) {
+		isFunction := elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Size > 0
+		if inText && isFunction && (first == nil || s.Value < first.Value) {
 			first = &symbols[i]
 		}
 	}

@@ -17,8 +17,12 @@ func Loads(path, text string) (bool, error) {
 		if p.Type != elf.PT_LOAD {
 			continue
 		}
-		if data, err := io.ReadAll(p.Open()); err != nil || bytes.Contains(data, []byte(text)) {
-			return err == nil, err
+		data, err := io.ReadAll(p.Open())
+		if err != nil {
+			return false, err
+		}
+		if bytes.Contains(data, []byte(text)) {
+			return true, nil
 		}
 	}
 	return false, nil

@@ -21,25 +21,25 @@ type Member struct {
 	Bitcode bool
 }
 
-// Members gives the objects in the file at path: itself, those of an archive,
-// or none if it is something else.
+// Members returns the objects in the file at path. That is the file itself if it is an object, and its members if it
+// is an archive. Any other file has none, and neither has a thin archive.
 func Members(path string) (members []Member, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	add := func(name string, content []byte) {
-		if bitcode := bytes.HasPrefix(
-			content,
-			[]byte(BitcodeMagic),
-		); bitcode ||
-			bytes.HasPrefix(content, []byte(elf.ELFMAG)) {
-			digest := sha256.Sum256(content)
-			members = append(
-				members,
-				Member{name, hex.EncodeToString(digest[:]), sourcesIn(bytes.NewReader(content)), bitcode},
-			)
+		isBitcode := bytes.HasPrefix(content, []byte(BitcodeMagic))
+		if !isBitcode && !bytes.HasPrefix(content, []byte(elf.ELFMAG)) {
+			return
 		}
+		digest := sha256.Sum256(content)
+		members = append(members, Member{
+			Name:    name,
+			Digest:  hex.EncodeToString(digest[:]),
+			Sources: sourcesIn(bytes.NewReader(content)),
+			Bitcode: isBitcode,
+		})
 	}
 	if !bytes.HasPrefix(data, []byte(ArchiveMagic)) {
 		add(path, data)
@@ -50,7 +50,7 @@ func Members(path string) (members []Member, err error) {
 		return nil, fmt.Errorf("the archive is damaged: %w", err)
 	}
 	for _, e := range entries {
-		// It is all in memory.
+		// Reading from memory cannot fail.
 		content, _ := io.ReadAll(e.Content)
 		add(e.Name, content)
 	}
@@ -75,21 +75,4 @@ func sourcesIn(r io.ReaderAt) (sources []string) {
 		}
 	}
 	return sources
-}
-
-// CodeDigest covers a linked file's code and constants, which stripping it or
-// editing its library path leaves alone. It is empty for any other file.
-func CodeDigest(path string) string {
-	f, err := elf.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	h := sha256.New()
-	for _, s := range f.Sections {
-		if s.Flags&elf.SHF_EXECINSTR != 0 || s.Name == ".rodata" {
-			_, _ = io.Copy(h, s.Open())
-		}
-	}
-	return hex.EncodeToString(h.Sum(nil))
 }

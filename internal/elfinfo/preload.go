@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,7 +18,7 @@ func CheckDynamic(path string) error {
 	return nil
 }
 
-// HasGNULoader reports whether a program is started by glibc's loader, which obeys LD_DEBUG. That of musl does not.
+// HasGNULoader reports whether a program is started by glibc's loader, which obeys LD_DEBUG. musl's does not.
 func HasGNULoader(path string) bool {
 	loader, _ := interpreter(path)
 	return loader != "" && !strings.Contains(loader, "musl")
@@ -41,22 +40,21 @@ func IgnoredPreload(messages string) (entry, why string, found bool) {
 // with env, would get the library that one entry of LD_PRELOAD names.
 func CheckPreload(ctx context.Context, path, entry, dir string, env []string) error {
 	loader, _ := interpreter(path)
-	cmd := exec.CommandContext(ctx, loader, "--list", path)
-	cmd.Dir, cmd.Env = dir, append(slices.Clip(env), "LD_PRELOAD="+entry)
-	// What it printed says more than its status does.
-	out, _ := cmd.CombinedOutput()
+	env = append(slices.Clip(env), "LD_PRELOAD="+entry)
+	// The loader's output says more than its exit status does.
+	out, _ := listCommand(ctx, loader, path, dir, env).CombinedOutput()
 	if _, why, found := IgnoredPreload(string(out)); found {
 		return errors.New(why)
 	}
-	for _, match := range loadedLibrary.FindAllStringSubmatch(string(out), -1) {
-		if isEntry(match[1], entry, dir) {
+	for _, library := range listedLibraries(out) {
+		if isEntry(library, entry, dir) {
 			return nil
 		}
 	}
 	return errors.New("the loader does not list it among the program's libraries")
 }
 
-// isEntry reports whether the loader took a library for an entry of LD_PRELOAD.
+// isEntry reports whether a library that the loader listed is the one that an entry of LD_PRELOAD names.
 func isEntry(library, entry, dir string) bool {
 	if !strings.Contains(entry, "/") || strings.Contains(entry, "$") {
 		// The loader chose the folder.
