@@ -17,7 +17,7 @@ type Block struct {
 	CanFallThrough bool
 }
 
-// A BlockMap gives each function's blocks, in address order, by its address.
+// A BlockMap maps the address of each function to its blocks, in address order.
 type BlockMap map[uint64][]Block
 
 // ParseBlockMap reads what `llvm-readobj --bb-addr-map --elf-output-style=JSON` prints.
@@ -56,11 +56,11 @@ func ParseBlockMap(text []byte) (BlockMap, error) {
 type Cluster struct {
 	// Names has the function's aliases.
 	Names []string
-	// Blocks lists IDs, the entry first. It is empty for a function that was
-	// called but has no counts inside, which must stay as it is.
+	// Blocks lists the IDs of the hot blocks, with the entry block first. It is empty for a function that was called but
+	// has no counts inside, and which must therefore stay as it is.
 	Blocks []int
-	// Reordered says that the blocks are not in the compiler's order, and
-	// Split that others are left for a cold part.
+	// Reordered says that the blocks are not in the compiler's order. Split says that other blocks are left over, and
+	// will form a cold part.
 	Reordered, Split bool
 }
 
@@ -84,11 +84,12 @@ func NewLayout(edges []Edge, blocks BlockMap, code CodeMap) (layout Layout) {
 	}
 	for _, e := range edges {
 		from, to := flowOf(e.From.Function), flowOf(e.To.Function)
-		switch {
-		case from != nil && from == to && e.To.Offset > 0:
+		if from != nil && from == to && e.To.Offset > 0 {
 			from.jump(e)
 			continue
-		case to != nil && e.To.Offset == 0:
+		}
+		if to != nil && e.To.Offset == 0 {
+			// The edge is a call.
 			to.counts[0] += e.Count
 			if from != nil && from != to {
 				to.callers[from] += e.Count
@@ -110,7 +111,7 @@ func NewLayout(edges []Edge, blocks BlockMap, code CodeMap) (layout Layout) {
 	return layout
 }
 
-// ClusterFile gives the layout for -fbasic-block-sections=list=. It is in the
+// ClusterFile returns the layout for -fbasic-block-sections=list=. It is in the
 // first version of the format, which every LLVM since 16 reads.
 func (l Layout) ClusterFile() string {
 	var b strings.Builder
@@ -143,8 +144,7 @@ func (l Layout) Order() (order Order) {
 	return order
 }
 
-// ColdParts lists the symbols that splitting may make. A function with aliases
-// makes only one of its own.
+// ColdParts lists the symbols that splitting may create. A function with aliases gets only one of those listed for it.
 func (l Layout) ColdParts() (names []string) {
 	for _, c := range l {
 		for _, name := range c.Names {
@@ -156,7 +156,7 @@ func (l Layout) ColdParts() (names []string) {
 	return names
 }
 
-// A flow is a function's graph with counts. Blocks are known by their index.
+// A flow is a function's control-flow graph with counts. Blocks are identified by their index.
 type flow struct {
 	address uint64
 	blocks  []Block
@@ -169,7 +169,7 @@ type flow struct {
 	// measured says that BOLT counted inside the function. It cannot where it
 	// does not understand the control flow.
 	measured bool
-	// heat is the bytes executed, and size the bytes that ran at all.
+	// heat is the sum of each block's size times its count. size is the sum of the sizes of the blocks that ran.
 	heat, size float64
 }
 
@@ -182,12 +182,12 @@ func newFlow(address uint64, blocks []Block) *flow {
 	}
 }
 
-// source gives the block that holds an instruction, or that its padding follows.
+// source returns the block that holds an offset. Padding counts as part of the block before it.
 func (f *flow) source(offset uint64) int {
 	return max(0, sort.Search(len(f.blocks), func(i int) bool { return f.blocks[i].Offset > offset })-1)
 }
 
-// target gives the block that a jump to offset enters. BOLT's blocks are not
+// target returns the block that a jump to offset enters. BOLT's blocks are not
 // the compiler's: they also start in padding, and at the second of two branches.
 func (f *flow) target(offset uint64) (index int, atStart bool) {
 	i := f.source(offset)
@@ -197,6 +197,7 @@ func (f *flow) target(offset uint64) (index int, atStart bool) {
 		}
 		i++
 	}
+	// Empty blocks share an offset, and control enters the first of those that fall through.
 	for i > 1 && f.blocks[i-1].Offset == f.blocks[i].Offset && f.blocks[i-1].CanFallThrough {
 		i--
 	}
@@ -206,7 +207,9 @@ func (f *flow) target(offset uint64) (index int, atStart bool) {
 func (f *flow) jump(e Edge) {
 	from := f.source(e.From.Offset)
 	to, atStart := f.target(e.To.Offset)
-	f.measured, f.ran[from], f.ran[to] = true, true, true
+	f.measured = true
+	f.ran[from] = true
+	f.ran[to] = true
 	if atStart {
 		f.jumps[arc{from, to}] += e.Count
 		f.counts[to] += e.Count
@@ -215,13 +218,14 @@ func (f *flow) jump(e Edge) {
 
 // complete adds the fall-throughs inside BOLT's blocks, which it does not count.
 func (f *flow) complete() {
-	left := make([]bool, len(f.blocks))
+	hasExit := make([]bool, len(f.blocks))
 	for a := range f.jumps {
-		left[a.from] = true
+		hasExit[a.from] = true
 	}
 	f.ran[0] = true
 	for i, b := range f.blocks {
-		if f.ran[i] && !left[i] && b.CanFallThrough && i+1 < len(f.blocks) {
+		canFall := b.CanFallThrough && i+1 < len(f.blocks)
+		if f.ran[i] && !hasExit[i] && canFall {
 			f.jumps[arc{i, i + 1}] = f.counts[i]
 			f.counts[i+1] += f.counts[i]
 			f.ran[i+1] = true
@@ -239,17 +243,20 @@ type chain[T any] struct {
 	heat, size float64
 }
 
+// absorb moves the members of another chain to the end of this one.
 func (c *chain[T]) absorb(other *chain[T]) {
-	c.members, c.heat, c.size = append(c.members, other.members...), c.heat+other.heat, c.size+other.size
+	c.members = append(c.members, other.members...)
+	c.heat += other.heat
+	c.size += other.size
 	other.members = nil
 }
 
-// hottestFirst joins chains by their heat for each byte.
+// density returns the heat per byte.
+func (c *chain[T]) density() float64 { return c.heat / max(c.size, 1) }
+
+// hottestFirst concatenates chains, in descending order of density.
 func hottestFirst[T any](chains []*chain[T]) (members []T) {
-	slices.SortStableFunc(
-		chains,
-		func(a, b *chain[T]) int { return cmp.Compare(b.heat/max(b.size, 1), a.heat/max(a.size, 1)) },
-	)
+	slices.SortStableFunc(chains, func(a, b *chain[T]) int { return cmp.Compare(b.density(), a.density()) })
 	for _, c := range chains {
 		members = append(members, c.members...)
 	}
@@ -271,11 +278,14 @@ func (f *flow) cluster() (c Cluster) {
 	}
 	// A tie goes to the compiler's own choice.
 	distance := func(a arc) int { return max(a.to-a.from-1, a.from+1-a.to) }
-	for _, a := range slices.SortedFunc(maps.Keys(f.jumps), func(a, b arc) int {
+	arcs := slices.SortedFunc(maps.Keys(f.jumps), func(a, b arc) int {
 		return cmp.Or(cmp.Compare(f.jumps[b], f.jumps[a]), distance(a)-distance(b), a.from-b.from, a.to-b.to)
-	}) {
+	})
+	for _, a := range arcs {
 		head, tail := chainOf[a.from], chainOf[a.to]
-		if a.to == 0 || head == tail || head.members[len(head.members)-1] != a.from || tail.members[0] != a.to {
+		joinsEnds := head.members[len(head.members)-1] == a.from && tail.members[0] == a.to
+		// The entry block must stay first.
+		if a.to == 0 || head == tail || !joinsEnds {
 			continue
 		}
 		for _, i := range tail.members {
@@ -306,7 +316,9 @@ func orderByCalls(flows []*flow) []*flow {
 		chainOf[f] = &chain[*flow]{[]*flow{f}, f.heat, f.size}
 		chains = append(chains, chainOf[f])
 	}
-	for _, f := range slices.SortedStableFunc(slices.Values(flows), func(a, b *flow) int { return cmp.Compare(b.heat, a.heat) }) {
+	byHeat := slices.Clone(flows)
+	slices.SortStableFunc(byHeat, func(a, b *flow) int { return cmp.Compare(b.heat, a.heat) })
+	for _, f := range byHeat {
 		if len(f.callers) == 0 {
 			continue
 		}

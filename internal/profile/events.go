@@ -31,7 +31,7 @@ func ParseEvents(text string) (c Contents) {
 			filtered = true
 		}
 	}
-	// A script does not say which event a sample is of.
+	// The output of `perf script` does not say which event a sample belongs to, so one filtered event spoils all.
 	c.Branches = c.Branches && !filtered
 	return c
 }
@@ -41,7 +41,7 @@ var (
 	branchSampleType = regexp.MustCompile(`\bbranch_sample_type: ([\w|]+)`)
 )
 
-// bitsOf gives the names of the bits that are set in one attribute of an event.
+// bitsOf returns the names of the bits that are set in one attribute of an event.
 func bitsOf(attribute *regexp.Regexp, line string) []string {
 	if match := attribute.FindStringSubmatch(line); match != nil {
 		return strings.Split(match[1], "|")

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 )
@@ -26,8 +25,10 @@ type Edge struct {
 	Count    uint64
 }
 
-// ParseFdata reads the edges of a BOLT profile. Functions get their names in
-// the symbol table, without the "/1" by which BOLT tells local ones apart.
+// ParseFdata reads the edges of a BOLT profile. A function gets the name that it has in the symbol table, without
+// the suffix, such as "/1", by which BOLT tells local functions apart.
+//
+// A line holds two sites of three fields each, the number of mispredictions, and the count.
 func ParseFdata(text string) ([]Edge, error) {
 	var edges []Edge
 	number := 0
@@ -58,6 +59,7 @@ func ParseFdata(text string) ([]Edge, error) {
 	return edges, nil
 }
 
+// fdataSite reads a kind, a name and an offset. Kind 0 is an address outside the binary.
 func fdataSite(words []string) (Site, error) {
 	offset, err := strconv.ParseUint(words[2], 16, 64)
 	if words[0] == "0" {
@@ -77,7 +79,8 @@ func fdataWords(line string) (words []string) {
 	for i := 0; i < len(line); i++ {
 		switch {
 		case line[i] == ' ':
-			words, word = append(words, string(word)), word[:0]
+			words = append(words, string(word))
+			word = word[:0]
 			continue
 		case line[i] == '\\' && i+1 < len(line):
 			i++
@@ -103,7 +106,7 @@ func (sum FdataSum) Add(text string) error {
 	return nil
 }
 
-// String gives the sum as one profile.
+// String returns the sum as one profile.
 func (sum FdataSum) String() string {
 	var b strings.Builder
 	for _, edge := range slices.Sorted(maps.Keys(sum)) {
@@ -126,63 +129,66 @@ func readBoltImage(path string) (image boltImage, err error) {
 		return image, err
 	}
 	defer f.Close()
-	for _, p := range f.Progs {
-		if p.Type == elf.PT_LOAD {
-			image.segments = append(image.segments, p.ProgHeader)
-		}
+	image.segments = loadSegments(f)
+	image.relocated, err = relocatedAddresses(f)
+	if err != nil {
+		return image, fmt.Errorf("reading relocations: %w", err)
 	}
-	if s := f.Section(".rela.dyn"); s != nil && f.Class == elf.ELFCLASS64 {
-		relocations := make([]elf.Rela64, s.Size/uint64(binary.Size(elf.Rela64{})))
-		if err := binary.Read(s.Open(), f.ByteOrder, relocations); err != nil {
-			return image, fmt.Errorf("reading relocations: %w", err)
-		}
-		for _, r := range relocations {
-			if kind := elf.R_TYPE64(
-				r.Info,
-			); kind == uint32(elf.R_X86_64_RELATIVE) ||
-				kind == uint32(elf.R_AARCH64_RELATIVE) {
-				image.relocated = append(image.relocated, uint64(r.Addend))
-			}
-		}
-	}
-	symbols, err := f.Symbols()
+	image.functions, err = boltFunctions(f)
 	if err != nil {
 		return image, fmt.Errorf("reading the symbol table: %w", err)
 	}
+	return image, nil
+}
+
+func relocatedAddresses(f *elf.File) (addresses []uint64, err error) {
+	s := f.Section(".rela.dyn")
+	if s == nil || f.Class != elf.ELFCLASS64 {
+		return nil, nil
+	}
+	relocations := make([]elf.Rela64, s.Size/uint64(binary.Size(elf.Rela64{})))
+	if err := binary.Read(s.Open(), f.ByteOrder, relocations); err != nil {
+		return nil, err
+	}
+	for _, r := range relocations {
+		kind := elf.R_TYPE64(r.Info)
+		if kind == uint32(elf.R_X86_64_RELATIVE) || kind == uint32(elf.R_AARCH64_RELATIVE) {
+			addresses = append(addresses, uint64(r.Addend))
+		}
+	}
+	return addresses, nil
+}
+
+// boltFunctions returns a file's functions, named as in a BOLT profile.
+func boltFunctions(f *elf.File) (functions CodeMap, err error) {
+	symbols, err := f.Symbols()
+	if err != nil {
+		return nil, err
+	}
 	// BOLT numbers the local symbols of each name by address.
 	slices.SortStableFunc(symbols, func(a, b elf.Symbol) int { return cmp.Compare(a.Value, b.Value) })
-	locals, escape := map[string]int{}, strings.NewReplacer(" ", `\ `, `\`, `\\`)
+	locals := map[string]int{}
+	escape := strings.NewReplacer(" ", `\ `, `\`, `\\`)
 	for _, s := range symbols {
-		name, kind := escape.Replace(s.Name), elf.ST_TYPE(s.Info)
+		name := escape.Replace(s.Name)
+		kind := elf.ST_TYPE(s.Info)
 		if elf.ST_BIND(s.Info) == elf.STB_LOCAL && kind != elf.STT_FILE {
 			locals[s.Name]++
 			name += "/" + strconv.Itoa(locals[s.Name])
 		}
 		if kind == elf.STT_FUNC && s.Size > 0 {
-			image.functions = append(image.functions, CodeSymbol{name, s.Value, s.Size})
+			functions = append(functions, CodeSymbol{name, s.Value, s.Size})
 		}
 	}
-	return image, nil
+	return functions, nil
 }
 
 func (image boltImage) address(offset uint64) (address uint64, ok bool) {
-	for _, p := range image.segments {
-		if offset-p.Off < p.Filesz {
-			return offset - p.Off + p.Vaddr, true
-		}
-	}
-	return 0, false
+	address = linkAddress(image.segments, offset)
+	return address, address != Outside
 }
 
-func (image boltImage) function(address uint64) (f CodeSymbol, ok bool) {
-	i := sort.Search(len(image.functions), func(i int) bool { return image.functions[i].Address > address })
-	if i > 0 {
-		f = image.functions[i-1]
-	}
-	return f, address < f.Address+f.Size
-}
-
-// ComputedGotos gives BOLT's names for the functions of the binary at path that
+// ComputedGotos returns BOLT's names for the functions of the binary at path that
 // have labels whose addresses the loader fills in.
 func ComputedGotos(path string) (names []string, err error) {
 	image, err := readBoltImage(path)
@@ -190,7 +196,7 @@ func ComputedGotos(path string) (names []string, err error) {
 		return nil, err
 	}
 	for _, address := range image.relocated {
-		if f, ok := image.function(address); ok && address > f.Address {
+		if f, ok := image.functions.at(address); ok && address > f.Address {
 			names = append(names, f.Name)
 		}
 	}
@@ -198,7 +204,7 @@ func ComputedGotos(path string) (names []string, err error) {
 	return slices.Compact(names), nil
 }
 
-// SampledFdata gives a BOLT profile of the addresses sampled in the binary at
+// SampledFdata returns a BOLT profile of the addresses sampled in the binary at
 // path. It is empty if none is in a function.
 func SampledFdata(path string, files ...*Samples) (string, error) {
 	image, err := readBoltImage(path)
@@ -215,7 +221,7 @@ func SampledFdata(path string, files ...*Samples) (string, error) {
 	}
 	var b strings.Builder
 	for _, address := range slices.Sorted(maps.Keys(counts)) {
-		if f, ok := image.function(address); ok {
+		if f, ok := image.functions.at(address); ok {
 			fmt.Fprintf(&b, "1 %s %x %d\n", f.Name, address-f.Address, counts[address])
 		}
 	}
@@ -226,7 +232,7 @@ func SampledFdata(path string, files ...*Samples) (string, error) {
 	return "no_lbr cycles:\n" + b.String(), nil
 }
 
-// AggregatedBranches gives the branch records of the binary at path as
+// AggregatedBranches returns the branch records of the binary at path as
 // `perf2bolt --pa` reads them. It is empty if there are none.
 func AggregatedBranches(path string, files ...*Samples) (string, error) {
 	image, err := readBoltImage(path)

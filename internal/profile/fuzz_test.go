@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -11,13 +13,9 @@ func FuzzPerfScript(f *testing.F) {
 	f.Add(start + "7\n\t1010 (/a)\n\t2020 (/a)\n 0x1010(/a)/0x1020(/a)/P/-/-/0\n")
 	f.Fuzz(func(t *testing.T, script string) {
 		var flat, stacks Recording
-		_, _ = flat.ReadScript(
-			strings.NewReader(script),
-			ParseBuildIDs(script),
-		), stacks.ReadStacks(
-			strings.NewReader(script),
-			nil,
-		)
+		// The only error is a line that is too long, and the samples before it still count.
+		_ = flat.ReadScript(strings.NewReader(script), ParseBuildIDs(script))
+		_ = stacks.ReadStacks(strings.NewReader(script), nil)
 		for _, file := range flat.Files {
 			if file.Count > flat.Count {
 				t.Errorf("%s has %d samples of %d", file.Path, file.Count, flat.Count)
@@ -26,19 +24,29 @@ func FuzzPerfScript(f *testing.F) {
 	})
 }
 
+// Whatever edges are read must be read alike after they have been written again.
 func FuzzFdata(f *testing.F) {
 	f.Add("boltedcollection\n1 main 1a 1 f\\ g/1 0 0 12\n0 [unknown] 0 1 main 0 0 1\n4 a 0 4 b 0 1\n")
+	escape := strings.NewReplacer(" ", `\ `, `\`, `\\`)
+	spell := func(s Site) string {
+		// The backslash in the suffix has the line split at spaces only, whatever else the name holds.
+		return fmt.Sprintf(`1 %s/\1 %x`, escape.Replace(s.Function), s.Offset)
+	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if edges, _ := ParseFdata(text); len(edges) > 1+strings.Count(text, "\n") {
-			t.Errorf("%d edges, which is more than one a line", len(edges))
+		edges, _ := ParseFdata(text)
+		var written strings.Builder
+		for _, e := range edges {
+			fmt.Fprintf(&written, "%s %s 0 %d\n", spell(e.From), spell(e.To), e.Count)
+		}
+		if again, err := ParseFdata(written.String()); err != nil || !slices.Equal(again, edges) {
+			t.Errorf("%v is read again as %v, %v", edges, again, err)
 		}
 	})
 }
 
 func FuzzBlockMap(f *testing.F) {
-	f.Add(
-		[]byte(`[{"BBAddrMap":[{"Function":{"At":16,"BB Ranges":[{"BB Entries":[{"ID":0,"Offset":0,"Size":4}]}]}}]}]`),
-	)
+	const seed = `[{"BBAddrMap":[{"Function":{"At":16,"BB Ranges":[{"BB Entries":[{"ID":0,"Offset":0,"Size":4}]}]}}]}]`
+	f.Add([]byte(seed))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		functions, _ := ParseBlockMap(text)
 		for address, blocks := range functions {

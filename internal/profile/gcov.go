@@ -21,7 +21,7 @@ const (
 	unknownFile    = math.MaxUint32
 )
 
-// GCCFormat gives the version of AutoFDO profile that a major version of GCC
+// GCCFormat returns the version of AutoFDO profile that a major version of GCC
 // reads, and its dialect.
 func GCCFormat(major int) (version uint32, d Dialect) {
 	switch {
@@ -36,7 +36,7 @@ func GCCFormat(major int) (version uint32, d Dialect) {
 	}
 }
 
-// GCOVVersion gives the version in the header of a file in GCC's format.
+// GCOVVersion returns the version in the header of a file in GCC's format.
 func GCOVVersion(data []byte) (version uint32, ok bool) {
 	if len(data) < 8 || binary.NativeEndian.Uint32(data) != gcovMagic {
 		return 0, false
@@ -44,42 +44,68 @@ func GCOVVersion(data []byte) (version uint32, ok bool) {
 	return binary.NativeEndian.Uint32(data[4:]), true
 }
 
+// The sizes, in bytes, of the two kinds of number in the format.
+const wordSize, counterSize = 4, 8
+
+// A gcovReader steps through a profile. Past the end, it reads zeros.
+type gcovReader struct {
+	version uint32
+	data    []byte
+}
+
+func (r *gcovReader) skip(bytes uint64) { r.data = r.data[min(bytes, uint64(len(r.data))):] }
+
+func (r *gcovReader) word() (w uint64) {
+	if len(r.data) >= wordSize {
+		w = uint64(binary.NativeEndian.Uint32(r.data))
+	}
+	r.skip(wordSize)
+	return w
+}
+
+// skipStrings skips a counted list of strings, each of which is followed by so many further bytes.
+func (r *gcovReader) skipStrings(after uint64) {
+	for n := r.word(); n > 0 && len(r.data) > 0; n-- {
+		size := r.word()
+		if r.version == 1 {
+			size *= wordSize
+		}
+		r.skip(size + after)
+	}
+}
+
+// skipSummary skips what [gcovWriter.summary] writes.
+func (r *gcovReader) skipSummary() {
+	// The tag and five totals come first, and then the number of cutoffs as a counter.
+	r.skip(wordSize + 5*counterSize)
+	count := r.word()
+	r.skip(wordSize)
+	r.skip(count * (wordSize + 2*counterSize))
+}
+
 // GCOVFunctions counts the functions of a profile in GCC's AutoFDO format.
 func GCOVFunctions(data []byte) (int, error) {
+	// The file starts with its magic number, version and stamp. A section starts with its tag and length.
+	const fileHeader, sectionHeader = 3 * wordSize, 2 * wordSize
 	version, _ := GCOVVersion(data)
-	skip := func(n uint64) { data = data[min(n, uint64(len(data))):] }
-	word := func() (w uint64) {
-		if len(data) >= 4 {
-			w = uint64(binary.NativeEndian.Uint32(data))
-		}
-		skip(4)
-		return w
-	}
-	// Each string may be followed by some bytes of its own.
-	skipStrings := func(after uint64) {
-		for n := word(); n > 0 && len(data) > 0; n-- {
-			size := word()
-			if version == 1 {
-				size *= 4
-			}
-			skip(size + after)
-		}
-	}
-	if skip(3 * 4); version >= 3 {
-		skip(4 + 5*8)
-		skip(word()*(4+2*8) + 4)
-	}
-	if skip(2 * 4); version >= 3 {
-		skipStrings(0)
-		skipStrings(4)
+	r := gcovReader{version, data}
+	r.skip(fileHeader)
+	if version >= 3 {
+		r.skipSummary()
+		r.skip(sectionHeader)
+		// The names of files come first, and the name of each function is followed by the index of its file.
+		r.skipStrings(0)
+		r.skipStrings(wordSize)
 	} else {
-		skipStrings(0)
+		r.skip(sectionHeader)
+		r.skipStrings(0)
 	}
-	if word() != tagFunctions {
+	if r.word() != tagFunctions {
 		return 0, errors.New("it is damaged, or not laid out as its version says")
 	}
-	skip(4)
-	return int(word()), nil
+	// The section's length comes before the count.
+	r.skip(wordSize)
+	return int(r.word()), nil
 }
 
 type gcovWriter struct {
@@ -89,7 +115,7 @@ type gcovWriter struct {
 	names []string
 }
 
-// GCOV gives the profile in GCC's AutoFDO format, of version 1, 2 or 3.
+// GCOV returns the profile in GCC's AutoFDO format, of version 1, 2 or 3.
 func (p *Source) GCOV(version uint32) []byte {
 	names := map[string]bool{"": true}
 	var counts []uint64
@@ -108,7 +134,7 @@ func (p *Source) GCOV(version uint32) []byte {
 		for _, name := range slices.Sorted(maps.Keys(p.functions)) {
 			w.counters(p.functions[name].entries)
 			if version >= 3 {
-				w.counters(0) // When it first ran.
+				w.counters(0) // The time at which the function first ran is unknown.
 			}
 			w.body(name, p.functions[name])
 		}
@@ -149,23 +175,26 @@ func (w *gcovWriter) section(tag uint32, content func()) {
 	w.words(tag, 0)
 	start := len(w.data)
 	content()
-	binary.NativeEndian.PutUint32(w.data[start-4:], uint32(len(w.data)-start)/4)
+	// The length, in words, is known only now.
+	binary.NativeEndian.PutUint32(w.data[start-wordSize:], uint32(len(w.data)-start)/wordSize)
 }
 
 func (w *gcovWriter) nameTable() {
 	if w.version >= 3 {
-		w.words(0) // Source files.
+		w.words(0) // No source files are named.
 	}
 	w.words(uint32(len(w.names)))
 	for _, name := range w.names {
 		// Version 1 measures a string in words, and the others in bytes.
-		length, size := len(name)+1, len(name)+1
+		size := len(name) + 1
+		length := size
 		if w.version == 1 {
-			length = len(name)/4 + 1
-			size = 4 * length
+			length = len(name)/wordSize + 1
+			size = wordSize * length
 		}
 		w.words(uint32(length))
-		w.data = append(append(w.data, name...), make([]byte, size-len(name))...)
+		w.data = append(w.data, name...)
+		w.data = append(w.data, make([]byte, size-len(name))...)
 		if w.version >= 3 {
 			w.words(unknownFile)
 		}
@@ -204,7 +233,8 @@ var cutoffs = []uint32{
 func (w *gcovWriter) summary(p *Source, counts []uint64) {
 	var total, most, mostEntries uint64
 	for _, count := range counts {
-		total, most = total+count, max(most, count)
+		total += count
+		most = max(most, count)
 	}
 	for _, b := range p.functions {
 		mostEntries = max(mostEntries, b.entries)
@@ -215,9 +245,11 @@ func (w *gcovWriter) summary(p *Source, counts []uint64) {
 	slices.Reverse(counts)
 	var sum, least, taken uint64
 	for _, cutoff := range cutoffs {
-		for ; taken < uint64(len(counts)) && float64(sum) < float64(total)*float64(cutoff)/1e6; taken++ {
+		needed := float64(total) * float64(cutoff) / 1e6
+		for taken < uint64(len(counts)) && float64(sum) < needed {
 			least = counts[taken]
 			sum += least
+			taken++
 		}
 		w.words(cutoff)
 		w.counters(least, taken)

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// LLVM gives the profile in LLVM's text format for samples.
+// LLVM returns the profile in LLVM's text format for samples.
 func (p *Source) LLVM() []byte {
 	var out bytes.Buffer
 	for _, name := range slices.Sorted(maps.Keys(p.functions)) {

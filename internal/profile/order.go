@@ -32,8 +32,9 @@ func ReadCodeMap(path string) (CodeMap, error) {
 	}
 	var m CodeMap
 	for _, s := range symbols {
-		// Clang gives the parts of a split function a size and no type.
-		if s.Size > 0 && int(s.Section) < len(f.Sections) && f.Sections[s.Section].Flags&elf.SHF_EXECINSTR != 0 {
+		// Clang returns the parts of a split function a size and no type.
+		isCode := int(s.Section) < len(f.Sections) && f.Sections[s.Section].Flags&elf.SHF_EXECINSTR != 0
+		if isCode && s.Size > 0 {
 			m = append(m, CodeSymbol{s.Name, s.Value, s.Size})
 		}
 	}
@@ -43,7 +44,16 @@ func ReadCodeMap(path string) (CodeMap, error) {
 	return m, nil
 }
 
-// namesAt gives the function that holds an address, by all of its aliases.
+// at returns the symbol that holds an address. Of several aliases, it returns the last.
+func (m CodeMap) at(address uint64) (CodeSymbol, bool) {
+	i := sort.Search(len(m), func(i int) bool { return m[i].Address > address }) - 1
+	if i < 0 || address-m[i].Address >= m[i].Size {
+		return CodeSymbol{}, false
+	}
+	return m[i], true
+}
+
+// namesAt returns all names of the function that holds an address.
 func (m CodeMap) namesAt(address uint64) (names []string) {
 	end := sort.Search(len(m), func(i int) bool { return m[i].Address > address })
 	for i := end - 1; i >= 0 && m[i].Address == m[end-1].Address; i-- {
@@ -69,11 +79,13 @@ func (m CodeMap) Functions() int {
 	return len(slices.CompactFunc(slices.Clone(m), func(a, b CodeSymbol) bool { return a.Address == b.Address }))
 }
 
-// Count gives how many of names are in the binary.
+// Count returns how many of names are in the binary.
 func (m CodeMap) Count(names []string) (count int) {
 	known := m.byName()
 	for _, name := range names {
-		count += min(1, len(known[name]))
+		if known[name] != nil {
+			count++
+		}
 	}
 	return count
 }
@@ -81,18 +93,21 @@ func (m CodeMap) Count(names []string) (count int) {
 // Moved counts the functions that have another address in after.
 func (m CodeMap) Moved(after CodeMap) int {
 	known := after.byName()
-	return slices.DeleteFunc(slices.Clone(m), func(s CodeSymbol) bool {
-		return known[s.Name] == nil ||
-			slices.ContainsFunc(known[s.Name], func(now CodeSymbol) bool { return now.Address == s.Address })
-	}).Functions()
+	var moved CodeMap
+	for _, s := range m {
+		stayed := slices.ContainsFunc(known[s.Name], func(now CodeSymbol) bool { return now.Address == s.Address })
+		if known[s.Name] != nil && !stayed {
+			moved = append(moved, s)
+		}
+	}
+	return moved.Functions()
 }
 
 // An Order lists symbols as the linker should place them.
 type Order []string
 
-// FirstCalls turns a trace into an order. Each line of the trace has a
-// link-time address in hexadecimal, a space, and the name of its module, which
-// code resolves. Addresses in no function are dropped.
+// FirstCalls turns a trace into an order. Each line of the trace has a link-time address in hexadecimal, a space, and
+// the name of a module, whose symbols the function code returns. Addresses that are in no function are dropped.
 func FirstCalls(trace string, code func(module string) CodeMap) (Order, error) {
 	var order Order
 	seen := map[string]bool{}
@@ -104,18 +119,19 @@ func FirstCalls(trace string, code func(module string) CodeMap) (Order, error) {
 		}
 		for _, name := range code(module).namesAt(address) {
 			if !seen[name] {
-				seen[name], order = true, append(order, name)
+				seen[name] = true
+				order = append(order, name)
 			}
 		}
 	}
 	return order, nil
 }
 
-// promoted comes between the name of a static function that ThinLTO shares and
-// a hash of its module, which any change of flags alters.
+// When ThinLTO shares a static function between modules, it appends promoted and a hash of the module to its name.
+// Any change of flags alters the hash.
 const promoted = ".llvm."
 
-// Respell gives the order with the names that its functions have in another
+// Respell returns the order with the names that its functions have in another
 // build of the same sources.
 func (o Order) Respell(other CodeMap) (respelled Order) {
 	spellings := map[string][]string{}
@@ -133,15 +149,15 @@ func (o Order) Respell(other CodeMap) (respelled Order) {
 	return respelled
 }
 
-// SymbolFile gives the order for lld's --symbol-ordering-file.
+// SymbolFile returns the order for lld's --symbol-ordering-file.
 func (o Order) SymbolFile() string { return strings.Join(o, "\n") + "\n" }
 
-// SectionFile gives the order of code for gold's --section-ordering-file.
+// SectionFile returns the order of code for gold's --section-ordering-file.
 func (o Order) SectionFile(code CodeMap) string {
 	return strings.Join(slices.Concat(o.sections(code)...), "\n") + "\n"
 }
 
-// LinkerScript gives the order of code as an addition to GNU ld's default script.
+// LinkerScript returns the order of code as an addition to GNU ld's default script.
 func (o Order) LinkerScript(code CodeMap) string {
 	var b strings.Builder
 	b.WriteString("SECTIONS {\n  .text.ordered : {\n    *(" + PadSection + ")\n")
@@ -163,7 +179,7 @@ func (o Order) sections(code CodeMap) (sections [][]string) {
 		if whole, isPart := strings.CutSuffix(name, ".cold"); isPart {
 			names = []string{".text.unlikely." + whole, ".text.split." + whole}
 		} else if known[name+".cold"] == nil {
-			// Otherwise that section holds only the function's cold part.
+			// In a function that was split, this section holds only the cold part, and must not move with the rest.
 			names = append(names, ".text.unlikely."+name)
 		}
 		sections = append(sections, names)
@@ -173,8 +189,8 @@ func (o Order) sections(code CodeMap) (sections [][]string) {
 
 // A Placement says how far a binary follows an order.
 type Placement struct {
-	// Found counts the order's functions that the binary has, and InOrder the
-	// most of them whose addresses ascend.
+	// Found counts the order's functions that the binary has.
+	// InOrder is the length of the longest subsequence of them whose addresses ascend.
 	Found, InOrder int
 }
 
@@ -185,20 +201,21 @@ func (o Order) Check(code CodeMap) (p Placement) {
 	// ends[n] is the lowest address that ends an ascending run of n+1.
 	var ends []uint64
 	for _, name := range o {
-		fresh := false
-		// Going down lets only one function of a shared name extend a run.
+		found := false
+		// Going by descending address lets only one of several functions with the same name extend a run.
 		for _, s := range slices.Backward(symbols[name]) {
 			if seen[s.Address] {
 				continue
 			}
-			seen[s.Address], fresh = true, true
+			seen[s.Address] = true
+			found = true
 			if i, _ := slices.BinarySearch(ends, s.Address); i < len(ends) {
 				ends[i] = s.Address
 			} else {
 				ends = append(ends, s.Address)
 			}
 		}
-		if fresh {
+		if found {
 			p.Found++
 		}
 	}

@@ -27,7 +27,7 @@ func OpenGoProgram(path string) (*GoProgram, error) {
 	return &GoProgram{b}, nil
 }
 
-// frames gives the function that holds an address, then each one inlined there.
+// frames returns the function that holds an address, then each one inlined there.
 //
 // It leaves out wrappers, as Go's own profiler does. An interface call of a method with a value receiver
 // goes through a wrapper with a pointer receiver. Given that as the callee, the compiler would
@@ -71,8 +71,8 @@ func (p *GoProgram) NewProfile(period time.Duration) *GoProfile {
 	return &GoProfile{program: p, period: period, stacks: map[string]int64{}}
 }
 
-// Add takes a sample that stands for some periods. Locate gives the offset in the program's
-// file of an address of the sampled process, and reports false for an address in any other file.
+// Add records a sample that stands for so many periods. The function locate turns an address of the sampled process
+// into an offset in the program's file, and returns false for an address in any other file.
 func (g *GoProfile) Add(t Thread, periods int, locate func(pc uint64) (offset uint64, ok bool)) {
 	b := g.program.binary
 	var stack []byte
@@ -96,7 +96,7 @@ func (g *GoProfile) Add(t Thread, periods int, locate func(pc uint64) (offset ui
 	}
 }
 
-// Write gives the profile in pprof's format.
+// Write returns the profile in pprof's format.
 func (g *GoProfile) Write(w io.Writer) error {
 	b := pprofBuilder{
 		program:   g.program,
@@ -104,7 +104,8 @@ func (g *GoProfile) Write(w io.Writer) error {
 		functions: map[declaration]*pprof.Function{},
 	}
 	b.SampleType = []*pprof.ValueType{{Type: "samples", Unit: "count"}, {Type: "cpu", Unit: "nanoseconds"}}
-	b.PeriodType, b.Period = b.SampleType[1], int64(g.period)
+	b.PeriodType = b.SampleType[1]
+	b.Period = int64(g.period)
 	// Viewers would otherwise look for the binary, to add names that are already here.
 	b.Mapping = []*pprof.Mapping{
 		{ID: 1, HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true},
@@ -140,7 +141,7 @@ type pprofBuilder struct {
 	functions map[declaration]*pprof.Function
 }
 
-// location gives nil for code that has no source, or is only a wrapper.
+// location returns nil for code that has no source, or is only a wrapper.
 func (b *pprofBuilder) location(address uint64) *pprof.Location {
 	l, known := b.locations[address]
 	if known {
@@ -158,7 +159,7 @@ func (b *pprofBuilder) location(address uint64) *pprof.Location {
 	return l
 }
 
-// function gives a frame's function with its start line, from which the compiler counts to find a call.
+// function returns a frame's function with its start line, from which the compiler counts to find a call.
 func (b *pprofBuilder) function(f frame) *pprof.Function {
 	function := b.functions[f.declaration]
 	if function == nil {

@@ -27,7 +27,7 @@ type goCall struct {
 type weighedStack struct {
 	lines  []goLine
 	weight int64
-	// seen counts the lines of the last two physical frames, which are all that the compiler reads.
+	// seen counts the lines that belong to the two innermost physical frames, which are all that the compiler reads.
 	seen int
 }
 
@@ -91,7 +91,7 @@ func stackOf(sample *pprof.Sample, column int) weighedStack {
 	return s
 }
 
-// calls gives the edges of the call graph that the compiler makes of the profile.
+// calls returns the edges of the call graph that the compiler makes of the profile.
 func (p *CPUProfile) calls() map[goCall]bool {
 	calls := map[goCall]bool{}
 	for _, s := range p.stacks {
@@ -102,10 +102,10 @@ func (p *CPUProfile) calls() map[goCall]bool {
 	return calls
 }
 
-// Samples counts those of the profile. It is 0 if the profile gives only their time.
+// Samples returns the number of samples. It is 0 if the profile records only their time.
 func (p *CPUProfile) Samples() int64 { return p.samples }
 
-// A GoFit says how far a profile is one of a program.
+// A GoFit says how well a profile matches a program.
 type GoFit struct {
 	// Own is the weight of the samples that have a function from outside the standard library on their stack.
 	// Matched is the part of it for which the program has the innermost such function, with code on that line.
@@ -122,7 +122,7 @@ func (f GoFit) Percent() int {
 	return int(100 * (float64(f.Matched) / float64(f.Own)))
 }
 
-// Fit sets the profile against a program. Modules lists the paths of those that the program was built from.
+// Fit compares the profile with a program, which was built from the modules that have the given paths.
 func (p *CPUProfile) Fit(program *GoProgram, modules []string) (fit GoFit) {
 	has := program.lines()
 	for _, s := range p.stacks {
@@ -155,7 +155,7 @@ func isStandard(function string, modules []string) bool {
 	return !strings.HasPrefix(name, "main.")
 }
 
-// lines gives those that have code in the program.
+// lines returns the lines that have code in the program.
 func (p *GoProgram) lines() map[goLine]bool {
 	lines := map[goLine]bool{}
 	s := p.binary.source
@@ -169,7 +169,7 @@ func (p *GoProgram) lines() map[goLine]bool {
 	return lines
 }
 
-// inlinedCalls gives the calls that the compiler inlined anywhere in the program.
+// inlinedCalls returns the calls that the compiler inlined anywhere in the program.
 func (p *GoProgram) inlinedCalls() map[goCall]bool {
 	calls := map[goCall]bool{}
 	s := p.binary.source
@@ -187,7 +187,7 @@ func (p *GoProgram) inlinedCalls() map[goCall]bool {
 	return calls
 }
 
-// NewlyInlined counts the profile's calls that are inlined in the program that was built with it, and not in the plain one.
+// NewlyInlined counts the profile's calls that are inlined in the guided program, but not in the plain one.
 func (p *CPUProfile) NewlyInlined(plain, guided *GoProgram) (count int) {
 	before, after := plain.inlinedCalls(), guided.inlinedCalls()
 	for call := range p.calls() {

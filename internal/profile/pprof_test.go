@@ -10,7 +10,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 )
 
-// callProfile gives a file with one sample of a call, after any change.
+// callProfile returns a file with one sample of a call, after any change.
 func callProfile(t *testing.T, change func(*pprof.Profile)) []byte {
 	t.Helper()
 	p := &pprof.Profile{SampleType: []*pprof.ValueType{{Type: "samples", Unit: "count"}}}

@@ -11,8 +11,8 @@ import (
 // The older scheme has dots within its names, and ends them with a hash.
 var rustSymbol = regexp.MustCompile(`^(_ZN.*17h[0-9a-f]{16}E|_R[A-Z]\w+)`)
 
-// rustName gives the path of the Rust function that a symbol is of, or "" for any other symbol.
-// All instances of a generic function have one name, as those of a C++ template do.
+// rustName returns the path of the Rust function to which a symbol belongs, or "" for any other symbol.
+// All instances of a generic function get one name, as those of a C++ template do.
 func rustName(symbol string) string {
 	if !strings.HasPrefix(symbol, "_R") && !strings.Contains(symbol, "17h") {
 		return ""

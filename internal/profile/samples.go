@@ -19,18 +19,18 @@ type Jump struct{ From, To uint64 }
 // Outside stands for a place in another file.
 const Outside = math.MaxUint64
 
-// Samples are those that fell in one executable or library. Places are offsets
-// in its file, so they do not depend on where a process loaded it.
+// Samples holds the samples that fell in one executable or library. Places are offsets in its file, so they do not
+// depend on where a process loaded it.
 type Samples struct {
 	// Path is the file's name when it ran. BuildID is empty if unknown.
 	Path, BuildID string
 	// Count is the sum of Addresses.
 	Count     uint64
 	Addresses map[uint64]uint64
-	// Ranges ran straight through, both ends included. Branches were taken.
-	// Only branch records give either.
+	// Ranges counts the stretches of code that ran straight through, both ends included. Branches counts the jumps that
+	// were taken. Both are empty without branch records.
 	Ranges, Branches map[Jump]uint64
-	// stacks are those that ReadStacks found to end in this file.
+	// stacks holds the call stacks whose innermost frame is in this file. Only ReadStacks adds them.
 	stacks []stackSample
 }
 
@@ -50,7 +50,7 @@ func ScriptOptions(branches bool) []string {
 	return []string{"--show-mmap-events", "--show-task-events", "--hide-call-graph", "-F", fields}
 }
 
-// ParseBuildIDs reads the output of `perf buildid-list`, and gives IDs by path.
+// ParseBuildIDs reads the output of `perf buildid-list`, and returns IDs by path.
 func ParseBuildIDs(text string) map[string]string {
 	ids := map[string]string{}
 	for line := range strings.Lines(text) {
@@ -86,41 +86,50 @@ var (
 	execEvent = regexp.MustCompile(`^PERF_RECORD_COMM exec: .*:(\d+)/\d+$`)
 )
 
-// follow keeps track of each process's mappings through a script, and passes
-// on every line that is no event.
-func (r *Recording) follow(
-	script io.Reader,
-	ids map[string]string,
-	other func(line string, processes map[string]addressSpace),
-) error {
-	processes := map[string]addressSpace{}
+// processes maps a process ID, as perf prints it, to the process's mappings.
+type processes map[string]addressSpace
+
+// follow reads the output of `perf script`, and keeps track of each process's mappings.
+// It passes every line that is not an event to other.
+func (r *Recording) follow(script io.Reader, ids map[string]string, other func(line string, all processes)) error {
+	const longestLine = 1 << 20
+	all := processes{}
 	lines := bufio.NewScanner(script)
-	lines.Buffer(nil, 1<<20)
+	lines.Buffer(nil, longestLine)
 	for lines.Scan() {
-		_, rest, _ := strings.Cut(strings.TrimSpace(lines.Text()), " ")
-		if !strings.HasPrefix(rest, "PERF_RECORD_") {
-			other(lines.Text(), processes)
-		} else if m := mmapEvent.FindStringSubmatch(rest); m != nil && strings.Contains(m[6], "x") {
-			file := r.file(strings.TrimSuffix(m[7], " (deleted)"), cmp.Or(m[5], ids[m[7]]))
-			processes[m[1]] = append(
-				processes[m[1]],
-				mapping{hexadecimal(m[2]), hexadecimal(m[3]), hexadecimal(m[4]), file},
-			)
-		} else if m := forkEvent.FindStringSubmatch(rest); m != nil {
-			processes[m[1]] = slices.Clone(processes[m[2]])
-		} else if m := execEvent.FindStringSubmatch(rest); m != nil {
-			delete(processes, m[1])
+		_, event, _ := strings.Cut(strings.TrimSpace(lines.Text()), " ")
+		if strings.HasPrefix(event, "PERF_RECORD_") {
+			r.applyEvent(event, ids, all)
+		} else {
+			other(lines.Text(), all)
 		}
 	}
 	return lines.Err()
 }
 
-// ReadScript adds one perf.data file, as printed under ScriptOptions. ids gives
+// applyEvent updates the mappings after an mmap, a fork or an exec. It ignores other events.
+func (r *Recording) applyEvent(event string, ids map[string]string, all processes) {
+	if m := mmapEvent.FindStringSubmatch(event); m != nil {
+		pid, start, size, offset, buildID, protection, path := m[1], m[2], m[3], m[4], m[5], m[6], m[7]
+		if !strings.Contains(protection, "x") {
+			return
+		}
+		file := r.file(strings.TrimSuffix(path, " (deleted)"), cmp.Or(buildID, ids[path]))
+		all[pid] = append(all[pid], mapping{hexadecimal(start), hexadecimal(size), hexadecimal(offset), file})
+	} else if m := forkEvent.FindStringSubmatch(event); m != nil {
+		child, parent := m[1], m[2]
+		all[child] = slices.Clone(all[parent])
+	} else if m := execEvent.FindStringSubmatch(event); m != nil {
+		delete(all, m[1])
+	}
+}
+
+// ReadScript adds one perf.data file, as printed under ScriptOptions. ids holds
 // the build IDs that its mmap events lack. Lines of other kinds are ignored.
 func (r *Recording) ReadScript(script io.Reader, ids map[string]string) error {
-	return r.follow(script, ids, func(line string, processes map[string]addressSpace) {
+	return r.follow(script, ids, func(line string, all processes) {
 		if fields := strings.Fields(line); len(fields) > 1 && isPID(fields[0]) {
-			r.addSample(processes[fields[0]], fields[1:])
+			r.addSample(all[fields[0]], fields[1:])
 		}
 	})
 }
@@ -130,14 +139,14 @@ func isPID(text string) bool {
 	return err == nil
 }
 
-// branchRecord gives the addresses of a record such as 0x10/0x20/P/-/-/0.
+// branchRecord returns the addresses of a record such as 0x10/0x20/P/-/-/0.
 func branchRecord(text string) Jump {
 	from, rest, _ := strings.Cut(text, "/")
 	to, _, _ := strings.Cut(rest, "/")
 	return Jump{hexadecimal(from), hexadecimal(to)}
 }
 
-// hexadecimal gives Outside for anything but a number.
+// hexadecimal returns Outside for anything but a number.
 func hexadecimal(text string) uint64 {
 	n, err := strconv.ParseUint(strings.TrimPrefix(text, "0x"), 16, 64)
 	if err != nil {
@@ -173,6 +182,7 @@ func (r *Recording) addSample(space addressSpace, fields []string) {
 		file.Count++
 		file.Addresses[offset]++
 	}
+	// The code ran straight from each branch's target to the source of the next newer branch.
 	var newerFile *Samples
 	var newerFrom uint64
 	for _, record := range fields[1:] {

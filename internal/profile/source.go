@@ -12,15 +12,15 @@ type Dialect int
 
 // The dialects.
 const (
-	// LinesOnly is that of GCC up to 12, which ignores discriminators.
+	// LinesOnly is the dialect of GCC up to 12, which ignores discriminators.
 	LinesOnly Dialect = iota
-	// GCCDiscriminators is that of later versions.
+	// GCCDiscriminators is the dialect of later versions.
 	GCCDiscriminators
 	// LLVMDiscriminators also say how many times a loop's body was copied.
 	LLVMDiscriminators
 )
 
-// decode gives the block that a discriminator names, and the number of times
+// decode returns the block that a discriminator names, and the number of times
 // that the source runs for each time that the instruction does.
 func (d Dialect) decode(discriminator uint32) (block uint32, copies uint64) {
 	switch d {
@@ -110,18 +110,18 @@ type Source struct {
 	Covered uint64
 }
 
-// NewSource gives an empty profile.
+// NewSource returns an empty profile.
 func NewSource(d Dialect) *Source { return &Source{dialect: d, functions: map[string]*body{}} }
 
-// Functions counts those in the profile, without the ones that were only inlined.
+// Functions counts the functions of the profile, without the ones that were only inlined.
 func (p *Source) Functions() int { return len(p.functions) }
 
 const (
 	// timerWeight is what one timer sample counts for. It stands for thousands
 	// of executions, and GCC takes a count of 1 for code that ran once.
 	timerWeight = 100
-	// prologueBytes is how much of a function's start is taken to run once a
-	// call. Loops are aligned, so the first seldom starts sooner.
+	// prologueBytes is the length of a function's start that is assumed to run once per call.
+	// Loops are aligned, so the first loop seldom starts sooner.
 	prologueBytes = 16
 )
 
@@ -132,7 +132,9 @@ func (p *Source) Add(path string, files ...*Samples) error {
 	if err != nil {
 		return err
 	}
-	timed, ranges, branches := map[uint64]uint64{}, map[Jump]uint64{}, map[Jump]uint64{}
+	timed := map[uint64]uint64{}
+	ranges := map[Jump]uint64{}
+	branches := map[Jump]uint64{}
 	for _, file := range files {
 		for offset, count := range file.Addresses {
 			if address := s.address(offset); s.extent(address) != nil {
@@ -157,7 +159,7 @@ func (p *Source) Add(path string, files ...*Samples) error {
 	return nil
 }
 
-// locate gives the body and position of an address, or nil if it has no line.
+// locate returns the body and position of an address, or nil if it has no line.
 func (p *Source) locate(s *symbolizer, address uint64) (b *body, at position, copies uint64) {
 	frames := s.stack(address)
 	if len(frames) == 0 || frames[len(frames)-1].at.line == 0 {
@@ -175,7 +177,7 @@ func (p *Source) locate(s *symbolizer, address uint64) (b *body, at position, co
 	return b, at, copies
 }
 
-// addCounts gives each position the count of its busiest instruction. A sum
+// addCounts sets each position to the count of its busiest instruction. A sum
 // would make a long line look like a frequent one.
 func (p *Source) addCounts(s *symbolizer, counts map[uint64]uint64) {
 	for address, count := range counts {
@@ -185,8 +187,8 @@ func (p *Source) addCounts(s *symbolizer, counts map[uint64]uint64) {
 	}
 }
 
-// estimateEntries stands in for the calls that timer samples cannot see. GCC
-// scales a function by its entry count, so that of a sampled one is never zero.
+// estimateEntries guesses how often each function was called, which timer samples cannot show. GCC scales a function's
+// counts by its entry count, so the entry count of a sampled function must not be zero.
 func (p *Source) estimateEntries(s *symbolizer, counts map[uint64]uint64) {
 	for address, count := range counts {
 		frames := s.stack(address)
@@ -219,12 +221,12 @@ func (p *Source) addCalls(s *symbolizer, branches map[Jump]uint64) {
 	}
 }
 
-// executions counts how often ranges passed each address where one of them, or
-// a line, starts. In between, the count cannot rise.
+// executions counts the ranges that cover an address, for each address at which a range or a line starts.
+// Between those addresses, the count cannot rise.
 func (s *symbolizer) executions(ranges map[Jump]uint64) map[uint64]uint64 {
 	changes := map[uint64]int64{}
 	for r, count := range ranges {
-		// A range that leaves its function comes of an interrupt or a lost record.
+		// A range that leaves its function is caused by an interrupt or a lost record.
 		e := s.extent(r.From)
 		if e == nil || r.To >= e.end {
 			continue
@@ -232,13 +234,15 @@ func (s *symbolizer) executions(ranges map[Jump]uint64) map[uint64]uint64 {
 		changes[r.From] += int64(count)
 		changes[r.To+1] -= int64(count)
 		for _, row := range e.rows[e.rowsAfter(r.From):e.rowsAfter(r.To)] {
+			// This creates the key, so that the line gets a count.
 			changes[row.address] += 0
 		}
 	}
 	counts := map[uint64]uint64{}
 	var running int64
 	for _, address := range slices.Sorted(maps.Keys(changes)) {
-		if running += changes[address]; running > 0 {
+		running += changes[address]
+		if running > 0 {
 			counts[address] = uint64(running)
 		}
 	}

@@ -27,7 +27,7 @@ int main(int argc, char **argv) {
 }
 `
 
-// placeOf gives the file offsets of a function's first and last bytes.
+// placeOf returns the file offsets of a function's first and last bytes.
 func placeOf(t *testing.T, binary, function string) Jump {
 	t.Helper()
 	s, err := newSymbolizer(binary)

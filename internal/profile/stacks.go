@@ -48,9 +48,9 @@ type printedFrame struct {
 func (r *Recording) ReadStacks(script io.Reader, ids map[string]string) error {
 	var samples []printedSample
 	var next printedSample
-	err := r.follow(script, ids, func(line string, processes map[string]addressSpace) {
+	err := r.follow(script, ids, func(line string, all processes) {
 		if pid := strings.TrimSpace(line); isPID(pid) {
-			next = printedSample{space: processes[pid]}
+			next = printedSample{space: all[pid]}
 			r.Count++
 		} else if m := frameLine.FindStringSubmatch(line); m != nil {
 			next.frames = append(next.frames, printedFrame{hexadecimal(m[1]), m[2]})
@@ -58,7 +58,8 @@ func (r *Recording) ReadStacks(script io.Reader, ids map[string]string) error {
 			for _, m := range records {
 				next.branches = append(next.branches, Jump{hexadecimal(m[1]), hexadecimal(m[2])})
 			}
-			samples, next = append(samples, next), printedSample{}
+			samples = append(samples, next)
+			next = printedSample{}
 		}
 	})
 	asOffsets := printsOffsets(samples)
@@ -68,7 +69,7 @@ func (r *Recording) ReadStacks(script io.Reader, ids map[string]string) error {
 	return err
 }
 
-// addToLeaf gives a sample to the file of its first frame, if that is known.
+// addToLeaf adds a sample to the file of its first frame, if that is known.
 func (s printedSample) addToLeaf(asOffsets bool) {
 	leaf, _ := s.space.findFrame(s.frames[0], asOffsets)
 	if leaf == nil {
@@ -109,7 +110,7 @@ func printsOffsets(samples []printedSample) bool {
 	return votes > 0
 }
 
-// findFrame is find for a frame. If that can be read either way, asOffset decides.
+// findFrame is like find, for a frame. If the frame's place could be an address or an offset, asOffset decides.
 func (s addressSpace) findFrame(frame printedFrame, asOffset bool) (*Samples, uint64) {
 	first, second := s.atAddress, s.atOffset
 	if asOffset {
@@ -144,20 +145,21 @@ func (s addressSpace) within(file *Samples, address uint64) uint64 {
 	return Outside
 }
 
-// Trace gives the stacks of the binary at path as a script for llvm-profgen, at
-// link-time addresses. perf's own will not do: llvm-profgen keeps one load
-// address for all processes, and takes every frame for an address.
+// Trace returns the stacks of the binary at path as a script for llvm-profgen, at link-time addresses. The script that
+// perf prints will not do, because llvm-profgen keeps one load address for all processes, and reads every frame as
+// an address.
 func Trace(path string, files ...*Samples) ([]byte, error) {
 	s, err := newSymbolizer(path)
 	if err != nil {
 		return nil, err
 	}
 	// To llvm-profgen, any address that is not code is in another binary.
+	const notCode = 1
 	address := func(offset uint64) uint64 {
 		if a := s.address(offset); a != Outside {
 			return a
 		}
-		return 1
+		return notCode
 	}
 	counts := map[string]int{}
 	for _, file := range files {

@@ -14,7 +14,7 @@ import (
 	"strings"
 )
 
-// BuildID gives an ELF file's build ID in hexadecimal, or "" if it has none.
+// BuildID returns an ELF file's build ID in hexadecimal, or "" if it has none.
 func BuildID(path string) string {
 	f, err := elf.Open(path)
 	if err != nil {
@@ -22,12 +22,15 @@ func BuildID(path string) string {
 	}
 	defer f.Close()
 	const header = 16 // Three words and "GNU\0".
-	if s := f.Section(".note.gnu.build-id"); s != nil {
-		if note, err := s.Data(); err == nil && len(note) > header {
-			return hex.EncodeToString(note[header:])
-		}
+	s := f.Section(".note.gnu.build-id")
+	if s == nil {
+		return ""
 	}
-	return ""
+	note, err := s.Data()
+	if err != nil || len(note) <= header {
+		return ""
+	}
+	return hex.EncodeToString(note[header:])
 }
 
 // SameBuildID compares two IDs. Some versions of perf pad short ones with zeros.
@@ -53,8 +56,7 @@ type sourceLine struct {
 	discriminator uint32
 }
 
-// A lineRow gives the source of the code from its address to the next row's.
-// Line 0 is code from no line.
+// A lineRow holds the source of the code from its address up to the next row's. Line 0 marks code that has no line.
 type lineRow struct {
 	address uint64
 	sourceLine
@@ -89,7 +91,7 @@ type symbolizer struct {
 	mangled      map[uint64]string
 	declarations map[dwarf.Offset]declaration
 	units        []unit
-	// parents gives the function, type or namespace around each one.
+	// parents maps a function, type or namespace to the one around it.
 	parents map[dwarf.Offset]dwarf.Offset
 }
 
@@ -99,7 +101,7 @@ type unit struct {
 	files []*dwarf.LineFile
 }
 
-// attrDiscriminator is DW_AT_GNU_discriminator, that of an inlined call.
+// attrDiscriminator is DW_AT_GNU_discriminator, the discriminator of an inlined call.
 const attrDiscriminator dwarf.Attr = 0x2136
 
 func newSymbolizer(path string) (*symbolizer, error) {
@@ -116,11 +118,7 @@ func newSymbolizer(path string) (*symbolizer, error) {
 		declarations: map[dwarf.Offset]declaration{},
 		parents:      map[dwarf.Offset]dwarf.Offset{},
 	}
-	for _, p := range f.Progs {
-		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {
-			s.segments = append(s.segments, p.ProgHeader)
-		}
-	}
+	s.segments = slices.DeleteFunc(loadSegments(f), func(p elf.ProgHeader) bool { return p.Flags&elf.PF_X == 0 })
 	// Without a symbol table, the debug information's names serve.
 	symbols, _ := f.Symbols()
 	for _, symbol := range symbols {
@@ -128,7 +126,8 @@ func newSymbolizer(path string) (*symbolizer, error) {
 			s.mangled[symbol.Value], _, _ = strings.Cut(symbol.Name, ".")
 		}
 	}
-	if s.data, err = f.DWARF(); err == nil {
+	s.data, err = f.DWARF()
+	if err == nil {
 		err = s.readScopes()
 	}
 	if err != nil {
@@ -141,7 +140,7 @@ func newSymbolizer(path string) (*symbolizer, error) {
 	return s, nil
 }
 
-// address gives the link-time address of an offset in the file, or Outside.
+// address returns the link-time address of an offset in the file, or Outside.
 func (s *symbolizer) address(offset uint64) uint64 { return linkAddress(s.segments, offset) }
 
 func linkAddress(segments []elf.ProgHeader, offset uint64) uint64 {
@@ -155,8 +154,11 @@ func linkAddress(segments []elf.ProgHeader, offset uint64) uint64 {
 
 // discarded reports whether the linker dropped the code said to start at address.
 func (s *symbolizer) discarded(address uint64) bool {
-	return address <= 1 ||
-		!slices.ContainsFunc(s.segments, func(p elf.ProgHeader) bool { return address-p.Vaddr < p.Memsz })
+	// Linkers write 0 or 1 as the address of such code.
+	if address <= 1 {
+		return true
+	}
+	return !slices.ContainsFunc(s.segments, func(p elf.ProgHeader) bool { return address-p.Vaddr < p.Memsz })
 }
 
 var namedTags = []dwarf.Tag{
@@ -170,13 +172,14 @@ var namedTags = []dwarf.Tag{
 
 func (s *symbolizer) readScopes() error {
 	var rows []lineRow
-	// open has what encloses the children of each entry that is being read.
+	// open is a stack of the entries whose children are being read, each with the scope and the name around them.
 	type enclosure struct {
 		scope *scope
 		named dwarf.Offset
 	}
 	open := []enclosure{{}}
-	for r := s.data.Reader(); ; {
+	r := s.data.Reader()
+	for {
 		e, err := r.Next()
 		if e == nil || err != nil {
 			return err
@@ -184,12 +187,14 @@ func (s *symbolizer) readScopes() error {
 		current := open[len(open)-1]
 		switch e.Tag {
 		case 0:
+			// A null entry ends a list of children.
 			open = open[:max(1, len(open)-1)]
 		case dwarf.TagCompileUnit:
 			rows, err = s.readRows(e)
 		case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine:
 			current.scope, err = s.addScope(e, current.scope, rows)
 		default:
+			// Other entries describe no code.
 		}
 		if slices.Contains(namedTags, e.Tag) {
 			if current.named != 0 {
@@ -231,13 +236,14 @@ func (s *symbolizer) addScope(e *dwarf.Entry, parent *scope, rows []lineRow) (*s
 	return added, nil
 }
 
-// file gives the name that an attribute of an entry stands for, or "".
+// file returns the name that an attribute of an entry stands for, or "".
 func (s *symbolizer) file(e *dwarf.Entry, attribute dwarf.Attr) string {
 	i := sort.Search(len(s.units), func(i int) bool { return s.units[i].start > e.Offset }) - 1
-	if n, ok := e.Val(attribute).(int64); ok && i >= 0 && uint64(n) < uint64(len(s.units[i].files)) {
-		return fileName(s.units[i].files[n])
+	n, ok := e.Val(attribute).(int64)
+	if !ok || i < 0 || n < 0 || n >= int64(len(s.units[i].files)) {
+		return ""
 	}
-	return ""
+	return fileName(s.units[i].files[n])
 }
 
 func fileName(f *dwarf.LineFile) string {
@@ -256,9 +262,11 @@ func (s *symbolizer) readRows(entry *dwarf.Entry) ([]lineRow, error) {
 	var rows, sequence []lineRow
 	for {
 		var e dwarf.LineEntry
-		if err := r.Next(&e); errors.Is(err, io.EOF) {
+		err := r.Next(&e)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		// Of several rows at one address, only the last has any code.
@@ -279,7 +287,7 @@ func (s *symbolizer) readRows(entry *dwarf.Entry) ([]lineRow, error) {
 	return rows, nil
 }
 
-// extent gives the piece of a function that holds address, or nil.
+// extent returns the piece of a function that holds address, or nil.
 func (s *symbolizer) extent(address uint64) *extent {
 	i := sort.Search(len(s.extents), func(i int) bool { return s.extents[i].start > address }) - 1
 	if i < 0 || address >= s.extents[i].end {
@@ -288,7 +296,7 @@ func (s *symbolizer) extent(address uint64) *extent {
 	return &s.extents[i]
 }
 
-// rowsAfter gives the index of the first row that starts past address.
+// rowsAfter returns the index of the first row that starts past address.
 func (e *extent) rowsAfter(address uint64) int {
 	return sort.Search(len(e.rows), func(i int) bool { return e.rows[i].address > address })
 }
@@ -300,7 +308,7 @@ func (f *scope) holds(address uint64) bool {
 	return slices.ContainsFunc(f.ranges, func(r [2]uint64) bool { return r[0] <= address && address < r[1] })
 }
 
-// stack gives the function that holds address, then each one inlined there.
+// stack returns the function that holds address, then each one inlined there.
 func (s *symbolizer) stack(address uint64) []frame {
 	e := s.extent(address)
 	if e == nil {
@@ -343,28 +351,35 @@ func (s *symbolizer) declaration(entry dwarf.Offset) declaration {
 	}
 	const attrMIPSLinkageName dwarf.Attr = 0x2007
 	for e := range s.origins(entry) {
-		if name, ok := cmp.Or(e.Val(dwarf.AttrLinkageName), e.Val(attrMIPSLinkageName)).(string); ok && !d.mangled {
-			d.name, d.mangled = name, true
+		linkageName, isMangled := cmp.Or(e.Val(dwarf.AttrLinkageName), e.Val(attrMIPSLinkageName)).(string)
+		if isMangled && !d.mangled {
+			d.name = linkageName
+			d.mangled = true
 		}
 		name, _ := e.Val(dwarf.AttrName).(string)
 		line, _ := e.Val(dwarf.AttrDeclLine).(int64)
-		d.name, d.line = cmp.Or(d.name, name), cmp.Or(d.line, int(line))
+		d.name = cmp.Or(d.name, name)
+		d.line = cmp.Or(d.line, int(line))
 	}
 	s.declarations[entry] = d
 	return d
 }
 
-// origins yields an entry, then the one that it is a copy or the definition of, and so on.
+// origins yields an entry, then the entry of which it is a copy or the definition, and so on.
 func (s *symbolizer) origins(entry dwarf.Offset) iter.Seq[*dwarf.Entry] {
 	return func(yield func(*dwarf.Entry) bool) {
-		r, more := s.data.Reader(), true
-		for depth := 0; more && depth < maxNesting; depth++ {
-			r.Seek(entry)
+		r := s.data.Reader()
+		r.Seek(entry)
+		for range maxNesting {
 			e, err := r.Next()
 			if e == nil || err != nil || !yield(e) {
 				return
 			}
-			entry, more = cmp.Or(e.Val(dwarf.AttrAbstractOrigin), e.Val(dwarf.AttrSpecification)).(dwarf.Offset)
+			origin, ok := cmp.Or(e.Val(dwarf.AttrAbstractOrigin), e.Val(dwarf.AttrSpecification)).(dwarf.Offset)
+			if !ok {
+				return
+			}
+			r.Seek(origin)
 		}
 	}
 }

@@ -18,7 +18,7 @@ type Thread struct {
 	Base  uint64
 }
 
-// An architecture gives the DWARF numbers of a thread's registers.
+// An architecture holds the DWARF numbers of a thread's registers, and the size of a word.
 type architecture struct {
 	sp, fp uint64
 	word   int
@@ -27,11 +27,7 @@ type architecture struct {
 }
 
 var architectures = map[elf.Machine]architecture{
-	elf.EM_X86_64: {
-		sp:   7,
-		fp:   6,
-		word: 8,
-	},
+	elf.EM_X86_64:  {sp: 7, fp: 6, word: 8},
 	elf.EM_386:     {sp: 4, fp: 5, word: 4},
 	elf.EM_AARCH64: {sp: 31, fp: 29, word: 8, linked: true},
 }
@@ -46,7 +42,7 @@ type unwinder struct {
 
 func newUnwinder(f *elf.File) (u unwinder) {
 	u = unwinder{architecture: architectures[f.Machine], rules: map[uint64]*cfi.FrameContext{}}
-	// The parser panics at some damage, which costs only the callers.
+	// The parser panics on some damaged tables. Then stacks cannot be unwound, but the rest of the file is still of use.
 	defer func() { _ = recover() }()
 	// BOLT leaves the table of the code that it did not move under another name.
 	for _, name := range []string{".eh_frame", ".bolt.org.eh_frame"} {
@@ -71,6 +67,7 @@ func (u *unwinder) rulesAt(address uint64) (rules *cfi.FrameContext) {
 		return rules
 	}
 	defer func() {
+		// As in newUnwinder, a damaged table may cause a panic.
 		_ = recover()
 		u.rules[address] = rules
 	}()
@@ -89,14 +86,14 @@ const (
 	Returned Step = iota
 	// Outermost says that there is no caller.
 	Outermost
-	// Lost says that the tables or the copy of the stack gave out.
+	// Lost says that the tables do not cover the code, or that the copy of the stack is too short.
 	Lost
 )
 
 // Return takes a thread to the caller of the code at an address of the binary.
 func (b *Binary) Return(t *Thread, address uint64) Step {
 	if b.IsStub(address) && b.word > 0 {
-		// A stub has no frame, but for a moment in lazy binding.
+		// A stub has no frame, except for a moment during lazy binding.
 		if b.linked {
 			t.PC = t.LR
 			return Returned
@@ -114,18 +111,27 @@ func (b *Binary) Return(t *Thread, address uint64) Step {
 	if saved && back.Rule == cfi.RuleUndefined {
 		return Outermost
 	}
-	cfa, ok := b.register(t, rules.CFA.Reg)
-	if cfa += uint64(rules.CFA.Offset); rules.CFA.Rule == cfi.RuleExpression {
-		cfa, ok = b.evaluate(t, rules.CFA.Expression)
-	}
+	cfa, okCFA := b.frameAddress(t, rules.CFA)
 	pc, okPC := b.restore(t, back, cfa, t.LR)
 	// A frame pointer that was popped already lies below the copy.
 	if fp, ok := b.restore(t, rules.Regs[b.fp], cfa, t.FP); ok {
 		t.FP = fp
 	}
-	ok = ok && okPC && pc != 0 && cfa >= t.SP
-	t.PC, t.SP, t.LR = pc, cfa, 0
-	return returnedIf(ok)
+	// The stack grows down, so a caller's frame never lies below its callee's.
+	plausible := pc != 0 && cfa >= t.SP
+	t.PC = pc
+	t.SP = cfa
+	t.LR = 0
+	return returnedIf(okCFA && okPC && plausible)
+}
+
+// frameAddress returns the canonical frame address, which is the caller's stack pointer.
+func (a architecture) frameAddress(t *Thread, rule cfi.DWRule) (uint64, bool) {
+	if rule.Rule == cfi.RuleExpression {
+		return a.evaluate(t, rule.Expression)
+	}
+	base, ok := a.register(t, rule.Reg)
+	return base + uint64(rule.Offset), ok
 }
 
 func returnedIf(ok bool) Step {
@@ -153,7 +159,7 @@ func (a architecture) load(t *Thread, address uint64) (uint64, bool) {
 	return binary.NativeEndian.Uint64(t.Stack[offset:]), true
 }
 
-// restore gives the caller's value of a register that now holds current.
+// restore returns the caller's value of a register that now holds current.
 func (a architecture) restore(t *Thread, rule cfi.DWRule, cfa, current uint64) (uint64, bool) {
 	switch rule.Rule {
 	case cfi.RuleUndefined, cfi.RuleSameVal:
@@ -161,16 +167,18 @@ func (a architecture) restore(t *Thread, rule cfi.DWRule, cfa, current uint64) (
 	case cfi.RuleOffset:
 		return a.load(t, cfa+uint64(rule.Offset))
 	case cfi.RuleExpression:
-		if address, ok := a.evaluate(t, rule.Expression); ok {
-			return a.load(t, address)
+		address, ok := a.evaluate(t, rule.Expression)
+		if !ok {
+			return 0, false
 		}
+		return a.load(t, address)
 	default:
+		return 0, false
 	}
-	return 0, false
 }
 
-// evaluate knows what realigned stacks and signal handlers use: a register plus
-// an offset, and perhaps the word there.
+// evaluate computes a DWARF expression. It knows only the form that realigned stacks and signal handlers use:
+// a register plus an offset, optionally followed by a load from that address.
 func (a architecture) evaluate(t *Thread, expression []byte) (uint64, bool) {
 	const opDeref, opBreg0 = 0x06, 0x70
 	if len(expression) < 2 {
