@@ -23,35 +23,35 @@ import (
 type Artifact struct {
 	// Binary is where the cache holds the executable.
 	Binary string
-	// Objects are those linked into it and its libraries.
+	// Objects are the objects that were linked into the executable and its libraries.
 	Objects []Object
-	// LinkPlan is what the driver said it would run to link, and LinkTrace the
-	// files that the linker then read.
+	// LinkPlan is the linker command that the compiler printed. LinkTrace lists the files that the linker read.
 	LinkPlan, LinkTrace string
 	LinkTime            time.Duration
-	// Links holds the record of each image's link, by its library, and Kept
-	// gives the path of a file that a record names.
+	// Links holds the record of each image's link, by [Image.Library]. Kept returns the path of a file that a record
+	// names.
 	Links map[string]relink.Record
 	Kept  func(name string) string
 	// OpenLinker, unless nil, makes the layouts of the executable in place of its record. It may use the folder dir.
 	OpenLinker func(ctx context.Context, dir string, run Runner) (Linker, error)
 	// Rewrites holds what was done to the images after they were linked, in order.
 	Rewrites []Rewrite
-	// An annotated artifact has remarks, and the plain one whose code it repeats.
+	// Remarks and Plain are set for an annotated artifact. Plain is the ordinary build, which should have the same
+	// code.
 	Remarks []Remark
 	Plain   *Artifact
 	// LocateSource is nil if the debug information names files by their paths.
 	LocateSource SourceLocator
-	// Incremental says that the compiler reused its own earlier work, so the build's cost compares with no other's.
+	// Incremental says that the compiler reused its own earlier work, so the build's cost cannot be compared.
 	Incremental bool
 
-	// A project's or prebuilt program has a place in the folder, and files
-	// beside it; see [workload.Program].
+	// Name, Files and Libraries are set for a project or a prebuilt program. They give its place in the workload's
+	// folder, and the files beside it; see [workload.Program].
 	Name      string
 	Files     map[string]workload.File
 	Libraries []string
 
-	// Unproven says that a compiler which was not wrapped made it, so that only its files are known.
+	// Unproven says that the compiler was not wrapped, so nothing is known about how the program was built.
 	Unproven bool
 
 	// WithSymbols, unless nil, is the artifact as it was before it was stripped.
@@ -59,12 +59,12 @@ type Artifact struct {
 	// StripTool, unless empty, is the only strip that can handle the images.
 	StripTool string
 
-	// The rest is set where the artifact is measured as it would be trained.
+	// Profiling and Sampling are set if the artifact is to be measured the way that it would be trained.
 	Profiling func(dir string) []string
 	Sampling  *launch.Event
 }
 
-// A Linker links an image again under a layout. It writes to the empty folder dir, and gives the image's path.
+// A Linker links an image again under a layout. It writes to the empty folder dir, and returns the image's path.
 type Linker interface {
 	Link(ctx context.Context, layout relink.Layout, dir string) (string, error)
 }
@@ -78,9 +78,9 @@ type SourceLocator func(name string) (path string, isStandard bool)
 
 // An Image is the executable of an artifact, or one of its own shared libraries.
 type Image struct {
-	// Library is its path in the folder, or empty for the executable.
+	// Library is the image's path in the workload's folder, or empty for the executable.
 	Library string
-	// Name is its file's name when it runs, and Path where the cache holds it.
+	// Name is the image's file name when it runs. Path is where the cache holds it.
 	Name, Path string
 }
 
@@ -104,19 +104,20 @@ func (a *Artifact) Paths() (paths []string) {
 	return paths
 }
 
-// Unstripped gives the artifact as it was while it had symbols.
+// Unstripped returns the artifact as it was before its symbols were removed.
 func (a *Artifact) Unstripped() *Artifact { return cmp.Or(a.WithSymbols, a) }
 
-// Current gives an image as it is now, after any rewriting.
+// Current returns an image as it is now, after any rewriting.
 func (a *Artifact) Current(old Image) Image {
 	images := a.Images()
 	return images[slices.IndexFunc(images, func(im Image) bool { return im.Library == old.Library })]
 }
 
-// Clone gives a copy whose images can be replaced.
+// Clone returns a copy whose images can be replaced.
 func (a *Artifact) Clone() *Artifact {
 	c := *a
-	c.Files, c.Rewrites = maps.Clone(a.Files), slices.Clone(a.Rewrites)
+	c.Files = maps.Clone(a.Files)
+	c.Rewrites = slices.Clone(a.Rewrites)
 	return &c
 }
 
@@ -131,26 +132,27 @@ func (a *Artifact) Replace(im Image, path string) {
 
 // A Rewrite is a command that made one image from another. Each layout repeats it.
 type Rewrite struct {
-	// Library is that of the image, and Input the file that the command read.
+	// Library is the image's [Image.Library]. Input is the file that the command read.
 	Library, Input string
-	// Command outlives the cell's folder, and Original is the same with the files there.
+	// Command still works after the cell's folder is removed. Original is the same command with the folder's files.
 	Command, Original func(in, out string) []string
 	// Shifting, unless nil, gives an option by which the command moves its code by some bytes.
 	Shifting func(bytes uint64) string
 }
 
-// RewritesOf gives those of one image, in order.
+// RewritesOf returns the rewrites of one image, in order.
 func (a *Artifact) RewritesOf(im Image) []Rewrite {
 	return slices.DeleteFunc(slices.Clone(a.Rewrites), func(r Rewrite) bool { return r.Library != im.Library })
 }
 
 // buildSystemFile matches the products that differ between equal builds.
 var buildSystemFile = regexp.MustCompile(
-	`(^|/)(Makefile|libtool|config\.(log|status)|CMakeCache\.txt|\.ninja_\w+|compile_commands\.json)$|\.(cmake|ninja|log|pc)$`,
+	`(^|/)(Makefile|libtool|config\.(log|status)|CMakeCache\.txt|\.ninja_\w+|compile_commands\.json)$|` +
+		`\.(cmake|ninja|log|pc)$`,
 )
 
-// Describe adds up the sizes of the images. Its Image covers all that the build
-// made and the program could read.
+// Describe adds up the sizes of the images. The result's Image is a digest of everything that the build made and that
+// the program could read.
 func (a *Artifact) Describe() (total elfinfo.Info, err error) {
 	parts := []string{fmt.Sprint(a.Sampling)}
 	for _, im := range a.Images() {
@@ -158,7 +160,8 @@ func (a *Artifact) Describe() (total elfinfo.Info, err error) {
 		if err != nil {
 			return total, fmt.Errorf("%s: %w", im.Name, err)
 		}
-		total.TextSize, total.FileSize = total.TextSize+info.TextSize, total.FileSize+info.FileSize
+		total.TextSize += info.TextSize
+		total.FileSize += info.FileSize
 		parts = append(parts, info.Image)
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Files)) {

@@ -10,29 +10,28 @@ import (
 	"github.com/optbench/optbench/internal/secret"
 )
 
-// OwnFlags holds those of a workload's own flags that a flag set overrides, by
-// the file that they were given for. Under "" are those for all files.
+// OwnFlags holds the workload's own flags that a flag set overrides, by the file that they were given for. The key ""
+// holds the flags for all files.
 type OwnFlags map[string][]string
 
-// Contested gives the flags among own that the flag set removes, or sets again after them.
+// Contested returns the flags among own that the flag set removes, or sets again after them.
+// Secrets are hidden in the result, because it is cached.
 func Contested(own, set []string, asShipped bool) []string {
 	kept, contested := Overridden(set, asShipped).Remove(own)
 	for _, flag := range kept {
-		if name := settingOf(
-			flag,
-		); name != "" &&
-			slices.ContainsFunc(set, func(s string) bool { return settingOf(s) == name }) {
+		name := settingOf(flag)
+		setsTheSame := func(other string) bool { return settingOf(other) == name }
+		if name != "" && slices.ContainsFunc(set, setsTheSame) {
 			contested = append(contested, flag)
 		}
 	}
-	// They are cached.
 	for i, flag := range contested {
 		contested[i] = secret.Hide(flag)
 	}
 	return contested
 }
 
-// settingOf gives what a flag sets, whatever it sets that to, or "" if it does not bear on the code.
+// settingOf returns the name of the setting that a flag changes, or "" if the flag does not affect the code.
 func settingOf(flag string) string {
 	name, _, _ := strings.Cut(flag, "=")
 	switch {
@@ -48,7 +47,7 @@ func settingOf(flag string) string {
 	return ""
 }
 
-// Differ reports whether two builds of a workload gave a file other flags, or have other flags at all.
+// Differ reports whether two builds of a workload differ in the flags of a file, or in the union of all flags.
 func (f OwnFlags) Differ(other OwnFlags) bool {
 	for file, flags := range f {
 		if theirs, both := other[file]; both && !slices.Equal(flags, theirs) {

@@ -1,7 +1,7 @@
 //go:build linux
 
-// Package driver says what a way of making a program is given, a [Recipe], and
-// what it gives back, an [Artifact]. The packages below it are those ways.
+// Package driver defines the input of a build, a [Recipe], and its output, an [Artifact]. Each package below it
+// implements a [Driver], which makes the one from the other.
 package driver
 
 import (
@@ -33,7 +33,7 @@ const (
 	Prebuilt
 )
 
-// KindOf gives the kind of a workload.
+// KindOf returns the kind of a workload.
 func KindOf(w *matrix.Workload) Kind {
 	switch {
 	case !w.Build.IsZero():
@@ -49,14 +49,15 @@ type Cell struct {
 	*step.Folder
 	FlagSet   *matrix.FlagSet
 	Toolchain *toolchain.Toolchain
-	// Contested is known once the cell has been built.
+	// Contested holds the workload's own flags that the flag set overrides. It is complete after the build.
 	Contested OwnFlags
 }
 
-// Kind gives that of the cell's workload.
+// Kind returns the kind of the cell's workload.
 func (c *Cell) Kind() Kind { return KindOf(c.Workload) }
 
-// Home is where a project is built, or empty for other kinds. Its path is the same in each phase and run.
+// Home returns the folder in which a project is built, or "" for other kinds of workload. Its path is the same in
+// every phase and every run.
 func (c *Cell) Home() string {
 	if c.Kind() != Project {
 		return ""
@@ -70,15 +71,16 @@ func (c *Cell) DebugPrefixMap() string { return "-fdebug-prefix-map=" + c.Tree.R
 // Program says how to run an artifact of the cell.
 func (c *Cell) Program(a *Artifact) workload.Program {
 	p := workload.Program{
-		Path:      a.Binary,
-		Emulator:  c.Toolchain.Exec,
-		Name:      a.Name,
-		Files:     a.Files,
-		Libraries: a.Libraries,
-		Home:      c.Home(),
-		Profiling: a.Profiling,
+		Variables:      c.Workload.RunVariables(),
+		SetupVariables: c.Workload.SetupVariables(),
+		Path:           a.Binary,
+		Emulator:       c.Toolchain.Exec,
+		Name:           a.Name,
+		Files:          a.Files,
+		Libraries:      a.Libraries,
+		Home:           c.Home(),
+		Profiling:      a.Profiling,
 	}
-	p.Variables, p.SetupVariables = c.Workload.RunVariables(), c.Workload.SetupVariables()
 	if a.Sampling != nil {
 		// The stage's proof has checked that it can be opened.
 		event, _ := a.Sampling.Probe()

@@ -3,7 +3,6 @@
 package driver
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -20,11 +19,11 @@ import (
 
 // An Exporter is a driver whose builds a script can repeat.
 type Exporter interface {
-	// Export is told of the final build first. It names the program, its tools and any settings in the kit.
+	// Export is called first, with the final build. It records the program, its tools and any settings in the kit.
 	Export(ctx context.Context, e *Export, r Recipe, a *Artifact) error
 	// Script defines a shell function of that name, which builds by a recipe in the current folder.
 	Script(ctx context.Context, e *Export, name string, r Recipe) (string, error)
-	// CleanCopy gives a copy of the workload's folder in which nothing has been built, until it is released.
+	// CleanCopy makes a copy of the workload's folder in which nothing has been built. The caller must release it.
 	CleanCopy(ctx context.Context) (dir string, release func(), err error)
 }
 
@@ -36,8 +35,8 @@ type Export struct {
 	Omit Patterns
 }
 
-// ObjectProfiles is the folder, among a kit's profiles, of those that a [Placer] puts beside
-// objects. A project's lie at their paths in its folder, and others by their names.
+// ObjectProfiles is the folder, within a kit's profiles, for the profiles that a [Placer] puts beside objects. For a
+// project they have their paths in the project's folder. Otherwise they have only their base names.
 const ObjectProfiles = "gcda"
 
 // Places reports whether a script must put files of [ObjectProfiles] in place for a recipe.
@@ -46,12 +45,12 @@ func (e *Export) Places(r Recipe) bool {
 	return places && e.Has(filepath.Join(kit.ProfilesDir, ObjectProfiles))
 }
 
-// CC gives the variable for the C compiler.
+// CC returns the variable for the C compiler.
 func (e *Export) CC() string {
 	return e.Tool("cc", e.Cell.Toolchain.Driver, e.Cell.Toolchain.Version, kit.Always)
 }
 
-// CXX gives the variable for the C++ compiler.
+// CXX returns the variable for the C++ compiler.
 func (e *Export) CXX(ctx context.Context, need kit.Need) string {
 	path := e.Cell.Toolchain.CXXDriver
 	if path == "" {
@@ -60,7 +59,7 @@ func (e *Export) CXX(ctx context.Context, need kit.Need) string {
 	return e.Tool("cxx", path, versionOf(ctx, path), need)
 }
 
-// FC gives the variable for the Fortran compiler.
+// FC returns the variable for the Fortran compiler.
 func (e *Export) FC(need kit.Need) string {
 	return e.Tool("fc", e.Cell.Toolchain.FortranDriver, e.Cell.Toolchain.Version, need)
 }
@@ -75,17 +74,19 @@ func versionOf(ctx context.Context, program string) string {
 	return versionNumber.FindString(text)
 }
 
-// Helper gives the variable for any other tool. Its version counts if it is LLVM's, whose
-// profiles and IR are each version's own.
+// Helper returns the script's variable for any other tool. The script checks the version of an LLVM tool, because
+// each version of LLVM has its own formats for profiles and IR.
 func (e *Export) Helper(ctx context.Context, path string, need kit.Need) string {
-	name, version := versionSuffix.ReplaceAllString(filepath.Base(path), ""), ""
+	name := versionSuffix.ReplaceAllString(filepath.Base(path), "")
+	version := ""
 	if strings.HasPrefix(name, "llvm-") || name == "ld.lld" {
 		version = versionOf(ctx, path)
 	}
 	return e.Tool(name, path, version, need)
 }
 
-// Portable respells the words of one of the cell's commands for a script, and takes the files that they name.
+// Portable rewrites the words of one of the cell's commands for a script, and copies the files that they name into
+// the kit.
 func (e *Export) Portable(ctx context.Context, words ...[]string) []string {
 	c := e.Cell
 	portable, _ := e.Omit.Remove(slices.Concat(words...))
@@ -107,7 +108,7 @@ func (e *Export) Portable(ctx context.Context, words ...[]string) []string {
 	return portable
 }
 
-// take adds a file or folder of the cell's own to the profiles, if it is there.
+// take copies a file or folder from the cell's output folder to the kit's profiles, if it exists.
 func (e *Export) take(name string) {
 	from := e.Cell.Path(filepath.Join(e.Cell.Out, name))
 	if exists(from) {
@@ -118,8 +119,8 @@ func (e *Export) take(name string) {
 // searchOption matches the start of a word that is a path which the compiler reads.
 var searchOption = regexp.MustCompile(`^(|-I|-L|-isystem|-iquote|-idirafter|-include|@)$`)
 
-// Rooted gives a recipe whose flags lead into the script's folder where the user's led into the
-// workload's. Those that would then make other code stay, and are listed in the kit.
+// Rooted returns a recipe in which paths into the workload's folder lead into the script's folder instead. A flag
+// whose change would alter the code stays as it is, and is listed in the kit.
 func (e *Export) Rooted(r Recipe) Recipe {
 	dir := e.Cell.Workload.Dir
 	if dir == "" {
@@ -130,12 +131,14 @@ func (e *Export) Rooted(r Recipe) Recipe {
 		*flags = slices.Clone(*flags)
 		for i, flag := range *flags {
 			option, rest, found := strings.Cut(flag, dir)
-			if !found || cmp.Or(rest, "/")[0] != '/' || strings.Contains(flag, e.Cell.Tree.Root) {
+			namesDir := found && (rest == "" || rest[0] == '/')
+			if !namesDir || strings.Contains(flag, e.Cell.Tree.Root) {
 				continue
 			}
-			// A profile knows a header's static functions by its path.
+			// A profile identifies a header's static functions by the header's path.
 			if searchOption.MatchString(option) && !r.RelativePaths {
-				(*flags)[i], moved = option+kit.Root+rest, true
+				(*flags)[i] = option + kit.Root + rest
+				moved = true
 			} else if !slices.Contains(e.Outside, flag) {
 				e.Outside = append(e.Outside, flag)
 			}
@@ -147,7 +150,7 @@ func (e *Export) Rooted(r Recipe) Recipe {
 	return r
 }
 
-// Redirected gives a user's command or variable, with the script's folder in place of the workload's.
+// Redirected returns a user's command or variable, with the script's folder in place of the workload's.
 func (e *Export) Redirected(text string) string {
 	return workload.Redirect(e.Cell.Workload.Dir, kit.Root).Text(text)
 }
@@ -169,16 +172,21 @@ func (c *Cell) CopyTree(ctx context.Context) (dir string, release func(), err er
 		return "", nil, err
 	}
 	dir, err = c.Tree.CopyBeneath(ctx, root)
-	// The workspace goes in the end anyway.
+	// The error is ignored, because the whole workspace is removed at the end of the run.
 	return dir, func() { _ = cache.RemoveAll(root) }, err
 }
 
 // Variable spells one of a flag set's NAME=value as a word of the script. A secret is left for the user to set.
 func (e *Export) Variable(setting string) string {
 	name, value, _ := strings.Cut(setting, "=")
-	// One that came from the environment is replaced when the word is quoted.
+	// A secret that came from the environment is replaced later, when the word is quoted.
 	if secret.Among([]string{setting}) != nil && secret.Hide(value) == value {
 		return name + "=" + kit.Var("{"+name+":?}")
 	}
 	return e.Redirected(setting)
+}
+
+// FlagsFile returns the path in a kit of the file that holds the flags of the script's build function of that name.
+func FlagsFile(function string) string {
+	return filepath.Join(kit.SupportDir, strings.Replace(function, "build", "flags", 1)+".sh")
 }

@@ -3,8 +3,6 @@
 package driver
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,7 +25,7 @@ func (p Patterns) Occur(flags []string) bool { return slices.ContainsFunc(flags,
 // PassingOn matches the options whose next word is meant for another tool.
 var PassingOn = Patterns{"-X*", "-mllvm"}
 
-// Remove separates the flags that match, but for those that are passed on.
+// Remove separates the flags that match from the rest. A flag that is passed on to another tool is always kept.
 func (p Patterns) Remove(flags []string) (kept, removed []string) {
 	for i, flag := range flags {
 		if p.matches(flag) && (i == 0 || !PassingOn.matches(flags[i-1])) {
@@ -39,14 +37,15 @@ func (p Patterns) Remove(flags []string) (kept, removed []string) {
 	return kept, removed
 }
 
-// stageFlags are those of LTO, profiles and coverage. The last line is icx's, whose -fast includes LTO.
+// stageFlags are the flags for LTO, profiles and coverage. The last line holds icx's flags, whose -fast includes LTO.
 var stageFlags = strings.Fields(`-flto* -fno-lto -fno-fat-lto-objects -fwhole-program-vtables
 	-fprofile-use* -fprofile-generate* -fprofile-instr-* -fprofile-sample-use* -fauto-profile* -fcs-profile-generate*
 	--coverage -fprofile-arcs -ftest-coverage -fbranch-probabilities -fcoverage-mapping
 	-ipo -no-ipo -fast`)
 
-// Overridden matches the workload's own flags that a flag set decides.
-// Appending -O2 would leave its -flto on, and the baseline secretly LTO.
+// Overridden returns patterns for the workload's own flags that a flag set overrides. They must be removed: if -O2
+// were only appended, the workload's -flto would stay on, and the baseline would be an LTO build. If asShipped is
+// true, the workload keeps its stages.
 func Overridden(set []string, asShipped bool) (own Patterns) {
 	if HasPrefix(set, "-O") {
 		own = append(own, "-O*")
@@ -82,8 +81,8 @@ func languageOfStandard(standard string) matrix.Language {
 	return matrix.C
 }
 
-// Dialect gives the language whose flags a source gets from the driver of a language. That is C for
-// assembly, and C++ for all that a C++ driver compiles but Fortran.
+// Dialect returns the language whose flags a source gets when the driver of a language compiles it. Assembly gets C's
+// flags. A C++ driver uses C++'s flags for every source except Fortran.
 func Dialect(source, driver matrix.Language) matrix.Language {
 	switch {
 	case source == matrix.Fortran, source == matrix.CXX:
@@ -94,7 +93,7 @@ func Dialect(source, driver matrix.Language) matrix.Language {
 	return matrix.C
 }
 
-// OptionValues gives the values of options, whether glued to them or not.
+// OptionValues returns the values of some options. A value may be attached to its option, or be the next word.
 func OptionValues(args []string, options ...string) (values []string) {
 	for i, arg := range args {
 		for _, option := range options {
@@ -110,22 +109,3 @@ func OptionValues(args []string, options ...string) (values []string) {
 
 // StrippingFlags leave symbols or debug information out of a link.
 var StrippingFlags = []string{"-s", "-Wl,-s", "-Wl,--strip-all", "-Wl,-S", "-Wl,--strip-debug"}
-
-// Within makes a path that was given in dir absolute.
-func Within(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-// FilesEnding lists the files in dir whose names have a suffix.
-func FilesEnding(dir, suffix string) (files []string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), suffix) {
-			files = append(files, filepath.Join(dir, entry.Name()))
-		}
-	}
-	return files
-}

@@ -15,16 +15,16 @@ type Object struct {
 	Remarks []Remark
 }
 
-// Traits is what stages need to know of an object. It survives JSON.
+// Traits is what stages need to know of an object. It is cached as JSON.
 type Traits struct {
 	Use ProfileUse
-	// IR says that it holds the compiler's IR, for LTO.
+	// IR says that the object holds the compiler's IR, for LTO.
 	IR bool
 	// NoLTO says that its project keeps it out of LTO on purpose.
 	NoLTO bool `json:",omitempty"`
 	// ReordersMath says that icx was free to reorder its floating-point arithmetic.
 	ReordersMath bool `json:",omitempty"`
-	// Hidden counts the symbols that it hides.
+	// Hidden counts the symbols that the object hides.
 	Hidden int
 }
 

@@ -11,16 +11,18 @@ import (
 
 // A Recipe says how to compile and link a workload's sources.
 type Recipe struct {
-	// Project holds the workload's own flags, which come first so that they lose.
+	// Project and the fields beside it hold the workload's own flags. They come first, so the flag set overrides
+	// them.
 	Project, ProjectCXX, ProjectFortran, Libs []string
 	// Plain holds the flag set's flags, without anything of its stages.
 	Plain []string
-	// Flags go to both steps.
+	// Flags go to both compiling and linking. Compile and Link go to one step each.
 	Flags, Compile, Link []string
 	Linker               toolchain.Linker
 	// Pad holds any object of padding, which comes first in each link.
 	Pad []string
-	// Runtime holds the words of Link that bring in an object of ours, which is compiled for the cell's machine.
+	// Runtime holds the words of Link that add optbench's own runtime object, which is compiled for the cell's
+	// target.
 	Runtime []string
 	// Profile, unless nil, is used in compiling.
 	Profile Profile
@@ -28,14 +30,14 @@ type Recipe struct {
 	Annotated bool
 	// KeepSymbols stops a project from stripping its program.
 	KeepSymbols bool
-	// RelativePaths keeps the place of a project's folder out of what its compiler is told. Compilers
-	// name static functions after their file's path, so a profile would otherwise fit only in that place.
+	// RelativePaths returns the compiler only relative paths into a project's folder. Compilers name static functions
+	// after their file's path, so a profile would otherwise fit only a build in the same folder.
 	RelativePaths bool
 	// ObjectsOnly lets a driver leave out the link.
 	ObjectsOnly bool
 }
 
-// Own gives the workload's own flags for the sources of a language.
+// Own returns the workload's own flags for the sources of a language.
 func (r Recipe) Own(language matrix.Language) []string {
 	switch language {
 	case matrix.CXX:
@@ -47,7 +49,7 @@ func (r Recipe) Own(language matrix.Language) []string {
 	}
 }
 
-// AllOwn gives the workload's own flags for the sources of any language.
+// AllOwn returns the workload's own flags for the sources of any language.
 func (r Recipe) AllOwn() []string { return slices.Concat(r.Project, r.ProjectCXX, r.ProjectFortran) }
 
 // With returns a copy that has further flags for both steps.
@@ -58,7 +60,8 @@ func (r Recipe) With(flags ...string) Recipe {
 
 // A Profile is fed to the compiler, which says how much of it fitted.
 type Profile interface {
-	// Options make the compiler use the profile for an object, and Reporting makes it say how that went.
+	// Options returns the flags that make the compiler use the profile for an object. Reporting returns the flags
+	// that make it report how well the profile fitted.
 	Options(c *Cell, o Object) []string
 	Reporting(c *Cell, o Object) []string
 	// File is the part of the profile that the object depends on.
@@ -72,7 +75,7 @@ type ProfileUse struct {
 	Functions, Matched int
 	// Stale functions are in the profile with another control flow.
 	Stale int
-	// AfterInlining counts those that a second, context-sensitive profile fitted.
+	// AfterInlining counts the functions that a second, context-sensitive profile fitted.
 	AfterInlining int
 }
 

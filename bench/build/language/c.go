@@ -17,10 +17,10 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// cFamilies are those that `doctor` reports on even when they are missing.
+// cFamilies are the families that `doctor` reports on even when they are not installed.
 var cFamilies = []toolchain.Family{toolchain.GCC, toolchain.Clang}
 
-// c stands for all that gcc and clang compile.
+// c is the language of everything that gcc and clang compile, which includes C++ and Fortran.
 var c = &Language{
 	Families: cFamilies,
 	Driver:   driverOfC,
@@ -54,15 +54,17 @@ func recipeOfC(c *driver.Cell, flags []string) driver.Recipe {
 		}
 		return kept
 	}
-	theirs := w.OwnFlags()
-	c.Contested = driver.OwnFlags{"": driver.Contested(theirs, flags, c.FlagSet.Project)}
-	r.Project, r.ProjectCXX, r.ProjectFortran, r.Libs = own(w.CFlags), own(w.CXXFlags), own(w.FFlags), own(w.Libs)
+	c.Contested = driver.OwnFlags{"": driver.Contested(w.OwnFlags(), flags, c.FlagSet.Project)}
+	r.Project = own(w.CFlags)
+	r.ProjectCXX = own(w.CXXFlags)
+	r.ProjectFortran = own(w.FFlags)
+	r.Libs = own(w.Libs)
 	if len(dropped) > 0 {
 		c.Ledger.Note("the flag set replaces the workload's own " + cmdline.Join(slices.Compact(dropped)))
 	}
 	all := slices.Concat(r.AllOwn(), r.Flags, r.Libs)
 	if c.Toolchain.Family == toolchain.Clang {
-		// Both steps get the same flags, and -Werror must not mind.
+		// Compiling and linking get the same flags, and the unused ones must not fail a build that has -Werror.
 		r.Flags = slices.Concat(flags, []string{"-Qunused-arguments"})
 		r.Plain = r.Flags
 		if c.Toolchain.Linker != "" && !driver.HasPrefix(all, "-fuse-ld=", "--ld-path=") {

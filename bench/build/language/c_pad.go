@@ -27,22 +27,20 @@ const padSource = `.section ` + profiles.PadSection + `,"ax"
 
 var targetFlag = regexp.MustCompile(`^(-m(32|x32|64)$|-mabi=|-mfloat-abi=|--target=)`)
 
-// assemblePad gives the object that shifts a cell's code by some bytes.
+// assemblePad returns the object that shifts a cell's code by some bytes.
 func assemblePad(ctx context.Context, c *driver.Cell, shift uint64) ([]string, error) {
-	// All objects of a link must agree on these.
-	target := slices.DeleteFunc(
-		slices.Concat(c.Workload.CFlags, c.FlagSet.Flags),
-		func(flag string) bool { return !targetFlag.MatchString(flag) },
-	)
-	// Constants come before the code in some linkers, and must not move it within its cache line.
-	const lineSize = 64
-	text := fmt.Sprintf(padSource, shift, shift/8/lineSize*lineSize)
-	object, err := cc.CompileText(
-		ctx,
-		c,
-		slices.Concat(c.Toolchain.Flags, target),
-		fmt.Sprintf("pad-%d.s", shift),
-		text,
-	)
+	flags := slices.Clone(c.Toolchain.Flags)
+	for _, flag := range slices.Concat(c.Workload.CFlags, c.FlagSet.Flags) {
+		// All the objects of a link must be for the same target.
+		if targetFlag.MatchString(flag) {
+			flags = append(flags, flag)
+		}
+	}
+	// Constants move an eighth as far as code does. Some linkers put them before the code, so they
+	// move by whole cache lines, which leaves the code's offset within its line as it is.
+	const lineSize, constantsShare = 64, 8
+	constantsShift := shift / constantsShare / lineSize * lineSize
+	text := fmt.Sprintf(padSource, shift, constantsShift)
+	object, err := cc.CompileText(ctx, c, flags, fmt.Sprintf("pad-%d.s", shift), text)
 	return []string{object}, err
 }

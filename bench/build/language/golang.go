@@ -55,7 +55,7 @@ var goLanguage = &Language{
 // exampleBuild is only planned. It is valid shell.
 var exampleBuild, _ = cmdline.Parse("go build -o app")
 
-// nativeGoMoves holds those for each architecture. Under v3 the compiler would also fuse
+// nativeGoMoves holds the [Search.Native] moves of each architecture. Under v3 the compiler would also fuse
 // multiplications with additions, which rounds differently, unless fmahash forbids it.
 var nativeGoMoves = map[string][]string{
 	"amd64": {"GOAMD64=v3 -gcflags=all=-d=fmahash=qn", "GOAMD64=v2"},

@@ -12,6 +12,7 @@ import (
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/driver/prebuilt"
+	"github.com/optbench/optbench/bench/build/driver/project"
 	"github.com/optbench/optbench/bench/build/stage"
 	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/host"
@@ -34,16 +35,16 @@ type Language struct {
 	// Identify fills in a toolchain whose Driver is a program that is neither gcc nor clang.
 	// It reports false, and changes nothing, if that is not a compiler of this language.
 	Identify func(ctx context.Context, t *toolchain.Toolchain) (bool, error)
-	// Respell, unless nil, gives each of a flag set's options one spelling, as one word.
+	// Respell, unless nil, rewrites each of a flag set's options as one word, in one standard spelling.
 	Respell func(flags []string) []string
-	// Driver gives the way to make a cell that has sources or a build command. The cell
-	// can be exported if that is also a [driver.Exporter].
+	// Driver returns the driver of a cell that has sources or a build command. The cell can be exported if its driver
+	// is also a [driver.Exporter].
 	Driver func(c *driver.Cell) (driver.Driver, error)
-	// Recipe gives what a cell is built by before its stages add to it. If it is nil, that is just the flags.
+	// Recipe returns a cell's recipe before its stages add to it. If Recipe is nil, the recipe holds just the flags.
 	Recipe func(c *driver.Cell, flags []string) driver.Recipe
 	Stages *stage.Dialect
-	// Pad gives the [driver.Recipe.Pad] that shifts a cell's code by some bytes. It serves the layouts of an
-	// artifact whose links cannot be replayed. If it is nil, such an artifact has no layouts.
+	// Pad returns the [driver.Recipe.Pad] that shifts a cell's code by some bytes. It is used for the layouts of an
+	// artifact whose links cannot be replayed. If Pad is nil, such an artifact has no layouts.
 	Pad func(ctx context.Context, c *driver.Cell, shift uint64) ([]string, error)
 	// Search is nil for gcc and clang, which `tune` asks for their options.
 	Search *Search
@@ -64,7 +65,7 @@ type Search struct {
 	Moves []string
 	// Native, ABI and Hardening list the moves that are tried only if the user allows that risk.
 	Native, ABI, Hardening []string
-	// OptionOf, unless nil, gives what a flag sets, where that is not all that comes before its "=".
+	// OptionOf, unless nil, returns the name of what a flag sets. By default that is the text before the flag's "=".
 	OptionOf func(flag string) string
 	// ProfileFitsAll says that a profile from a build without the moves fits one with them.
 	ProfileFitsAll bool
@@ -80,7 +81,7 @@ type Plan struct {
 
 // A Doctor is what `doctor` needs to report on a language.
 type Doctor struct {
-	// Compilers names those to report on.
+	// Compilers names the compilers to report on.
 	Compilers func() []string
 	// Tools, unless nil, names the tools that go with a compiler, and reports those that are missing.
 	Tools func(ctx context.Context, t *toolchain.Toolchain) (tools []string, problems []host.Finding)
@@ -103,16 +104,18 @@ func Find(ctx context.Context, compiler *matrix.Compiler) (*toolchain.Toolchain,
 			continue
 		}
 		t := &toolchain.Toolchain{Compiler: compiler, Driver: path}
-		if ok, err := l.Identify(ctx, t); err != nil {
+		identified, err := l.Identify(ctx, t)
+		if err != nil {
 			return nil, err
-		} else if ok {
+		}
+		if identified {
 			return t, nil
 		}
 	}
 	return unknownToolchain(compiler, path, errOfC), nil
 }
 
-// Of gives the language of a toolchain that [Find] has identified.
+// Of returns the language of a toolchain that [Find] has identified.
 func Of(t *toolchain.Toolchain) *Language {
 	for _, l := range append(All(), unknown) {
 		if slices.Contains(l.Families, t.Family) {
@@ -130,7 +133,7 @@ func (l *Language) Respelled(flags []string) []string {
 	return l.Respell(flags)
 }
 
-// Begin gives a cell's driver, and its recipe before any stage has added to that.
+// Begin returns a cell's driver, and its recipe before any stage has added to that.
 func (l *Language) Begin(c *driver.Cell, flags []string) (driver.Driver, driver.Recipe, error) {
 	r := driver.Recipe{Flags: flags, Plain: flags}
 	if l.Recipe != nil {
@@ -140,7 +143,14 @@ func (l *Language) Begin(c *driver.Cell, flags []string) (driver.Driver, driver.
 		return prebuilt.New(c), r, nil
 	}
 	d, err := l.Driver(c)
-	return d, r, err
+	if err != nil {
+		return nil, r, err
+	}
+	if _, isUnwrapped := d.(*project.Unwrapped); isUnwrapped {
+		// This build chooses its own compiler, and may use PATH to do so.
+		return d, r, nil
+	}
+	return d, r, checkPath(c)
 }
 
 // IsStageFlag reports whether a flag asks for a stage in any language.

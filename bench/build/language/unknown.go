@@ -24,7 +24,7 @@ var unknown = &Language{
 	Search:   new(Search),
 }
 
-// unknownToolchain gives that of a program which failed to be identified, for the given reason.
+// unknownToolchain returns the toolchain of a program that could not be identified, for the given reason.
 func unknownToolchain(compiler *matrix.Compiler, path string, why error) *toolchain.Toolchain {
 	t := &toolchain.Toolchain{Compiler: compiler, Driver: path, Family: unknownFamily, Unidentified: why}
 	t.Version = "compiler"
@@ -51,7 +51,7 @@ func flagsOf(c *driver.Cell) []string {
 	return slices.Concat(c.Toolchain.Flags, c.FlagSet.Flags, c.Workload.OwnFlags())
 }
 
-// projectOfC gives the driver of a project in a matrix whose compiler is gcc or clang.
+// projectOfC returns the driver of a project in a matrix whose compiler is gcc or clang.
 //
 // A matrix that has variables and one compiler may leave the choice of compiler to them, or
 // to the build. A cell that has no flag or stage to apply can then do without the wrapper.
@@ -60,7 +60,8 @@ func projectOfC(c *driver.Cell) (driver.Driver, error) {
 	hasVariables := func(set *matrix.FlagSet) bool { return len(set.Variables) > 0 }
 	isByVariable := m != nil && len(m.Compilers) == 1 && slices.ContainsFunc(m.FlagSets, hasVariables)
 	mayBypass := isByVariable && len(flagsOf(c)) == 0 && len(c.FlagSet.Stages) == 0
-	switch other := project.OtherCompiler(c); {
+	other := project.OtherCompiler(c)
+	switch {
 	case other == "":
 		d := project.New(c)
 		d.MayBypass = mayBypass

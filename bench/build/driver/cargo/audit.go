@@ -45,17 +45,15 @@ func (s *standIn) Account(_ map[string]time.Time, found *step.Discovery[project.
 	record := relink.Record{Obstacle: "rustc does not link it through cc, gcc or clang"}
 	if l := program.link; l != nil {
 		facts.LinkPlan += secret.Hide(l.Plan)
-		facts.LinkTime, record = l.time, l.Record
-	}
-	if loaded, _ := elfinfo.LoadedDigest(binary); record.Obstacle == "" && loaded != record.Loaded {
-		record = relink.Record{Obstacle: "the build changes it after linking it"}
+		facts.LinkTime = l.time
+		record = l.RecordFor(binary)
 	}
 	facts.Records = map[string]relink.Record{"": record}
 	maps.Copy(found.Products, s.keeper.Files(record))
 	return nil
 }
 
-// programAt gives the crate whose code is in a file, or nil.
+// programAt returns the crate whose code is in a file, or nil.
 // It goes by content, since cargo copies and renames programs.
 func (s *standIn) programAt(path string) *crate {
 	code := elfinfo.CodeDigest(path)
@@ -69,7 +67,8 @@ func (s *standIn) programAt(path string) *crate {
 
 // cratesOf lists a program's own crate, and then all that are linked into it.
 func (s *standIn) cratesOf(program *crate) ([]*crate, error) {
-	crates, seen := []*crate{program}, map[string]bool{}
+	crates := []*crate{program}
+	seen := map[string]bool{}
 	for next := 0; next < len(crates); next++ {
 		for _, output := range crates[next].dependencies() {
 			dependency := s.crates[output]
@@ -92,10 +91,8 @@ func (s *standIn) describeCrates(program *crate, crates []*crate, facts *project
 	var unoptimised []string
 	for _, made := range crates {
 		source := strings.TrimPrefix(made.source(), s.cell.Home()+"/")
-		facts.Objects = append(
-			facts.Objects,
-			project.Object{Source: source, Name: made.name(), Traits: driver.Traits{Use: made.use}},
-		)
+		object := project.Object{Source: source, Name: made.name(), Traits: driver.Traits{Use: made.use}}
+		facts.Objects = append(facts.Objects, object)
 		facts.Remarks = append(facts.Remarks, made.remarks...)
 		facts.Replaced = append(facts.Replaced, made.replaced...)
 		facts.Contested[source] = s.edits.contested(made.unit)
@@ -119,10 +116,8 @@ func (s *standIn) describeCrates(program *crate, crates []*crate, facts *project
 		return errors.New("the project's release profile has opt-level 0, so its libraries cannot be told from those " +
 			"of its build scripts; set a level for it, as with CARGO_PROFILE_RELEASE_OPT_LEVEL=1")
 	default:
-		facts.Notes = append(
-			facts.Notes,
-			"left at the project's own opt-level 0, without the flag set: "+cmdline.Join(unoptimised),
-		)
+		note := "left at the project's own opt-level 0, without the flag set: " + cmdline.Join(unoptimised)
+		facts.Notes = append(facts.Notes, note)
 	}
 	return nil
 }
@@ -131,11 +126,12 @@ func (s *standIn) describeCrates(program *crate, crates []*crate, facts *project
 type LinkPlan struct {
 	// LTO is the flag that decided that, such as [FatLTO], or is empty.
 	LTO string
-	// Seen says that the call of the linker is known, and HasCore that it was given the library core, as compiled beforehand.
+	// Seen says that the call of the linker was recorded. HasCore says that the linker was given the precompiled
+	// library core, which LTO would have absorbed.
 	Seen, HasCore bool
 }
 
-// ReadLinkPlan reads that of an artifact which this driver made.
+// ReadLinkPlan reads the link plan of an artifact that this driver made.
 func ReadLinkPlan(a *driver.Artifact) LinkPlan {
 	lto, plan, _ := strings.Cut(a.LinkPlan, "\n")
 	return LinkPlan{LTO: lto, Seen: plan != "", HasCore: strings.Contains(plan, "/libcore-")}

@@ -36,8 +36,11 @@ func New(c *driver.Cell) (driver.Driver, error) {
 			"rustc builds only projects, as in {build: cargo build --release, binary: target/release/app}",
 		)
 	}
-	if len(w.CFlags)+len(w.CXXFlags)+len(w.Libs) > 0 {
-		return nil, errors.New("rustc takes no cflags, cxxflags or libs; put its flags in the flag sets")
+	if len(w.OwnFlags()) > 0 {
+		return nil, errors.New("rustc takes no cflags, cxxflags, fflags or libs; put its flags in the flag sets")
+	}
+	if err := checkVariables(c.FlagSet); err != nil {
+		return nil, err
 	}
 	d := &Driver{cell: c}
 	d.Runner = project.NewRunner(c, d)
@@ -68,13 +71,14 @@ func (d *Driver) Compiler(r driver.Recipe) []string {
 	return words
 }
 
-// settingVariable matches the variables that bear on the code. cargo puts most of their names together as it runs.
+// settingVariable matches the variables that affect the code. cargo composes most of their names as it runs, so a
+// search of its files would not find them.
 var settingVariable = regexp.MustCompile(
 	`^(RUSTFLAGS|RUSTC_BOOTSTRAP|CARGO_(ENCODED_RUSTFLAGS|INCREMENTAL|BUILD_(RUSTFLAGS|TARGET|INCREMENTAL)|` +
 		`(PROFILE|UNSTABLE|RESOLVER)_\w+|TARGET_\w+_(RUSTFLAGS|LINKER)))=`,
 )
 
-// settingsIn gives those of an environment's variables that bear on the code, in order.
+// settingsIn returns the variables of an environment that affect the code, sorted.
 func settingsIn(env []string) []string {
 	return slices.DeleteFunc(slices.Sorted(slices.Values(env)), func(setting string) bool {
 		return !settingVariable.MatchString(setting)
@@ -112,9 +116,9 @@ func (d *Driver) IsStale(path string, isDir bool) bool {
 // profileName matches the name of a profile of cargo's in a command, a manifest or a configuration.
 var profileName = regexp.MustCompile(`(?:--profile[= ]+['"]?|\bprofile\.)([\w-]+)`)
 
-// profiles lists those of cargo's that the build might use.
+// profiles lists the cargo profiles that the build might use.
 func (d *Driver) profiles() []string {
-	// All others inherit from these two.
+	// All other profiles inherit from these two.
 	names := []string{"dev", "release"}
 	for _, m := range profileName.FindAllStringSubmatch(d.cell.Workload.Build.String()+"\n"+d.ownSettings(), -1) {
 		names = append(names, m[1])
@@ -123,7 +127,7 @@ func (d *Driver) profiles() []string {
 	return slices.Compact(names)
 }
 
-// variables gives those that a build needs for some edits, apart from the ones that name tools.
+// variables returns the environment variables that carry out some edits.
 func (d *Driver) variables(e edits) []string {
 	// A wrapper such as sccache could give back a crate that was compiled with other flags.
 	// RUSTC_WORKSPACE_WRAPPER is left alone: even an empty one changes the names of all symbols.
@@ -139,7 +143,7 @@ func (d *Driver) variables(e edits) []string {
 // sharedFolderVariables would send a build's products out of its folder, to where other builds find them.
 var sharedFolderVariables = []string{"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"}
 
-// remapping gives the flag by which a program that is built in dir names the user's folder instead.
+// remapping returns the flag that makes a program which is built in dir name the user's folder instead.
 func (d *Driver) remapping(dir string) string {
 	w := d.cell.Workload
 	return "--remap-path-prefix=" + dir + "=" + w.Revision.Original(w.Dir)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/optbench/optbench/matrix"
 )
 
 func TestEachOptionGetsOneSpelling(t *testing.T) {
@@ -62,5 +64,35 @@ func TestProgramsAreGuessedFromManifests(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestAVariableThatWouldNotTakeEffectIsRefused(t *testing.T) {
+	for _, c := range []struct {
+		setting            string
+		isProject, refused bool
+	}{
+		{setting: "RUSTUP_TOOLCHAIN=nightly", isProject: true, refused: true},
+		{setting: "RUSTC=/opt/rust/bin/rustc", isProject: true, refused: true},
+		{setting: "RUSTC_WRAPPER=", isProject: true},
+		{setting: "CARGO_PROFILE_RELEASE_LTO=fat", refused: true},
+		{setting: "CARGO_PROFILE_RELEASE_LTO=fat", isProject: true},
+		{setting: "CARGO_PROFILE_RELEASE_LTO=off"},
+		{setting: "CARGO_PROFILE_RELEASE_PANIC=abort"},
+		{setting: "RUSTFLAGS=-C profile-use=a.profdata", refused: true},
+		{setting: "RUSTFLAGS=-Ctarget-cpu=native"},
+	} {
+		err := checkVariables(&matrix.FlagSet{Project: c.isProject, Variables: matrix.Variables{c.setting}})
+		if (err != nil) != c.refused {
+			t.Errorf("%+v: got the error %v", c, err)
+		}
+	}
+}
+
+func TestTargetFeaturesAreNotReportedAsReplaced(t *testing.T) {
+	e := edits{added: []string{"-Ctarget-feature=+fma", "-Copt-level=2"}}
+	_, replaced := e.apply(unit{args: []string{"main.rs", "-Copt-level=3", "-Ctarget-feature=+avx2"}})
+	if want := []string{"-Copt-level=3"}; !slices.Equal(replaced, want) {
+		t.Errorf("got %q, want %q", replaced, want)
 	}
 }

@@ -31,7 +31,9 @@ func (d *Driver) Export(ctx context.Context, e *driver.Export, r driver.Recipe, 
 	if err != nil {
 		return err
 	}
-	e.Program, e.Home, e.Landmark = c.Workload.Binary, c.Home(), manifestName
+	e.Program = c.Workload.Binary
+	e.Home = c.Home()
+	e.Landmark = manifestName
 	if !c.IsFile(manifestName) {
 		e.Landmark = a.Objects[0].Source
 	}
@@ -47,14 +49,14 @@ func (d *Driver) Export(ctx context.Context, e *driver.Export, r driver.Recipe, 
 func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r driver.Recipe) (string, error) {
 	edits := editsOf(d.cell, r)
 	added := e.Portable(ctx, edits.added)
-	file := filepath.Join(kit.SupportDir, strings.Replace(name, "build", "flags", 1)+".sh")
+	file := driver.FlagsFile(name)
 	e.Write(file, "# How rustc, beside this file, changes cargo's calls of the compiler.\n"+
 		fmt.Sprintf("added=(%s)\n", kit.Command(append(slices.Clip(added), d.remapping(kit.Root))...))+
 		fmt.Sprintf("dropped=(%s)\n", kit.Command(edits.dropped...))+
 		fmt.Sprintf("keeps_symbols=%t\n", edits.keepsSymbols))
 	words := []string{"build_with_cargo", file, e.Redirected(d.cell.Workload.Build.Script())}
 	for _, setting := range slices.Concat(d.measuredSettings(), d.variables(edits)) {
-		words = append(words, e.Redirected(setting))
+		words = append(words, e.Variable(setting))
 	}
 	return kit.Function(
 		name,
@@ -66,7 +68,8 @@ func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r dr
 	), nil
 }
 
-// measuredSettings gives the variables that bore on the measured build: our own, and then the flag set's.
+// measuredSettings returns the variables that affected the measured build: first the environment's, then the flag
+// set's.
 func (d *Driver) measuredSettings() []string {
 	return slices.Concat(settingsIn(os.Environ()), d.cell.Workload.Variables.ForTools())
 }

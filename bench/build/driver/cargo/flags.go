@@ -52,7 +52,7 @@ func Respell(flags []string) (words []string) {
 	return words
 }
 
-// settingOf gives a code generation option without its value, or "" for any other word.
+// settingOf returns a code generation option without its value, or "" for any other word.
 func settingOf(word string) string {
 	if !strings.HasPrefix(word, "-C") {
 		return ""
@@ -61,7 +61,7 @@ func settingOf(word string) string {
 	return name
 }
 
-// lastOf gives the word that decides a code generation option, such as -Clto, or "".
+// lastOf returns the last word that sets a code generation option, such as -Clto, or "" if there is none.
 func lastOf(words []string, setting string) string {
 	for _, word := range slices.Backward(words) {
 		if settingOf(word) == setting {
@@ -71,11 +71,11 @@ func lastOf(words []string, setting string) string {
 	return ""
 }
 
-// The edits are what a recipe changes in cargo's calls of rustc. The script of an export makes the same ones.
+// edits holds what a recipe changes in cargo's calls of rustc. An exported script makes the same changes.
 type edits struct {
 	// lto, unless empty, is the value for the lto key of cargo's profiles.
 	lto string
-	// dropped matches the project's own flags that go, from every call.
+	// dropped matches the project's own flags that are removed from every call.
 	dropped driver.Patterns
 	// keepsSymbols makes the linker strip no more than debug information.
 	keepsSymbols bool
@@ -117,7 +117,7 @@ func editsOf(c *driver.Cell, r driver.Recipe) edits {
 	return e
 }
 
-// apply gives the arguments of a call as edited, and those of the project's own flags that no longer hold.
+// apply returns the edited arguments of a call, and the project's own flags that the edits remove or override.
 func (e edits) apply(u unit) (args, replaced []string) {
 	args, replaced = e.dropped.Remove(u.args)
 	for i, arg := range args {
@@ -129,25 +129,35 @@ func (e edits) apply(u unit) (args, replaced []string) {
 		return args, replaced
 	}
 	for _, arg := range args {
-		if ours := lastOf(e.added, settingOf(arg)); isOverridable(arg) && ours != "" && ours != arg {
+		ours := e.overriding(arg)
+		// rustc joins all lists of target features, so the project's features still apply.
+		if ours != "" && ours != arg && settingOf(arg) != "-Ctarget-feature" {
 			replaced = append(replaced, arg)
 		}
 	}
 	return append(args, e.added...), replaced
 }
 
-// contested gives those of the project's own flags in a call that the flag set decides, to whatever value.
+// contested returns the project's own flags in a call that the flag set removes or sets again, even to the same value.
 func (e edits) contested(u unit) (flags []string) {
 	for _, arg := range u.args {
-		if e.dropped.Occur([]string{arg}) || isOverridable(arg) && lastOf(e.added, settingOf(arg)) != "" {
+		if e.dropped.Occur([]string{arg}) || e.overriding(arg) != "" {
 			flags = append(flags, secret.Hide(arg))
 		}
 	}
 	return flags
 }
 
-// isOverridable reports whether a flag bears on the code, and gives way to a later one of its name. Lists only grow.
-func isOverridable(flag string) bool {
-	others := []string{"", "-Clink-arg", "-Clink-args", "-Cllvm-args", "-Cpasses", "-Cremark", "-Cstrip", "-Cdebuginfo"}
-	return !slices.Contains(others, settingOf(flag))
+// uncontestedSettings are the options whose values add up, and the options that do not change the code.
+var uncontestedSettings = []string{
+	"-Clink-arg", "-Clink-args", "-Cllvm-args", "-Cpasses", "-Cremark", "-Cstrip", "-Cdebuginfo",
+}
+
+// overriding returns the added flag that takes precedence over one of the project's own, or "" if there is none.
+func (e edits) overriding(flag string) string {
+	setting := settingOf(flag)
+	if setting == "" || slices.Contains(uncontestedSettings, setting) {
+		return ""
+	}
+	return lastOf(e.added, setting)
 }

@@ -4,13 +4,13 @@ package cargo
 
 import (
 	"context"
-	"errors"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/optbench/optbench/bench/build/driver/project"
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/driver/cc"
@@ -38,9 +38,7 @@ func withLinkerByName(args []string) []string {
 	}
 	name := filepath.Base(linker)
 	path, _ := exec.LookPath(name)
-	found, errFound := os.Stat(path)
-	named, errNamed := os.Stat(linker)
-	if errFound != nil || errNamed != nil || !os.SameFile(found, named) {
+	if !driver.IsSameFile(path, linker) {
 		return args
 	}
 	return append(slices.Clip(args), "-Clinker="+name)
@@ -50,7 +48,8 @@ func withLinkerByName(args []string) []string {
 func (s *standIn) link(ctx context.Context, call *wrapper.Call) {
 	path, err := exec.LookPath(call.Tool)
 	if err != nil {
-		call.Exit(127, "error: "+call.Tool+" is not installed\n")
+		const commandNotFound = 127
+		call.Exit(commandNotFound, "error: "+call.Tool+" is not installed\n")
 		return
 	}
 	args := append([]string{path}, call.Args...)
@@ -69,12 +68,12 @@ func (s *standIn) link(ctx context.Context, call *wrapper.Call) {
 	}
 	var l link
 	how := cc.Linking{Dir: call.Dir, Output: output, Args: append(args, cc.TraceFlag), Keeper: s.keeper}
-	how.Plan = func(args []string) string { return call.Run(s.logFile(), args).Log }
+	how.Plan = func(args []string) string { return call.Run(project.LogFile(s.cell), args).Log }
 	how.Run = func(env, args []string) (string, error) {
-		outcome := call.Run(s.logFile(), slices.Concat([]string{s.env}, env, args))
+		outcome := call.Run(project.LogFile(s.cell), slices.Concat([]string{s.env}, env, args))
 		l.time = outcome.Time
 		if !outcome.OK {
-			return outcome.Log, errToolFailed
+			return outcome.Log, project.ErrToolFailed
 		}
 		return outcome.Log, nil
 	}
@@ -85,17 +84,5 @@ func (s *standIn) link(ctx context.Context, call *wrapper.Call) {
 		made.link = &l
 		s.mu.Unlock()
 	}
-	finish(call, cc.DropTrace(l.Trace), err)
-}
-
-// finish ends a call with what its tool printed.
-func finish(call *wrapper.Call, log string, err error) {
-	switch {
-	case err == nil:
-		call.Exit(0, log)
-	case errors.Is(err, errToolFailed):
-		call.Exit(1, log)
-	default:
-		call.Exit(1, log+"error: "+err.Error()+"\n")
-	}
+	project.Finish(call, cc.DropTrace(l.Trace), err)
 }

@@ -28,7 +28,7 @@ type binTarget struct {
 	Features   []string `toml:"required-features"`
 }
 
-// Guess reads a project's manifests. It gives a command that builds its programs,
+// Guess reads a project's manifests. It returns a command that builds its programs,
 // and their paths. The command is empty if the project has no program.
 func Guess(root fs.FS) (command string, binaries []string) {
 	command = "cargo build --release"
@@ -69,7 +69,8 @@ func readManifest(root fs.FS, dir string) (m manifest, err error) {
 	return m, err
 }
 
-// programs lists those that the package in dir declares, and then those that cargo finds by their paths.
+// programs lists the programs that the package in dir declares, followed by the programs that cargo finds by their
+// paths.
 func (m manifest) programs(root fs.FS, dir string) []binTarget {
 	programs := slices.Clone(m.Bin)
 	add := func(name, source string) {

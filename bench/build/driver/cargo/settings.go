@@ -26,7 +26,7 @@ var (
 	ownStripping = regexp.MustCompile(`(?m)^\s*strip\s*=\s*(true|.symbols)`)
 )
 
-// settings says a recipe in a file of cargo's own configuration, where that is possible. The export tries it.
+// settings expresses a recipe as a file of cargo's own configuration, or returns nil if that is not possible.
 func (d *Driver) settings(ctx context.Context, e *driver.Export, r driver.Recipe) []kit.Settings {
 	call := cargoCall.FindStringSubmatch(secret.Hide(d.cell.Workload.Build.Script()))
 	edits := editsOf(d.cell, r)
@@ -35,8 +35,8 @@ func (d *Driver) settings(ctx context.Context, e *driver.Export, r driver.Recipe
 	if call == nil || hasSecret || len(d.measuredSettings()) > 0 {
 		return nil
 	}
-	// Any other key of the profile than the measured build had would rename all symbols, and a profile would no
-	// longer fit. So stripping is undone by a flag, and the project's own LTO, which no flag undoes, rules the file out.
+	// Changing any other key of cargo's profile would rename all symbols, and a PGO profile would no longer fit. So
+	// stripping is undone by a flag. No flag undoes the project's own LTO, so no file can be written in that case.
 	if edits.dropped.Occur([]string{FatLTO}) && d.mentions(ownLTO) {
 		return nil
 	}
@@ -69,7 +69,7 @@ func (d *Driver) settings(ctx context.Context, e *driver.Export, r driver.Recipe
 // mentions reports whether the project's manifest or configuration matches a pattern.
 func (d *Driver) mentions(pattern *regexp.Regexp) bool { return pattern.MatchString(d.ownSettings()) }
 
-// ownSettings gives the text of the project's manifest and configuration.
+// ownSettings returns the text of the project's manifest and configuration.
 func (d *Driver) ownSettings() string {
 	var texts []string
 	for _, name := range append([]string{manifestName}, configurationNames...) {

@@ -4,7 +4,6 @@ package cargo
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -13,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/optbench/optbench/matrix"
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/driver/cc"
@@ -36,18 +37,18 @@ type standIn struct {
 	path string
 
 	mu sync.Mutex
-	// crates holds each by its [unit.output].
+	// crates holds the compiled crates by their [unit.output].
 	crates map[string]*crate
 }
 
-// A crate is what is known of one that was compiled.
+// A crate is what is known of a crate that the build compiled.
 type crate struct {
 	unit
-	// command holds the arguments that rustc got, and replaced the project's own that they override.
+	// command holds the arguments that rustc got. replaced holds the project's own flags that were overridden.
 	command, replaced []string
 	use               driver.ProfileUse
 	remarks           []driver.Remark
-	// code digests a program, and link is how it was linked, if that was seen.
+	// code is the digest of a program's code. link is nil unless the program's link was recorded.
 	code string
 	link *link
 }
@@ -69,13 +70,12 @@ func (s *standIn) Tools() []string { return append([]string{"cargo", "rustc"}, l
 
 // Env implements [project.StandIn].
 func (s *standIn) Env(env []string, server *wrapper.Server) []string {
-	own := append(s.driver.variables(s.edits), "RUSTC="+server.Link("rustc"), "CARGO="+s.cargo)
-	own = append(own, "CARGO_BUILD_JOBS="+strconv.Itoa(s.cell.Pool.Jobs()), "CARGO_TERM_COLOR=never")
-	return slices.DeleteFunc(workload.WithEnv(env, own...), func(setting string) bool {
+	env = workload.WithEnv(env, s.driver.variables(s.edits)...)
+	env = workload.WithEnv(env, "RUSTC="+server.Link("rustc"), "CARGO="+s.cargo)
+	env = workload.WithEnv(env, "CARGO_BUILD_JOBS="+strconv.Itoa(s.cell.Pool.Jobs()), "CARGO_TERM_COLOR=never")
+	s.path, _ = matrix.Variables(env).Lookup("PATH")
+	return slices.DeleteFunc(env, func(setting string) bool {
 		name, value, _ := strings.Cut(setting, "=")
-		if name == "PATH" {
-			s.path = value
-		}
 		return slices.Contains(sharedFolderVariables, name) && !s.isInHome(driver.Within(s.cell.Home(), value))
 	})
 }
@@ -106,12 +106,14 @@ func (s *standIn) Handle(ctx context.Context, call *wrapper.Call) {
 
 // compile answers a call of rustc.
 func (s *standIn) compile(call *wrapper.Call) {
-	rustc, u := s.cell.Toolchain.Driver, parseUnit(call.Dir, call.Args)
+	rustc := s.cell.Toolchain.Driver
+	u := parseUnit(call.Dir, call.Args)
 	if !u.makesCode() {
 		call.Exec(append([]string{rustc}, call.Args...))
 		return
 	}
-	if u.value("-Cmetadata") != "" && !s.isInHome(u.output()) {
+	isFromCargo := u.value("-Cmetadata") != ""
+	if isFromCargo && !s.isInHome(u.output()) {
 		call.Exit(1, fmt.Sprintf("error: cargo would build in %s, and later builds would reuse what it leaves there; "+
 			"keep its target-dir and build-dir within the project\n", filepath.Dir(u.output())))
 		return
@@ -121,29 +123,29 @@ func (s *standIn) compile(call *wrapper.Call) {
 	s.mu.Lock()
 	s.crates[u.output()] = made
 	s.mu.Unlock()
-	reports := s.recipe.Profile != nil || s.recipe.Annotated
-	if u.servesBuild() || !u.links() && !reports {
-		// cargo starts on the next crate as soon as rustc tells it to, so nothing may come between them.
+	hasEvidence := u.links() || s.recipe.Profile != nil || s.recipe.Annotated
+	if u.servesBuild() || !hasEvidence {
+		// cargo starts on the next crate as soon as rustc reports its metadata, so rustc's output must reach cargo
+		// directly.
 		call.Exec(append([]string{rustc}, made.command...))
 		return
 	}
 	log, err := s.run(call, made)
-	finish(call, log, err)
+	project.Finish(call, log, err)
 }
 
-// errToolFailed is the error of a command whose own log says what went wrong.
-var errToolFailed = errors.New("the tool failed")
-
-// run compiles a crate and reads what rustc reports. It gives what the build is to see printed.
+// run compiles a crate and reads what rustc reports. It returns the output that the build should see.
 func (s *standIn) run(call *wrapper.Call, made *crate) (log string, err error) {
-	args, profile := withLinkerByName(made.command), s.recipe.Profile
+	args := withLinkerByName(made.command)
+	profile := s.recipe.Profile
 	if profile != nil {
 		args = append(withWarnings(args), profile.Reporting(s.cell, driver.Object{})...)
 	}
 	// With the build's own PATH, rustc calls the stand-in for its linker.
-	outcome := call.Run(s.logFile(), append([]string{s.env, "PATH=" + s.path, s.cell.Toolchain.Driver}, args...))
+	command := append([]string{s.env, "PATH=" + s.path, s.cell.Toolchain.Driver}, args...)
+	outcome := call.Run(project.LogFile(s.cell), command)
 	if !outcome.OK {
-		return withoutReports(outcome.Log), errToolFailed
+		return withoutReports(outcome.Log), project.ErrToolFailed
 	}
 	if made.links() {
 		made.code = elfinfo.CodeDigest(made.output())
@@ -159,8 +161,6 @@ func (s *standIn) run(call *wrapper.Call, made *crate) (log string, err error) {
 	}
 	return outcome.Log, nil
 }
-
-func (s *standIn) logFile() string { return filepath.Join(s.cell.Tmp(), rand.Text()+".log") }
 
 // withWarnings undoes the flags that silence rustc, since it reports a stale profile by warnings. It changes no code.
 func withWarnings(args []string) []string {

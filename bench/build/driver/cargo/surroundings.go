@@ -19,13 +19,13 @@ const manifestName = "Cargo.toml"
 
 var configurationNames = []string{".cargo/config.toml", ".cargo/config"}
 
-// cargoHome gives the folder of cargo's own settings and downloads.
+// cargoHome returns the folder of cargo's own settings and downloads.
 func cargoHome() string {
 	home, _ := os.UserHomeDir()
 	return cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))
 }
 
-// filesAbove lists the files of some names in the folders above dir, but for those in cargo's own folder.
+// filesAbove lists the files with certain names in the folders above dir. It leaves out files in cargo's own folder.
 func filesAbove(dir string, names ...string) (paths []string) {
 	for dir != filepath.Dir(dir) {
 		dir = filepath.Dir(dir)
@@ -53,25 +53,21 @@ func checkSurroundings(ctx context.Context, c *driver.Cell, cargo string) error 
 			return fmt.Errorf("%s is part of a workspace, which holds its profiles; "+remedy, dir, filepath.Dir(root))
 		}
 	}
-	original, copied := filesAbove(dir, configurationNames...), filesAbove(c.Home(), configurationNames...)
+	original := filesAbove(dir, configurationNames...)
+	copied := filesAbove(c.Home(), configurationNames...)
 	for _, path := range original {
 		if !slices.Contains(copied, path) {
-			return fmt.Errorf(
-				"%s configures this build, but lies outside its folder; "+remedy,
-				path,
-				filepath.Dir(filepath.Dir(path)),
-			)
+			top := filepath.Dir(filepath.Dir(path))
+			return fmt.Errorf("%s configures this build, but lies outside its folder; "+remedy, path, top)
 		}
 	}
 	for _, path := range copied {
-		// A cache within the project lies beneath the project's own configuration, and that does no harm.
+		// If the cache is within the project, the project's own configuration applies twice, which changes nothing.
 		theirs, _ := os.ReadFile(path)
 		own, _ := os.ReadFile(c.Path(filepath.Join(".cargo", filepath.Base(path))))
 		if !slices.Contains(original, path) && !bytes.Equal(theirs, own) {
-			return fmt.Errorf(
-				"%s would configure this build, since optbench's cache lies beneath it; move the cache",
-				path,
-			)
+			const format = "%s would configure this build, since optbench's cache lies beneath it; move the cache"
+			return fmt.Errorf(format, path)
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/toolchain"
 )
 
@@ -29,8 +30,10 @@ func Identify(ctx context.Context, t *toolchain.Toolchain) (bool, error) {
 	if err != nil && isRustupProxy(t.Driver) {
 		return false, toolchain.Skip("rustup cannot run %s: %v", t.Driver, err)
 	}
-	release, host := releaseLine.FindStringSubmatch(text), hostLine.FindStringSubmatch(text)
-	if !strings.HasPrefix(text, "rustc ") && !strings.Contains(text, "\nrustc ") || release == nil || host == nil {
+	release := releaseLine.FindStringSubmatch(text)
+	host := hostLine.FindStringSubmatch(text)
+	namesRustc := strings.Contains("\n"+text, "\nrustc ")
+	if !namesRustc || release == nil || host == nil {
 		return false, nil
 	}
 	sysroot, err := toolchain.Ask(ctx, "", toolchain.Environment(), t.Driver, "--print", "sysroot")
@@ -39,7 +42,8 @@ func Identify(ctx context.Context, t *toolchain.Toolchain) (bool, error) {
 	}
 	// Any warnings come before the answer.
 	sysroot = sysroot[strings.LastIndexByte(sysroot, '\n')+1:]
-	t.Family, t.Version = Rustc, release[1]
+	t.Family = Rustc
+	t.Version = release[1]
 	t.Major, _ = strconv.Atoi(release[2])
 	if llvm := llvmLine.FindStringSubmatch(text); llvm != nil {
 		t.LLVM, _ = strconv.Atoi(llvm[1])
@@ -62,9 +66,7 @@ func isRustupProxy(path string) bool {
 	if target, _ := filepath.EvalSymlinks(path); filepath.Base(target) == "rustup" {
 		return true
 	}
-	program, errProgram := os.Stat(path)
-	rustup, errRustup := os.Stat(filepath.Join(filepath.Dir(path), "rustup"))
-	return errProgram == nil && errRustup == nil && os.SameFile(program, rustup)
+	return driver.IsSameFile(path, filepath.Join(filepath.Dir(path), "rustup"))
 }
 
 func filesStarting(dir, prefix string) (files []string) {
@@ -77,7 +79,7 @@ func filesStarting(dir, prefix string) (files []string) {
 	return files
 }
 
-// Find gives the cargo that goes with a rustc.
+// Find returns the cargo that goes with a rustc.
 func Find(ctx context.Context, t *toolchain.Toolchain) (string, error) {
 	if path := t.Program(ctx, "", "cargo", nil); path != "" {
 		return path, nil

@@ -15,7 +15,7 @@ import (
 // A unit is one call of rustc.
 type unit struct {
 	dir string
-	// args are as [Respell] leaves them.
+	// args have been through [Respell].
 	args []string
 }
 
@@ -35,7 +35,7 @@ func parseUnit(dir string, args []string) unit {
 	return unit{dir, Respell(words)}
 }
 
-// values gives those of an option that may be followed by a space or by "=".
+// values returns all the values of an option, which may be followed by a space or by "=".
 func (u unit) values(option string) (values []string) {
 	for i, arg := range u.args {
 		if value, ok := strings.CutPrefix(arg, option+"="); ok {
@@ -49,7 +49,7 @@ func (u unit) values(option string) (values []string) {
 
 func (u unit) value(option string) string { return cmp.Or(u.values(option)...) }
 
-// source gives the crate's root file, or "".
+// source returns the crate's root file, or "".
 func (u unit) source() string {
 	for _, arg := range u.args {
 		if strings.HasSuffix(arg, ".rs") && !strings.HasPrefix(arg, "-") {
@@ -59,7 +59,7 @@ func (u unit) source() string {
 	return ""
 }
 
-// makesCode reports whether the call compiles a crate. Others ask about the compiler, or only check a source.
+// makesCode reports whether the call compiles a crate. Other calls ask about the compiler, or only check a source.
 func (u unit) makesCode() bool {
 	emitted := u.values("--emit")
 	return u.source() != "" && (emitted == nil || strings.Contains(strings.Join(emitted, ","), "link"))
@@ -80,19 +80,22 @@ func (u unit) runsInBuild() bool {
 	return strings.HasPrefix(u.name(), "build_script_") || slices.Contains(u.values("--crate-type"), "proc-macro")
 }
 
-// servesBuild reports whether the crate runs in the build, or seems to be a library of one that does. cargo does not
-// say so, but in a release build it leaves those libraries unoptimised. The audit finds any that the program uses.
+// servesBuild reports whether the crate runs during the build, or seems to be a library of such a crate. cargo does
+// not mark those libraries, but it leaves them unoptimised in a release build. The audit finds any library that was
+// mistaken for one.
 func (u unit) servesBuild() bool {
 	isUnoptimised := lastOf(u.args, "-Copt-level") == "" && slices.Contains(u.args, "-Cdebug-assertions=off")
 	return u.runsInBuild() || isUnoptimised && !u.links()
 }
 
-// output gives the path of what the call makes. That of a library has no extension.
+// output returns the path of the file that the call makes. A library's path has no extension.
 func (u unit) output() string {
-	if file := u.value("-o"); file != "" && u.links() {
-		return driver.Within(u.dir, file)
-	} else if file != "" {
-		return withoutExtension(driver.Within(u.dir, file))
+	if file := u.value("-o"); file != "" {
+		path := driver.Within(u.dir, file)
+		if u.links() {
+			return path
+		}
+		return withoutExtension(path)
 	}
 	name := u.name() + u.value("-Cextra-filename")
 	if !u.links() {
@@ -101,7 +104,7 @@ func (u unit) output() string {
 	return filepath.Join(driver.Within(u.dir, u.value("--out-dir")), name)
 }
 
-// dependencies gives the [unit.output] of each crate that this one names.
+// dependencies returns the [unit.output] of each crate that this one names.
 func (u unit) dependencies() (outputs []string) {
 	for _, extern := range u.values("--extern") {
 		if _, path, ok := strings.Cut(extern, "="); ok {

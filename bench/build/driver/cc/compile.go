@@ -17,7 +17,7 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// ProfileFor gives the profile with which a source in a language is compiled, or nil.
+// ProfileFor returns the profile with which a source in a language is compiled, or nil.
 func ProfileFor(r driver.Recipe, language matrix.Language) driver.Profile {
 	if language == matrix.Assembly {
 		return nil
@@ -27,13 +27,13 @@ func ProfileFor(r driver.Recipe, language matrix.Language) driver.Profile {
 
 // A Compilation is one run of the compiler on one source.
 type Compilation struct {
-	// Dir is where it runs.
+	// Dir is the folder in which the compiler runs.
 	Dir string
-	// Profile is that whose flags the command has, or nil.
+	// Profile is the profile that the command uses, or nil.
 	Profile driver.Profile
 	// Annotated says that the command asks for remarks.
 	Annotated bool
-	// Run executes the command, and gives all that it printed.
+	// Run executes the command, and returns all that it printed.
 	Run func() (log string, err error)
 }
 
@@ -57,7 +57,8 @@ func (cc *Compiler) Compile(o *driver.Object, how Compilation) (err error) {
 	if how.Annotated {
 		o.Remarks = ReadRemarks(c, how.Dir, log)
 	}
-	o.IR, o.Hidden = holdsIR(c.Path(o.Name)), countHidden(c.Path(o.Name))
+	o.IR = holdsIR(c.Path(o.Name))
+	o.Hidden = countHidden(c.Path(o.Name))
 	return nil
 }
 
@@ -69,7 +70,7 @@ func holdsIR(path string) bool {
 	return err == nil && (info.HasSection(".gnu.lto_") || info.HasSection(".llvm.lto"))
 }
 
-// countHidden gives the hidden symbols that an object defines.
+// countHidden counts the hidden symbols that an object defines.
 func countHidden(path string) (n int) {
 	linkage, _ := elfinfo.ReadLinkage(path)
 	for _, s := range linkage.Symbols {
@@ -80,7 +81,7 @@ func countHidden(path string) (n int) {
 	return n
 }
 
-// CompileText makes an object of a source of optbench's own, which is called name, and gives its path in the tree.
+// CompileText compiles text as a source file called name, and returns the object's path in the tree.
 func CompileText(ctx context.Context, c *driver.Cell, flags []string, name, text string) (string, error) {
 	source := filepath.Join(c.Out, name)
 	output := strings.TrimSuffix(source, filepath.Ext(source)) + ".o"
@@ -102,7 +103,12 @@ func CompileText(ctx context.Context, c *driver.Cell, flags []string, name, text
 			}
 			observer := c.Tracing.Observer()
 			found.Facts, _, err = c.RunTool(ctx, step.Tool{Args: s.Argv, Observer: observer})
-			found.Seen, found.Products = c.Tracing.Observation(observer, nil), map[string]string{step.ProductFile: output}
+			found.Seen, found.Products = c.Tracing.Observation(
+				observer,
+				nil,
+			), map[string]string{
+				step.ProductFile: output,
+			}
 			return found, err
 		})
 		if err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/optbench/optbench/bench/build/toolchain"
 )
 
-// NoteReorderedMath tells the report if icx was free to round otherwise than the source says.
+// NoteReorderedMath adds a note to the report if icx was free to reorder floating-point arithmetic.
 func NoteReorderedMath(c *driver.Cell, objects []driver.Object) {
 	count := 0
 	for _, o := range objects {

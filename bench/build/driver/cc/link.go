@@ -17,14 +17,13 @@ import (
 
 // A Linking is one run of the compiler that links.
 type Linking struct {
-	// Dir is where it runs, and Output the absolute path of what it makes.
+	// Dir is the folder in which the link runs. Output is the absolute path of the file that it makes.
 	Dir, Output string
 	// Args is the command, which must include [TraceFlag].
 	Args []string
-	// Keeper gets the files that it reads.
+	// Keeper saves the files that the link reads.
 	Keeper *relink.Keeper
-	// Plan runs a command that only prints, and run one that links, with more
-	// variables. Both give all that was printed.
+	// Plan runs a command that only prints. Run runs the link, with some more variables. Both return all the output.
 	Plan func(args []string) string
 	Run  func(env, args []string) (log string, err error)
 }
@@ -41,6 +40,16 @@ type Linked struct {
 	Record relink.Record
 }
 
+// RecordFor returns the record from which layouts of the image at path are linked. If the build has changed the
+// image since this link, a replay would lack that change, so the record holds only that obstacle.
+func (l Linked) RecordFor(path string) relink.Record {
+	loaded, _ := elfinfo.LoadedDigest(path)
+	if l.Record.Obstacle == "" && loaded != l.Record.Loaded {
+		return relink.Record{Obstacle: "the build changes it after linking it"}
+	}
+	return l.Record
+}
+
 // Link runs a link, and keeps what is needed to repeat it.
 func (cc *Compiler) Link(ctx context.Context, how Linking) (l Linked, err error) {
 	// If the compiler gives no plan, the link itself will say what is wrong.
@@ -55,10 +64,8 @@ func (cc *Compiler) Link(ctx context.Context, how Linking) (l Linked, err error)
 	if l.Inputs, err = inputsOf(ctx, cc.cell, how.Dir, how.Args, l.Trace); err != nil {
 		return l, err
 	}
-	l.Inputs = slices.DeleteFunc(
-		l.Inputs,
-		func(path string) bool { return filepath.Clean(path) == filepath.Clean(how.Output) },
-	)
+	isOutput := func(path string) bool { return filepath.Clean(path) == filepath.Clean(how.Output) }
+	l.Inputs = slices.DeleteFunc(l.Inputs, isOutput)
 	l.Record = recording.finish(how.Keeper, how.Dir, how.Output, l.Inputs)
 	return l, nil
 }
@@ -66,25 +73,26 @@ func (cc *Compiler) Link(ctx context.Context, how Linking) (l Linked, err error)
 // linkable matches the names of objects and libraries.
 var linkable = regexp.MustCompile(`\.(o|obj|lo|a|so(\.[\d.]+)?)$`)
 
-// inputsOf gives the files that a link read. gold's trace leaves out those
-// that hold IR, so the arguments count too.
+// inputsOf returns the files that a link read. gold's trace leaves out files that hold IR, so the arguments are
+// searched too.
 func inputsOf(ctx context.Context, c *driver.Cell, dir string, args []string, trace string) ([]string, error) {
 	names := slices.DeleteFunc(slices.Clone(args[1:]), func(arg string) bool { return !linkable.MatchString(arg) })
 	for _, library := range driver.OptionValues(args, "-l") {
-		if !strings.Contains(trace, "lib"+library+".") {
-			places := SearchPath("lib"+library+".a", driver.OptionValues(args, "-L"))[1:]
-			if i := slices.IndexFunc(
-				places,
-				func(place string) bool { return c.IsFile(driver.Within(dir, place)) },
-			); i >= 0 {
-				names = append(names, places[i])
+		if strings.Contains(trace, "lib"+library+".") {
+			continue
+		}
+		for _, folder := range driver.OptionValues(args, "-L") {
+			archive := folder + "/lib" + library + ".a"
+			if c.IsFile(driver.Within(dir, archive)) {
+				names = append(names, archive)
+				break
 			}
 		}
 	}
 	return filesRead(ctx, c, dir, trace+"\n"+strings.Join(names, "\n"))
 }
 
-// filesRead gives the files in the trace of a link that ran in dir. Linkers
+// filesRead returns the files in the trace of a link that ran in dir. Linkers
 // print "file", "archive(member)", "(archive)member" or "trace: file".
 func filesRead(ctx context.Context, c *driver.Cell, dir, trace string) (files []string, err error) {
 	resolve := func(file string) string {
@@ -103,7 +111,7 @@ func filesRead(ctx context.Context, c *driver.Cell, dir, trace string) (files []
 	files = slices.DeleteFunc(slices.Compact(files), func(file string) bool { return !c.IsFile(file) })
 	for _, file := range files {
 		// A thin archive holds only the names of its members.
-		if elfinfo.HasPrefix(file, "!<thin>") {
+		if elfinfo.HasPrefix(file, elfinfo.ThinArchiveMagic) {
 			members, err := listMembers(ctx, c, file)
 			if err != nil {
 				return nil, err

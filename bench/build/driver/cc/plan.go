@@ -26,8 +26,8 @@ type Compiler struct {
 // New returns the compiler of a cell.
 func New(c *driver.Cell) *Compiler { return &Compiler{cell: c} }
 
-// A Plan is what a driver says it would do under some flags. That resolves
-// wrappers, spec and configuration files, and -march=native.
+// A Plan is what a compiler says that it would run under some flags. It shows the effect of wrappers, of spec and
+// configuration files, and of -march=native.
 type Plan struct {
 	step.Inputs
 	Driver []string
@@ -62,7 +62,7 @@ func askPlan(ctx context.Context, c *driver.Cell, compiler []string, ext string)
 	p := Plan{Driver: compiler, Text: temporary.ReplaceAllString(text, "TMP")}
 	p.Words = []string{p.Text}
 	if strings.Contains(strings.Join(compiler, " ")+p.Text, "=native") {
-		// The plan does not resolve what the driver only hands on, as to a linker's plugin.
+		// The plan does not resolve an option that the compiler only passes on, for example to a linker's plugin.
 		p.Words = append(p.Words, c.Pool.CPU)
 	}
 	for line := range strings.Lines(p.Text) {
@@ -70,21 +70,10 @@ func askPlan(ctx context.Context, c *driver.Cell, compiler []string, ext string)
 			p.Args = append(p.Args, cmdline.ResponseWords(line)...)
 		}
 	}
-	// Tracing finds all other files. Those that earlier steps have made are known to be inputs beforehand.
-	p.Files = slices.DeleteFunc(
-		c.FilesNamed(compiler),
-		func(file string) bool { return !strings.Contains(file, c.Out) },
-	)
+	// Files that earlier steps made must be listed as inputs here. Tracing finds all other files.
+	isTraced := func(file string) bool { return !strings.Contains(file, c.Out) }
+	p.Files = slices.DeleteFunc(c.FilesNamed(compiler), isTraced)
 	p.Words = append(p.Words, compiler[0])
 	p.Env = toolchain.Environment()
 	return p, nil
-}
-
-// SearchPath lists each place where a tool would look for a file.
-func SearchPath(name string, dirs []string) []string {
-	places := []string{name}
-	for _, dir := range dirs {
-		places = append(places, dir+"/"+name)
-	}
-	return places
 }

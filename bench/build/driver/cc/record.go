@@ -31,7 +31,7 @@ func NewKeeper(c *driver.Cell, root string) (*relink.Keeper, error) {
 	return relink.NewKeeper(root, dir), err
 }
 
-// startRecording prepares for the link args in dir. Plan is what they print with -###.
+// startRecording prepares to record the link command args, which runs in dir. Plan is its output under -###.
 func startRecording(
 	ctx context.Context,
 	c *driver.Cell,
@@ -39,7 +39,8 @@ func startRecording(
 	args []string,
 	plan string,
 ) (r recording, err error) {
-	if r.command = linkerCommand(ctx, c, dir, args, plan); r.command == nil {
+	r.command = linkerCommand(ctx, c, dir, args, plan)
+	if r.command == nil {
 		return r, nil
 	}
 	if r.generatedDir, err = os.MkdirTemp(c.Path(c.Tmp()), "lto"); err != nil {
@@ -52,12 +53,13 @@ func startRecording(
 		r.flags = []string{"-Xlinker", "-plugin-opt=obj-path=" + filepath.Join(r.generatedDir, "lto.o")}
 	case hasPlugin && !isLLD:
 		// The driver's own -save-temps would also write beside each input.
-		r.flags, r.env = []string{"-Wl,-plugin-opt=-save-temps"}, []string{"TMPDIR=" + r.generatedDir}
+		r.flags = []string{"-Wl,-plugin-opt=-save-temps"}
+		r.env = []string{"TMPDIR=" + r.generatedDir}
 	}
 	return r, nil
 }
 
-// linkerCommand gives the last command of a driver's plan, with the linker in place of GCC's collect2.
+// linkerCommand returns the last command of a driver's plan, with the linker in place of GCC's collect2.
 func linkerCommand(ctx context.Context, c *driver.Cell, dir string, args []string, plan string) (command []string) {
 	for line := range strings.Lines(plan) {
 		if strings.HasPrefix(line, " ") {
@@ -78,17 +80,15 @@ func linkerCommand(ctx context.Context, c *driver.Cell, dir string, args []strin
 	for _, folder := range driver.OptionValues(args, "-B") {
 		search = append(search, "-B"+driver.Within(dir, folder)+"/")
 	}
-	command[0], _ = c.Toolchain.Once(
-		"linker "+cmdline.Join(append(search, name)),
-		func() (string, error) { return c.Toolchain.Program(ctx, dir, name, search), nil },
-	)
+	findLinker := func() (string, error) { return c.Toolchain.Program(ctx, dir, name, search), nil }
+	command[0], _ = c.Toolchain.Once("linker "+cmdline.Join(append(search, name)), findLinker)
 	if command[0] == "" {
 		return nil
 	}
 	return command
 }
 
-// finish keeps what the link read, once it has made output.
+// finish saves the inputs of a link that has succeeded, and returns its record.
 func (r recording) finish(k *relink.Keeper, dir, output string, inputs []string) relink.Record {
 	if r.command == nil {
 		return relink.Record{Obstacle: "the compiler does not say how it runs the linker"}

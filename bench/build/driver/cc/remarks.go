@@ -72,19 +72,17 @@ func parseRemark(line string) (driver.Remark, bool) {
 	if !strings.Contains(line, "ectoriz") && !strings.Contains(line, "nlin") {
 		return driver.Remark{}, false
 	}
-	if m := remarkLine.FindStringSubmatch(line); m != nil {
-		for _, k := range remarkKinds {
-			if parts := k.pattern.FindStringSubmatch(m[3]); parts != nil {
-				number, _ := strconv.Atoi(m[2])
-				return driver.Remark{
-					Kind:   k.kind,
-					Done:   k.done,
-					File:   m[1],
-					Line:   number,
-					Callee: parts[1],
-					Text:   parts[2],
-				}, true
-			}
+	m := remarkLine.FindStringSubmatch(line)
+	if m == nil {
+		return driver.Remark{}, false
+	}
+	file, message := m[1], m[3]
+	number, _ := strconv.Atoi(m[2])
+	for _, k := range remarkKinds {
+		if parts := k.pattern.FindStringSubmatch(message); parts != nil {
+			remark := driver.Remark{Kind: k.kind, Done: k.done, File: file, Line: number}
+			remark.Callee, remark.Text = parts[1], parts[2]
+			return remark, true
 		}
 	}
 	return driver.Remark{}, false

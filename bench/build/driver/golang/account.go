@@ -5,7 +5,6 @@ package golang
 import (
 	"debug/buildinfo"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,7 +20,7 @@ import (
 	"github.com/optbench/optbench/internal/secret"
 )
 
-// A record is what the driver keeps of a build, beside its products. It survives JSON.
+// A record is what the driver keeps of a build, beside its products. It is cached as JSON.
 type record struct {
 	Link link
 	// Linked names the product that is the program as the linker left it.
@@ -32,7 +31,7 @@ type record struct {
 }
 
 // recordVersion changes whenever the meaning of a record does.
-const recordVersion = "2"
+const recordVersion = "3"
 
 // The names of the products that hold the record, and the project's own profile.
 var (
@@ -62,48 +61,68 @@ func (s *standIn) Account(_ map[string]time.Time, found *step.Discovery[project.
 	if err != nil {
 		return err
 	}
-	found.Facts.Replaced = s.replaced(theirs)
-	contested := slices.Clone(found.Facts.Replaced)
-	name := s.ownProfile(dir, theirs, built.Sources, info)
-	if name != "" {
-		// Under -pgo=off the go command does not look for it.
-		found.Files = append(found.Files, name)
-	}
-	if own := s.locate(name); own != "" {
-		if ours := lastValue(s.flags, "-pgo"); ours == "" || ours == "auto" {
-			built.OwnProfile, found.Products[ownProfileName] = name, filepath.Join(dir, "profile")
-			err = workload.CopyFile(own, found.Products[ownProfileName])
-		} else {
-			// A gate must know if a change touches the profile that the flag set hides.
-			digest, _ := c.Pool.Store.Digest(own)
-			found.Facts.Replaced, contested = append(found.Facts.Replaced, name), append(contested, string(digest))
-		}
-	}
+	contested, replaced := overridden(theirs, s.flags)
 	found.Facts.Contested = driver.OwnFlags{"": contested}
-	text, errJSON := json.Marshal(built)
+	found.Facts.Replaced = replaced
+	built.OwnProfile, err = s.accountForProfile(s.ownProfile(dir, theirs, built.Sources, info), dir, found)
+	if err != nil {
+		return err
+	}
+	text, err := json.Marshal(built)
+	if err != nil {
+		return err
+	}
 	found.Products[recordName] = filepath.Join(dir, "record")
-	return errors.Join(err, errJSON, os.WriteFile(found.Products[recordName], text, 0o666))
+	return os.WriteFile(found.Products[recordName], text, 0o666)
 }
 
-// replaced gives the project's flags that the flag set sets to something else.
-func (s *standIn) replaced(theirs []string) (flags []string) {
+// accountForProfile records what became of the project's own profile, which has the given name and need not exist.
+// If the compiler used the profile, it keeps a copy in dir and returns the name. Otherwise it returns "".
+func (s *standIn) accountForProfile(name, dir string, found *step.Discovery[project.Facts]) (string, error) {
+	if name == "" {
+		return "", nil
+	}
+	// Under -pgo=off the go command does not look for the file, so tracing would not see it.
+	found.Files = append(found.Files, name)
+	path := s.locate(name)
+	if path == "" {
+		return "", nil
+	}
+	if ours := lastValue(s.flags, "-pgo"); ours == "" || ours == "auto" {
+		found.Products[ownProfileName] = filepath.Join(dir, "profile")
+		return name, workload.CopyFile(path, found.Products[ownProfileName])
+	}
+	// A gate must know if a commit changes the profile that the flag set overrides.
+	digest, _ := s.cell.Pool.Store.Digest(path)
+	found.Facts.Contested[""] = append(found.Facts.Contested[""], string(digest))
+	found.Facts.Replaced = append(found.Facts.Replaced, name)
+	return "", nil
+}
+
+// overridden returns the project's flags that ours set again. Replaced holds only the ones whose values change.
+func overridden(theirs, ours []string) (contested, replaced []string) {
 	for _, flag := range theirs {
 		option := OptionOf(flag)
-		isOverruled := slices.ContainsFunc(s.flags, func(ours string) bool { return OptionOf(ours) == option })
-		// Tags are joined, and a profile is named by its file.
-		if isOverruled && option != "-tags" && option != "-pgo" && !slices.Contains(s.flags, flag) &&
-			!strings.Contains(option, " ") {
-			flags = append(flags, secret.Hide(flag))
+		// Tags and the options of the compiler and linker are joined. The profile is accounted for by its file.
+		isJoined := option == "-tags" || strings.Contains(option, " ")
+		isSetAgain := slices.ContainsFunc(ours, func(other string) bool { return OptionOf(other) == option })
+		if !isSetAgain || isJoined || option == "-pgo" {
+			continue
+		}
+		contested = append(contested, secret.Hide(flag))
+		if !slices.Contains(ours, flag) {
+			replaced = append(replaced, secret.Hide(flag))
 		}
 	}
-	return flags
+	return contested, replaced
 }
 
 // ownProfile names the profile that the project would be built with if left alone, which need not
-// exist. It gives "" if the project turns PGO off. Dir holds the record of its link.
+// exist. It returns "" if the project turns PGO off. Dir holds the record of its link.
 func (s *standIn) ownProfile(dir string, theirs []string, roots sourceRoots, info *buildinfo.BuildInfo) string {
 	started, _ := os.ReadFile(filepath.Join(dir, "folder"))
-	folder, file := strings.TrimSuffix(string(started), "\n"), lastValue(theirs, "-pgo")
+	folder := strings.TrimSuffix(string(started), "\n")
+	file := lastValue(theirs, "-pgo")
 	switch file {
 	case "off":
 		return ""
@@ -116,8 +135,8 @@ func (s *standIn) ownProfile(dir string, theirs []string, roots sourceRoots, inf
 	return strings.TrimPrefix(driver.Within(folder, file), s.cell.Home()+"/")
 }
 
-// locate gives the path of a file of the project, or "" if there is none. The
-// build may have made it, and a large one comes into the copy only if the build opens it.
+// locate returns the path of a file of the project, or "" if there is none. It looks in the copy, because the build
+// may have made the file, and in the snapshot, because a large file is copied only if the build opens it.
 func (s *standIn) locate(name string) string {
 	for _, dir := range []string{s.cell.Home(), s.cell.Tree.Dir} {
 		if path := driver.Within(dir, name); s.cell.IsFile(path) {
@@ -127,7 +146,7 @@ func (s *standIn) locate(name string) string {
 	return ""
 }
 
-// lastValue gives the value that counts for a flag, or "".
+// lastValue returns the value that counts for a flag, or "".
 func lastValue(flags []string, name string) (value string) {
 	for _, flag := range flags {
 		if rest, ok := strings.CutPrefix(flag, name+"="); ok {

@@ -23,7 +23,8 @@ var _ driver.Exporter = (*Driver)(nil)
 // Export implements [driver.Exporter].
 func (d *Driver) Export(_ context.Context, e *driver.Export, _ driver.Recipe, _ *driver.Artifact) error {
 	c := d.cell
-	e.Program, e.Home = c.Workload.Binary, c.Home()
+	e.Program = c.Workload.Binary
+	e.Home = c.Home()
 	for _, name := range []string{"Makefile", "go.work", "go.mod"} {
 		if c.IsFile(name) {
 			e.Landmark = name
@@ -37,7 +38,7 @@ func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r dr
 	c := d.cell
 	command := goCommand{
 		real: e.Tool(Command, c.Toolchain.Driver, "go"+c.Toolchain.Version, kit.Always), root: kit.Root,
-		defaults: defaultFlags, flags: e.Portable(ctx, d.flags(r)), variables: goVariables(c),
+		defaults: defaultFlags, flags: e.Portable(ctx, d.flags(r)), variables: goVariables(c, e.Variable),
 	}
 	bin := filepath.Join(kit.SupportDir, name)
 	e.Write(filepath.Join(bin, Command), command.script())
@@ -48,29 +49,21 @@ func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r dr
 		kit.Command(append([]string{"unset", "GOROOT"}, codeVariables...)...),
 	}
 	for _, setting := range workload.WithEnv(nil, append(settings, thisToolchain)...) {
-		body = append(body, kit.Command("export", e.Redirected(setting)))
+		body = append(body, kit.Command("export", e.Variable(setting)))
 	}
-	body = append(
-		body,
-		kit.Command("rm", "-f", kit.Local(c.Workload.Binary)),
-		kit.Command(
-			"env",
-			"PATH="+kit.Here+"/"+bin+":"+kit.Var("PATH"),
-			"sh",
-			"-c",
-			e.Redirected(c.Workload.Build.Script()),
-		),
-	)
+	path := "PATH=" + kit.Here + "/" + bin + ":" + kit.Var("PATH")
+	body = append(body, kit.Command("rm", "-f", kit.Local(c.Workload.Binary)))
+	body = append(body, kit.Command("env", path, "sh", "-c", e.Redirected(c.Workload.Build.Script())))
 	return kit.Function(name, body...), nil
 }
 
-// codeVariables are those by which the go command makes other code.
+// codeVariables are the variables that change the code which the go command makes.
 var codeVariables = strings.Fields(`GOFLAGS GOEXPERIMENT GOOS GOARCH GOAMD64 GOARM64 GOARM GO386 GOPPC64 GORISCV64
 	GOFIPS140 GOWORK CGO_ENABLED CGO_CFLAGS CGO_CPPFLAGS CGO_CXXFLAGS CGO_LDFLAGS`)
 
 var codeVariable = regexp.MustCompile(`^(` + strings.Join(codeVariables, "|") + `|CC|CXX)=`)
 
-// codeSettings gives those of the [codeVariables] that the user has set, in the environment or with `go env -w`.
+// codeSettings returns the [codeVariables] that the user has set, in the environment or with `go env -w`.
 func (d *Driver) codeSettings(ctx context.Context) []string {
 	env := workload.WithEnv(toolchain.Environment(), thisToolchain)
 	// Before Go 1.23 there is no such option, and only the environment is known.

@@ -27,7 +27,8 @@ func Respell(flags []string) (words []string) {
 	return words
 }
 
-// OptionOf gives what a flag sets. For one that passes an option on to the compiler or the linker, that is this option.
+// OptionOf returns the name of what a flag sets. If the flag passes an option on to the assembler, compiler or
+// linker, the name is followed by a space and that option.
 func OptionOf(flag string) string {
 	name, value, _ := strings.Cut(flag, "=")
 	if !slices.Contains([]string{"-asmflags", "-gcflags", "-ldflags"}, name) {

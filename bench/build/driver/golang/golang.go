@@ -39,15 +39,16 @@ func New(c *driver.Cell) (driver.Driver, error) {
 	if c.Kind() != driver.Project {
 		return nil, toolchain.Skip("go needs a build command, as in {build: go build -o app, binary: app}")
 	}
-	if len(w.CFlags)+len(w.CXXFlags)+len(w.Libs) > 0 {
-		return nil, errors.New(
-			"go takes no cflags, cxxflags or libs; set CGO_CFLAGS or CGO_LDFLAGS in the build command",
-		)
+	if len(w.OwnFlags()) > 0 {
+		return nil, errors.New("go takes no cflags, cxxflags, fflags or libs; " +
+			"set CGO_CFLAGS or CGO_LDFLAGS in the build command")
+	}
+	if err := checkVariables(c.FlagSet); err != nil {
+		return nil, err
 	}
 	if _, err := exec.LookPath("bash"); err != nil {
 		return nil, toolchain.Skip("bash is not installed; install the package bash")
 	}
-	c.Contested = driver.OwnFlags{}
 	d := &Driver{cell: c}
 	d.Runner = project.NewRunner(c, d)
 	return d, nil
@@ -61,8 +62,10 @@ const withSymbols = "-ldflags=-s=false -w=false"
 // The project's own -s and -w stay, so that sizes are those that it ships. Where the recipe needs symbols
 // and the program has none, the artifact has a twin with them in [driver.Artifact.WithSymbols].
 func (d *Driver) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, error) {
-	needsSymbols, annotated := r.KeepSymbols, r.Annotated
-	r.KeepSymbols, r.Annotated = false, false
+	annotated := r.Annotated
+	needsSymbols := r.KeepSymbols || annotated
+	r.KeepSymbols = false
+	r.Annotated = false
 	a, err := d.Runner.Make(ctx, r)
 	if err != nil {
 		return nil, withGoError(err)
@@ -73,7 +76,7 @@ func (d *Driver) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, e
 			return err
 		}
 		usesOwnProfile := r.Profile == nil && built.OwnProfile != ""
-		if needsSymbols || annotated || usesOwnProfile {
+		if needsSymbols || usesOwnProfile {
 			if a.WithSymbols, err = d.twin(ctx, r, a, built); err != nil {
 				return err
 			}
@@ -88,7 +91,7 @@ func (d *Driver) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, e
 	})
 }
 
-// complete adds to an artifact what the runner does not know of it.
+// complete reads the build's record, and fills in the parts of an artifact that the runner does not know.
 func (d *Driver) complete(a *driver.Artifact) (built record, err error) {
 	text, err := os.ReadFile(a.Kept(recordName))
 	if err == nil {
@@ -107,7 +110,7 @@ func (d *Driver) complete(a *driver.Artifact) (built record, err error) {
 	return built, nil
 }
 
-// twin gives the same code with symbols and debug information, or nil if the artifact has those itself.
+// twin returns the same code with symbols and debug information, or nil if the artifact has those itself.
 func (d *Driver) twin(
 	ctx context.Context,
 	r driver.Recipe,
@@ -121,9 +124,11 @@ func (d *Driver) twin(
 	if !hasSymbols(a.Kept(built.Linked)) {
 		err := d.cell.Ledger.Trial(func() (err error) {
 			// Go's cache has all that the first build compiled, so there is no need to time this one.
-			if twin, err = d.Runner.Make(ctx, r.With(withSymbols, "-a=false")); err == nil {
-				built, err = d.complete(twin)
+			twin, err = d.Runner.Make(ctx, r.With(withSymbols, "-a=false"))
+			if err != nil {
+				return err
 			}
+			built, err = d.complete(twin)
 			return err
 		})
 		if err != nil {
@@ -140,7 +145,7 @@ func hasSymbols(program string) bool {
 	return err == nil && info.HasSection(".symtab") && info.HasSection(".debug_info")
 }
 
-// noteOwnProfile says what the profile is worth that a project ships with, since no stage has proved it.
+// noteOwnProfile reports how well a project's own profile fits the program, since no stage has checked it.
 func (d *Driver) noteOwnProfile(a *driver.Artifact, built record) error {
 	file, program := a.Kept(ownProfileName), a.Unstripped().Binary
 	in := step.Inputs{Words: []string{"own Go profile", built.OwnProfile}, Files: []string{file, program}}
@@ -172,7 +177,7 @@ func (d *Driver) Compiler(r driver.Recipe) []string {
 // name the copy in which it was built, and Go's cache could share nothing of it between cells.
 var defaultFlags = []string{"-trimpath"}
 
-// flags gives those that a recipe puts after the project's own.
+// flags returns the flags that a recipe puts after the project's own.
 func (d *Driver) flags(r driver.Recipe) (flags []string) {
 	if d.cell.IsTimed() {
 		flags = append(flags, "-a")
@@ -209,11 +214,23 @@ func (d *Driver) Inputs(_ context.Context, r driver.Recipe) (step.Inputs, error)
 	return in, nil
 }
 
+// checkVariables refuses a flag set that asks for PGO through GOFLAGS, where [NoProfile] would silently win.
+func checkVariables(set *matrix.FlagSet) error {
+	goFlags, _ := set.Variables.Lookup("GOFLAGS")
+	profile := lastValue(Respell(strings.Fields(goFlags)), "-pgo")
+	if set.Project || profile == "" || profile == "off" {
+		return nil
+	}
+	return errors.New("GOFLAGS turns on PGO, which this flag set would turn off again; " +
+		"start the flag set with project, or write +pgo=FILE")
+}
+
 // checkWorkspace refuses a module whose go.work lies above the workload's folder. The copy lacks that
 // file, so it would be built with released versions in place of the workspace's other modules.
 func checkWorkspace(w *matrix.Workload) error {
-	_, isSet := w.Variables.Lookup("GOWORK")
-	if isSet || os.Getenv("GOWORK") != "" || strings.Contains(w.Build.String(), "GOWORK=") || w.Dir == "" {
+	_, inFlagSet := w.Variables.Lookup("GOWORK")
+	isChosen := inFlagSet || os.Getenv("GOWORK") != "" || strings.Contains(w.Build.String(), "GOWORK=")
+	if isChosen || w.Dir == "" {
 		return nil
 	}
 	for dir := w.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -229,5 +246,6 @@ func checkWorkspace(w *matrix.Workload) error {
 	return nil
 }
 
-// IsStale implements [project.Tooling]. The go command goes by the content of files, so nothing old misleads it.
+// IsStale implements [project.Tooling]. The go command compares the content of files, so old products do not mislead
+// it.
 func (*Driver) IsStale(string, bool) bool { return false }

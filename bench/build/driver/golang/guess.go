@@ -23,31 +23,20 @@ var (
 	aside = regexp.MustCompile(`(^|/)(internal|examples?|tools?|scripts?|hack|tests?|utils?|docs?|gen\w*)(/|$)`)
 )
 
-// Guess gives the command that builds the likeliest program of a module, and that program's path.
+// Guess returns the command that builds the likeliest program of a module, and that program's path.
 // The command is empty if the module has none, or is only a part of a project in C or C++.
 func Guess(root fs.FS) (command string, binaries []string) {
-	// Without its text, the module only has no name to go by.
+	// If go.mod cannot be read, the program is chosen without the module's name.
 	text, _ := fs.ReadFile(root, "go.mod")
 	module := path.Base(majorVersion.ReplaceAllString(ModulePath(text), ""))
-	rank := func(folder string) int {
-		switch {
-		case aside.MatchString(folder) && !strings.HasPrefix(folder, "cmd/"):
-			return 4
-		case folder == ".", path.Base(folder) == module:
-			return 0
-		case strings.HasPrefix(path.Base(folder), module):
-			return 1
-		case strings.HasPrefix(folder, "cmd/"):
-			return 2
-		}
-		return 3
-	}
 	folders := programFolders(root)
 	if folders == nil {
 		return "", nil
 	}
-	best := slices.MinFunc(folders, func(a, b string) int { return cmp.Or(rank(a)-rank(b), len(a)-len(b)) })
-	if rank(best) > 2 && hasCBuild(root) {
+	best := slices.MinFunc(folders, func(a, b string) int {
+		return cmp.Or(cmp.Compare(rankOf(a, module), rankOf(b, module)), len(a)-len(b))
+	})
+	if rankOf(best, module) > inCmd && hasCBuild(root) {
 		return "", nil
 	}
 	name, target := path.Base(best), "./"+best
@@ -58,17 +47,43 @@ func Guess(root fs.FS) (command string, binaries []string) {
 	return cmdline.Join([]string{Command, "build", "-o", binary, target}), []string{binary}
 }
 
-func hasCBuild(root fs.FS) bool {
-	return slices.ContainsFunc(
-		[]string{"CMakeLists.txt", "meson.build", "configure", "configure.ac"},
-		func(name string) bool {
-			_, err := fs.Stat(root, name)
-			return err == nil
-		},
-	)
+// A rank orders the folders of a module's programs, from the likeliest main program to the least likely.
+type rank int
+
+const (
+	namedAsModule rank = iota
+	startsAsModule
+	inCmd
+	elsewhere
+	forDevelopers
+)
+
+func rankOf(folder, module string) rank {
+	isInCmd := strings.HasPrefix(folder, "cmd/")
+	switch {
+	case aside.MatchString(folder) && !isInCmd:
+		return forDevelopers
+	case folder == ".", path.Base(folder) == module:
+		return namedAsModule
+	case strings.HasPrefix(path.Base(folder), module):
+		return startsAsModule
+	case isInCmd:
+		return inCmd
+	}
+	return elsewhere
 }
 
-// programFolders lists those of the module at root that hold a package main.
+func hasCBuild(root fs.FS) bool {
+	markers := []string{"CMakeLists.txt", "meson.build", "configure", "configure.ac"}
+	return slices.ContainsFunc(markers, func(name string) bool { return exists(root, name) })
+}
+
+func exists(root fs.FS, name string) bool {
+	_, err := fs.Stat(root, name)
+	return err == nil
+}
+
+// programFolders lists the folders of the module at root that hold a package main.
 func programFolders(root fs.FS) (folders []string) {
 	// What cannot be read holds no program that could be built.
 	_ = fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
@@ -76,12 +91,10 @@ func programFolders(root fs.FS) (folders []string) {
 		case err != nil:
 			return fs.SkipDir
 		case name == ".":
+			// The module's own folder is always searched.
 		case entry.IsDir():
-			if _, errModule := fs.Stat(
-				root,
-				path.Join(name, "go.mod"),
-			); errModule == nil ||
-				ignoredName.MatchString(entry.Name()) {
+			isOtherModule := exists(root, path.Join(name, "go.mod"))
+			if isOtherModule || ignoredName.MatchString(entry.Name()) {
 				return fs.SkipDir
 			}
 		case path.Ext(name) == ".go" && !ignoredName.MatchString(entry.Name()):

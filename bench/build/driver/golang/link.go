@@ -20,13 +20,14 @@ import (
 	"github.com/optbench/optbench/internal/secret"
 )
 
-// A link is the one that made a program, in a form that can be run again without the project. It survives JSON.
+// A link is the linker call that made a program, in a form that can be run again without the project. It is cached as
+// JSON.
 type link struct {
-	// Command is the linker's, less its output, its importcfg and its last word, which is the archive of the package main.
+	// Command is the linker's command without its output, its importcfg, and the archive of the package main.
 	Command []string
 	// Env holds the variables that the linker reads.
 	Env []string
-	// Main names that archive among the build's products.
+	// Main is the name of the archive of the package main, among the build's products.
 	Main string
 	// Packages names the archive of each import path, and Directives holds the other lines of the linker's importcfg.
 	Packages   map[string]string
@@ -36,14 +37,16 @@ type link struct {
 
 // linkerVariable matches the variables that bear on a link.
 var linkerVariable = regexp.MustCompile(
-	`^(GO(ROOT|OS|ARCH|EXPERIMENT|FIPS140|_EXTLINK_ENABLED|386|AMD64|ARM|ARM64|MIPS|MIPS64|PPC64|RISCV64)|CGO_ENABLED)=`,
+	`^(GO(ROOT|OS|ARCH|EXPERIMENT|FIPS140|_EXTLINK_ENABLED|` +
+		`386|AMD64|ARM|ARM64|MIPS|MIPS64|PPC64|RISCV64)|CGO_ENABLED)=`,
 )
 
 // errNoLink marks a program that no recorded link made.
 var errNoLink = errors.New("the build must run `go build`, `go install` or `go test -c` with the go on PATH, " +
 	"and must not rewrite the program afterwards")
 
-// findLink gives the folder, among those that record-go-link left in records, of the link that made a program.
+// findLink returns the record of the link that made a program. That is one of the folders that record-go-link left in
+// records.
 func findLink(records, program string) (string, error) {
 	want, err := elfinfo.LoadedDigest(program)
 	if err != nil {
@@ -124,12 +127,12 @@ func cutOption(command []string, option string) (value string, rest []string) {
 // A replay runs a link again.
 type replay struct {
 	link
-	// kept gives the path of a product.
+	// kept returns the path of a product.
 	kept func(name string) string
 	run  driver.Runner
 }
 
-// linkWith links in an empty folder, with options that win over the link's own. It gives the program's path.
+// linkWith links in an empty folder, with options that win over the link's own. It returns the program's path.
 func (r replay) linkWith(ctx context.Context, dir string, options ...string) (string, error) {
 	var config strings.Builder
 	for path, name := range r.Packages {
@@ -181,14 +184,14 @@ func (r replay) Link(ctx context.Context, layout relink.Layout, dir string) (str
 	return r.linkWith(ctx, dir, withoutDWARF, shuffling(layout.Draw()))
 }
 
-// shuffling gives the linker's option that orders the functions by some random bits.
+// shuffling returns the linker's option that shuffles the functions, with a seed that is made from bits.
 func shuffling(bits uint64) string {
 	// The seed 0 means no shuffling, and the generator takes others modulo this prime.
 	const modulus = 1<<31 - 1
 	return fmt.Sprint("-randlayout=", 1+bits%(modulus-1))
 }
 
-// Pad gives the flags of a layout that must be rebuilt.
+// Pad returns the flags of a layout that must be rebuilt.
 func Pad(_ context.Context, _ *driver.Cell, shift uint64) ([]string, error) {
 	return []string{"-ldflags=" + shuffling(shift)}, nil
 }

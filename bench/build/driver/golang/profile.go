@@ -12,8 +12,8 @@ import (
 	"github.com/optbench/optbench/internal/profile"
 )
 
-// ProfileName is that of a cell's profile in its folder. It is the name that the go command looks
-// for by itself, so an exported profile needs only to be copied beside the package main.
+// ProfileName is the name of a cell's profile in its folder. The go command looks for this name by itself, so an
+// exported profile needs only to be copied beside the package main.
 const ProfileName = "default.pgo"
 
 // Profile is the [driver.Profile] that lies in a cell's folder under [ProfileName].
@@ -40,11 +40,11 @@ type Unfit struct{ reason string }
 
 func (u *Unfit) Error() string { return u.reason }
 
-// A Fit says how well a profile suits a program. It survives JSON.
+// A Fit says how well a profile suits a program. It is cached as JSON.
 type Fit struct {
 	// Samples is 0 if the profile does not count them.
 	Samples int64
-	// Percent is the share of the samples in a program's own code that this program has the line of.
+	// Percent is the share of the samples outside the standard library that match a line of the program.
 	Percent int
 }
 
@@ -59,7 +59,8 @@ func (f Fit) String() string {
 // to outlive edits of the source, so some mismatch is usual.
 const leastFit = 50
 
-// CheckProfile sets a profile against a program that has debug information. The error may be an [*Unfit].
+// CheckProfile checks how well a profile fits a program, which must have debug information. The error may be an
+// [*Unfit].
 func CheckProfile(file, program string) (Fit, error) {
 	p, err := profile.ReadCPUProfile(file)
 	if err != nil {
@@ -79,7 +80,8 @@ func CheckProfile(file, program string) (Fit, error) {
 	case matched.Own == 0:
 		return fit, &Unfit{"all of its samples are in Go's runtime and standard library"}
 	case fit.Percent < leastFit:
-		const format = "only %d%% of it matches this program's lines, so it is of another program, or of much older sources"
+		const format = "only %d%% of it matches this program's lines, " +
+			"so it is of another program, or of much older sources"
 		return fit, &Unfit{fmt.Sprintf(format, fit.Percent)}
 	}
 	return fit, nil

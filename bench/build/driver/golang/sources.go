@@ -16,7 +16,7 @@ import (
 // sourceRoots say where the files are that a program names. Under -trimpath it names
 // each by its module's path, and those of the standard library by their import paths.
 type sourceRoots struct {
-	// Project gives the folder of each of the project's own modules, from the workload's folder.
+	// Project returns the folder of each of the project's own modules, from the workload's folder.
 	Project map[string]string
 	// Standard is the folder of the standard library, and Cache that of downloaded modules.
 	Standard, Cache string
@@ -24,7 +24,7 @@ type sourceRoots struct {
 
 var moduleDirective = regexp.MustCompile(`(?m)^\s*module\s+"?([^\s"]+)`)
 
-// ModulePath gives the path that the text of a go.mod declares, or "".
+// ModulePath returns the path that the text of a go.mod declares, or "".
 func ModulePath(text []byte) string {
 	if m := moduleDirective.FindSubmatch(text); m != nil {
 		return string(m[1])
@@ -52,14 +52,15 @@ func findSourceRoots(c *driver.Cell, seen workload.Observation, host hostSetting
 	return roots
 }
 
-// inProject gives the place of a package or file of the project's own modules, from the workload's folder.
+// inProject returns the path of a package or file of the project's own modules, relative to the workload's folder.
 func (r sourceRoots) inProject(name string) (place string, ok bool) {
 	// A module that is replaced by a folder keeps the version that was asked for.
 	name = moduleVersion.ReplaceAllString(name, "")
 	longest := 0
 	for path, folder := range r.Project {
 		if rest, within := strings.CutPrefix(name+"/", path+"/"); within && len(path) > longest {
-			place, longest = filepath.Join(folder, rest), len(path)
+			place = filepath.Join(folder, rest)
+			longest = len(path)
 		}
 	}
 	return place, longest > 0
@@ -85,11 +86,8 @@ func (r sourceRoots) locator(c *driver.Cell) driver.SourceLocator {
 		}
 		if moduleVersion.MatchString(name) {
 			// The cache of modules spells a capital letter as "!" and the small one.
-			escaped := capital.ReplaceAllStringFunc(
-				name,
-				func(letter string) string { return "!" + strings.ToLower(letter) },
-			)
-			return filepath.Join(r.Cache, escaped), false
+			escape := func(letter string) string { return "!" + strings.ToLower(letter) }
+			return filepath.Join(r.Cache, capital.ReplaceAllStringFunc(name, escape)), false
 		}
 		if _, err := os.Stat(tree.Path(name)); err == nil {
 			// A file that was named on the command line belongs to no module.

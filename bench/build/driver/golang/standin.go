@@ -51,19 +51,21 @@ func (g goCommand) script() string {
 // goVariable matches the settings of the variables that the go command reads.
 var goVariable = regexp.MustCompile(`^C?GO\w*=`)
 
-// goVariables gives those of the flag set that are meant for the go command.
-func goVariables(c *driver.Cell) []string {
-	return slices.DeleteFunc(
-		slices.Clone(c.Workload.Variables),
-		func(s string) bool { return !goVariable.MatchString(s) },
-	)
+// goVariables returns the flag set's variables that are meant for the go command. Each goes through spell.
+func goVariables(c *driver.Cell, spell func(setting string) string) (settings []string) {
+	for _, setting := range c.Workload.Variables {
+		if goVariable.MatchString(setting) {
+			settings = append(settings, spell(setting))
+		}
+	}
+	return settings
 }
 
 // A standIn is the go command of one run of the project's build.
 type standIn struct {
 	cell  *driver.Cell
 	flags []string
-	// bin holds the scripts, and records what they leave.
+	// bin is the folder of the scripts. records is the folder in which they record each link.
 	bin, records string
 	settings     hostSettings
 }
@@ -107,7 +109,9 @@ func (d *Driver) Start(ctx context.Context, r driver.Recipe) (project.StandIn, e
 		s.settings.Cache = c.Pool.Store.TreeDir("go-cache")
 	}
 	command := goCommand{
-		real: c.Toolchain.Driver, root: c.Home(), records: s.records, flags: s.flags, variables: goVariables(c),
+		real: c.Toolchain.Driver, root: c.Home(), records: s.records, flags: s.flags,
+		// A path into the user's folder must lead into the copy, as it does in the rest of the environment.
+		variables: goVariables(c, workload.Redirect(c.Workload.Dir, c.Home()).Text),
 		// The copy is no repository, but our cache may lie within one.
 		defaults: append(slices.Clone(defaultFlags), "-buildvcs=false"),
 	}
@@ -139,11 +143,9 @@ func (s *standIn) Env(env []string, _ *wrapper.Server) []string {
 	return workload.WithEnv(env, "PATH="+path, "GOCACHE="+s.settings.Cache, "GOROOT="+s.settings.Root, thisToolchain)
 }
 
-// Scratch implements [project.StandIn]. The go command reads every source to find its way into its
-// cache, so those are seen even when nothing is compiled.
+// Scratch implements [project.StandIn]. Go's cache can be ignored: the go command reads every source to compute its
+// cache keys, so tracing sees the sources even when nothing is compiled.
 func (s *standIn) Scratch() []string {
-	return slices.DeleteFunc(
-		[]string{s.settings.Cache, s.settings.Telemetry},
-		func(dir string) bool { return dir == "" },
-	)
+	folders := []string{s.settings.Cache, s.settings.Telemetry}
+	return slices.DeleteFunc(folders, func(dir string) bool { return dir == "" })
 }

@@ -17,13 +17,13 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// Family is that of the go command with its own compiler.
+// Family is the family of the go command with its standard compiler.
 const Family toolchain.Family = "go"
 
 // Command is the usual name of the go command.
 const Command = "go"
 
-// oldestMinor is that of Go 1.22, the first whose linker has -randlayout.
+// oldestMinor is the minor version of Go 1.22, the first release whose linker has -randlayout.
 const oldestMinor = 22
 
 // thisToolchain keeps the go command from handing over to another version, as a go.mod may ask it to.
@@ -48,7 +48,8 @@ func Identify(ctx context.Context, t *toolchain.Toolchain) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	t.Family, t.Driver = Family, filepath.Join(settings["GOROOT"], "bin", "go")
+	t.Family = Family
+	t.Driver = filepath.Join(settings["GOROOT"], "bin", "go")
 	text, err := toolchain.Ask(ctx, "", local, t.Driver, "version")
 	m := versionLine.FindStringSubmatch(text)
 	if m == nil {
@@ -66,7 +67,7 @@ func Identify(ctx context.Context, t *toolchain.Toolchain) (bool, error) {
 	return true, nil
 }
 
-// askSettings gives what `go env` prints under some options.
+// askSettings returns what `go env` prints under some options.
 func askSettings(ctx context.Context, command string, env []string, options ...string) (map[string]string, error) {
 	text, err := toolchain.Ask(ctx, "", env, append([]string{command, "env", "-json"}, options...)...)
 	if err != nil {
@@ -89,7 +90,7 @@ var goError = regexp.MustCompile(
 // workFolderLine matches what the go command prints because we pass -work.
 var workFolderLine = regexp.MustCompile(`(?m)^WORK=/.*\n?`)
 
-// withGoError gives a tool's failure the line of its log that explains it best.
+// withGoError returns a tool's failure the line of its log that explains it best.
 func withGoError(err error) error {
 	failure := workload.AsFailure(err)
 	if failure.Log == "" || failure.Status != results.Failed {

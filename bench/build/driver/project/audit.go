@@ -38,7 +38,8 @@ type audit struct {
 type leftover struct{ name string }
 
 func (l *leftover) Error() string {
-	return l.name + " is left from an earlier build, and this one did not remake it; clean first, as in \"build: make clean all\""
+	return l.name + " is left from an earlier build, and this one did not remake it; " +
+		"clean first, as in \"build: make clean all\""
 }
 
 // audit fills in the program's libraries and objects.
@@ -113,10 +114,7 @@ func (a *audit) image(name string) error {
 	if err := a.inputs(l); err != nil {
 		return err
 	}
-	if loaded, _ := elfinfo.LoadedDigest(a.home + name); l.Record.Obstacle == "" && loaded != l.Record.Loaded {
-		l.Record = relink.Record{Obstacle: "the build changes it after linking it"}
-	}
-	a.facts.Records[library] = l.Record
+	a.facts.Records[library] = l.RecordFor(a.home + name)
 	return nil
 }
 
@@ -196,7 +194,7 @@ func (a *audit) members(path, file string) error {
 	return nil
 }
 
-// combined gives the objects that `ld -r` joined, if we compiled them all.
+// combined returns the objects that `ld -r` joined, if we compiled them all.
 func (a *audit) combined(sources []string) (objects []compiledObject) {
 	for _, source := range sources {
 		count := len(objects)

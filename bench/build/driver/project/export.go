@@ -36,7 +36,7 @@ var (
 // aliasScript runs the wrapper under the name of the file that holds it.
 const aliasScript = "#!/usr/bin/env bash\n. \"$(dirname \"$0\")/cc\"\n"
 
-// blanks gives the piece of shell that stands for each {{.Name}} in a script.
+// blanks returns the piece of shell that stands for each {{.Name}} in a script.
 type blanks map[string]string
 
 func (b blanks) fill(script string) string {
@@ -83,7 +83,7 @@ func topBuildFile(c *driver.Cell) string {
 	return ""
 }
 
-// exportTools gives the program that each wrapped tool but the compilers leads to.
+// exportTools returns the program that each wrapped tool but the compilers leads to.
 func exportTools(ctx context.Context, e *driver.Export, r driver.Recipe) map[string]string {
 	tools := wrappedTools(ctx, e.Cell.Toolchain)
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
@@ -150,7 +150,7 @@ func sourcePatterns(language matrix.Language) string {
 func projectBlanks(e *driver.Export, tools map[string]string) blanks {
 	t := e.Cell.Toolchain
 	var exports strings.Builder
-	for _, setting := range buildSettings(e.Cell) {
+	for _, setting := range BuildSettings(e.Cell) {
 		fmt.Fprintf(&exports, "\texport %s\n", kit.Quote(e.Redirected(withLauncherByName(setting))))
 	}
 	// The script has just unset CFLAGS and its like, which the flag set may give.
@@ -166,7 +166,7 @@ func projectBlanks(e *driver.Export, tools map[string]string) blanks {
 	}
 }
 
-// editBuildFiles gives the shell that makes the edits of [rehome] with sed, or "" if no file needs them.
+// editBuildFiles returns the shell that makes the edits of [rehome] with sed, or "" if no file needs them.
 func editBuildFiles(c *driver.Cell) string {
 	var edited []string
 	for _, name := range filesWithPaths(c) {
@@ -219,8 +219,8 @@ func references(text string) (names []string) {
 	return names
 }
 
-// buildSettings gives the variables of our environment that the build's command or files read, but for secrets.
-func buildSettings(c *driver.Cell) (settings []string) {
+// BuildSettings returns the variables of our environment that the build's command or files read, but for secrets.
+func BuildSettings(c *driver.Cell) (settings []string) {
 	texts := []string{c.Workload.Build.String()}
 	for _, name := range c.Tree.Files() {
 		if handwritten.MatchString(name) {
@@ -245,7 +245,7 @@ func buildSettings(c *driver.Cell) (settings []string) {
 // Script implements [driver.Exporter].
 func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r driver.Recipe) (string, error) {
 	f := portableFlags(ctx, e, r)
-	file := filepath.Join(kit.SupportDir, strings.Replace(name, "build", "flags", 1)+".sh")
+	file := driver.FlagsFile(name)
 	e.Write(file, f.script(e, r)+d.exemptions.script())
 	own := slices.DeleteFunc(slices.Clone(f.c), func(flag string) bool { return flag == e.FilePrefixMap() })
 	return kit.Function(
@@ -288,7 +288,7 @@ func portableFlags(ctx context.Context, e *driver.Export, r driver.Recipe) (f ex
 	return f
 }
 
-// script gives the part of the wrapper that depends on the recipe.
+// script returns the part of the wrapper that depends on the recipe.
 func (f exportedFlags) script(e *driver.Export, r driver.Recipe) string {
 	var text strings.Builder
 	list := func(name string, flags []string) { fmt.Fprintf(&text, "%s=(%s)\n", name, kit.Command(flags...)) }
@@ -317,7 +317,7 @@ func (f exportedFlags) script(e *driver.Export, r driver.Recipe) string {
 	return text.String() + "\n# Where the project's flags, theirs, clash with ours.\n" + kit.Function("settle", body...)
 }
 
-// script gives the wrapper's functions that keep exemptions, by the policy and for a probe.
+// script returns the wrapper's functions that keep exemptions, by the policy and for a probe.
 func (p exemptionPolicy) script() string {
 	var kept, all []string
 	for _, x := range exemptions {

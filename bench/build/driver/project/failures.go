@@ -20,10 +20,7 @@ type failedCall struct {
 	message string
 }
 
-// errToolFailed is the error of a command whose own log says what went wrong.
-var errToolFailed = errors.New("the tool failed")
-
-// resultOf gives the log of a command that ran for a call, and its failure as an error.
+// resultOf returns the log of a command that ran for a call, and its failure as an error.
 func (ic *interceptor) resultOf(c *wrapper.Call, args []string, outcome wrapper.Outcome) (log string, err error) {
 	ic.mu.Lock()
 	defer ic.mu.Unlock()
@@ -37,7 +34,7 @@ func (ic *interceptor) resultOf(c *wrapper.Call, args []string, outcome wrapper.
 		message = lines[len(lines)-1]
 	}
 	ic.failed = append(ic.failed, failedCall{c.Dir, args, strings.TrimSuffix(message, "…")})
-	return outcome.Log, errToolFailed
+	return outcome.Log, ErrToolFailed
 }
 
 // showCommand adds the compiler's real command to the log of a failed build, since the build prints

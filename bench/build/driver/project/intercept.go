@@ -5,8 +5,6 @@ package project
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -35,7 +33,7 @@ type interceptor struct {
 	cell *driver.Cell
 	cc   *cc.Compiler
 	r    driver.Recipe
-	// tools gives the real path of each wrapped tool that is no compiler.
+	// tools returns the real path of each wrapped tool that is no compiler.
 	tools  map[string]string
 	keeper *relink.Keeper
 
@@ -89,17 +87,11 @@ func (ic *interceptor) Handle(ctx context.Context, c *wrapper.Call) {
 		c.Exec(slices.Concat([]string{compiler}, c.Args, probeFlags(ic.r, call, language)))
 		return
 	}
-	switch log, err := ic.build(ctx, c, compiler, call); {
-	case err == nil:
-		c.Exit(0, log)
-	case errors.Is(err, errToolFailed):
-		c.Exit(1, log)
-	default:
-		c.Exit(1, log+"error: "+err.Error()+"\n")
-	}
+	log, err := ic.build(ctx, c, compiler, call)
+	Finish(c, log, err)
 }
 
-// runOther runs a call that makes neither an object nor a program, and gives its errors.
+// runOther runs a call that makes neither an object nor a program, and returns its errors.
 func (ic *interceptor) runOther(c *wrapper.Call, compiler string) (log string, err error) {
 	language := languageOfTool(c.Tool)
 	flags, _ := ic.exempt("", expandResponseFiles(c.Dir, c.Args, 0), ic.cellFlags(language, nil), language)
@@ -110,15 +102,15 @@ func (ic *interceptor) runOther(c *wrapper.Call, compiler string) (log string, e
 			return "", err
 		}
 	}
-	return ic.resultOf(c, args, c.RunForOutput(ic.logFile(), args))
+	return ic.resultOf(c, args, c.RunForOutput(LogFile(ic.cell), args))
 }
 
-// cellFlags gives our flags for a call, and then more.
+// cellFlags returns our flags for a call, and then more.
 func (ic *interceptor) cellFlags(language matrix.Language, more []string) []string {
 	return slices.Concat(ic.r.Own(language), ic.r.Flags, more)
 }
 
-// exempt is merge for a call that reads sources, and so may keep an exemption. It also gives the flags of those.
+// exempt is merge for a call that reads sources, and so may keep an exemption. It also returns the flags of those.
 func (ic *interceptor) exempt(file string, theirs, ours []string, language matrix.Language) (flags, kept []string) {
 	ic.mu.Lock()
 	for _, x := range exemptionsAtStake(theirs, ours) {
@@ -149,7 +141,7 @@ func (ic *interceptor) merge(file string, theirs, ours []string, language matrix
 }
 
 // build compiles each source by itself, so that each has its evidence, and
-// then links unless told not to. It gives what the build is to see printed.
+// then links unless told not to. It returns what the build is to see printed.
 func (ic *interceptor) build(
 	ctx context.Context,
 	c *wrapper.Call,
@@ -194,7 +186,7 @@ func (ic *interceptor) build(
 // defaultProgram is what a link makes if it names no output.
 const defaultProgram = "a.out"
 
-// link runs one of the project's links, and gives what it printed.
+// link runs one of the project's links, and returns what it printed.
 func (ic *interceptor) link(
 	ctx context.Context,
 	c *wrapper.Call,
@@ -212,13 +204,13 @@ func (ic *interceptor) link(
 		flags = append(flags, "-o", output)
 	}
 	how.Args = slices.Concat([]string{compiler}, flags, []string{cc.TraceFlag})
-	how.Plan = func(args []string) string { return c.Run(ic.logFile(), args).Log }
+	how.Plan = func(args []string) string { return c.Run(LogFile(ic.cell), args).Log }
 	how.Run = func(env, args []string) (string, error) {
 		args = ic.shorten(args)
 		for _, setting := range env {
 			args = append([]string{"/bin/sh", "-c", `export "$0" && exec "$@"`, setting}, args...)
 		}
-		outcome := c.Run(ic.logFile(), args)
+		outcome := c.Run(LogFile(ic.cell), args)
 		l.time = outcome.Time
 		return ic.resultOf(c, how.Args, outcome)
 	}
@@ -232,7 +224,7 @@ func (ic *interceptor) link(
 	return l.Trace, nil
 }
 
-// compile makes one object, and gives what the build is to see printed.
+// compile makes one object, and returns what the build is to see printed.
 func (ic *interceptor) compile(
 	c *wrapper.Call,
 	compiler string,
@@ -265,7 +257,7 @@ func (ic *interceptor) compile(
 	}
 	var printed string
 	how.Run = func() (_ string, err error) {
-		printed, err = ic.resultOf(c, args, c.Run(ic.logFile(), args))
+		printed, err = ic.resultOf(c, args, c.Run(LogFile(ic.cell), args))
 		return printed, err
 	}
 	err = ic.cc.Compile(&o, how)
@@ -280,7 +272,7 @@ func (ic *interceptor) compile(
 		return log, err
 	}
 	if ic.cell.Toolchain.Intel {
-		o.ReordersMath = toolchain.ReordersMath(c.Run(ic.logFile(), append(args, "-###")).Log)
+		o.ReordersMath = toolchain.ReordersMath(c.Run(LogFile(ic.cell), append(args, "-###")).Log)
 	}
 	digest, err := ic.cell.Pool.Store.Digest(o.Name)
 	if err != nil {
@@ -292,14 +284,12 @@ func (ic *interceptor) compile(
 	return log, nil
 }
 
-func (ic *interceptor) logFile() string { return filepath.Join(ic.cell.Tmp(), rand.Text()+".log") }
-
 // Longer commands go through a response file, as they may have come.
 const maxCommand = 128 << 10
 
 func (ic *interceptor) shorten(args []string) []string {
 	text := cmdline.ResponseFile(args[1:])
-	if file := ic.logFile(); len(text) > maxCommand && os.WriteFile(file, []byte(text), 0o666) == nil {
+	if file := LogFile(ic.cell); len(text) > maxCommand && os.WriteFile(file, []byte(text), 0o666) == nil {
 		return []string{args[0], "@" + file}
 	}
 	return args

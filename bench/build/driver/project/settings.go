@@ -27,7 +27,7 @@ type buildSystem struct {
 	// here is how its file refers to the kit's folder, and root to the project's, unless it cannot.
 	here, root string
 	write      func(s nativeSettings) string
-	// use gives the lines of shell that run the build with the file at path.
+	// use returns the lines of shell that run the build with the file at path.
 	use func(b nativeBuild, path string) []string
 }
 
@@ -71,7 +71,7 @@ var buildSystems = []buildSystem{
 	},
 }
 
-// settingsOf gives the flags in the terms of the project's build system, if they can be
+// settingsOf returns the flags in the terms of the project's build system, if they can be
 // said there, and then the kit's wrapper as its compiler.
 func settingsOf(
 	ctx context.Context,
@@ -141,20 +141,20 @@ func namesOrigin(c *driver.Cell) bool {
 	})
 }
 
-// exportsFor gives the lines that set the variables which the build command had when measured.
+// exportsFor returns the lines that set the variables which the build command had when measured.
 func exportsFor(c *driver.Cell, command string) (lines []string) {
 	for _, setting := range []string{`JOBS="${JOBS:-$(nproc)}"`, `BUILD="$PWD"`} {
 		if name, _, _ := strings.Cut(setting, "="); slices.Contains(references(command), name) {
 			lines = append(lines, "export "+setting)
 		}
 	}
-	for _, setting := range buildSettings(c) {
+	for _, setting := range BuildSettings(c) {
 		lines = append(lines, kit.Join("export", workload.Redirect(c.Workload.Dir, kit.Var("PWD")).Text(setting)))
 	}
 	return lines
 }
 
-// spell gives flags in the build system's terms, less those that it has no way to say.
+// spell returns flags in the build system's terms, less those that it has no way to say.
 func (s buildSystem) spell(e *driver.Export, lists ...[]string) (flags []string) {
 	for _, flag := range slices.Concat(lists...) {
 		if strings.Contains(flag, kit.Root) && s.root == "" || !kit.IsPlain(flag) {

@@ -4,6 +4,9 @@ package project
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
+	"path/filepath"
 	"time"
 
 	"github.com/optbench/optbench/bench/build/driver"
@@ -13,9 +16,10 @@ import (
 
 // A Tooling is what a [Runner] needs to know of a language's tools.
 type Tooling interface {
-	// Compiler gives the compiler with all that a recipe adds to its calls. It is shown to the user, and is part of the cache's key.
+	// Compiler returns the compiler and all the flags that a recipe adds to its calls. The result is shown to the
+	// user, and is part of the cache key.
 	Compiler(r driver.Recipe) []string
-	// Inputs gives the rest of what is known beforehand to bear on a build.
+	// Inputs returns the other inputs of a build that are known before it runs.
 	Inputs(ctx context.Context, r driver.Recipe) (step.Inputs, error)
 	// IsStale reports whether a file or folder is left from the user's own build, and must be kept from this one.
 	IsStale(path string, isDir bool) bool
@@ -25,9 +29,9 @@ type Tooling interface {
 
 // A StandIn takes the place of a language's tools during one run of the build command.
 type StandIn interface {
-	// Tools names the programs whose calls it answers.
+	// Tools names the programs whose calls the stand-in answers.
 	Tools() []string
-	// Env gives the command's environment, from the one that it would otherwise have.
+	// Env returns the build command's environment, given the environment that it would otherwise have.
 	Env(env []string, server *wrapper.Server) []string
 	// Handle answers one call. It must be safe for concurrent use.
 	Handle(ctx context.Context, call *wrapper.Call)
@@ -43,5 +47,20 @@ type commandShower interface {
 	showCommand(err error)
 }
 
-// BuildSettings gives the variables of our environment that an exported script must set for a project's command.
-func BuildSettings(c *driver.Cell) []string { return buildSettings(c) }
+// ErrToolFailed is the error of a command whose own log says what went wrong.
+var ErrToolFailed = errors.New("the tool failed")
+
+// Finish ends a call that a [StandIn] has answered. The build sees the tool's log, followed by any error of ours.
+func Finish(call *wrapper.Call, log string, err error) {
+	switch {
+	case err == nil:
+		call.Exit(0, log)
+	case errors.Is(err, ErrToolFailed):
+		call.Exit(1, log)
+	default:
+		call.Exit(1, log+"error: "+err.Error()+"\n")
+	}
+}
+
+// LogFile returns a new path for the output of one command that a [StandIn] runs.
+func LogFile(c *driver.Cell) string { return filepath.Join(c.Tmp(), rand.Text()+".log") }

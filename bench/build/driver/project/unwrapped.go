@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -37,7 +36,7 @@ func NewUnwrapped(c *driver.Cell) *Unwrapped {
 // compilerVariables are those by which build systems are told their compilers.
 var compilerVariables = []string{"CC", "CXX", "FC"}
 
-// OtherCompiler gives the first of a cell's variables that names a compiler other than the cell's, or "".
+// OtherCompiler returns the first of a cell's variables that names a compiler other than the cell's, or "".
 // The wrapper would run the cell's in its place, and so compare one compiler with itself.
 func OtherCompiler(c *driver.Cell) string {
 	t := c.Toolchain
@@ -60,13 +59,7 @@ func OtherCompiler(c *driver.Cell) string {
 
 func isSameProgram(name, path string) bool {
 	found, _ := exec.LookPath(name)
-	return isSameFile(found, path)
-}
-
-func isSameFile(path, other string) bool {
-	a, _ := os.Stat(path)
-	b, _ := os.Stat(other)
-	return os.SameFile(a, b)
+	return driver.IsSameFile(found, path)
 }
 
 // noStandIn is the [Tooling] and the [StandIn] of a build that is not wrapped.
@@ -94,7 +87,7 @@ func (n noStandIn) Start(ctx context.Context, _ driver.Recipe) (StandIn, error) 
 	return n, nil
 }
 
-// compilers gives the settings that name the matrix's compiler to the build, unless the flag set has its own.
+// compilers returns the settings that name the matrix's compiler to the build, unless the flag set has its own.
 func (n noStandIn) compilers() (settings matrix.Variables) {
 	t := n.cell.Toolchain
 	for name, program := range map[string]string{"CC": t.Driver, "CXX": t.CXXDriver} {
@@ -114,7 +107,8 @@ func (n noStandIn) Env(env []string, _ *wrapper.Server) []string {
 func (n noStandIn) Account(_ map[string]time.Time, found *step.Discovery[Facts]) error {
 	named := n.namedCompilers()
 	isNamed := func(in workload.Input) bool {
-		return in.Loaded() && slices.ContainsFunc(named, func(path string) bool { return isSameFile(path, in.Path) })
+		return in.Loaded() &&
+			slices.ContainsFunc(named, func(path string) bool { return driver.IsSameFile(path, in.Path) })
 	}
 	if len(named) > 0 && found.Seen.Blind == "" && !slices.ContainsFunc(found.Seen.Inputs, isNamed) {
 		return fmt.Errorf("the build never ran %s; it must call its compiler as $CC, as in `make CC=$CC`", named[0])
@@ -124,7 +118,7 @@ func (n noStandIn) Account(_ map[string]time.Time, found *step.Discovery[Facts])
 	return nil
 }
 
-// namedCompilers gives the installed programs that the flag set names as compilers, or else the matrix's unknown one.
+// namedCompilers returns the installed programs that the flag set names as compilers, or else the matrix's unknown one.
 func (n noStandIn) namedCompilers() (paths []string) {
 	for _, name := range compilerVariables {
 		value, _ := n.cell.Workload.Variables.Lookup(name)
@@ -162,7 +156,7 @@ func (u *Unwrapped) Export(_ context.Context, e *driver.Export, _ driver.Recipe,
 func (u *Unwrapped) Script(_ context.Context, e *driver.Export, name string, _ driver.Recipe) (string, error) {
 	c := u.cell
 	body := []string{kit.Command("rm", "-f", kit.Local(c.Workload.Binary))}
-	for _, setting := range buildSettings(c) {
+	for _, setting := range BuildSettings(c) {
 		body = append(body, kit.Command("export", e.Redirected(setting)))
 	}
 	for _, setting := range (noStandIn{cell: c}).compilers() {
