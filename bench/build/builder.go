@@ -34,7 +34,7 @@ type Options struct {
 	Workspace string
 	// Jobs is how many tools may run at once.
 	Jobs int
-	// Matrix is the run's.
+	// Matrix is the matrix that is being run.
 	Matrix *matrix.Matrix
 	// Omit holds paths to leave out of the copies of workloads' folders.
 	Omit []string
@@ -67,7 +67,10 @@ func New(o Options) *Builder {
 		o.CPU = host.CPUModel()
 	}
 	p := step.NewPool(o.Jobs)
-	p.Store, p.Workspace, p.Matrix, p.CPU = o.Store, o.Workspace, o.Matrix, o.CPU
+	p.Store = o.Store
+	p.Workspace = o.Workspace
+	p.Matrix = o.Matrix
+	p.CPU = o.CPU
 	return &Builder{Options: o, pool: p, built: map[cellID]builtCell{}}
 }
 
@@ -92,7 +95,7 @@ func (b *Builder) Toolchain(ctx context.Context, c *matrix.Compiler) (*toolchain
 	return b.toolchains.Get(c, func() (*toolchain.Toolchain, error) { return language.Find(ctx, c) })
 }
 
-// Tree gives the run's snapshot of a workload's folder, so that all variants
+// Tree returns the run's snapshot of a workload's folder, so that all variants
 // see the same files whatever the user edits meanwhile.
 func (b *Builder) Tree(ctx context.Context, w *matrix.Workload) (*workload.Tree, error) {
 	id := sourcesID{w.Dir, w.Revision, strings.Join(w.Sources, "\x00")}
@@ -115,21 +118,22 @@ type Product struct {
 	Program workload.Program
 	Info    elfinfo.Info
 	Stages  []results.Stage
-	// Steps are those that make it, and Commands those of them that a shell could run in the workload's folder.
+	// Steps holds the steps that make the program. Commands holds each step that a shell could run
+	// in the workload's folder.
 	Steps    []step.Step
 	Commands []string
 	Notes    []string
-	// Remarks are those of an annotated build.
+	// Remarks holds the compiler's remarks, if the build is annotated.
 	Remarks []driver.Remark
-	// Unproven is that of the [driver.Artifact].
+	// Unproven is copied from the [driver.Artifact].
 	Unproven bool
 	// Cached says that nothing had to be compiled, linked or trained.
 	Cached bool
 	Cost   step.Cost
-	// Incremental and LocateSource are those of the [driver.Artifact].
+	// Incremental and LocateSource are copied from the [driver.Artifact].
 	Incremental  bool
 	LocateSource driver.SourceLocator
-	// LinkTime is that of the last link, or links, alone.
+	// LinkTime is the time that the final build spent linking.
 	LinkTime time.Duration
 	// Evidence says what its steps used.
 	Evidence step.Evidence
@@ -167,9 +171,12 @@ func (b *Builder) build(ctx context.Context, cell matrix.Cell, mode step.Mode, v
 	if err != nil {
 		return built, err
 	}
-	built.Program, built.LinkTime, built.Remarks = j.cell.Program(a), a.LinkTime, a.Remarks
+	built.Program = j.cell.Program(a)
+	built.LinkTime = a.LinkTime
+	built.Remarks = a.Remarks
 	built.Unproven = a.Unproven
-	built.Incremental, built.LocateSource = a.Incremental, a.LocateSource
+	built.Incremental = a.Incremental
+	built.LocateSource = a.LocateSource
 	built.ReordersMath = slices.ContainsFunc(a.Objects, func(o driver.Object) bool { return o.ReordersMath })
 	built.Info, err = a.Describe()
 	built.Cached = err == nil && !ledger.Worked
@@ -187,13 +194,13 @@ func (b *Builder) Build(ctx context.Context, cell matrix.Cell) (Product, error) 
 	return built.Product, err
 }
 
-// Reuse is [Builder.Build], unless that has made the cell already.
+// Reuse returns what [Builder.Build] last made of a cell. It builds the cell only if Build has not.
 func (b *Builder) Reuse(ctx context.Context, cell matrix.Cell) (Product, error) {
 	built, err := b.lastBuilt(ctx, cell)
 	return built.Product, err
 }
 
-// lastBuilt gives what Build made of a cell, and builds it if Build has not.
+// lastBuilt returns what Build made of a cell, and builds it if Build has not.
 func (b *Builder) lastBuilt(ctx context.Context, cell matrix.Cell) (builtCell, error) {
 	b.mu.Lock()
 	built, ok := b.built[cellID{cell.Workload, cell.Variant}]
@@ -212,7 +219,7 @@ func (b *Builder) Rebuild(ctx context.Context, cell matrix.Cell) (Product, error
 
 // Annotated makes a cell with symbols, debug information and the compiler's
 // remarks. It uses the profiles of the plain build, so that its code can be the
-// same. Whether it is, only the two products tell.
+// same. The caller must compare the two products to learn whether it is.
 func (b *Builder) Annotated(ctx context.Context, cell matrix.Cell) (Product, error) {
 	built, err := b.build(ctx, cell, step.Cached, variation{annotated: true})
 	return built.Product, err

@@ -30,7 +30,7 @@ func Examine(ctx context.Context) (findings []host.Finding) {
 	return findings
 }
 
-// examine gives the state of one compiler, followed by its problems.
+// examine returns the state of one compiler, followed by its problems.
 func (b *Builder) examine(ctx context.Context, t *toolchain.Toolchain) []host.Finding {
 	lang := language.Of(t)
 	var tools, ready []string
@@ -41,11 +41,17 @@ func (b *Builder) examine(ctx context.Context, t *toolchain.Toolchain) []host.Fi
 	for _, stage := range lang.Stages.NamesFor(t.Family) {
 		set := &matrix.FlagSet{Stages: []matrix.StageWord{{Name: stage}}}
 		cell := matrix.Cell{Workload: lang.Doctor.Workload, Variant: matrix.Variant{Compiler: t.Compiler, FlagSet: set}}
-		if _, err := b.Plan(ctx, cell); err != nil {
-			problems = append(problems, host.NewFinding(t.Name+" +"+stage, strings.TrimPrefix(err.Error(), stage+": ")))
-		} else {
+		plan, err := b.Plan(ctx, cell)
+		if err == nil {
 			ready = append(ready, "+"+stage)
+			continue
 		}
+		problem := err.Error()
+		if len(plan.Stages) == 1 && plan.Stages[0].Name == stage {
+			// The error repeats the stage's name, which the finding has already.
+			problem = plan.Stages[0].Evidence
+		}
+		problems = append(problems, host.NewFinding(t.Name+" +"+stage, problem))
 	}
 	state := fmt.Sprintf("%s at %s", t.Release(), t.Driver)
 	if len(tools) > 0 {

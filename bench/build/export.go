@@ -19,7 +19,7 @@ import (
 type Exported struct {
 	Product
 	Kit *kit.Kit
-	// CleanCopy gives a copy of the workload's folder in which to try the kit.
+	// CleanCopy returns a copy of the workload's folder in which to try the kit.
 	CleanCopy func(ctx context.Context) (dir string, release func(), err error)
 }
 

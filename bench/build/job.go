@@ -53,10 +53,7 @@ func (b *Builder) newJob(ctx context.Context, cell matrix.Cell, mode step.Mode) 
 	var flags []string
 	if cell.FlagSet.Project {
 		// The workload's own stages need their evidence too.
-		flags = slices.DeleteFunc(
-			w.OwnFlags(),
-			func(flag string) bool { return !lang.Stages.IsFlag(flag) },
-		)
+		flags = slices.DeleteFunc(w.OwnFlags(), func(flag string) bool { return !lang.Stages.IsFlag(flag) })
 	}
 	flags = lang.Respelled(slices.Concat(flags, tc.Flags, cell.FlagSet.Flags))
 	pipeline, flags, err := lang.Stages.New(flags, cell.FlagSet.Stages)
@@ -64,14 +61,11 @@ func (b *Builder) newJob(ctx context.Context, cell matrix.Cell, mode step.Mode) 
 		return nil, err
 	}
 	if driver.KindOf(w) == driver.Prebuilt && len(flags) > 0 {
-		return nil, toolchain.Skip(
-			"%s has no source, so %s cannot apply; use the flag set project",
-			w.Binary,
-			cmdline.Join(flags),
-		)
+		return nil, toolchain.Skip("%s has no source, so %s cannot apply; use the flag set project",
+			w.Binary, cmdline.Join(flags))
 	}
-	place := step.NewFolder(b.pool, w, tree, b.outputDir(cell, tc, flags), mode)
-	c := &driver.Cell{Folder: place, FlagSet: cell.FlagSet, Toolchain: tc, Contested: driver.OwnFlags{}}
+	folder := step.NewFolder(b.pool, w, tree, b.outputDir(cell, tc, flags), mode)
+	c := &driver.Cell{Folder: folder, FlagSet: cell.FlagSet, Toolchain: tc, Contested: driver.OwnFlags{}}
 	j := &job{cell: c, language: lang, pipeline: pipeline}
 	if j.driver, j.recipe, err = lang.Begin(c, flags); err != nil {
 		return nil, err
@@ -79,7 +73,7 @@ func (b *Builder) newJob(ctx context.Context, cell matrix.Cell, mode step.Mode) 
 	return j, pipeline.Require(ctx, c, j.driver, &j.recipe)
 }
 
-// outputDir gives where a cell's products go. Cells that would make the same objects share it, and take turns.
+// outputDir returns where a cell's products go. Cells that would make the same objects share it, and take turns.
 func (b *Builder) outputDir(cell matrix.Cell, tc *toolchain.Toolchain, flags []string) string {
 	w := cell.Workload
 	origin := slices.Concat([]string{w.Dir, w.Build.String(), w.Binary, tc.Name}, w.Sources, flags)
@@ -120,20 +114,24 @@ func (j *job) build(ctx context.Context, v variation) (*driver.Artifact, error) 
 	if err != nil {
 		return nil, err
 	}
-	if err := j.pipeline.Prove(ctx, a); err != nil || v.then == nil {
+	if err := j.pipeline.Prove(ctx, a); err != nil {
 		return a, err
+	}
+	if v.then == nil {
+		return a, nil
 	}
 	return a, v.then(j, a)
 }
 
-// report gives what is known of the cell apart from its program. The job may be nil.
+// report returns what is known of the cell apart from its program. The job may be nil.
 func (j *job) report() (p Product) {
 	if j == nil {
 		return p
 	}
 	ledger := j.cell.Ledger.Summary()
 	p = Product{Stages: j.pipeline.Results(), Steps: ledger.Steps, Notes: ledger.Notes, Cost: ledger.Cost}
-	p.Evidence, p.Contested = ledger.Evidence, j.cell.Contested
+	p.Evidence = ledger.Evidence
+	p.Contested = j.cell.Contested
 	for _, s := range ledger.Steps {
 		if line := s.String(); line != "" {
 			p.Commands = append(p.Commands, strings.ReplaceAll(line, j.cell.Tree.Root, "$COPY"))

@@ -42,7 +42,7 @@ type Layouts struct {
 	built   builtCell
 	// dir holds all that Close deletes.
 	dir string
-	// linkers holds one for each image, by its library.
+	// linkers holds a linker for each image, by the image's library.
 	linkers map[string]driver.Linker
 }
 
@@ -57,7 +57,8 @@ type Layout struct {
 func (b *Builder) Layouts(ctx context.Context, cell matrix.Cell, seed uint64) (*Layouts, error) {
 	l := &Layouts{builder: b, cell: cell, seed: seed, linkers: map[string]driver.Linker{}}
 	if driver.KindOf(cell.Workload) == driver.Prebuilt {
-		l.Method, l.Reason = NoLayouts, "it came built"
+		l.Method = NoLayouts
+		l.Reason = "it came built"
 		return l, nil
 	}
 	var err error
@@ -65,7 +66,8 @@ func (b *Builder) Layouts(ctx context.Context, cell matrix.Cell, seed uint64) (*
 		return nil, err
 	}
 	if l.built.Unproven {
-		l.Method, l.Reason = NoLayouts, "its link was not seen"
+		l.Method = NoLayouts
+		l.Reason = "its link was not seen"
 		return l, nil
 	}
 	if l.dir, err = os.MkdirTemp(b.Workspace, "layouts"); err != nil {
@@ -77,7 +79,8 @@ func (b *Builder) Layouts(ctx context.Context, cell matrix.Cell, seed uint64) (*
 			l.Close()
 			return nil, ctx.Err()
 		}
-		l.Method, l.Reason = ByRebuilding, err.Error()
+		l.Method = ByRebuilding
+		l.Reason = err.Error()
 		if l.built.language.Pad == nil {
 			l.Method = NoLayouts
 		}
@@ -167,11 +170,12 @@ func (l *Layouts) remake(
 		a.Replace(im, path)
 	}
 	program := built.Program
-	program.Path, program.Files = a.Binary, a.Files
+	program.Path = a.Binary
+	program.Files = a.Files
 	return Layout{Program: program, Took: time.Since(start)}, nil
 }
 
-// makeImage gives the path of an image under a layout. The linker may be nil.
+// makeImage returns the path of an image under a layout. The linker may be nil.
 func (l *Layouts) makeImage(
 	ctx context.Context,
 	im driver.Image,
@@ -209,7 +213,7 @@ func (l *Layouts) makeImage(
 	return path, nil
 }
 
-// Close deletes the layouts. Those that were rebuilt stay in the cache.
+// Close deletes the layouts. Layouts that were rebuilt stay in the cache.
 func (l *Layouts) Close() {
 	if l.dir != "" {
 		_ = os.RemoveAll(l.dir)

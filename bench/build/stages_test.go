@@ -70,6 +70,15 @@ func TestThinLTOIsClangsAlone(t *testing.T) {
 	}
 }
 
+func TestLTOWithoutTheLinkersPluginIsSkippedWithTheRemedy(t *testing.T) {
+	t.Parallel()
+	clang := needClang(t).Driver
+	p := newProject(t, "./clang", twoFiles)
+	hidePlugin := `[ "$1$2" != '-###-flto' ] || { ` + clang + ` "$@" 2>&1 | sed s/LLVMgold/missing/; exit; }`
+	p.write(map[string]string{"clang": "#!/bin/sh\n" + hidePlugin + "\nexec " + clang + " \"$@\"\n"})
+	p.expectFailure("-O2 +bfd +lto", results.Skipped, "-linker-tools")
+}
+
 func TestLTOThatDidNotHappenFailsTheCell(t *testing.T) {
 	forEachCompiler(t, func(t *testing.T, cc string) {
 		p := newProject(t, "../cc", twoFiles)

@@ -35,7 +35,7 @@ type Kit struct {
 	Program string
 	Images  []Image
 
-	// Variables holds NAME=value for each of the flag set's that the build gets, as words of the script.
+	// Variables holds NAME=value for each of the flag set's variables that the build gets, as words of the script.
 	Variables []string
 
 	// Build defines the function build, which compiles and links. It is empty for a prebuilt program.
@@ -45,7 +45,7 @@ type Kit struct {
 	// Profiled says that the build fits only the code that it was trained on.
 	Profiled bool
 	Training Training
-	// Settings holds ways to say the same to the project's build system, the most natural first.
+	// Settings holds files that give the same flags to the project's build system, the best first.
 	Settings []Settings
 
 	// Home, unless empty, is the folder in which the images were built, and which they may name.
@@ -60,7 +60,8 @@ type Kit struct {
 
 // A Tool is a program that the script must find.
 type Tool struct {
-	// Variable gets its path, which was Path here. It must have the Version, unless that is empty.
+	// Variable is the script's variable for the tool's path. Path is the tool's path on this machine.
+	// The script requires the Version, unless that is empty.
 	Variable, Path, Version string
 	Need                    Need
 }
@@ -86,7 +87,7 @@ type Image struct {
 
 // Training is how to collect the profiles anew.
 type Training struct {
-	// Obstacle names a stage whose profile standard tools cannot make. The rest is then void.
+	// Obstacle names a stage whose profile standard tools cannot make. If it is set, the other fields are not used.
 	Obstacle string
 	// Functions defines what the commands call.
 	Functions []string
@@ -104,13 +105,14 @@ type Settings struct {
 	System, File string
 	// Wrapped says that they name the kit's wrapper as the compiler, and leave the flags to it.
 	Wrapped bool
-	// Text gives the file, for a kit in dir. Its comments start with "#".
+	// Text returns the file, for a kit in dir. Its comments start with "#".
 	Text func(dir string) string
-	// Use gives the lines of shell that build with the file at path.
+	// Use returns the lines of shell that build with the file at path.
 	Use func(path string) []string
 }
 
-// Tool gives the variable for the program at path. The first to ask for a name decides the rest.
+// Tool returns the script's variable for the program at path. If the kit has a tool of that name already,
+// its path, version and need stay as they are.
 func (k *Kit) Tool(name, path, version string, need Need) string {
 	variable := "SHIP_" + strings.Map(func(r rune) rune {
 		if 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
@@ -124,7 +126,7 @@ func (k *Kit) Tool(name, path, version string, need Need) string {
 	return Var(variable)
 }
 
-// PathOf gives the path here of the tool that a [Var] refers to, or "".
+// PathOf returns the path on this machine of the tool that a [Var] refers to, or "".
 func (k *Kit) PathOf(reference string) string {
 	for _, t := range k.Tools {
 		if Var(t.Variable) == reference {
@@ -134,10 +136,10 @@ func (k *Kit) PathOf(reference string) string {
 	return ""
 }
 
-// Err gives the failures of Write and Copy so far.
+// Err returns the failures of Write and Copy so far.
 func (k *Kit) Err() error { return k.err }
 
-// Write adds a file. One that starts with "#!" is executable.
+// Write adds a file. A file that starts with "#!" is made executable.
 func (k *Kit) Write(name, text string) {
 	mode := fs.FileMode(0o666)
 	if strings.HasPrefix(text, "#!") {

@@ -11,7 +11,7 @@ import (
 // mark encloses a variable's name within a word. No argument of a command can hold it.
 const mark = "\x00"
 
-// Var gives a reference to a variable of the script, to be made part of a word.
+// Var returns a reference to a variable of the script, to be made part of a word.
 func Var(name string) string { return mark + name + mark }
 
 // The variables that every script has.
@@ -30,7 +30,7 @@ var (
 	Raw = Var("raw")
 )
 
-// Expand spells a word: its text by literal, and each [Var] in it by variable.
+// Expand rewrites a word. It passes each piece of text to literal, and each [Var] to variable.
 func Expand(word string, literal, variable func(string) string) string {
 	var spelled strings.Builder
 	for i, part := range strings.Split(word, mark) {
@@ -87,6 +87,9 @@ func Join(words ...string) string {
 // width is where the lines of a script are broken.
 const width = 100
 
+// continuationIndent is the width of the two tabs that start a continued line.
+const continuationIndent = 8
+
 // Command spells words as a command in a function's body, on as many lines as it needs.
 func Command(words ...string) string {
 	var text strings.Builder
@@ -95,9 +98,10 @@ func Command(words ...string) string {
 		quoted := Quote(word)
 		switch {
 		case i == 0:
+			// Nothing goes before the first word.
 		case column+len(quoted) > width:
 			text.WriteString(" \\\n\t\t")
-			column = 8
+			column = continuationIndent
 		default:
 			text.WriteString(" ")
 		}
@@ -123,7 +127,7 @@ func Remark(text string) string {
 	}, text)
 }
 
-// Comment gives lines of any text as comments.
+// Comment returns lines of any text as comments.
 func Comment(lines ...string) string {
 	var text strings.Builder
 	for _, line := range lines {

@@ -28,7 +28,7 @@ func annotatedC(c *cell, r driver.Recipe) driver.Recipe {
 	return r.With(remarkFlags[c.Toolchain.Family]...)
 }
 
-// annotate makes the final build again.
+// annotate makes the final build again with remarks. The new artifact refers to the plain one.
 func annotate(ctx context.Context, c *cell, r driver.Recipe, plain *driver.Artifact) (*driver.Artifact, error) {
 	r.Annotated = true
 	a, err := c.Make(ctx, r)

@@ -35,13 +35,14 @@ func newAutoFDO(r request) (stage, error) {
 
 func (s *autofdo) require(ctx context.Context, c *cell, r *draft) error {
 	trains, err := s.prepare(c, r)
-	if trains {
-		s.sampler, err = findSampler(ctx, c.Toolchain)
+	if err != nil || !trains {
+		return err
 	}
+	s.sampler, err = findSampler(ctx, c.Toolchain)
 	return err
 }
 
-// withDiscriminators has clang number the blocks of a line, which both builds must do alike.
+// withDiscriminators has clang number the blocks of a line, which the sampled and the final build must do alike.
 func withDiscriminators(c *cell, r driver.Recipe) driver.Recipe {
 	if c.Toolchain.Family == toolchain.Clang {
 		return r.With("-fdebug-info-for-profiling")
@@ -67,7 +68,8 @@ func writeAutoFDO(c *cell, r *profiles.Recording, images []driver.Image) (sample
 	version, dialect := profiles.GCCFormat(c.Toolchain.Major)
 	encode := func(p *profiles.Source) []byte { return p.GCOV(version) }
 	if c.Toolchain.Family == toolchain.Clang {
-		dialect, encode = profiles.LLVMDiscriminators, (*profiles.Source).LLVM
+		dialect = profiles.LLVMDiscriminators
+		encode = (*profiles.Source).LLVM
 	}
 	p := profiles.NewSource(dialect)
 	for _, im := range images {

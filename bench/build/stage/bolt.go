@@ -30,7 +30,7 @@ func init() {
 	})
 }
 
-// A boltMethod is a way to get BOLT's profile. The zero value leaves it to the binary.
+// A boltMethod is a way to get BOLT's profile. With the zero value, the stage instruments if it can.
 type boltMethod string
 
 const (
@@ -50,49 +50,52 @@ type bolt struct {
 	// obstacle, unless empty, says why this host cannot instrument the program.
 	obstacle string
 	evidence string
-	// used is how the targets were profiled. By library, applied holds the command of each that had a profile.
+	// used is how the targets were profiled.
 	used    boltMethod
 	targets []boltTarget
+	// applied holds BOLT's command for each target that had a profile, by the target's library.
 	applied map[string][]string
 }
 
-// reservedBoltOptions are those that the stage itself must decide.
+// reservedBoltOptions are the options that the stage sets itself, so that a user may not.
 var reservedBoltOptions = []string{
-	"o",
-	"data",
-	"p",
-	"perfdata",
-	"instrument",
-	"instrumentation-file",
-	"instrumentation-file-append-pid",
-	"instrumentation-sleep-time",
-	"hugify",
+	"o", "data", "p", "perfdata", "hugify",
+	"instrument", "instrumentation-file", "instrumentation-file-append-pid", "instrumentation-sleep-time",
 }
 
 func newBolt(r request) (*bolt, error) {
 	s := new(bolt)
 	for _, argument := range r.arguments {
-		major, err := strconv.Atoi(argument)
-		switch method := boltMethod(argument); {
-		case slices.Contains(reservedBoltOptions, boltOptionName(argument)) && argument[0] == '-':
-			return nil, fmt.Errorf(
-				"sets -%s itself; see +bolt=instrument, +bolt=sample and +hugify",
-				boltOptionName(argument),
-			)
-		case argument[0] == '-':
-			s.options = append(s.options, argument)
-		case err == nil && major > 0 && s.major == 0:
-			s.major = major
-		case (method == byInstrumenting || method == bySampling) && s.method == "":
-			s.method = method
-		default:
-			return nil, fmt.Errorf(
-				"cannot take %q: give one of instrument and sample, one LLVM version, and any of llvm-bolt's -options",
-				argument,
-			)
+		if err := s.takeArgument(argument); err != nil {
+			return nil, err
 		}
 	}
 	return s, nil
+}
+
+// takeArgument reads the ARG of one "+bolt=ARG".
+func (s *bolt) takeArgument(argument string) error {
+	if strings.HasPrefix(argument, "-") {
+		if name := boltOptionName(argument); slices.Contains(reservedBoltOptions, name) {
+			return fmt.Errorf("sets -%s itself; see +bolt=instrument, +bolt=sample and +hugify", name)
+		}
+		s.options = append(s.options, argument)
+		return nil
+	}
+	major, err := strconv.Atoi(argument)
+	isVersion := err == nil && major > 0
+	method := boltMethod(argument)
+	isMethod := method == byInstrumenting || method == bySampling
+	switch {
+	case isVersion && s.major == 0:
+		s.major = major
+	case isMethod && s.method == "":
+		s.method = method
+	default:
+		return fmt.Errorf("cannot take %q: give one of instrument and sample, one LLVM version, "+
+			"and any of llvm-bolt's -options", argument)
+	}
+	return nil
 }
 
 func boltOptionName(option string) string {
@@ -112,7 +115,7 @@ func (s *bolt) require(ctx context.Context, c *cell, r *draft) error {
 		r.add(emitRelocations)
 		addFixedAddresses(r)
 		if c.Toolchain.Family == toolchain.GCC {
-			// BOLT splits functions itself, and handles those already split badly.
+			// BOLT splits functions itself, and does badly on functions that GCC has split already.
 			r.add("-fno-reorder-blocks-and-partition")
 		}
 		if c.Toolchain.Family == toolchain.GCC && s.static {
@@ -123,7 +126,8 @@ func (s *bolt) require(ctx context.Context, c *cell, r *draft) error {
 	return s.findTools(ctx, c, r, all)
 }
 
-// findTools finds a BOLT that works on this host for a program with some flags, and has the runtimes that it needs.
+// findTools finds a BOLT that works on this host, with the runtimes that the stage needs.
+// All holds the program's flags.
 func (s *bolt) findTools(ctx context.Context, c *cell, r *draft, all []string) (err error) {
 	if s.tools, err = findBolt(ctx, c, *r.Recipe, s.major); err != nil {
 		return err
@@ -167,8 +171,10 @@ func (s *bolt) rewrite(ctx context.Context, c *cell, a *driver.Artifact) error {
 	if err != nil {
 		return err
 	}
-	// A second training could give another layout than the one that was timed.
-	trained, trainedTargets := cmp.Or(a.Plain, a), slices.Clone(targets)
+	// An annotated build uses the profile of the plain one. A second training could give
+	// another layout than the one that was timed.
+	trained := cmp.Or(a.Plain, a)
+	trainedTargets := slices.Clone(targets)
 	for i, in := range targets {
 		trainedTargets[i].Image = trained.Current(in.Image)
 	}
@@ -189,7 +195,8 @@ func (s *bolt) rewrite(ctx context.Context, c *cell, a *driver.Artifact) error {
 	}
 	// An image without a profile has no log.
 	logs := map[boltTarget]string{}
-	s.targets, s.applied = targets, map[string][]string{}
+	s.targets = targets
+	s.applied = map[string][]string{}
 	for i, in := range targets {
 		if !profiled[i] {
 			continue
@@ -205,7 +212,7 @@ func (s *bolt) rewrite(ctx context.Context, c *cell, a *driver.Artifact) error {
 	return c.Do(step.Step{Inputs: a.Paths()}, func() error { return s.gatherEvidence(a, targets, logs, source) })
 }
 
-// gatherEvidence reads what BOLT did to each target of a, by a profile from source.
+// gatherEvidence reads what BOLT did to each target of a. Source says how the profile was made.
 func (s *bolt) gatherEvidence(
 	a *driver.Artifact,
 	targets []boltTarget,
@@ -238,10 +245,11 @@ func (s *bolt) gatherEvidence(
 	return nil
 }
 
-// examine gives the images that BOLT can read, and learns whether a is static.
+// examine returns the images that BOLT can read, and learns whether a is static. A dry run has no built images
+// to read, and assumes that there is only the program.
 func (s *bolt) examine(c *cell, a *driver.Artifact) (targets []boltTarget, err error) {
 	if c.Kind() == driver.Prebuilt {
-		// Even a plan can read it.
+		// The file exists already, so even a dry run can read it.
 		return s.readTargets(c, a)
 	}
 	targets = []boltTarget{{a.Images()[0], true}}
@@ -276,161 +284,25 @@ func (s *bolt) readTargets(c *cell, a *driver.Artifact) (targets []boltTarget, e
 		c.Ledger.Note(fmt.Sprintf("BOLT left out %s, which %s", im.Name, problem))
 	}
 	if c.traits.has(wantsHugePages) && !targets[0].relocatable {
-		return nil, toolchain.Skip(
-			"+hugify must move functions, and %s has no relocations; link it with %s",
-			targets[0].Name,
-			emitRelocations,
-		)
+		return nil, toolchain.Skip("+hugify must move functions, and %s has no relocations; link it with %s",
+			targets[0].Name, emitRelocations)
 	}
 	return targets, s.checkStatic()
 }
 
-// methodFor chooses how to get the targets' profile.
-func (s *bolt) methodFor(targets []boltTarget) (boltMethod, error) {
-	obstacle := s.obstacle
-	if s.static {
-		obstacle = "the program is static"
-	}
-	for _, in := range targets {
-		if !in.relocatable {
-			obstacle = in.Name + " has no relocations"
-		}
-	}
-	switch {
-	case obstacle == "":
-		return cmp.Or(s.method, byInstrumenting), nil
-	case s.method == byInstrumenting:
-		return "", toolchain.Skip("%s, so BOLT cannot instrument it; use +bolt=sample", obstacle)
-	}
-	return bySampling, nil
-}
+// The first versions of LLVM that have some features.
+const (
+	firstWithCDSort = 18
+	// firstWithSafeStrip is the first whose llvm-strip keeps the program headers that BOLT adds.
+	firstWithSafeStrip = 19
+)
 
-func imagesOf(targets []boltTarget) (images []driver.Image) {
-	for _, in := range targets {
-		images = append(images, in.Image)
-	}
-	return images
-}
-
-// forInstrumenting gives those of BOLT's options that instrumenting gets too.
-func forInstrumenting(options []string) []string {
-	return slices.DeleteFunc(
-		slices.Clone(options),
-		func(option string) bool { return !instrumentingOption.MatchString(option) },
-	)
-}
-
-// profile trains, and gives the path of each target's profile, and its source.
-func (s *bolt) profile(
-	ctx context.Context,
-	c *cell,
-	a *driver.Artifact,
-	targets []boltTarget,
-) (fdata []string, source string, err error) {
-	if s.used, err = s.methodFor(targets); err != nil {
-		return nil, "", err
-	}
-	if s.used == bySampling {
-		return s.sample(ctx, c, a, imagesOf(targets))
-	}
-	fdata, err = s.tools.countEdges(ctx, c, a, imagesOf(targets), forInstrumenting(s.options))
-	return fdata, "instrumented", err
-}
-
-func (s *bolt) rewriteForTraining(ctx context.Context, c *cell, a *driver.Artifact) (trainingBuild, error) {
-	targets, err := s.examine(c, a)
-	if err != nil {
-		return trainingBuild{}, err
-	}
-	method, err := s.methodFor(targets)
-	if err != nil {
-		return trainingBuild{}, err
-	}
-	if method == bySampling {
-		perf, err := findSampler(ctx, c.Toolchain)
-		return trainingBuild{a, perf.training()}, err
-	}
-	return s.tools.instrumentToMeasure(ctx, c, a, imagesOf(targets), forInstrumenting(s.options))
-}
-
-// sample records a's training, and writes a profile for each image.
-func (s *bolt) sample(
-	ctx context.Context,
-	c *cell,
-	a *driver.Artifact,
-	images []driver.Image,
-) (fdata []string, source string, err error) {
-	perf, err := findSampler(ctx, c.Toolchain)
-	if err != nil {
-		return nil, "", err
-	}
-	files, err := c.train(ctx, a, perf.training())
-	if err != nil {
-		return nil, "", err
-	}
-	for n := range images {
-		fdata = append(fdata, fdataFile(c, n))
-	}
-	script := perf.script("SAMPLES")
-	err = c.Do(step.Step{Argv: script, Inputs: files, Outputs: fdata}, func() (err error) {
-		in := step.Inputs{
-			Words: append(script, "bolt"),
-			Files: slices.Concat(files, c.WithLibraries(ctx, perf.perf, s.tools.path)),
-		}
-		for _, im := range images {
-			in.Files = append(in.Files, im.Path)
-		}
-		source, err = step.Derive(
-			c.Folder,
-			in,
-			fdata,
-			func() (string, error) { return s.convertSamples(ctx, c, perf, files, images) },
-		)
-		return err
-	})
-	return fdata, source, err
-}
-
-// convertSamples writes each image's profile from files of samples, and describes those.
-func (s *bolt) convertSamples(
-	ctx context.Context,
-	c *cell,
-	perf sampler,
-	files []string,
-	images []driver.Image,
-) (string, error) {
-	recording, err := perf.read(ctx, c, nil, files...)
-	if err != nil {
-		return "", err
-	}
-	var own uint64
-	for n, im := range images {
-		samples := samplesOf(recording, im)
-		if err := s.tools.writeSampled(ctx, c, im, samples, fdataFile(c, n)); err != nil {
-			return "", fmt.Errorf("%s: %w", im.Name, err)
-		}
-		for _, file := range samples {
-			own += file.Count
-		}
-	}
-	if own == 0 {
-		return "", fmt.Errorf(
-			"none of %d samples fell in the program; training must run $BIN, and spend time in its own code",
-			recording.Count,
-		)
-	}
-	return fmt.Sprintf("%d %s (%d%% in its own code)", recording.Count, perf, 100*own/recording.Count), nil
-}
-
-// instrumentingOption matches the user's options that instrumenting gets too.
-var instrumentingOption = regexp.MustCompile(`^--?(instrument|conservative-instr|skip-funcs|funcs|runtime-)`)
-
-// optimising gives the default options, less those that the user's replace, and then those.
+// optimising returns BOLT's options for one target. An option of the user's replaces the default of the same name.
 func (s *bolt) optimising(c *cell, a *driver.Artifact, in boltTarget) []string {
 	options := []string{"-reorder-blocks=ext-tsp", "-split-functions", "-split-all-cold"}
 	if in.relocatable {
 		order := "cdsort"
-		if s.tools.major < 18 {
+		if s.tools.major < firstWithCDSort {
 			order = "hfsort+"
 		}
 		options = append(options, "-split-eh", "-reorder-functions="+order)
@@ -445,7 +317,8 @@ func (s *bolt) optimising(c *cell, a *driver.Artifact, in boltTarget) []string {
 		// GNU strip before 2.44, and older llvm-strip, wreck BOLT's new program headers.
 		// And llvm-strip refuses the .rela.plt that BOLT leaves in GNU ld's static programs.
 		own := s.tools.sibling("llvm-strip")
-		if s.tools.major >= 19 && c.IsFile(own) && (!s.static || c.Toolchain.Family == toolchain.Clang) {
+		isRefused := s.static && c.Toolchain.Family != toolchain.Clang
+		if s.tools.major >= firstWithSafeStrip && c.IsFile(own) && !isRefused {
 			a.StripTool = own
 		} else {
 			options = append(options, "-use-gnu-stack")
@@ -455,10 +328,8 @@ func (s *bolt) optimising(c *cell, a *driver.Artifact, in boltTarget) []string {
 		}
 	}
 	for _, option := range s.options {
-		options = slices.DeleteFunc(
-			options,
-			func(old string) bool { return boltOptionName(old) == boltOptionName(option) },
-		)
+		isReplaced := func(old string) bool { return boltOptionName(old) == boltOptionName(option) }
+		options = slices.DeleteFunc(options, isReplaced)
 	}
 	return append(options, s.options...)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/optbench/optbench/bench/build/kit"
 )
 
-// scriptTraining profiles the images that BOLT rewrote, as they were linked.
+// scriptTraining adds the commands that profile the linked images, for each image that BOLT rewrote.
 func (s *bolt) scriptTraining(ctx context.Context, c *cell, e *export, _ driver.Recipe) (ok bool, err error) {
 	var perf sampler
 	if s.used == bySampling {
@@ -20,7 +20,9 @@ func (s *bolt) scriptTraining(ctx context.Context, c *cell, e *export, _ driver.
 			return false, err
 		}
 	}
-	before, after := []string{"make_copy"}, []string(nil)
+	// The script runs these commands before and after its training.
+	before := []string{"make_copy"}
+	var after []string
 	for n, in := range s.targets {
 		name := e.placeOf(in.Image)
 		options, rewritten := s.applied[in.Library]

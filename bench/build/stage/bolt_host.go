@@ -36,22 +36,17 @@ func (h boltHost) check(major int, flags []string, wantsHugePages bool) error {
 	case !h.isArm:
 		return nil
 	case wantsHugePages && major < firstHugifyingOnArm:
-		return toolchain.Skip(
-			"BOLT %d has no -hugify on arm64; this needs LLVM %d or later",
-			major,
-			firstHugifyingOnArm,
-		)
+		return toolchain.Skip("BOLT %d has no -hugify on arm64; this needs LLVM %d or later",
+			major, firstHugifyingOnArm)
 	case signsReturns(flags) && major < firstWithSignedReturns:
-		return toolchain.Skip(
-			"BOLT %d cannot read code that signs its return addresses; use LLVM %d or later, or -mbranch-protection=none",
-			major,
-			firstWithSignedReturns,
-		)
+		return toolchain.Skip("BOLT %d cannot read code that signs its return addresses; "+
+			"use LLVM %d or later, or -mbranch-protection=none",
+			major, firstWithSignedReturns)
 	}
 	return nil
 }
 
-// instrumentingObstacle says why a version of BOLT cannot instrument a build here, or gives "".
+// instrumentingObstacle says why a version of BOLT cannot instrument a build here, or returns "".
 func (h boltHost) instrumentingObstacle(major int, flags []string) string {
 	switch {
 	case !h.isArm:

@@ -15,7 +15,7 @@ import (
 // boltUse counts an image's functions by what BOLT did with them.
 type boltUse struct {
 	functions, profiled, reordered, moved int
-	// unsupported ones have a profile, and control flow that BOLT cannot follow.
+	// unsupported counts the functions that have a profile, and control flow that BOLT cannot follow.
 	unsupported, stale int
 }
 
@@ -40,11 +40,8 @@ func readBoltUse(log, before, after string) (boltUse, error) {
 		unsupported: number(boltUnsupported, 1), stale: number(boltStale, 1),
 	}
 	if 2*use.stale > use.profiled {
-		return use, fmt.Errorf(
-			"the profile does not fit %d of its %d functions; the training ran another build",
-			use.stale,
-			use.profiled,
-		)
+		return use, fmt.Errorf("the profile does not fit %d of its %d functions; the training ran another build",
+			use.stale, use.profiled)
 	}
 	if info, err := elfinfo.Read(after); err != nil || !info.HasSection(".note.bolt_info") {
 		return use, errors.Join(errors.New("llvm-bolt succeeded, but its output does not have its mark"), err)
@@ -56,12 +53,8 @@ func readBoltUse(log, before, after string) (boltUse, error) {
 }
 
 func (u boltUse) describe(in boltTarget, named bool) string {
-	text := fmt.Sprintf(
-		"%d of %d functions have a profile, %d have a new block order, ",
-		u.profiled,
-		u.functions,
-		u.reordered,
-	)
+	text := fmt.Sprintf("%d of %d functions have a profile, %d have a new block order, ",
+		u.profiled, u.functions, u.reordered)
 	if in.relocatable {
 		text += fmt.Sprintf("%d moved", u.moved)
 	} else {

@@ -90,7 +90,7 @@ func (s *cspgo) scriptTraining(ctx context.Context, c *cell, e *export, fed driv
 	return scriptFeedback(ctx, c, e, "cspgo", build)
 }
 
-// linkedWith gives a profile to the link too. Under LTO the linker inlines, and so it does the second round.
+// linkedWith gives a profile to the link too. Under LTO the linker inlines, and so it applies the second profile.
 func linkedWith(c *cell, r driver.Recipe, p driver.Profile) driver.Recipe {
 	r.Profile = p
 	r.Link = append(slices.Clip(r.Link), "-fprofile-use="+p.File(c.Cell, driver.Object{}))
@@ -129,7 +129,7 @@ func (contextProfile) Reporting(c *driver.Cell, o driver.Object) []string {
 	return llvmProfile{}.Reporting(c, o)
 }
 
-// Use reads a log in which the code is printed after each round.
+// Use reads a log that has the IR twice: after the first profile was applied, and after the second.
 func (contextProfile) Use(c *driver.Cell, o driver.Object, log string) (driver.ProfileUse, error) {
 	const heading = "*** IR Dump After "
 	first, second := log, ""
@@ -147,7 +147,7 @@ func (contextProfile) Use(c *driver.Cell, o driver.Object, log string) (driver.P
 
 var totalFunctions = regexp.MustCompile(`Total functions: (\d+)`)
 
-// functions counts those that the second training has counts for.
+// functions counts the functions that have counts from the second training.
 func (p contextProfile) functions(ctx context.Context, c *cell) (int, error) {
 	profdata, err := c.Toolchain.Tool(ctx, "llvm-profdata")
 	if err != nil {

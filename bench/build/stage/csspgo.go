@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -72,7 +71,8 @@ func (s *csspgo) findSampler(ctx context.Context, c *cell) error {
 		}
 	}
 	return toolchain.Skip(
-		"this host has no precise branch records (Intel's LBR with PEBS); use +autofdo or +cspgo, or give a profile as +csspgo=FILE",
+		"this host has no precise branch records (Intel's LBR with PEBS); " +
+			"use +autofdo or +cspgo, or give a profile as +csspgo=FILE",
 	)
 }
 
@@ -88,29 +88,23 @@ func (s *csspgo) buildForTraining(ctx context.Context, c *cell, r driver.Recipe)
 func (s *csspgo) feed(ctx context.Context, c *cell, r *driver.Recipe) error {
 	return s.apply(ctx, c, r, withCallStacks(*r), converter{
 		name: "csspgo 2", tools: []string{s.profgen, s.profdata},
-		steps: func(images int) (steps []step.Step) {
-			var parts []string
-			for i := range images {
-				files := traceOf(c, i)
-				steps = append(
-					steps,
-					step.Step{
-						Argv:    s.generate(files),
-						Inputs:  []string{files.binary, files.trace},
-						Outputs: []string{files.profile},
-					},
-				)
-				parts = append(parts, files.profile)
-			}
-			return append(
-				steps,
-				step.Step{Argv: s.merge(c, parts), Inputs: parts, Outputs: []string{samplesPath(c.Out)}},
-			)
-		},
+		steps: func(images int) []step.Step { return s.conversionSteps(c, images) },
 		convert: func(r *profiles.Recording, images []driver.Image) (sampleFacts, error) {
 			return s.write(ctx, c, r, images)
 		},
 	})
+}
+
+// conversionSteps lists the commands that write runs for a number of images.
+func (s *csspgo) conversionSteps(c *cell, images int) (steps []step.Step) {
+	var parts []string
+	for i := range images {
+		f := traceOf(c, i)
+		inputs := []string{f.binary, f.trace}
+		steps = append(steps, step.Step{Argv: s.generate(f), Inputs: inputs, Outputs: []string{f.profile}})
+		parts = append(parts, f.profile)
+	}
+	return append(steps, step.Step{Argv: s.merge(c, parts), Inputs: parts, Outputs: []string{samplesPath(c.Out)}})
 }
 
 // traceFiles are llvm-profgen's inputs and output for one image.
@@ -129,6 +123,7 @@ func (s *csspgo) merge(c *cell, parts []string) []string {
 	return slices.Concat([]string{s.profdata, "merge", "--sample", "--extbinary", "-o", samplesPath(c.Out)}, parts)
 }
 
+// write has llvm-profgen make a profile for each image, and merges the profiles.
 func (s *csspgo) write(
 	ctx context.Context,
 	c *cell,
@@ -137,7 +132,8 @@ func (s *csspgo) write(
 ) (facts sampleFacts, err error) {
 	var parts []string
 	for i, im := range images {
-		samples, f := samplesOf(r, im), traceOf(c, i)
+		samples := samplesOf(r, im)
+		f := traceOf(c, i)
 		trace, err := profiles.Trace(im.Path, samples...)
 		if err != nil {
 			return facts, unreadableImage(im, err)
@@ -145,10 +141,10 @@ func (s *csspgo) write(
 		if len(trace) == 0 {
 			continue
 		}
-		if err := errors.Join(
-			c.Place(im.Path, f.binary),
-			os.WriteFile(c.Path(f.trace), trace, 0o666),
-		); err != nil {
+		if err := c.Place(im.Path, f.binary); err != nil {
+			return facts, err
+		}
+		if err := c.Write(f.trace, string(trace)); err != nil {
 			return facts, err
 		}
 		if _, _, err := c.Run(ctx, s.generate(f)...); err != nil {

@@ -17,15 +17,16 @@ import (
 type export struct {
 	*driver.Export
 	driver driver.Exporter
-	// recipe and artifact are those of the final build.
+	// recipe and artifact belong to the final build.
 	recipe   driver.Recipe
 	artifact *driver.Artifact
 }
 
-// A scriptedTrainer is a stage whose training standard tools can do. For the rest,
-// a stage is exported by what it added to the final recipe, and by its rewrites.
+// A scriptedTrainer is a stage whose training a script can do with standard tools. Apart from training, a stage
+// needs no code to be exported: the kit gets the final recipe and the commands that rewrote the images.
 type scriptedTrainer interface {
-	// scriptTraining adds to the kit's training, or reports that it cannot. Fed is the recipe that its feed was given.
+	// scriptTraining adds to the kit's training, or reports that it cannot.
+	// Fed is the recipe that the stage's feed method was given.
 	scriptTraining(ctx context.Context, c *cell, e *export, fed driver.Recipe) (ok bool, err error)
 }
 
@@ -37,7 +38,7 @@ type fileKeeper interface {
 // reportingFlags only make a tool say what it did.
 var reportingFlags = driver.Patterns{printRemovedSections, printFoldedSections}
 
-// Trains reports whether any of the stages does.
+// Trains reports whether any of the stages runs the program to learn from it.
 func (p *Pipeline) Trains() bool { return p.lastToTrain() != nil }
 
 // Export fills a kit with the build that Run made, while the cell's folder is still as Run left it.
@@ -64,7 +65,7 @@ func (p *Pipeline) Export(ctx context.Context, k *kit.Kit, d driver.Exporter, a 
 	return p.exportTraining(ctx, e)
 }
 
-// placeOf gives the path of an image in the script's folder.
+// placeOf returns the path of an image in the script's folder.
 func (e *export) placeOf(im driver.Image) string {
 	return cmp.Or(im.Library, e.artifact.Name, e.Program)
 }
@@ -99,14 +100,11 @@ func (p *Pipeline) exportTraining(ctx context.Context, e *export) error {
 			continue
 		}
 		e.Profiled = true
-		trainer, ok := s.stage.(scriptedTrainer)
-		if ok = ok && canScript(p.cell.Workload); ok {
-			var err error
-			if ok, err = trainer.scriptTraining(ctx, p.cell, e, s.fed); err != nil {
-				return err
-			}
+		isScripted, err := p.scriptTraining(ctx, e, s)
+		if err != nil {
+			return err
 		}
-		if !ok {
+		if !isScripted {
 			e.Training.Obstacle = s.name
 			return nil
 		}
@@ -115,6 +113,15 @@ func (p *Pipeline) exportTraining(ctx context.Context, e *export) error {
 		e.Training.Functions = append(e.Training.Functions, trainingFunctions(p.cell, e)...)
 	}
 	return nil
+}
+
+// scriptTraining adds one stage's training to the kit, and reports whether that was possible.
+func (p *Pipeline) scriptTraining(ctx context.Context, e *export, s *namedStage) (bool, error) {
+	trainer, ok := s.stage.(scriptedTrainer)
+	if !ok || !canScript(p.cell.Workload) {
+		return false, nil
+	}
+	return trainer.scriptTraining(ctx, p.cell, e, s.fed)
 }
 
 // scriptFeedback adds the training of a stage that instruments in the compiler. If that
@@ -127,7 +134,7 @@ func scriptFeedback(
 	build func(*cell) (trainingBuild, error),
 	merge ...string,
 ) (ok bool, err error) {
-	// The stage is asked for its training build, and none is made.
+	// Only the recipe of the training build is wanted, so the stage gets a driver that builds nothing.
 	asked := *c
 	asked.Driver = noDriver{}
 	made, err := build(&asked)
@@ -135,23 +142,21 @@ func scriptFeedback(
 		return false, err
 	}
 	function, err := e.driver.Script(ctx, e.Export, "build_for_"+name, asked.lastRecipe)
+	if err != nil {
+		return false, err
+	}
 	t := made.training
 	if t.merge != nil {
 		merge = []string{e.command(ctx, kit.ToTrain, t.merge(kit.Raw, filepath.Join(c.Out, t.merged)))}
 	}
 	e.Training.Functions = append(e.Training.Functions, function)
-	e.Training.BeforeBuild = slices.Concat(
-		e.Training.BeforeBuild,
-		[]string{
-			"make_copy",
-			"in_copy build_for_" + name,
-			kit.Command(append([]string{"train", "env"}, t.env(kit.Raw)...)...),
-		},
-		merge,
-	)
-	return true, err
+	train := kit.Command(append([]string{"train", "env"}, t.env(kit.Raw)...)...)
+	commands := []string{"make_copy", "in_copy build_for_" + name, train}
+	e.Training.BeforeBuild = slices.Concat(e.Training.BeforeBuild, commands, merge)
+	return true, nil
 }
 
+// noDriver returns an empty artifact for any recipe.
 type noDriver struct{}
 
 func (noDriver) Make(context.Context, driver.Recipe) (*driver.Artifact, error) {

@@ -14,12 +14,14 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// canScript reports whether a script can run a workload's training. It cannot signal a server amid other commands.
+// canScript reports whether a script can run a workload's training.
+// A script cannot signal a server whose start command is more than one program.
 func canScript(w *matrix.Workload) bool {
 	return w.Serve == nil || !w.Serve.Start.NeedsShell() || !w.Serve.Stop.IsZero()
 }
 
-// trainingFunctions defines run_training, which does what [cell.collect] does. Its arguments go before the program.
+// trainingFunctions defines run_training, which does what [trainingRun.collect] does.
+// The shell function's arguments go before the program.
 func trainingFunctions(c *cell, e *export) []string {
 	w := c.Workload
 	body := []string{kit.Command("export", "BIN="+kit.Root+"/"+e.Images[0].Name)}
@@ -51,7 +53,7 @@ func trainingFunctions(c *cell, e *export) []string {
 	}
 	body = append(body, e.shellLines(w.Setup)...)
 	body = append(body, "forget_profiles")
-	for _, command := range c.trainingCommands() {
+	for _, command := range trainingCommands(c) {
 		for _, output := range w.Output.Files {
 			body = append(body, kit.Command("rm", "-f", kit.Local(output)))
 		}
@@ -67,7 +69,7 @@ func (e *export) shellLines(commands []cmdline.Command) (lines []string) {
 	return lines
 }
 
-// execution gives the lines that run one training command.
+// execution returns the lines that run one training command.
 func (e *export) execution(w *matrix.Workload, command cmdline.Command) []string {
 	load := e.Redirected(command.Script())
 	if w.Serve == nil {
@@ -102,7 +104,7 @@ func (e *export) execution(w *matrix.Workload, command cmdline.Command) []string
 // preloadVariable holds the flag set's LD_PRELOAD, which only the commands that run the program may get.
 const preloadVariable = "SHIP_PRELOAD"
 
-// preloading gives the start of a command that runs the program.
+// preloading returns the start of a command that runs the program.
 func preloading(w *matrix.Workload) string {
 	if _, isSet := w.Variables.Lookup(matrix.Preload); !isSet {
 		return ""

@@ -23,7 +23,7 @@ func init() {
 	register(definition{name: "exports", phase: trimmingLink, rank: 20, excludes: linksStatically, create: newExports})
 }
 
-// exports keeps all but the listed symbols out of the dynamic table.
+// exports keeps every symbol that is not listed out of the dynamic table.
 type exports struct {
 	file string
 	// patterns is nil if the file is a version script already.
@@ -50,18 +50,19 @@ func (s *exports) require(_ context.Context, c *cell, _ *draft) error {
 		return err
 	}
 	text, err := os.ReadFile(file)
-	if s.script = string(text); err != nil || strings.Contains(s.script, "{") {
+	if err != nil {
 		return err
+	}
+	s.script = string(text)
+	if isVersionScript := strings.Contains(s.script, "{"); isVersionScript {
+		return nil
 	}
 	for i, line := range strings.Split(listComment.ReplaceAllString(s.script, ""), "\n") {
 		for name := range strings.FieldsSeq(line) {
-			if s.patterns = append(s.patterns, name); !symbolPattern.MatchString(name) {
-				return fmt.Errorf(
-					"%s:%d: %q is no symbol; list one mangled name or pattern on each line",
-					s.file,
-					i+1,
-					name,
-				)
+			s.patterns = append(s.patterns, name)
+			if !symbolPattern.MatchString(name) {
+				return fmt.Errorf("%s:%d: %q is no symbol; list one mangled name or pattern on each line",
+					s.file, i+1, name)
 			}
 		}
 	}
@@ -93,18 +94,22 @@ func (s *exports) prove(_ context.Context, _ *cell, a *driver.Artifact) (string,
 			return "", err
 		}
 		for _, symbol := range linkage.Exports {
-			listed := slices.ContainsFunc(
-				s.patterns,
-				func(pattern string) bool { ok, _ := path.Match(pattern, symbol.Name); return ok },
-			)
-			// A program also exports its copies of libraries' variables.
+			// A program also exports its copies of libraries' variables, which are not counted.
 			if symbol.Library == "" {
 				count++
 			}
-			if s.patterns != nil && !listed && im.Library != "" {
+			if s.patterns != nil && !s.lists(symbol.Name) && im.Library != "" {
 				return "", fmt.Errorf("%s still exports %s", im.Name, symbol.Name)
 			}
 		}
 	}
 	return fmt.Sprintf("symbols left exported: %d", count), nil
+}
+
+// lists reports whether any of the patterns matches a symbol.
+func (s *exports) lists(symbol string) bool {
+	return slices.ContainsFunc(s.patterns, func(pattern string) bool {
+		matches, _ := path.Match(pattern, symbol)
+		return matches
+	})
 }

@@ -30,17 +30,18 @@ func init() {
 const hugePageSetting = "/sys/kernel/mm/transparent_hugepage/enabled"
 
 // hugify has BOLT add start-up code that asks for huge pages under the
-// program's hot code. Its trait asks for the option.
+// program's hot code. It runs no tool itself: the stage that rewrites the code sees the trait wantsHugePages.
 type hugify struct{ hotBytes uint64 }
 
 func (*hugify) require(context.Context, *cell, *draft) error {
-	if setting, err := os.ReadFile(hugePageSetting); err != nil || strings.Contains(string(setting), "[never]") {
+	setting, err := os.ReadFile(hugePageSetting)
+	if err != nil || strings.Contains(string(setting), "[never]") {
 		return toolchain.Skip("transparent huge pages are off; write madvise to %s", hugePageSetting)
 	}
 	return nil
 }
 
-// rewrite only looks at BOLT's output, while it has its symbols.
+// rewrite changes nothing. It reads BOLT's output before a later stage can strip the symbols.
 func (s *hugify) rewrite(_ context.Context, c *cell, a *driver.Artifact) error {
 	return c.Do(step.Step{Inputs: []string{a.Binary}}, func() error { return s.readHotCode(a.Binary) })
 }
@@ -62,7 +63,8 @@ func (s *hugify) readHotCode(binary string) error {
 	if addresses["__bolt_hugify_start_program"] == 0 {
 		return errors.New("BOLT did not add its start-up code")
 	}
-	if s.hotBytes = addresses["__hot_end"] - addresses["__hot_start"]; s.hotBytes == 0 {
+	s.hotBytes = addresses["__hot_end"] - addresses["__hot_start"]
+	if s.hotBytes == 0 {
 		return errors.New("the program itself has no hot code, and libraries are not put on huge pages")
 	}
 	return nil

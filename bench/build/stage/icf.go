@@ -3,7 +3,6 @@
 package stage
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,8 +17,8 @@ func init() {
 	register(definition{name: "icf", phase: trimmingLink, rank: 10, create: newICF})
 }
 
-// icf folds identical functions into one. It folds all by default, because
-// with gcc's objects a linker can tell hardly any to be safe.
+// icf folds identical functions into one. Its default is --icf=all, because
+// in gcc's objects a linker can prove hardly any function safe to fold.
 type icf struct{ option string }
 
 const printFoldedSections = "-Wl,--print-icf-sections"
@@ -28,7 +27,10 @@ func newICF(r request) (stage, error) {
 	if len(r.arguments) > 0 && !slices.Equal(r.arguments, []string{"safe"}) {
 		return nil, errors.New("takes only the argument safe")
 	}
-	return icf{"--icf=" + cmp.Or(cmp.Or(r.arguments...), "all")}, nil
+	if len(r.arguments) > 0 {
+		return icf{"--icf=safe"}, nil
+	}
+	return icf{"--icf=all"}, nil
 }
 
 func (icf) require(ctx context.Context, c *cell, r *draft) error {
@@ -51,9 +53,6 @@ func (s icf) prove(_ context.Context, _ *cell, a *driver.Artifact) (string, erro
 	if err := checkLinkedWith(a, s.option, "--icf=none"); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf(
-		"identical functions folded by %s: %d",
-		s.option,
-		len(foldedFunction.FindAllStringIndex(a.LinkTrace, -1)),
-	), nil
+	folded := len(foldedFunction.FindAllStringIndex(a.LinkTrace, -1))
+	return fmt.Sprintf("identical functions folded by %s: %d", s.option, folded), nil
 }

@@ -55,8 +55,8 @@ func (s linkerChoice) prove(_ context.Context, _ *cell, a *driver.Artifact) (str
 	return "linked by " + mark, nil
 }
 
-// needLinker keeps the cell's linker if it is among the able ones, and
-// otherwise adds the first of them that is installed, as [draft.add] would.
+// needLinker makes sure that the cell uses one of the able linkers. If its linker is not among them, and nobody
+// chose that linker, the first able one that is installed replaces it. The cell then gets a control.
 func (c *cell) needLinker(ctx context.Context, r *draft, able ...toolchain.LinkerName) error {
 	if c.Toolchain.Family == toolchain.GCC && c.traits.has(linksIR) {
 		able = slices.DeleteFunc(able, func(name toolchain.LinkerName) bool { return name == toolchain.LLD })

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -54,34 +55,38 @@ func newLTO(r request) (stage, error) { return lto{cmp.Or(r.flag, "-flto")}, r.c
 func newThinLTO(r request) (stage, error) { return lto{thinFlag}, r.checkNoArgument() }
 
 func (s lto) require(ctx context.Context, c *cell, r *draft) error {
-	if c.Toolchain.Family == toolchain.Clang && r.Linker.Name != toolchain.LLD {
-		// The system's linker needs LLVM's plugin, which is packaged apart.
-		text, _ := toolchain.Ask(
-			ctx,
-			"",
-			toolchain.Environment(),
-			c.Toolchain.Driver,
-			"-###",
-			s.flag,
-			"-x",
-			"c",
-			"/dev/null",
-		)
-		if !slices.ContainsFunc(
-			c.FilesNamed(strings.Split(text, `"`)),
-			func(f string) bool { return strings.HasSuffix(f, "LLVMgold.so") },
-		) {
-			_, err := c.Toolchain.Tool(ctx, "ld.lld")
+	usesLLD := r.Linker.Name == toolchain.LLD
+	switch {
+	case c.Toolchain.Family == toolchain.GCC && usesLLD:
+		return toolchain.Skip("lld cannot read gcc's IR; use bfd, gold or mold")
+	case c.Toolchain.Family == toolchain.Clang && !usesLLD:
+		if err := s.checkPlugin(ctx, c, r.Linker); err != nil {
 			return err
 		}
-	}
-	if c.Toolchain.Family == toolchain.GCC && r.Linker.Name == toolchain.LLD {
-		return toolchain.Skip("lld cannot read gcc's IR; use bfd, gold or mold")
 	}
 	// ThinLTO tells static functions apart by their paths.
 	r.RelativePaths = r.RelativePaths || s.flag == thinFlag
 	r.Flags = slices.Insert(slices.Clone(r.Flags), 0, s.flag)
 	return nil
+}
+
+// checkPlugin skips a cell whose linker cannot read clang's IR. Every linker other than lld needs
+// LLVM's plugin for that, and the plugin is a package of its own.
+func (s lto) checkPlugin(ctx context.Context, c *cell, linker toolchain.Linker) error {
+	plan, _ := toolchain.Query(ctx, c.Toolchain.Driver, "-###", s.flag, "-x", "c", os.DevNull)
+	isPlugin := func(file string) bool { return strings.HasSuffix(file, "LLVMgold.so") }
+	if slices.ContainsFunc(c.FilesNamed(strings.Split(plan, `"`)), isPlugin) {
+		return nil
+	}
+	if _, err := c.Toolchain.Tool(ctx, "ld.lld"); err != nil {
+		return err
+	}
+	// The workload's own flags may choose lld, and icx has a plugin of another name. The link will tell.
+	if !linker.Chosen || c.Toolchain.Intel {
+		return nil
+	}
+	const format = "%s needs LLVM's plugin to read clang's IR; use +lld, or install the package llvm-%d-linker-tools"
+	return toolchain.Skip(format, linker.Name, c.Toolchain.Major)
 }
 
 func (s lto) prove(_ context.Context, c *cell, a *driver.Artifact) (string, error) {
@@ -96,30 +101,16 @@ func (s lto) prove(_ context.Context, c *cell, a *driver.Artifact) (string, erro
 		}
 		count++
 		if !o.IR {
-			return "", fmt.Errorf(
-				"the object of %s holds no IR; a later flag or a compiler wrapper turned LTO off",
-				o.Source,
-			)
+			return "", fmt.Errorf("the object of %s holds no IR; a later flag or a compiler wrapper turned LTO off",
+				o.Source)
 		}
 	}
-	kind := "LLVM bitcode"
-	switch {
-	case count == 0:
+	if count == 0 {
 		return "", errors.New("every source is assembly")
-	case c.Toolchain.Family == toolchain.GCC:
-		// mold's trace does not show what the plugin made.
-		byMold := strings.Contains(a.LinkPlan, "-fuse-ld=mold") && strings.Contains(a.LinkPlan, "-plugin ") &&
-			!strings.Contains(a.LinkPlan, "-fno-lto")
-		kind = "GCC IR"
-		if !strings.Contains(a.LinkTrace, ".ltrans") && !byMold {
-			return "", errors.New(
-				"the linker did not optimise the objects' IR; GCC's LTO needs its plugin, which lld cannot load",
-			)
-		}
-	case strings.Contains(a.LinkPlan, "-plugin-opt=thinlto") != (s.flag == thinFlag):
-		return "", errors.New("the link used another kind of LTO; a compiler wrapper or another flag overrode it")
-	case s.flag == thinFlag:
-		kind = "ThinLTO bitcode"
+	}
+	kind, err := s.checkLink(c.Toolchain.Family, a)
+	if err != nil {
+		return "", err
 	}
 	if exempt > 0 {
 		const format = "%s in %d of %d objects, optimised at link time; the project gives the rest -fno-lto"
@@ -129,4 +120,26 @@ func (s lto) prove(_ context.Context, c *cell, a *driver.Artifact) (string, erro
 		return kind + " in the only object, so nothing to optimise across files", nil
 	}
 	return fmt.Sprintf("%s in all %d objects, optimised at link time", kind, count), nil
+}
+
+// checkLink makes sure that the link optimised the objects' IR, and names the kind of IR.
+func (s lto) checkLink(family toolchain.Family, a *driver.Artifact) (kind string, err error) {
+	planHas := func(option string) bool { return strings.Contains(a.LinkPlan, option) }
+	if family == toolchain.GCC {
+		// mold's trace does not show the objects that the plugin made.
+		byMold := planHas("-fuse-ld=mold") && planHas("-plugin ") && !planHas("-fno-lto")
+		if !byMold && !strings.Contains(a.LinkTrace, ".ltrans") {
+			return "", errors.New("the linker did not optimise the objects' IR; " +
+				"GCC's LTO needs its plugin, which lld cannot load")
+		}
+		return "GCC IR", nil
+	}
+	isThin := s.flag == thinFlag
+	switch {
+	case planHas("-plugin-opt=thinlto") != isThin:
+		return "", errors.New("the link used another kind of LTO; a compiler wrapper or another flag overrode it")
+	case isThin:
+		return "ThinLTO bitcode", nil
+	}
+	return "LLVM bitcode", nil
 }

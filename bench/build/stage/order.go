@@ -82,7 +82,7 @@ func (s *order) feed(ctx context.Context, c *cell, r *driver.Recipe) error {
 	if err != nil {
 		return err
 	}
-	// This is the control's build. It has the final names and cold parts.
+	// This build is the same as the control's. It shows the final names of the functions, and their cold parts.
 	unordered, err := c.Make(ctx, *r)
 	if err != nil {
 		return err
@@ -114,7 +114,7 @@ func (s *order) feed(ctx context.Context, c *cell, r *driver.Recipe) error {
 	})
 }
 
-// compileRuntime gives the object of a source that a training build is linked with.
+// compileRuntime returns the object of a source that a training build is linked with.
 func compileRuntime(ctx context.Context, c *cell, r driver.Recipe, name, source string) (string, error) {
 	// Of the workload's own flags, only those that choose the machine apply.
 	machine := slices.DeleteFunc(slices.Clone(r.Project), func(flag string) bool {
@@ -124,6 +124,7 @@ func compileRuntime(ctx context.Context, c *cell, r driver.Recipe, name, source 
 	return cc.CompileText(ctx, c.Cell, driver.ForLanguage(flags, matrix.C), name, source)
 }
 
+// readFirstCalls returns the functions of a traced build, in the order in which the trace at path first names them.
 func readFirstCalls(path string, traced *driver.Artifact) (profiles.Order, error) {
 	trace, errTrace := os.ReadFile(path)
 	code, errCode := codeMaps(traced)
@@ -135,10 +136,9 @@ func readFirstCalls(path string, traced *driver.Artifact) (profiles.Order, error
 		modules[im.Name] = code[i+1]
 		// The loader knows a library by the link that has its soname.
 		for name, file := range traced.Files {
-			if link := filepath.Base(
-				name,
-			); file.Link != "" && strings.HasPrefix(im.Name, link) ||
-				filepath.Base(file.Link) == im.Name {
+			link := filepath.Base(name)
+			isSoname := file.Link != "" && strings.HasPrefix(im.Name, link)
+			if isSoname || filepath.Base(file.Link) == im.Name {
 				modules[link] = code[i+1]
 			}
 		}
@@ -175,18 +175,18 @@ func codeMaps(a *driver.Artifact) (code []profiles.CodeMap, err error) {
 	return code, nil
 }
 
-// checkOrder fails unless most functions lie as they were told to. Those in
-// sections that the source names cannot.
+// checkOrder fails unless most functions lie in the given order. It cannot ask for all of them, because the linker
+// does not move a function whose source names its section.
 func checkOrder(o profiles.Order, code []profiles.CodeMap) (total profiles.Placement, err error) {
 	for _, m := range code {
 		p := o.Check(m)
-		total.Found, total.InOrder = total.Found+p.Found, total.InOrder+p.InOrder
+		total.Found += p.Found
+		total.InOrder += p.InOrder
 	}
 	if 2*total.InOrder <= total.Found {
 		err = fmt.Errorf(
 			"only %d of %d functions lie in order; a linker script, a compiler wrapper or another flag overrode it",
-			total.InOrder,
-			total.Found,
+			total.InOrder, total.Found,
 		)
 	}
 	return total, err

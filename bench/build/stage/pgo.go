@@ -25,6 +25,7 @@ func init() {
 	})
 }
 
+// totalUse adds up how well a profile fitted each object.
 func totalUse(objects []driver.Object) (total driver.ProfileUse) {
 	for _, o := range objects {
 		total.Functions += o.Use.Functions
@@ -51,7 +52,8 @@ func newPGO(r request) (stage, error) {
 func (s *pgo) require(ctx context.Context, c *cell, r *draft) (err error) {
 	s.tolerant = driver.HasPrefix(slices.Concat(r.AllOwn(), r.Flags), tolerateStale, "-Wno-coverage-mismatch")
 	r.RelativePaths = true
-	// Warnings are the evidence, and clang does not know GCC's option.
+	// Flags that silence warnings are removed, because the warnings are the evidence.
+	// So is tolerateStale, which clang does not know.
 	quiet := func(flag string) bool { return flag == "-w" || strings.HasSuffix(flag, "coverage-mismatch") }
 	for _, flags := range []*[]string{&r.Project, &r.ProjectCXX, &r.ProjectFortran, &r.Flags} {
 		*flags = slices.DeleteFunc(slices.Clone(*flags), quiet)
@@ -66,6 +68,7 @@ func (s *pgo) require(ctx context.Context, c *cell, r *draft) (err error) {
 	return nil
 }
 
+// tolerateStale is the flag by which a user accepts a profile that no longer fits some functions.
 const tolerateStale = "-Wno-error=coverage-mismatch"
 
 func (s *pgo) feed(ctx context.Context, c *cell, r *driver.Recipe) (err error) {
@@ -85,9 +88,10 @@ func (s *pgo) train(ctx context.Context, c *cell, r *driver.Recipe) error {
 	if err != nil {
 		return err
 	}
-	r.Profile = llvmProfile{}
 	if c.Toolchain.Family == toolchain.GCC {
 		r.Profile = gccProfile{}
+	} else {
+		r.Profile = llvmProfile{}
 	}
 	_, err = c.train(ctx, made.artifact, made.training)
 	return err
@@ -129,19 +133,21 @@ func (s *pgo) prove(_ context.Context, _ *cell, a *driver.Artifact) (string, err
 	if use.Stale > 0 {
 		evidence += fmt.Sprintf("; it is stale for %d", use.Stale)
 	}
+	missesMost := s.supplied != "" && 2*use.Matched < use.Functions
 	switch {
-	case use.Matched == 0, s.supplied != "" && 2*use.Matched < use.Functions && !s.tolerant:
+	case use.Matched == 0, missesMost && !s.tolerant:
 		return "", fmt.Errorf("%s; it is empty, or from other sources, flags or another compiler", evidence)
 	case use.Stale > 0 && !s.tolerant:
-		return "", fmt.Errorf(
-			"%s; collect it again with these sources and flags, or accept it with %s",
-			evidence,
-			tolerateStale,
-		)
+		return "", fmt.Errorf("%s; collect it again with these sources and flags, or accept it with %s",
+			evidence, tolerateStale)
 	}
+	return evidence, checkNotInstrumented(a)
+}
+
+func checkNotInstrumented(a *driver.Artifact) error {
 	info, err := elfinfo.Read(a.Binary)
 	if err == nil && info.HasSection("__llvm_prf_") {
-		err = errors.New("the final binary is still instrumented")
+		return errors.New("the final binary is still instrumented")
 	}
-	return evidence, err
+	return err
 }

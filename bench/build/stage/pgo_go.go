@@ -54,10 +54,8 @@ func (s *goPGO) require(_ context.Context, c *cell, r *draft) (err error) {
 		return err
 	}
 	if emulator := c.Toolchain.Exec; len(emulator) > 0 {
-		return toolchain.Skip(
-			"the samples would be of %s, not the program; name a profile, as in +pgo=FILE",
-			emulator[0],
-		)
+		return toolchain.Skip("the samples would be of %s, not the program; name a profile, as in +pgo=FILE",
+			emulator[0])
 	}
 	if err := launch.CanSample(); err != nil {
 		return toolchain.Skip("sampling is unavailable: %v; or name a profile, as in +pgo=FILE", err)
@@ -94,13 +92,13 @@ func (s *goPGO) feed(ctx context.Context, c *cell, r *driver.Recipe) error {
 	}
 	r.Profile = golang.Profile{}
 	file := r.Profile.File(c.Cell, driver.Object{})
-	// The compiler would take a useless profile without a word, and compile every package again for it.
+	// The compiler would silently accept a useless profile, and compile every package again for it.
 	return c.Do(step.Step{Inputs: []string{s.plain.Binary}, Outputs: []string{file}}, func() error {
 		return s.check(c, file)
 	})
 }
 
-// check puts any supplied profile at file, and makes sure that the profile there is one of this program.
+// check puts any supplied profile at file, and makes sure that the profile there fits this program.
 func (s *goPGO) check(c *cell, file string) (err error) {
 	if s.supplied != "" {
 		if !c.IsFile(s.supplied) {

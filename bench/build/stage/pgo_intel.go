@@ -8,8 +8,8 @@ import (
 	"github.com/optbench/optbench/bench/build/driver"
 )
 
-// intelReporting has icx, which cannot print its IR, name each function that got counts and each that the
-// profile lacks. It names none that is in the profile and never ran.
+// intelReporting stands in for printing the IR, which icx cannot do. It makes icx name each function that got
+// counts, and each function that the profile lacks. A function that is in the profile but never ran is not named.
 var intelReporting = []string{"-mllvm", "-pgo-view-raw-counts=text", "-mllvm", "-pgo-warn-missing-function"}
 
 // intelUse reads what [intelReporting] made icx print.

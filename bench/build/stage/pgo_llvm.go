@@ -27,7 +27,7 @@ func requireLLVMProfiling(ctx context.Context, c *cell) error {
 }
 
 func llvmTraining(ctx context.Context, c *cell) training {
-	// require has found it.
+	// The error is ignored, because requireLLVMProfiling has found the tool already.
 	profdata, _ := c.Toolchain.Tool(ctx, "llvm-profdata")
 	return training{
 		// %m makes processes add to one file, under a lock.
@@ -82,10 +82,12 @@ func (llvmProfile) Use(c *driver.Cell, _ driver.Object, log string) (use driver.
 	for line := range strings.Lines(log) {
 		switch {
 		case strings.HasPrefix(line, "define "):
-			if use.Functions++; strings.Contains(line, " !prof ") {
+			use.Functions++
+			if strings.Contains(line, " !prof ") {
 				use.Matched++
 			}
 		case !strings.Contains(line, "warning: ") || strings.HasPrefix(line, "@"):
+			// This is other IR. A global's string may hold any text, even that of a warning.
 		case isStaleWarning(line):
 			use.Stale++
 		default:
@@ -101,6 +103,9 @@ func isStaleWarning(line string) bool {
 	return strings.Contains(line, "(hash mismatch)") || strings.Contains(line, "Inconsistent number of counts")
 }
 
+// gcdaMagic starts a .gcda file on a little-endian host.
+const gcdaMagic = "adcg"
+
 // suppliedLLVMProfile takes an indexed profile, a raw one, or a folder of either.
 func suppliedLLVMProfile(ctx context.Context, c *cell, path string) (driver.Profile, error) {
 	profdata, err := c.Toolchain.Tool(ctx, "llvm-profdata")
@@ -110,11 +115,12 @@ func suppliedLLVMProfile(ctx context.Context, c *cell, path string) (driver.Prof
 	sources := []string{path}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		// clang itself reads default.profdata from a folder.
-		if sources = driver.FilesEnding(path, "default.profdata"); sources == nil {
+		sources = driver.FilesEnding(path, "default.profdata")
+		if sources == nil {
 			sources = driver.FilesEnding(path, ".profraw")
 		}
 	}
-	if len(sources) == 0 || elfinfo.HasPrefix(sources[0], "adcg") {
+	if len(sources) == 0 || elfinfo.HasPrefix(sources[0], gcdaMagic) {
 		return nil, fmt.Errorf("%s holds no default.profdata or .profraw file; clang cannot read gcc's profiles", path)
 	}
 	var p llvmProfile
@@ -135,7 +141,8 @@ func suppliedLLVMProfile(ctx context.Context, c *cell, path string) (driver.Prof
 		p.frontEnd = strings.Contains(summary, "level: Front-end")
 		if p.frontEnd && c.Toolchain.Intel {
 			return toolchain.Skip(
-				"icx does not say how a profile from -fprofile-instr-generate fits; use -fprofile-generate",
+				"icx does not say how a profile from -fprofile-instr-generate fits; " +
+					"use -fprofile-generate",
 			)
 		}
 		return err

@@ -56,7 +56,7 @@ func (d definition) checkApplies(c *driver.Cell) error {
 	return nil
 }
 
-// measurer gives the [measuringStage], or nil.
+// measurer returns the [measuringStage], or nil.
 func (p *Pipeline) measurer() *namedStage {
 	for _, s := range p.stages {
 		if _, ok := s.stage.(measuringStage); ok {

@@ -103,7 +103,8 @@ func (s *propeller) feed(ctx context.Context, c *cell, r *driver.Recipe) error {
 			return fmt.Errorf("%s: %w", im.Name, err)
 		}
 	}
-	clusters, symbols := filepath.Join(c.Out, "clusters.txt"), filepath.Join(c.Out, "order.txt")
+	clusters := filepath.Join(c.Out, "clusters.txt")
+	symbols := filepath.Join(c.Out, "order.txt")
 	r.Compile = slices.Concat(r.Compile, []string{"-fbasic-block-sections=list=" + clusters})
 	r.Link = slices.Concat(r.Link, []string{"-Wl,--lto-basic-block-sections=" + clusters, orderBySymbols + symbols})
 	return c.Do(step.Step{Inputs: fdata, Outputs: []string{clusters, symbols}}, func() error {
@@ -124,40 +125,36 @@ func (s *propeller) addImage(ctx context.Context, c *cell, im driver.Image, fdat
 			return err
 		}
 		in := step.Inputs{Words: args, Files: append(c.WithLibraries(ctx, s.readobj), copied, fdata)}
-		part, err := step.Derive(
-			c.Folder,
-			in,
-			nil,
-			func() (profiles.Layout, error) { return layOut(ctx, c, args, im.Path, fdata) },
-		)
+		part, err := step.Derive(c.Folder, in, nil, func() (profiles.Layout, error) {
+			return layOut(ctx, c, args, im.Path, fdata)
+		})
 		s.layout = s.layout.Merge(part)
 		return err
 	})
 }
 
-// withBlockMap gives the recipe of the build to count in. Its code is that of
-// the final one, so it may be linked as BOLT needs: dynamically, and unfolded.
+// withBlockMap returns the recipe of the build in which edges are counted. Only its compiled code must equal the
+// final build's, so it is linked as BOLT needs: dynamically, and without folding identical functions.
 func withBlockMap(r driver.Recipe, major int) driver.Recipe {
 	option := "basic-block-address-map"
-	if major < 19 {
+	const firstWithAddressMap = 19
+	if major < firstWithAddressMap {
 		option = "basic-block-sections=labels"
 	}
 	isStatic := func(flag string) bool { return flag == "-static" || flag == "-static-pie" }
 	r.Flags = slices.DeleteFunc(slices.Clone(r.Flags), isStatic)
 	r.Compile = slices.Concat(r.Compile, []string{"-f" + option})
-	r.Link = append(
-		slices.DeleteFunc(slices.Clone(r.Link), isStatic),
-		"-Wl,--lto-"+option,
-		emitRelocations,
-		"-Wl,--icf=none",
-	)
+	r.Link = slices.DeleteFunc(slices.Clone(r.Link), isStatic)
+	r.Link = append(r.Link, "-Wl,--lto-"+option, emitRelocations, "-Wl,--icf=none")
 	return r
 }
 
+// layOut computes the layout of one binary, from its map of blocks and its counted edges.
 func layOut(ctx context.Context, c *cell, readobj []string, binary, fdata string) (profiles.Layout, error) {
-	// Its warnings must stay out of the JSON.
+	// The folder's Run would mix the tool's warnings into its JSON.
 	cmd := exec.CommandContext(ctx, readobj[0], readobj[1:]...)
-	cmd.Dir, cmd.Env = c.Tree.Dir, c.Env()
+	cmd.Dir = c.Tree.Dir
+	cmd.Env = c.Env()
 	printed, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("llvm-readobj: %w", err)
@@ -194,12 +191,7 @@ func (s *propeller) prove(_ context.Context, _ *cell, a *driver.Artifact) (strin
 	if toSplit > 0 && split == 0 {
 		return "", fmt.Errorf("none of %d functions has its cold part; the compiler ignored the cluster file", toSplit)
 	}
-	return fmt.Sprintf(
-		"own layout from counted edges: %d of %d hot functions lie in call-graph order, %d of %d split as planned, %d with a new block order",
-		placed.InOrder,
-		placed.Found,
-		split,
-		toSplit,
-		reordered,
-	), nil
+	return fmt.Sprintf("own layout from counted edges: %d of %d hot functions lie in call-graph order, "+
+		"%d of %d split as planned, %d with a new block order",
+		placed.InOrder, placed.Found, split, toSplit, reordered), nil
 }

@@ -36,13 +36,8 @@ var Rust = newDialect(dialectSpec{
 	},
 	annotated: func(_ *cell, r driver.Recipe) driver.Recipe {
 		// At the next level of debug information, rustc keeps more variables and makes other code.
-		return r.With(
-			"-Cdebuginfo=1",
-			"-Cstrip=none",
-			"-Cremark=inline",
-			"-Cremark=loop-vectorize",
-			"-Cremark=slp-vectorizer",
-		)
+		r = r.With("-Cdebuginfo=1", "-Cstrip=none")
+		return r.With("-Cremark=inline", "-Cremark=loop-vectorize", "-Cremark=slp-vectorizer")
 	},
 })
 
@@ -67,10 +62,9 @@ func (s rustLTO) prove(_ context.Context, _ *cell, a *driver.Artifact) (string, 
 	plan := cargo.ReadLinkPlan(a)
 	switch {
 	case plan.LTO != s.flag:
-		return "", fmt.Errorf(
-			"cargo did not pass %s to rustc; the build must use cargo, and neither its command nor its rustflags may set lto",
-			s.flag,
-		)
+		return "", fmt.Errorf("cargo did not pass %s to rustc; the build must use cargo, "+
+			"and neither its command nor its rustflags may set lto",
+			s.flag)
 	case plan.HasCore:
 		return "", errors.New(
 			"the linker was given the standard library as it came, so rustc did not optimise across crates",

@@ -14,7 +14,6 @@ import (
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/driver/cargo"
 	"github.com/optbench/optbench/bench/build/toolchain"
-	"github.com/optbench/optbench/internal/elfinfo"
 )
 
 const (
@@ -79,7 +78,7 @@ func (s *rustPGO) scriptTraining(ctx context.Context, c *cell, e *export, fed dr
 	return scriptFeedback(ctx, c, e, "pgo", build)
 }
 
-// prove goes by what LLVM did with the profile, since rustc takes one of another program without a word.
+// prove checks what LLVM did with the profile, because rustc silently accepts another program's profile.
 func (s *rustPGO) prove(ctx context.Context, c *cell, a *driver.Artifact) (string, error) {
 	ran, err := s.functionsThatRan(ctx, c)
 	if err != nil {
@@ -87,7 +86,8 @@ func (s *rustPGO) prove(ctx context.Context, c *cell, a *driver.Artifact) (strin
 	}
 	use := totalUse(a.Objects)
 	// Every Rust program has the same function main, which therefore shows nothing.
-	use.Matched, ran = max(use.Matched-1, 0), max(ran-1, 0)
+	use.Matched = max(use.Matched-1, 0)
+	ran = max(ran-1, 0)
 	fitsOwnCrate := a.Objects[0].Use.Matched > 1
 	// A function that is compiled into several crates is counted in each.
 	evidence := fmt.Sprintf("profile matched %d of its %d functions that ran", min(use.Matched, ran), ran)
@@ -103,25 +103,18 @@ func (s *rustPGO) prove(ctx context.Context, c *cell, a *driver.Artifact) (strin
 			evidence,
 		)
 	case use.Stale > 0 && s.supplied != "":
-		return "", fmt.Errorf(
-			"%s; collect it again with these sources and flags, or accept it with %s",
-			evidence,
-			rustTolerateStale,
-		)
+		return "", fmt.Errorf("%s; collect it again with these sources and flags, or accept it with %s",
+			evidence, rustTolerateStale)
 	}
-	info, err := elfinfo.Read(a.Binary)
-	if err == nil && info.HasSection("__llvm_prf_") {
-		err = errors.New("the final binary is still instrumented")
-	}
-	return evidence, err
+	return evidence, checkNotInstrumented(a)
 }
 
 var functionsWithCounts = regexp.MustCompile(`maximum count \(>= 1\): (\d+)`)
 
-// functionsThatRan counts those that have a count in the profile.
+// functionsThatRan counts the functions that have a count in the profile.
 func (s *rustPGO) functionsThatRan(ctx context.Context, c *cell) (int, error) {
 	file := c.Path(rustProfile{}.File(c.Cell, driver.Object{}))
-	summary, err := toolchain.Ask(ctx, "", toolchain.Environment(), s.profdata, "show", "--value-cutoff=1", file)
+	summary, err := toolchain.Query(ctx, s.profdata, "show", "--value-cutoff=1", file)
 	if err != nil {
 		return 0, err
 	}

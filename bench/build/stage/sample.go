@@ -35,17 +35,17 @@ const (
 // A sampler records where a program spends its time.
 type sampler struct {
 	perf string
-	// options are those of perf record, less the period and the output.
+	// options holds the options of perf record, without the period and the output.
 	options []string
 	// branches says that each sample has branch records, and stacks that it has
 	// a call stack too.
 	branches, stacks bool
 }
 
-// branchEvents are Intel's taken branches, AMD's, and what Arm's BRBE takes.
+// branchEvents are the events for taken branches on Intel and on AMD, and the event that Arm's BRBE needs.
 var branchEvents = []string{"br_inst_retired.near_taken:u", "cpu/event=0xc4/u", "cycles:u"}
 
-// findSampler gives the best way that this host has to sample a toolchain's programs.
+// findSampler returns the best way that this host has to sample a toolchain's programs.
 func findSampler(ctx context.Context, t *toolchain.Toolchain) (sampler, error) {
 	for _, event := range branchEvents {
 		if s, err := trySampler(ctx, t, sampler{options: []string{"-e", event, "-b"}, branches: true}); err == nil {
@@ -63,7 +63,7 @@ func findPerf() (string, error) {
 	return filepath.Abs(perf)
 }
 
-// trySampler completes s, or says why it does not work here.
+// trySampler adds the path of perf and the common options to s, or says why s does not work on this host.
 func trySampler(ctx context.Context, t *toolchain.Toolchain, s sampler) (_ sampler, err error) {
 	if len(t.Exec) > 0 {
 		return s, toolchain.Skip("perf would sample %s, not the program", t.Exec[0])
@@ -76,7 +76,8 @@ func trySampler(ctx context.Context, t *toolchain.Toolchain, s sampler) (_ sampl
 		tried := s
 		tried.options = slices.Concat(s.options, []string{identify, "--no-buildid-cache", "--no-bpf-event"})
 		question := s.perf + " " + cmdline.Join(tried.options)
-		if _, err = t.Once(question, func() (string, error) { return "", tried.probe(ctx) }); err == nil {
+		_, err = t.Once(question, func() (string, error) { return "", tried.probe(ctx) })
+		if err == nil {
 			return tried, nil
 		}
 	}
@@ -91,11 +92,8 @@ func (s sampler) probe(ctx context.Context) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	const loop = "i=0; while [ $i -lt 2000 ]; do i=$((i+1)); done"
-	if _, err := toolchain.Ask(
-		ctx,
-		dir,
-		toolchain.Environment(),
-		append(s.record("probe"), "/bin/sh", "-c", loop)...); err != nil {
+	command := append(s.record("probe"), "/bin/sh", "-c", loop)
+	if _, err := toolchain.Ask(ctx, dir, toolchain.Environment(), command...); err != nil {
 		return cannotSample(workload.AsFailure(err))
 	}
 	if s.branches {
@@ -108,11 +106,13 @@ func (s sampler) probe(ctx context.Context) error {
 	return nil
 }
 
+// cannotSample turns a failure of perf record into a reason for skipping the cell.
 func cannotSample(f workload.Failure) error {
 	for _, sign := range []string{"perf_event_paranoid", "permission", "not permitted"} {
 		if strings.Contains(strings.ToLower(f.Log), sign) {
 			return toolchain.Skip(
-				"perf_event_open is denied; run `sysctl kernel.perf_event_paranoid=2`, or give the container CAP_PERFMON",
+				"perf_event_open is denied; run `sysctl kernel.perf_event_paranoid=2`, " +
+					"or give the container CAP_PERFMON",
 			)
 		}
 	}
@@ -146,11 +146,8 @@ func (s sampler) event() *launch.Event {
 }
 
 func (s sampler) record(file string) []string {
-	return slices.Concat(
-		[]string{s.perf, "record"},
-		s.options,
-		[]string{"-c", strconv.FormatUint(s.event().Period, 10), "-o", file, "--"},
-	)
+	period := strconv.FormatUint(s.event().Period, 10)
+	return slices.Concat([]string{s.perf, "record"}, s.options, []string{"-c", period, "-o", file, "--"})
 }
 
 // training records each execution to a file of its own.
@@ -161,7 +158,7 @@ func (s sampler) training() training {
 	}
 }
 
-// script gives the command that prints a file of samples.
+// script returns the command that prints a file of samples.
 func (s sampler) script(file string) []string {
 	options := profiles.ScriptOptions(s.branches)
 	if s.stacks {
@@ -171,7 +168,7 @@ func (s sampler) script(file string) []string {
 	return append([]string{s.perf, "script", "--force", "-i", file}, options...)
 }
 
-// read adds up files of samples. ids, which may be nil, gives build IDs by
+// read adds up files of samples. ids, which may be nil, holds build IDs by
 // path where the files' events lack them.
 func (s sampler) read(
 	ctx context.Context,
@@ -196,15 +193,25 @@ func (s sampler) read(
 	return r, nil
 }
 
-// samplesOf picks those of one binary: by build ID where both have one, and
+// samplesOf picks the samples of one binary: by build ID where both have one, and
 // otherwise by the name that it ran under.
 func samplesOf(r *profiles.Recording, im driver.Image) (files []*profiles.Samples) {
 	id := profiles.BuildID(im.Path)
 	for _, file := range r.Files {
-		if profiles.SameBuildID(id, file.BuildID) ||
-			(id == "" || file.BuildID == "") && filepath.Base(file.Path) == im.Name {
+		lacksID := id == "" || file.BuildID == ""
+		if profiles.SameBuildID(id, file.BuildID) || lacksID && filepath.Base(file.Path) == im.Name {
 			files = append(files, file)
 		}
 	}
 	return files
+}
+
+// countSamples returns how many samples fell in some images.
+func countSamples(r *profiles.Recording, images []driver.Image) (count uint64) {
+	for _, im := range images {
+		for _, file := range samplesOf(r, im) {
+			count += file.Count
+		}
+	}
+	return count
 }

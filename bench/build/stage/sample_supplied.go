@@ -27,21 +27,20 @@ func takeFinished(ctx context.Context, c *cell, path string) (functions int, err
 	version, isGCOV := profiles.GCOVVersion(data)
 	switch wanted, _ := profiles.GCCFormat(c.Toolchain.Major); {
 	case len(data) == 0:
+		// An empty file has no format. It is reported as empty below.
 	case isGCOV != (c.Toolchain.Family == toolchain.GCC):
 		return 0, fmt.Errorf("%s is neither a perf.data nor a sample profile for %s", name, c.Toolchain.Family)
 	case isGCOV && version != wanted:
 		return 0, fmt.Errorf(
 			"%s has version %d, and gcc %d reads version %d; convert the samples again, or give the perf.data",
-			name,
-			version,
-			c.Toolchain.Major,
-			wanted,
+			name, version, c.Toolchain.Major, wanted,
 		)
 	}
 	place := samplesPath(c.Out)
 	err = c.Do(step.Step{Inputs: []string{path}, Outputs: []string{place}}, func() (err error) {
 		switch {
 		case len(data) == 0:
+			// It has no functions.
 		case isGCOV:
 			functions, err = profiles.GCOVFunctions(data)
 		default:
@@ -58,7 +57,7 @@ func takeFinished(ctx context.Context, c *cell, path string) (functions int, err
 	return functions, err
 }
 
-// countLLVMFunctions takes a sample profile in any of LLVM's formats.
+// countLLVMFunctions counts the functions of a sample profile in any of LLVM's formats.
 func countLLVMFunctions(ctx context.Context, c *cell, path string) (int, error) {
 	profdata, err := c.Toolchain.Tool(ctx, "llvm-profdata")
 	if err != nil {
@@ -75,7 +74,7 @@ func countLLVMFunctions(ctx context.Context, c *cell, path string) (int, error) 
 type recorded struct {
 	files  []string
 	images []driver.Image
-	// ids gives build IDs by path.
+	// ids holds build IDs by path.
 	ids map[string]string
 }
 
@@ -102,7 +101,8 @@ func (s *sampler) identify(ctx context.Context, c *cell, data string, ours []dri
 	if err != nil {
 		return from, fmt.Errorf("%s: %w", filepath.Base(data), err)
 	}
-	s.branches, from = found.Branches, recorded{files: []string{data}, ids: map[string]string{}}
+	s.branches = found.Branches
+	from = recorded{files: []string{data}, ids: map[string]string{}}
 	for _, im := range ours {
 		file, ok := counterpart(found.Files, im)
 		if !ok {
@@ -112,7 +112,8 @@ func (s *sampler) identify(ctx context.Context, c *cell, data string, ours []dri
 			return from, err
 		}
 		im.Name = filepath.Base(file.Path)
-		from.images, from.ids[file.Path] = append(from.images, im), file.BuildID
+		from.images = append(from.images, im)
+		from.ids[file.Path] = file.BuildID
 	}
 	if from.images == nil {
 		err = fmt.Errorf("%s has no samples of any program", filepath.Base(data))
@@ -156,7 +157,9 @@ func counterpart(files []sampledFile, im driver.Image) (sampledFile, bool) {
 		func(f sampledFile) bool { return profiles.SameBuildID(f.BuildID, id) },
 		func(f sampledFile) bool { return filepath.Base(f.Path) == im.Name },
 		func(f sampledFile) bool {
-			return im.Library == "" && filepath.IsAbs(f.Path) && f.Path != "//anon" && !strings.Contains(filepath.Base(f.Path), ".so")
+			isFile := filepath.IsAbs(f.Path) && f.Path != "//anon"
+			isLibrary := strings.Contains(filepath.Base(f.Path), ".so")
+			return im.Library == "" && isFile && !isLibrary
 		},
 	} {
 		if i := slices.IndexFunc(files, fits); i >= 0 {
@@ -170,12 +173,11 @@ func counterpart(files []sampledFile, im driver.Image) (sampledFile, bool) {
 // beside the samples, the place where it ran, and perf's cache.
 func findSampled(file sampledFile, ours, data string) (string, error) {
 	name := filepath.Base(file.Path)
-	if len(file.BuildID) < 3 {
-		return "", fmt.Errorf(
-			"%s has no build ID for %s, so its addresses cannot be trusted; link with -Wl,--build-id, and record without -B",
-			filepath.Base(data),
-			name,
-		)
+	// In perf's cache, the first two digits of the ID name a folder.
+	if len(file.BuildID) <= 2 {
+		return "", fmt.Errorf("%s has no build ID for %s, so its addresses cannot be trusted; "+
+			"link with -Wl,--build-id, and record without -B",
+			filepath.Base(data), name)
 	}
 	places := []string{ours, filepath.Join(filepath.Dir(data), name), file.Path}
 	if home, err := os.UserHomeDir(); err == nil {
@@ -188,8 +190,6 @@ func findSampled(file sampledFile, ours, data string) (string, error) {
 	}
 	return "", fmt.Errorf(
 		"%s was taken of another build of %s (build ID %s) than any here; put that binary, unstripped, beside it",
-		filepath.Base(data),
-		name,
-		file.BuildID,
+		filepath.Base(data), name, file.BuildID,
 	)
 }

@@ -4,19 +4,13 @@ package stage
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/optbench/optbench/bench/build/driver"
 	"github.com/optbench/optbench/bench/build/step"
-	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/internal/elfinfo"
 	profiles "github.com/optbench/optbench/internal/profile"
 )
@@ -34,23 +28,24 @@ type sampleFeedback struct {
 // sampleFacts describes a profile.
 type sampleFacts struct {
 	Functions int
-	// Covered counts those of the Samples that are in the profile. Both are 0
-	// for a finished profile.
+	// Samples counts all samples, and Covered counts the samples that are in the profile.
+	// Both are 0 for a finished profile.
 	Samples, Covered uint64
 }
 
 // A converter writes the compiler's profile from samples.
 type converter struct {
-	// name changes whenever its output does, and tools are those that it runs.
-	name  string
+	// name is part of the cache's key. It must change whenever the converter's output does.
+	name string
+	// tools holds the programs that the converter runs.
 	tools []string
-	// steps, unless nil, gives what it runs for that many images.
+	// steps, unless nil, returns the commands that convert runs for a number of images.
 	steps func(images int) []step.Step
-	// convert leaves Samples to its caller.
+	// convert writes the profile. Its caller fills in the field Samples.
 	convert func(r *profiles.Recording, images []driver.Image) (sampleFacts, error)
 }
 
-// fewestSamples is the least that says anything about a program.
+// fewestSamples is the smallest number of samples from which a profile is made.
 const fewestSamples = 50
 
 // prepare finds the user's file, and says whether samples are to be taken.
@@ -60,20 +55,24 @@ func (s *sampleFeedback) prepare(c *cell, r *draft) (trains bool, err error) {
 	if s.supplied == "" {
 		return true, nil
 	}
-	if s.supplied, err = c.locate(s.supplied); err == nil && !c.IsFile(s.supplied) {
-		err = fmt.Errorf("%s is a folder; name one profile or perf.data", s.supplied)
+	if s.supplied, err = c.locate(s.supplied); err != nil {
+		return false, err
 	}
-	if err == nil && !s.isFinished() {
+	if !c.IsFile(s.supplied) {
+		return false, fmt.Errorf("%s is a folder; name one profile or perf.data", s.supplied)
+	}
+	if !s.isFinished() {
 		s.sampler.perf, err = findPerf()
 	}
 	return false, err
 }
 
+// isFinished reports whether the user supplied a profile that the compiler can read, and not a perf.data.
 func (s *sampleFeedback) isFinished() bool {
 	return s.supplied != "" && !elfinfo.HasPrefix(s.supplied, "PERFILE2")
 }
 
-// apply makes the profile from a build by the recipe sampled, and adds it to r.
+// apply makes the profile and adds it to r. Sampled is the recipe of the build whose samples are taken.
 func (s *sampleFeedback) apply(
 	ctx context.Context,
 	c *cell,
@@ -86,12 +85,13 @@ func (s *sampleFeedback) apply(
 	} else {
 		err = s.sample(ctx, c, sampled, conversion)
 	}
-	// LTO applies the profile again.
-	r.Profile, r.Link = sampleProfile{}, append(slices.Clip(r.Link), sampleProfile{}.option(c.Cell))
+	r.Profile = sampleProfile{}
+	// Under LTO, the link applies the profile again.
+	r.Link = append(slices.Clip(r.Link), sampleProfile{}.option(c.Cell))
 	return err
 }
 
-// withLineTables changes no code.
+// withLineTables makes a build keep the table that maps addresses to source lines. Its code stays the same.
 func withLineTables(c *cell, r driver.Recipe) driver.Recipe {
 	all := slices.Concat(r.Project, r.Flags)
 	if !slices.ContainsFunc(all, debugLevel.MatchString) || slices.Contains(all, "-g0") {
@@ -103,11 +103,9 @@ func withLineTables(c *cell, r driver.Recipe) driver.Recipe {
 	if c.Kind() == driver.Project || driver.HasPrefix(slices.Concat(all, r.AllOwn()), "-gsplit-dwarf") {
 		r = r.With("-gno-split-dwarf")
 	}
+	isStripping := func(flag string) bool { return slices.Contains(driver.StrippingFlags, flag) }
 	for _, flags := range []*[]string{&r.Project, &r.Flags, &r.Libs} {
-		*flags = slices.DeleteFunc(
-			slices.Clone(*flags),
-			func(flag string) bool { return slices.Contains(driver.StrippingFlags, flag) },
-		)
+		*flags = slices.DeleteFunc(slices.Clone(*flags), isStripping)
 	}
 	return r
 }
@@ -122,7 +120,7 @@ func buildForSampling(ctx context.Context, c *cell, r driver.Recipe) (*driver.Ar
 	return a, nil
 }
 
-// buildUnlessSupplied gives the training build of a recipe, if the stage takes its own samples.
+// buildUnlessSupplied returns the training build of a recipe, if the stage takes its own samples.
 func (s *sampleFeedback) buildUnlessSupplied(ctx context.Context, c *cell, r driver.Recipe) (trainingBuild, error) {
 	if s.supplied != "" {
 		return trainingBuild{}, nil
@@ -163,12 +161,9 @@ func (s *sampleFeedback) sample(ctx context.Context, c *cell, r driver.Recipe, c
 		for _, im := range from.images {
 			in = in.And(step.Inputs{Words: []string{im.Name}, Files: []string{im.Path}})
 		}
-		s.facts, err = step.Derive(
-			c.Folder,
-			in,
-			products,
-			func() (sampleFacts, error) { return s.convert(ctx, c, from, conversion) },
-		)
+		s.facts, err = step.Derive(c.Folder, in, products, func() (sampleFacts, error) {
+			return s.convert(ctx, c, from, conversion)
+		})
 		return err
 	})
 }
@@ -183,20 +178,14 @@ func (s *sampleFeedback) convert(
 	if err != nil {
 		return facts, err
 	}
-	var own uint64
-	for _, im := range from.images {
-		for _, file := range samplesOf(r, im) {
-			own += file.Count
-		}
-	}
+	own := countSamples(r, from.images)
 	if own < fewestSamples {
-		return facts, fmt.Errorf(
-			"only %d of %d samples fell in the program; training must run $BIN, on an input that keeps its own code busy",
-			own,
-			r.Count,
-		)
+		return facts, fmt.Errorf("only %d of %d samples fell in the program; training must run $BIN, on an input "+
+			"that keeps its own code busy",
+			own, r.Count)
 	}
-	if facts, err = conversion.convert(r, from.images); err == nil && facts.Functions == 0 {
+	facts, err = conversion.convert(r, from.images)
+	if err == nil && facts.Functions == 0 {
 		err = fmt.Errorf("the profile is empty: none of the program's %d samples could be traced to its source", own)
 	}
 	facts.Samples = r.Count
@@ -212,106 +201,15 @@ func (s *sampleFeedback) prove(_ context.Context, _ *cell, a *driver.Artifact) (
 	if s.isFinished() {
 		evidence += fmt.Sprintf("; %s has %d", filepath.Base(s.supplied), s.facts.Functions)
 	} else {
-		evidence += fmt.Sprintf(
-			"; it covers %.0f%% of %d %s",
-			100*float64(s.facts.Covered)/float64(s.facts.Samples),
-			s.facts.Samples,
-			s.sampler,
-		)
+		percent := 100 * float64(s.facts.Covered) / float64(s.facts.Samples)
+		evidence += fmt.Sprintf("; it covers %.0f%% of %d %s", percent, s.facts.Samples, s.sampler)
 	}
+	fitsBadly := 2*use.Matched < s.facts.Functions || use.Stale > 0
 	switch {
 	case use.Matched == 0:
 		return "", fmt.Errorf("%s; it is of another program, or the flags do not optimise", evidence)
-	case s.supplied != "" && !s.tolerant && (2*use.Matched < s.facts.Functions || use.Stale > 0):
+	case s.supplied != "" && !s.tolerant && fitsBadly:
 		return "", fmt.Errorf("%s; collect it again from these sources, or accept it with %s", evidence, tolerateStale)
 	}
 	return evidence, nil
-}
-
-// A sampleProfile is one file for the whole program.
-type sampleProfile struct{}
-
-// samplesPath is where it lies in a cell's folder.
-func samplesPath(out string) string { return filepath.Join(out, "samples.prof") }
-
-func (sampleProfile) File(c *driver.Cell, _ driver.Object) string { return samplesPath(c.Out) }
-
-func (sampleProfile) option(c *driver.Cell) string {
-	if c.Toolchain.Family == toolchain.GCC {
-		return "-fauto-profile=" + samplesPath(c.Out)
-	}
-	return "-fprofile-sample-use=" + samplesPath(c.Out)
-}
-
-func (p sampleProfile) Options(c *driver.Cell, _ driver.Object) []string {
-	if c.Toolchain.Family == toolchain.GCC {
-		return []string{p.option(c)}
-	}
-	return []string{p.option(c), "-Wno-error=backend-plugin"}
-}
-
-// Reporting dumps the code just after the profile is applied, since neither
-// compiler says otherwise which functions got counts.
-func (sampleProfile) Reporting(c *driver.Cell, o driver.Object) []string {
-	if c.Toolchain.Family == toolchain.GCC {
-		return []string{"-fdump-ipa-afdo=" + dumpFile(o)}
-	}
-	flags := []string{"-mllvm", "-print-after=sample-profile"}
-	if c.Toolchain.Major >= 16 {
-		flags = append(flags, "-mllvm", "-report-profile-staleness")
-	}
-	return flags
-}
-
-var (
-	gccBlockCount = regexp.MustCompile(`^ *<bb \d+> \[count: [1-9]`)
-	llvmFunction  = regexp.MustCompile(`(?m)^define .*?(?: !prof (!\d+).*)?$`)
-	llvmEntries   = regexp.MustCompile(`(?m)^(!\d+) = !\{!"function_entry_count", i64 [1-9]`)
-	llvmStale     = regexp.MustCompile(`\((\d+)/\d+\) of functions' profile are invalid`)
-)
-
-func (sampleProfile) Use(c *driver.Cell, o driver.Object, log string) (use driver.ProfileUse, _ error) {
-	if c.Toolchain.Family == toolchain.GCC {
-		dump, err := os.ReadFile(c.Path(dumpFile(o)))
-		if errors.Is(err, fs.ErrNotExist) {
-			return use, nil
-		}
-		return gccSampleUse(string(dump)), errors.Join(err, os.Remove(c.Path(dumpFile(o))))
-	}
-	counted := map[string]bool{}
-	for _, m := range llvmEntries.FindAllStringSubmatch(log, -1) {
-		counted[m[1]] = true
-	}
-	for _, m := range llvmFunction.FindAllStringSubmatch(log, -1) {
-		use.Functions++
-		if counted[m[1]] {
-			use.Matched++
-		}
-	}
-	if m := llvmStale.FindStringSubmatch(log); m != nil {
-		use.Stale, _ = strconv.Atoi(m[1])
-	}
-	return use, nil
-}
-
-// gccSampleUse counts the functions that have a block with a measured count.
-// Up to GCC 15 a guess is marked "local"; later versions drop that mark, and
-// log each block that they annotate.
-func gccSampleUse(dump string) driver.ProfileUse {
-	const annotating = "Annotating BB profile of "
-	logged := strings.Contains(dump, annotating) || strings.Contains(dump, "No afdo profile for ")
-	all, matched := map[string]bool{}, map[string]bool{}
-	var previous, function string
-	for line := range strings.Lines(dump) {
-		switch {
-		case line == "{\n":
-			function, all[previous] = previous, true
-		case strings.HasPrefix(line, annotating):
-			function = line
-		case logged && strings.HasPrefix(line, " Annotated bb "), !logged && gccBlockCount.MatchString(line):
-			matched[function] = true
-		}
-		previous = line
-	}
-	return driver.ProfileUse{Functions: len(all), Matched: len(matched)}
 }

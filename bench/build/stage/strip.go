@@ -28,7 +28,7 @@ type strip struct{ tool string }
 
 func (s *strip) require(ctx context.Context, c *cell, _ *draft) (err error) {
 	name := "strip"
-	// icx comes without one.
+	// icx comes without llvm-strip.
 	if c.Toolchain.LLVM > 0 && !c.Toolchain.Intel {
 		name = "llvm-strip"
 	}
@@ -52,8 +52,12 @@ func (s *strip) rewrite(ctx context.Context, c *cell, a *driver.Artifact) error 
 
 func (s *strip) prove(_ context.Context, _ *cell, a *driver.Artifact) (string, error) {
 	for _, im := range a.Images() {
-		if info, err := elfinfo.Read(im.Path); err != nil || info.HasSection(".symtab") {
-			return "", errors.Join(err, fmt.Errorf("%s still has its symbol table", im.Name))
+		info, err := elfinfo.Read(im.Path)
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", im.Name, err)
+		}
+		if info.HasSection(".symtab") {
+			return "", fmt.Errorf("%s still has its symbol table", im.Name)
 		}
 	}
 	before, errBefore := a.Unstripped().Describe()

@@ -22,7 +22,7 @@ var saveCountsRuntime string
 // wrappedEndings are the functions that end a process's program without the exit handlers that write its profile.
 var wrappedEndings = strings.Fields("_exit _Exit execl execle execlp execv execve execvp execvpe fexecve")
 
-// savingAllCounts gives the recipe of an instrumented build whose processes write their counts however they leave.
+// savingAllCounts returns the recipe of an instrumented build whose processes write their counts however they leave.
 // Otherwise the code that only forked workers run would look cold, and be optimised for size.
 func savingAllCounts(ctx context.Context, c *cell, r driver.Recipe) (driver.Recipe, error) {
 	object, err := compileRuntime(ctx, c, r, "save_counts.c", saveCountsRuntime)
@@ -48,7 +48,7 @@ func (n *processCounts) add(more processCounts) {
 	n.Lost += more.Lost
 }
 
-// notes gives what a report should say of them.
+// notes returns what a report should say about the processes.
 func (n processCounts) notes() (notes []string) {
 	if n.Forked == 1 {
 		notes = append(notes, "the profile includes the counts of 1 forked child")
@@ -64,7 +64,7 @@ func (n processCounts) notes() (notes []string) {
 // A processLog sums up the instrumented processes of one execution.
 type processLog struct {
 	processCounts
-	// saved is the CPU time of those that wrote their counts.
+	// saved is the CPU time of the processes that wrote their counts.
 	saved time.Duration
 }
 
@@ -77,7 +77,9 @@ func takeProcessLog(path string) (log processLog, err error) {
 		return log, err
 	}
 	// Each of a process's modules logs the same events, so only the last counts.
-	running, forked, saved := map[int]bool{}, map[int]bool{}, map[int]time.Duration{}
+	running := map[int]bool{}
+	forked := map[int]bool{}
+	saved := map[int]time.Duration{}
 	for line := range strings.Lines(string(text)) {
 		var event string
 		var pid int
@@ -102,8 +104,8 @@ func takeProcessLog(path string) (log processLog, err error) {
 	return log, os.Remove(path)
 }
 
-// check fails a training whose lost processes did a part of its work, of which total is the CPU time.
-// A helper that only waits until it is killed does no harm.
+// check fails a training whose lost processes did more than a tenth of its work. Total is the training's CPU time.
+// A helper process that only waits until it is killed uses little time, and is accepted.
 func (l processLog) check(total time.Duration) error {
 	// This allows for a shell, and for writing the profiles.
 	const overhead = 5 * time.Millisecond
@@ -122,8 +124,6 @@ func describeLost(processes int) string {
 	if processes == 1 {
 		return "1 process of the program, such as a forked child, ended without writing its counts"
 	}
-	return fmt.Sprintf(
-		"%d processes of the program, such as forked children, ended without writing their counts",
-		processes,
-	)
+	return fmt.Sprintf("%d processes of the program, such as forked children, ended without writing their counts",
+		processes)
 }

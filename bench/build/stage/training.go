@@ -21,13 +21,13 @@ func init() {
 // trainingCost makes a cell of the build that its last training would run, so
 // that the cost of instrumenting or sampling can be measured.
 type trainingCost struct {
-	// rate, unless 0, is the samples a second that replace the training's own.
+	// rate, unless 0, is a number of samples a second that replaces the training's own rate.
 	rate int
 	// owner names the stage that trains.
 	owner string
 }
 
-// maxRate is the kernel's: it lengthens any period below 10 µs.
+// maxRate is the highest rate that the kernel keeps. It lengthens any period below 10 µs.
 const maxRate = 100_000
 
 func newTrainingCost(r request) (stage, error) {
@@ -49,7 +49,8 @@ func (s *trainingCost) adopt(made trainingBuild, owner string) (*driver.Artifact
 		return nil, fmt.Errorf("+%s was given its profile, so it has no training build", owner)
 	}
 	s.owner = owner
-	a.Profiling, a.Sampling = made.training.env, made.training.sampling
+	a.Profiling = made.training.env
+	a.Sampling = made.training.sampling
 	if s.rate > 0 && a.Sampling != nil {
 		a.Sampling = sampler{}.event()
 		a.Sampling.Period = uint64(time.Second) / uint64(s.rate)
@@ -73,9 +74,6 @@ func (s *trainingCost) prove(_ context.Context, _ *cell, a *driver.Artifact) (st
 	if s.rate > 0 {
 		rate = fmt.Sprintf("by a timer at %d Hz", s.rate)
 	}
-	return fmt.Sprintf(
-		"the build that +%s samples, interrupted %s; the profiler's start-up is left out",
-		s.owner,
-		rate,
-	), nil
+	return fmt.Sprintf("the build that +%s samples, interrupted %s; the profiler's start-up is left out",
+		s.owner, rate), nil
 }

@@ -23,7 +23,8 @@ type transformed struct {
 	Log  string
 }
 
-// repeatable gives a command that outlives the cell's folder, by copying the files there that it names.
+// repeatable returns a form of a command that still works after the cell's folder is gone. It copies the files of
+// that folder which the command names to the workspace.
 func repeatable(c *cell, command func(in, out string) []string) (func(in, out string) []string, error) {
 	var pairs []string
 	for _, file := range c.FilesNamed(command("", "")[1:]) {
@@ -50,11 +51,11 @@ type transformation struct {
 	command func(in, out string) []string
 	// reads lists the files that the command reads without naming them.
 	reads []string
-	// shifter, unless nil, gives the [driver.Rewrite.Shifting] from the image before and after.
+	// shifter, unless nil, returns the [driver.Rewrite.Shifting], given the paths of the old and the new image.
 	shifter func(before, after string) func(bytes uint64) string
 }
 
-// transform replaces an image of a with what t makes of it, and gives all that the command printed.
+// transform replaces an image of a with the output of t, and returns all that the command printed.
 func transform(
 	ctx context.Context,
 	c *cell,
@@ -87,7 +88,7 @@ func transform(
 	return log, err
 }
 
-// runTransformation caches a step under its tool, any file that it names, and reads.
+// runTransformation runs a step unless it is cached. The key covers its tool, the files that it names, and reads.
 func runTransformation(
 	ctx context.Context,
 	c *cell,

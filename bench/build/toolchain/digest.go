@@ -34,7 +34,7 @@ func (t *Toolchain) Digest(ctx context.Context, store *cache.Store) (string, err
 	return string(cache.NewKey(slices.Compact(digests)...)[:16]), nil
 }
 
-// clangFiles gives the program behind clang's driver, and its libraries that generate code.
+// clangFiles returns the program behind clang's driver, and its libraries that generate code.
 func (t *Toolchain) clangFiles(ctx context.Context) []string {
 	driver, err := filepath.EvalSymlinks(t.Program(ctx, "", "clang", t.Flags))
 	if err != nil {

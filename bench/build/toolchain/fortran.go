@@ -18,7 +18,7 @@ const GFortran = "gfortran"
 // gnuDriver matches the name of GCC's driver for C or Fortran, with any target before it and version after it.
 var gnuDriver = regexp.MustCompile(`^(.*-|)(?:gcc|gfortran)(-[\d.]+|)$`)
 
-// findFortran fills in the Fortran driver of a GCC. If the user named that one, it finds the C driver instead.
+// findFortran fills in the Fortran driver of a GCC. If the user named gfortran, it finds the C driver.
 func (t *Toolchain) findFortran(ctx context.Context) {
 	switch {
 	case t.FC != "" && t.FC != t.CC:
@@ -37,17 +37,17 @@ func (t *Toolchain) findFortran(ctx context.Context) {
 }
 
 func isGFortran(ctx context.Context, driver string) bool {
-	text, _ := Ask(ctx, "", Environment(), driver, "--version")
+	text, _ := Query(ctx, driver, "--version")
 	return strings.HasPrefix(text, "GNU Fortran")
 }
 
 // isSameVersion reports whether another of GCC's drivers can share IR and profiles with t's.
 func (t *Toolchain) isSameVersion(ctx context.Context, driver string) bool {
-	version, _ := Ask(ctx, "", Environment(), driver, "-dumpfullversion")
+	version, _ := Query(ctx, driver, "-dumpfullversion")
 	return version == t.Version
 }
 
-// sibling gives the driver called name that lies beside t's and has its version, or "".
+// sibling returns the driver called name that lies beside t's and has its version, or "".
 func (t *Toolchain) sibling(ctx context.Context, name string) string {
 	// Such names as cc and f95 are links to GCC's own.
 	target, _ := filepath.EvalSymlinks(t.Driver)
@@ -64,7 +64,7 @@ func (t *Toolchain) sibling(ctx context.Context, name string) string {
 	return ""
 }
 
-// FortranCompiler gives the Fortran driver, or says how to get one.
+// FortranCompiler returns the Fortran driver, or says how to get one.
 func (t *Toolchain) FortranCompiler() (string, error) {
 	switch {
 	case t.FortranDriver != "":
@@ -78,7 +78,7 @@ func (t *Toolchain) FortranCompiler() (string, error) {
 		t.Version, t.Driver, t.Major)
 }
 
-// CompilerOf gives the driver for a language, or says how to get one.
+// CompilerOf returns the driver for a language, or says how to get one.
 func (t *Toolchain) CompilerOf(language matrix.Language) (string, error) {
 	switch language {
 	case matrix.CXX:

@@ -19,7 +19,7 @@ const (
 // StrictMath makes icx round as gcc and clang do by default.
 const StrictMath = "-fp-model=precise"
 
-// intelVersion reads the macro __INTEL_LLVM_COMPILER, or gives "". After the year it has two digits
+// intelVersion reads the macro __INTEL_LLVM_COMPILER, or returns "". After the year it has two digits
 // for each further part of the version, and had one in the first releases.
 func intelVersion(macro string) string {
 	number, err := strconv.Atoi(macro)

@@ -19,7 +19,6 @@ const (
 	Mold LinkerName = "mold"
 )
 
-
 // A Linker links a cell. The zero value is the driver's default.
 type Linker struct {
 	Name  LinkerName
@@ -28,7 +27,7 @@ type Linker struct {
 	Chosen bool
 }
 
-// FindLinker gives the flags that choose a linker, or says how to install it.
+// FindLinker returns the flags that choose a linker, or says how to install it.
 func (t *Toolchain) FindLinker(ctx context.Context, name LinkerName) (Linker, error) {
 	l := Linker{Name: name, Flags: []string{"-fuse-ld=" + string(name)}, Chosen: true}
 	program := "ld." + string(name)
@@ -40,18 +39,31 @@ func (t *Toolchain) FindLinker(ctx context.Context, name LinkerName) (Linker, er
 	if t.Program(ctx, "", program, t.Flags) != "" {
 		return l, nil
 	}
-	// Debian names lld by its version, in a folder of its own.
-	if path, err := FindProgram(program); err == nil {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			if _, err := exec.LookPath(filepath.Join(filepath.Dir(target), program)); err == nil {
-				l.Flags = append(l.Flags, "-B"+filepath.Dir(target)+"/")
-				return l, nil
-			}
-		}
+	if dir := versionedFolderOf(program); dir != "" {
+		l.Flags = append(l.Flags, "-B"+dir+"/")
+		return l, nil
 	}
 	pkg := string(name)
 	if name == BFD || name == Gold {
 		pkg = "binutils"
 	}
 	return l, Skip("%s is not installed; install the package %s", program, pkg)
+}
+
+// versionedFolderOf returns the folder that has a program under its plain name, or "". Debian puts only
+// a link such as ld.lld-19 on PATH, which leads to such a folder.
+func versionedFolderOf(program string) string {
+	path, err := FindProgram(program)
+	if err != nil {
+		return ""
+	}
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return ""
+	}
+	dir := filepath.Dir(target)
+	if _, err := exec.LookPath(filepath.Join(dir, program)); err != nil {
+		return ""
+	}
+	return dir
 }

@@ -16,12 +16,12 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// Skip is the failure of a cell that this host cannot build.
+// Skip returns the failure of a cell that this host cannot build.
 func Skip(format string, args ...any) error {
 	return &workload.Failure{Status: results.Skipped, Reason: fmt.Sprintf(format, args...)}
 }
 
-// Environment is that of every build tool.
+// Environment returns the environment of every build tool.
 func Environment() []string {
 	// Messages are read as evidence, so they must be in English.
 	own := []string{"LC_ALL=C", "SOURCE_DATE_EPOCH=" + SourceDate()}
@@ -32,7 +32,7 @@ func Environment() []string {
 // with profiles, another host may have another compiler, and both would spoil build times.
 var launchersOff = []string{
 	"CCACHE_DISABLE=1", "BUILDCACHE_DISABLE=1", "ICECC=disable",
-	// distcc would call gcc by its target's name, as in x86_64-linux-gnu-gcc, and so pass a project's wrapper by.
+	// distcc would call gcc by its target's name, as in x86_64-linux-gnu-gcc, and so bypass a project's wrapper.
 	"DISTCC_HOSTS=localhost", "DISTCC_NO_REWRITE_CROSS=1",
 }
 
@@ -49,12 +49,14 @@ func Ask(ctx context.Context, dir string, env []string, args ...string) (string,
 	return Run(ctx, time.Minute, dir, env, args)
 }
 
-// Run runs a tool without a launcher, and gives all that it printed.
+// Run runs a tool without a launcher, and returns all that it printed.
 func Run(ctx context.Context, timeout time.Duration, dir string, env, args []string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, env, time.Second
+	cmd.Dir = dir
+	cmd.Env = env
+	cmd.WaitDelay = time.Second
 	out, err := cmd.CombinedOutput()
 	text := strings.TrimSpace(string(out))
 	if err != nil {
@@ -69,7 +71,7 @@ func Run(ctx context.Context, timeout time.Duration, dir string, env, args []str
 
 var errorLine = regexp.MustCompile(`(?m)^.*(?:\berror\b:|undefined reference|cannot find|multiple definition).*$`)
 
-// fortranError matches gfortran's form, in which an excerpt of the source parts the place from the message.
+// fortranError matches gfortran's form, in which an excerpt of the source separates the place from the message.
 var fortranError = regexp.MustCompile(
 	`(?m)^(?:(.+:\d+:[\d-]+:)\n(?:(?: .*|.+:\d+:[\d-]+:)?\n)*|f951: )?((?:Fatal )?Error: .*)$`,
 )
@@ -80,8 +82,9 @@ func FirstError(log string) string {
 	if m := fortranError.FindStringSubmatch(log); m != nil && line == "" {
 		line = strings.TrimSpace(m[1] + " " + m[2])
 	}
-	if len(line) > 300 {
-		line = line[:strings.LastIndexByte(line[:300], ' ')+1] + "…"
+	const longest = 300
+	if len(line) > longest {
+		line = line[:strings.LastIndexByte(line[:longest], ' ')+1] + "…"
 	}
 	return line
 }

@@ -11,11 +11,11 @@ import (
 	"strings"
 )
 
-// An Option is one of gcc's, as it stands under some flags.
+// An Option is one of gcc's options, with the setting that it has under some flags.
 type Option struct {
 	// Name is such as "-ftree-pre", "-fira-region=" or "--param=max-unroll-times=".
 	Name string
-	// Value is that of an option whose name ends in "=". On says how any other stands.
+	// Value is the setting of an option whose name ends in "=". On is the setting of any other option.
 	Value string
 	On    bool
 	// Choices lists the words that it takes, if it takes words.
@@ -24,10 +24,10 @@ type Option struct {
 	Least, Most int
 }
 
-// HasValue reports whether the option takes one.
+// HasValue reports whether the option takes a value.
 func (o Option) HasValue() bool { return strings.HasSuffix(o.Name, "=") }
 
-// Switched gives the flag that turns an option without a value on or off.
+// Switched returns the flag that turns an option without a value on or off.
 func (o Option) Switched(on bool) string {
 	prefix, rest := o.Name[:2], o.Name[2:]
 	if on {
@@ -39,7 +39,7 @@ func (o Option) Switched(on bool) string {
 	return prefix + "no-" + rest
 }
 
-// Flag gives the one that would set the option as it stands.
+// Flag returns the flag that gives the option its present setting.
 func (o Option) Flag() string {
 	if o.HasValue() {
 		return o.Name + o.Value
@@ -62,16 +62,18 @@ var gccOption = regexp.MustCompile(
 	`(?m)^  (--param=[\w-]+=|-[fm][\w+-]+=?)([\[<]\S*)?[ \t]+(\[(?:en|dis)abled\]|[^\s\[]+)[ \t]*$`,
 )
 
-// Options asks gcc how its options of some classes stand under flags. It leaves out those of which gcc does not say.
+// Options asks gcc for the settings that its options of some classes have under flags. An option is left out
+// if gcc does not print its setting.
 func (t *Toolchain) Options(ctx context.Context, flags []string, classes ...OptionClass) ([]Option, error) {
 	args := slices.Concat([]string{t.Driver}, flags, []string{"-c", "-o", os.DevNull, "-Q"})
 	for _, class := range classes {
 		args = append(args, "--help="+string(class))
 	}
-	text, err := Ask(ctx, "", Environment(), args...)
+	text, err := Query(ctx, args...)
 	var options []Option
 	for _, m := range gccOption.FindAllStringSubmatch(text, -1) {
-		o, domain, value := Option{Name: m[1]}, m[2], m[3]
+		o := Option{Name: m[1]}
+		domain, value := m[2], m[3]
 		switch {
 		case o.HasValue():
 			o.Value = value
@@ -91,7 +93,7 @@ func (t *Toolchain) Options(ctx context.Context, flags []string, classes ...Opti
 	return options, err
 }
 
-// Settings gives, by the name of each of gcc's options, the flag that would set it as some flags do.
+// Settings maps the name of each of gcc's options to the [Option.Flag] that it has under flags.
 func (t *Toolchain) Settings(ctx context.Context, flags []string) (map[string]string, error) {
 	options, err := t.Options(ctx, flags, Optimisers, Parameters, Target, Common)
 	settings := map[string]string{}
@@ -103,20 +105,10 @@ func (t *Toolchain) Settings(ctx context.Context, flags []string) (map[string]st
 
 var llvmOption = regexp.MustCompile(`(?m)^\s+--?([\w-]+)[ =]`)
 
-// LLVMOptions asks clang for the names of those that it takes after -mllvm.
+// LLVMOptions asks clang for the names of the options that it takes after -mllvm.
 func (t *Toolchain) LLVMOptions(ctx context.Context) (map[string]bool, error) {
 	text, err := t.Once("LLVM's options", func() (string, error) {
-		return Ask(
-			ctx,
-			"",
-			Environment(),
-			t.Driver,
-			"-fsyntax-only",
-			"-xc",
-			"/dev/null",
-			"-mllvm",
-			"--help-list-hidden",
-		)
+		return Query(ctx, t.Driver, "-fsyntax-only", "-xc", os.DevNull, "-mllvm", "--help-list-hidden")
 	})
 	names := map[string]bool{}
 	for _, m := range llvmOption.FindAllStringSubmatch(text, -1) {

@@ -43,7 +43,7 @@ type Toolchain struct {
 	// Version is such as "12.2.0".
 	Version string
 	Major   int
-	// Intel marks icx. Its Version is Intel's, and its Major that of the clang which it is built on.
+	// Intel marks icx. Its Version is Intel's, and its Major is the version of the clang that it is built on.
 	Intel bool
 	// Linker is clang's own lld, or empty for the system's linker.
 	Linker string
@@ -70,7 +70,7 @@ func Find(ctx context.Context, c *matrix.Compiler) (*Toolchain, error) {
 	if t.Driver, err = FindProgram(c.CC); err != nil {
 		return nil, err
 	}
-	macros, err := Ask(ctx, "", Environment(), t.Driver, "-dM", "-E", "-x", "c", os.DevNull)
+	macros, err := Query(ctx, t.Driver, "-dM", "-E", "-x", "c", os.DevNull)
 	if err != nil {
 		return nil, fmt.Errorf("%s does not work as a compiler: %w", t.Driver, err)
 	}
@@ -94,7 +94,7 @@ func Find(ctx context.Context, c *matrix.Compiler) (*Toolchain, error) {
 	return t, nil
 }
 
-// FindProgram gives the program on PATH or, failing that, its highest "name-N".
+// FindProgram returns the program on PATH or, failing that, its highest "name-N".
 func FindProgram(name string) (string, error) {
 	path, err := exec.LookPath(name)
 	if err == nil {
@@ -139,7 +139,8 @@ func Installed() (names []string) {
 		for _, name := range append([]string{driver}, Versioned(driver)...) {
 			path, _ := exec.LookPath(name)
 			if target, err := filepath.EvalSymlinks(path); path != "" && err == nil && !seen[target] {
-				seen[target], names = true, append(names, name)
+				seen[target] = true
+				names = append(names, name)
 			}
 		}
 	}
@@ -148,17 +149,17 @@ func Installed() (names []string) {
 
 var crossDriver = regexp.MustCompile(`^(.+-linux-\w+)-(gcc|g\+\+|gfortran)(-\d+)?$`)
 
-// packageOf gives Debian's name for the package of a driver.
+// packageOf returns Debian's name for the package of a driver.
 func packageOf(driver string) string {
 	return strings.Replace(crossDriver.ReplaceAllString(driver, "$2$3-$1"), "clang++", "clang", 1)
 }
 
 var cDriver = regexp.MustCompile(`(^|-)(gcc|clang|cc|icx)(-[\d.]+)?$`)
 
-// IsCXXDriver reports whether a driver's name is that of one for C++.
+// IsCXXDriver reports whether a name, such as g++-12, belongs to a C++ driver.
 func IsCXXDriver(name string) bool { return strings.Contains(name, "++") || name == ICPX }
 
-// cxxFor gives the C++ driver that would lie beside a C one, or "".
+// cxxFor returns the C++ driver that would lie beside a C one, or "".
 func cxxFor(driver string) string {
 	dir, name := filepath.Split(driver)
 	if IsCXXDriver(name) {
@@ -192,12 +193,13 @@ func (t *Toolchain) identify(text string) error {
 	}
 	t.Major, _ = strconv.Atoi(strings.Split(t.Version, ".")[0])
 	if version := intelVersion(macros["__INTEL_LLVM_COMPILER"]); version != "" {
-		t.Intel, t.Version = true, version
+		t.Intel = true
+		t.Version = version
 	}
 	return nil
 }
 
-// CXXCompiler gives the C++ driver, or says how to get one.
+// CXXCompiler returns the C++ driver, or says how to get one.
 func (t *Toolchain) CXXCompiler() (string, error) {
 	switch expected := cmp.Or(t.CXX, cxxFor(t.Driver)); {
 	case t.CXXDriver != "":
@@ -205,24 +207,18 @@ func (t *Toolchain) CXXCompiler() (string, error) {
 	case expected == "":
 		return "", Skip("no C++ compiler is known for %s; name one, as in {cc: %s, cxx: g++}", t.Name, t.CC)
 	default:
-		return "", Skip(
-			"%s is not installed; install the package %s",
-			filepath.Base(expected),
-			packageOf(filepath.Base(expected)),
-		)
+		name := filepath.Base(expected)
+		return "", Skip("%s is not installed; install the package %s", name, packageOf(name))
 	}
 }
 
-// Program finds a subprogram as the driver would under flags, or gives "".
+// Program finds a subprogram as the driver would under flags, or returns "".
 func (t *Toolchain) Program(ctx context.Context, dir, name string, flags []string) string {
 	if !t.Family.isCC() {
 		return t.programInToolDirs(name)
 	}
-	path, _ := Ask(
-		ctx,
-		dir,
-		Environment(),
-		slices.Concat([]string{t.Driver}, flags, []string{"-print-prog-name=" + name})...)
+	args := slices.Concat([]string{t.Driver}, flags, []string{"-print-prog-name=" + name})
+	path, _ := Ask(ctx, dir, Environment(), args...)
 	if strings.Contains(path, "/") && !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}
@@ -230,7 +226,7 @@ func (t *Toolchain) Program(ctx context.Context, dir, name string, flags []strin
 	return path
 }
 
-// programInToolDirs finds a program among the compiler's own or else on PATH, or gives "".
+// programInToolDirs finds a program among the compiler's own or else on PATH, or returns "".
 func (t *Toolchain) programInToolDirs(name string) string {
 	for _, dir := range t.ToolDirs {
 		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
@@ -243,7 +239,7 @@ func (t *Toolchain) programInToolDirs(name string) string {
 
 var toolVersion = regexp.MustCompile(`(?:LLD|version) (\d+)\.`)
 
-// MajorVersion reads what an LLVM tool prints for --version. It gives 0 for any other text.
+// MajorVersion reads what an LLVM tool prints for --version. It returns 0 for any other text.
 func MajorVersion(text string) int {
 	m := toolVersion.FindStringSubmatch(text)
 	if m == nil {
@@ -274,7 +270,7 @@ func (t *Toolchain) findTool(ctx context.Context, name string) (string, error) {
 		}
 		// Old versions of llvm-profdata take --version only after a command.
 		for _, args := range [][]string{{path, "--version"}, {path, "merge", "--version"}} {
-			text, _ := Ask(ctx, "", Environment(), args...)
+			text, _ := Query(ctx, args...)
 			if MajorVersion(text) == t.LLVM {
 				return path, nil
 			}
@@ -295,17 +291,17 @@ func (t *Toolchain) Archiver(ctx context.Context) (string, error) {
 	target, _ := filepath.EvalSymlinks(t.Driver)
 	for _, driver := range []string{target, t.Driver} {
 		dir, name := filepath.Split(driver)
-		if path, err := exec.LookPath(
-			dir + strings.Replace(name, "gcc", "gcc-ar", 1),
-		); err == nil &&
-			strings.Contains(name, "gcc") {
+		if !strings.Contains(name, "gcc") {
+			continue
+		}
+		if path, err := exec.LookPath(dir + strings.Replace(name, "gcc", "gcc-ar", 1)); err == nil {
 			return path, nil
 		}
 	}
 	return t.Tool(ctx, "ar")
 }
 
-// Describe gives what a stored run says of the toolchain.
+// Describe returns what a stored run says of the toolchain.
 func (t *Toolchain) Describe(ctx context.Context) results.Compiler {
 	return results.Compiler{
 		Name: t.Name, Path: t.Driver, Version: t.Release(),
@@ -317,11 +313,8 @@ var runtimeLibrary = regexp.MustCompile(`"([^"]*libclang_rt\.profile[^"]*)"`)
 
 // ProfileRuntime checks for the library that clang's instrumentation calls.
 func (t *Toolchain) ProfileRuntime(ctx context.Context) error {
-	text, _ := Ask(
-		ctx,
-		"",
-		Environment(),
-		slices.Concat([]string{t.Driver}, t.Flags, []string{"-###", "-fprofile-generate", "-x", "c", os.DevNull})...)
+	question := []string{"-###", "-fprofile-generate", "-x", "c", os.DevNull}
+	text, _ := Query(ctx, slices.Concat([]string{t.Driver}, t.Flags, question)...)
 	if m := runtimeLibrary.FindStringSubmatch(text); m != nil {
 		if _, err := os.Stat(m[1]); err != nil {
 			return Skip("clang's profile runtime is not installed; install the package libclang-rt-%d-dev", t.Major)
