@@ -107,7 +107,10 @@ func TestThrottlingIsSeenAtAnyLevelOfTheControlGroup(t *testing.T) {
 			heat:               "1\n",
 		},
 	)
-	for _, change := range []struct{ file, text, want string }{{heat, "2\n", "heat"}, {stat, "nr_throttled 5\nthrottled_usec 9\n", "quota"}} {
+	for _, change := range []struct{ file, text, want string }{
+		{heat, "2\n", "heat"},
+		{stat, "nr_throttled 5\nthrottled_usec 9\n", "quota"},
+	} {
 		before := m.Throttling([]int{1})
 		if got := m.Throttling([]int{1}).Since(before); got != "" {
 			t.Errorf("nothing changed: %s", got)

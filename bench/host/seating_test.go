@@ -106,7 +106,10 @@ func TestLanesUseOnlyTheKindOfCoreThatOneWorkloadWouldGet(t *testing.T) {
 	}{
 		"efficiency cores": {nil, []int{1, 3}},
 		"a smaller cache": {
-			map[string]string{cache(1, "level"): "3", cache(1, "size"): "32M", cache(3, "level"): "3", cache(3, "size"): "96M"},
+			map[string]string{
+				cache(1, "level"): "3", cache(1, "size"): "32M",
+				cache(3, "level"): "3", cache(3, "size"): "96M",
+			},
 			[]int{3},
 		},
 		"a slightly lower clock": {

@@ -40,7 +40,8 @@ func countBothWays(t *testing.T, names ...string) (ours, perfs []float64) {
 		spec.Events = append(spec.Events, needEvent(t, name))
 	}
 	result, _ := run(t, spec)
-	for line := range strings.Lines(testenv.Run(t, spec.Dir, "perf", "stat", "-x;", "-e", strings.Join(names, ","), spec.Args[0])) {
+	printed := testenv.Run(t, spec.Dir, "perf", "stat", "-x;", "-e", strings.Join(names, ","), spec.Args[0])
+	for line := range strings.Lines(printed) {
 		fields := strings.Split(line, ";")
 		value, err := strconv.ParseFloat(fields[0], 64)
 		if err != nil {
@@ -94,25 +95,28 @@ func TestEventsAreEncodedAsSysfsDescribes(t *testing.T) {
 		"cpu_core/format/edge": "config:18\n", "cpu_core/format/ldlat": "config1:0-15\n",
 		"cpu_core/events/mem-loads": "event=0xcd,umask=0x1,ldlat=3\n",
 	})
+	const (
+		onAtom   = 10 << 32
+		iTLBMiss = unix.PERF_COUNT_HW_CACHE_RESULT_MISS<<16 | unix.PERF_COUNT_HW_CACHE_ITLB
+		hardware = unix.PERF_TYPE_HARDWARE
+		software = unix.PERF_TYPE_SOFTWARE
+	)
 	for name, want := range map[string]Event{
-		"instructions":     {Type: unix.PERF_TYPE_HARDWARE, Config: [3]uint64{10<<32 | unix.PERF_COUNT_HW_INSTRUCTIONS}},
-		"ref-cycles":       {Type: unix.PERF_TYPE_HARDWARE, Config: [3]uint64{10<<32 | unix.PERF_COUNT_HW_REF_CPU_CYCLES}},
-		"iTLB-load-misses": {Type: unix.PERF_TYPE_HW_CACHE, Config: [3]uint64{10<<32 | unix.PERF_COUNT_HW_CACHE_RESULT_MISS<<16 | unix.PERF_COUNT_HW_CACHE_ITLB}},
-		"major-faults:u":   {Type: unix.PERF_TYPE_SOFTWARE, Config: [3]uint64{unix.PERF_COUNT_SW_PAGE_FAULTS_MAJ}, UserOnly: true},
+		"instructions":     {Type: hardware, Config: [3]uint64{onAtom | unix.PERF_COUNT_HW_INSTRUCTIONS}},
+		"ref-cycles":       {Type: hardware, Config: [3]uint64{onAtom | unix.PERF_COUNT_HW_REF_CPU_CYCLES}},
+		"iTLB-load-misses": {Type: unix.PERF_TYPE_HW_CACHE, Config: [3]uint64{onAtom | iTLBMiss}},
+		"major-faults:u":   {Type: software, Config: [3]uint64{unix.PERF_COUNT_SW_PAGE_FAULTS_MAJ}, UserOnly: true},
 		"r20c4":            {Type: 10, Config: [3]uint64{0x20c4}},
 	} {
 		wantEvent(t, root, name, 5, want)
 	}
 	wantEvent(t, root, "mem-loads", 0, Event{Type: 4, Config: [3]uint64{0x1cd, 3}})
-	wantEvent(
-		t,
-		root,
-		"cpu_core/event=0x1c4,umask=0x20,edge/",
-		0,
-		Event{Type: 4, Config: [3]uint64{1<<32 | 1<<18 | 0x20c4}},
-	)
+	const byTerms = "cpu_core/event=0x1c4,umask=0x20,edge/"
+	wantEvent(t, root, byTerms, 0, Event{Type: 4, Config: [3]uint64{1<<32 | 1<<18 | 0x20c4}})
 	for name, want := range map[string]string{
-		"cylces": `did you mean "cycles"`, "cpu_core/umask=0x100/": "8 bits", "cpu_core/nope/": `no event or term "nope"`,
+		"cylces":                `did you mean "cycles"`,
+		"cpu_core/umask=0x100/": "8 bits",
+		"cpu_core/nope/":        `no event or term "nope"`,
 	} {
 		if _, err := parseEvent(root, name, 0); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %s", name, err, want)

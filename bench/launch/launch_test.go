@@ -73,7 +73,8 @@ func TestTheChildStartsPinnedWithDefaultSignals(t *testing.T) {
 	spec := specOf(t, "cat", "/proc/self/status")
 	spec.CPUs = []int{cpu}
 	_, out := run(t, spec)
-	for _, want := range []string{fmt.Sprintf("Cpus_allowed_list:\t%d\n", cpu), "SigBlk:\t0000000000000000", "SigIgn:\t0000000000000000"} {
+	pinned := fmt.Sprintf("Cpus_allowed_list:\t%d\n", cpu)
+	for _, want := range []string{pinned, "SigBlk:\t0000000000000000", "SigIgn:\t0000000000000000"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in\n%s", want, out)
 		}
@@ -88,7 +89,8 @@ func TestTheChildGetsTheUsersOpenFileLimit(t *testing.T) {
 }
 
 func TestFailuresAreDescribed(t *testing.T) {
-	for script, want := range map[string]string{"exit 7": "exit status 7", "kill -SEGV $$": "SIGSEGV", "kill 0": "SIGTERM"} {
+	described := map[string]string{"exit 7": "exit status 7", "kill -SEGV $$": "SIGSEGV", "kill 0": "SIGTERM"}
+	for script, want := range described {
 		if r, _ := run(t, specOf(t, "sh", "-c", script)); r.Err() == nil || !strings.Contains(r.Err().Error(), want) {
 			t.Errorf("%s: %v, want %s", script, r.Err(), want)
 		}
@@ -104,7 +106,8 @@ func TestFailuresAreDescribed(t *testing.T) {
 }
 
 // daemon leaves the session, ignores SIGTERM and writes its process ID to "pid".
-const daemon = `(setsid sh -c 'trap "" TERM; echo $$ > new; mv new pid; exec sleep 600' &); until [ -e pid ]; do sleep 0.01; done; `
+const daemon = `(setsid sh -c 'trap "" TERM; echo $$ > new; mv new pid; exec sleep 600' &); ` +
+	`until [ -e pid ]; do sleep 0.01; done; `
 
 func checkDaemonIsDead(t *testing.T, dir string) {
 	t.Helper()

@@ -83,13 +83,8 @@ int main(void) { syscall(SYS_io_uring_setup, 0, 0); perror(""); }`)
 		t.Error("io_uring went unnoticed")
 	}
 	hiding := trace.Observer{HideRings: true}
-	if printed := observe(
-		t,
-		&hiding,
-		"/",
-		ring,
-	); !strings.Contains(printed, "not implemented") ||
-		hiding.Report().Blind != "" {
+	printed := observe(t, &hiding, "/", ring)
+	if !strings.Contains(printed, "not implemented") || hiding.Report().Blind != "" {
 		t.Errorf("io_uring was not hidden: %s", printed)
 	}
 }

@@ -134,7 +134,8 @@ func TestPruningLeavesWhatIsInUseOrNotOurs(t *testing.T) {
 	fill(t, here, "a", "b", "c", "d")
 	foreign := map[string]string{}
 	for _, name := range []string{
-		"notes.txt", "optbench-entries/README", "optbench-notes/abc", "optbench-work/mine/lock", "optbench-logs/mine/x.log", "optbench-trees/mine/x",
+		"notes.txt", "optbench-entries/README", "optbench-notes/abc", "optbench-work/mine/lock",
+		"optbench-logs/mine/x.log", "optbench-trees/mine/x",
 		"optbench-logs/2020-01-01T000000.000Z-abcd/mine.txt", "optbench-entries/" + string(NewKey("folder")) + "/x",
 	} {
 		foreign[name] = "not ours"

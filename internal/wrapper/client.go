@@ -14,6 +14,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -59,15 +60,8 @@ func init() {
 	syscall.Exit(status)
 }
 
-// baseName returns the last element of a path. Importing path/filepath would delay this package's init.
-func baseName(path string) string {
-	for i := len(path) - 1; i >= 0; i-- {
-		if path[i] == '/' {
-			return path[i+1:]
-		}
-	}
-	return path
-}
+// baseName returns the last element of a path.
+func baseName(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
 
 // obey tells the server how the tool was called, and follows its orders. It returns the status to exit with.
 func obey(dir, name string) (status int, err error) {
