@@ -12,60 +12,69 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
+// An adviser words which variant of a ranking to ship.
+type adviser struct {
+	*compare.Ranking
+	words ranked
+}
+
 // advice is the answer of a run of builds: what to ship, what it gains, loses and costs.
-func (r ranked) advice() (a answer) {
+func (r adviser) advice() (a answer) {
 	if r.Recommended == "" {
 		const format = "No winner yet%s: %s looks fastest, but there were too few rounds to tell."
-		a.lead = fmt.Sprintf(format, r.scope(), r.Fastest)
-		a.points = r.unranked()
+		a.lead = fmt.Sprintf(format, r.words.scope(), r.Fastest)
+		a.points = r.words.unranked()
 		return a
 	}
 	lead, isSettled := r.choice()
-	a.lead = lead + r.acrossModels() + "."
+	a.lead = lead + r.words.acrossModels() + "."
 	if isSettled {
 		a.commandLabel, a.command = r.shipping()
 		a.winner = r.Recommended
 	}
 	switch gain := r.Challenger(r.Recommended); {
 	case gain == nil:
-		// What the reference loses is where its nearest rival is better.
-		a.points = r.breakdown(r.Challengers[0], stats.Better)
+		// The reference is recommended, so its losses are the rows where its nearest rival is better.
+		a.points = r.words.breakdown(r.Challengers[0], stats.Better)
 	case !gain.Identical:
-		a.points = slices.Concat(r.breakdown(gain, stats.Worse), r.price())
+		a.points = slices.Concat(r.words.breakdown(gain, stats.Worse), r.price())
 	}
-	a.points = slices.Concat(a.points, r.equals(isSettled), r.unranked())
+	a.points = slices.Concat(a.points, r.equals(isSettled), r.words.unranked())
 	return a
 }
 
-// choice names the recommended variant. It is settled once that has shown a gain,
-// or the rest have shown that they have none.
-func (r ranked) choice() (lead string, isSettled bool) {
-	chosen, gain := r.withFlags(r.Recommended), r.Challenger(r.Recommended)
+// choice words the recommendation. It is settled once the recommended variant has shown a gain, or the other
+// variants have shown that they have none.
+func (r adviser) choice() (lead string, isSettled bool) {
+	chosen := r.withFlags(r.Recommended)
+	gain := r.Challenger(r.Recommended)
 	switch {
 	case gain != nil && gain.Verdict == stats.Better:
-		scope := r.scope()
+		scope := r.words.scope()
 		if len(r.Tables) > 1 {
 			scope = " on average" + scope
 		}
-		return fmt.Sprintf("Ship %s: %s%s", chosen, r.gain(gain), scope), true
+		return fmt.Sprintf("Ship %s: %s%s", chosen, r.words.gain(gain), scope), true
 	case slices.ContainsFunc(r.Ties, r.IsOpen):
 		const format = "No clear winner yet%s: so far %s is the simplest variant that nothing was shown to beat"
-		return fmt.Sprintf(format, r.scope(), chosen), false
+		return fmt.Sprintf(format, r.words.scope(), chosen), false
 	case gain != nil && gain.Identical:
 		const format = "Keep %s: it builds the same program as %s, and nothing is faster%s"
-		return fmt.Sprintf(format, chosen, gain.Against, r.scope()), true
+		return fmt.Sprintf(format, chosen, gain.Against, r.words.scope()), true
 	case gain != nil:
 		const format = "Ship %s: nothing is faster, and it needs the fewest stages and flags. It %s%s"
-		return fmt.Sprintf(format, chosen, r.standing(gain), r.scope()), true
+		return fmt.Sprintf(format, chosen, r.words.standing(gain), r.words.scope()), true
 	}
 	return fmt.Sprintf("Keep %s: %s", chosen, r.nearest()), true
 }
 
-// shipping gives the command that writes the recommended variant's build script, which is of one program.
-func (r ranked) shipping() (label, command string) {
-	label, words := "To ship it:", []string{"optbench", "export"}
-	if r.run.Matrix != "" && r.run.Matrix != results.DefaultMatrix {
-		words = append(words, r.run.Matrix)
+// shipping returns the command that writes the recommended variant's build script. A script builds only one
+// program.
+func (r adviser) shipping() (label, command string) {
+	label = "To ship it:"
+	words := []string{"optbench", "export"}
+	if r.words.run.Matrix != "" && r.words.run.Matrix != results.DefaultMatrix {
+		words = append(words, r.words.run.Matrix)
 	}
 	words = append(words, "--of", r.Recommended, "--to", "release")
 	first := r.Tables[0].Process()
@@ -73,14 +82,14 @@ func (r ranked) shipping() (label, command string) {
 		cell := w.Process().Cell(r.Recommended)
 		return cell != nil && cell.Binary != first.Cell(r.Recommended).Binary
 	}
-	if slices.ContainsFunc(r.run.Workloads, isOtherProgram) {
+	if slices.ContainsFunc(r.words.run.Workloads, isOtherProgram) {
 		label = "To ship it, write a build script for each workload:"
 		words = append(words, "--only", first.Name)
 	}
 	return label, cmdline.Join(words)
 }
 
-func (r ranked) withFlags(variant string) string {
+func (r adviser) withFlags(variant string) string {
 	words := r.Recipe(variant).Words
 	switch {
 	case len(words) == 0:
@@ -94,24 +103,24 @@ func (r ranked) withFlags(variant string) string {
 }
 
 // nearest says how the best of the other variants stands against the reference.
-func (r ranked) nearest() string {
+func (r adviser) nearest() string {
 	rival := r.Challengers[0]
 	text := rival.Variant
 	if len(r.Challengers) > 1 {
 		text = "the best of the rest, " + text + ","
 	}
-	text += " " + r.standing(rival) + r.scope()
+	text += " " + r.words.standing(rival) + r.words.scope()
 	if isMixed(rival) {
 		return "on average, " + text
 	}
 	return text
 }
 
-// notableCost is the least ratio of memory or size that an answer mentions unasked.
+// notableCost is the smallest ratio of memory or size that an answer mentions without being asked.
 const notableCost = 1.1
 
 // price says what the recommended variant costs beside the reference.
-func (r ranked) price() []string {
+func (r adviser) price() []string {
 	var parts []string
 	for _, item := range []struct {
 		unit  results.Unit
@@ -123,7 +132,11 @@ func (r ranked) price() []string {
 		{results.PeakRSS, "peak memory"},
 	} {
 		d := r.Price(r.Recommended, r.Reference, item.unit)
-		if d == nil || item.unit == results.PeakRSS && (d.Verdict != stats.Worse || d.Ratio.Center < notableCost) {
+		if d == nil {
+			continue
+		}
+		isNotable := d.Verdict == stats.Worse && d.Ratio.Center >= notableCost
+		if item.unit == results.PeakRSS && !isNotable {
 			continue
 		}
 		amount := change(d.Ratio)
@@ -144,19 +157,19 @@ func (r ranked) price() []string {
 }
 
 // equals says what else is as fast as the recommended variant, or may be faster.
-func (r ranked) equals(isSettled bool) []string {
+func (r adviser) equals(isSettled bool) []string {
 	var sentences []string
-	// A lead that keeps the reference has told of its nearest rival.
+	// If the lead keeps the reference, it has already described the nearest rival.
 	told := ""
 	if isSettled && r.Recommended == r.Reference {
 		told = r.Challengers[0].Variant
 	}
 	switch tie := r.Tie(r.Recommended); {
 	case tie != nil && r.IsOpen(tie):
-		sentences = append(sentences, fmt.Sprintf("%s may be faster: it %s.", r.Fastest, r.standing(tie.Reversed())))
+		sentences = append(sentences, fmt.Sprintf("%s may be faster: it %s.", r.Fastest, r.words.standing(tie.Reversed())))
 	case tie != nil && r.Fastest != told:
 		sentences = append(sentences,
-			fmt.Sprintf("%s measured fastest, but it %s, and is no simpler.", r.Fastest, r.standing(tie.Reversed())))
+			fmt.Sprintf("%s measured fastest, but it %s, and is no simpler.", r.Fastest, r.words.standing(tie.Reversed())))
 	}
 	isOther := func(d *compare.Duel) bool { return d.Variant != r.Recommended && d.Variant != told }
 	if tied := variantsOf(r.Ties, func(d *compare.Duel) bool { return isOther(d) && !r.IsOpen(d) }); tied != nil {
@@ -173,7 +186,7 @@ func (r ranked) equals(isSettled bool) []string {
 }
 
 // smallerEqual names the tie with the smallest file, if that is much smaller than the recommended one's.
-func (r ranked) smallerEqual() []string {
+func (r adviser) smallerEqual() []string {
 	var smallest *compare.Duel
 	for _, variant := range r.Equals() {
 		d := r.Price(variant, r.Recommended, results.FileSize)

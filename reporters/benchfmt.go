@@ -3,19 +3,19 @@ package reporters
 import (
 	"bufio"
 	"io"
-	"math"
 	"strings"
 
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
 )
 
 // A sampled document has measurements behind it.
 type sampled interface{ writeSamples(io.Writer) error }
 
-// writeSamples gives a stored run as it is. Of any other it gives the samples,
-// with each variant as the key "variant".
+// writeSamples writes a stored run unchanged. For any other run it writes the samples, with each variant under the
+// key "variant".
 func (v View) writeSamples(w io.Writer) error {
 	if v.Stored != nil {
 		_, err := w.Write(v.Stored)
@@ -26,22 +26,19 @@ func (v View) writeSamples(w io.Writer) error {
 	word := func(text string) string { return strings.Join(strings.Fields(Printable(text)), "_") }
 	for _, t := range v.Tables {
 		for _, row := range t.Rows {
+			if row.Status != results.OK {
+				continue
+			}
 			result := benchfmt.Result{
-				Name: benchfmt.Name(
-					word(t.Name),
-				),
+				Name:   benchfmt.Name(word(t.Name)),
 				Iters:  1,
 				Config: []benchfmt.Config{{Key: "variant", Value: []byte(word(row.Variant)), File: true}},
 			}
 			for _, unit := range v.Units {
-				for _, x := range t.Cell(row.Variant).Samples[unit] {
-					if result.Values = []benchfmt.Value{
-						{Value: x, Unit: string(unit)},
-					}; row.Status == results.OK &&
-						!math.IsNaN(x) {
-						// The buffer keeps any error for Flush.
-						_ = out.Write(&result)
-					}
+				for _, x := range compare.Values(t.Cell(row.Variant), unit) {
+					result.Values = []benchfmt.Value{{Value: x, Unit: string(unit)}}
+					// The buffer keeps any error for Flush.
+					_ = out.Write(&result)
 				}
 			}
 		}

@@ -121,7 +121,7 @@ func evaluate[T any](b browser, expression string) T {
 	return value
 }
 
-// visible gives the text of each element that matches and can be seen.
+// visible returns the text of each element that matches and can be seen.
 func (b browser) visible(selector string) []string {
 	b.Helper()
 	const texts = `[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.textContent.trim())`
@@ -159,7 +159,7 @@ func (b browser) boxes(selector string) []box {
 	return evaluate[[]box](b, fmt.Sprintf(boxes, selector))
 }
 
-// inView gives the text of each element that matches, lies in the window and has nothing on top of it.
+// inView returns the text of each element that matches, lies in the window and has nothing on top of it.
 func (b browser) inView(selector string) []string {
 	b.Helper()
 	const texts = `[...document.querySelectorAll(%q)].filter(e => {

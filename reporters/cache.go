@@ -15,9 +15,9 @@ import (
 // A Cache is the document of a build cache, perhaps after pruning.
 type Cache struct {
 	results.CacheUsage
-	// Freed is nil unless it was pruned. With DryRun, it only would have been.
-	Freed  *int64 `json:"freed,omitempty"`
-	DryRun bool   `json:"dry_run,omitempty"`
+	// Freed is nil unless the cache was pruned. With DryRun, it is what pruning would have freed.
+	Freed  *int64
+	DryRun bool
 }
 
 func (Cache) title() string { return "optbench cache" }
@@ -33,18 +33,15 @@ func (c Cache) compose(p page) {
 	if c.Limit != nil {
 		limit = "of at most " + size(*c.Limit)
 	}
-	p.paragraph(
-		fmt.Sprintf("%s holds %s %s, in %s.", c.Dir, size(c.Size), limit, phrase.Plural(c.Files, "built file")),
-	)
+	files := phrase.Plural(c.Files, "built file")
+	p.paragraph(fmt.Sprintf("%s holds %s %s, in %s.", c.Dir, size(c.Size), limit, files))
 	var notes []string
 	if !c.Oldest.IsZero() {
 		notes = append(notes, "the longest unused was last used on "+c.Oldest.Format(time.DateOnly))
 	}
 	if c.Runs > 0 {
-		notes = append(
-			notes,
-			fmt.Sprintf("%s is in use by %s, and safe from pruning", size(c.InUse), phrase.Plural(c.Runs, "run")),
-		)
+		runs := phrase.Plural(c.Runs, "run")
+		notes = append(notes, fmt.Sprintf("%s is in use by %s, and safe from pruning", size(c.InUse), runs))
 	}
 	if c.Local != "" {
 		notes = append(notes, "it is shared, so this host builds and measures in "+c.Local)
@@ -52,11 +49,27 @@ func (c Cache) compose(p page) {
 	p.notes(notes)
 }
 
+type jsonCacheReport struct {
+	Schema int       `json:"schema"`
+	Cache  jsonCache `json:"cache"`
+}
+
+type jsonCache struct {
+	Dir    string    `json:"dir"`
+	Local  string    `json:"local,omitempty"`
+	Size   int64     `json:"size"`
+	Limit  *int64    `json:"limit"`
+	Files  int       `json:"files"`
+	Runs   int       `json:"runs"`
+	InUse  int64     `json:"in_use"`
+	Oldest time.Time `json:"oldest,omitzero"`
+	Freed  *int64    `json:"freed,omitempty"`
+	DryRun bool      `json:"dry_run,omitempty"`
+}
+
 func (c Cache) writeJSON(w io.Writer) error {
-	return encodeJSON(w, struct {
-		Schema int   `json:"schema"`
-		Cache  Cache `json:"cache"`
-	}{jsonSchema, c})
+	cache := jsonCache{c.Dir, c.Local, c.Size, c.Limit, c.Files, c.Runs, c.InUse, c.Oldest, c.Freed, c.DryRun}
+	return encodeJSON(w, jsonCacheReport{jsonSchema, cache})
 }
 
 func (c Cache) records() [][]string {
@@ -66,16 +79,10 @@ func (c Cache) records() [][]string {
 		}
 		return strconv.FormatInt(*n, 10)
 	}
+	files := strconv.Itoa(c.Files)
+	runs := strconv.Itoa(c.Runs)
 	return [][]string{
 		{"dir", "size", "limit", "files", "runs", "in_use", "freed"},
-		{
-			c.Dir,
-			text(&c.Size),
-			text(c.Limit),
-			strconv.Itoa(c.Files),
-			strconv.Itoa(c.Runs),
-			text(&c.InUse),
-			text(c.Freed),
-		},
+		texts(c.Dir, text(&c.Size), text(c.Limit), files, runs, text(&c.InUse), text(c.Freed)),
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// A pasted document's markdown goes where no file can follow it.
+// A pasted document has markdown that is pasted into a comment, where it cannot link to files of charts.
 type pasted interface{ pasted() }
 
 func (Gate) pasted() {}
@@ -32,8 +32,8 @@ func ratioFigures(subject, title, caption string, rows []chart.Ratio) (figures [
 }
 
 // findingCharts sets findings against their limits.
-func (g Gate) findingCharts(findings []check.Finding, colour stats.Verdict) []figure {
-	// Tables are for looking the rest up.
+func (g gateTables) findingCharts(findings []check.Finding, colour stats.Verdict) []figure {
+	// A reader can look up the other findings in the tables.
 	const most = 120
 	var rows []chart.Ratio
 	for _, f := range findings[:min(most, len(findings))] {
@@ -57,6 +57,7 @@ func (g Gate) findingCharts(findings []check.Finding, colour stats.Verdict) []fi
 		case results.Higher:
 			row.Band.To = math.Inf(1)
 		case results.Unknown:
+			// The limit applies in both directions.
 		}
 		rows = append(rows, row)
 	}
@@ -67,11 +68,13 @@ func (g Gate) findingCharts(findings []check.Finding, colour stats.Verdict) []fi
 	return ratioFigures(outcomeText(findings[0]), "Change against the limit", caption, rows)
 }
 
-// direction is Unknown for a geomean of workloads that do not agree on one.
-func (g Gate) direction(f check.Finding) (better results.Direction) {
-	for _, t := range g.Tables {
+// direction returns the way in which a finding's unit improves. It is Unknown for a geomean of workloads that
+// disagree.
+func (g gateTables) direction(f check.Finding) (better results.Direction) {
+	for _, t := range g.Run.Workloads {
 		cell := t.Cell(f.Variant)
-		if cell == nil || cell.Samples[f.Unit] == nil || f.Rows == 0 && t.Name != f.Workload {
+		isCovered := f.Rows > 0 || t.Name == f.Workload
+		if !isCovered || cell == nil || cell.Samples[f.Unit] == nil {
 			continue
 		}
 		own := t.Meaning(f.Unit).Better
@@ -85,7 +88,7 @@ func (g Gate) direction(f check.Finding) (better results.Direction) {
 
 // composeMeasurements adds what is behind a gate's verdict, on a page with charts.
 func (g Gate) composeMeasurements(p page) {
-	if !showsCharts(p) || g.Count(results.OK) == 0 {
+	if !showsCharts(p) || g.View.Count(results.OK) == 0 {
 		return
 	}
 	p.fold("Each workload's samples", func() {

@@ -11,7 +11,7 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// A Claim words one that was judged from a run.
+// A Claim words a claim that was judged from a run.
 type Claim struct {
 	check.Claim
 	Run *results.Run
@@ -58,7 +58,7 @@ func (c Claim) clause(contest check.Contest) string {
 	return fmt.Sprintf("%s %s (%s), %s", measured, scope, w.interval, c.relation(contest))
 }
 
-// reason says why a row of a contest is unmeasurable, or gives "".
+// reason says why a row of a contest is unmeasurable, or returns "".
 func (c Claim) reason(contest check.Contest, row check.ClaimRow) string {
 	if row.Gap == nil {
 		return ""
@@ -66,7 +66,7 @@ func (c Claim) reason(contest check.Contest, row check.ClaimRow) string {
 	return gapText(*row.Gap, c.Run, contest.Vs)
 }
 
-// contestReason is that of the first row that has one.
+// contestReason returns the reason of the contest's first unmeasurable row, or "" if it has none.
 func (c Claim) contestReason(contest check.Contest) string {
 	for _, row := range contest.Rows {
 		if row.Gap != nil {
@@ -78,7 +78,9 @@ func (c Claim) contestReason(contest check.Contest) string {
 
 // relation sets what was measured against what is claimed.
 func (c Claim) relation(contest check.Contest) string {
-	same, bound, margin := c.Scale == results.Same, "the claimed "+c.bound(contest), limitText(contest.Margin)
+	same := c.Scale == results.Same
+	bound := "the claimed " + c.bound(contest)
+	margin := limitText(contest.Margin)
 	switch {
 	case contest.Verdict == check.Unresolved && c.AnyGain():
 		return "which does not yet show whether it gains"

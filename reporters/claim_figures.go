@@ -75,27 +75,34 @@ func (c Claim) Measured(r check.Ruling) string {
 	return w.change + w.metric + " (" + w.interval + ")"
 }
 
-// word gives the interval in the direction that its adjective names.
+// word words a ruling. The interval is expressed in the direction of the adjective, such as "faster" or "lower".
 func (c Claim) word(r check.Ruling) gainWording {
-	w, gain := gainWording{link: "than", metric: " in " + c.metricName()}, r.Gain
+	w := gainWording{link: "than", metric: " in " + c.metricName()}
+	gain := r.Gain
 	spell := func(x float64) string { return digits(100*x, 1, 100*c.Least, 100*c.Most) + "%" }
 	adjective := "faster"
 	switch {
 	case c.Scale != results.Speedup && r.Ratio.Center > 1:
-		adjective, gain = "higher", check.GainOf(results.Same, r.Ratio)
+		adjective = "higher"
+		gain = check.GainOf(results.Same, r.Ratio)
 	case c.Scale != results.Speedup:
-		adjective, gain = "lower", check.GainOf(results.Smaller, r.Ratio)
+		adjective = "lower"
+		gain = check.GainOf(results.Smaller, r.Ratio)
 	case c.inFactors() || gain.Center < 0 || gain.Center >= 1:
 		// "20% slower" could be of speed or of time.
-		adjective, w.link = "as fast", "as"
-		gain, spell = r.Ratio.Inverse(), func(x float64) string { return digits(x, 2, 1+c.Least, 1+c.Most) + "×" }
+		adjective = "as fast"
+		w.link = "as"
+		gain = r.Ratio.Inverse()
+		spell = func(x float64) string { return digits(x, 2, 1+c.Least, 1+c.Most) + "×" }
 	}
 	if c.Scale == results.Speedup && c.Metric == results.PrimaryMetric {
 		w.metric = ""
 	}
-	w.change, w.interval = spell(gain.Center)+" "+adjective, spellInterval(gain, spell)
+	w.change = spell(gain.Center) + " " + adjective
+	w.interval = spellInterval(gain, spell)
 	if r.Ratio == stats.Exactly(1) {
-		w.change, w.link = "no different", "from"
+		w.change = "no different"
+		w.link = "from"
 	}
 	return w
 }

@@ -47,7 +47,8 @@ func claimNoteText(alike []check.ClaimNote) string {
 			opponents = append(opponents, n.Vs)
 		}
 	}
-	subject, has, was := phrase.List(places), " has", " was"
+	subject := phrase.List(places)
+	has, was := " has", " was"
 	if len(places) > 1 {
 		has, was = " have", " were"
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// Claims is the document of a run that judged them.
+// Claims is the document of a run that judged claims.
 type Claims struct {
 	View
 	Claims []check.Claim
@@ -51,10 +51,10 @@ func (d Claims) compose(p page) {
 	}
 	_, folds := p.(folding)
 	if len(d.judged()) > 1 && !d.Details && !folds && !showsCharts(p) {
-		p.notes(d.news())
+		p.notes(newsOf(d.View))
 		composeLanes(p, d.View)
 		composeProblems(p, d.View)
-		p.paragraph(describeRun(d.Run) + " " + d.describeRest())
+		p.paragraph(describeRun(d.Run) + " " + describeRest(d.View))
 	} else {
 		composeSpreads(p, d.View)
 		composeLanes(p, d.View)
@@ -67,10 +67,10 @@ func (d Claims) compose(p page) {
 	}
 }
 
-// composeMeasurements gives each table in the units that are claimed of it.
+// composeMeasurements writes each table in the units that the claims are about.
 func (d Claims) composeMeasurements(p page) {
 	claimed := d.units()
-	own, shared := d.placeNotes()
+	own, shared := placeNotes(d.View)
 	for _, t := range d.Tables {
 		units := claimed[t.Name]
 		if units == nil && !t.SelfTimed {
@@ -100,7 +100,7 @@ func claimRows(claims ...check.Claim) (rows []check.ClaimRow) {
 	return rows
 }
 
-// units lists those that are claimed, by table.
+// units returns the units that the claims are about, by the name of the table.
 func (d Claims) units() map[string][]results.Unit {
 	units := map[string][]results.Unit{}
 	for _, row := range claimRows(d.Claims...) {
@@ -138,7 +138,11 @@ func claimGrid(c Claim) grid {
 	for _, contest := range c.Contests {
 		g.rows = append(g.rows, gridRow{name: contest.Of + " against " + contest.Vs})
 		for _, row := range contest.Rows {
-			add(row.Workload, row.Ruling, row.N, map[bool]string{true: ", dissents"}[row.Dissents])
+			mark := ""
+			if row.Dissents {
+				mark = ", dissents"
+			}
+			add(row.Workload, row.Ruling, row.N, mark)
 		}
 		if len(contest.Rows) > 1 {
 			add("geomean", contest.Ruling, 0, "")
@@ -146,6 +150,11 @@ func claimGrid(c Claim) grid {
 		}
 	}
 	return g
+}
+
+type jsonClaimsReport struct {
+	jsonReport
+	Claims []jsonClaim `json:"claims"`
 }
 
 type jsonClaim struct {
@@ -199,14 +208,12 @@ func (d Claims) writeJSON(w io.Writer) error {
 			}
 			claim.Contests = append(claim.Contests, out)
 		}
-		claims, answers = append(claims, claim), append(answers, c.Answer())
+		claims = append(claims, claim)
+		answers = append(answers, claim.Answer)
 	}
-	report := d.asJSON()
+	report := newJSONReport(d.View)
 	report.Conclusion = strings.Join(answers, " ")
-	return encodeJSON(w, struct {
-		jsonReport
-		Claims []jsonClaim `json:"claims"`
-	}{report, claims})
+	return encodeJSON(w, jsonClaimsReport{report, claims})
 }
 
 // records has a line for each row of a contest, then one with no workload for its geomean.

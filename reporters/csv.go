@@ -13,13 +13,14 @@ var csvHeader = strings.Fields(
 	"kind workload variant baseline status unit n median median_lo median_hi ratio lo hi p verdict reason",
 )
 
-// records gives a line for each cell and unit, then for each geomean.
+// records returns a line for each cell and unit, then for each geomean.
 func (v View) records() [][]string {
 	records := [][]string{csvHeader}
 	add := func(names, summary, ratio []string, reason string) {
 		records = append(records, slices.Concat(texts(names...), summary, ratio, texts(reason)))
 	}
-	noSummary, noRatio := make([]string, 4), make([]string, 5)
+	noSummary := make([]string, 4) // from n to median_hi
+	noRatio := make([]string, 5)   // from ratio to verdict
 	for _, t := range v.Tables {
 		for _, row := range t.Rows {
 			names := func(baseline string, unit results.Unit) []string {
@@ -57,7 +58,7 @@ func ratioFields(c stats.Comparison) []string {
 	return append(numbers(c.Ratio.Center, c.Ratio.Lo, c.Ratio.Hi, c.P), string(c.Verdict))
 }
 
-// numbers leaves those that are not known empty.
+// numbers formats numbers as fields. An unknown number becomes an empty field.
 func numbers(xs ...float64) []string {
 	fields := make([]string, len(xs))
 	for i, x := range xs {
@@ -72,7 +73,8 @@ func numbers(xs ...float64) []string {
 func texts(fields ...string) []string {
 	fields = slices.Clone(fields)
 	for i, field := range fields {
-		if fields[i] = Printable(field); strings.IndexAny(strings.TrimSpace(field), "=+-@") == 0 {
+		fields[i] = Printable(field)
+		if strings.IndexAny(strings.TrimSpace(field), "=+-@") == 0 {
 			fields[i] = "'" + fields[i]
 		}
 	}

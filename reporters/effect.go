@@ -20,23 +20,23 @@ type Effect struct {
 func (Effect) title() string { return "optbench: what the change did" }
 
 func (d Effect) compose(p page) {
-	p.lead(d.headline())
-	p.notes(d.points())
+	p.lead(d.words().headline())
+	p.notes(d.words().points())
 	// Only the matrix's own variants can be explained.
 	moved := append(d.With(stats.Worse), d.With(stats.Better)...)
 	moved = slices.DeleteFunc(moved, func(s check.Shift) bool { return s.Role != "" })
 	if len(moved) > 0 && d.Run.Sides.Explain != "" {
 		labelledCommand(p, "To see why:", explainCommand(d.Run, d.Run.Sides.Explain, moved[0].CellName))
 	}
-	d.composeEvidence(p)
+	evidence{d.View}.composeEvidence(p)
 }
 
-func (d Effect) severalVariants() bool {
+func (d effectWords) severalVariants() bool {
 	return slices.ContainsFunc(d.Rows, func(s check.Shift) bool { return s.Variant != d.Rows[0].Variant })
 }
 
 // place names a row, with its variant if there are several.
-func (d Effect) place(name results.CellName) string {
+func (d effectWords) place(name results.CellName) string {
 	if d.severalVariants() {
 		return name.Variant + " on " + name.Workload
 	}
@@ -44,7 +44,7 @@ func (d Effect) place(name results.CellName) string {
 }
 
 // points support the headline.
-func (d Effect) points() (points []string) {
+func (d effectWords) points() (points []string) {
 	var sizes []string
 	for _, s := range d.Sizes {
 		sizes = append(sizes, change(s.Ratio)+" for "+d.place(s.CellName))
@@ -70,18 +70,25 @@ func onlyOneSideHas(side string, places []results.CellName) string {
 	return fmt.Sprintf("not compared, since only %s has it: %s", side, phrase.List(names))
 }
 
+type jsonEffectReport struct {
+	jsonReport
+	Change jsonEffect `json:"change"`
+}
+
 type jsonEffect struct {
-	Verdict  check.Trend        `json:"verdict"`
-	Summary  string             `json:"summary"`
-	Added    []results.CellName `json:"added"`
-	Vanished []results.CellName `json:"vanished"`
+	Verdict  check.Trend    `json:"verdict"`
+	Summary  string         `json:"summary"`
+	Added    []jsonCellName `json:"added"`
+	Vanished []jsonCellName `json:"vanished"`
 }
 
 func (d Effect) writeJSON(w io.Writer) error {
-	report := d.asJSON()
-	report.Conclusion = d.headline()
-	return encodeJSON(w, struct {
-		jsonReport
-		Change jsonEffect `json:"change"`
-	}{report, jsonEffect{d.Trend, report.Conclusion, orEmpty(d.Added), orEmpty(d.Vanished)}})
+	report := newJSONReport(d.View)
+	report.Conclusion = d.words().headline()
+	return encodeJSON(w, jsonEffectReport{report, jsonEffect{
+		Verdict:  d.Trend,
+		Summary:  report.Conclusion,
+		Added:    orEmpty(convertAll(d.Added, newJSONCellName)),
+		Vanished: orEmpty(convertAll(d.Vanished, newJSONCellName)),
+	}})
 }

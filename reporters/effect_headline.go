@@ -13,8 +13,16 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
+// effectWords words what a change did.
+type effectWords struct {
+	*check.Effect
+	Run *results.Run
+}
+
+func (d Effect) words() effectWords { return effectWords{d.Effect, d.Run} }
+
 // headline says what the change did.
-func (d Effect) headline() string {
+func (d effectWords) headline() string {
 	sentences := []string{d.trendWord() + d.reach() + ": " + d.finding()}
 	if len(d.Rows) > 1 {
 		sentences = append(sentences, d.meanSentence(), d.extremes(stats.Worse), d.extremes(stats.Better))
@@ -24,10 +32,10 @@ func (d Effect) headline() string {
 		sentences = append(sentences, ownFlagsSentence)
 	}
 	sentences = slices.DeleteFunc(sentences, func(s string) bool { return s == "" })
-	return clip(strings.Join(sentences, " "), 2000)
+	return clip(strings.Join(sentences, " "), longestParagraph)
 }
 
-func (d Effect) trendWord() string {
+func (d effectWords) trendWord() string {
 	ofSpeed := !slices.ContainsFunc(d.Rows, func(s check.Shift) bool {
 		return s.Unit != results.Time && !strings.HasSuffix(string(s.Unit), "/s")
 	})
@@ -37,14 +45,20 @@ func (d Effect) trendWord() string {
 	case d.Trend == check.Lost && ofSpeed:
 		return "Slower"
 	}
-	return map[check.Trend]string{
-		check.Gained: "Better", check.Lost: "Worse", check.Mixed: "Mixed",
-		check.Unchanged: "No change", check.Unclear: "Unresolved", check.Unknown: "No answer",
-	}[d.Trend]
+	return trendWords[d.Trend]
+}
+
+var trendWords = map[check.Trend]string{
+	check.Gained:    "Better",
+	check.Lost:      "Worse",
+	check.Mixed:     "Mixed",
+	check.Unchanged: "No change",
+	check.Unclear:   "Unresolved",
+	check.Unknown:   "No answer",
 }
 
 // reach qualifies a gain or a loss that the unresolved rows could yet outweigh.
-func (d Effect) reach() string {
+func (d effectWords) reach() string {
 	moved := d.Trend == check.Gained || d.Trend == check.Lost
 	open := slices.ContainsFunc(d.Means, func(mean compare.Geomean) bool { return !mean.Verdict.Moved() })
 	if moved && len(d.With(stats.Unresolved)) > 0 && (open || d.Means == nil) {
@@ -53,8 +67,9 @@ func (d Effect) reach() string {
 	return ""
 }
 
-// finding is the rest of the first sentence, and then what was measured if the answer is not whole.
-func (d Effect) finding() string {
+// finding returns the rest of the first sentence. If something kept the run from a whole answer, it says that
+// first.
+func (d effectWords) finding() string {
 	sides := d.Run.Sides
 	var obstacle string
 	switch {
@@ -75,7 +90,7 @@ func (d Effect) finding() string {
 	return obstacle + " Of what was measured, " + d.measured()
 }
 
-func (d Effect) measured() string {
+func (d effectWords) measured() string {
 	sides := d.Run.Sides
 	if d.allIdentical() {
 		return fmt.Sprintf("%s has the same code, data and inputs as %s.", sides.New, sides.Old)
@@ -88,6 +103,7 @@ func (d Effect) measured() string {
 		word := strings.Replace(string(v), string(stats.Same), "the same", 1)
 		switch n := len(d.With(v)); {
 		case n == 0:
+			continue
 		case counts == nil:
 			counts = append(counts, fmt.Sprintf("%s in %d of %d comparisons", word, n, len(d.Rows)))
 		default:
@@ -97,11 +113,11 @@ func (d Effect) measured() string {
 	return fmt.Sprintf("against %s, %s is %s.", sides.Old, sides.New, phrase.ListAll(counts))
 }
 
-func (d Effect) allIdentical() bool {
+func (d effectWords) allIdentical() bool {
 	return !slices.ContainsFunc(d.Rows, func(s check.Shift) bool { return !s.Identical })
 }
 
-func (d Effect) onlyRow(s check.Shift) string {
+func (d effectWords) onlyRow(s check.Shift) string {
 	now, old := d.Run.Sides.New, d.Run.Sides.Old
 	if s.Verdict.Moved() && s.Unit == results.Time && s.Ratio.Center > 0 {
 		amount := fmt.Sprintf("%.1f%% less", 100*(1-s.Ratio.Center))
@@ -122,7 +138,7 @@ func (d Effect) onlyRow(s check.Shift) string {
 	}
 }
 
-// ratioText gives a change with its interval, unless it is exact or has none.
+// ratioText returns a change with its interval, unless it is exact or has none.
 func ratioText(r stats.Interval) string {
 	if !r.Bounded() || r.Lo == r.Hi || math.IsNaN(r.Center) {
 		return change(r)
@@ -130,7 +146,7 @@ func ratioText(r stats.Interval) string {
 	return change(r) + " (" + bounds(r) + ")"
 }
 
-func (d Effect) meanSentence() string {
+func (d effectWords) meanSentence() string {
 	var means []string
 	for _, mean := range d.Means {
 		text := ratioText(mean.Ratio) + " in " + mean.Unit.Label()
@@ -146,7 +162,7 @@ func (d Effect) meanSentence() string {
 }
 
 // extremes names the rows that moved most one way.
-func (d Effect) extremes(v stats.Verdict) string {
+func (d effectWords) extremes(v stats.Verdict) string {
 	var names []string
 	for _, s := range d.With(v) {
 		names = append(names, fmt.Sprintf("%s (%s)", d.place(s.CellName), change(s.Ratio)))
@@ -160,7 +176,7 @@ func (d Effect) extremes(v stats.Verdict) string {
 	return "It loses on " + listMost(names) + "."
 }
 
-// otherWork says if the two revisions of a run may not have done the same work, or gives "".
+// otherWork returns a caveat if the two revisions of a run may not have done the same work, and otherwise "".
 func otherWork(run *results.Run) string {
 	var rows []string
 	for _, w := range run.Workloads {

@@ -42,7 +42,7 @@ func TestTheAnswerOnAChangeSaysNoMoreThanItsRows(t *testing.T) {
 		"Faster in places: ":                              {"a": {0.9}, "b": noisy},
 		"Mixed: ":                                         {"a": {0.5}, "b": {1.1}},
 	} {
-		if got := changeOf(rows).headline(); !strings.HasPrefix(got, want) {
+		if got := changeOf(rows).words().headline(); !strings.HasPrefix(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

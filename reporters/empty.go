@@ -14,7 +14,7 @@ func MeasuredNothing(d Document) bool {
 	return ok && m.measuredNothing()
 }
 
-// A shard may have been given nothing to do.
+// measuredNothing is false for a shard that was given nothing to do.
 func (v View) measuredNothing() bool {
 	return v.Count(results.OK) == 0 && (v.Run.Shard == nil || len(v.Run.Workloads) > 0)
 }

@@ -2,7 +2,6 @@ package reporters
 
 import (
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
@@ -93,16 +92,9 @@ func (e Export) notes() (notes []string) {
 	return notes
 }
 
-func (e Export) writeJSON(w io.Writer) error {
-	return encodeJSON(w, struct {
-		Schema int             `json:"schema"`
-		Export *results.Export `json:"export"`
-	}{jsonSchema, e.Export})
-}
-
 func (e Export) records() [][]string {
 	return [][]string{
 		{"workload", "variant", "flags", "script", "reproduced", "measured_in"},
-		{e.Workload, e.Variant, e.Flags, e.Script, strconv.FormatBool(e.Reproduced), e.MeasuredIn},
+		texts(e.Workload, e.Variant, e.Flags, e.Script, strconv.FormatBool(e.Reproduced), e.MeasuredIn),
 	}
 }

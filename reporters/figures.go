@@ -11,7 +11,7 @@ import (
 
 // A figure is a chart in a document.
 type figure struct {
-	// subject is what it is of, which a page says in the heading above it.
+	// subject names what the figure shows. On a page, the heading above the figure already says that.
 	subject string
 	chart.Figure
 	// heat, if set, is drawn in its place, or made a table where a format can colour one.
@@ -29,7 +29,7 @@ func drawn(draw func() []figure) []figure {
 	return slices.DeleteFunc(draw(), func(f figure) bool { return f.Empty() && f.heat == nil })
 }
 
-// alone gives the figure as it stands outside a page.
+// alone returns the figure as it stands outside a page.
 func (f figure) alone() chart.Figure {
 	if f.heat != nil {
 		f.Drawing = f.heat.Draw()
@@ -57,7 +57,7 @@ func ratioRow(name string, c stats.Comparison, marks string, margin float64) cha
 // An illustrated document has charts.
 type illustrated interface{ illustrated() }
 
-// showsCharts reports whether the charts that a page is given are in it.
+// showsCharts reports whether a page displays charts itself.
 func showsCharts(p page) bool {
 	switch p.(type) {
 	case *htmlPage, *gallery:

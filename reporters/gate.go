@@ -1,23 +1,19 @@
 package reporters
 
 import (
-	"cmp"
 	"fmt"
-	"io"
 	"math"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
-	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
 )
 
-// A Gate is the document of a run that was judged as one.
+// A Gate is the document of a run that was judged as a gate.
 type Gate struct {
 	View
 	*check.Gate
@@ -38,12 +34,15 @@ type gateSection struct {
 	title    string
 	colour   stats.Verdict
 	findings []check.Finding
-	// folded says that it holds no news.
+	// folded says that the section needs no attention, so that it may be hidden.
 	folded bool
 }
 
-// sections gives those that have findings, the gravest first.
-func (g Gate) sections() []gateSection {
+// gateTables lays out the findings of a gate as tables and charts.
+type gateTables struct{ gateWords }
+
+// sections returns the sections that have findings, the most severe first.
+func (g gateTables) sections() []gateSection {
 	with := func(o check.Outcome) []check.Finding {
 		other := func(f check.Finding) bool { return f.Outcome != o || f.Improved }
 		return slices.DeleteFunc(slices.Clone(g.Findings), other)
@@ -62,21 +61,22 @@ func (g Gate) sections() []gateSection {
 
 func (g Gate) compose(p page) {
 	p.lead(g.Headline())
-	p.notes(few(g.warnings(), 10))
-	sections := g.sections()
-	notes := newNoteBook(g, sections)
+	tables := gateTables{g.words()}
+	p.notes(few(tables.warnings(), mostNotes))
+	sections := tables.sections()
+	notes := newNoteBook(g.words(), sections)
 	for _, section := range sections {
 		findings := section.findings
 		if section.folded {
 			title := fmt.Sprintf("%s (%d)", section.title, len(findings))
-			p.fold(title, func() { g.composeSection(p, section, notes) })
+			p.fold(title, func() { tables.composeSection(p, section, notes) })
 			continue
 		}
 		p.heading(section.title, "")
-		g.composeSection(p, section, notes)
+		tables.composeSection(p, section, notes)
 		if findings[0].Outcome == check.Regressed && g.Explain != "" && findings[0].Role() == "" {
 			p.paragraph("To see why:")
-			// The time of a row is what there is most to say about.
+			// Prefer a finding about one row's execution, since explain can say most about that.
 			i := slices.IndexFunc(findings, func(f check.Finding) bool { return f.Rows == 0 && !f.Unit.OfBuild() })
 			p.command(explainCommand(g.Run, g.Explain, findings[max(0, i)].CellName))
 		}
@@ -95,29 +95,26 @@ func (g Gate) compose(p page) {
 	}
 	if g.Command != "" {
 		p.paragraph("To repeat this:")
-		p.command(clip(g.Command, 2000))
+		p.command(clip(g.Command, longestParagraph))
 	}
 	if g.Details {
-		g.composeDetails(p)
+		evidence{g.View}.composeDetails(p)
 	} else {
-		p.paragraph(clip(describeRun(g.Run), 2000))
+		p.paragraph(clip(describeRun(g.Run), longestParagraph))
 	}
 }
 
-// Count gives the number of cells with any of the statuses.
-func (g Gate) Count(statuses ...results.Status) int { return g.View.Count(statuses...) }
-
-// explainCommand narrows the command that says why a run's rows moved to one of them.
+// explainCommand narrows a command that explains a run's rows to one row.
 func explainCommand(run *results.Run, command string, row results.CellName) string {
 	options := []string{"--only", "variant=" + row.Variant}
 	if w := run.Workload(row.Workload); w != nil {
 		options = append(options, "--only", "workload="+selectable(w))
 	}
-	return clip(command+" "+cmdline.Join(options), 2000)
+	return clip(command+" "+cmdline.Join(options), longestParagraph)
 }
 
-// selectable gives the name by which --only chooses a row. That is its suite's if the
-// benchmark's own would be read as a list, or is numbered because it has a namesake.
+// selectable returns the name by which --only chooses a row. That is the name of its suite if --only would read
+// the benchmark's own name as a list, or if that name was numbered to make it unique.
 func selectable(w *results.Workload) string {
 	if w.Parent != "" && unselectable.MatchString(w.Name) {
 		return w.Parent
@@ -127,19 +124,24 @@ func selectable(w *results.Workload) string {
 
 var unselectable = regexp.MustCompile(`^[^<(]*,|,[^>)]*$| \(\d+\)$`)
 
-// composeSection gives the findings that fit in half of the page's room.
-func (g Gate) composeSection(p page, section gateSection, notes *noteBook) {
-	findings, colour := section.findings, section.colour
-	room, longest := math.MaxInt, math.MaxInt
+// composeSection writes as many findings as fit in half of the room that is left on the page.
+func (g gateTables) composeSection(p page, section gateSection, notes *noteBook) {
+	findings := section.findings
+	colour := section.colour
+	room := math.MaxInt
+	longest := math.MaxInt
 	if short, ok := p.(limited); ok {
-		// The closing paragraphs must still fit.
-		room, longest = (short.room()-16<<10)/2, 300
+		const closingParagraphs = 16 << 10
+		room = (short.room() - closingParagraphs) / 2
+		longest = longestNote
 	}
 	table := grid{header: []string{"workload", "variant", "metric", "change", "interval", "limit", "n", "verdict"}}
-	widths, noted, shown := make([]int, len(table.header)), 0, 0
+	widths := make([]int, len(table.header))
+	var noted, shown int
 	for _, f := range findings {
 		row := g.findingRow(f, colour)
-		row.name, row.cells[0] = clip(row.name, longest), clip(row.cells[0], longest)
+		row.name = clip(row.name, longest)
+		row.cells[0] = clip(row.cells[0], longest)
 		line := 0
 		for i, cell := range append([]string{row.name}, row.cells...) {
 			widths[i] = max(widths[i], len(escape(cell)), len(table.header[i]))
@@ -148,10 +150,13 @@ func (g Gate) composeSection(p page, section gateSection, notes *noteBook) {
 		for _, text := range notes.texts(f) {
 			noted += len(escape(clip(g.place(f), longest)+clip(text, longest))) + len("- , : ")
 		}
-		if line*(shown+3)+noted > room {
+		// The table has this row, a header and a rule besides the rows so far.
+		const otherLines = 3
+		if line*(shown+otherLines)+noted > room {
 			break
 		}
-		if shown++; f.Change != nil {
+		shown++
+		if f.Change != nil {
 			table.rows = append(table.rows, row)
 		}
 	}
@@ -160,30 +165,31 @@ func (g Gate) composeSection(p page, section gateSection, notes *noteBook) {
 	}
 	p.notes(notes.lines(findings[:shown], longest))
 	if shown < len(findings) {
-		p.paragraph(
-			fmt.Sprintf("%d more are left out here; the JSON and HTML reports have them all.", len(findings)-shown),
-		)
+		const format = "%d more are left out here; the JSON and HTML reports have them all."
+		p.paragraph(fmt.Sprintf(format, len(findings)-shown))
 	}
 	p.charts(func() []figure { return g.findingCharts(findings, colour) })
 }
 
-func (g Gate) findingRow(f check.Finding, colour stats.Verdict) gridRow {
-	row := gridRow{
+func (g gateTables) findingRow(f check.Finding, colour stats.Verdict) gridRow {
+	var variant, size, interval, rounds string
+	// In a comparison of files, the variant of every row would be the name of the new file.
+	if !g.ofFiles() {
+		variant = f.Variant
+	}
+	if c := f.Change; c != nil {
+		size = change(c.Ratio)
+		interval = bounds(c.Ratio)
+		if f.Rows == 0 && !f.Unit.Exact() {
+			rounds = strconv.Itoa(c.N)
+		}
+	}
+	return gridRow{
 		name:    rowName(f),
-		cells:   []string{f.Variant, f.Unit.Label(), "", "", limitText(f.Limit), "", outcomeText(f)},
+		cells:   []string{variant, f.Unit.Label(), size, interval, limitText(f.Limit), rounds, outcomeText(f)},
 		verdict: colour,
 		summary: f.Rows > 0,
 	}
-	if g.ofFiles() {
-		// It is the new file in every row.
-		row.cells[0] = ""
-	}
-	if c := f.Change; c != nil {
-		if row.cells[2], row.cells[3] = change(c.Ratio), bounds(c.Ratio); f.Rows == 0 && !f.Unit.Exact() {
-			row.cells[5] = strconv.Itoa(c.N)
-		}
-	}
-	return row
 }
 
 func outcomeText(f check.Finding) string {
@@ -191,127 +197,4 @@ func outcomeText(f check.Finding) string {
 		return "improved"
 	}
 	return string(f.Outcome)
-}
-
-// clip cuts a text that is longer than most bytes.
-func clip(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
-}
-
-func few(items []string, most int) (kept []string) {
-	for _, item := range items[:min(most, len(items))] {
-		kept = append(kept, clip(item, 400))
-	}
-	if len(items) > most {
-		kept = append(kept, fmt.Sprintf("and %d more", len(items)-most))
-	}
-	return kept
-}
-
-type jsonGate struct {
-	Verdict  check.Outcome `json:"verdict"`
-	Summary  string        `json:"summary"`
-	Warnings []string      `json:"warnings"`
-	Findings []jsonFinding `json:"findings"`
-	Edits    results.Edits `json:"edits"`
-}
-
-type jsonFinding struct {
-	results.CellName
-	Rows     int           `json:"geomean_of,omitempty"`
-	Baseline string        `json:"baseline"`
-	Unit     results.Unit  `json:"unit"`
-	Limit    number        `json:"limit"`
-	Ratio    number        `json:"ratio"`
-	Lo       number        `json:"lo"`
-	Hi       number        `json:"hi"`
-	Outcome  check.Outcome `json:"outcome"`
-	Improved bool          `json:"improved,omitempty"`
-	Note     string        `json:"note"`
-	// Gap and Kinds are the kinds of what Note says.
-	Gap   check.GapKind    `json:"gap,omitempty"`
-	Kinds []check.NoteKind `json:"note_kinds,omitempty"`
-}
-
-func ratioOf(c *compare.Change) stats.Interval {
-	if c == nil {
-		return stats.Exactly(math.NaN())
-	}
-	return c.Ratio
-}
-
-func (g Gate) writeJSON(w io.Writer) error {
-	gate := jsonGate{g.Verdict, g.Headline(), orEmpty(g.allWarnings()), []jsonFinding{}, orEmpty(g.Named)}
-	for _, f := range g.Findings {
-		r := ratioOf(f.Change)
-		out := jsonFinding{
-			CellName: results.CellName{Workload: workloadName(f), Variant: f.Variant},
-			Rows:     f.Rows, Baseline: f.Baseline, Unit: f.Unit, Limit: number(f.Limit),
-			Ratio: number(r.Center), Lo: number(r.Lo), Hi: number(r.Hi),
-			Outcome: f.Outcome, Improved: f.Improved, Note: g.note(f),
-		}
-		if f.Gap != nil {
-			out.Gap = f.Gap.Kind
-		}
-		for _, n := range f.Notes {
-			out.Kinds = append(out.Kinds, n.Kind)
-		}
-		gate.Findings = append(gate.Findings, out)
-	}
-	report := g.asJSON()
-	report.Conclusion = g.Headline()
-	return encodeJSON(w, struct {
-		jsonReport
-		Gate jsonGate `json:"gate"`
-	}{report, gate})
-}
-
-func (g Gate) records() [][]string {
-	records := [][]string{strings.Fields("workload variant baseline unit limit ratio lo hi outcome note")}
-	for _, f := range g.Findings {
-		r := ratioOf(f.Change)
-		records = append(
-			records,
-			slices.Concat(
-				texts(workloadName(f), f.Variant, f.Baseline, string(f.Unit)),
-				numbers(f.Limit, r.Center, r.Lo, r.Hi),
-				texts(string(f.Outcome), g.note(f)),
-			),
-		)
-	}
-	return records
-}
-
-func (g Gate) cases() (cases []testCase) {
-	standings := map[check.Outcome]standing{
-		check.Regressed:  failing,
-		check.Unmeasured: broken,
-		check.Undecided:  broken,
-		check.Accepted:   waived,
-	}
-	if g.Lenient && g.Verdict != check.Undecided {
-		standings[check.Undecided] = waived
-	}
-	if g.Verdict == check.Unmeasured && g.Gate.Count(check.Unmeasured) == 0 {
-		cases = append(cases, testCase{"gate", "measurement", broken, g.Headline()})
-	}
-	for _, f := range g.Findings {
-		c := testCase{
-			cmp.Or(workloadName(f), "geomean"),
-			strings.TrimSpace(f.Variant + " " + f.Unit.Label()),
-			standings[f.Outcome],
-			outcomeText(f) + ": " + g.describe(f),
-		}
-		if f.Change != nil && f.Notes != nil {
-			c.message += "; " + g.note(f)
-		}
-		cases = append(cases, c)
-	}
-	for i, warning := range append(g.editSentences(), g.allWarnings()...) {
-		cases = append(cases, testCase{"gate", "warning " + strconv.Itoa(i+1), waived, warning})
-	}
-	return cases
 }

@@ -10,15 +10,17 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// editSentences has one for each kind of edit, so that many of one kind cannot crowd out another.
-func (g Gate) editSentences() (sentences []string) {
+// editSentences returns a sentence for each kind of edit, so that many edits of one kind cannot crowd out another
+// kind.
+func (g gateHeadline) editSentences() (sentences []string) {
+	const mostEdits = 6
 	phrases := map[results.EditKind][]string{}
 	for _, e := range g.Named {
 		kind := e.Kind
 		if kind == results.LooserThreshold || kind == results.LooserGeomean || kind == results.FlippedMetric {
 			kind = results.LooserSetting
 		}
-		phrases[kind] = append(phrases[kind], clip(editPhrase(e), 200))
+		phrases[kind] = append(phrases[kind], clip(editPhrase(e), longestPhrase))
 	}
 	for _, s := range []struct {
 		kind          results.EditKind
@@ -33,7 +35,7 @@ func (g Gate) editSentences() (sentences []string) {
 		{results.UnreadableMatrix, "The matrix of " + g.Old + " cannot be read, so the change may have loosened it", "."},
 	} {
 		if list := phrases[s.kind]; list != nil {
-			sentences = append(sentences, s.before+strings.Join(few(list, 6), "; ")+s.after)
+			sentences = append(sentences, s.before+strings.Join(few(list, mostEdits), "; ")+s.after)
 		}
 	}
 	return sentences
@@ -61,19 +63,20 @@ func editPhrase(e results.Edit) string {
 	case results.MovedMatrix:
 		return values
 	case results.NewMatrix, results.UnreadableMatrix:
+		// The sentence for these kinds says everything.
 	}
 	return ""
 }
 
 func acceptancePhrase(a results.Acceptance) string {
-	harm := "any regression"
+	extent := "any regression"
 	if a.UpTo > 0 {
-		harm = "up to " + results.SpellShare(a.UpTo)
+		extent = "up to " + results.SpellShare(a.UpTo)
 	}
 	row := a.Workload
 	if a.Variant != "" {
 		row = a.Variant + " on " + row
 	}
 	metric := string(cmp.Or(a.Metric, results.PrimaryMetric))
-	return fmt.Sprintf("%s in the %s of %s until %s (%s)", harm, metric, row, a.Until, a.Reason)
+	return fmt.Sprintf("%s in the %s of %s until %s (%s)", extent, metric, row, a.Until, a.Reason)
 }

@@ -1,9 +1,7 @@
 package reporters
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -11,13 +9,17 @@ import (
 	"github.com/optbench/optbench/results/check"
 )
 
-// Headline is the verdict, and what the change did to the matrix that it is judged by.
+// Headline returns the verdict, and says what the change did to the matrix that it is judged by.
 func (g Gate) Headline() string {
-	verdict := []string{clip(g.verdictSentence(), 1000)}
-	return strings.Join(slices.Concat(verdict, g.sideSentences(), g.editSentences()), " ")
+	h := gateHeadline{g.words()}
+	verdict := []string{clip(h.verdictSentence(), longestSentence)}
+	return strings.Join(slices.Concat(verdict, h.sideSentences(), h.editSentences()), " ")
 }
 
-func (g Gate) verdictSentence() string {
+// A gateHeadline words the verdict of a gate as a whole.
+type gateHeadline struct{ gateWords }
+
+func (g gateHeadline) verdictSentence() string {
 	const open = "harm is neither shown nor ruled out for the "
 	switch g.Ground {
 	case check.Unfinished:
@@ -27,13 +29,14 @@ func (g Gate) verdictSentence() string {
 	case check.NothingCompared:
 		return fmt.Sprintf("Not judged: nothing was measured in both %s and %s.", g.New, g.Old)
 	case check.LoneShard:
-		if g.Gate.Count(check.Undecided) > 0 {
+		if g.Count(check.Undecided) > 0 {
 			return fmt.Sprintf("No verdict yet: in shard %s, %s%s", g.Run.Shard, open, g.worst(check.Undecided))
 		}
 		return fmt.Sprintf("No verdict yet: in shard %s, %s", g.Run.Shard, g.tally())
 	case check.ByLeniency:
 		return "Passed with a warning: " + open + g.worst(check.Undecided)
 	case check.ByFindings:
+		// The verdict decides the wording, below.
 	}
 	switch {
 	case g.Verdict == check.Regressed:
@@ -48,8 +51,8 @@ func (g Gate) verdictSentence() string {
 	return "Passed: " + g.tally()
 }
 
-// baseline names what the gravest finding was set against.
-func (g Gate) baseline() string {
+// baseline names what the most severe finding was compared with.
+func (g gateHeadline) baseline() string {
 	if g.Findings[0].IsAgainstUsual() {
 		return "the usual level of the history, since " + g.Old + " was an odd night"
 	}
@@ -57,9 +60,9 @@ func (g Gate) baseline() string {
 }
 
 // worst describes the first finding with an outcome.
-func (g Gate) worst(o check.Outcome) string {
+func (g gateHeadline) worst(o check.Outcome) string {
 	f := g.Findings[slices.IndexFunc(g.Findings, func(f check.Finding) bool { return f.Outcome == o })]
-	return g.name(f) + ": " + g.describe(f) + andMore(g.Gate.Count(o)-1) + "."
+	return g.name(f) + ": " + g.describe(f) + andMore(g.Count(o)-1) + "."
 }
 
 func andMore(n int) string {
@@ -69,12 +72,12 @@ func andMore(n int) string {
 	return fmt.Sprintf("; and %d more", n)
 }
 
-// tally sums up findings none of which stands in the way.
-func (g Gate) tally() string {
-	checks := phrase.Plural(g.Gate.Count(check.Passed), "check")
+// tally sums up the findings of a gate that none of them fails.
+func (g gateHeadline) tally() string {
+	checks := phrase.Plural(g.Count(check.Passed), "check")
 	parts := []string{fmt.Sprintf("%s of %s against %s found no regression", checks, g.New, g.Old)}
 	for _, o := range []check.Outcome{check.Accepted, check.New} {
-		if n := g.Gate.Count(o); n > 0 {
+		if n := g.Count(o); n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, o))
 		}
 	}
@@ -86,78 +89,4 @@ func (g Gate) tally() string {
 		text += fmt.Sprintf(" The %s improved: %s%s.", g.name(best[0]), changeText(best[0]), andMore(len(best)-1))
 	}
 	return text
-}
-
-// improvements gives the findings that got better: any geomean, and then the largest gain first.
-func (g Gate) improvements() []check.Finding {
-	found := slices.DeleteFunc(slices.Clone(g.Findings), func(f check.Finding) bool { return !f.Improved })
-	slices.SortStableFunc(found, func(a, b check.Finding) int {
-		return cmp.Or(cmp.Compare(b.Rows, a.Rows), cmp.Compare(a.Cost(), b.Cost()))
-	})
-	return found
-}
-
-// ofFiles reports whether the run's variants are only the names of files.
-func (g Gate) ofFiles() bool { return g.Run.Sources != nil && g.Run.Shards == nil }
-
-// name says what a finding is of, as in "time of gcc/O2 on parse".
-func (g Gate) name(f check.Finding) string {
-	switch {
-	case f.Rows > 0 && g.ofFiles():
-		return fmt.Sprintf("%s over %s", f.Unit.Label(), phrase.Plural(f.Rows, "benchmark"))
-	case f.Rows > 0:
-		return fmt.Sprintf("%s of %s over %s", f.Unit.Label(), f.Variant, phrase.Plural(f.Rows, "workload"))
-	case f.Change == nil:
-		return g.place(f)
-	}
-	return f.Unit.Label() + " of " + g.place(f)
-}
-
-// place puts a finding's variant before the name of its row, where that tells anything.
-func (g Gate) place(f check.Finding) string {
-	if f.Variant == "" || g.ofFiles() {
-		return rowName(f)
-	}
-	return f.Variant + " on " + rowName(f)
-}
-
-func rowName(f check.Finding) string {
-	if f.Rows > 0 {
-		return fmt.Sprint("geomean of ", f.Rows)
-	}
-	return workloadName(f)
-}
-
-// workloadName is empty for a geomean.
-func workloadName(f check.Finding) string {
-	if f.Workload == "" && f.Rows == 0 {
-		return "all workloads"
-	}
-	return f.Workload
-}
-
-// describe gives a finding's numbers, or why it has none.
-func (g Gate) describe(f check.Finding) string {
-	switch {
-	case f.Change == nil:
-		return g.note(f)
-	case !hasRatio(f):
-		return changeText(f)
-	case f.LacksBaseline():
-		return changeText(f) + ", against what may have been an odd night"
-	}
-	return changeText(f) + " against a limit of " + limitText(f.Limit)
-}
-
-func limitText(share float64) string { return fmt.Sprintf("%.3g%%", 100*share) }
-
-func hasRatio(f check.Finding) bool {
-	return f.Change.Ratio.Center >= 0 && !math.IsInf(f.Change.Ratio.Center, 0)
-}
-
-func changeText(f check.Finding) string {
-	if !hasRatio(f) {
-		return "it was zero before, so the change has no percentage"
-	}
-	return ratioText(f.Change.Ratio)
 }

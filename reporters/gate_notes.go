@@ -63,7 +63,7 @@ func noteText(n check.Note, f check.Finding) string {
 	}
 }
 
-// offLevel says how far an odd night lay from the usual level, if the note tells.
+// offLevel says how far an outlying run lay from the usual level, if the note records that.
 func offLevel(n check.Note) string {
 	if n.Ratio == 0 {
 		return ""
@@ -71,8 +71,8 @@ func offLevel(n check.Note) string {
 	return " (" + phrase.Percent(n.Ratio) + ")"
 }
 
-// note gives all that qualifies a finding, after why it has no numbers.
-func (g Gate) note(f check.Finding) string {
+// note returns the reason why a finding has no numbers, if it has none, followed by its notes.
+func (g gateWords) note(f check.Finding) string {
 	var parts []string
 	if f.Gap != nil {
 		parts = append(parts, strings.TrimPrefix(gapText(*f.Gap, g.Run, g.Old), f.Variant+": "))
@@ -86,31 +86,34 @@ func (g Gate) note(f check.Finding) string {
 	return strings.Join(parts, "; ")
 }
 
-// A noteBook gives each note of a gate's measured rows once.
+// A noteBook places the notes of a gate's findings so that each note is printed once.
 type noteBook struct {
-	gate Gate
-	// counts gives the least and the greatest count of each kind of note, which then speak for all its rows.
-	counts map[check.NoteKind][2]int
-	// oddNights counts the notes on odd nights. Many of them are given as one, without their figures.
-	oddNights int
-	// sections holds, by its text, the titles of the sections that a note is for.
+	gate gateWords
+	// counts holds the range of the counts in each kind of note, so that one note can cover all its rows.
+	counts map[check.NoteKind]countRange
+	// outliers counts the notes which say that the old file is an outlier. Many such notes are merged, without
+	// their figures.
+	outliers int
+	// sections maps the text of a note to the titles of the sections that it applies to.
 	sections map[string][]string
 	// shared gathers the notes that are for several sections.
 	shared grouping
 }
 
-func newNoteBook(g Gate, sections []gateSection) *noteBook {
-	b := &noteBook{gate: g, counts: map[check.NoteKind][2]int{}, sections: map[string][]string{}}
+type countRange struct{ least, most int }
+
+func newNoteBook(g gateWords, sections []gateSection) *noteBook {
+	b := &noteBook{gate: g, counts: map[check.NoteKind]countRange{}, sections: map[string][]string{}}
 	for _, f := range g.Findings {
 		for _, n := range f.Notes {
 			if n.Ratio != 0 {
-				b.oddNights++
+				b.outliers++
 			}
 			span, known := b.counts[n.Kind]
 			if !known {
-				span = [2]int{n.Count, n.Count}
+				span = countRange{n.Count, n.Count}
 			}
-			b.counts[n.Kind] = [2]int{min(span[0], n.Count), max(span[1], n.Count)}
+			b.counts[n.Kind] = countRange{min(span.least, n.Count), max(span.most, n.Count)}
 		}
 	}
 	for _, section := range sections {
@@ -125,20 +128,20 @@ func newNoteBook(g Gate, sections []gateSection) *noteBook {
 	return b
 }
 
-// texts gives a finding's notes. One with no numbers is in no table, so its notes are its entry.
+// texts returns a finding's notes. A finding without numbers is in no table, so its notes make a single entry.
 func (b *noteBook) texts(f check.Finding) (texts []string) {
 	if f.Change == nil {
 		return []string{b.gate.note(f)}
 	}
 	for _, n := range f.Notes {
-		if b.oddNights > namedSubjects {
+		if b.outliers > namedSubjects {
 			n.Ratio = 0
 		}
 		switch span := b.counts[n.Kind]; {
-		case n.Kind == check.Reproduced && span[0] < span[1]:
-			texts = append(texts, fmt.Sprintf("confirmed by %d to %d fresh rounds", span[0], span[1]))
-		case n.Kind == check.MissedTail && span[0] < span[1]:
-			texts = append(texts, "as few as "+missedTail(span[0]))
+		case n.Kind == check.Reproduced && span.least < span.most:
+			texts = append(texts, fmt.Sprintf("confirmed by %d to %d fresh rounds", span.least, span.most))
+		case n.Kind == check.MissedTail && span.least < span.most:
+			texts = append(texts, "as few as "+missedTail(span.least))
 		default:
 			texts = append(texts, noteText(n, f))
 		}
@@ -146,7 +149,7 @@ func (b *noteBook) texts(f check.Finding) (texts []string) {
 	return texts
 }
 
-// lines gives the notes that are only for the section of some findings, and keeps the others for [noteBook.rest].
+// lines returns the notes that are only for the section of some findings, and keeps the others for [noteBook.rest].
 func (b *noteBook) lines(findings []check.Finding, longest int) []string {
 	var about grouping
 	noted := map[string]int{}
@@ -176,16 +179,16 @@ func (b *noteBook) lines(findings []check.Finding, longest int) []string {
 // namedSubjects is the most rows of a table that a note names.
 const namedSubjects = 8
 
-// rest gives the notes that are for several sections.
+// rest returns the notes that are for several sections.
 func (b *noteBook) rest() []string {
 	for text, subjects := range b.shared.subjects {
 		b.shared.subjects[text] = few(subjects, namedSubjects)
 	}
-	return few(b.shared.lines(), 10)
+	return few(b.shared.lines(), mostNotes)
 }
 
 // warningText words several warnings of one kind as one.
-func (g Gate) warningText(alike []check.Warning) string {
+func (g gateWords) warningText(alike []check.Warning) string {
 	first := alike[0]
 	var subjects []string
 	for _, w := range alike {
@@ -199,7 +202,9 @@ func (g Gate) warningText(alike []check.Warning) string {
 		}
 	}
 	const otherWork = "other output than %s, so they may not do the same work"
-	switch list, one := phrase.List(subjects), len(alike) == 1; {
+	list := phrase.List(subjects)
+	one := len(alike) == 1
+	switch {
 	case first.Kind == check.OtherOutput && one:
 		return fmt.Sprintf("%s gives "+otherWork+": %s", list, g.Old, first.Detail)
 	case first.Kind == check.OtherOutput:
@@ -215,8 +220,8 @@ func (g Gate) warningText(alike []check.Warning) string {
 	}
 }
 
-// warnings gives a line for each kind of warning.
-func (g Gate) warnings() (lines []string) {
+// warnings returns a line for each kind of warning.
+func (g gateWords) warnings() (lines []string) {
 	for _, kind := range []check.WarningKind{check.OtherOutput, check.Unlimited, check.Unmatched} {
 		alike := slices.DeleteFunc(slices.Clone(g.Warnings), func(w check.Warning) bool { return w.Kind != kind })
 		if len(alike) > 0 {
@@ -226,16 +231,16 @@ func (g Gate) warnings() (lines []string) {
 	return append(lines, g.runWarnings()...)
 }
 
-// allWarnings gives a line for each warning, for the formats that programs read.
-func (g Gate) allWarnings() (lines []string) {
+// allWarnings returns a line for each warning, for the formats that programs read.
+func (g gateWords) allWarnings() (lines []string) {
 	for alone := range slices.Chunk(g.Warnings, 1) {
 		lines = append(lines, g.warningText(alone))
 	}
 	return append(lines, g.runWarnings()...)
 }
 
-// runWarnings gives those that are about no row.
-func (g Gate) runWarnings() []string {
+// runWarnings returns the warnings that are about the whole run.
+func (g gateWords) runWarnings() []string {
 	lines := slices.Clone(g.Notes)
 	if check.IsLoneShard(g.Run) {
 		lines = append(lines, g.Run.Partial()+"; `optbench report` on all shards' files decides the gate")

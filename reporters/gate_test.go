@@ -44,17 +44,10 @@ func TestAGateFitsInAComment(t *testing.T) {
 			!strings.Contains(text, "optbench gate --base main") {
 			t.Errorf("%d bytes, ending %q", len(text), text[len(text)-600:])
 		}
-		if failed, regressions, folded := strings.Index(
-			text,
-			"Failed:",
-		), strings.Index(
-			text,
-			"## Regressions",
-		), strings.Index(
-			text,
-			"<details>",
-		); failed > regressions ||
-			regressions > folded {
+		failed := strings.Index(text, "Failed:")
+		regressions := strings.Index(text, "## Regressions")
+		folded := strings.Index(text, "<details>")
+		if failed < 0 || failed > regressions || regressions > folded {
 			t.Errorf("out of order: %d, %d, %d", failed, regressions, folded)
 		}
 	}
@@ -67,11 +60,8 @@ func TestNamesStayTextInJUnitAndAnnotations(t *testing.T) {
 			Class string `xml:"classname,attr"`
 		} `xml:"testsuite>testcase"`
 	}
-	if err := xml.Unmarshal(
-		[]byte(render(t, "junit", crowdedGate(name))),
-		&suites,
-	); err != nil ||
-		suites.Cases[0].Class != Printable(name)+"0" {
+	err := xml.Unmarshal([]byte(render(t, "junit", crowdedGate(name))), &suites)
+	if err != nil || suites.Cases[0].Class != Printable(name)+"0" {
 		t.Errorf("%v, %d cases", err, len(suites.Cases))
 	}
 	var text strings.Builder

@@ -42,7 +42,7 @@ func (r *gridRow) add(cell string, verdict stats.Verdict) {
 	r.verdicts = append(r.verdicts, verdict)
 }
 
-// verdictAt gives the verdict that colours a cell, if any does.
+// verdictAt returns the verdict that colours a cell, if any does.
 func (r gridRow) verdictAt(i int) stats.Verdict {
 	switch {
 	case r.verdicts != nil:
@@ -53,7 +53,7 @@ func (r gridRow) verdictAt(i int) stats.Verdict {
 	return ""
 }
 
-// keep gives the grid with its names, and those of its cells that lie at some indexes.
+// keep returns the grid with only its names and the given columns of cells.
 func (g grid) keep(columns []int) grid {
 	withNames := func(header []string) []string { return append(header[:1:1], pick(header[1:], columns)...) }
 	g.header = withNames(g.header)
@@ -68,7 +68,7 @@ func (g grid) keep(columns []int) grid {
 	return g
 }
 
-// pick gives nil only for nil.
+// pick returns the elements at some indexes. The result is nil only if the list is nil.
 func pick[T any](all []T, indexes []int) []T {
 	if all == nil {
 		return nil
@@ -133,12 +133,16 @@ func comparisons(t compare.Table, unit results.Unit) grid {
 			r = changeRow(row.Variant, m.Change)
 		}
 		if measured {
-			r.cells[0], r.cells[1], r.cells[6] = quantity(m.Median.Center, unit), spread(m.Median), strconv.Itoa(m.N)
+			const medianColumn, spreadColumn, countColumn = 0, 1, 6
+			r.cells[medianColumn] = quantity(m.Median.Center, unit)
+			r.cells[spreadColumn] = spread(m.Median)
+			r.cells[countColumn] = strconv.Itoa(m.N)
 			if unit == t.Primary() && isNoisy(t, row) {
-				r.cells[1] += noiseMark
+				r.cells[spreadColumn] += noiseMark
 			}
 		}
-		if g.rows = append(g.rows, r); m.Net != nil {
+		g.rows = append(g.rows, r)
+		if m.Net != nil {
 			g.rows = append(g.rows, changeRow(netName, m.Net))
 		}
 	}
@@ -157,11 +161,12 @@ func ratioCells(c stats.Comparison, unit results.Unit) []string {
 	return []string{change(c.Ratio), speed, bounds(c.Ratio)}
 }
 
-// medians has a section for each workload and a column for each unit.
+// medians returns a grid with a section for each workload and a column for each unit.
 func medians(v View, units []results.Unit) grid {
 	g := grid{header: []string{"variant"}}
 	for _, unit := range units {
-		if g.header = append(g.header, unit.Label()); unit == results.TextSize {
+		g.header = append(g.header, unit.Label())
+		if unit == results.TextSize {
 			g.header = append(g.header, "change")
 		}
 	}
@@ -173,15 +178,7 @@ func medians(v View, units []results.Unit) grid {
 		for _, row := range t.Rows {
 			r := gridRow{name: row.Variant}
 			for _, unit := range units {
-				m, measured := row.Lookup(unit)
-				if r.cells = append(r.cells, ""); measured {
-					r.cells[len(r.cells)-1] = quantity(m.Median.Center, unit)
-				}
-				if unit == results.TextSize {
-					if r.cells = append(r.cells, ""); m.Change != nil {
-						r.cells[len(r.cells)-1] = change(m.Change.Ratio)
-					}
-				}
+				r.cells = append(r.cells, medianCells(row, unit)...)
 			}
 			if cmp.Or(r.cells...) != "" {
 				section = append(section, r)
@@ -194,15 +191,32 @@ func medians(v View, units []results.Unit) grid {
 	return g
 }
 
-// geomeans is empty where it would only repeat a single workload's table.
+// medianCells returns a row's median in a unit. The size of the code is followed by its change.
+func medianCells(row compare.Row, unit results.Unit) []string {
+	var median, difference string
+	m, measured := row.Lookup(unit)
+	if measured {
+		median = quantity(m.Median.Center, unit)
+	}
+	if unit != results.TextSize {
+		return []string{median}
+	}
+	if m.Change != nil {
+		difference = change(m.Change.Ratio)
+	}
+	return []string{median, difference}
+}
+
+// geomeans returns the grid of the geomeans. It is empty if it would only repeat a single workload's table.
 func geomeans(v View) grid {
 	g := grid{header: []string{"variant", "change", "speed", "interval", "code", "workloads", "verdict"}}
-	code, tables := map[[2]string]string{}, map[results.Unit]int{}
+	code := map[[2]string]string{}
 	for _, mean := range v.Geomeans {
 		if mean.Unit == results.TextSize {
 			code[[2]string{mean.Variant, mean.Baseline}] = change(mean.Ratio)
 		}
 	}
+	tables := map[results.Unit]int{}
 	for _, t := range v.Tables {
 		if !t.SelfTimed {
 			tables[t.Primary()]++
@@ -214,19 +228,17 @@ func geomeans(v View) grid {
 			continue
 		}
 		name := mean.Variant
-		if title := mean.Unit.Label() + " against " + mean.Baseline; mean.Net && len(g.rows) > 0 &&
-			g.rows[len(g.rows)-1].name == name {
+		title := mean.Unit.Label() + " against " + mean.Baseline
+		followsItsVariant := len(g.rows) > 0 && g.rows[len(g.rows)-1].name == name
+		if mean.Net && followsItsVariant {
 			name = netName
 		} else if title != section {
-			section, g.rows = title, append(g.rows, gridRow{name: title})
+			section = title
+			g.rows = append(g.rows, gridRow{name: title})
 		}
 		count := fmt.Sprintf("%d of %d", len(mean.Workloads), tables[mean.Unit])
-		cells := append(
-			ratioCells(mean.Comparison, mean.Unit),
-			code[[2]string{mean.Variant, mean.Baseline}],
-			count,
-			verdictOf(&mean.Change),
-		)
+		codeChange := code[[2]string{mean.Variant, mean.Baseline}]
+		cells := append(ratioCells(mean.Comparison, mean.Unit), codeChange, count, verdictOf(&mean.Change))
 		g.rows = append(g.rows, gridRow{name: name, cells: cells, verdict: mean.Verdict})
 	}
 	return g

@@ -14,11 +14,11 @@ type heatMap struct {
 	chart.Heat
 	// column gives each variant's index.
 	column map[string]int
-	// marks holds those that follow any tile's change.
+	// marks holds the marks that appear in any tile, for the legend.
 	marks string
 }
 
-func (v View) overview() []figure {
+func (v runCharts) overview() []figure {
 	tables := v.judged()
 	m := heatMap{column: map[string]int{}}
 	for _, t := range tables {
@@ -30,13 +30,14 @@ func (v View) overview() []figure {
 	for _, t := range tables {
 		m.addWorkload(t)
 	}
-	m.addGeomeans(v.summaries())
-	for _, a := range v.answers() {
+	m.addGeomeans(summariesOf(v.View))
+	answers := runAnswers{v.Report}
+	for _, a := range answers.all() {
 		if i, ok := m.column[a.winner]; ok {
 			m.Columns[i].Starred = true
 		}
 	}
-	f := newFigure("", "Every cell against its baseline", m.legend(v.isOfBuilds()), chart.Drawing{})
+	f := newFigure("", "Every cell against its baseline", m.legend(answers.isOfBuilds()), chart.Drawing{})
 	f.heat = &m.Heat
 	f.wide = true
 	return []figure{f}
@@ -97,7 +98,7 @@ func (m *heatMap) addGeomeans(summaries []*summary) {
 	}
 }
 
-// fill gives a variant its tile in a row, unless it has one.
+// fill returns a variant its tile in a row, unless it has one.
 func (m *heatMap) fill(row []chart.Tile, variant string, tile chart.Tile) {
 	if i, ok := m.column[variant]; ok && row[i].Text == "" {
 		row[i] = tile
@@ -122,10 +123,9 @@ func (m *heatMap) legend(ofBuilds bool) string {
 	}
 	switch {
 	case !slices.ContainsFunc(m.Columns, func(c chart.HeatColumn) bool { return c.Starred }):
+		return legend
 	case ofBuilds:
-		legend += " " + chart.Star + " recommended."
-	default:
-		legend += " " + chart.Star + " the winner."
+		return legend + " " + chart.Star + " recommended."
 	}
-	return legend
+	return legend + " " + chart.Star + " the winner."
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestTheHeatMapEndsInItsGeomean(t *testing.T) {
-	rows := sample("sort", "gcc/pgo").overview()[0].heat.Rows
+	rows := runCharts{sample("sort", "gcc/pgo")}.overview()[0].heat.Rows
 	last := rows[len(rows)-1]
 	got := []string{last.Name}
 	for _, tile := range last.Tiles[:3] {
@@ -17,19 +17,19 @@ func TestTheHeatMapEndsInItsGeomean(t *testing.T) {
 	if want := []string{"geomean", "baseline", "✓ -23.1%", "✗ +1149% (1 of 2)"}; !slices.Equal(got, want) {
 		t.Errorf("the last row is %q, want %q", got, want)
 	}
-	if rows := matrixOf(1, 3, 12).overview()[0].heat.Rows; len(rows) != 1 {
+	if rows := (runCharts{matrixOf(1, 3, 12)}).overview()[0].heat.Rows; len(rows) != 1 {
 		t.Errorf("one workload has the rows %v", rows)
 	}
 }
 
 func TestTheHeatMapsLegendHasEachMarkThatItShows(t *testing.T) {
 	v := sample("sort", "gcc/pgo")
-	if legend := v.overview()[0].Caption; strings.ContainsAny(legend, "*!") {
+	if legend := (runCharts{v}).overview()[0].Caption; strings.ContainsAny(legend, "*!") {
 		t.Errorf("no tile is marked, and the legend is %q", legend)
 	}
 	v.Tables[0].Rows[1].Metric("sec/op").Change.WithinLayout = true
 	v.Tables[0].Rows[2].Metric("sec/op").Change.Tail = true
-	legend := v.overview()[0].Caption
+	legend := (runCharts{v}).overview()[0].Caption
 	if !strings.Contains(legend, "* link layout") || !strings.Contains(legend, "! the tail") {
 		t.Errorf("the legend is %q", legend)
 	}
@@ -37,7 +37,7 @@ func TestTheHeatMapsLegendHasEachMarkThatItShows(t *testing.T) {
 
 func TestTheHeatMapStarsOnlyASettledRecommendation(t *testing.T) {
 	starred := func(v View) (names []string) {
-		for _, column := range v.overview()[0].heat.Columns {
+		for _, column := range (runCharts{v}).overview()[0].heat.Columns {
 			if column.Starred {
 				names = append(names, column.Name)
 			}

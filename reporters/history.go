@@ -26,18 +26,19 @@ func (h History) compose(p page) {
 			"and its whole interval lies beyond %s, half the margin; a smaller or newer one may not show yet.",
 		h.extent(), share(h.Plan.Confidence), changepoint.ConfirmingRuns, share(h.Plan.Margin/2),
 	))
-	groups, names := h.groups(), h.names()
+	groups := h.groups()
+	names := h.names()
 	for _, g := range groups {
-		h.composeChanges(p, "Changes", g.detail, g.changes(names, isOpen))
-		p.charts(func() []figure { return h.timelines(g, names, true) })
+		composeChanges(p, h, "Changes", g.detail, g.changes(names, isOpen))
+		p.charts(func() []figure { return timelines(h, g, names, true) })
 	}
 	for _, g := range groups {
 		p.heading("Series", g.detail)
 		p.table(h.trends(g.trends, names))
-		p.charts(func() []figure { return h.timelines(g, names, false) })
+		p.charts(func() []figure { return timelines(h, g, names, false) })
 	}
 	for _, g := range groups {
-		h.composeChanges(p, "Accepted changes", g.detail, g.changes(names, history.Change.Accepted))
+		composeChanges(p, h, "Accepted changes", g.detail, g.changes(names, history.Change.Accepted))
 	}
 	if len(h.Idle) > 0 {
 		p.heading("Accepted, but not found", "")
@@ -52,7 +53,8 @@ func (h History) compose(p page) {
 }
 
 func (h History) headline() string {
-	tally, scope := h.Tally(), fmt.Sprintf("%d series over %s", len(h.Trends), phrase.Plural(len(h.Runs), "run"))
+	tally := h.Tally()
+	scope := fmt.Sprintf("%d series over %s", len(h.Trends), phrase.Plural(len(h.Runs), "run"))
 	switch {
 	case tally.Changes == 0 && !slices.ContainsFunc(h.Trends, isJudged):
 		return fmt.Sprintf("Too few runs to tell: %s, and each needs %d.", scope, history.FewestRuns)
@@ -108,7 +110,8 @@ func (h History) groups() (groups []trendGroup) {
 		}
 		i := slices.IndexFunc(groups, func(g trendGroup) bool { return g.detail == detail })
 		if i < 0 {
-			i, groups = len(groups), append(groups, trendGroup{detail: detail})
+			i = len(groups)
+			groups = append(groups, trendGroup{detail: detail})
 		}
 		groups[i].trends = append(groups[i].trends, t)
 	}
@@ -117,7 +120,8 @@ func (h History) groups() (groups []trendGroup) {
 
 // workloads names each series' workload, with its package where two share a name.
 func (h History) workloads() map[*history.Trend]string {
-	packages, shared := map[string]string{}, map[string]bool{}
+	packages := map[string]string{}
+	shared := map[string]bool{}
 	for _, t := range h.Trends {
 		if first, seen := packages[t.Workload]; seen && first != t.Package {
 			shared[t.Workload] = true
@@ -126,7 +130,8 @@ func (h History) workloads() map[*history.Trend]string {
 	}
 	names := map[*history.Trend]string{}
 	for _, t := range h.Trends {
-		if names[t] = t.Workload; shared[t.Workload] && t.Package != "" {
+		names[t] = t.Workload
+		if shared[t.Workload] && t.Package != "" {
 			names[t] += " (" + t.Package + ")"
 		}
 	}
@@ -136,14 +141,15 @@ func (h History) workloads() map[*history.Trend]string {
 func (h History) names() map[*history.Trend]string {
 	names := h.workloads()
 	for t, name := range names {
-		if names[t] = strings.TrimSpace(name + " " + t.Variant); t.Unit != results.Time {
+		names[t] = strings.TrimSpace(name + " " + t.Variant)
+		if t.Unit != results.Time {
 			names[t] += ", " + t.Unit.Label()
 		}
 	}
 	return names
 }
 
-// when gives a run's day, or else the end of its file's name.
+// when returns a run's day, or else the end of its file's name.
 func (h History) when(i int) string {
 	const room = 18
 	if run := h.Runs[i]; !run.Started.IsZero() {
@@ -156,7 +162,7 @@ func (h History) when(i int) string {
 	return string(name)
 }
 
-// commits gives the range that holds a change, as git spells it.
+// commits returns the range that holds a change, as git spells it.
 func (h History) commits(c history.Change) string {
 	switch from, to := h.Runs[c.From].Commit, h.Runs[c.To].Commit; {
 	case from == "" || to == "":
@@ -174,7 +180,7 @@ func (h History) trends(trends []*history.Trend, names map[*history.Trend]string
 		cells := []string{
 			strconv.Itoa(len(t.Points)),
 			quantity(t.Last().Value, t.Unit),
-			sparkline(t.Outline(24)),
+			sparkline(t.Outline(sparklineWidth)),
 			h.state(t),
 		}
 		g.rows = append(g.rows, gridRow{name: names[t], cells: cells})
@@ -213,6 +219,8 @@ func (h History) state(t *history.Trend) string {
 	return strings.Join(facts, ", ")
 }
 
+const sparklineWidth = 24
+
 // sparkline draws heights from 0 to 1.
 func sparkline(heights []float64) string {
 	bars := []rune("▁▂▃▄▅▆▇█")
@@ -230,8 +238,12 @@ func (h History) remarks() (remarks []string) {
 		}
 	}
 	if n := len(h.Ignored); n > 0 {
-		more := map[bool]string{true: fmt.Sprintf(", and %d more", n-3)}[n > 3]
-		remarks = append(remarks, "no results in "+strings.Join(h.Ignored[:min(n, 3)], ", ")+more)
+		const named = 3
+		remark := "no results in " + strings.Join(h.Ignored[:min(n, named)], ", ")
+		if n > named {
+			remark += fmt.Sprintf(", and %d more", n-named)
+		}
+		remarks = append(remarks, remark)
 	}
 	for _, d := range h.Damaged {
 		remarks = append(remarks, "left out "+d.Err.Error())
@@ -242,11 +254,14 @@ func (h History) remarks() (remarks []string) {
 // composeLatest lists the last of items, if there are any.
 func composeLatest(p page, title string, items []string) {
 	const most = 12
-	if len(items) > 0 {
-		p.heading(
-			title,
-			map[bool]string{true: fmt.Sprintf("the last %d of %d; JSON has them all", most, len(items))}[len(items) > most],
-		)
-		p.notes(items[max(len(items)-most, 0):])
+	if len(items) == 0 {
+		return
 	}
+	detail := ""
+	if len(items) > most {
+		detail = fmt.Sprintf("the last %d of %d; JSON has them all", most, len(items))
+		items = items[len(items)-most:]
+	}
+	p.heading(title, detail)
+	p.notes(items)
 }

@@ -23,13 +23,15 @@ type namedChange struct {
 // isOpen reports whether a change still wants somebody's attention.
 func isOpen(c history.Change) bool { return !c.Accepted() }
 
-// changes gives some of a group's. Those that would fail a job come first, and then the latest.
+// changes returns the group's changes that keep accepts. The changes that would fail a job come first, and then
+// the latest.
 func (g trendGroup) changes(names map[*history.Trend]string, keep func(history.Change) bool) []namedChange {
 	var urgent, others []namedChange
 	for _, t := range g.trends {
 		for _, c := range t.Changes {
 			switch {
 			case !keep(c):
+				continue
 			case c.IsRegression():
 				urgent = append(urgent, namedChange{c, names[t], t.Series})
 			default:
@@ -44,15 +46,15 @@ func (g trendGroup) changes(names map[*history.Trend]string, keep func(history.C
 	return append(urgent, others...)
 }
 
-func (h History) composeChanges(p page, title, detail string, changes []namedChange) {
+func composeChanges(p page, h History, title, detail string, changes []namedChange) {
 	if len(changes) == 0 {
 		return
 	}
 	g := grid{header: []string{"series", "run", "", "change", "interval", "commits", "verdict"}}
 	var about grouping
 	for _, c := range changes {
-		g.rows = append(g.rows, h.changeRow(c))
-		for _, text := range h.remarksOn(c.Change) {
+		g.rows = append(g.rows, historyRow(h, c))
+		for _, text := range remarksOn(c.Change) {
 			about.add(c.name, text)
 		}
 	}
@@ -60,29 +62,29 @@ func (h History) composeChanges(p page, title, detail string, changes []namedCha
 	p.table(g)
 	var notes []string
 	for _, text := range about.texts {
-		subjects := slices.Compact(about.subjects[text])
-		if len(subjects) > 4 {
-			subjects = append(subjects[:3], fmt.Sprintf("and %d more", len(subjects)-3))
-		}
+		subjects := abridged(about.subjects[text])
 		notes = append(notes, strings.Join(subjects, "; ")+": "+text)
 	}
 	if first := changes[0]; first.IsRegression() && first.Acceptance == nil {
-		notes = append(notes, h.howToAccept(first))
+		notes = append(notes, howToAccept(h, first))
 	}
 	p.notes(notes)
 }
 
-func (h History) changeRow(c namedChange) gridRow {
+func historyRow(h History, c namedChange) gridRow {
 	row := gridRow{name: c.name, verdict: c.Verdict}
-	run, verdict := strconv.Itoa(c.Run), string(c.Verdict)
+	run := strconv.Itoa(c.Run)
+	verdict := string(c.Verdict)
 	if c.Verdict == stats.Unresolved {
 		verdict = "moved"
 	}
 	if c.Kind == changepoint.Creep {
-		run, verdict = fmt.Sprintf("%d-%d", c.Run, c.To), verdict+", creep"
+		run = fmt.Sprintf("%d-%d", c.Run, c.To)
+		verdict += ", creep"
 	}
 	if c.Accepted() {
-		row.verdict, verdict = "", verdict+", accepted"
+		row.verdict = ""
+		verdict += ", accepted"
 	} else if c.New {
 		verdict += ", new"
 	}
@@ -94,7 +96,7 @@ func (h History) changeRow(c namedChange) gridRow {
 	return row
 }
 
-func (h History) remarksOn(c history.Change) (remarks []string) {
+func remarksOn(c history.Change) (remarks []string) {
 	if a := c.Acceptance; c.Accepted() {
 		remarks = append(remarks, "accepted: "+oneLine(a.Reason))
 	} else if a != nil {
@@ -113,8 +115,8 @@ func (h History) remarksOn(c history.Change) (remarks []string) {
 	return remarks
 }
 
-// howToAccept gives the entry of a matrix that would accept a change.
-func (h History) howToAccept(c namedChange) string {
+// howToAccept returns the entry of a matrix that would accept a change.
+func howToAccept(h History, c namedChange) string {
 	run := h.Runs[c.Run]
 	name := run.File
 	if !run.Started.IsZero() {
@@ -126,7 +128,7 @@ func (h History) howToAccept(c namedChange) string {
 	)
 }
 
-// idleEntries says of each known change that was not found what the folder lacks.
+// idleEntries says, for each accepted change that was not found, what the folder lacks.
 func (h History) idleEntries() (texts []string) {
 	for _, e := range h.Idle {
 		var lack string

@@ -10,7 +10,7 @@ import (
 
 func (History) illustrated() {}
 
-// What one call of timelines draws at most, which keeps a page of many long series small.
+// These limits on one call of timelines keep a page of many long series small.
 const (
 	mostTimelines = 200
 	mostTips      = 12000
@@ -18,13 +18,14 @@ const (
 	mostTipsEach = 800
 )
 
-// timelines draws the series of a group with a change that was not accepted, or else the rest.
-func (h History) timelines(group trendGroup, names map[*history.Trend]string, changed bool) (figures []figure) {
+// timelines draws the series of a group that have an unaccepted change or, if changed is false, the other series.
+func timelines(h History, group trendGroup, names map[*history.Trend]string, changed bool) (figures []figure) {
 	// What would fail a job comes first.
 	var urgent, others []*history.Trend
 	for _, t := range group.trends {
 		switch {
 		case slices.ContainsFunc(t.Changes, isOpen) != changed || len(t.Points) < 2:
+			continue
 		case slices.ContainsFunc(t.Changes, history.Change.IsRegression):
 			urgent = append(urgent, t)
 		default:
@@ -39,7 +40,7 @@ func (h History) timelines(group trendGroup, names map[*history.Trend]string, ch
 		subject = ""
 	}
 	for _, t := range shown {
-		events, caption := h.events(t, alone)
+		events, caption := eventsOf(h, t, alone)
 		series := chart.Timeline{
 			Values:   chart.Gaps(len(h.Runs)),
 			Events:   events,
@@ -67,9 +68,9 @@ func (h History) describePoint(run int) string {
 	return h.describeRun(run)
 }
 
-// events gives a series' changes and upgrades, and a caption that tells them
-// apart. Among several hosts, only a change says which upgrades are its own.
-func (h History) events(t *history.Trend, oneHost bool) (events []chart.Event, caption string) {
+// eventsOf returns a series' changes and upgrades, with a caption that tells them apart. If there are several
+// hosts, it returns only the upgrades that are attached to a change, since the others may be of another host.
+func eventsOf(h History, t *history.Trend, oneHost bool) (events []chart.Event, caption string) {
 	var upgrades []history.Upgrade
 	caption = "Each run's median; point at one for its date."
 	for _, c := range t.Changes {
@@ -84,7 +85,8 @@ func (h History) events(t *history.Trend, oneHost bool) (events []chart.Event, c
 		caption += " ✓ is better, ✗ worse."
 	}
 	// More lines than this would hide the series.
-	if oneHost && len(h.Upgrades) <= 12 {
+	const mostUpgrades = 12
+	if oneHost && len(h.Upgrades) <= mostUpgrades {
 		upgrades = h.Upgrades
 	}
 	for _, u := range upgrades {

@@ -14,18 +14,18 @@ import (
 )
 
 type jsonHistory struct {
-	Schema     int           `json:"schema"`
-	Plan       stats.Plan    `json:"plan"`
-	Runs       []jsonNight   `json:"runs"`
-	Series     []jsonSeries  `json:"series"`
-	Upgrades   []jsonUpgrade `json:"upgrades"`
-	Damaged    []jsonDamage  `json:"damaged"`
-	Ignored    []string      `json:"ignored"`
-	Idle       []string      `json:"accepted_not_found,omitempty"`
-	Conclusion string        `json:"conclusion"`
+	Schema     int              `json:"schema"`
+	Plan       jsonPlan         `json:"plan"`
+	Runs       []jsonHistoryRun `json:"runs"`
+	Series     []jsonSeries     `json:"series"`
+	Upgrades   []jsonUpgrade    `json:"upgrades"`
+	Damaged    []jsonDamage     `json:"damaged"`
+	Ignored    []string         `json:"ignored"`
+	Idle       []string         `json:"accepted_not_found,omitempty"`
+	Conclusion string           `json:"conclusion"`
 }
 
-type jsonNight struct {
+type jsonHistoryRun struct {
 	File     string    `json:"file"`
 	Started  time.Time `json:"started,omitzero"`
 	Commit   string    `json:"commit,omitempty"`
@@ -42,7 +42,7 @@ type jsonSeries struct {
 	Changes   []jsonChange `json:"changes"`
 	Flat      bool         `json:"flat"`
 	Departure number       `json:"unconfirmed_ratio,omitempty"`
-	// Values[i] is of the run Indexes[i].
+	// Values[i] is the value in the run with the index Indexes[i].
 	Indexes []int     `json:"indexes"`
 	Values  []float64 `json:"values"`
 }
@@ -81,18 +81,18 @@ type jsonDamage struct {
 func jsonUpgrades(upgrades []history.Upgrade) []jsonUpgrade {
 	out := make([]jsonUpgrade, len(upgrades))
 	for i, u := range upgrades {
-		out[i] = jsonUpgrade(u)
+		out[i] = jsonUpgrade{u.Run, u.What, u.From, u.To}
 	}
 	return out
 }
 
 func (h History) writeJSON(w io.Writer) error {
 	out := jsonHistory{
-		Schema: jsonSchema, Plan: h.Plan, Series: []jsonSeries{}, Upgrades: jsonUpgrades(h.Upgrades),
+		Schema: jsonSchema, Plan: newJSONPlan(h.Plan), Series: []jsonSeries{}, Upgrades: jsonUpgrades(h.Upgrades),
 		Damaged: []jsonDamage{}, Ignored: orEmpty(h.Ignored), Idle: h.idleEntries(), Conclusion: h.headline(),
 	}
 	for _, run := range h.Runs {
-		out.Runs = append(out.Runs, jsonNight{run.File, run.Started.UTC(), run.Commit, run.Dirty, !run.Unfinished})
+		out.Runs = append(out.Runs, jsonHistoryRun{run.File, run.Started.UTC(), run.Commit, run.Dirty, !run.Unfinished})
 	}
 	for _, d := range h.Damaged {
 		out.Damaged = append(out.Damaged, jsonDamage{d.File, d.Err.Error()})
@@ -145,19 +145,23 @@ var historyHeader = strings.Fields(
 		"change ratio lo hi verdict new from_commit to_commit accepted_because",
 )
 
-// records gives a line for each point, with the change that starts there, if any.
+// records returns a line for each point, with the change that starts there, if any.
 func (h History) records() [][]string {
 	runs := make([][]string, len(h.Runs))
 	for i, run := range h.Runs {
-		if runs[i] = texts(strconv.Itoa(i), run.File, "", run.Commit); !run.Started.IsZero() {
-			runs[i][2] = run.Started.UTC().Format(time.RFC3339)
+		started := ""
+		if !run.Started.IsZero() {
+			started = run.Started.UTC().Format(time.RFC3339)
 		}
+		runs[i] = texts(strconv.Itoa(i), run.File, started, run.Commit)
 	}
-	records, workloads, none := [][]string{historyHeader}, h.workloads(), make([]string, 9)
+	records := [][]string{historyHeader}
+	workloads := h.workloads()
+	noChange := make([]string, len(historyHeader)-slices.Index(historyHeader, "change"))
 	for _, t := range h.Trends {
 		names := texts(workloads[t], t.Variant, string(t.Unit), t.Host.String(), strconv.FormatBool(t.Dirty))
 		for _, p := range t.Points {
-			change := none
+			change := noChange
 			if i := slices.IndexFunc(t.Changes, func(c history.Change) bool { return c.Run == p.Run }); i >= 0 {
 				c := t.Changes[i]
 				change = slices.Concat([]string{string(c.Kind)}, numbers(c.Ratio.Center, c.Ratio.Lo, c.Ratio.Hi),

@@ -131,7 +131,7 @@ func (h *htmlPage) notes(items []string) {
 
 func (h *htmlPage) fold(summary string, content func()) { h.enclose(summary, content) }
 
-// enclose makes a fold, which is no part of the heading above it. What follows is no part of the fold.
+// enclose puts content in a fold. The fold ends the section above it, and a new section starts after it.
 func (h *htmlPage) enclose(summary string, content func()) (fold *htmlSection) {
 	h.heading(summary, "")
 	fold = h.section
@@ -144,7 +144,8 @@ func (h *htmlPage) enclose(summary string, content func()) (fold *htmlSection) {
 	return fold
 }
 
-// chapter groups one of several like parts under a title, on a page whose contents and filter must tell them apart.
+// chapter groups one of several similar parts under a title. Only an HTML page needs that, to tell the parts apart
+// in its contents and its filter.
 func chapter(p page, title string, content func()) {
 	if h, ok := p.(*htmlPage); ok {
 		h.enclose(title, content).Open = true

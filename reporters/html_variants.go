@@ -7,7 +7,7 @@ import (
 	"github.com/optbench/optbench/internal/cmdline"
 )
 
-// A measured document is that of one run.
+// A measured document reports on a single run.
 type measured interface{ view() View }
 
 func (v View) view() View { return v }

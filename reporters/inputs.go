@@ -18,7 +18,7 @@ func inputsSentence(run *results.Run) string {
 	if inputs.Unobserved {
 		reads = "may read"
 	}
-	text := "The change alters " + clip(phrase.List(inputs.Files), 300) + ", which the program " + reads
+	text := "The change alters " + clip(phrase.List(inputs.Files), longestNote) + ", which the program " + reads
 	if inputs.Equalled {
 		return text + ", so the code is also measured on equal inputs."
 	}
@@ -29,7 +29,7 @@ const ownFlagsSentence = "The change alters flags that the flag set overrides, "
 	"so the project's own build is judged too."
 
 // sideSentences say what a change did to the inputs and flags that the gate would otherwise have taken as given.
-func (g Gate) sideSentences() (sentences []string) {
+func (g gateHeadline) sideSentences() (sentences []string) {
 	if g.OnlyInputsRegressed() {
 		sentences = append(sentences, "Only the input made it worse.")
 	}

@@ -10,7 +10,7 @@ import (
 
 func isInvisible(r rune) bool { return unicode.IsSpace(r) || unicode.In(r, unicode.Z, unicode.Cf) }
 
-// escapes are how a format writes a colon and a bracket other than plainly.
+// escapes holds the ways in which a format can escape a colon and an opening bracket.
 type escapes struct{ colon, bracket string }
 
 var (
@@ -45,7 +45,7 @@ func (s escapes) defuse(text string) string {
 	return strings.ReplaceAll(text, "##[", "##"+s.bracket)
 }
 
-// Inert gives lines that neither a terminal nor a CI runner would act on.
+// Inert returns lines that neither a terminal nor a CI runner would act on.
 func Inert(text string) string { return backslashed.defuse(Printable(text)) }
 
 // Print is Write for a stream that a CI runner may be reading.

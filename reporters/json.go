@@ -8,6 +8,7 @@ import (
 
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/results"
+	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
 )
 
@@ -42,49 +43,25 @@ type jsonRecommended struct {
 	Ties    []string `json:"ties"`
 }
 
-// recommended gives nil where a run does not say what to ship.
-func (v View) recommended() *jsonRecommended {
-	r := v.recommendation()
+// newJSONRecommended returns nil if the run does not say what to ship.
+func newJSONRecommended(report *compare.Report) *jsonRecommended {
+	r := runAnswers{report}.recommendation()
 	if r == nil {
 		return nil
 	}
 	return &jsonRecommended{r.Recommended, cmdline.Join(r.Recipe(r.Recommended).Words), orEmpty(r.Equals())}
 }
 
-type jsonRun struct {
-	results.Header
-	Finished bool     `json:"finished"`
-	Sources  []string `json:"sources,omitempty"`
-}
-
-type jsonWorkload struct {
-	*results.Workload
-	// Notes hides the records with their words.
-	Notes     []string           `json:"notes,omitempty"`
-	NoteKinds []results.NoteKind `json:"note_kinds,omitempty"`
-	// Interference is nil unless it had rounds beside other lanes.
-	Interference *jsonInterference `json:"interference,omitempty"`
-}
-
-func kindsOf(notes results.Notes) (kinds []results.NoteKind) {
-	for _, n := range notes {
-		kinds = append(kinds, n.Kind)
-	}
-	return kinds
-}
-
 type jsonCell struct {
-	results.Cell
-	Notes     []string                    `json:"notes,omitempty"`
-	NoteKinds []results.NoteKind          `json:"note_kinds,omitempty"`
-	Metrics   map[results.Unit]jsonMetric `json:"metrics"`
-	Lost      float64                     `json:"lost_share,omitempty"`
-	Drift     float64                     `json:"drift,omitempty"`
+	jsonCellRecord
+	Metrics map[results.Unit]jsonMetric `json:"metrics"`
+	Lost    float64                     `json:"lost_share,omitempty"`
+	Drift   float64                     `json:"drift,omitempty"`
 	// LayoutSpread is nil where it is not known.
 	LayoutSpread *number `json:"layout_spread,omitempty"`
 }
 
-// largestKnown gives nil if none of the numbers is known.
+// largestKnown returns nil if none of the numbers is known.
 func largestKnown(xs ...float64) *number {
 	xs = slices.DeleteFunc(xs, math.IsNaN)
 	if len(xs) == 0 {
@@ -135,82 +112,77 @@ type jsonGeomean struct {
 	Workloads []string `json:"workloads"`
 }
 
-func (v View) writeJSON(w io.Writer) error { return encodeJSON(w, v.asJSON()) }
+func (v View) writeJSON(w io.Writer) error { return encodeJSON(w, newJSONReport(v)) }
 
-func (v View) asJSON() jsonReport {
+func newJSONReport(v View) jsonReport {
 	out := jsonReport{
 		Schema:      jsonSchema,
-		Run:         jsonRun{v.Run.Header, v.Run.Finished, v.Run.Sources},
+		Run:         newJSONRun(v.Run),
 		Workloads:   []jsonWorkload{},
 		Conclusion:  v.Conclusion(),
-		Recommended: v.recommended(),
+		Recommended: newJSONRecommended(v.Report),
 		Cells:       []jsonCell{},
 		Comparisons: []jsonComparison{},
 		Geomeans:    []jsonGeomean{},
 	}
-	interferences := v.interferences()
+	interferences := interferencesOf(v.Tables)
 	for _, w := range v.Run.Workloads {
-		notes := storedTexts(w.Notes, len(w.CPUs))
-		out.Workloads = append(out.Workloads, jsonWorkload{w, notes, kindsOf(w.Notes), interferences[w.Name]})
+		out.Workloads = append(out.Workloads, newJSONWorkload(w, interferences[w.Name]))
 	}
 	for _, t := range v.Tables {
-		spreads := map[string]float64{}
 		for _, row := range t.Rows {
-			spreads[row.Variant] = row.LayoutSpread
-		}
-		for _, row := range t.Rows {
-			cell := jsonCell{
-				Cell:         *row.Cell,
-				Notes:        storedTexts(row.Notes, 0),
-				NoteKinds:    kindsOf(row.Notes),
-				Metrics:      map[results.Unit]jsonMetric{},
-				Lost:         row.Lost,
-				Drift:        row.Drift - 1,
-				LayoutSpread: largestKnown(row.LayoutSpread),
-			}
-			cell.Stages = orEmpty(cell.Stages)
+			out.Cells = append(out.Cells, newJSONCell(row))
 			for _, unit := range v.Units {
-				m, measured := row.Lookup(unit)
-				if measured {
-					cell.Metrics[unit] = jsonMetric{
-						m.N,
-						number(m.Median.Center),
-						number(m.Median.Lo),
-						number(m.Median.Hi),
-					}
-				}
 				for baseline, c := range row.Changes(unit) {
-					var spread *number
-					if unit == t.Primary() && c.Layouts > 0 {
-						spread = largestKnown(row.LayoutSpread, spreads[baseline])
-					}
-					out.Comparisons = append(out.Comparisons, jsonComparison{
-						Workload:     t.Name,
-						jsonRatio:    newRatio(row.Variant, baseline, unit, c.Comparison),
-						N:            c.N,
-						P:            number(c.P),
-						Paired:       c.Paired,
-						Layouts:      c.Layouts,
-						LayoutSpread: spread,
-						MissedTail:   c.MissedTail,
-						Needs:        c.Needs.Seconds(),
-						Total:        number(c.Totals.Ratio),
-						Tail:         c.Tail,
-						Identical:    c.Identical,
-						WithinLayout: c.WithinLayout,
-					})
+					out.Comparisons = append(out.Comparisons, newJSONComparison(t, row, baseline, unit, c))
 				}
 			}
-			out.Cells = append(out.Cells, cell)
 		}
 	}
 	for _, g := range v.Geomeans {
-		out.Geomeans = append(
-			out.Geomeans,
-			jsonGeomean{newRatio(g.Variant, g.Baseline, g.Unit, g.Comparison), g.Workloads},
-		)
+		ratio := newRatio(g.Variant, g.Baseline, g.Unit, g.Comparison)
+		out.Geomeans = append(out.Geomeans, jsonGeomean{ratio, g.Workloads})
 	}
 	return out
+}
+
+func newJSONCell(row compare.Row) jsonCell {
+	metrics := make(map[results.Unit]jsonMetric, len(row.Metrics))
+	for _, m := range row.Metrics {
+		metrics[m.Unit] = jsonMetric{m.N, number(m.Median.Center), number(m.Median.Lo), number(m.Median.Hi)}
+	}
+	return jsonCell{
+		jsonCellRecord: newJSONCellRecord(row.Cell),
+		Metrics:        metrics,
+		Lost:           row.Lost,
+		Drift:          row.Drift - 1,
+		LayoutSpread:   largestKnown(row.LayoutSpread),
+	}
+}
+
+func newJSONComparison(
+	t compare.Table, row compare.Row, baseline string, unit results.Unit, c *compare.Change,
+) jsonComparison {
+	var spread *number
+	if unit == t.Primary() && c.Layouts > 0 {
+		other, _ := t.Row(baseline)
+		spread = largestKnown(row.LayoutSpread, other.LayoutSpread)
+	}
+	return jsonComparison{
+		Workload:     t.Name,
+		jsonRatio:    newRatio(row.Variant, baseline, unit, c.Comparison),
+		N:            c.N,
+		P:            number(c.P),
+		Paired:       c.Paired,
+		Total:        number(c.Totals.Ratio),
+		Layouts:      c.Layouts,
+		LayoutSpread: spread,
+		MissedTail:   c.MissedTail,
+		Needs:        c.Needs.Seconds(),
+		Tail:         c.Tail,
+		Identical:    c.Identical,
+		WithinLayout: c.WithinLayout,
+	}
 }
 
 func encodeJSON[T any](w io.Writer, out T) error {

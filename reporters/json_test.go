@@ -50,7 +50,7 @@ func fill(v reflect.Value, name string) {
 	}
 }
 
-func runOf(header *results.Header, w *results.Workload, cell *results.Cell) View {
+func viewOfRecords(header *results.Header, w *results.Workload, cell *results.Cell) View {
 	run := &results.Run{Header: *header, Workloads: []*results.Workload{w}}
 	table := compare.Table{Workload: w, Rows: []compare.Row{{Cell: cell, Drift: 1}}}
 	return View{Report: &compare.Report{Run: run, Tables: []compare.Table{table}}}
@@ -65,8 +65,8 @@ func TestRecordsArePrintedUnderTheirPublicKeys(t *testing.T) {
 	}
 	var text strings.Builder
 	for _, d := range []Document{
-		runOf(filled[results.Header](), filled[results.Workload](), filled[results.Cell]()),
-		runOf(bare, new(results.Workload), new(results.Cell)),
+		viewOfRecords(filled[results.Header](), filled[results.Workload](), filled[results.Cell]()),
+		viewOfRecords(bare, new(results.Workload), new(results.Cell)),
 		Export{filled[results.Export]()},
 		Export{new(results.Export)},
 		filled[Cache](),
@@ -75,4 +75,38 @@ func TestRecordsArePrintedUnderTheirPublicKeys(t *testing.T) {
 		text.WriteString(render(t, "json", d))
 	}
 	checkGolden(t, "testdata/records.json", text.String())
+}
+
+// listKeys writes the path of each key that a type is printed with. It fails for
+// a struct of another package, which could gain a key without any change here.
+func listKeys(t *testing.T, out *strings.Builder, path string, typ reflect.Type) {
+	t.Helper()
+	switch kind := typ.Kind(); {
+	case kind == reflect.Pointer:
+		listKeys(t, out, path, typ.Elem())
+	case kind == reflect.Slice, kind == reflect.Map:
+		listKeys(t, out, path+"[]", typ.Elem())
+	case kind != reflect.Struct, typ == reflect.TypeFor[time.Time]():
+		out.WriteString(path + "\n")
+	case typ.PkgPath() != reflect.TypeFor[View]().PkgPath():
+		t.Errorf("%s prints %v, which is not a type of this package", path, typ)
+	default:
+		for field := range typ.Fields() {
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			listKeys(t, out, strings.TrimSuffix(path+"."+key, "."), field.Type)
+		}
+	}
+}
+
+func TestTheKeysOfThePublicJSONAreFixed(t *testing.T) {
+	var keys strings.Builder
+	listKeys(t, &keys, "report", reflect.TypeFor[jsonReport]())
+	listKeys(t, &keys, "gate", reflect.TypeFor[jsonGate]())
+	listKeys(t, &keys, "claims[]", reflect.TypeFor[jsonClaim]())
+	listKeys(t, &keys, "change", reflect.TypeFor[jsonEffect]())
+	listKeys(t, &keys, "history", reflect.TypeFor[jsonHistory]())
+	listKeys(t, &keys, "tuned", reflect.TypeFor[jsonTuned]())
+	listKeys(t, &keys, "export", reflect.TypeFor[jsonExport]())
+	listKeys(t, &keys, "cache", reflect.TypeFor[jsonCache]())
+	checkGolden(t, "testdata/keys.txt", keys.String())
 }

@@ -38,18 +38,17 @@ type testCase struct {
 func (v View) cases() (cases []testCase) {
 	for _, t := range v.Tables {
 		for _, row := range t.Rows {
-			c := testCase{t.Name, row.Variant, broken, string(row.Status) + ": " + row.Reason}
-			if change := row.Metric(t.Primary()).Change; change != nil {
-				c.standing, c.message = passing, fmt.Sprintf(
-					"%s against %s: %s",
-					phrase.Percent(change.Ratio.Center),
-					row.Baseline,
-					change.Verdict,
-				)
-			} else if row.Status == results.OK {
-				c.standing, c.message = passing, ""
-			} else if row.Status == results.Skipped {
-				c.standing = waived
+			c := testCase{class: t.Name, name: row.Variant, standing: passing}
+			switch change := row.Metric(t.Primary()).Change; {
+			case change != nil:
+				size := phrase.Percent(change.Ratio.Center)
+				c.message = fmt.Sprintf("%s against %s: %s", size, row.Baseline, change.Verdict)
+			case row.Status != results.OK:
+				c.message = string(row.Status) + ": " + row.Reason
+				c.standing = broken
+				if row.Status == results.Skipped {
+					c.standing = waived
+				}
 			}
 			cases = append(cases, c)
 		}
@@ -82,17 +81,23 @@ type junitProblem struct {
 }
 
 func writeJUnit(w io.Writer, d Document, _ Style) error {
-	suite, counts := junitSuite{Name: d.title()}, map[standing]int{}
+	suite := junitSuite{Name: d.title()}
+	counts := map[standing]int{}
 	for _, c := range d.(tested).cases() {
-		one := junitCase{Class: Printable(c.class), Name: Printable(c.name), Output: Printable(c.message)}
-		if counts[c.standing]++; c.standing != passing {
-			one.Problem, one.Output = &junitProblem{xml.Name{Local: string(c.standing)}, one.Output, one.Output}, ""
+		counts[c.standing]++
+		one := junitCase{Class: Printable(c.class), Name: Printable(c.name)}
+		message := Printable(c.message)
+		if c.standing == passing {
+			one.Output = message
+		} else {
+			one.Problem = &junitProblem{xml.Name{Local: string(c.standing)}, message, message}
 		}
 		suite.Cases = append(suite.Cases, one)
 	}
-	suite.Tests, suite.Failures, suite.Errors, suite.Skipped = len(
-		suite.Cases,
-	), counts[failing], counts[broken], counts[waived]
+	suite.Tests = len(suite.Cases)
+	suite.Failures = counts[failing]
+	suite.Errors = counts[broken]
+	suite.Skipped = counts[waived]
 	text, err := xml.MarshalIndent(suite, "  ", "  ")
 	if err == nil {
 		_, err = fmt.Fprintf(w, "%s<testsuites>\n%s\n</testsuites>\n", xml.Header, text)
@@ -101,6 +106,7 @@ func writeJUnit(w io.Writer, d Document, _ Style) error {
 }
 
 var (
+	annotationKinds    = map[standing]string{failing: "error", broken: "error", waived: "warning"}
 	annotationText     = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	annotationProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 )
@@ -112,15 +118,11 @@ func Annotate(w io.Writer, d Verdict) error {
 	var text strings.Builder
 	counts := map[string]int{}
 	for _, c := range d.cases() {
-		kind := map[standing]string{failing: "error", broken: "error", waived: "warning"}[c.standing]
-		if counts[kind]++; kind != "" && counts[kind] <= most {
-			fmt.Fprintf(
-				&text,
-				"::%s title=%s::%s\n",
-				kind,
-				annotationProperty.Replace(Inert(c.class+": "+c.name)),
-				annotationText.Replace(Inert(c.message)),
-			)
+		kind := annotationKinds[c.standing]
+		counts[kind]++
+		if kind != "" && counts[kind] <= most {
+			title := annotationProperty.Replace(Inert(c.class + ": " + c.name))
+			fmt.Fprintf(&text, "::%s title=%s::%s\n", kind, title, annotationText.Replace(Inert(c.message)))
 		}
 	}
 	_, err := io.WriteString(w, text.String())

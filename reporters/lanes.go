@@ -20,7 +20,7 @@ func whyAlone(n results.Note) string {
 	case results.ChangedByCompany:
 		return fmt.Sprintf("other lanes moved the ratio of %s by %s", n.Text, phrase.Percent(n.Ratio))
 	case results.FailedInCompany:
-		return fmt.Sprintf("it failed beside other lanes (%s)", clip(n.Text, 200))
+		return fmt.Sprintf("it failed beside other lanes (%s)", clip(n.Text, longestPhrase))
 	case results.TooShortToCheck:
 		return fmt.Sprintf("checking a lane takes %d rounds, which its rounds or budget do not allow", n.Count)
 	default:
@@ -28,12 +28,12 @@ func whyAlone(n results.Note) string {
 	}
 }
 
-// aloneNote words a note for which [whyAlone] has words. The paragraph on lanes repeats it.
+// aloneNote words a note that [whyAlone] knows. It is routine, because the paragraph on lanes repeats it.
 func aloneNote(stored results.Note) note {
 	return note{weight: routine, text: "measured alone, because " + whyAlone(stored)}
 }
 
-// laneNotes says what other lanes may have done to a table that had their company.
+// laneNotes says what other lanes may have done to a table that ran beside them.
 func laneNotes(t compare.Table) []note {
 	i := t.Interference
 	if i == nil {
@@ -77,23 +77,24 @@ func composeLanes(p page, v View) {
 func takingTurns(tables []compare.Table) (names []string) {
 	for _, t := range tables {
 		if t.Notes.Has(results.TakesTurns) {
-			names = append(names, clip(t.Name, 100))
+			names = append(names, clip(t.Name, longestName))
 		}
 	}
 	return names
 }
 
-// checkedSentences gives the interference that the solo rounds could have missed.
+// checkedSentences says how much interference the solo rounds could have missed.
 func checkedSentences(tables []compare.Table) (sentences []string) {
 	var checked []compare.Table
 	var unchecked []string
 	for _, t := range tables {
 		switch {
 		case t.Interference == nil:
+			// The table ran alone, so it needs no check.
 		case !math.IsNaN(t.Interference.Bound):
 			checked = append(checked, t)
 		case !allIdentical(t):
-			unchecked = append(unchecked, clip(t.Name, 100))
+			unchecked = append(unchecked, clip(t.Name, longestName))
 		}
 	}
 	slices.SortStableFunc(checked, func(a, b compare.Table) int {
@@ -102,7 +103,7 @@ func checkedSentences(tables []compare.Table) (sentences []string) {
 	if len(checked) > 0 {
 		worst := checked[len(checked)-1]
 		text := fmt.Sprintf("Solo rounds checked %s for interference. They could have missed an effect %s on %s",
-			phrase.Plural(len(checked), "workload"), missable(worst.Interference), clip(worst.Name, 100))
+			phrase.Plural(len(checked), "workload"), missable(worst.Interference), clip(worst.Name, longestName))
 		if len(checked) > 2 {
 			text += fmt.Sprintf(", and %s on the median workload", missable(checked[(len(checked)-1)/2].Interference))
 		}
@@ -126,9 +127,9 @@ func aloneSentences(tables []compare.Table) (sentences []string) {
 	var reasons []note
 	for _, t := range tables {
 		for _, stored := range t.Notes {
-			// One that has no rounds also failed alone, so lanes were not the cause.
+			// A table without rounds failed alone as well, so the lanes were not the cause.
 			if why := whyAlone(stored); why != "" && t.Rounds > 0 {
-				reasons = append(reasons, note{workload: clip(t.Name, 100), text: why})
+				reasons = append(reasons, note{workload: clip(t.Name, longestName), text: why})
 			}
 		}
 	}
@@ -139,10 +140,8 @@ func aloneSentences(tables []compare.Table) (sentences []string) {
 			rest = append(rest, names...)
 			continue
 		}
-		sentences = append(
-			sentences,
-			fmt.Sprintf("Measured alone: %s, because %s.", phrase.List(names), group[0].text),
-		)
+		sentence := fmt.Sprintf("Measured alone: %s, because %s.", phrase.List(names), group[0].text)
+		sentences = append(sentences, sentence)
 	}
 	if rest != nil {
 		sentences = append(sentences, "Also measured alone: "+phrase.List(rest)+".")
@@ -157,10 +156,10 @@ type jsonInterference struct {
 	Bound        number `json:"bound"`
 }
 
-// interferences gives those of the tables that had company, by name.
-func (v View) interferences() map[string]*jsonInterference {
+// interferencesOf returns the interference of each table that ran beside other lanes, by the table's name.
+func interferencesOf(tables []compare.Table) map[string]*jsonInterference {
 	known := map[string]*jsonInterference{}
-	for _, t := range v.Tables {
+	for _, t := range tables {
 		if i := t.Interference; i != nil {
 			known[t.Name] = &jsonInterference{i.Shared, i.Solos, number(i.Bound)}
 		}

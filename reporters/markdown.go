@@ -77,10 +77,8 @@ func (m *markdown) charts(draw func() []figure) {
 		alone := f.alone()
 		var svg bytes.Buffer
 		m.err = errors.Join(m.err, chart.WriteSVG(&svg, alone.Title, []chart.Figure{alone}))
-		stem := strings.Trim(
-			notInFileName.ReplaceAllString(strings.ToLower(fmt.Sprintf("%.60s %.60s", f.subject, f.Title)), "-"),
-			"-",
-		)
+		words := strings.ToLower(fmt.Sprintf("%.60s %.60s", f.subject, f.Title))
+		stem := strings.Trim(notInFileName.ReplaceAllString(words, "-"), "-")
 		name := stem
 		for m.attached[name] {
 			m.lastNumber[stem] = max(m.lastNumber[stem], 1) + 1
@@ -88,7 +86,7 @@ func (m *markdown) charts(draw func() []figure) {
 		}
 		m.attached[name] = true
 		link := url.URL{Path: m.attach(name+".svg", svg.Bytes())}
-		// A Path is escaped but for "&", which could start an entity.
+		// A URL escapes its path except for "&", which could start an entity.
 		fmt.Fprintf(m, "\n![%s](%s)\n", escape(alone.Title), strings.ReplaceAll(link.String(), "&", "%26"))
 	}
 }
@@ -135,9 +133,7 @@ func (m *markdown) table(g grid) {
 		m,
 		tablewriter.WithRenderer(renderer.NewMarkdown()),
 		tablewriter.WithAlignment(g.alignment()),
-		tablewriter.WithHeaderAutoFormat(
-			tw.Off,
-		),
+		tablewriter.WithHeaderAutoFormat(tw.Off),
 		tablewriter.WithHeaderAutoWrap(tw.WrapNone),
 		tablewriter.WithRowAutoWrap(tw.WrapNone),
 	)

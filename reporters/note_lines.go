@@ -22,7 +22,8 @@ type grouping struct {
 
 func (g *grouping) add(subject, text string) {
 	if g.subjects == nil {
-		g.subjects, g.known = map[string][]string{}, map[[2]string]bool{}
+		g.subjects = map[string][]string{}
+		g.known = map[[2]string]bool{}
 	}
 	if g.subjects[text] == nil {
 		g.texts = append(g.texts, text)
@@ -33,7 +34,7 @@ func (g *grouping) add(subject, text string) {
 	}
 }
 
-// lines gives "subject, subject: text" for each text.
+// lines returns "subject, subject: text" for each text.
 func (g *grouping) lines() (lines []string) {
 	for _, text := range g.texts {
 		lines = append(lines, strings.Join(g.subjects[text], ", ")+": "+text)
@@ -41,9 +42,18 @@ func (g *grouping) lines() (lines []string) {
 	return lines
 }
 
+// abridged keeps the first few subjects of a long list, and counts the rest.
+func abridged(subjects []string) []string {
+	const kept = 3
+	if len(subjects) <= kept+1 {
+		return subjects
+	}
+	return append(subjects[:kept:kept], fmt.Sprintf("and %d more", len(subjects)-kept))
+}
+
 // A noteScope is the tables that a list of notes stands under. It says each note once, with all its subjects.
 type noteScope struct {
-	// variants counts those that were measured.
+	// variants is the number of variants that were measured.
 	variants int
 	// A workload that reports metrics is among the programs, and its metrics among the judged. Any other is in both.
 	programs, judged []string
@@ -74,7 +84,7 @@ func scopeOf(mostNamed int, tables ...compare.Table) noteScope {
 // nameAll is the mostNamed of a scope that leaves out no name.
 const nameAll = math.MaxInt - 1
 
-// tableNotes gives all the notes of one table.
+// tableNotes returns all the notes of one table.
 func tableNotes(t compare.Table) []string { return scopeOf(nameAll, t).lines(notesOf(t)) }
 
 func (s noteScope) lines(notes []note) (lines []string) {
@@ -92,7 +102,7 @@ func (s noteScope) lines(notes []note) (lines []string) {
 	return lines
 }
 
-// groupNotes gives the notes that share a key, in the order of their first.
+// groupNotes returns the notes that share a key, in the order of their first.
 func groupNotes(notes []note, key func(note) string) (groups [][]note) {
 	places := map[string]int{}
 	for _, n := range notes {
@@ -107,7 +117,7 @@ func groupNotes(notes []note, key func(note) string) (groups [][]note) {
 	return groups
 }
 
-// distinct gives what a key is for some notes, each once.
+// distinct returns the different values that a key has for some notes, in order.
 func distinct(notes []note, key func(note) string) (values []string) {
 	for _, group := range groupNotes(notes, key) {
 		values = append(values, key(group[0]))
@@ -129,7 +139,8 @@ func (s noteScope) subject(group []note) string {
 		return phrase.ListAll(rows)
 	}
 	who := strings.Join(variants, ", ")
-	if len(variants) == s.variants && (len(variants) > 2 || len(variants) > 1 && len(s.judged) > 1) {
+	isLongList := len(variants) > 2 || len(variants) > 1 && len(s.judged) > 1
+	if len(variants) == s.variants && isLongList {
 		who = "each variant"
 	}
 	switch {
@@ -153,12 +164,12 @@ func (s noteScope) place(workloads []string) string {
 	return phrase.ListAll(workloads)
 }
 
-// news gives the notes that a report of many workloads shows without its details, the heaviest first.
-func (v View) news() []string {
+// newsOf returns the notes that a report of many workloads shows without its details, the most important first.
+func newsOf(v View) []string {
 	var notes []note
 	for _, t := range v.Tables {
 		for _, n := range notesOf(t) {
-			// A summary marks no median.
+			// A summary has no medians that the mark of noise could refer to.
 			n.text = strings.TrimPrefix(n.text, noiseMark+" ")
 			n.atMost = strings.TrimPrefix(n.atMost, noiseMark+" ")
 			if n.weight != routine {
@@ -175,8 +186,8 @@ func (v View) news() []string {
 	return lines
 }
 
-// placeNotes gives each table the lines that are its alone. What several tables would say alike is said once.
-func (v View) placeNotes() (own map[string][]string, shared []string) {
+// placeNotes returns the lines that concern only one table, by its name, and the lines that several tables share.
+func placeNotes(v View) (own map[string][]string, shared []string) {
 	var notes, repeated []note
 	for _, t := range v.Tables {
 		notes = append(notes, notesOf(t)...)

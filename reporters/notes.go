@@ -40,13 +40,13 @@ type note struct {
 	variant string
 	weight  weight
 	text    string
-	// gist, unless empty, joins the notes that share it. Where their texts differ, it stands
-	// for them all, or else the atMost of the one with the greatest size does.
+	// gist, unless empty, merges the notes that share it. If their texts differ, the merged note is worded by the
+	// atMost of the note with the greatest size, or by the gist if that has no atMost.
 	gist, atMost string
 	size         float64
 }
 
-// A weight says how much a note bears on the answer. The heaviest come first.
+// A weight says how much a note bears on the answer. A smaller value is more important.
 type weight int
 
 const (
@@ -60,7 +60,8 @@ const (
 	routine
 )
 
-// notesOf gives those of a table. What concerns a program and not its metrics is in the program's own table.
+// notesOf returns the notes of a table. Notes about a program, as opposed to a metric that it reports, are in the
+// program's own table.
 func notesOf(t compare.Table) (notes []note) {
 	for _, row := range t.Rows {
 		if row.Status != results.OK {
@@ -203,7 +204,7 @@ func isNoisy(t compare.Table, row compare.Row) bool {
 	return hostNotes(t, row) != nil || driftNotes(row) != nil
 }
 
-// memoryNotes brings out of the details a growth that would fail a gate.
+// memoryNotes mentions a growth in memory that would fail a gate, which would otherwise show only in the details.
 func memoryNotes(row compare.Row) []note {
 	const leastRatio, leastBytes = 1.25, 4 << 20
 	m := row.Metric(results.PeakRSS)
@@ -239,7 +240,7 @@ func spreadNotes(t compare.Table) []note {
 	return []note{{weight: routine, text: "link layout alone moves " + strings.Join(spreads, ", ")}}
 }
 
-// largestSpreads names the workloads that link layout moves most, or gives "".
+// largestSpreads names the workloads that link layout moves most, or returns "".
 func largestSpreads(v View) string {
 	type spread struct {
 		name  string
@@ -260,7 +261,7 @@ func largestSpreads(v View) string {
 	slices.SortStableFunc(spreads, func(a, b spread) int { return cmp.Compare(b.share, a.share) })
 	var parts []string
 	for _, s := range spreads {
-		parts = append(parts, fmt.Sprintf("%s by ±%.1f%%", clip(s.name, 100), 100*s.share))
+		parts = append(parts, fmt.Sprintf("%s by ±%.1f%%", clip(s.name, longestName), 100*s.share))
 	}
 	if parts == nil {
 		return ""
@@ -275,7 +276,7 @@ func composeSpreads(p page, v View) {
 	}
 }
 
-// roughly gives a duration to one or two digits.
+// roughly returns a duration to one or two digits.
 func roughly(d time.Duration) string {
 	switch {
 	case d < 90*time.Second:

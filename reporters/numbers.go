@@ -11,19 +11,22 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// unknown stands in a table for a number that there is not.
+// unknown stands in a table for a number that is not known.
 const unknown = "?"
 
-// quantity gives x to three digits, with its unit.
+// quantity returns x to three digits, with its unit.
 func quantity(x float64, unit results.Unit) string {
-	step, suffixes := 1000.0, []string{"", "k", "M", "G", "T"}
+	step := 1000.0
+	suffixes := []string{"", "k", "M", "G", "T"}
 	switch name := strings.TrimSuffix(string(unit), "/op"); {
 	case x <= 0:
 		return strconv.FormatFloat(x, 'g', 3, 64)
 	case name == "sec" || strings.HasSuffix(name, "-sec"):
-		x, suffixes = x*1e9, []string{"ns", "µs", "ms", "s"}
+		x *= 1e9
+		suffixes = []string{"ns", "µs", "ms", "s"}
 	case strings.HasSuffix(name, "-B") || name == "B" || name == "B/s":
-		step, suffixes = 1024, []string{"B", "KiB", "MiB", "GiB"}
+		step = 1024
+		suffixes = []string{"B", "KiB", "MiB", "GiB"}
 	}
 	i := 0
 	for ; x >= 999.5 && i < len(suffixes)-1; i++ {
@@ -34,6 +37,7 @@ func quantity(x float64, unit results.Unit) string {
 	case i == 0 && x != math.Trunc(x) && suffixes[0] != "B":
 		return strconv.FormatFloat(x, 'g', 3, 64) + suffixes[0]
 	case i == 0:
+		// A whole number of the smallest unit has no decimals.
 	case x < 9.995:
 		decimals = 2
 	case x < 99.95:
@@ -82,7 +86,7 @@ func pValue(p float64) string {
 	return strconv.FormatFloat(p, 'f', 3, 64)
 }
 
-// share gives a setting such as 0.025 as "2.5%".
+// share returns a setting such as 0.025 as "2.5%".
 func share(x float64) string { return fmt.Sprintf("%.6g%%", 100*x) }
 
 // speedFactor spells a ratio of times as a factor of speed, such as "1.30×".
@@ -93,10 +97,13 @@ func speedFactor(ratio float64) string {
 	return fmt.Sprintf("%.2f×", 1/ratio)
 }
 
-// missedTail says what so few rounds could have missed.
+// missedTail says how frequent a slow execution could be and still be missed in this many rounds.
 func missedTail(rounds int) string {
-	text, frequency := phrase.Plural(rounds, "undisturbed round")+" could have missed ", stats.MissedTail(rounds)
-	if frequency > 0.4 {
+	text := phrase.Plural(rounds, "undisturbed round") + " could have missed "
+	frequency := stats.MissedTail(rounds)
+	// Above this, "once in N" would round too coarsely.
+	const common = 0.4
+	if frequency > common {
 		return text + fmt.Sprintf("a slowdown in %.0f%% of executions", 100*frequency)
 	}
 	return text + fmt.Sprintf("a slow execution that comes once in %.0f", 1/frequency)

@@ -44,30 +44,26 @@ type Format struct {
 var formats = []Format{
 	{"table", ".txt", writeTerminal, nil},
 	{"markdown", ".md", writeMarkdown, nil},
-	{"json", ".json", func(w io.Writer, d Document, _ Style) error { return d.writeJSON(w) }, nil},
-	{
-		"csv",
-		".csv",
-		func(w io.Writer, d Document, _ Style) error { return csv.NewWriter(w).WriteAll(d.records()) },
-		nil,
-	},
+	{"json", ".json", writeJSON, nil},
+	{"csv", ".csv", writeCSV, nil},
 	{"html", ".html", writeHTML, nil},
 	{"svg", ".svg", writeSVG, is[illustrated]},
 	{"junit", ".xml", writeJUnit, is[tested]},
-	{
-		"benchfmt",
-		results.Extension,
-		func(w io.Writer, d Document, _ Style) error { return d.(sampled).writeSamples(w) },
-		is[sampled],
-	},
+	{"benchfmt", results.Extension, writeBenchfmt, is[sampled]},
 }
+
+func writeJSON(w io.Writer, d Document, _ Style) error { return d.writeJSON(w) }
+
+func writeCSV(w io.Writer, d Document, _ Style) error { return csv.NewWriter(w).WriteAll(d.records()) }
+
+func writeBenchfmt(w io.Writer, d Document, _ Style) error { return d.(sampled).writeSamples(w) }
 
 func is[T any](d Document) bool {
 	_, ok := d.(T)
 	return ok
 }
 
-// Check says if documents of d's kind cannot be written so. d may be empty.
+// Check returns an error if the format cannot write documents of d's type. d may be a zero value.
 func (f Format) Check(d Document) error {
 	if f.fits != nil && !f.fits(d) {
 		return fmt.Errorf("this command has nothing to write as %s", f.Name)
@@ -100,9 +96,6 @@ func ForFile(path string) (Format, error) {
 		}
 		extensions = append(extensions, f.Extension)
 	}
-	return Format{}, fmt.Errorf(
-		"%s: the extension picks the format; use one of %s",
-		path,
-		strings.Join(extensions, " "),
-	)
+	known := strings.Join(extensions, " ")
+	return Format{}, fmt.Errorf("%s: the extension picks the format; use one of %s", path, known)
 }

@@ -147,3 +147,14 @@ func TestNamesStayText(t *testing.T) {
 		t.Errorf("csv: %q, %v", records[1], err)
 	}
 }
+
+func TestFlagsAndPathsInCSVAreNoFormulas(t *testing.T) {
+	for want, d := range map[string]Document{
+		",'-O2 -flto,": Export{&results.Export{Flags: "-O2 -flto"}},
+		"\n'=dir,":     Cache{CacheUsage: results.CacheUsage{Dir: "=dir"}},
+	} {
+		if text := render(t, "csv", d); !strings.Contains(text, want) {
+			t.Errorf("want %q in\n%s", want, text)
+		}
+	}
+}

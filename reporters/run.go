@@ -26,18 +26,21 @@ type View struct {
 func (View) title() string { return "optbench results" }
 
 func (v View) compose(p page) {
-	v.composeAnswer(p)
-	v.composeEvidence(p)
+	runAnswers{v.Report}.compose(p)
+	evidence{v}.composeEvidence(p)
 }
 
-// composeEvidence gives the tables and notes that follow an answer.
-func (v View) composeEvidence(p page) {
+// evidence lays out the tables and notes that follow the answer of a run.
+type evidence struct{ View }
+
+// composeEvidence chooses how much to show, by the page and by the number of workloads.
+func (v evidence) composeEvidence(p page) {
 	switch {
 	case v.Details || showsCharts(p):
 		v.composeDetails(p)
 	case len(v.judged()) > 1:
 		v.composeSummaries(p)
-		v.composeBrief(p, v.news())
+		v.composeBrief(p, newsOf(v.View))
 	default:
 		// The table of a program's only metric comes before what is said of the program.
 		programs := slices.DeleteFunc(slices.Clone(v.Tables), func(t compare.Table) bool { return !t.SelfTimed })
@@ -48,7 +51,7 @@ func (v View) composeEvidence(p page) {
 	}
 }
 
-// judged gives the tables that have verdicts of their own.
+// judged returns the tables that have verdicts of their own.
 func (v View) judged() []compare.Table {
 	return slices.DeleteFunc(slices.Clone(v.Tables), func(t compare.Table) bool { return t.SelfTimed })
 }
@@ -56,8 +59,9 @@ func (v View) judged() []compare.Table {
 // A folding page has folds that stay shut until they are opened.
 type folding interface{ folds() }
 
-// composeBrief ends a report without its details. It shows of them only what was asked for, or went wrong.
-func (v View) composeBrief(p page, news []string) {
+// composeBrief ends a report that has no details. It shows only the details that were asked for, and what went
+// wrong.
+func (v evidence) composeBrief(p page, news []string) {
 	_, folds := p.(folding)
 	// What is pasted into a comment must fit a screen or so.
 	const mostUnfolded = 4
@@ -66,14 +70,14 @@ func (v View) composeBrief(p page, news []string) {
 		news, folded = news[:mostUnfolded], news[mostUnfolded:]
 	}
 	p.notes(news)
-	composeLanes(p, v)
-	composeProblems(p, v)
+	composeLanes(p, v.View)
+	composeProblems(p, v.View)
 	asked, others := v.costSections()
 	for _, compose := range asked {
 		compose(p)
 	}
 	if !folds {
-		p.paragraph(describeSetting(v.Run) + " " + v.describeRest())
+		p.paragraph(describeSetting(v.Run) + " " + describeRest(v.View))
 		return
 	}
 	summary := "Resources, builds and method"
@@ -85,26 +89,26 @@ func (v View) composeBrief(p page, news []string) {
 		for _, compose := range others {
 			compose(p)
 		}
-		p.paragraph(describeRun(v.Run) + " " + v.describeRest())
+		p.paragraph(describeRun(v.Run) + " " + describeRest(v.View))
 	})
 }
 
-func (v View) describeRest() string {
+func describeRest(v View) string {
 	if len(v.judged()) > 1 {
 		return "--details adds each workload's table and notes."
 	}
 	return "--details adds the rest of what was measured."
 }
 
-func (v View) composeDetails(p page) {
-	p.charts(v.overview)
+func (v evidence) composeDetails(p page) {
+	p.charts(runCharts{v.View}.overview)
 	if len(v.judged()) > 1 {
 		v.composeSummaries(p)
 	}
-	own, shared := v.placeNotes()
+	own, shared := placeNotes(v.View)
 	for _, t := range v.Tables {
 		v.composeTable(p, t, own[t.Name])
-		p.charts(func() []figure { return v.tableCharts(t) })
+		p.charts(func() []figure { return runCharts{v.View}.tableCharts(t) })
 	}
 	if shared != nil {
 		p.heading("Notes", "on several workloads")
@@ -114,18 +118,18 @@ func (v View) composeDetails(p page) {
 	for _, compose := range slices.Concat(others, asked) {
 		compose(p)
 	}
-	if g := geomeans(v); len(g.rows) > 0 {
+	if g := geomeans(v.View); len(g.rows) > 0 {
 		p.heading("Geomean", "over the workloads that each variant shares with its baseline")
 		p.table(g)
-		p.charts(v.geomeanCharts)
+		p.charts(runCharts{v.View}.geomeanCharts)
 	}
-	composeProblems(p, v)
+	composeProblems(p, v.View)
 	p.heading("Method", "")
-	composeLanes(p, v)
+	composeLanes(p, v.View)
 	p.paragraph(describeRun(v.Run))
 }
 
-func (v View) composeTable(p page, t compare.Table, notes []string) {
+func (v evidence) composeTable(p page, t compare.Table, notes []string) {
 	units := v.unitsShown(t)
 	if t.SelfTimed && !slices.ContainsFunc(t.Rows, func(r compare.Row) bool { return r.Status == results.OK }) {
 		units = []results.Unit{t.Primary()}
@@ -140,7 +144,8 @@ func (v View) composeTable(p page, t compare.Table, notes []string) {
 	p.notes(notes)
 }
 
-// unitsShown gives what a table is judged on, and whatever else was asked for and says something of it.
+// unitsShown returns the unit that a table is judged on, and each other requested unit that the table has values
+// for.
 func (v View) unitsShown(t compare.Table) (units []results.Unit) {
 	if !t.SelfTimed {
 		units = append(units, t.Primary())
@@ -156,9 +161,9 @@ func (v View) unitsShown(t compare.Table) (units []results.Unit) {
 	return units
 }
 
-// costSections gives those of resources, builds and counters.
-// The asked ones hold what the matrix had measured on purpose.
-func (v View) costSections() (asked, others []func(page)) {
+// costSections returns the sections on resources, builds and counters. A section is among the asked ones if the
+// matrix explicitly asked for its measurements.
+func (v evidence) costSections() (asked, others []func(page)) {
 	if v.Count(results.OK) == 0 || v.Run.Sources != nil {
 		return nil, nil
 	}
@@ -171,7 +176,7 @@ func (v View) costSections() (asked, others []func(page)) {
 	}
 	section := func(title, detail string, units []results.Unit) func(page) {
 		return func(p page) {
-			if g := medians(v, units); len(g.rows) > 0 {
+			if g := medians(v.View, units); len(g.rows) > 0 {
 				p.heading(title, detail)
 				p.table(g)
 			}
@@ -189,7 +194,7 @@ func (v View) costSections() (asked, others []func(page)) {
 	startsCold := slices.Contains(v.Units, results.MajorFaults)
 	add(startsCold, section("Resources", "medians; --metric NAME compares any of them", results.ResourceUnits))
 	add(buildsRepeated, section("Builds", "", results.BuildUnits))
-	add(countersNamed, func(p page) { composeCounters(p, v) })
+	add(countersNamed, func(p page) { composeCounters(p, v.View) })
 	return asked, others
 }
 
@@ -222,7 +227,7 @@ func describeSetting(run *results.Run) string {
 		}
 	}
 	if run.Commit != "" {
-		commit := "commit " + run.Commit[:min(10, len(run.Commit))]
+		commit := fmt.Sprintf("commit %.10s", run.Commit)
 		if run.Dirty {
 			commit += " with edits"
 		}
@@ -265,7 +270,8 @@ func composeCounters(p page, v View) {
 	counters := map[results.Unit]bool{}
 	for _, t := range v.Tables {
 		for _, c := range t.Counters {
-			if counters[c.Unit] = true; c.Unavailable != "" {
+			counters[c.Unit] = true
+			if c.Unavailable != "" {
 				about.add(c.Unit.Label(), "unavailable: "+c.Unavailable)
 			} else if c.UserOnly {
 				about.add(c.Unit.Label(), "counted in user space only")
@@ -277,13 +283,14 @@ func composeCounters(p page, v View) {
 		return
 	}
 	p.heading("Counters", "")
-	for units := range slices.Chunk(counted, 3) {
+	const unitsPerTable = 3
+	for units := range slices.Chunk(counted, unitsPerTable) {
 		p.table(medians(v, units))
 	}
 	p.notes(about.lines())
 }
 
-// composeProblems explains the cells that have no numbers, like ones together.
+// composeProblems explains the cells that have no numbers. Cells with the same reason share a paragraph.
 func composeProblems(p page, v View) {
 	var about grouping
 	first := map[string]compare.Row{}
@@ -291,7 +298,8 @@ func composeProblems(p page, v View) {
 		for _, row := range t.Rows {
 			if row.Status != results.OK && t.Parent == "" {
 				text := fmt.Sprintf("%s: %s", row.Status, row.Reason)
-				if about.add(row.Variant+" on "+t.Name, text); len(about.subjects[text]) == 1 {
+				about.add(row.Variant+" on "+t.Name, text)
+				if len(about.subjects[text]) == 1 {
 					first[text] = row
 				}
 			}
@@ -301,10 +309,7 @@ func composeProblems(p page, v View) {
 		p.heading("Not measured", "")
 	}
 	for _, text := range about.texts {
-		subjects := about.subjects[text]
-		if len(subjects) > 4 {
-			subjects = append(subjects[:3:3], fmt.Sprintf("and %d more", len(subjects)-3))
-		}
+		subjects := abridged(about.subjects[text])
 		p.paragraph(strings.Join(subjects, ", ") + ": " + text)
 		if row := first[text]; row.LogFile != "" {
 			p.log(row.Log + "\n(whole log: " + row.LogFile + ")")

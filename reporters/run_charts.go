@@ -12,8 +12,11 @@ import (
 
 func (View) illustrated() {}
 
+// runCharts draws the figures of a run.
+type runCharts struct{ View }
+
 // tableCharts shows how a workload's variants compare, and what was measured.
-func (v View) tableCharts(t compare.Table) []figure {
+func (v runCharts) tableCharts(t compare.Table) []figure {
 	if t.SelfTimed {
 		return nil
 	}
@@ -44,7 +47,7 @@ func sampleCharts(t compare.Table) []figure {
 	var samples []chart.Samples
 	for _, row := range t.Rows {
 		if row.Metric(unit).N > 1 {
-			// A reported metric's row holds the samples of its program.
+			// The row's own cell may be that of the program, so the samples are taken from the table.
 			samples = append(samples, chart.Samples{Name: row.Variant, Values: t.Cell(row.Variant).Samples[unit]})
 		}
 	}
@@ -60,7 +63,8 @@ func sampleCharts(t compare.Table) []figure {
 	return figures
 }
 
-// manyWorkloads is the count past which only their geomean is drawn against its costs.
+// manyWorkloads is the number of workloads above which only their geomean is drawn against code size and build
+// time.
 const manyWorkloads = 100
 
 func marginCaption(margin float64) string {
@@ -117,7 +121,7 @@ func tradeOffCaption(of string, unit results.Unit, better results.Direction) str
 }
 
 // geomeanCharts sums up the variants in time, and against what they cost.
-func (v View) geomeanCharts() []figure {
+func (v runCharts) geomeanCharts() []figure {
 	var ratios []chart.Ratio
 	costs := map[compare.Subject]compare.Geomean{}
 	for _, mean := range v.Geomeans {

@@ -73,7 +73,7 @@ var storedWords = map[results.NoteKind]struct {
 	results.OtherCPUs:  {misleading, "measured on different CPUs, %s, which may explain any change"},
 }
 
-// storedNote words a note of a table, or of one of its cells, that ran on so many CPUs.
+// storedNote words a note of a table or of one of its cells. cpus is the number of CPUs that the table ran on.
 func storedNote(stored results.Note, cpus int) note {
 	if words, ok := storedWords[stored.Kind]; ok {
 		return note{weight: words.weight, text: strings.Replace(words.format, "%s", stored.Text, 1)}
@@ -131,7 +131,7 @@ func stopNote(stored results.Note) note {
 	return n
 }
 
-// storedTexts gives the words of some notes.
+// storedTexts returns the words of some notes.
 func storedTexts(notes results.Notes, cpus int) (texts []string) {
 	for _, stored := range notes {
 		texts = append(texts, storedNote(stored, cpus).text)

@@ -28,8 +28,8 @@ func newSummary(unit results.Unit, baseline string) *summary {
 	return &summary{unit: unit, baseline: baseline, hasVariant: map[string]bool{}, means: map[string]compare.Geomean{}}
 }
 
-// summaries gives those of each unit that is shown, and each baseline.
-func (v View) summaries() (all []*summary) {
+// summariesOf returns a summary for each unit that is shown and each baseline.
+func summariesOf(v View) (all []*summary) {
 	type key struct {
 		unit     results.Unit
 		baseline string
@@ -68,14 +68,16 @@ func (s *summary) add(t compare.Table, row compare.Row) {
 	}
 }
 
-func (v View) composeSummaries(p page) {
-	all := v.summaries()
+func (v evidence) composeSummaries(p page) {
+	all := summariesOf(v.View)
 	for _, s := range all {
 		if len(s.variants) > 1 && showsCharts(p) {
-			// The heat map is this grid.
+			// The heat map already shows this grid.
 			continue
 		}
-		if _, tight := p.(folding); !tight || len(all) > 1 || len(s.variants) != 1 || s.unit != results.Time {
+		_, isShortOfRoom := p.(folding)
+		isObvious := len(all) == 1 && len(s.variants) == 1 && s.unit == results.Time
+		if !isShortOfRoom || !isObvious {
 			p.heading(s.title(), s.detail())
 		}
 		if len(s.variants) > 1 {
@@ -107,7 +109,7 @@ func (s *summary) detail() string {
 	return strings.Join(details, "; ")
 }
 
-// median gives a variant's, or why it has none.
+// median returns a variant's median, or the reason why it has none.
 func (s *summary) median(t compare.Table, variant string) string {
 	row, ok := t.Row(variant)
 	m, measured := row.Lookup(s.unit)
@@ -122,7 +124,7 @@ func (s *summary) median(t compare.Table, variant string) string {
 	return quantity(m.Median.Center, s.unit)
 }
 
-// change gives nil unless the variant was compared with the summary's baseline.
+// change returns nil unless the variant was compared with the summary's baseline.
 func (s *summary) change(t compare.Table, variant string) *compare.Change {
 	if row, _ := t.Row(variant); row.Baseline == s.baseline {
 		return row.Metric(s.unit).Change
@@ -130,17 +132,21 @@ func (s *summary) change(t compare.Table, variant string) *compare.Change {
 	return nil
 }
 
-// pair is the table of one variant, or of none, with all the figures of each comparison.
+// pair returns the table for a baseline with at most one variant. It has all the figures of each comparison.
 func (s *summary) pair() grid {
 	variant := strings.Join(s.variants, "")
 	g := grid{header: []string{"workload", s.baseline, variant, "change", "interval", "p", "n", "verdict"}}
 	for _, t := range s.tables {
 		row := gridRow{name: t.Name, cells: []string{s.median(t, s.baseline), s.median(t, variant), "", "", "", "", ""}}
-		if c := s.change(t, variant); c != nil {
+		c := s.change(t, variant)
+		base, _ := t.Row(s.baseline)
+		m := base.Metric(s.unit)
+		switch {
+		case c != nil:
 			copy(row.cells[2:], []string{change(c.Ratio), bounds(c.Ratio), pOf(c), strconv.Itoa(c.N), verdictOf(c)})
 			row.verdict = c.Verdict
-		} else if own, _ := t.Row(s.baseline); variant == "" && own.Metric(s.unit).N > 0 {
-			row.cells[1], row.cells[5] = spread(own.Metric(s.unit).Median), strconv.Itoa(own.Metric(s.unit).N)
+		case variant == "" && m.N > 0:
+			row.cells = []string{row.cells[0], spread(m.Median), "", "", "", strconv.Itoa(m.N), ""}
 		}
 		g.rows = append(g.rows, row)
 	}
@@ -157,7 +163,7 @@ func (s *summary) pair() grid {
 	return g
 }
 
-// differingParts gives short titles for two variants that a heading has named in full.
+// differingParts returns short titles for two variants that a heading has named in full.
 func differingParts(baseline, variant string) (string, string) {
 	const longest = 8
 	ours, theirs := strings.Split(baseline, "/"), strings.Split(variant, "/")
@@ -211,7 +217,7 @@ func (s *summary) coverage(mean compare.Geomean) string {
 	return fmt.Sprintf("(%d of %d)", len(mean.Workloads), len(s.tables))
 }
 
-// withSign gives a change with the sign of its verdict, after any remark.
+// withSign returns a change with the sign of its verdict, after any remark.
 func withSign(c *compare.Change, remark string) string {
 	return strings.TrimSpace(remark + " " + change(c.Ratio) + marks(c) + " " + chart.Tone(c.Verdict).Sign())
 }

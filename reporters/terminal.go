@@ -48,7 +48,7 @@ func isPlain(text string) bool {
 	return true
 }
 
-// widthOf gives the columns that text takes in a terminal.
+// widthOf returns the columns that text takes in a terminal.
 func widthOf(text string) int {
 	if isPlain(text) {
 		return utf8.RuneCountInString(text)
@@ -84,7 +84,8 @@ func oneLine(text string) string {
 func Wrap(lead, text string) string {
 	indent := widthOf(lead)
 	lines := []string{lead}
-	used, space := indent, ""
+	used := indent
+	space := ""
 	for word := range strings.FieldsSeq(Printable(text)) {
 		if longer := used + len(space) + widthOf(word); longer <= Width {
 			lines[len(lines)-1] += space + word
@@ -103,7 +104,7 @@ func Wrap(lead, text string) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// pieces divides only a word that is longer than a whole line, and after a slash if it can.
+// pieces divides a word that is longer than a whole line, after a slash if it can. It leaves a shorter word whole.
 func pieces(word string) (parts []string) {
 	for widthOf(word) > Width {
 		head := cells.Truncate(word, Width, "")
@@ -161,7 +162,7 @@ func (t *terminal) log(text string) {
 	}
 }
 
-// prose needs no header: each row reads as a sentence.
+// prose writes a grid without its header, since each row reads as a sentence.
 func (t *terminal) prose(g grid) {
 	widths := make([]int, len(g.header)-1)
 	for _, row := range g.rows {
@@ -170,7 +171,8 @@ func (t *terminal) prose(g grid) {
 		}
 	}
 	for _, row := range g.rows {
-		lead, texts := gap, append([]string{row.name}, row.cells...)
+		lead := gap
+		texts := append([]string{row.name}, row.cells...)
 		for i, width := range widths {
 			lead += cells.FillRight(Printable(texts[i]), width) + gap
 		}

@@ -28,7 +28,8 @@ func (t *terminal) table(g grid) {
 	}
 }
 
-// numberLongTitles writes those that would crowd out the cells as a key, and gives their numbers in their place.
+// numberLongTitles replaces each title that would crowd out the cells with a number, and writes a key to those
+// numbers.
 func (t *terminal) numberLongTitles(titles []string) []string {
 	const longest = 28
 	titles = slices.Clone(titles)
@@ -41,7 +42,7 @@ func (t *terminal) numberLongTitles(titles []string) []string {
 	return titles
 }
 
-// cellWidths gives the width of each column but the names.
+// cellWidths returns the width of each column except the column of names.
 func (g grid) cellWidths() []int {
 	widths := make([]int, len(g.header)-1)
 	widen := func(texts []string) {
@@ -75,14 +76,15 @@ func (g grid) longestName() int {
 	return longest
 }
 
-// divide gives as few parts of a divisible grid as fit a line. Each repeats the first column of cells.
+// divide splits a divisible grid into as few parts as fit on a line. Each part repeats the first column of cells.
 func (g grid) divide() (parts []grid) {
 	if !g.divisible || len(g.header) == 1 {
 		return []grid{g}
 	}
 	// A longer name gets a line of its own.
 	const longestBeside = 40
-	names, widths := min(g.longestName(), longestBeside), g.cellWidths()
+	names := min(g.longestName(), longestBeside)
+	widths := g.cellWidths()
 	columns := []int{0}
 	for i := 1; i < len(widths); i++ {
 		if len(columns) > 1 && roomBeside(pick(widths, append(columns, i))) < names {
@@ -132,7 +134,7 @@ func (t *terminal) columns(g grid) {
 type tableLine struct {
 	*terminal
 	nameWidth int
-	// widths holds those of the cells. The alignment has the names' first.
+	// widths holds the widths of the cells. The alignment has one more entry, at its start, for the names.
 	widths    []int
 	alignment tw.Alignment
 	// owed counts the spaces to write if more text follows on the line.

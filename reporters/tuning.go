@@ -55,7 +55,7 @@ func spellBuild(b results.TunedBuild) string {
 	return strings.TrimSpace(b.Compiler + " " + b.Flags)
 }
 
-// wording gives the words of a ranking for a duel of the proof.
+// wording returns the words of a ranking for a duel of the proof.
 func (t Tuning) wording(d *compare.Duel) ranked {
 	tables := make([]*results.Workload, len(d.Rows))
 	for i, row := range d.Rows {
@@ -64,7 +64,7 @@ func (t Tuning) wording(d *compare.Duel) ranked {
 	return ranked{&compare.Ranking{Tables: tables}, t.Proof}
 }
 
-// metricName is what a duel in the searched metric is of.
+// metricName names the searched metric, as a duel in that metric reports it.
 func (t Tuning) metricName(d *compare.Duel) string {
 	if t.Metric == results.PrimaryMetric {
 		return t.wording(d).metric()
@@ -104,7 +104,8 @@ func (t Tuning) lead() string {
 		f := t.proof.Failure
 		return fmt.Sprintf(format, baseline, spellBuild(*t.Best), f.Workload, strings.TrimSuffix(f.Reason, "."))
 	case d == nil:
-		const format = "Nothing is confirmed: the time ran out before %s had been measured afresh. --resume goes on from here."
+		const format = "Nothing is confirmed: the time ran out before %s had been measured afresh. " +
+			"--resume goes on from here."
 		return fmt.Sprintf(format, spellBuild(*t.Best))
 	case d.Verdict == stats.Better:
 		const format = "Keep %s: %s has %s, but it is worse on the other input, with %s."
@@ -142,6 +143,7 @@ func (t Tuning) points() (points []string) {
 	for _, f := range t.Faults {
 		switch {
 		case f.InBuild:
+			// A build that failed says nothing about the program.
 		case f.Asked:
 			asked++
 		default:
@@ -159,22 +161,16 @@ func (t Tuning) points() (points []string) {
 	return points
 }
 
-func (t Tuning) isForSize() bool {
-	return t.Metric.IsSize()
-}
-
 func (t Tuning) inputPoints() (points []string) {
-	if d := t.proof.Other; d != nil && !t.isForSize() {
-		points = append(
-			points,
-			"On another input, which the search never timed, it has "+gainIn(t.metricName(d), d)+".",
-		)
+	if d := t.proof.Other; d != nil && !t.Metric.IsSize() {
+		gain := gainIn(t.metricName(d), d)
+		points = append(points, "On another input, which the search never timed, it has "+gain+".")
 	}
 	byStatus := map[results.Status][]string{}
 	for _, m := range t.NoOtherInput {
 		status := m.Status
 		switch {
-		case status == "" && t.isForSize():
+		case status == "" && t.Metric.IsSize():
 			// A size is the same on any input.
 			continue
 		case status != "" && status != results.OK && status != results.Timeout:
@@ -186,10 +182,12 @@ func (t Tuning) inputPoints() (points []string) {
 		status results.Status
 		format string
 	}{
-		{"", "There is no other input to confirm it on for %s, so the gain may be of the searched input alone; give one under train."},
+		{"", "There is no other input to confirm it on for %s, so the gain may be of the searched input alone; " +
+			"give one under train."},
 		{results.OK, "The other input of %s gives the right output, and takes too long to be timed."},
 		{results.Timeout, "The other input of %s takes too long, so it was not confirmed on that."},
-		{results.Failed, "The baseline's output for the other input of %s cannot be checked, so it was not confirmed on that."},
+		{results.Failed, "The baseline's output for the other input of %s cannot be checked, " +
+			"so it was not confirmed on that."},
 	} {
 		if names := byStatus[why.status]; names != nil {
 			points = append(points, fmt.Sprintf(why.format, listMost(names)))
@@ -230,7 +228,7 @@ func rowsOf(d *compare.Duel) []compare.DuelRow {
 	return d.Rows
 }
 
-// portions gives each share's part of what they do together.
+// portions returns, for each part of the winner, its fraction of the gain of all parts together.
 func (t Tuning) portions() []float64 {
 	var sum float64
 	for _, s := range t.Shares {
@@ -283,7 +281,8 @@ func (t Tuning) composeProof(p page) {
 			}
 		}
 	}
-	if add(d.Rows); len(d.Rows) > 1 {
+	add(d.Rows)
+	if len(d.Rows) > 1 {
 		cells := []string{"", "", change(d.Ratio), bounds(d.Ratio), "", verdictOf(&d.Change)}
 		g.rows = append(g.rows, gridRow{name: "geomean", cells: cells, verdict: d.Verdict, summary: true})
 	}

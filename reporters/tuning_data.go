@@ -16,8 +16,8 @@ type jsonTuning struct {
 	Schema int       `json:"schema"`
 	Tuned  jsonTuned `json:"tuned"`
 	// Export is the first of Exports.
-	Export  *results.Export   `json:"export,omitempty"`
-	Exports []*results.Export `json:"exports,omitempty"`
+	Export  *jsonExport  `json:"export,omitempty"`
+	Exports []jsonExport `json:"exports,omitempty"`
 }
 
 // jsonTuned starts with the build to ship, which is the baseline unless another was confirmed.
@@ -98,8 +98,8 @@ type jsonTrial struct {
 	Led     bool    `json:"led"`
 }
 
-// Verdict is that of the build to ship: better if one was confirmed, same if
-// nothing beats the baseline, and unresolved if that is not known.
+// Verdict judges the build to ship. It is better if a build was confirmed, same if nothing beats the baseline, and
+// unresolved if that is not known.
 func (t Tuning) Verdict() stats.Verdict {
 	d := t.proof.Searched
 	switch {
@@ -115,9 +115,7 @@ func (t Tuning) Verdict() stats.Verdict {
 
 func (t Tuning) writeJSON(w io.Writer) error {
 	tuned := jsonTuned{
-		jsonTunedBuild: jsonBuildOf(
-			t.Baseline,
-		),
+		jsonTunedBuild: jsonBuildOf(t.Baseline),
 		Baseline:       t.Baseline.Variant,
 		jsonTunedRatio: jsonTunedRatioOf(stats.Exactly(1)),
 		Verdict:        t.Verdict(),
@@ -134,13 +132,12 @@ func (t Tuning) writeJSON(w io.Writer) error {
 	}
 	switch d := t.proof.Searched; {
 	case t.proof.Confirmed:
-		tuned.jsonTunedBuild, tuned.jsonTunedRatio = jsonBuildOf(*t.Best), jsonTunedRatioOf(d.Ratio)
+		tuned.jsonTunedBuild = jsonBuildOf(*t.Best)
+		tuned.jsonTunedRatio = jsonTunedRatioOf(d.Ratio)
 		for i, portion := range t.portions() {
 			s := t.Shares[i]
-			tuned.Shares = append(
-				tuned.Shares,
-				jsonShare{cmdline.Join(s.Flags), jsonTunedRatioOf(s.Ratio), number(portion)},
-			)
+			part := jsonShare{cmdline.Join(s.Flags), jsonTunedRatioOf(s.Ratio), number(portion)}
+			tuned.Shares = append(tuned.Shares, part)
 		}
 	case t.Best != nil:
 		tuned.Unconfirmed = &jsonUnconfirmed{jsonTunedBuild: jsonBuildOf(*t.Best)}
@@ -161,21 +158,23 @@ func (t Tuning) writeJSON(w io.Writer) error {
 			number(trial.Cost), number(trial.Time), number(trial.Code), trial.Led,
 		})
 	}
-	out := jsonTuning{Schema: jsonSchema, Tuned: tuned, Exports: t.Exports}
+	out := jsonTuning{Schema: jsonSchema, Tuned: tuned}
+	for _, e := range t.Exports {
+		out.Exports = append(out.Exports, newJSONExport(*e))
+	}
 	if len(t.Exports) > 0 {
-		out.Export = t.Exports[0]
+		out.Export = &out.Exports[0]
 	}
 	return encodeJSON(w, out)
 }
 
-// jsonRows gives the proof's rows in the searched metric, and any other in which one got worse.
+// jsonRows returns the confirmation's rows in the searched metric, and its rows in any other metric that got
+// worse.
 func (t Tuning) jsonRows() (rows []jsonTunedRow) {
 	add := func(row compare.DuelRow, unit results.Unit) {
 		isOther := slices.Contains(t.OtherInputs, row.Table.Process().Name)
-		rows = append(
-			rows,
-			jsonTunedRow{row.Table.Name, unit, isOther, jsonTunedRatioOf(row.Ratio), row.N, row.Verdict},
-		)
+		ratio := jsonTunedRatioOf(row.Ratio)
+		rows = append(rows, jsonTunedRow{row.Table.Name, unit, isOther, ratio, row.N, row.Verdict})
 	}
 	for _, row := range slices.Concat(rowsOf(t.proof.Searched), rowsOf(t.proof.Other)) {
 		add(row, t.Metric.In(row.Table))

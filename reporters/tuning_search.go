@@ -22,7 +22,7 @@ func (t Tuning) composeSearch(p page) {
 	}
 	p.heading("The search", summary)
 	p.charts(t.searchCharts)
-	g := grid{header: []string{"best so far", "after", "cost", "code"}}
+	g := grid{header: []string{"best so far", "after", string(t.Metric), "code"}}
 	for _, trial := range t.Trials[1:] {
 		if trial.Led {
 			cells := []string{
@@ -33,8 +33,7 @@ func (t Tuning) composeSearch(p page) {
 			g.rows = append(g.rows, gridRow{name: spellBuild(trial.TunedBuild), cells: cells})
 		}
 	}
-	g.header[2] = string(t.Metric)
-	if t.isForSize() {
+	if t.Metric.IsSize() {
 		g = g.keep([]int{0, 1})
 	}
 	if len(g.rows) > 0 {
@@ -98,13 +97,9 @@ func (t Tuning) searchCharts() []figure {
 	}
 	percent := func(change float64) string { return phrase.Percent(1 + change) }
 	caption := tradeOffCaption("Changes against "+t.Baseline.Variant, results.Time, results.Lower)
+	progress := "Its " + string(t.Metric) + " against " + t.Baseline.Variant + "; lower is better."
 	return []figure{
-		newFigure(
-			"",
-			"The best so far",
-			"Its "+string(t.Metric)+" against "+t.Baseline.Variant+"; lower is better.",
-			line.Draw(),
-		),
+		newFigure("", "The best so far", progress, line.Draw()),
 		newFigure("", tradeOffTitles[results.TextSize], caption, chart.Scatter(points, percent, percent)),
 	}
 }

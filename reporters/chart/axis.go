@@ -10,7 +10,7 @@ import (
 type tick struct {
 	value float64
 	label string
-	// firm ticks stay where others must give way.
+	// firm says that the tick is kept when its label collides with that of another tick.
 	firm bool
 }
 
@@ -37,7 +37,7 @@ func anchor(x float64, text string) label {
 
 func (l label) touches(other label) bool { return l.from < other.to+0.01 && other.from < l.to+0.01 }
 
-// across draws a horizontal axis at y, with rules up to the top. It gives the y beneath it.
+// across draws a horizontal axis at y, with rules up to the top. It returns the y beneath it.
 // A tick whose label has no room is left out, since a reader could only guess at it.
 func (c *canvas) across(y int, ticks []tick, at func(float64) float64) int {
 	// A label that an edge pushes inwards gives way first, so that the others stay evenly spaced.
@@ -72,7 +72,7 @@ func (c *canvas) across(y int, ticks []tick, at func(float64) float64) int {
 // gutter is the share of the width that the labels of a vertical axis take.
 const gutter = 0.18
 
-// upwards draws a vertical axis between two heights, and gives the y of a value.
+// upwards draws a vertical axis between two heights, and returns the y of a value.
 func (c *canvas) upwards(top, bottom int, s scale, spell Spelling) func(float64) int {
 	y := func(value float64) int { return bottom - int(math.Round(s.at(value)*float64(bottom-top))) }
 	rules := path{class: "rule"}

@@ -67,7 +67,7 @@ func (c *canvas) name(x float64, y int, class, text string, room float64) {
 	c.tip(text, func() { c.text(x, y, class, short) })
 }
 
-// tip gives a tooltip to what draw draws.
+// tip returns a tooltip to what draw draws.
 func (c *canvas) tip(text string, draw func()) {
 	c.printf("<g><title>%s</title>", escape(text))
 	draw()
@@ -139,7 +139,7 @@ func (c *canvas) paths(height int, paths ...path) {
 }
 
 // rowLabel starts a row with a name on the left and a value on the right, on two
-// lines if one is too short. It gives the y beneath them.
+// lines if one is too short. It returns the y beneath them.
 func (c *canvas) rowLabel(y int, name, value string, tone Tone) int {
 	if y > 0 {
 		c.line(0, y, 1, y, "rule")

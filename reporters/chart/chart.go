@@ -20,7 +20,7 @@ var CSS string
 // A Tone is what a mark means. Each has a colour and a shape.
 type Tone string
 
-// The tones. Those of verdicts have the verdicts' names.
+// These are the tones. A tone that stands for a verdict has the name of that verdict.
 const (
 	Plain      Tone = ""
 	Better     Tone = "better"
@@ -29,12 +29,12 @@ const (
 	Unresolved Tone = "unresolved"
 )
 
-// Sign gives a character that tells the tone without its colour.
-func (t Tone) Sign() string {
-	return map[Tone]string{Better: "✓", Worse: "✗", Same: "=", Unresolved: "?"}[t]
-}
+// Sign returns a character that tells the tone without its colour.
+func (t Tone) Sign() string { return signs[t] }
 
-// A Drawing is the marks of a figure. The zero one has none.
+var signs = map[Tone]string{Better: "✓", Worse: "✗", Same: "=", Unresolved: "?"}
+
+// A Drawing holds the shapes and text of a figure. Its zero value is empty.
 type Drawing struct {
 	// MinWidth, unless zero, is the pixels that it needs, however narrow the page.
 	MinWidth int
@@ -51,7 +51,7 @@ type Figure struct {
 	Drawing
 }
 
-// Inline gives an svg element for a page that has [CSS].
+// Inline returns an svg element for a page that has [CSS].
 func (f Figure) Inline() string {
 	least := ""
 	if f.MinWidth > 0 {

@@ -58,7 +58,7 @@ func TestAnyNumbersAndNamesGiveWellFormedSVG(t *testing.T) {
 // lost matches a place that is no number, or far off the drawing.
 var lost = regexp.MustCompile(` (x|y|d|x1|x2|width)="[^"]*(NaN|Inf|\d{6})`)
 
-// places gives the first group of each match, as a number.
+// places returns the first group of each match, as a number.
 func places(t *testing.T, d Drawing, pattern string) (xs []float64) {
 	t.Helper()
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(d.body, -1) {

@@ -11,7 +11,12 @@ type Frame struct {
 // Flame draws each frame above those that it calls, as wide as its weight. The whole
 // width stands for the weight full, so graphs that are given the same one can be compared.
 func Flame(root *Frame, full float64) Drawing {
-	const tall, deepest, thinnest, legible = 20, 48, 0.003, 0.025
+	const (
+		tall     = 20    // pixels of one row
+		deepest  = 48    // rows
+		thinnest = 0.003 // share of the width below which a frame is left out
+		legible  = 0.025 // share of the width below which a frame has no label
+	)
 	if !known(root.Weight) || root.Weight <= 0 {
 		return Drawing{}
 	}

@@ -68,7 +68,9 @@ func (h Heat) Draw() Drawing {
 	if len(h.Rows) == 0 {
 		return Drawing{}
 	}
-	names, column := 0.0, 76.0
+	// These are the widths in pixels of the names and of each column of tiles.
+	names := 0.0
+	column := 76.0
 	for _, row := range h.Rows {
 		names = max(names, min(widest, textWidth(row.Name)))
 		for _, tile := range row.Tiles {

@@ -61,7 +61,7 @@ func Ratios(rows []Ratio) Drawing {
 }
 
 // bandEnds marks a band's ends down to the axis, and labels them on a line of their own, where no tick can crowd
-// the label out. It gives the pixels that this adds beneath the axis.
+// the label out. It returns the pixels that this adds beneath the axis.
 func (c *canvas) bandEnds(band Band, s scale, axis, beneath int) int {
 	var ends []float64
 	for _, ratio := range []float64{band.From, band.To} {

@@ -36,7 +36,7 @@ func summarise(rows []Samples) (summaries []summary) {
 	return summaries
 }
 
-// relative gives how far x lies from the median, as a share of it.
+// relative returns how far x lies from the median, as a share of it.
 func (s summary) relative(x float64) float64 {
 	switch {
 	case math.Abs((s.max-s.min)/s.median) < 1e6:
@@ -89,10 +89,11 @@ func Distributions(rows []Samples, spell Spelling) Drawing {
 // Rounds draws each row's values in order, about its own median and all at one
 // magnification, so that what disturbed them all lines up.
 func Rounds(rows []Samples, spell Spelling) Drawing {
-	const tall = 26
+	const tall, stretches = 26, 60
 	summaries := summarise(rows)
 	// A row spans ±2.5% or more, so that steady samples look steady.
-	rounds, below, above := 0, 0.025, 0.025
+	below, above := 0.025, 0.025
+	rounds := 0
 	for _, row := range summaries {
 		rounds = max(rounds, len(row.Values))
 		below, above = max(below, -row.relative(row.min)), max(above, row.relative(row.max))
@@ -108,7 +109,7 @@ func Rounds(rows []Samples, spell Spelling) Drawing {
 		y = labels.rowLabel(y, row.Name, spell(row.min)+" … "+spell(row.max), Plain)
 		height := func(x float64) int { return y + int(math.Round(tall*(above-row.relative(x))/(above+below))) }
 		medians.segment(0, height(row.median), 1, height(row.median))
-		for n, i := range outline(row.Values, 60) {
+		for n, i := range outline(row.Values, stretches) {
 			if n == 0 {
 				lines.dot(at(float64(i+1)), height(row.Values[i]))
 				lines.move(at(float64(i+1)), height(row.Values[i]))
@@ -130,8 +131,8 @@ func Rounds(rows []Samples, spell Spelling) Drawing {
 	return c.drawing(height)
 }
 
-// outline gives the indexes worth drawing: of each of so many stretches, the
-// lowest and the highest value. So no spike is lost.
+// outline returns the indexes that are worth drawing. It divides the values into stretches and keeps the lowest
+// and the highest value of each, so that no spike is lost.
 func outline(values []float64, stretches int) (kept []int) {
 	size := (len(values) + stretches - 1) / stretches
 	for start := 0; start < len(values); start += size {

@@ -47,9 +47,10 @@ func newScale(values []float64, leastSpan float64) scale {
 	return s
 }
 
-// at gives an end of the scale for a value beyond it.
+// at returns the position of a value, from 0 to 1. A value outside the scale is placed at the nearer end.
 func (s scale) at(x float64) float64 {
-	x, lo, hi := min(max(x, s.min), s.max), s.min, s.max
+	lo, hi := s.min, s.max
+	x = min(max(x, lo), hi)
 	if s.log {
 		x, lo, hi = math.Log(x), math.Log(lo), math.Log(hi)
 	}
@@ -59,7 +60,7 @@ func (s scale) at(x float64) float64 {
 	return 0
 }
 
-// ticks gives round values that lie about gap apart, with their labels.
+// ticks returns round values that lie about gap apart, with their labels.
 func (s scale) ticks(spell Spelling, gap float64) (ticks []tick) {
 	values := roundSteps(s.min, s.max, gap)
 	if s.log {
@@ -71,7 +72,7 @@ func (s scale) ticks(spell Spelling, gap float64) (ticks []tick) {
 	return slices.CompactFunc(ticks, func(a, b tick) bool { return a.label == b.label })
 }
 
-// roundSteps gives the multiples, from lo to hi, of 1, 2 or 5 times a power of ten.
+// roundSteps returns the multiples, from lo to hi, of 1, 2 or 5 times a power of ten.
 func roundSteps(lo, hi, gap float64) (values []float64) {
 	span := hi - lo
 	if !known(span) || span < 1e-100 || span > 1e100 {
@@ -94,7 +95,8 @@ func roundSteps(lo, hi, gap float64) (values []float64) {
 
 func (s scale) roundFactors(gap float64) (values []float64) {
 	decades := math.Log10(s.max) - math.Log10(s.min)
-	factors, stride := []float64{1, 2, 5}, max(1, math.Ceil(gap*decades))
+	factors := []float64{1, 2, 5}
+	stride := max(1, math.Ceil(gap*decades))
 	if math.Log10(2)/decades < gap {
 		factors = factors[:1]
 	}

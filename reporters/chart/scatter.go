@@ -23,7 +23,8 @@ func Scatter(points []Point, spellX, spellY Spelling) Drawing {
 	}
 	var xs, ys []float64
 	for _, p := range points {
-		xs, ys = append(xs, p.X), append(ys, p.Y, p.Lo, p.Hi)
+		xs = append(xs, p.X)
+		ys = append(ys, p.Y, p.Lo, p.Hi)
 	}
 	var c canvas
 	across := newScale(xs, finest)
@@ -55,12 +56,15 @@ func Scatter(points []Point, spellX, spellY Spelling) Drawing {
 	for i, p := range points {
 		c.tip(p.Name+": "+spellY(p.Y)+", "+spellX(p.X), func() { c.mark(x(p.X), y(p.Y), p.Tone) })
 		if offset, ok := offsets[i]; ok {
-			dx, class := offset.X, "halo"
+			dx := offset.X
+			class := "halo"
 			// The end that is nearest the point stays put in any font.
 			if width := int(textWidth(labels[i])) + 1; dx+width < 0 {
-				dx, class = dx+width, "halo end"
+				dx += width
+				class = "halo end"
 			} else if dx < 0 {
-				dx, class = 0, "halo mid"
+				dx = 0
+				class = "halo mid"
 			}
 			c.textBeside(x(p.X), dx, y(p.Y)+offset.Y, class, labels[i])
 		}

@@ -33,7 +33,7 @@ func textWidth(text string) float64 {
 	return 1.14 * fontSize * float64(hundredths) / 100
 }
 
-// elide cuts the middle out of text that is too wide: like names differ at their ends.
+// elide cuts the middle out of text that is too wide, since similar names tend to differ at their ends.
 func elide(text string, room float64) string {
 	width := textWidth(text)
 	if width <= room {

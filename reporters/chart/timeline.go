@@ -25,12 +25,13 @@ type Event struct {
 	Tone       Tone
 }
 
-// Gaps gives a [Timeline]'s values before any is known.
+// Gaps returns a [Timeline]'s values before any is known.
 func Gaps(runs int) []float64 { return slices.Repeat([]float64{math.NaN()}, runs) }
 
 // Draw draws the series on a scale that spans a fifth of its level or more, so that a steady one looks steady.
 func (t Timeline) Draw() Drawing {
 	const tall, leastSpan = 110, 0.2
+	const stretches, mostDots = 120, 60
 	if len(knownOf(t.Values)) < 2 {
 		return Drawing{}
 	}
@@ -51,7 +52,7 @@ func (t Timeline) Draw() Drawing {
 		labels.tip(e.Tip, func() { labels.mark((from+to)/2, top+1, e.Tone) })
 	}
 	line, dots := path{class: "data"}, path{class: "data dots"}
-	kept := outline(t.Values, 120)
+	kept := outline(t.Values, stretches)
 	for n, i := range kept {
 		x := t.at(float64(i))
 		if n == 0 {
@@ -59,7 +60,7 @@ func (t Timeline) Draw() Drawing {
 		} else {
 			line.to(x, y(t.Values[i]))
 		}
-		if len(t.Values) <= 60 || n == len(kept)-1 {
+		if len(t.Values) <= mostDots || n == len(kept)-1 {
 			dots.dot(x, y(t.Values[i]))
 		}
 	}
@@ -80,7 +81,7 @@ func (t Timeline) ticks() (ticks []tick) {
 	return ticks
 }
 
-// labelEvents puts each label in the first lane where it fits, right of those before it. It gives the y beneath them.
+// labelEvents puts each label in the first lane where it fits, right of those before it. It returns the y beneath them.
 func (t Timeline) labelEvents(c *canvas) int {
 	const lanes = 3
 	byMiddle := func(a, b Event) int { return a.From + a.To - b.From - b.To }
@@ -104,7 +105,7 @@ func (t Timeline) labelEvents(c *canvas) int {
 	return len(ends) * lineHeight
 }
 
-// tipPoints gives each point the strip of the drawing that is nearest to it, with its run and value as a tooltip.
+// tipPoints returns each point the strip of the drawing that is nearest to it, with its run and value as a tooltip.
 func (t Timeline) tipPoints(c *canvas, top, bottom int) {
 	runs := outline(t.Values, max(1, t.Tips/2))
 	c.printf(`<svg y="%d" height="%d" class="strips">`, top, bottom-top)
