@@ -161,7 +161,7 @@ func newJSONWorkload(w *results.Workload, interference *jsonInterference) jsonWo
 		Unit:           w.Unit,
 		HigherIsBetter: w.HigherIsBetter,
 		Layouts:        w.Layouts,
-		LayoutSpans:    convertAll(w.Fewer, newJSONLayoutSpan),
+		LayoutSpans:    convertAll(w.LayoutSpans, newJSONLayoutSpan),
 		StartUp:        w.StartUp,
 		Throttled:      w.Throttled,
 		Unpaired:       w.Unpaired,

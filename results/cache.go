@@ -11,9 +11,9 @@ type CacheUsage struct {
 	// Limit is nil if there is none.
 	Limit *int64
 	Files int
-	// Runs counts those that are using it, and InUse is what they hold.
+	// Runs counts the runs that are using the cache, and InUse is the size of the files that they hold.
 	Runs  int
 	InUse int64
-	// Oldest is the last use of what has gone longest without one.
+	// Oldest is when the least recently used entry was last used.
 	Oldest time.Time
 }

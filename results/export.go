@@ -17,14 +17,14 @@ type Export struct {
 	Variables []string
 	// Program is where the script leaves it, in the folder that it runs in.
 	Program string
-	// Sources, unless empty, is that folder, for a workload that has none of its own.
+	// Sources, unless empty, is the folder to run the script in, for a workload that has no folder of its own.
 	Sources string
 	// Binary is optbench's own build, and Profiles the folder of what its stages used, if anything.
 	Binary   string
 	Profiles string
 
-	// MeasuredIn is the ID of the latest stored run that measured this code. Without one,
-	// OtherCodeIn is that of the latest in which the variant had other code.
+	// MeasuredIn is the ID of the latest stored run that measured this code. If there is no such run, OtherCodeIn
+	// is the ID of the latest run in which the variant had other code.
 	MeasuredIn  string
 	OtherCodeIn string
 
@@ -44,7 +44,7 @@ type Export struct {
 
 // An ExportFailure is a build that failed, or made other code.
 type ExportFailure struct {
-	// Reason and Log are those of a build that failed.
+	// Reason and Log are set if the build failed.
 	Reason string
 	Log    string
 	// Differing lists the files whose code or data is not optbench's.

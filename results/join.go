@@ -13,20 +13,23 @@ import (
 // MaxShards bounds the shards of one run.
 const MaxShards = 10_000
 
-// Join makes of shards the run that one host would have stored. Of several
-// attempts at a shard it takes the last that finished. It refuses shards that
-// do not belong together; of those that are absent, [Header.Partial] tells.
-// The shards must not be used afterwards.
+// Join combines shards into the run that one host would have stored. Of several attempts at a shard, it takes the
+// last one that finished. It refuses shards that do not belong together, and [Header.Partial] reports the shards
+// that are absent. The joined run takes over the shards' records, so the shards must not be used afterwards.
 func Join(shards []*Run) (*Run, error) {
 	chosen, states, err := chooseAttempts(shards)
 	if err != nil {
 		return nil, err
 	}
 	joined := &Run{Header: chosen[0].Header}
-	joined.Shard, joined.Shards, joined.Compilers = nil, states, nil
+	joined.Shard = nil
+	joined.Shards = states
+	joined.Compilers = nil
 	joined.RunID = chosen[0].Shard.RunID
 	joined.Finished = joined.Partial() == ""
-	rows, variants := map[string]int{}, map[string]int{}
+	// These give the positions of the rows and the variants in the whole matrix.
+	rows := map[string]int{}
+	variants := map[string]int{}
 	var models []string
 	for _, s := range chosen {
 		if err := joined.admit(s); err != nil {
@@ -48,7 +51,7 @@ func Join(shards []*Run) (*Run, error) {
 			if parts[w.Name] == nil {
 				names = append(names, w.Name)
 			}
-			// A host that lacks a stage's tool has not counted its controls.
+			// A host that lacks the tool of a stage has not counted the comparisons with its controls.
 			if own := s.Plan.Comparisons; own > 0 && own < joined.Plan.Comparisons {
 				w.Plan.Comparisons = w.Plan.Comparisons * joined.Plan.Comparisons / own
 			}
@@ -68,7 +71,7 @@ func Join(shards []*Run) (*Run, error) {
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(place(a), place(b)) })
 	for _, name := range names {
 		w := joinParts(parts[name], variants)
-		if len(models) > 1 && w.parts == nil && w.Parent == "" {
+		if len(models) > 1 && w.partsOf == nil && w.Parent == "" {
 			w.Notes.Add(Note{Kind: MeasuredBy, Text: parts[name][0].String()})
 		}
 		joined.setWorkload(w)
@@ -76,7 +79,7 @@ func Join(shards []*Run) (*Run, error) {
 	return joined, nil
 }
 
-// chooseAttempts gives one run for each shard that there is, in order.
+// chooseAttempts returns one attempt for each shard that is present, in order, and the state of every shard.
 func chooseAttempts(shards []*Run) (chosen []*Run, states []JoinedShard, err error) {
 	if len(shards) == 0 {
 		return nil, nil, errors.New("there is no shard to join")
@@ -95,9 +98,11 @@ func chooseAttempts(shards []*Run) (chosen []*Run, states []JoinedShard, err err
 			states = append(states, JoinedShard{Index: i + 1, State: ShardMissing})
 			continue
 		}
-		best, ids := runs[0], map[string]bool{}
+		best := runs[0]
+		ids := map[string]bool{}
 		for _, r := range runs {
-			if ids[r.ID] = true; r.supersedes(best) {
+			ids[r.ID] = true
+			if r.supersedes(best) {
 				best = r
 			}
 		}
@@ -111,12 +116,13 @@ func chooseAttempts(shards []*Run) (chosen []*Run, states []JoinedShard, err err
 		if best.Finished {
 			state.State = ShardFinished
 		}
-		chosen, states = append(chosen, best), append(states, state)
+		chosen = append(chosen, best)
+		states = append(states, state)
 	}
 	return chosen, states, nil
 }
 
-// belongs says why s is no shard of first's run.
+// belongs returns an error unless s is a shard of the same run as first.
 func belongs(s, first *Run) error {
 	if s.Shard == nil {
 		return fmt.Errorf("run %s is no shard, so it cannot be joined with shards", s.ID)
@@ -125,7 +131,9 @@ func belongs(s, first *Run) error {
 		return fmt.Errorf("run %s calls itself shard %s, which cannot be", s.ID, s.Shard)
 	}
 	var what string
-	switch inputs := (&Header{Inputs: first.Inputs}).Differs(&s.Header); {
+	// The compilers are left out here, since [Run.admit] compares them with those of all earlier shards.
+	inputs := (&Header{Inputs: first.Inputs}).Differs(&s.Header)
+	switch {
 	case s.Shard.RunID != first.Shard.RunID:
 		what = fmt.Sprintf("another --run-id (%q, not %q)", s.Shard.RunID, first.Shard.RunID)
 	case s.Shard.Count != first.Shard.Count:
@@ -139,25 +147,15 @@ func belongs(s, first *Run) error {
 	default:
 		return nil
 	}
-	return fmt.Errorf(
-		"shard %s (%s) cannot be joined with shard %s (%s): it was made with %s; run them again alike",
-		s.Shard,
-		s.ID,
-		first.Shard,
-		first.ID,
-		what,
-	)
+	const format = "shard %s (%s) cannot be joined with shard %s (%s): it was made with %s; run them again alike"
+	return fmt.Errorf(format, s.Shard, s.ID, first.Shard, first.ID, what)
 }
 
-// admit adds to r's header what a shard's says.
+// admit merges the header of shard s into the header of the joined run r.
 func (r *Run) admit(s *Run) error {
 	if what := r.Differs(&s.Header); what != "" {
-		return fmt.Errorf(
-			"shard %s (%s) cannot be joined with those before it: it was made with %s; run them again alike",
-			s.Shard,
-			s.ID,
-			what,
-		)
+		const format = "shard %s (%s) cannot be joined with those before it: it was made with %s; run them again alike"
+		return fmt.Errorf(format, s.Shard, s.ID, what)
 	}
 	for _, c := range s.Compilers {
 		if !slices.ContainsFunc(r.Compilers, func(known Compiler) bool { return known.Name == c.Name }) {
@@ -165,10 +163,12 @@ func (r *Run) admit(s *Run) error {
 		}
 	}
 	if s.Started.Before(r.Started) {
-		r.ID, r.Started = s.ID, s.Started
+		r.ID = s.ID
+		r.Started = s.Started
 	}
 	r.Lanes = max(r.Lanes, s.Lanes)
-	r.Dirty, r.Plan.Comparisons = r.Dirty || s.Dirty, max(r.Plan.Comparisons, s.Plan.Comparisons)
+	r.Dirty = r.Dirty || s.Dirty
+	r.Plan.Comparisons = max(r.Plan.Comparisons, s.Plan.Comparisons)
 	return nil
 }
 
@@ -182,55 +182,45 @@ func (p part) String() string {
 	return fmt.Sprintf("shard %s on %s (%s)", p.shard.Shard, p.shard.Host.Name, p.shard.Host.CPU)
 }
 
-// joinParts makes one table of its parts. Each part's samples get a stretch of
-// rounds to themselves, so that no two of different shards can be taken for a pair.
+// joinParts makes one table of the parts that shards measured.
+//
+// Each cell keeps the rounds of its own shard, so samples at the same index of two cells are no
+// pair. Code that pairs samples must first ask [Workload.Together] for the part that has both cells.
 func joinParts(parts []part, order map[string]int) *Workload {
 	if len(parts) == 1 {
 		return parts[0].Workload
 	}
 	w := *parts[0].Workload
-	w.Cells, w.Notes, w.Rounds, w.repeats = nil, nil, 0, nil
-	w.Company = Company{}
-	shown, offset := map[string]*Cell{}, 0
+	w.Notes = nil
+	w.forgetRounds()
+	w.partsOf = map[string][]*Workload{}
+	shown := map[string]*Cell{}
 	for _, p := range parts {
-		w.parts, w.Rounds, w.Throttled = append(
-			w.parts,
-			p.Workload,
-		), w.Rounds+p.Rounds, cmp.Or(
-			w.Throttled,
-			p.Throttled,
-		)
+		w.Rounds += p.Rounds
+		w.Throttled = cmp.Or(w.Throttled, p.Throttled)
 		for _, note := range p.Notes {
 			w.Notes.Add(note)
 		}
 		w.Company.Rounds = append(w.Company.Rounds, p.Company.Rounds...)
 		w.Company.Solos = append(w.Company.Solos, p.Company.Solos...)
-		length := 0
 		for _, c := range p.Cells {
-			for _, samples := range c.Samples {
-				length = max(length, len(samples))
-			}
-			// A repeated baseline shows once, and shows a failure on any host.
-			if old := shown[c.Variant]; old == nil || old.Status == OK && c.Status != OK {
-				shown[c.Variant] = shifted(c, offset, p)
+			w.partsOf[c.Variant] = append(w.partsOf[c.Variant], p.Workload)
+			// Several shards measure the baseline. The table shows the first, unless a later one failed.
+			old := shown[c.Variant]
+			if old == nil || old.Status == OK && c.Status != OK {
+				noted := *c
+				noted.Notes.Add(Note{Kind: MeasuredBy, Text: p.String()})
+				shown[c.Variant] = &noted
 			}
 		}
-		offset += length
 	}
 	w.Cells = slices.SortedFunc(maps.Values(shown), func(a, b *Cell) int {
 		return cmp.Or(cmp.Compare(order[a.Variant], order[b.Variant]), cmp.Compare(a.Variant, b.Variant))
 	})
+	w.places = make(map[string]int, len(w.Cells))
+	for i, c := range w.Cells {
+		w.places[c.Variant] = i
+	}
 	w.Notes.Add(Note{Kind: SplitTable, Count: len(parts)})
 	return &w
-}
-
-// shifted copies a cell, with its samples later by so many rounds.
-func shifted(c *Cell, rounds int, from part) *Cell {
-	moved := *c
-	moved.Notes.Add(Note{Kind: MeasuredBy, Text: from.String()})
-	moved.Samples = map[Unit][]float64{}
-	for unit, samples := range c.Samples {
-		moved.Samples[unit] = append(slices.Repeat([]float64{math.NaN()}, rounds), samples...)
-	}
-	return &moved
 }

@@ -2,7 +2,6 @@ package results_test
 
 import (
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,20 +33,8 @@ type fakeShard struct {
 
 func (s fakeShard) store(t *testing.T, dir string) string {
 	t.Helper()
-	plan, started := stats.Plan{
-		Margin:      0.02,
-		Confidence:  0.95,
-		Comparisons: 4,
-	}, time.Date(
-		2030,
-		1,
-		1,
-		s.hour,
-		0,
-		0,
-		0,
-		time.UTC,
-	)
+	plan := stats.Plan{Margin: 0.02, Confidence: 0.95, Comparisons: 4}
+	started := time.Date(2030, 1, 1, s.hour, 0, 0, 0, time.UTC)
 	h := results.Header{
 		ID:      results.NewID(started),
 		Started: started,
@@ -162,9 +149,10 @@ func TestARatioIsFormedWithinOneShardOnly(t *testing.T) {
 	if c := compare.Against(w, w.Cell("cc/1"), "cc/2", results.Time); c != nil {
 		t.Errorf("two hosts were compared: %+v", c)
 	}
-	for i, x := range w.Cell("cc/2").Samples[results.Time] {
-		if !math.IsNaN(x + w.Cell("cc/1").Samples[results.Time][i]) {
-			t.Fatalf("round %d holds samples of two hosts", i)
+	for _, cell := range w.Cells {
+		// Padding for the rounds of other shards would grow with the square of their number.
+		if n := len(cell.Samples[results.Time]); n != 20 {
+			t.Errorf("%s holds %d values for its 20 rounds", cell.Variant, n)
 		}
 	}
 	if row := r.Tables[1].Rows[0]; len(w.Cells) != 3 || row.Metric(results.Time).N != 20 || row.Drift != 1 {
@@ -258,9 +246,9 @@ func TestAShardOfSomethingElseIsRefused(t *testing.T) {
 		"(2, not 1)":         func(h *results.Header) { h.Compilers[0].Version = "2" },
 		"build of the compi": func(h *results.Header) { h.Compilers[0].Digest = "other" },
 	} {
-		stranger := second
-		stranger.edit = edit
-		if _, err := last(t, first, stranger); err == nil || !strings.Contains(err.Error(), want) {
+		foreign := second
+		foreign.edit = edit
+		if _, err := last(t, first, foreign); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v; want %q", err, want)
 		}
 	}
@@ -270,12 +258,10 @@ func TestAShardOfSomethingElseIsRefused(t *testing.T) {
 		"cannot be":       func(h *results.Header) { h.Shard.Index = 3 },
 		"is no shard":     func(h *results.Header) { h.Shard = nil },
 	} {
-		stranger, dir := second, t.TempDir()
-		stranger.edit = edit
-		if _, _, err := results.LoadJoined(
-			[]string{first.store(t, dir), stranger.store(t, dir)},
-		); err == nil ||
-			!strings.Contains(err.Error(), want) {
+		foreign, dir := second, t.TempDir()
+		foreign.edit = edit
+		_, _, err := results.LoadJoined([]string{first.store(t, dir), foreign.store(t, dir)})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v; want %q", err, want)
 		}
 	}
@@ -297,14 +283,9 @@ func TestShardsInOneFileReadAsTheyDoApart(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, want := ratios(
-			compare.New(together),
-			results.Time,
-		), ratios(
-			compare.New(apart),
-			results.Time,
-		); got != want ||
-			string(again) != string(text) {
+		got := ratios(compare.New(together), results.Time)
+		want := ratios(compare.New(apart), results.Time)
+		if got != want || string(again) != string(text) {
 			t.Errorf("%s; want %s, and the same text", got, want)
 		}
 	}

@@ -10,7 +10,8 @@ import (
 	"slices"
 )
 
-// Company is what a table's rounds met of other lanes, and how that was checked.
+// Company records which of a table's rounds ran while other lanes were running, which is called running in
+// company, and the solo rounds that checked them.
 type Company struct {
 	// Rounds lists the rounds during which other lanes were at work, in order.
 	Rounds []SharedRound
@@ -76,7 +77,7 @@ func (r *Run) addSolo(s *Solo) error {
 	return nil
 }
 
-// MustBeAlone reports whether the table has been found unfit for company.
+// MustBeAlone reports whether the table has been found to need measuring with the other lanes paused.
 func (w *Workload) MustBeAlone() bool {
 	reasons := []NoteKind{MovedByCompany, ChangedByCompany, FailedInCompany, TooShortToCheck}
 	return slices.ContainsFunc(reasons, w.Notes.Has)
@@ -90,7 +91,8 @@ type withdrawal struct {
 
 // Withdraw voids the rounds of w, which is to be measured alone for a reason.
 func (r *Recorder) Withdraw(w *Workload, reason Note) {
-	record, hadRounds := withdrawal{w.Name, reason}, w.Rounds > 0
+	record := withdrawal{w.Name, reason}
+	hadRounds := w.Rounds > 0
 	r.err = errors.Join(r.err, r.Run.withdraw(&record))
 	commit(r, withdrawalRecord, record)
 	if r.file != nil && r.err == nil && hadRounds {
@@ -108,11 +110,14 @@ func (r *Run) withdraw(record *withdrawal) error {
 		if w.Process() != process {
 			continue
 		}
-		w.Rounds, w.repeats, w.Company = 0, nil, Company{}
-		w.Done, w.Layouts, w.Throttled = false, 0, ""
+		w.forgetRounds()
+		w.Done = false
+		w.Layouts = 0
+		w.Throttled = ""
 		w.CPUs, w.LoadCPUs = nil, nil
 		for _, c := range w.Cells {
-			c.Layouts, c.Suspected = 0, nil
+			c.Layouts = 0
+			c.Suspected = nil
 			maps.DeleteFunc(c.Samples, func(u Unit, _ []float64) bool { return !u.OfBuild() && !u.Simulated() })
 		}
 	}
@@ -122,7 +127,7 @@ func (r *Run) withdraw(record *withdrawal) error {
 // A line of measurements starts with one of these two words, which are of one length.
 const resultPrefix, withdrawnPrefix = "Benchmark", "Withdrawn"
 
-// cutResultPrefix takes either word, since only a withdrawal's record voids a round.
+// cutResultPrefix accepts either prefix, since it is the withdrawal record that voids a round, and not the prefix.
 func cutResultPrefix(line []byte) (rest []byte, isResult bool) {
 	if rest, isResult = bytes.CutPrefix(line, []byte(resultPrefix)); isResult {
 		return rest, true

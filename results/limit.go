@@ -14,8 +14,8 @@ var errTooLarge = fmt.Errorf(
 	MaxFileSize>>20,
 )
 
-// Open opens a file of results. One over [MaxFileSize] is refused at once, and
-// a pipe when that much has come through it.
+// Open opens a file of results. It refuses a file over [MaxFileSize] at once, and a pipe once that much has come
+// through it.
 func Open(path string) (io.ReadCloser, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -35,7 +35,8 @@ type limitedFile struct {
 
 func (f *limitedFile) Read(p []byte) (int, error) {
 	n, err := f.ReadCloser.Read(p)
-	if f.read += n; f.read > MaxFileSize {
+	f.read += n
+	if f.read > MaxFileSize {
 		return 0, errTooLarge
 	}
 	return n, err

@@ -7,8 +7,8 @@ import (
 	"strconv"
 )
 
-// A lineReader holds what reading benchmark lines reuses. They are most of a
-// file, and benchfmt's reader, which also tidies each unit, takes twice as long.
+// A lineReader parses benchmark lines, and reuses its buffers. These lines are most of a file, and benchfmt's
+// reader, which also normalises each unit, takes twice as long.
 type lineReader struct {
 	// held lists the benchmark lines that no record has closed yet, and text holds them.
 	held []heldLine
@@ -19,7 +19,7 @@ type lineReader struct {
 	units   map[string]Unit
 	// columns holds the units of the last line, which the next is likely to have.
 	columns []Unit
-	// record counts the calls of samples, and sampled gives the last that met a cell.
+	// record numbers the current record, and sampled holds the last record that had a line for each cell.
 	record  int
 	sampled map[*Cell]int
 }
@@ -35,16 +35,21 @@ func (r *lineReader) hold(line []byte, number int) {
 	}
 }
 
-func (r *lineReader) forget() { r.held, r.text = r.held[:0], r.text[:0] }
+func (r *lineReader) forget() {
+	r.held = r.held[:0]
+	r.text = r.text[:0]
+}
 
 // samples reads the benchmark lines that the current record closes. They last
 // until the next call. On an error it records the line at fault.
 func (p *parser) samples() ([]Sample, error) {
 	r := &p.lines
-	if r.record++; r.sampled == nil {
+	r.record++
+	if r.sampled == nil {
 		r.sampled = map[*Cell]int{}
 	}
-	r.samples, r.values = r.samples[:0], r.values[:0]
+	r.samples = r.samples[:0]
+	r.values = r.values[:0]
 	for _, line := range r.held {
 		// `go test -v` prints a name by itself.
 		if name, rest := cutField(r.text[line.from:line.to]); len(rest) > 0 {
@@ -66,14 +71,16 @@ func (r *lineReader) read(cell *Cell, line []byte) error {
 	count, line := cutField(line)
 	if _, err := strconv.Atoi(string(count)); err != nil {
 		return fmt.Errorf("%q is no count of iterations", count)
-	} else if len(line) == 0 {
+	}
+	if len(line) == 0 {
 		return errors.New("missing measurements")
 	}
 	first := len(r.values)
 	for len(line) > 0 {
 		var number, unit []byte
 		number, line = cutField(line)
-		if unit, line = cutField(line); len(unit) == 0 {
+		unit, line = cutField(line)
+		if len(unit) == 0 {
 			return errors.New("missing units")
 		}
 		value, err := strconv.ParseFloat(string(number), 64)
@@ -90,7 +97,7 @@ func (r *lineReader) read(cell *Cell, line []byte) error {
 	return nil
 }
 
-// unit gives the one string that all values of a unit share.
+// unit interns the name of a unit, so that all its values share one string.
 func (r *lineReader) unit(column int, name []byte) Unit {
 	if column == len(r.columns) {
 		r.columns = append(r.columns, "")
@@ -107,7 +114,7 @@ func (r *lineReader) unit(column int, name []byte) Unit {
 	return r.columns[column]
 }
 
-// cutField gives what comes before the first white space, and what after it.
+// cutField returns what comes before the first white space, and what after it.
 func cutField(line []byte) (field, rest []byte) {
 	end := 0
 	for end < len(line) && line[end] > ' ' {

@@ -33,10 +33,10 @@ func (m *Metric) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Metric gives the metric that names u.
+// Metric returns the metric that names u.
 func (u Unit) Metric() Metric { return Metric(u.Label()) }
 
-// Label gives the short name that reports have for m.
+// Label returns the short name that reports have for m.
 func (m Metric) Label() string { return Unit(m).Label() }
 
 // Names reports whether m is u: by its own name or its label, in another scale, or as perf spells it.
@@ -49,7 +49,7 @@ func (m Metric) Names(u Unit) bool {
 	return u.Is(string(base))
 }
 
-// Among gives the first of some units that m names, or "".
+// Among returns the first of some units that m names, or "".
 func (m Metric) Among(units []Unit) Unit { return m.first(slices.Values(units)) }
 
 func (m Metric) first(units iter.Seq[Unit]) Unit {
@@ -67,8 +67,8 @@ func (m Metric) IsSize() bool { return m == TextSize.Metric() || m == FileSize.M
 // NamesReported reports whether m is a number that a program reports, by the name or the unit of that number.
 func (m Metric) NamesReported(name string, unit Unit) bool { return string(m) == name || m.Names(unit) }
 
-// In finds the unit that m means in a table, or gives "". A metric of the process belongs to
-// the row's own table, even if it was not measured.
+// In returns the unit that m means in a table, or "" if there is none. A metric of the whole process belongs to
+// the program's own table, even if it was not measured.
 func (m Metric) In(w *Workload) Unit {
 	isPrimary := m == PrimaryMetric || m == StartUpMetric
 	switch {
@@ -85,7 +85,7 @@ func (m Metric) In(w *Workload) Unit {
 	return ""
 }
 
-// units gives a table's units, the usual ones first, and some many times.
+// units yields a table's units, the standard ones first. It may yield a unit more than once.
 func (w *Workload) units() iter.Seq[Unit] {
 	return func(yield func(Unit) bool) {
 		for _, unit := range StandardUnits {

@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// A Note is something to know of how a table or a cell was measured. Reporters word it.
+// A Note is a fact about how a table or a cell was measured. The reporters word it.
 type Note struct {
 	Kind NoteKind `json:"kind"`
-	// Each kind says which of the rest it has.
+	// The comment on each kind says which of the other fields it sets.
 	Text   string        `json:"text,omitempty"`
 	Count  int           `json:"count,omitempty"`
 	Budget time.Duration `json:"budget_ns,omitempty"`
@@ -26,12 +26,12 @@ const (
 	BuildNote NoteKind = "build"
 )
 
-// Notes on why the rounds ended. Count is that of the rounds.
+// Notes on why the rounds ended. Count is the number of rounds.
 const (
 	// TooFewRounds has the Count that a verdict needs.
 	TooFewRounds NoteKind = "too-few-rounds"
 	RoundLimit   NoteKind = "round-limit"
-	// OutOfBudget has the Budget. So has NoVerdictFits, with one that would be Enough.
+	// OutOfBudget and NoVerdictFits set Budget. NoVerdictFits also sets Enough, a budget that would suffice.
 	OutOfBudget   NoteKind = "out-of-budget"
 	NoVerdictFits NoteKind = "no-verdict-fits"
 )
@@ -74,7 +74,8 @@ const (
 const (
 	// MovedByCompany has the Ratio of a value in company to that alone. Its Text is the variant, or empty for all.
 	MovedByCompany NoteKind = "moved-by-company"
-	// ChangedByCompany has a variant as its Text, and the Ratio by which company changed its change.
+	// ChangedByCompany has a variant as its Text. Its Ratio is the factor by which other lanes moved that
+	// variant's ratio.
 	ChangedByCompany NoteKind = "changed-by-company"
 	// FailedInCompany has the failure as its Text.
 	FailedInCompany NoteKind = "failed-in-company"
@@ -88,9 +89,9 @@ const (
 	BaselinesDiffer NoteKind = "baselines-differ"
 	// AltersFile has the file as its Text.
 	AltersFile NoteKind = "alters-file"
-	// ReportsMore has the variant that does as its Text.
+	// ReportsMore has as its Text the variant that reports more metrics than its baseline.
 	ReportsMore NoteKind = "reports-more"
-	// IgnoredFiles has as its Text those that a build wanted, and that git ignores.
+	// IgnoredFiles has as its Text the files that a build wanted and that git ignores.
 	IgnoredFiles NoteKind = "ignored-files"
 )
 
@@ -102,7 +103,7 @@ const (
 	SplitTable NoteKind = "split-table"
 	// OtherCPUs has the models as its Text.
 	OtherCPUs NoteKind = "other-cpus"
-	// FailedRuns has the Count of those left out, and the reason as its Text.
+	// FailedRuns has the Count of the runs that were left out, and the reason as its Text.
 	FailedRuns NoteKind = "failed-runs"
 	// OtherPackage marks a benchmark that the other files have only under another package.
 	OtherPackage NoteKind = "other-package"
@@ -132,7 +133,7 @@ func (notes *Notes) Add(n Note) {
 	}
 }
 
-// Has reports whether any is of a kind.
+// Has reports whether any note is of a kind.
 func (notes Notes) Has(kind NoteKind) bool {
 	return slices.ContainsFunc(notes, func(n Note) bool { return n.Kind == kind })
 }

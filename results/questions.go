@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// A Gate says how much harm a run's variants may do against their baselines.
+// A Gate says how far a run's variants may regress against their baselines.
 type Gate struct {
-	// Of thresholds that apply to one row and metric, the last counts.
+	// If several thresholds apply to one row and metric, the last one counts.
 	Thresholds []Threshold `json:"thresholds,omitempty"`
 	// Geomeans holds thresholds on the mean over workloads.
 	Geomeans []Threshold `json:"geomeans,omitempty"`
@@ -77,7 +77,7 @@ func NamesOf(name string) []string {
 	return names
 }
 
-// A Threshold is the harm that a scope may take.
+// A Threshold is the largest regression that is allowed in a scope.
 type Threshold struct {
 	Scope
 	// Limit is a share, such as 0.02. With Off there is none.
@@ -88,20 +88,20 @@ type Threshold struct {
 // An Acceptance lets a known regression, or a vanished benchmark, pass for a while.
 type Acceptance struct {
 	Scope
-	// UpTo is the most harm that it covers, or 0 for any.
+	// UpTo is the largest regression that it covers, or 0 for any.
 	UpTo   float64 `json:"up_to,omitempty"`
 	Reason string  `json:"reason"`
 	// Until is its last day, as in 2027-03-01.
 	Until string `json:"until"`
 }
 
-// A KnownChange is one in a history that somebody has accepted.
+// A KnownChange is a change in a history that somebody has accepted.
 type KnownChange struct {
 	// With no Metric it covers them all.
 	Scope
 	// Run is the day, the file or the commit of the run that it came with.
 	Run string
-	// UpTo is the most harm that it covers, or 0 for any.
+	// UpTo is the largest regression that it covers, or 0 for any.
 	UpTo   float64
 	Reason string
 }
@@ -109,8 +109,8 @@ type KnownChange struct {
 // A Scale is the sense in which a claim's percentage is meant.
 type Scale string
 
-// For 30%, these are a time ratio of 1/1.30, one of 0.70, a ratio of 0.70 in
-// any metric, and one from 0.70 to 1.30.
+// For a claim of 30%, Speedup means a time ratio of 1/1.30, LessTime a time ratio of 0.70, Smaller a ratio of 0.70
+// in any metric, and Same a ratio from 0.70 to 1.30.
 const (
 	Speedup  Scale = "speedup"
 	LessTime Scale = "less-time"
@@ -118,7 +118,7 @@ const (
 	Same     Scale = "same"
 )
 
-// Scales lists them all.
+// Scales lists all scales.
 var Scales = []Scale{Speedup, LessTime, Smaller, Same}
 
 // A Claim says that variants beat others by so much.
@@ -129,7 +129,7 @@ type Claim struct {
 	Least  float64 `json:"least"`
 	Most   float64 `json:"most,omitempty"`
 	Metric Metric  `json:"metric"`
-	// Contests must all bear it out.
+	// The claim holds only if it holds in all of its Contests.
 	Contests []Contest `json:"contests"`
 }
 

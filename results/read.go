@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/optbench/optbench/stats"
 )
 
 // Load reads a stored run. It also returns the file's text, less any tail that
@@ -53,7 +55,8 @@ func asOneRun(runs []storedRun) (*Run, []byte, error) {
 	return joinStored(runs)
 }
 
-// ParseApart reads the content of the file at path, and leaves the shards of a joined file as they were.
+// ParseApart reads the content of the file at path. If the file holds several shards, it returns them without
+// joining them.
 func ParseApart(file io.Reader, path string) ([]*Run, error) {
 	stored, err := readAll(file, path, withoutText)
 	return runsOf(stored), err
@@ -74,15 +77,15 @@ type storedRun struct {
 	text     []byte
 }
 
-// A keeping says whether the text of a run is kept, which takes several times the memory of its samples.
-type keeping bool
+// A textMode says whether to keep the text of a run, which takes several times the memory of its samples.
+type textMode bool
 
 const (
-	withText    keeping = true
-	withoutText keeping = false
+	withText    textMode = true
+	withoutText textMode = false
 )
 
-func readPath(path string, keep keeping) ([]storedRun, error) {
+func readPath(path string, keep textMode) ([]storedRun, error) {
 	file, err := Open(path)
 	if err != nil {
 		return nil, err
@@ -92,7 +95,7 @@ func readPath(path string, keep keeping) ([]storedRun, error) {
 }
 
 // readAll reads a run, or shards that follow one another.
-func readAll(file io.Reader, path string, keep keeping) (runs []storedRun, err error) {
+func readAll(file io.Reader, path string, keep textMode) (runs []storedRun, err error) {
 	in, _, err := AsText(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -106,7 +109,8 @@ func readAll(file io.Reader, path string, keep keeping) (runs []storedRun, err e
 		stored, err := p.parse()
 		if p.err != nil {
 			return nil, fmt.Errorf("%s: %w", path, p.err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, p.faulty, err)
 		}
 		runs = append(runs, stored)
@@ -134,8 +138,10 @@ func (p *parser) parse() (storedRun, error) {
 	if err := p.findMagic(); err != nil {
 		return storedRun{}, err
 	}
-	stored, first := storedRun{Run: p.run, from: p.offset, to: p.offset}, p.number
-	for p.advance(); !p.atEnd() && !p.atNextShard(); {
+	stored := storedRun{Run: p.run, from: p.offset, to: p.offset}
+	first := p.number
+	p.advance()
+	for !p.atEnd() && !p.atNextShard() {
 		kind, body := p.startOfRecord()
 		if body == nil {
 			p.lines.hold(p.line, p.number)
@@ -186,7 +192,8 @@ func (p *parser) findMagic() error {
 	return nil
 }
 
-// startOfRecord gives a copy of the JSON on the current line, which is nil unless a record starts there.
+// startOfRecord returns the kind and a copy of the JSON of a record that starts on the current line. The JSON is
+// nil if no record starts there.
 func (p *parser) startOfRecord() (recordKind, []byte) {
 	if !p.startsWith("# ") {
 		return "", nil
@@ -213,17 +220,9 @@ func (p *parser) record(kind recordKind, body []byte) error {
 		if p.run.ID != "" {
 			return errors.New("a second run starts here; keep each run in a file of its own")
 		}
-		return decode(
-			kind,
-			body,
-			func(h *Header) error { p.run.Header = *h; return checkPlan(h.Plan.Margin, h.Plan.Confidence) },
-		)
+		return decode(kind, body, p.header)
 	case workloadRecord:
-		return decode(
-			kind,
-			body,
-			func(w *Workload) error { p.run.setWorkload(w); return checkPlan(w.Plan.Margin, w.Plan.Confidence) },
-		)
+		return decode(kind, body, p.workload)
 	case cellRecord:
 		return decode(kind, body, p.run.setCell)
 	case buildRecord:
@@ -252,9 +251,19 @@ func decode[T any](kind recordKind, body []byte, use func(*T) error) error {
 	return use(&value)
 }
 
-func checkPlan(margin, confidence float64) error {
-	if margin < 0 || confidence <= 0 || confidence >= 1 {
-		return fmt.Errorf("impossible margin %v or confidence %v", margin, confidence)
+func (p *parser) header(h *Header) error {
+	p.run.Header = *h
+	return checkPlan(h.Plan)
+}
+
+func (p *parser) workload(w *Workload) error {
+	p.run.setWorkload(w)
+	return checkPlan(w.Plan)
+}
+
+func checkPlan(plan stats.Plan) error {
+	if plan.Margin < 0 || plan.Confidence <= 0 || plan.Confidence >= 1 {
+		return fmt.Errorf("impossible margin %v or confidence %v", plan.Margin, plan.Confidence)
 	}
 	return nil
 }
@@ -265,6 +274,7 @@ func (p *parser) round(r *round) error {
 		return err
 	}
 	w := p.run.workloads[r.Workload]
+	expected := len(r.Order) + r.Reported
 	isForeign := func(s Sample) bool { return p.run.workloads[s.Cell.Workload].Facts(s.Cell).Workload != w.Name }
 	switch {
 	case w == nil:
@@ -273,14 +283,8 @@ func (p *parser) round(r *round) error {
 		return fmt.Errorf("round %d of %q follows round %d", r.N, w.Name, w.Rounds)
 	case r.Repeats < 0 || r.Repeats > w.Planned():
 		return fmt.Errorf("round %d of %q repeats round %d of %d", r.N, w.Name, r.Repeats, w.Planned())
-	case len(samples) != len(r.Order)+r.Reported:
-		return fmt.Errorf(
-			"round %d of %q has %d benchmark lines, not %d",
-			r.N,
-			w.Name,
-			len(samples),
-			len(r.Order)+r.Reported,
-		)
+	case len(samples) != expected:
+		return fmt.Errorf("round %d of %q has %d benchmark lines, not %d", r.N, w.Name, len(samples), expected)
 	case slices.ContainsFunc(samples, isForeign):
 		return fmt.Errorf("round %d of %q holds another workload's line", r.N, w.Name)
 	}

@@ -19,9 +19,9 @@ type Run struct {
 	Header
 	// Workloads is in declared order.
 	Workloads []*Workload
-	// Sources names the files of a run that was put together from them.
+	// Sources names the files that the run was put together from, if it was not measured as one run.
 	Sources []string
-	// CutShort names those of them whose making failed, or was interrupted.
+	// CutShort names the sources whose own runs failed or were interrupted.
 	CutShort []string
 	// Finished is false for a run that was interrupted, or is still going.
 	Finished bool
@@ -47,7 +47,7 @@ type Header struct {
 	Seed      uint64     `json:"seed"`
 	Host      Host       `json:"host"`
 	Compilers []Compiler `json:"compilers"`
-	// Plan judges what spans workloads.
+	// Plan judges the comparisons that span workloads, such as geomeans.
 	Plan stats.Plan `json:"plan"`
 	// Lanes is how many workloads it may measure at once, if several.
 	Lanes int `json:"lanes,omitempty"`
@@ -96,7 +96,7 @@ type Workload struct {
 	Plan    stats.Plan `json:"plan"`
 	// CPUs is where the command was pinned.
 	CPUs []int `json:"cpus,omitempty"`
-	// LoadCPUs is where a server's load was.
+	// LoadCPUs is where the command that loads a server was pinned.
 	LoadCPUs []int     `json:"load_cpus,omitempty"`
 	Counters []Counter `json:"counters,omitempty"`
 	Notes    Notes     `json:"notes,omitempty"`
@@ -112,10 +112,10 @@ type Workload struct {
 
 	// Layouts is the most link layouts that any cell ran under, if several.
 	Layouts int `json:"layouts,omitempty"`
-	// Fewer is only in files of format 1.
-	Fewer []LayoutSpan `json:"fewer_layouts,omitempty"`
-	// StartUp is the seconds that starting any process took, and Throttled what
-	// held the program back, if anything.
+	// LayoutSpans is only in files of format 1.
+	LayoutSpans []LayoutSpan `json:"fewer_layouts,omitempty"`
+	// StartUp is the time in seconds that starting any process took. Throttled names what held the program back,
+	// if anything did.
 	StartUp   float64 `json:"start_up,omitempty"`
 	Throttled string  `json:"throttled,omitempty"`
 
@@ -129,20 +129,22 @@ type Workload struct {
 	Done bool `json:"done,omitempty"`
 
 	Cells []*Cell `json:"-"`
-	// Rounds counts them all, planned and repeated.
+	// Rounds counts all rounds, both planned and repeated.
 	Rounds int `json:"-"`
-	// Company is what its rounds met in a run with lanes.
+	// Company records the rounds that ran beside other lanes, and the solo rounds that checked them.
 	Company Company `json:"-"`
 
 	// repeats is in order of index.
 	repeats []repeat
-	// format is that of the file that it was read from.
+	// format is the version of the file that the workload was read from.
 	format int
 	parent *Workload
-	// places says where Cells had each variant when it was added. Callers may have moved it since.
+	// places gives the index in Cells that each variant had when it was added. It is only a hint, since callers
+	// may reorder Cells.
 	places map[string]int
-	// parts holds the shards' own tables, if this one was joined from several.
-	parts []*Workload
+	// partsOf is nil unless the table was joined from several shards. It maps each
+	// variant to the shards' own tables that have it.
+	partsOf map[string][]*Workload
 }
 
 // Primary is the unit on which the workload is judged.
@@ -156,6 +158,7 @@ func (w *Workload) Meaning(u Unit) Meaning {
 	case w.HigherIsBetter:
 		m.Better = Higher
 	case m.Better != Unknown:
+		// The imported file stated the direction.
 	case w.Unpaired:
 		m.Better = u.usualDirection()
 	default:
@@ -164,13 +167,13 @@ func (w *Workload) Meaning(u Unit) Meaning {
 	return m
 }
 
-// Tells reports whether a unit says anything of the workload's code. A program
-// that times itself fills the same time however slow that is.
+// Tells reports whether a unit says anything about the workload's code. For a program that times itself, most
+// units do not, since it runs for the same time however slow its code is.
 func (w *Workload) Tells(u Unit) bool {
 	return u != LostTime && (!w.SelfTimed || u.OfBuild() || u == PeakRSS)
 }
 
-// Facts gives the record that holds a cell's status, baseline and build. For a
+// Facts returns the record that holds a cell's status, baseline and build. For a
 // reported metric, that is the cell of the program that reported it.
 func (w *Workload) Facts(c *Cell) *Cell {
 	if w.parent == nil || c == nil {
@@ -204,13 +207,15 @@ const (
 // A Role says why a cell that the matrix does not name is there.
 type Role string
 
-// The roles.
+// These are the roles.
 const (
-	// ControlRole is that of another cell's control.
+	// ControlRole marks another cell's control.
 	ControlRole Role = "control"
-	// EqualInputsRole is that of one revision's code on the other's inputs, and of what it is set against.
+	// EqualInputsRole marks one revision's code on the other revision's inputs, and the cell that it is compared
+	// with.
 	EqualInputsRole Role = "equal-inputs"
-	// OwnFlagsRole is that of a workload built by its own flags, since a change altered some that are overridden.
+	// OwnFlagsRole marks a workload that is built with its own flags, because a change altered flags that the flag
+	// set overrides.
 	OwnFlagsRole Role = "own-flags"
 )
 
@@ -229,8 +234,8 @@ type Cell struct {
 	Layouts int `json:"layouts,omitempty"`
 	// Baseline is the variant to compare with. A baseline names itself.
 	Baseline string `json:"baseline"`
-	// Control, unless empty, is the variant that has all that this one's stages
-	// added, without those stages.
+	// Control, unless empty, is the variant that has the extra flags which this cell's stages need, but not the
+	// stages.
 	Control string `json:"control,omitempty"`
 	Role    Role   `json:"role,omitempty"`
 	Status  Status `json:"status"`
@@ -250,19 +255,20 @@ type Cell struct {
 	Differs string `json:"output_differs,omitempty"`
 	// ChangedInputs names the files that it reads and that differ in its baseline's revision.
 	ChangedInputs []string `json:"changed_inputs,omitempty"`
-	// EqualInputs, unless empty, is the variant that has its code, and the same inputs as that variant's baseline.
+	// EqualInputs, unless empty, names the variant that runs the same code as this cell, on the same inputs as the
+	// baseline of that variant.
 	EqualInputs string `json:"equal_inputs,omitempty"`
 	// Unobserved, unless empty, says why it is not known which files it reads. ChangedInputs then holds all that it might.
 	Unobserved string `json:"unobserved,omitempty"`
-	// Suspected gives, by unit, the rounds that had been run when it first looked
-	// like a regression. Those after them must confirm that alone.
+	// Suspected gives, for each unit, the number of rounds that had been run when the cell first looked like a
+	// regression. The later rounds must confirm the regression by themselves.
 	Suspected map[Unit]int `json:"suspected,omitempty"`
 
 	// Samples is indexed by round, or by build for a build's units. A round
 	// that lacks a value holds NaN, and the slice ends at the last that has one.
 	Samples map[Unit][]float64 `json:"-"`
 
-	// host is that of its shard, in a joined run.
+	// host is the host of the shard that measured the cell. It is nil unless the run was joined.
 	host *Host
 }
 
@@ -299,7 +305,8 @@ func (w *Workload) Cell(variant string) *Cell {
 func (w *Workload) Index(variant string) int {
 	if i := w.places[variant]; i < len(w.Cells) && w.Cells[i].Variant == variant {
 		return i
-	} else if variant == "" {
+	}
+	if variant == "" {
 		return -1
 	}
 	return slices.IndexFunc(w.Cells, func(c *Cell) bool { return c.Variant == variant })
@@ -308,7 +315,7 @@ func (w *Workload) Index(variant string) int {
 // Workload returns the run's workload of a name, or nil.
 func (r *Run) Workload(name string) *Workload { return r.workloads[name] }
 
-// Process gives the workload whose executions w's samples come from: w itself,
+// Process returns the workload whose executions w's samples come from: w itself,
 // unless it is a reported metric.
 func (w *Workload) Process() *Workload { return cmp.Or(w.parent, w) }
 
@@ -317,13 +324,18 @@ func (r *Run) setWorkload(w *Workload) {
 	w.parent = r.workloads[w.Parent]
 	w.format = cmp.Or(w.format, r.Format)
 	if old := r.workloads[w.Name]; old != nil {
-		w.Cells, w.places, w.Rounds, w.repeats = old.Cells, old.places, old.Rounds, old.repeats
+		// A workload record does not hold the cells or the rounds, so those are kept.
+		w.Cells = old.Cells
+		w.places = old.places
+		w.Rounds = old.Rounds
+		w.repeats = old.repeats
 		w.Company = old.Company
 		*old = *w
 		return
 	}
 	if r.workloads == nil {
-		r.workloads, r.cells = map[string]*Workload{}, map[string]*Cell{}
+		r.workloads = map[string]*Workload{}
+		r.cells = map[string]*Cell{}
 	}
 	r.workloads[w.Name] = w
 	r.Workloads = append(r.Workloads, w)
@@ -351,7 +363,8 @@ func (r *Run) setCell(c *Cell) error {
 	if w.places == nil {
 		w.places = map[string]int{}
 	}
-	w.places[c.Variant], w.Cells = len(w.Cells), append(w.Cells, c)
+	w.places[c.Variant] = len(w.Cells)
+	w.Cells = append(w.Cells, c)
 	return nil
 }
 

@@ -14,8 +14,8 @@ import (
 // ErrBusy is the error of reopening a run that is still being made.
 var ErrBusy = errors.New("another optbench is still writing it")
 
-// hold marks a file as being written, until it is closed or we die. Where the
-// file system has no locks, nothing tells.
+// hold locks a file that is being written, until it is closed or the process ends. On a file system without locks
+// it does nothing.
 func hold(file *os.File) error {
 	if errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
 		return ErrBusy
@@ -23,7 +23,7 @@ func hold(file *os.File) error {
 	return nil
 }
 
-// Reopen goes on with a stored run, from its last whole record.
+// Reopen continues a stored run after its last whole record.
 func Reopen(path string) (*Recorder, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND, 0)
 	if err != nil {
@@ -45,16 +45,20 @@ func (r *Recorder) recover() error {
 	if err != nil {
 		return err
 	}
-	var text []byte
-	if r.Run, text, err = Parse(data, r.Path); err != nil {
+	run, text, err := Parse(data, r.Path)
+	if err != nil {
 		return err
 	}
+	r.Run = run
 	start := bytes.Index(data, text)
 	if start < 0 || r.Run.Shards != nil {
 		return fmt.Errorf("%s is not as its run wrote it, so it cannot be continued", r.Path)
 	}
-	if err := r.file.Truncate(int64(start + len(text))); err != nil || bytes.HasSuffix(text, []byte("\n")) {
+	if err := r.file.Truncate(int64(start + len(text))); err != nil {
 		return err
+	}
+	if bytes.HasSuffix(text, []byte("\n")) {
+		return nil
 	}
 	_, err = r.file.WriteString("\n")
 	return err

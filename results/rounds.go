@@ -30,7 +30,7 @@ func (w *Workload) Planned() int {
 	return w.Rounds - len(w.repeats)
 }
 
-// PlannedRound gives the planned round that the round at an index is, or
+// PlannedRound returns the planned round that the round at an index is, or
 // repeats. Both count from 0.
 func (w *Workload) PlannedRound(index int) int {
 	before, found := w.repeatsBefore(index)
@@ -46,7 +46,7 @@ func (w *Workload) PlannedBefore(index int) int {
 	return index - before
 }
 
-// repeatsBefore also reports whether the round at the index is one.
+// repeatsBefore counts the repeats before an index, and reports whether the round at that index is a repeat.
 func (w *Workload) repeatsBefore(index int) (count int, isRepeat bool) {
 	repeats := w.Process().repeats
 	if len(repeats) == 0 {
@@ -55,7 +55,7 @@ func (w *Workload) repeatsBefore(index int) (count int, isRepeat bool) {
 	return slices.BinarySearchFunc(repeats, index, func(r repeat, i int) int { return r.index - i })
 }
 
-// LayoutOf gives the layout of the round at an index, for a cell that has count
+// LayoutOf returns the layout of the round at an index, for a cell that has count
 // of them. Planned rounds take a cell's layouts in turn.
 func (w *Workload) LayoutOf(index, count int) int {
 	if layout, ok := w.Process().format1Layout(index); ok {
@@ -64,9 +64,9 @@ func (w *Workload) LayoutOf(index, count int) int {
 	return w.PlannedRound(index) % max(1, count)
 }
 
-// SharedLayouts counts the layouts that a comparison of two cells is over. Counts
-// that the cost of linking cut short are powers of two, so the smaller divides the
-// larger. If one cell was not linked again, those of the other count.
+// SharedLayouts counts the layouts that a comparison of two cells is over. A count that the cost of linking cut
+// short is a power of two, so the smaller count divides the larger. If one cell has a single layout, the layouts
+// of the other cell count.
 func SharedLayouts(a, b *Cell) int {
 	if fewer := min(a.Layouts, b.Layouts); fewer > 1 {
 		return fewer
@@ -88,7 +88,7 @@ func (c *Cell) Disturbed(index int) bool { return c.Losses().Disturbed(index) }
 // Losses answers [Cell.Disturbed] for many rounds of a cell, with one look-up of its samples.
 type Losses struct{ lost, times []float64 }
 
-// Losses gives those of the rounds so far.
+// Losses returns the cell's losses in the rounds so far.
 func (c *Cell) Losses() Losses { return Losses{c.Samples[LostTime], c.Samples[Time]} }
 
 // Disturbed is [Cell.Disturbed].
@@ -119,11 +119,19 @@ func (c *Cell) Ran(index int) bool {
 func (c *Cell) Total(unit Unit) (sum time.Duration) {
 	for _, seconds := range c.Samples[unit] {
 		if !math.IsNaN(seconds) {
-			// No sample of a damaged file can make the sum overflow.
-			sum += time.Duration(min(seconds, 1e5) * 1e9)
+			// The limit keeps a sample of a damaged file from overflowing the sum.
+			const mostSeconds = 1e5
+			sum += time.Duration(min(seconds, mostSeconds) * float64(time.Second))
 		}
 	}
 	return sum
+}
+
+// forgetRounds resets the table's count of rounds. It leaves the samples of its cells alone.
+func (w *Workload) forgetRounds() {
+	w.Rounds = 0
+	w.repeats = nil
+	w.Company = Company{}
 }
 
 func (w *Workload) addRound(r Round) {

@@ -22,10 +22,10 @@ var byteCounts = map[string]float64{
 	"KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40,
 }
 
-// Seconds gives the seconds in a unit of time, such as "ms", or 0 for any other word.
+// Seconds returns the seconds in a unit of time, such as "ms", or 0 for any other word.
 func Seconds(word string) float64 { return seconds[word] }
 
-// BaseUnit gives the unit in which a printed one is compared, and the factor that converts a value to it.
+// BaseUnit returns the unit in which a printed one is compared, and the factor that converts a value to it.
 // Times become seconds, sizes bytes, and rates are per second: "p99-ms" becomes "p99-sec", and "KiB/ms" "B/s".
 func BaseUnit(printed string) (Unit, float64) {
 	factor, tidied := benchunit.Tidy(1, printed)
@@ -33,18 +33,22 @@ func BaseUnit(printed string) (Unit, float64) {
 	start := strings.LastIndex(amount, "-") + 1
 	switch word := amount[start:]; {
 	case seconds[word] > 0:
-		amount, factor = amount[:start]+"sec", factor*seconds[word]
+		amount = amount[:start] + "sec"
+		factor *= seconds[word]
 	case byteCounts[word] > 0:
-		amount, factor = amount[:start]+"B", factor*byteCounts[word]
+		amount = amount[:start] + "B"
+		factor *= byteCounts[word]
 	case tidied == "min/op":
 		// Anywhere else, "min" is as likely to be a minimum.
-		amount, factor = "sec", factor*60
+		amount = "sec"
+		factor *= 60
 	}
 	if !isRatio {
 		return Unit(amount), factor
 	}
 	if scale := seconds[per]; scale > 0 && scale != 1 {
-		per, factor = "s", factor/scale
+		per = "s"
+		factor /= scale
 	}
 	return Unit(amount + "/" + per), factor
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/optbench/optbench/internal/cpulist"
 )
 
-// Inputs digests what a run was made of, wherever its files lay.
+// Inputs holds digests of what a run was made from. They do not depend on where the files were.
 type Inputs struct {
 	// Matrix covers the chosen cells, their commands, and how they are judged.
 	Matrix string `json:"matrix"`
@@ -28,7 +28,7 @@ type Shard struct {
 	Split string `json:"split"`
 	// AllRows counts the rows of the whole matrix.
 	AllRows int `json:"all_rows,omitempty"`
-	// Rows and Variants give the places of its own in the whole matrix's order.
+	// Rows and Variants give the positions of this shard's rows and variants in the whole matrix.
 	Rows     map[string]int `json:"rows,omitempty"`
 	Variants map[string]int `json:"variants,omitempty"`
 }
@@ -38,7 +38,7 @@ func (s *Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) 
 // A ShardState says how far a shard of a joined run came.
 type ShardState string
 
-// The states.
+// These are the states of a shard.
 const (
 	ShardFinished   ShardState = "finished"
 	ShardUnfinished ShardState = "unfinished"
@@ -51,7 +51,7 @@ type JoinedShard struct {
 	State ShardState `json:"state"`
 	ID    string     `json:"id,omitempty"`
 	Host  Host       `json:"host,omitzero"`
-	// Superseded counts its other attempts, which are left out.
+	// Superseded counts the other attempts at this shard, which are left out.
 	Superseded int `json:"superseded,omitempty"`
 }
 
@@ -67,7 +67,7 @@ func (h *Header) ShardKey() string {
 	}
 }
 
-// Partial says why the run speaks for only a part of its matrix, or gives "".
+// Partial says why the run speaks for only a part of its matrix, or returns "".
 // Nothing that spans workloads may be concluded from such a run.
 func (h *Header) Partial() string {
 	if h.Shard != nil && h.Shard.Count > 1 {
@@ -90,8 +90,8 @@ func (h *Header) Partial() string {
 	return strings.Join(gaps, ", and ")
 }
 
-// Differs names what other was made of that h was not, or gives "". A compiler
-// that only one of them used is no difference.
+// Differs names the first input that other has and h does not, or returns "". A compiler that only one of the runs
+// used is no difference.
 func (h *Header) Differs(other *Header) string {
 	switch {
 	case h.Inputs.Matrix != other.Inputs.Matrix:
@@ -103,6 +103,7 @@ func (h *Header) Differs(other *Header) string {
 		i := slices.IndexFunc(h.Compilers, func(ours Compiler) bool { return ours.Name == c.Name })
 		switch {
 		case i < 0:
+			continue
 		case h.Compilers[i].Version != c.Version:
 			return fmt.Sprintf("another compiler as %s (%s, not %s)", c.Name, c.Version, h.Compilers[i].Version)
 		case h.Compilers[i].Digest != c.Digest:
@@ -112,20 +113,25 @@ func (h *Header) Differs(other *Header) string {
 	return ""
 }
 
-// Together gives the table in which both variants ran interleaved, or nil. That
-// is w itself, unless several shards each measured a part of it.
+// Together returns the table in which both variants ran interleaved, or nil if there is none.
+// That is w itself, unless several shards each measured a part of w.
 func (w *Workload) Together(a, b string) *Workload {
-	if w.parts == nil {
+	if w.partsOf == nil {
 		return w
 	}
-	i := slices.IndexFunc(w.parts, func(p *Workload) bool { return p.Cell(a) != nil && p.Cell(b) != nil })
-	if i < 0 {
-		return nil
+	// A baseline is in many parts, so search those of the variant that is in fewer.
+	if len(w.partsOf[a]) > len(w.partsOf[b]) {
+		a, b = b, a
 	}
-	return w.parts[i]
+	for _, part := range w.partsOf[a] {
+		if part.Cell(b) != nil {
+			return part
+		}
+	}
+	return nil
 }
 
-// HostOf gives the host that measured a cell. A joined run's own stands for several.
+// HostOf returns the host that measured a cell. The Host in the header of a joined run stands for several hosts.
 func (r *Run) HostOf(c *Cell) Host { return *cmp.Or(c.host, &r.Host) }
 
 // supersedes reports whether r is the attempt at a shard to prefer to other.

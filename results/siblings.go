@@ -13,31 +13,35 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// ReadHeader reads no more of a stored run than says what it is.
+// ReadHeader reads only the header of a stored run.
 func ReadHeader(path string) (*Header, error) {
 	file, err := Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	var head []byte
-	for lines, inHeader := bufio.NewReader(file), false; ; {
-		line, err := lines.ReadBytes('\n')
-		if inHeader && !bytes.HasPrefix(line, []byte(continuation)) {
-			break
-		}
-		if head, inHeader = append(
-			head,
-			line...), inHeader ||
-			bytes.HasPrefix(line, []byte("# "+runRecord+" {")); err != nil {
-			break
-		}
-	}
-	runs, err := readAll(bytes.NewReader(head), path, withoutText)
+	runs, err := readAll(bytes.NewReader(headOf(bufio.NewReader(file))), path, withoutText)
 	if err != nil {
 		return nil, err
 	}
 	return &runs[0].Header, nil
+}
+
+// headOf returns a file's text up to the end of its first run record. If reading
+// fails, it returns the text so far, which the parser then finds incomplete.
+func headOf(file *bufio.Reader) (head []byte) {
+	inRecord := false
+	for {
+		line, err := file.ReadBytes('\n')
+		if inRecord && !bytes.HasPrefix(line, []byte(continuation)) {
+			return head
+		}
+		head = append(head, line...)
+		if err != nil {
+			return head
+		}
+		inRecord = inRecord || bytes.HasPrefix(line, []byte("# "+runRecord+" {"))
+	}
 }
 
 // A File is a stored run that has not been read beyond its header.
@@ -64,21 +68,20 @@ func Files(dir string) (files []File, err error) {
 		case d.IsDir() || filepath.Ext(path) != Extension:
 			return nil
 		}
-		if h, err := ReadHeader(path); err == nil && (h.Shard != nil || depth == 0 && IsStored(path)) {
+		isOwnRun := depth == 0 && IsStored(path)
+		if h, err := ReadHeader(path); err == nil && (isOwnRun || h.Shard != nil) {
 			files = append(files, File{path, h})
 		}
 		return nil
 	})
-	slices.SortStableFunc(
-		files,
-		func(a, b File) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) },
-	)
+	slices.SortStableFunc(files, func(a, b File) int {
+		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID))
+	})
 	return files, err
 }
 
-// Siblings gives the paths, among files, of the shards of f's run. Where one is
-// missing, and a shard that completes no other run stands in its place, that
-// one is given too, so that joining says what is wrong with it.
+// Siblings returns the paths, among files, of the shards of f's run. If a shard is missing and a shard of another
+// incomplete run has its index, that path is returned too, so that joining says what is wrong with it.
 func Siblings(files []File, f File) (paths []string) {
 	if f.Shard == nil {
 		return []string{f.Path}
@@ -93,10 +96,17 @@ func Siblings(files []File, f File) (paths []string) {
 		}
 	}
 	ours := f.ShardKey()
+	standsIn := func(other File) bool {
+		s := other.Shard
+		if s == nil || s.RunID != "" || f.Shard.RunID != "" || s.Count != f.Shard.Count {
+			return false
+		}
+		fillsGap := !present[ours][s.Index]
+		isStray := len(present[other.ShardKey()]) < s.Count
+		return fillsGap && isStray
+	}
 	for _, other := range files {
-		s, key := other.Shard, other.ShardKey()
-		if key == ours || s != nil && s.RunID == "" && f.Shard.RunID == "" && s.Count == f.Shard.Count &&
-			!present[ours][s.Index] && len(present[key]) < s.Count {
+		if other.ShardKey() == ours || standsIn(other) {
 			paths = append(paths, other.Path)
 		}
 	}
@@ -113,7 +123,7 @@ func ReadJoined(paths []string) (*Run, error) {
 	return run, err
 }
 
-func loadJoined(paths []string, keep keeping) (*Run, []byte, error) {
+func loadJoined(paths []string, keep textMode) (*Run, []byte, error) {
 	files := make([][]storedRun, len(paths))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -134,17 +144,24 @@ func loadJoined(paths []string, keep keeping) (*Run, []byte, error) {
 }
 
 func joinStored(stored []storedRun) (*Run, []byte, error) {
-	// Of two copies of one attempt, the longer has gone further, and the first counts.
+	// Join takes the first of two copies of one attempt, so the longer copy, which has gone further, comes first.
 	slices.SortStableFunc(stored, func(a, b storedRun) int { return cmp.Compare(b.to-b.from, a.to-a.from) })
 	joined, err := Join(runsOf(stored))
 	if err != nil || stored[0].text == nil {
 		return joined, nil, err
 	}
-	texts := make([][]byte, 2*len(joined.Shards))
+	texts := make([][]byte, len(joined.Shards))
 	for _, s := range stored {
-		if at := s.Shard.Index - 1; s.ID == joined.Shards[at].ID && texts[2*at] == nil {
-			texts[2*at], texts[2*at+1] = bytes.TrimRight(s.text, "\r\n"), []byte("\n")
+		at := s.Shard.Index - 1
+		if s.ID == joined.Shards[at].ID && texts[at] == nil {
+			texts[at] = bytes.TrimRight(s.text, "\r\n")
 		}
 	}
-	return joined, slices.Concat(texts...), nil
+	var pieces [][]byte
+	for _, text := range texts {
+		if text != nil {
+			pieces = append(pieces, text, []byte("\n"))
+		}
+	}
+	return joined, slices.Concat(pieces...), nil
 }

@@ -1,7 +1,6 @@
 package results
 
-// Sides names the two revisions of a run, or of claims, that ask what a change did.
-// A gate names its own.
+// Sides names the two revisions of a run that measures what a change did. A gate has its own fields for them.
 type Sides struct {
 	// New and Old name them for people.
 	New string `json:"new"`

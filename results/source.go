@@ -14,7 +14,7 @@ type source struct {
 	line []byte
 	// number counts from 1, and offset is where the line starts, in bytes.
 	number, offset int
-	// size is that of the line as it stands in the file. It is 0 at the end of the file.
+	// size is the length of the line in the file, with its white space. It is 0 at the end of the file.
 	size int
 	err  error
 }
@@ -37,7 +37,8 @@ func (s *source) advance() {
 		line = append(start, line...)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		s.err, line = err, nil
+		s.err = err
+		line = nil
 	}
 	s.number++
 	s.offset += s.size

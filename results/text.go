@@ -15,7 +15,7 @@ import (
 const HeadSize = 64 << 10
 
 // AsText reads a file of results as UTF-8 with line feeds, however an editor saved it.
-// It also gives the start of that text, which lasts until the first read.
+// It also returns the start of that text, which lasts until the first read.
 func AsText(file io.Reader) (text *bufio.Reader, head []byte, err error) {
 	text = bufio.NewReaderSize(file, HeadSize)
 	// Each byte order mark starts with one of these.

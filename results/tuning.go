@@ -11,28 +11,30 @@ type Tuning struct {
 	// Metric is what it searched for, as the user named it.
 	Metric   Metric
 	Baseline TunedBuild
-	// Best is the search's choice, or nil if it has none but the baseline. Only Proof says whether it is better.
+	// Best is the search's choice, or nil if it found nothing but the baseline. Only Proof says whether Best is
+	// better.
 	Best   *TunedBuild
 	Ending TuningEnd
-	// Proof is a fresh run of the two. It is nil if there was none.
+	// Proof is a fresh run of Best against Baseline, or nil if there was none.
 	Proof *Run
-	// OtherInputs names those of its rows that the search never measured, and
-	// NoOtherInput the workloads that have no such row.
+	// OtherInputs names the rows of Proof that the search never measured. NoOtherInput names the workloads that
+	// have no such row.
 	OtherInputs  []string
 	NoOtherInput []MissingInput
 	// UntimedInputs names further rows, which were too slow for more than a check of their output.
 	UntimedInputs []string
-	// Shares is from rounds of its own.
+	// Shares says what each part of Best contributes. It is measured in separate rounds.
 	Shares []FlagShare
 	Faults []TuningFault
 
 	// Trials lists the builds that were measured, in order. Their figures are rough, and flatter the best.
 	Trials []Trial
-	// Candidates counts all that were tried, and Unchanged those that needed no timing, since their hot code was known.
+	// Candidates counts all builds that were tried. Unchanged counts the builds that needed no timing, since their
+	// hot code had been timed already.
 	Candidates, Unchanged int
-	// Took is the wall time of this search, and Earlier that of those it has resumed.
+	// Took is the wall time of this search, and Earlier is the wall time of the searches that it resumed.
 	Took, Earlier time.Duration
-	// Enough is about the time that would have let an ending of TooLittleTime do its work.
+	// Enough estimates the time that the search needs, if it ended with TooLittleTime.
 	Enough  time.Duration
 	Exports []*Export
 }
@@ -47,7 +49,7 @@ type TunedBuild struct {
 // A TuningEnd says how a search ended.
 type TuningEnd string
 
-// The ends.
+// These are the ways in which a search ends.
 const (
 	Completed     TuningEnd = "completed"
 	Interrupted   TuningEnd = "interrupted"
@@ -57,14 +59,15 @@ const (
 // A MissingInput says why a workload was confirmed only on what was searched on.
 type MissingInput struct {
 	Workload string
-	// Status is empty if it has no other input, and OK if that is untimed. Any other is the baseline's on it.
+	// Status is empty if the workload has no other input, and OK if that input was too slow to be timed. Otherwise
+	// it is the baseline's status on that input.
 	Status Status
 }
 
 // A FlagShare is what one part of a winner does.
 type FlagShare struct {
-	// Flags is empty for the compiler, level and stages, which are set against the baseline.
-	// Any other part is the winner against itself without them.
+	// Flags is empty for the part that is the compiler, level and stages, which is compared with the baseline. For
+	// any other part, the winner is compared with itself without these flags.
 	Flags []string
 	Ratio stats.Interval
 }

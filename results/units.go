@@ -45,7 +45,7 @@ const LostTime Unit = "lost-sec/op"
 // A Direction is the way in which a unit improves.
 type Direction int
 
-// The directions.
+// These are the directions.
 const (
 	Unknown Direction = iota
 	Lower
@@ -58,7 +58,7 @@ type Meaning struct {
 	Exact  bool
 }
 
-// usualDirection takes rates to be better high, and costs low.
+// usualDirection guesses a direction from the name: a higher rate is better, and a lower cost is better.
 func (u Unit) usualDirection() Direction {
 	switch name := string(u); {
 	case strings.HasSuffix(name, "/s"), strings.HasSuffix(name, "/sec"):
@@ -114,7 +114,7 @@ var labels = map[Unit]string{
 	MajorFaults: "major",
 }
 
-// Label gives the short name that tables and users have for u.
+// Label returns the short name that tables and users have for u.
 func (u Unit) Label() string {
 	if label, ok := labels[u]; ok {
 		return label

@@ -26,7 +26,7 @@ type Recorder struct {
 	err   error
 }
 
-// InMemory gives a recorder that keeps a run and stores nothing.
+// InMemory returns a recorder that keeps a run and stores nothing.
 func InMemory(h Header) *Recorder { return &Recorder{Run: &Run{Header: h}} }
 
 // Create starts a file in dir, named by the header's ID.
@@ -42,21 +42,12 @@ func Create(dir string, h Header) (*Recorder, error) {
 	r := &Recorder{Run: &Run{Header: h, Format: FormatVersion}, Path: path, file: file, err: hold(file)}
 	r.lines = benchfmt.NewWriter(&r.buf)
 	fmt.Fprintf(&r.buf, "%s%d\n", magic, FormatVersion)
-	fmt.Fprintf(
-		&r.buf,
-		"goos: linux\ngoarch: %s\ncpu: %s\n",
-		h.Host.Arch,
-		strings.Join(strings.Fields(h.Host.CPU), " "),
-	)
+	cpu := strings.Join(strings.Fields(h.Host.CPU), " ")
+	fmt.Fprintf(&r.buf, "goos: linux\ngoarch: %s\ncpu: %s\n", h.Host.Arch, cpu)
 	for _, unit := range StandardUnits {
 		if unit.Exact() {
-			r.line(
-				&benchfmt.UnitMetadata{
-					UnitMetadataKey: benchfmt.UnitMetadataKey{Key: "assume"},
-					OrigUnit:        string(unit),
-					Value:           "exact",
-				},
-			)
+			key := benchfmt.UnitMetadataKey{Key: "assume"}
+			r.line(&benchfmt.UnitMetadata{UnitMetadataKey: key, OrigUnit: string(unit), Value: "exact"})
 		}
 	}
 	commit(r, runRecord, h)
@@ -137,17 +128,27 @@ func commit[T any](r *Recorder, kind recordKind, body T) {
 	}
 	defer r.buf.Reset()
 	text, err := json.Marshal(body)
-	if r.err = errors.Join(r.err, err); r.err != nil {
+	r.err = errors.Join(r.err, err)
+	if r.err != nil {
 		return
 	}
 	for prefix := "# " + string(kind) + " "; len(text) > 0; prefix = continuation {
-		n := min(len(text), maxChunk)
-		// A line that ends in a space would not survive an editor.
-		for n < len(text) && n > maxChunk/2 && (!utf8.RuneStart(text[n]) || text[n-1] == ' ') {
-			n--
-		}
+		n := chunkLength(text)
 		fmt.Fprintf(&r.buf, "%s%s\n", prefix, text[:n])
 		text = text[n:]
 	}
 	_, r.err = r.file.Write(r.buf.Bytes())
+}
+
+// chunkLength returns how much of a record's text goes on its next line. The line ends
+// neither inside a character nor in a space, which would not survive an editor.
+func chunkLength(text []byte) int {
+	if len(text) <= maxChunk {
+		return len(text)
+	}
+	n := maxChunk
+	for n > maxChunk/2 && (!utf8.RuneStart(text[n]) || text[n-1] == ' ') {
+		n--
+	}
+	return n
 }

@@ -23,7 +23,7 @@ type Change struct {
 	// Unchecked says that a side ran under only one layout.
 	Unchecked bool
 	Paired    bool
-	// Sampled says that it is of rounds, so that more of them could tell more.
+	// Sampled says that the comparison rests on rounds, so that more rounds could decide more.
 	Sampled bool
 	// Undirected says that the unit has moved, and nothing says which way is good.
 	Undirected bool
@@ -33,23 +33,24 @@ type Change struct {
 	// is then the frequency of a slow execution that they could have missed.
 	MissedTail float64
 
-	// suite is the program that reported the unit, if any. The rounds are then
-	// kept, with rates turned into times.
+	// suite is the program that reported the unit, if any did. costRounds then holds the rounds, with rates turned
+	// into times.
 	suite      *results.Workload
 	costRounds []stats.Round
 }
 
-// Showing gives a copy of c with the interval of a placement of its cost.
+// Showing returns a copy of c that shows the interval of a placement. The placement is in terms of cost.
 func (c *Change) Showing(at stats.Placement) *Change {
 	shown := *c
-	shown.Ratio, shown.Tail = at.Ratio, at.Tail
+	shown.Ratio = at.Ratio
+	shown.Tail = at.Tail
 	if c.Higher {
 		shown.Ratio = at.Ratio.Inverse()
 	}
 	return &shown
 }
 
-// Cost gives the comparison with its ratios turned so that lower is better.
+// Cost returns the comparison with its ratios turned so that lower is better.
 func (c *Change) Cost() stats.Comparison {
 	if c.Higher {
 		return c.Inverse()
@@ -86,7 +87,7 @@ func Against(w *results.Workload, cell *results.Cell, variant string, unit resul
 	return Since(0, w, cell, variant, unit)
 }
 
-// Since is [Against] without the first rounds, and without any that repeat those.
+// Since is [Against] without the first skipped rounds, and without the rounds that repeat them.
 func Since(skipped int, w *results.Workload, cell *results.Cell, variant string, unit results.Unit) *Change {
 	if cell == nil {
 		return nil
@@ -96,7 +97,8 @@ func Since(skipped int, w *results.Workload, cell *results.Cell, variant string,
 		return nil
 	}
 	if part != w {
-		w, cell = part, part.Cell(cell.Variant)
+		w = part
+		cell = part.Cell(cell.Variant)
 	}
 	baseline := w.Cell(variant)
 	if baseline == cell || !w.Tells(unit) || !usable(w, cell) || !usable(w, baseline) {
@@ -117,7 +119,7 @@ func TypicalTime(cell *results.Cell) float64 {
 	return stats.Median(Values(cell, results.Time), 0.5).Center
 }
 
-// newChange gives a comparison the verdict that its unit's direction calls for.
+// newChange returns a comparison the verdict that its unit's direction calls for.
 func newChange(plan stats.Plan, c stats.Comparison, better results.Direction) *Change {
 	change := &Change{Comparison: c, Higher: better == results.Higher}
 	switch {
@@ -127,7 +129,8 @@ func newChange(plan stats.Plan, c stats.Comparison, better results.Direction) *C
 		// With a zero on one side there is no inverse, and perhaps a verdict.
 		change.Verdict = c.Verdict.Reversed()
 	case better == results.Unknown && change.Verdict.Moved():
-		change.Verdict, change.Undirected = stats.Unresolved, true
+		change.Verdict = stats.Unresolved
+		change.Undirected = true
 	}
 	return change
 }

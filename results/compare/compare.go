@@ -37,7 +37,7 @@ type Table struct {
 	Interference *Interference
 }
 
-// Row gives that of a variant. If the table has none, it gives an empty row and false.
+// Row returns the row of a variant. If the table has none, it returns an empty row and false.
 func (t Table) Row(variant string) (Row, bool) {
 	// A table has a row for each cell, in the same order.
 	if i := t.Index(variant); i >= 0 {
@@ -67,7 +67,7 @@ type Row struct {
 // IsBaseline reports whether other rows are compared with this one.
 func (r Row) IsBaseline() bool { return r.Baseline == r.Variant }
 
-// Lookup gives the row's metric in a unit, and whether it was measured.
+// Lookup returns the row's metric in a unit, and whether it was measured.
 func (r Row) Lookup(unit results.Unit) (Metric, bool) {
 	for i := range r.Metrics {
 		if r.Metrics[i].Unit == unit {
@@ -77,7 +77,7 @@ func (r Row) Lookup(unit results.Unit) (Metric, bool) {
 	return Metric{}, false
 }
 
-// Metric gives the row's metric in a unit, which is zero if it was not measured.
+// Metric returns the row's metric in a unit, which is zero if it was not measured.
 func (r Row) Metric(unit results.Unit) Metric {
 	m, _ := r.Lookup(unit)
 	return m
@@ -87,7 +87,11 @@ func (r Row) Metric(unit results.Unit) Metric {
 // is against: the baseline, then any control.
 func (r Row) Changes(unit results.Unit) iter.Seq2[string, *Change] {
 	return func(yield func(string, *Change) bool) {
-		if m := r.Metric(unit); (m.Change == nil || yield(r.Baseline, m.Change)) && m.Net != nil {
+		m := r.Metric(unit)
+		if m.Change != nil && !yield(r.Baseline, m.Change) {
+			return
+		}
+		if m.Net != nil {
 			yield(r.Control, m.Net)
 		}
 	}
@@ -107,13 +111,13 @@ type Metric struct {
 const (
 	// A workload is swamped if it takes less than this many process start-ups.
 	swamped = 3
-	// disturbed is the share of a program's time that others may take unremarked.
+	// disturbed is the share of a program's time that other work may take before a row mentions it.
 	disturbed = 0.03
-	// leastLoss is the seconds that a few interrupts may take.
+	// leastLoss is the time in seconds that a few interrupts may take. A smaller loss is never mentioned.
 	leastLoss = 0.005
 )
 
-// New analyses a run.
+// New analyses a run. It does not change the run.
 func New(run *results.Run) *Report {
 	r := &Report{Run: run, Tables: make([]Table, len(run.Workloads))}
 	inParallel(len(run.Workloads), func(i int) { r.Tables[i] = newTable(run.Workloads[i]) })
@@ -133,7 +137,8 @@ func New(run *results.Run) *Report {
 	}
 	for _, unit := range slices.Concat(results.StandardUnits, counters, slices.Sorted(maps.Keys(measured))) {
 		if measured[unit] {
-			r.Units, measured[unit] = append(r.Units, unit), false
+			r.Units = append(r.Units, unit)
+			delete(measured, unit)
 		}
 	}
 	if run.Partial() == "" {
@@ -170,24 +175,19 @@ func withReportedInPlace(tables []Table) (ordered []Table) {
 		byParent[t.Parent] = append(byParent[t.Parent], t)
 	}
 	for _, t := range byParent[""] {
-		ordered = append(append(ordered, t), byParent[t.Name]...)
+		ordered = append(ordered, t)
+		ordered = append(ordered, byParent[t.Name]...)
 	}
 	return ordered
 }
 
 func newTable(w *results.Workload) Table {
 	t := Table{Workload: w, Rows: make([]Row, 0, len(w.Cells))}
-	if w.Unpaired {
-		for _, cell := range w.Cells {
-			for _, samples := range cell.Samples {
-				// Their order means nothing, and this spares sorting copies.
-				stats.Sort(samples)
-			}
-		}
-	}
 	for _, cell := range w.Cells {
 		row := newRow(w, cell)
-		t.StartUp = t.StartUp || row.Status == results.OK && row.IsBaseline() && Swamped(w, cell)
+		if row.Status == results.OK && row.IsBaseline() && Swamped(w, cell) {
+			t.StartUp = true
+		}
 		t.Rows = append(t.Rows, row)
 	}
 	return t
@@ -196,13 +196,11 @@ func newTable(w *results.Workload) Table {
 // Swamped reports whether starting a process is most of a cell's time. It
 // goes by the fastest execution, since waiting for a busy CPU is not work.
 func Swamped(w *results.Workload, cell *results.Cell) bool {
-	return slices.ContainsFunc(
-		cell.Samples[results.Time],
-		func(seconds float64) bool { return seconds < swamped*w.StartUp },
-	)
+	isShort := func(seconds float64) bool { return seconds < swamped*w.StartUp }
+	return slices.ContainsFunc(cell.Samples[results.Time], isShort)
 }
 
-// recordOf gives the facts of a cell as its row shows them. It copies them only if they differ from the stored ones.
+// recordOf returns the record of a cell as its row shows it. It copies the stored record only if the two differ.
 func recordOf(w *results.Workload, cell *results.Cell) *results.Cell {
 	facts := w.Facts(cell)
 	isUnmeasured := facts.Status == results.OK && !usable(w, cell)
@@ -213,7 +211,8 @@ func recordOf(w *results.Workload, cell *results.Cell) *results.Cell {
 	shown.Workload = w.Name
 	shown.Flags = flagsOf(w.Process(), facts)
 	if isUnmeasured {
-		shown.Status, shown.Reason = results.Skipped, "the run ended before it was measured"
+		shown.Status = results.Skipped
+		shown.Reason = "the run ended before it was measured"
 	}
 	return &shown
 }
@@ -246,20 +245,22 @@ func newRow(w *results.Workload, cell *results.Cell) Row {
 	return row
 }
 
-// summarise gives a metric without its comparisons.
+// summarise returns a metric without its comparisons.
 func summarise(w *results.Workload, unit results.Unit, samples []float64) Metric {
-	if !w.Unpaired {
+	// Imported samples come sorted and without gaps, so they need no copy.
+	if !w.Unpaired || !slices.IsSorted(samples) {
 		samples = slices.DeleteFunc(slices.Clone(samples), math.IsNaN)
 		stats.Sort(samples)
 	}
 	m := Metric{Unit: unit, N: len(samples), Median: stats.Median(samples, w.Plan.Confidence)}
-	if m.N > 0 && samples[0] == samples[m.N-1] && (w.Meaning(unit).Exact || unit.Simulated()) {
+	isConstant := m.N > 0 && samples[0] == samples[m.N-1]
+	if isConstant && (w.Meaning(unit).Exact || unit.Simulated()) {
 		m.Median = stats.Exactly(m.Median.Center)
 	}
 	return m
 }
 
-// Values gives a copy of a cell's samples in a unit, without the rounds that lack one.
+// Values returns a copy of a cell's samples in a unit, without the rounds that lack one.
 func Values(cell *results.Cell, unit results.Unit) []float64 {
 	return slices.DeleteFunc(slices.Clone(cell.Samples[unit]), math.IsNaN)
 }
@@ -268,7 +269,7 @@ func usable(w *results.Workload, cell *results.Cell) bool {
 	return cell != nil && w.Facts(cell).Status == results.OK && (w.Unpaired || len(cell.Samples[w.Primary()]) > 0)
 }
 
-// Count gives the number of cells with any of the statuses.
+// Count returns the number of cells with any of the statuses.
 func (r *Report) Count(statuses ...results.Status) (n int) {
 	for _, t := range r.Tables {
 		for _, row := range t.Rows {
@@ -280,7 +281,7 @@ func (r *Report) Count(statuses ...results.Status) (n int) {
 	return n
 }
 
-// Failures gives the number of cells that failed in any way.
+// Failures returns the number of cells that failed in any way.
 func (r *Report) Failures() int { return r.Count(failures...) }
 
 var failures = []results.Status{results.Failed, results.Timeout, results.WrongOutput}

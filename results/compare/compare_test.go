@@ -135,3 +135,18 @@ func TestVariantsOfDifferentBaselinesAreRankedTogether(t *testing.T) {
 		t.Errorf("baselines that print different output have the rankings %+v", rankings)
 	}
 }
+
+func TestAnalysisLeavesTheOrderOfSamplesAlone(t *testing.T) {
+	for _, unpaired := range []bool{false, true} {
+		w := table("w", 0.5)
+		w.Unpaired = unpaired
+		want := report(w).Tables[0].Rows[1].Metric(results.Time).Median
+		samples := w.Cells[1].Samples[results.Time]
+		slices.Reverse(samples)
+		before := slices.Clone(samples)
+		got := report(w).Tables[0].Rows[1].Metric(results.Time).Median
+		if got != want || !slices.Equal(samples, before) {
+			t.Errorf("unpaired %v: the median is %v, not %v; the samples are %v", unpaired, got, want, samples)
+		}
+	}
+}

@@ -21,14 +21,14 @@ type DuelRow struct {
 	*Change
 }
 
-// With gives the rows that have a verdict, those that moved most first.
+// With returns the rows that have the given verdict, the largest change first.
 func (d *Duel) With(verdict stats.Verdict) []DuelRow {
 	rows := slices.DeleteFunc(slices.Clone(d.Rows), func(row DuelRow) bool { return row.Verdict != verdict })
 	slices.SortStableFunc(rows, func(a, b DuelRow) int { return b.compareSize(a.Change) })
 	return rows
 }
 
-// Count gives the number of rows that have a verdict.
+// Count returns the number of rows that have a verdict.
 func (d *Duel) Count(verdict stats.Verdict) (n int) {
 	for _, row := range d.Rows {
 		if row.Verdict == verdict {
@@ -54,7 +54,7 @@ type pair struct {
 	unit             results.Unit
 }
 
-// A referee makes duels, and compares no pair twice.
+// A referee compares pairs of variants, and caches each comparison.
 type referee struct {
 	plan  stats.Plan
 	known map[pair]*Change
@@ -64,7 +64,7 @@ type referee struct {
 
 func newReferee(plan stats.Plan) *referee { return &referee{plan: plan, known: map[pair]*Change{}} }
 
-// learn takes over the comparisons that tables have made.
+// learn lets the referee reuse the comparisons that a report's tables already hold.
 func (r *referee) learn(tables []Table) {
 	r.shown = make(map[*results.Workload]*Table, len(tables))
 	for i, t := range tables {
@@ -72,7 +72,7 @@ func (r *referee) learn(tables []Table) {
 	}
 }
 
-// change gives nil if the two cannot be compared.
+// change returns nil if the two cannot be compared.
 func (r *referee) change(p pair) *Change {
 	if t := r.shown[p.table]; t != nil {
 		row, _ := t.Row(p.variant)
@@ -117,7 +117,8 @@ func (r *referee) throughBaseline(p pair) *Change {
 // the pair the other way round, the duel mirrors that, so that the two agree.
 func (r *referee) duel(tables []*results.Workload, variant, against string) *Duel {
 	other := tables[0].Facts(tables[0].Cell(against))
-	if other == nil || other.Baseline != variant && other.Control != variant {
+	isShownReversed := other != nil && (other.Baseline == variant || other.Control == variant)
+	if !isShownReversed {
 		return r.duelIn((*results.Workload).Primary, tables, variant, against)
 	}
 	if d := r.duelIn((*results.Workload).Primary, tables, against, variant); d != nil {
@@ -126,7 +127,7 @@ func (r *referee) duel(tables []*results.Workload, variant, against string) *Due
 	return nil
 }
 
-// duelIn gives nil if any table lacks the pair, or a zero leaves no mean.
+// duelIn returns nil if any table lacks the pair, or a zero leaves no mean.
 func (r *referee) duelIn(
 	unitOf func(*results.Workload) results.Unit, tables []*results.Workload, variant, against string,
 ) *Duel {
@@ -140,13 +141,14 @@ func (r *referee) duelIn(
 		changes = append(changes, c)
 		d.Rows = append(d.Rows, DuelRow{w, c})
 	}
-	first, unit := tables[0], unitOf(tables[0])
+	first := tables[0]
+	unit := unitOf(first)
 	subject := Subject{Unit: unit, Primary: unit == first.Primary(), Better: first.Meaning(unit).Better}
 	d.Change = combine(r.plan, subject, changes)
 	return d
 }
 
-// DuelIn compares two variants in a unit of each table. It gives nil if any
+// DuelIn compares two variants in a unit of each table. It returns nil if any
 // table lacks the pair, or a zero leaves no mean.
 func DuelIn(
 	plan stats.Plan, unitOf func(*results.Workload) results.Unit, tables []*results.Workload, variant, against string,

@@ -36,7 +36,8 @@ func (r *Report) geomeans() []Geomean {
 		if !known {
 			i = len(means)
 			index[s] = i
-			means, changes = append(means, Geomean{Subject: s}), append(changes, nil)
+			means = append(means, Geomean{Subject: s})
+			changes = append(changes, nil)
 		}
 		means[i].Workloads = append(means[i].Workloads, workload)
 		changes[i] = append(changes[i], c)
@@ -46,13 +47,16 @@ func (r *Report) geomeans() []Geomean {
 			s := Subject{Unit: unit, Primary: unit == t.Primary(), Better: t.Meaning(unit).Better}
 			for _, row := range t.Rows {
 				m := row.Metric(unit)
-				s.Variant, s.Control = row.Variant, row.Role == results.ControlRole
+				s.Variant = row.Variant
+				s.Control = row.Role == results.ControlRole
 				if m.Change != nil {
-					s.Baseline, s.Net = row.Baseline, false
+					s.Baseline = row.Baseline
+					s.Net = false
 					add(s, t.Name, m.Change)
 				}
 				if m.Net != nil {
-					s.Baseline, s.Net = row.Control, true
+					s.Baseline = row.Control
+					s.Net = true
 					add(s, t.Name, m.Net)
 				}
 			}
@@ -60,7 +64,7 @@ func (r *Report) geomeans() []Geomean {
 	}
 	var all []Geomean
 	for i, mean := range means {
-		// Leaving out just the zeros would bias the rest.
+		// A zero leaves no geomean. Leaving out only the zeros would bias the mean of the rest.
 		if !slices.ContainsFunc(changes[i], func(c *Change) bool { return !(c.Ratio.Center > 0) }) {
 			mean.Change = combine(r.Run.Plan, mean.Subject, changes[i])
 			all = append(all, mean)
@@ -79,15 +83,16 @@ func combine(plan stats.Plan, s Subject, changes []*Change) Change {
 	}
 	mean := Mean(plan, changes)
 	if s.Better == results.Unknown && mean.Verdict.Moved() {
-		mean.Verdict, mean.Undirected = stats.Unresolved, true
+		mean.Verdict = stats.Unresolved
+		mean.Undirected = true
 	}
 	mean.Unchecked = slices.ContainsFunc(changes, func(c *Change) bool { return c.Unchecked })
 	mean.markWithinLayout(s.Primary)
 	return *mean
 }
 
-// Mean gives the geometric mean of changes. If all are better high, so is the
-// mean. Otherwise it is that of their costs.
+// Mean returns the geometric mean of changes. If higher is better for all of them, it is for the mean too.
+// Otherwise the mean is over their costs.
 func Mean(plan stats.Plan, changes []*Change) *Change {
 	// The benchmarks of one program share its executions, and with them its noise.
 	suites := map[*results.Workload][][]stats.Round{}

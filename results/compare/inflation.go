@@ -8,10 +8,10 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// An Inflation is the part of a better or worse verdict's change that the solo rounds put down to company.
+// An Inflation is the part of a better or worse comparison's change that the solo rounds attribute to other lanes.
 //
-// A verdict rests on ten times as many rounds as the solo rounds do, so company can bring
-// about a small one without moving either side by enough for [InterferenceOf] to be sure.
+// A verdict rests on ten times as many rounds as there are solo rounds. Other lanes can therefore cause
+// a small change without moving either side by enough for [InterferenceOf] to detect it.
 type Inflation struct {
 	Series
 	Against string
@@ -23,7 +23,8 @@ type Inflation struct {
 	Share stats.Interval
 }
 
-// Inflations lists those of a table and of the metrics that it reports. Each interval errs at the rate alpha.
+// Inflations returns the inflations of a table and of the metrics that it reports. Each interval has the error
+// rate alpha.
 func Inflations(run *results.Run, w *results.Workload, alpha float64) (found []Inflation) {
 	all := soloSeriesOf(run, w.Company.Solos)
 	bySeries := map[Series]soloSeries{}
@@ -70,7 +71,7 @@ func opponents(run *results.Run, cell *results.Cell) []string {
 	return slices.DeleteFunc(slices.Compact(variants), func(v string) bool { return v == cell.Variant })
 }
 
-// minus gives the differences at the places that both tracks have.
+// minus returns the differences between two tracks, at the positions that both have.
 func (t track) minus(other track) track {
 	differences := track{}
 	for place, value := range t {

@@ -16,7 +16,7 @@ import (
 type Interference struct {
 	// Shared counts the table's rounds in company, and Solos its solo rounds.
 	Shared, Solos int
-	// Clearest is the effect whose interval lies farthest from none.
+	// Clearest is the effect whose interval lies farthest from no change.
 	Clearest Effect
 	// Bound is the largest relative change of any one value that the solo rounds
 	// leave possible. It is NaN if they set no bound.
@@ -38,20 +38,22 @@ type Series struct {
 	Unit           results.Unit
 }
 
-// certain is the least change that the effect's interval allows, as a logarithm.
+// leastChange is the least change that the effect's interval allows, as a logarithm.
 // It is negative if the interval includes no change at all.
-func (e Effect) certain() float64 {
+func (e Effect) leastChange() float64 {
 	if !e.Ratio.Bounded() {
 		return math.Inf(-1)
 	}
 	return max(math.Log(e.Ratio.Lo), -math.Log(e.Ratio.Hi))
 }
 
-// Exceeds reports whether company surely changes some value by more than a share.
-func (i Interference) Exceeds(share float64) bool { return i.Clearest.certain() > math.Log1p(share) }
+// Exceeds reports whether the interval of some effect lies wholly beyond a relative change of share.
+func (i Interference) Exceeds(share float64) bool {
+	return i.Clearest.leastChange() > math.Log1p(share)
+}
 
-// InterferenceOf analyses the solo rounds of a table that is no reported metric's. The
-// intervals of its series hold together, but for a chance of alpha.
+// InterferenceOf analyses the solo rounds of a program's table. The intervals of its series have a joint error
+// rate of alpha.
 func InterferenceOf(run *results.Run, w *results.Workload, alpha float64) Interference {
 	solos := w.Company.Solos
 	out := Interference{Shared: len(w.Company.Rounds), Solos: len(solos), Bound: math.NaN()}
@@ -74,7 +76,7 @@ func InterferenceOf(run *results.Run, w *results.Workload, alpha float64) Interf
 		effects = append(effects, Effect{Ratio: stats.MeanOfFew(pairs.values(), steps, alpha)})
 		out.Shifted = rounds.shiftedSince(solos[len(solos)-1].Index, max(w.Plan.Margin, 2*rootMeanSquare(steps)))
 	}
-	out.Clearest = slices.MaxFunc(effects, func(a, b Effect) int { return cmp.Compare(a.certain(), b.certain()) })
+	out.Clearest = slices.MaxFunc(effects, func(a, b Effect) int { return cmp.Compare(a.leastChange(), b.leastChange()) })
 	return out
 }
 
@@ -100,7 +102,7 @@ func (t track) valuesUpTo(last int) (values []float64) {
 	return values
 }
 
-// steps gives the differences between successive values.
+// steps returns the differences between successive values.
 func (t track) steps() (steps []float64) {
 	values := t.values()
 	for i := 1; i < len(values); i++ {
@@ -109,7 +111,8 @@ func (t track) steps() (steps []float64) {
 	return steps
 }
 
-// shiftedSince reports whether the last block of layouts differs by more than a bound from that up to a place.
+// shiftedSince reports whether the median of the latest block of layouts differs by more than bound from the
+// median of the block that ends at place.
 func (t track) shiftedSince(place int, bound float64) bool {
 	level := func(values []float64) float64 {
 		return stats.Median(values[max(0, len(values)-stats.Offsets):], 0.5).Center
@@ -126,7 +129,7 @@ type soloSeries struct {
 	pairs, rounds track
 }
 
-// soloSeriesOf gives the series of some solo rounds, in the order of their first pairs.
+// soloSeriesOf returns the series of some solo rounds, in the order of their first pairs.
 // A series leaves out what other work disturbed, unless it would then have no pair.
 func soloSeriesOf(run *results.Run, solos []results.Solo) (all []soloSeries) {
 	clean, every := map[Series]track{}, map[Series]track{}
@@ -157,7 +160,8 @@ func soloSeriesOf(run *results.Run, solos []results.Solo) (all []soloSeries) {
 
 func roundsOf(run *results.Run, s Series, withDisturbed bool) track {
 	w := run.Workload(s.Table).Together(s.Variant, s.Variant)
-	cell, rounds := w.Cell(s.Variant), track{}
+	cell := w.Cell(s.Variant)
+	rounds := track{}
 	facts := w.Facts(cell)
 	for i, value := range cell.Samples[s.Unit] {
 		if value > 0 && (withDisturbed || !facts.Disturbed(i)) {
@@ -171,7 +175,7 @@ func roundsOf(run *results.Run, s Series, withDisturbed bool) track {
 	return rounds
 }
 
-// pool gives the means over all series.
+// pool returns the means over all series.
 func pool(all []soloSeries) (pairs, rounds track) {
 	meanOf := func(part func(soloSeries) track) track {
 		sums, counts := track{}, map[int]float64{}

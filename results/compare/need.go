@@ -4,7 +4,7 @@ import "github.com/optbench/optbench/results"
 
 // A Need is a comparison that more rounds must go to.
 type Need struct {
-	// Cell is that of Table, which may be a reported metric's.
+	// Cell is a cell of Table, which may be the table of a reported metric.
 	Table *results.Workload
 	Cell  *results.Cell
 	// Against names the other side. It is empty for a cell that is measured by itself.
@@ -13,21 +13,20 @@ type Need struct {
 	// Change is how the comparison stands, or nil if it has no rounds yet.
 	Change *Change
 	Lack   Lack
-	// WithoutBaseline says that the two sides need no company from the cell's baseline.
+	// WithoutBaseline says that the cell's baseline need not take part in the further rounds.
 	WithoutBaseline bool
 }
 
 // A Lack is why a comparison needs more rounds.
 type Lack int
 
-// The lacks.
+// These are the reasons for more rounds.
 const (
-	// FewRounds is that of a comparison with too few rounds for an interval, or
-	// to have met a rare slow execution.
+	// FewRounds means that there are too few rounds for an interval, or to have met a rare slow execution.
 	FewRounds Lack = iota
-	// WideInterval is that of one whose interval must narrow.
+	// WideInterval means that the interval is too wide for a verdict.
 	WideInterval
-	// Unconfirmed is that of one that looks regressed. Rounds from now on must
-	// show that by themselves.
+	// Unconfirmed means that the comparison looks like a regression, which the rounds from now on must show by
+	// themselves.
 	Unconfirmed
 )

@@ -11,11 +11,11 @@ import (
 
 // A Ranking says which of some variants is the fastest, and which to choose.
 type Ranking struct {
-	// Reference is the baseline that gains are told against.
+	// Reference is the baseline that gains are stated against.
 	Reference string
 	// Plan judges its duels.
 	Plan stats.Plan
-	// Tables holds those that it is over. LeftOut names the reference's others.
+	// Tables holds the tables that the ranking is over. LeftOut names the reference's other tables.
 	Tables  []*results.Workload
 	LeftOut []string
 	// Challengers sets each other variant against the reference, the fastest first.
@@ -33,10 +33,10 @@ type Ranking struct {
 	Failed, Partial []string
 }
 
-// Challenger gives a variant's duel with the reference, or nil.
+// Challenger returns a variant's duel with the reference, or nil.
 func (r *Ranking) Challenger(variant string) *Duel { return duelOf(r.Challengers, variant) }
 
-// Tie gives the duel of a variant that ties with the fastest, or nil.
+// Tie returns the duel of a variant that ties with the fastest, or nil.
 func (r *Ranking) Tie(variant string) *Duel { return duelOf(r.Ties, variant) }
 
 func duelOf(duels []*Duel, variant string) *Duel {
@@ -46,14 +46,15 @@ func duelOf(duels []*Duel, variant string) *Duel {
 	return nil
 }
 
-// IsOpen reports whether it is still to be learnt if a tie is one.
+// IsOpen reports whether more rounds are needed to tell if a variant really ties with the fastest.
 //
-// A difference between half the margin and the margin is `same` or `worse` by a hair,
-// which hundreds of rounds may not decide. So the question is closed once the interval
-// is within a margin of its centre. The recommended variant must also be shown to
-// lose less than a margin and a half, unless its interval is half as wide as that.
+// A true difference between half the margin and the margin is only just `same` or `worse`, which hundreds
+// of rounds may not decide. So the question is closed once the interval's half-width is within the margin.
+// The recommended variant must also be shown to lose less than 1.5 margins, unless the half-width is within
+// half the margin.
 func (r *Ranking) IsOpen(tie *Duel) bool {
-	margin, width := r.Plan.Margin, tie.Ratio.HalfWidth()
+	margin := r.Plan.Margin
+	width := tie.Ratio.HalfWidth()
 	if len(r.Tables) == 1 {
 		margin = r.Tables[0].Plan.Margin
 	}
@@ -66,7 +67,7 @@ func (r *Ranking) IsOpen(tie *Duel) bool {
 	return true
 }
 
-// Equals lists the fastest and its ties, but for the one that is recommended.
+// Equals lists the fastest variant and its ties, except for the recommended variant.
 func (r *Ranking) Equals() []string {
 	variants := []string{r.Fastest}
 	for _, tie := range r.Ties {
@@ -122,8 +123,8 @@ func judgedTables(run *results.Run) []*results.Workload {
 	return directed
 }
 
-// areComparable reports whether baselines are of today's revision, and shared their rounds
-// and their output with the first.
+// areComparable reports whether the other baselines are of the run's own revision, shared rounds with the first
+// baseline, and printed the same output as it did.
 func (r *referee) areComparable(tables []*results.Workload, baselines []string) bool {
 	for _, baseline := range baselines[1:] {
 		met := false
@@ -150,17 +151,17 @@ func (r *referee) rankAgainst(reference string, variants []*results.Cell, tables
 	tables = slices.DeleteFunc(slices.Clone(tables), func(w *results.Workload) bool {
 		return !usable(w, w.Cell(reference))
 	})
-	entrants := r.admit(ranking, variants, tables)
-	isRanked := map[*results.Workload]bool{}
+	ranked := r.admit(ranking, variants, tables)
+	isRankedTable := map[*results.Workload]bool{}
 	for _, w := range ranking.Tables {
-		isRanked[w] = true
+		isRankedTable[w] = true
 	}
 	for _, w := range tables {
-		if len(entrants) > 0 && !isRanked[w] {
+		if len(ranked) > 0 && !isRankedTable[w] {
 			ranking.LeftOut = append(ranking.LeftOut, w.Name)
 		}
 	}
-	for _, variant := range entrants {
+	for _, variant := range ranked {
 		d := r.duel(ranking.Tables, variant, reference)
 		if d == nil {
 			ranking.Challengers = nil
@@ -172,20 +173,21 @@ func (r *referee) rankAgainst(reference string, variants []*results.Cell, tables
 		return ranking
 	}
 	slices.SortStableFunc(ranking.Challengers, byCost)
-	r.findLeaders(ranking, append([]string{reference}, entrants...))
+	r.findLeaders(ranking, append([]string{reference}, ranked...))
 	ranking.recommend(variants)
 	return ranking
 }
 
 func byCost(a, b *Duel) int { return cmp.Compare(a.Cost().Ratio.Center, b.Cost().Ratio.Center) }
 
-// admit chooses the ranking's tables, and gives the variants that have them all.
-// Means over different tables cannot be ranked, so they are the fullest set that any variant has.
-func (r *referee) admit(ranking *Ranking, variants []*results.Cell, tables []*results.Workload) (entrants []string) {
+// admit chooses the ranking's tables, and returns the variants that were measured on all of them. Means over
+// different tables cannot be ranked, so it chooses the largest set of tables that any variant has.
+func (r *referee) admit(ranking *Ranking, variants []*results.Cell, tables []*results.Workload) (ranked []string) {
 	measuredOn := map[string][]*results.Workload{}
 	for _, v := range variants {
 		switch {
 		case v.Variant == ranking.Reference:
+			continue
 		case slices.ContainsFunc(tables, func(w *results.Workload) bool { return wentWrong(w, v.Variant) }):
 			ranking.Failed = append(ranking.Failed, v.Variant)
 		default:
@@ -202,24 +204,26 @@ func (r *referee) admit(ranking *Ranking, variants []*results.Cell, tables []*re
 	for _, v := range variants {
 		switch own := measuredOn[v.Variant]; {
 		case len(own) == 0:
+			// The variant is the reference, failed, or was never measured.
 		case slices.Equal(own, ranking.Tables):
-			entrants = append(entrants, v.Variant)
+			ranked = append(ranked, v.Variant)
 		default:
 			ranking.Partial = append(ranking.Partial, v.Variant)
 		}
 	}
-	// One table with too few rounds for an interval would leave the mean of all without one.
-	// A few such are left out. Without more, the mean would be of another set of workloads.
+	// A single table with too few rounds for an interval would leave the geomean without one. Such tables are left
+	// out, unless they are over a quarter of all: the geomean would then describe a different set of workloads.
 	bounded := slices.DeleteFunc(slices.Clone(ranking.Tables), func(w *results.Workload) bool {
-		return slices.ContainsFunc(entrants, func(variant string) bool {
+		return slices.ContainsFunc(ranked, func(variant string) bool {
 			c := r.change(pair{w, variant, ranking.Reference, w.Primary()})
 			return c.Sampled && c.N < w.Plan.MinRounds()
 		})
 	})
-	if 4*len(bounded) >= 3*len(ranking.Tables) {
+	const leastShare = 0.75
+	if float64(len(bounded)) >= leastShare*float64(len(ranking.Tables)) {
 		ranking.Tables = bounded
 	}
-	return entrants
+	return ranked
 }
 
 func wentWrong(w *results.Workload, variant string) bool {
@@ -233,10 +237,13 @@ func (r *referee) findLeaders(ranking *Ranking, variants []string) {
 	if best := ranking.Challengers[0]; best.Cost().Ratio.Center < 1 {
 		next = best.Variant
 	}
-	// Two leaders may share more rounds with each other than with the reference, and then know better.
-	for tried := []string{}; !slices.Contains(tried, next); {
+	// Two fast variants may share more rounds with each other than with the reference. Their direct comparison is
+	// then the better guide, so the search moves on to any tie that measured faster.
+	var tried []string
+	for !slices.Contains(tried, next) {
 		tried = append(tried, next)
-		ranking.Fastest, ranking.Ties = next, nil
+		ranking.Fastest = next
+		ranking.Ties = nil
 		for _, variant := range variants {
 			if variant == next {
 				continue
@@ -251,7 +258,7 @@ func (r *referee) findLeaders(ranking *Ranking, variants []string) {
 			}
 		}
 	}
-	// What is worse than the reference is no match for the fastest, however few rounds those two shared.
+	// A variant that is worse than the reference is no tie, however few rounds it shared with the fastest.
 	ranking.Ties = slices.DeleteFunc(ranking.Ties, func(tie *Duel) bool {
 		d := ranking.Challenger(tie.Variant)
 		return d != nil && d.Verdict == stats.Worse && tie.Verdict == stats.Unresolved
@@ -260,8 +267,8 @@ func (r *referee) findLeaders(ranking *Ranking, variants []string) {
 
 // recommend chooses by fewest stages, then by fewest flags, then by declared order.
 //
-// It is blind to which of the ties happened to measure fastest, so the choice does
-// not flatter the gain of the chosen, as taking the best of many would.
+// It ignores which of the ties happened to measure fastest. Taking the best of many
+// would overstate the gain of the chosen variant (the winner's curse).
 func (r *Ranking) recommend(declared []*results.Cell) {
 	simpler := func(a, b string) int {
 		place := func(variant string) int {
@@ -302,14 +309,14 @@ func (r Recipe) flags() (count int) {
 	return count
 }
 
-// Recipe gives that of a ranked variant.
+// Recipe returns the recipe of a ranked variant.
 func (r *Ranking) Recipe(variant string) Recipe {
 	w := r.Tables[0].Process()
 	return Recipe{Words: flagsOf(w, w.Cell(variant)), Stages: len(w.Cell(variant).Stages)}
 }
 
-// flagsOf gives a cell's flag set. A control has that of its original, with the
-// flags that some stages added in place of those stages.
+// flagsOf returns a cell's flag set. A control has the flags of its original, in which each stage that it lacks is
+// replaced by the flags that the stage added.
 func flagsOf(w *results.Workload, cell *results.Cell) []string {
 	if cell.Role != results.ControlRole || cell.Flags == nil {
 		return cell.Flags
@@ -329,11 +336,13 @@ func flagsOf(w *results.Workload, cell *results.Cell) []string {
 	return words
 }
 
-// Price sets a variant against another in a unit of their builds or processes. It gives nil if they lack it.
+// Price sets a variant against another in a unit of their builds or processes. It returns nil if they lack it.
 func (r *Ranking) Price(variant, against string, unit results.Unit) *Duel {
 	var processes []*results.Workload
+	seen := map[*results.Workload]bool{}
 	for _, w := range r.Tables {
-		if len(processes) == 0 || processes[len(processes)-1] != w.Process() {
+		if !seen[w.Process()] {
+			seen[w.Process()] = true
 			processes = append(processes, w.Process())
 		}
 	}

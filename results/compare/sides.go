@@ -17,7 +17,8 @@ type sides struct {
 }
 
 func (s sides) unpaired() *Change {
-	ours, theirs, meaning := s.cell.Samples[s.unit], s.baseline.Samples[s.unit], s.table.Meaning(s.unit)
+	ours, theirs := s.cell.Samples[s.unit], s.baseline.Samples[s.unit]
+	meaning := s.table.Meaning(s.unit)
 	if len(ours) == 0 || len(theirs) == 0 {
 		return nil
 	}
@@ -35,7 +36,9 @@ func (s sides) paired(skipped int) *Change {
 	if len(rounds) == 0 {
 		return nil
 	}
-	plan, meaning, first := s.table.Plan, s.table.Meaning(s.unit), rounds[0]
+	plan := s.table.Plan
+	meaning := s.table.Meaning(s.unit)
+	first := rounds[0]
 	facts, other := s.table.Facts(s.cell), s.table.Facts(s.baseline)
 	differs := func(r stats.Round) bool { return r.Variant != first.Variant || r.Baseline != first.Baseline }
 	switch {
@@ -49,30 +52,36 @@ func (s sides) paired(skipped int) *Change {
 		return change
 	case facts.Identity != "" && facts.Identity == other.Identity:
 		change := newChange(plan, stats.Identical(len(rounds)), meaning.Better)
-		change.Identical, change.Paired = true, true
+		change.Identical = true
+		change.Paired = true
 		return change
 	case s.unit.Simulated():
 		return newChange(plan, plan.Exact(first.Variant, first.Baseline), meaning.Better)
 	}
 
 	change := newChange(plan, s.compare(rounds), meaning.Better)
-	change.Paired, change.Sampled = true, true
+	change.Paired = true
+	change.Sampled = true
 	if s.table.Parent != "" {
-		change.suite, change.costRounds = s.table.Process(), rounds
+		change.suite = s.table.Process()
+		change.costRounds = rounds
 	}
 	change.Unchecked = min(facts.Layouts, other.Layouts) <= 1
 	change.markWithinLayout(s.unit == s.table.Primary())
 	if bound, ok := verdictBound(plan, change.Verdict); ok && change.LacksTailRounds(bound) {
 		change.MissedTail = stats.MissedTail(change.Totals.Rounds)
 	}
-	if s.unit == s.table.Primary() && change.Verdict == stats.Unresolved && !change.LayoutBound && !change.Tail {
+	roundsWouldDecide := change.Verdict == stats.Unresolved && !change.LayoutBound && !change.Tail
+	if roundsWouldDecide && s.unit == s.table.Primary() {
 		seconds := float64(plan.MoreRounds(change.Comparison)) * (TypicalTime(facts) + TypicalTime(other))
-		change.Needs = time.Duration(min(seconds, 1e9) * float64(time.Second))
+		// The limit keeps the duration from overflowing.
+		const mostSeconds = 1e9
+		change.Needs = time.Duration(min(seconds, mostSeconds) * float64(time.Second))
 	}
 	return change
 }
 
-// verdictBound gives the cost that a verdict rules out, if it rules any out.
+// verdictBound returns the cost that a verdict rules out, if it rules any out.
 func verdictBound(plan stats.Plan, v stats.Verdict) (bound float64, ok bool) {
 	switch v {
 	case stats.Same:
@@ -114,9 +123,10 @@ func (s sides) compare(rounds []stats.Round) stats.Comparison {
 	return compare(rounds).Inverse()
 }
 
-// rounds gives those in which both sides have a value, without the first ones.
+// rounds returns the rounds in which both sides have a value, without the first skipped rounds.
 func (s sides) rounds(skipped int) []stats.Round {
-	w, ours, theirs := s.table, s.cell.Samples[s.unit], s.baseline.Samples[s.unit]
+	w := s.table
+	ours, theirs := s.cell.Samples[s.unit], s.baseline.Samples[s.unit]
 	ofRounds := !s.unit.OfBuild() && !s.unit.Simulated()
 	indexes := make([]int, 0, max(0, len(ours)-skipped))
 	first := w.PlannedBefore(skipped)
@@ -135,13 +145,19 @@ func (s sides) rounds(skipped int) []stats.Round {
 	return s.annotate(rounds, indexes)
 }
 
-// annotate says of each round how it ran. It leaves out a disturbed round that was run again at once.
+// annotate records each round's layout, and whether it was disturbed or a repeat. It leaves out a disturbed round
+// that was run again at once.
 func (s sides) annotate(rounds []stats.Round, indexes []int) []stats.Round {
-	w, ours, theirs := s.table, s.table.Facts(s.cell).Losses(), s.table.Facts(s.baseline).Losses()
-	byOthers, layouts := !disturbsItself(ours, theirs, indexes), s.layouts()
-	kept, last, newest := rounds[:0], -1, -1
+	w := s.table
+	ours, theirs := s.table.Facts(s.cell).Losses(), s.table.Facts(s.baseline).Losses()
+	byOthers := !disturbsItself(ours, theirs, indexes)
+	layouts := s.layouts()
+	kept := rounds[:0]
+	// These are the planned round of the previous index, and the highest planned round so far.
+	last, newest := -1, -1
 	for n, i := range indexes {
-		r, planned := rounds[n], w.PlannedRound(i)
+		r := rounds[n]
+		planned := w.PlannedRound(i)
 		r.Layout = w.LayoutOf(i, layouts)
 		r.Disturbed = byOthers && (ours.Disturbed(i) || theirs.Disturbed(i))
 		r.Repeat = planned <= newest
@@ -150,18 +166,20 @@ func (s sides) annotate(rounds []stats.Round, indexes []int) []stats.Round {
 			kept = kept[:len(kept)-1]
 		}
 		kept = append(kept, r)
-		last, newest = planned, max(newest, planned)
+		last = planned
+		newest = max(newest, planned)
 	}
 	return kept
 }
 
-// disturbsItself reports whether a cell lost its CPU so much more often than its
-// baseline did that it may be the cause, as through work that it gives the kernel.
+// disturbsItself reports whether a cell lost its CPU so much more often than its baseline that the cell itself may
+// be the cause, for example through work that it gives the kernel.
 func disturbsItself(cell, baseline results.Losses, indexes []int) bool {
 	ours, theirs := 0, 0
 	for _, i := range indexes {
 		switch disturbed := cell.Disturbed(i); {
 		case disturbed == baseline.Disturbed(i):
+			// Only a round that disturbed one side says which side is the cause.
 		case disturbed:
 			ours++
 		default:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -111,7 +112,26 @@ func tabulate(sheets []*sheet, rows []*heading, plan stats.Plan) *results.Run {
 		w.Plan = plan
 	}
 	run.Plan = plan
+	sortSamples(run.Workloads)
 	return run
+}
+
+// sortSamples sorts the samples of all cells. The order of unpaired samples means nothing,
+// and analysis would otherwise sort a copy of them for each comparison.
+func sortSamples(workloads []*results.Workload) {
+	var group sync.WaitGroup
+	for some := range slices.Chunk(workloads, len(workloads)/runtime.GOMAXPROCS(0)+1) {
+		group.Go(func() {
+			for _, w := range some {
+				for _, cell := range w.Cells {
+					for _, samples := range cell.Samples {
+						stats.Sort(samples)
+					}
+				}
+			}
+		})
+	}
+	group.Wait()
 }
 
 // A filledCell is a placement with the table and the cell that it went to.

@@ -148,7 +148,7 @@ func TestCatch2sXMLGivesOneSampleForEachExecution(t *testing.T) {
 	const v2, v3 = "Catch", "Catch2TestRun"
 	whole := catchXML(v3, catchResult("1e+09"))
 	checkFiles(t, [][2]string{
-		{catchXML(v2, catchResult("2e9")) + whole, "T/a<b: [2 1] sec/op"},
+		{catchXML(v2, catchResult("2e9")) + whole, "T/a<b: [1 2] sec/op"},
 		{
 			catchXML(v3, `<Section name="s">`+catchResult("1e9")+"</Section>"+catchResult("2e9")+catchResult("3e9")),
 			"T/s/a<b: [1] sec/op; T/a<b: [2] sec/op; T/a<b (2): [3] sec/op",
@@ -231,7 +231,7 @@ func TestCriterionsFolderIsOneExecution(t *testing.T) {
 	files["target/criterion/g/old/new/sample.json"] = "[[1.0,2.0],[1e9,7e9]]"
 	for path, want := range map[string]string{
 		"target":                        "g/old: [3] sec/op",
-		"runs":                          "g/f<u8/5: [3 2] sec/op; stale: [1] sec/op; twin: [1] sec/op",
+		"runs":                          "g/f<u8/5: [2 3] sec/op; stale: [1] sec/op; twin: [1] sec/op",
 		"runs/1/g":                      "g/f<u8/5: [3] sec/op",
 		"runs/1/stale/base/sample.json": "stale: [7] sec/op",
 	} {
@@ -351,7 +351,7 @@ func TestGoTextInAnyUnitIsConverted(t *testing.T) {
 				1,
 				"1 min/op",
 			),
-			"A: [0.0009 0.0011 2 3e-06 0 60] sec/op",
+			"A: [0 3e-06 0.0009 0.0011 2 60] sec/op",
 		},
 		{
 			lines("A", 1, "2 ops/ms 1 KiB/s 5 p99-ms 4 latency-min"),
