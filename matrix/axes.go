@@ -12,43 +12,48 @@ import (
 // axisJoin separates a flag set's name from those of its values on the axes.
 const axisJoin = "+"
 
-// readAxes crosses the flag sets with each axis, whose values are written as
-// flag sets are. The plain name then stands for the first value of every axis.
-func (l *loader) readAxes(n node) {
+// readAxes crosses the flag sets with each axis. An axis's values are written as flag sets are.
+func (d *declarations) readAxes(n node) {
 	for _, p := range n.pairs() {
-		axis := loader{
-			Matrix:   Matrix{Dir: l.Dir},
-			Options:  l.Options,
-			revision: l.revision,
-			flagSets: map[string]*FlagSet{},
-		}
-		// A value may need the flag set's stages, so only the sum is checked.
-		axis.CheckFlags = nil
-		axis.readFlagSets(p.value)
-		sets, firsts := l.FlagSets, map[*FlagSet]*FlagSet{}
-		l.FlagSets = nil
-		for _, set := range sets {
-			for i, value := range axis.FlagSets {
-				crossed := &FlagSet{
-					Name:      set.Name + axisJoin + value.Name,
-					Parts:     append(slices.Clone(set.parts()), value.Name),
-					Flags:     slices.Concat(set.Flags, value.Flags),
-					Variables: set.Variables.With(value.Variables...),
-					Stages:    slices.Concat(set.Stages, value.Stages),
-					Project:   set.Project,
-				}
-				if l.CheckFlags != nil {
-					p.value.named("flags", crossed.Name).check(l.CheckFlags(crossed))
-				}
-				declare(p.key, crossed.Name, crossed, &l.FlagSets, l.flagSets)
-				if i == 0 {
-					firsts[set] = crossed
-				}
+		var values []*FlagSet
+		// A value may need the stages of the flag set, so only the crossed sets are checked.
+		newDeclarations(nil, &values, d.paths, Options{Stages: d.stages}).readFlagSets(p.value)
+		d.crossWith(p, values)
+	}
+}
+
+// crossWith replaces each flag set by one set for each value of an axis.
+// The name of the replaced set then stands for the set with the first value.
+func (d *declarations) crossWith(axis pair, values []*FlagSet) {
+	sets := *d.flagSets.list
+	*d.flagSets.list = nil
+	firsts := map[*FlagSet]*FlagSet{}
+	for _, set := range sets {
+		for i, value := range values {
+			crossed := set.crossed(value)
+			if d.checkFlags != nil {
+				axis.value.named("flags", crossed.Name).check(d.checkFlags(crossed))
+			}
+			d.flagSets.declare(axis.key, crossed.Name, crossed)
+			if i == 0 {
+				firsts[set] = crossed
 			}
 		}
-		for name, known := range l.flagSets {
-			l.flagSets[name] = cmp.Or(firsts[known], known)
-		}
+	}
+	for name, set := range d.flagSets.byName {
+		d.flagSets.byName[name] = cmp.Or(firsts[set], set)
+	}
+}
+
+// crossed returns the flag set with the value of an axis added.
+func (f *FlagSet) crossed(value *FlagSet) *FlagSet {
+	return &FlagSet{
+		Name:      f.Name + axisJoin + value.Name,
+		Parts:     append(slices.Clone(f.parts()), value.Name),
+		Flags:     slices.Concat(f.Flags, value.Flags),
+		Variables: f.Variables.With(value.Variables...),
+		Stages:    slices.Concat(f.Stages, value.Stages),
+		Project:   f.Project,
 	}
 }
 
@@ -66,7 +71,7 @@ type instance struct {
 	node
 }
 
-// splitParams gives the params of a workload's entry, and the rest of it.
+// splitParams returns the params of a workload's entry, and the rest of it.
 func splitParams(n node) (params []pair, rest node) {
 	if !n.isMap() {
 		return nil, n
@@ -85,42 +90,57 @@ func splitParams(n node) (params []pair, rest node) {
 // paramReference matches $name and ${name}.
 var paramReference = regexp.MustCompile(`\$\w+|\$\{\w+\}`)
 
+// A paramExpander writes out the params of workloads.
+type paramExpander struct {
+	// substituted counts the bytes that params have put in, over all workloads.
+	substituted int
+}
+
 // instances writes out a workload's entry for each combination of its params.
-func (l *loader) instances(n node) []instance {
+func (e *paramExpander) instances(n node) []instance {
 	params, rest := splitParams(n)
 	all := []instance{{"", rest}}
 	for _, param := range params {
-		name, values := param.key.text(), paramValues(param.value)
+		name := param.key.text()
+		values := paramValues(param.value)
 		if !variableName.MatchString(name) || len(values) == 0 || len(all)*len(values) > maxCombinations {
 			param.key.errorf("%q needs a name fit for a variable, and 1 to %d values in all", name, maxCombinations)
 			continue
 		}
-		var next []instance
-		used := false
-		for _, in := range all {
-			for _, value := range values {
-				copied := in.node
-				copied.Node = substitute(in.Node, func(reference string) string {
-					if strings.Trim(reference, "${}") != name {
-						return reference
-					}
-					// A value may itself name later params, and so grow without bound.
-					if used, l.substituted = true, l.substituted+len(value.text); l.substituted > maxText {
-						return ""
-					}
-					return value.text
-				})
-				next = append(next, instance{in.suffix + "/" + name + "=" + value.label, copied})
-			}
-		}
-		if all = next; l.substituted > maxText {
+		var used bool
+		all, used = e.expand(all, name, values)
+		if e.substituted > maxText {
 			param.key.errorf("the params expand to more than %d MiB of text", maxText>>20)
 			return nil
-		} else if !used {
+		}
+		if !used {
 			param.key.errorf("nothing in the workload uses $%s", name)
 		}
 	}
 	return all
+}
+
+// expand copies each instance for each value of one param. It also reports whether any instance uses the param.
+func (e *paramExpander) expand(instances []instance, name string, values []paramValue) (all []instance, used bool) {
+	for _, in := range instances {
+		for _, value := range values {
+			copied := in.node
+			copied.Node = substitute(in.Node, func(reference string) string {
+				if strings.Trim(reference, "${}") != name {
+					return reference
+				}
+				used = true
+				e.substituted += len(value.text)
+				// A value may itself name later params, and so grow without bound.
+				if e.substituted > maxText {
+					return ""
+				}
+				return value.text
+			})
+			all = append(all, instance{in.suffix + "/" + name + "=" + value.label, copied})
+		}
+	}
+	return all, used
 }
 
 type paramValue struct{ label, text string }
@@ -129,10 +149,9 @@ type paramValue struct{ label, text string }
 func paramValues(n node) (values []paramValue) {
 	for _, item := range n.items() {
 		if !item.isMap() {
-			values = append(
-				values,
-				paramValue{strings.Join(strings.Fields(strings.ReplaceAll(item.text(), "/", "_")), " "), item.text()},
-			)
+			// The label becomes part of a name, which has one line and no slash.
+			words := strings.Fields(strings.ReplaceAll(item.text(), "/", "_"))
+			values = append(values, paramValue{label: strings.Join(words, " "), text: item.text()})
 			continue
 		}
 		for _, p := range item.pairs() {
@@ -148,7 +167,8 @@ func substitute(y *yaml.Node, replace func(string) string) *yaml.Node {
 		y = y.Alias
 	}
 	copied := *y
-	if copied.Content = nil; strings.Contains(y.Value, "$") {
+	copied.Content = nil
+	if strings.Contains(y.Value, "$") {
 		copied.Value = paramReference.ReplaceAllStringFunc(y.Value, replace)
 	}
 	for _, child := range y.Content {

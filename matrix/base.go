@@ -11,21 +11,22 @@ import (
 
 // A Base is the matrix of the revision that the working tree is compared with.
 type Base struct {
-	// Matrix builds the revision. It is today's if the revision has none that can be read.
+	// Matrix builds the revision. It is the working tree's file if the revision has none that can be read.
 	*Matrix
-	// Unreadable says that the revision has one with mistakes.
+	// Unreadable says that the revision has a matrix file with mistakes.
 	Unreadable bool
 
+	// today is the working tree's matrix.
 	today *Matrix
-	// file is the revision's own, or "".
+	// file is the path of the revision's own matrix file, or "".
 	file string
 	// edits says what became of that file, if anything did.
 	edits results.Edits
 }
 
 // BaseAt finds a revision's matrix, even if the file has been moved since.
-// changed holds the paths that differ in the working tree, and untracked tells
-// the files that git does not know.
+// changed holds the paths that differ in the working tree, and untracked reports
+// whether git does not know a file.
 func (m *Matrix) BaseAt(r *Revision, changed []string, untracked func(path string) bool) (*Base, error) {
 	dir, err := filepath.EvalSymlinks(m.Dir)
 	if err != nil {
@@ -37,36 +38,38 @@ func (m *Matrix) BaseAt(r *Revision, changed []string, untracked func(path strin
 	if err == nil {
 		b.file = r.Locate(path)
 	}
-	// A revision is lent files that it lacks, so an equal one need not be its own.
+	// The revision's copy has links to untracked files of the working tree, so an equal file may be such a link.
 	ours, _ := os.ReadFile(path)
 	mayBeLent := bytes.Equal(ours, theirs) && (untracked(path) || slices.Contains(changed, path))
 	if b.file == "" || mayBeLent {
-		if moved := m.formerSelf(r, changed); moved != nil {
+		if moved := findMoved(m, r, changed); moved != nil {
 			from, _ := filepath.Rel(r.Copy, moved.Path)
 			to, _ := filepath.Rel(r.Root, path)
-			b.Matrix, b.file = moved, moved.Path
+			b.Matrix = moved
+			b.file = moved.Path
 			b.edits = results.Edits{{Kind: results.MovedMatrix, From: from, To: to}}
 			return b, nil
 		}
 	}
 	switch {
 	case b.file != "":
-		if b.Matrix, err = m.At(r, true); err == nil {
+		b.Matrix, err = m.At(r, true)
+		if err == nil {
 			return b, nil
 		}
 		b.Unreadable = true
 		b.edits = results.Edits{{Kind: results.UnreadableMatrix}}
 	case !untracked(path):
-		// One that is in no commit is the user's own, as the command line is.
+		// An untracked matrix is no part of the change. It is the user's own, as the command line is.
 		b.edits = results.Edits{{Kind: results.NewMatrix}}
 	}
 	b.Matrix, err = m.At(r, false)
 	return b, err
 }
 
-// formerSelf gives, of the matrices that the working tree has deleted, the one
-// that shares the most workloads with m. It is nil if none shares any.
-func (m *Matrix) formerSelf(r *Revision, changed []string) (best *Matrix) {
+// findMoved looks for m under an earlier name. Among the matrices that the working tree has deleted, it returns
+// the one that shares the most workloads with m, or nil if none shares any.
+func findMoved(m *Matrix, r *Revision, changed []string) (best *Matrix) {
 	extensions := []string{".yaml", ".yml", filepath.Ext(m.Path)}
 	most := 0
 	for _, path := range changed {
@@ -80,13 +83,13 @@ func (m *Matrix) formerSelf(r *Revision, changed []string) (best *Matrix) {
 		if _, _, err := LoadGate(r.Locate(path)); err != nil {
 			continue
 		}
-		old, err := loadIn(r.Locate(path), filepath.Dir(path), m.loader.Options, r)
+		old, err := loadIn(r.Locate(path), filepath.Dir(path), m.options, r)
 		if err != nil {
 			continue
 		}
 		shared := 0
 		for _, w := range old.Workloads {
-			if m.loader.workloads[w.Name] != nil {
+			if m.workloads[w.Name] != nil {
 				shared++
 			}
 		}
@@ -97,20 +100,22 @@ func (m *Matrix) formerSelf(r *Revision, changed []string) (best *Matrix) {
 	return best
 }
 
-// Chosen gives the base's cells that filters choose, each as its own baseline.
-// A name that only today's matrix has chooses nothing, and spoils no other.
+// Chosen returns the base's cells that filters choose, each as its own baseline.
+// A name that only today's matrix has chooses nothing, and the other names still apply.
 func (b *Base) Chosen(filters []string) []Cell {
-	only, ours, theirs := choice{selector{}, map[string][]string{}}, b.today.catalogue(), b.catalogue()
-	known := func(pattern string, on ...axis) bool {
+	only := newChoice()
+	ours, theirs := b.today.catalogue(), b.catalogue()
+	// include adds what a pattern matches in either matrix, and reports whether it matched anything.
+	include := func(pattern string, on ...axis) bool {
 		return theirs.include(only.selector, pattern, on...) == nil ||
 			ours.include(only.selector, pattern, on...) == nil
 	}
 	for _, filter := range filters {
-		if known(filter, axes...) {
+		if include(filter, axes...) {
 			continue
 		}
 		for _, term := range splitTerms(filter) {
-			if on, pattern := cutAxis(term); !known(pattern, on...) {
+			if on, pattern := cutAxis(term); !include(pattern, on...) {
 				theirs.includeBenchmark(only, pattern)
 				ours.includeBenchmark(only, pattern)
 			}

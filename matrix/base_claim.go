@@ -10,7 +10,7 @@ import (
 )
 
 // ClaimOnChange reads from the command line a claim that sets the working tree
-// against a revision. It is of any gain unless it gives one, and "of" only narrows it.
+// against a revision. Without a stated gain, it claims any gain. The key "of" only narrows it.
 func (m *Matrix) ClaimOnChange(values map[string]string) (Claim, error) {
 	if values["vs"] != "" {
 		return Claim{}, errors.New("--base and --vs each say what it is set against; give one")
@@ -23,18 +23,18 @@ func (m *Matrix) ClaimOnChange(values map[string]string) (Claim, error) {
 		}
 		values[string(scale)] = "0%"
 	}
-	n := typedMap(values)
+	n := newFlagDecoder().flagMap(values)
 	f := n.fields(ClaimKeys...)
 	c := readStatement(n, f, m.catalogue())
 	if !f["of"].absent() {
-		c.Of = m.loader.variant(f["of"])
+		c.Of = m.declared.variant(f["of"])
 	}
-	return c, n.d.typedError()
+	return c, n.d.flagError()
 }
 
-// Between resolves a claim on a change against cells in which each of the old side
-// is the baseline of one of the new. It gives those that the claim needs: the rows
-// that it is about, and that both sides have.
+// Between resolves a claim on a change. Among cells, each cell of the old side is the baseline of a cell of the
+// new side. It returns the cells that the claim needs, with only the rows that the claim is about and both sides
+// have.
 func (c Claim) Between(cells []Cell, now, old string) (needed []Cell, resolved results.Claim, err error) {
 	type build struct {
 		workload string
@@ -67,11 +67,6 @@ func (c Claim) Between(cells []Cell, now, old string) (needed []Cell, resolved r
 		return nil, resolved, errors.New("nothing that the claim is about is in both " + now + " and " + old)
 	}
 	return needed, resolved, nil
-}
-
-// admits reports whether a variant has the parts that v names, if it names any.
-func (v Variant) admits(other Variant) bool {
-	return (v.Compiler == nil || v.Compiler == other.Compiler) && (v.FlagSet == nil || v.FlagSet == other.FlagSet)
 }
 
 // withRows adds a cell's rows to the contest of its variant and its baseline.

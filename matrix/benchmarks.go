@@ -13,7 +13,7 @@ import (
 // regular expression that Go and Google Benchmark read alike. The empty one keeps them all.
 type BenchmarkFilter string
 
-// OneBenchmark gives the filter that keeps a benchmark, and none whose name merely starts alike.
+// OneBenchmark returns the filter that keeps a benchmark, and none whose name merely starts alike.
 func OneBenchmark(name string) BenchmarkFilter {
 	return BenchmarkFilter("^" + regexpSyntax.ReplaceAllString(name, `\$0`) + "$")
 }
@@ -23,7 +23,8 @@ var regexpSyntax = regexp.MustCompile(`[.[\\()*+?{|^$]`)
 
 var wildcards = strings.NewReplacer(`\*`, `[^/]*`, `\?`, `[^/]`)
 
-// partsLike gives the expression for whole parts of a name, the first of which follows start.
+// partsLike returns an expression that matches a pattern against whole slash-separated parts of a name. start is
+// the expression for what comes before the first part.
 func partsLike(start, pattern string) string {
 	return start + wildcards.Replace(regexpSyntax.ReplaceAllString(pattern, `\$0`)) + "(/|$)"
 }
@@ -34,7 +35,7 @@ func (f BenchmarkFilter) Keeps(name string) bool {
 	return kept || f == ""
 }
 
-// Env gives the variables that make the row's program run only the chosen benchmarks, if it can be told.
+// Env returns the variables that make the row's program run only the chosen benchmarks, if it can be told.
 func (r Row) Env() []string {
 	if r.Benchmarks == "" {
 		return nil
@@ -45,15 +46,17 @@ func (r Row) Env() []string {
 // A choice is what --only asks for.
 type choice struct {
 	selector
-	// benchmarks holds, by row, expressions for those that were named. Other rows are measured whole.
+	// benchmarks holds, by row, expressions for the benchmarks that were named. Other rows are measured whole.
 	benchmarks map[string][]string
 }
 
-// includeBenchmark takes a pattern for that of a benchmark, whose names only its program knows.
-// It reports false if no program reports any, or the pattern looks like a slip for a known name.
+func newChoice() choice { return choice{selector{}, map[string][]string{}} }
+
+// includeBenchmark treats a pattern as the name of a benchmark, which only its program can confirm. It reports
+// false if no program reports benchmarks, or if the pattern looks like a misspelling of a known name.
 func (c *catalogue) includeBenchmark(only choice, pattern string) bool {
 	var suites []string
-	for _, w := range c.Workloads {
+	for _, w := range c.matrix.Workloads {
 		for _, row := range w.Rows {
 			if !w.Metrics.IsZero() {
 				suites = append(suites, row.Name)
@@ -85,7 +88,7 @@ func (c *catalogue) resemblesName(pattern string) bool {
 	})
 }
 
-// selectSuites adds the rows whose benchmarks were named. One that was named itself stays whole.
+// selectSuites adds the rows whose benchmarks were named. A row that was itself named keeps all its benchmarks.
 func (only choice) selectSuites() {
 	for row := range only.benchmarks {
 		if only.selector[workloadAxis][row] {
@@ -95,7 +98,7 @@ func (only choice) selectSuites() {
 	}
 }
 
-// narrow gives the rows of cells their filters.
+// narrow sets the benchmark filter of each row of the cells.
 func (only choice) narrow(cells []Cell) []Cell {
 	for _, cell := range cells {
 		for i, row := range cell.Rows {
@@ -105,7 +108,7 @@ func (only choice) narrow(cells []Cell) []Cell {
 	return cells
 }
 
-// splitTerms splits a filter at its commas, but for those within a name such as "BM_map<int,int>".
+// splitTerms splits a filter at its commas, except for commas within a name such as "BM_map<int,int>".
 func splitTerms(filter string) (terms []string) {
 	depth, start := 0, 0
 	for i, r := range filter {

@@ -14,11 +14,11 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// A Claim is one that has yet to meet the cells, so it has no contests.
+// A Claim is a claim as it was written. It has no contests until [Matrix.ClaimCells] resolves it.
 type Claim struct {
 	results.Claim
 	Of, Vs Variant
-	// only narrows it.
+	// only narrows the claim to some workloads or compilers.
 	only selector
 	// gain and metric are as they were written.
 	gain, metric string
@@ -26,31 +26,22 @@ type Claim struct {
 
 // ClaimKeys lists the keys of a claim, which are also command-line flags.
 var ClaimKeys = []string{
-	"says",
-	"of",
-	"vs",
-	"speedup",
-	"less-time",
-	"smaller",
-	"same",
-	"metric",
-	"workload",
-	"compiler",
+	"says", "of", "vs", "speedup", "less-time", "smaller", "same", "metric", "workload", "compiler",
 }
 
-func (l *loader) readClaim(n node, names *catalogue) Claim {
+func readClaim(n node, m *Matrix, names *catalogue) Claim {
 	f := n.fields(ClaimKeys...)
 	if f["of"].absent() {
 		n.errorf("a claim needs \"of\": the flag set that it speaks of")
 		return Claim{only: selector{}}
 	}
 	c := readStatement(n, f, names)
-	c.Of, c.Vs = l.sides(f["of"], f["vs"])
+	c.Of, c.Vs = m.declared.sides(f["of"], f["vs"], m.baseline)
 	c.Says = cmp.Or(c.Says, c.describe(secret.Hide(f["of"].text()), c.Vs.asTyped()))
 	return c
 }
 
-// readStatement reads all of a claim but its sides.
+// readStatement reads all of a claim except its sides.
 func readStatement(n node, f map[string]node, names *catalogue) Claim {
 	c := Claim{only: selector{}}
 	for _, a := range []axis{workloadAxis, compilerAxis} {
@@ -63,7 +54,8 @@ func readStatement(n node, f map[string]node, names *catalogue) Claim {
 	scales := 0
 	for _, scale := range results.Scales {
 		if gain := f[string(scale)]; !gain.absent() {
-			c.Scale, scales = scale, scales+1
+			c.Scale = scale
+			scales++
 			c.readGain(gain)
 		}
 	}
@@ -71,10 +63,13 @@ func readStatement(n node, f map[string]node, names *catalogue) Claim {
 		n.errorf("a claim needs exactly one of speedup, less-time, smaller and same")
 		return c
 	}
-	if c.Metric = results.PrimaryMetric; c.Scale == results.Smaller {
+	c.Metric = results.PrimaryMetric
+	if c.Scale == results.Smaller {
 		c.Metric = results.FileSize.Metric()
 	}
-	c.Says, c.gain, c.metric = f["says"].text(), f[string(c.Scale)].text(), f["metric"].text()
+	c.Says = f["says"].text()
+	c.gain = f[string(c.Scale)].text()
+	c.metric = f["metric"].text()
 	c.Metric = cmp.Or(results.ParseMetric(c.metric), c.Metric)
 	return c
 }
@@ -107,34 +102,42 @@ func (c *Claim) describe(of, vs string) string {
 	return text
 }
 
+// readGain reads the least gain, or a range of gains, on the claim's scale.
 func (c *Claim) readGain(n node) {
-	limit, text := 1.0, n.text()
-	if c.Scale == results.Speedup {
-		limit = math.Inf(1)
-	}
-	if c.Scale == results.Same && slices.Contains([]string{"true", "yes", "margin"}, text) {
-		return
+	text := n.text()
+	if c.Scale == results.Same {
+		switch text {
+		case "true", "yes", "margin":
+			return
+		case "false", "no":
+			const remedy = "use speedup, less-time or smaller, with 0% for any gain"
+			n.errorf("a claim of a difference must say which way: %s", remedy)
+			return
+		}
 	}
 	least, most, isRange := strings.Cut(text, "..")
-	if least = strings.TrimSpace(least); isRange && !strings.ContainsAny(least, "%x×") {
-		// The unit of "5..15%" serves both.
+	least = strings.TrimSpace(least)
+	if isRange && !strings.ContainsAny(least, "%x×") {
+		// The unit of "5..15%" serves both ends.
 		least += strings.TrimLeft(most, " .0123456789")
 	}
-	if c.Scale == results.Same && slices.Contains([]string{"false", "no"}, text) {
-		n.errorf("a claim of a difference must say which way: use speedup, less-time or smaller, with 0%% for any gain")
+	var err error
+	c.Least, err = c.parseGain(least)
+	if !n.check(err) || !isRange {
 		return
 	}
-	var err error
-	if c.Least, err = c.parseGain(least, limit); n.check(err) && isRange {
-		c.Most, err = c.parseGain(strings.TrimSpace(most), limit)
-		if n.check(err) && (c.Most <= c.Least || c.Scale == results.Same) {
-			n.errorf("%q is no range of gains, such as 5%%..15%%", text)
-		}
+	c.Most, err = c.parseGain(strings.TrimSpace(most))
+	if n.check(err) && (c.Most <= c.Least || c.Scale == results.Same) {
+		n.errorf("%q is no range of gains, such as 5%%..15%%", text)
 	}
 }
 
-// parseGain also reads a speed-up such as "2.3x".
-func (c *Claim) parseGain(text string, limit float64) (float64, error) {
+// parseGain reads a share such as "30%", or a speed-up such as "2.3x".
+func (c *Claim) parseGain(text string) (float64, error) {
+	limit := 1.0
+	if c.Scale == results.Speedup {
+		limit = math.Inf(1)
+	}
 	if factor := strings.TrimRight(text, "x×"); factor != text && c.Scale == results.Speedup {
 		x, err := strconv.ParseFloat(factor, 64)
 		if err != nil || !(x >= 1 && x < limit) {
@@ -154,12 +157,14 @@ func (c *Claim) parseGain(text string, limit float64) (float64, error) {
 
 // Claim reads a claim from the command line, by key.
 func (m *Matrix) Claim(values map[string]string) (Claim, error) {
-	n := typedMap(values)
-	m.loader.declareTyped(typed(n.d, "of", values["of"]), typed(n.d, "vs", values["vs"]))
-	return m.loader.readClaim(n, m.catalogue()), n.d.typedError()
+	d := newFlagDecoder()
+	m.declared.declareTyped(d.optionalFlag("of", values["of"]))
+	m.declared.declareTyped(d.optionalFlag("vs", values["vs"]))
+	claim := readClaim(d.flagMap(values), m, m.catalogue())
+	return claim, d.flagError()
 }
 
-// ClaimCells gives the cells that claims need, and the claims with their contests.
+// ClaimCells returns the cells that claims need, and the claims with their contests.
 func (m *Matrix) ClaimCells(claims []Claim, filters []string) (cells []Cell, resolved []results.Claim, err error) {
 	only, err := m.choice(filters)
 	if err != nil {
@@ -167,22 +172,22 @@ func (m *Matrix) ClaimCells(claims []Claim, filters []string) (cells []Cell, res
 	}
 	var all []pairing
 	for _, c := range claims {
-		pairings, err := m.pairings(c.Of, c.Vs, c.only, only.selector)
+		pairings, err := pairingsOf(m, c.Of, c.Vs, c.only, only.selector)
 		if errors.Is(err, errNoPair) && len(filters) > 0 {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, nil, fmt.Errorf("claim %q: %w", c.Says, err)
 		}
 		for _, p := range pairings {
-			c.Contests = append(
-				c.Contests,
-				results.Contest{Of: p.of.String(), Vs: p.vs.String(), Workloads: slices.Sorted(maps.Keys(p.rows))},
-			)
+			rows := slices.Sorted(maps.Keys(p.rows))
+			c.Contests = append(c.Contests, results.Contest{Of: p.of.String(), Vs: p.vs.String(), Workloads: rows})
 		}
-		all, resolved = append(all, pairings...), append(resolved, c.Claim)
+		all = append(all, pairings...)
+		resolved = append(resolved, c.Claim)
 	}
 	if all == nil {
 		return nil, nil, fmt.Errorf("--only %s leaves nothing of any claim", strings.Join(filters, ","))
 	}
-	return only.narrow(m.cellsOf(all)), resolved, nil
+	return only.narrow(cellsOf(m.Workloads, all)), resolved, nil
 }

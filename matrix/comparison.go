@@ -10,7 +10,7 @@ import (
 // Paths is a set of absolute paths.
 type Paths map[string]bool
 
-// NewPaths gives the set of a list.
+// NewPaths returns the set of a list.
 func NewPaths(list []string) Paths {
 	paths := Paths{}
 	for _, path := range list {
@@ -31,13 +31,13 @@ func (p Paths) Covers(path string) bool {
 }
 
 // A Comparison is what is known of two revisions that are set against each other.
-// Its paths are those of the working tree.
+// Its paths are in the working tree.
 type Comparison struct {
 	// Root is the top of the working tree.
 	Root string
 	// Changed holds the files that differ. A folder stands for all that is in it.
 	Changed Paths
-	// Recipes lists, in order, those of them that code may be made from, and that no command names.
+	// Recipes lists, in order, the changed files that code may be generated from and that no command names.
 	Recipes []string
 	// Listed holds the sources that the matrix's workloads list.
 	Listed Paths
@@ -45,12 +45,14 @@ type Comparison struct {
 	Ignored Paths
 }
 
-// Name gives a path as the repository has it.
+// Name returns a path as the repository has it.
 func (c *Comparison) Name(path string) string { return strings.TrimPrefix(path, c.Root+"/") }
 
 // Compare makes the workload one side of a comparison.
 func (w *Workload) Compare(c *Comparison) {
-	w.Comparison, w.shared, w.aboveShared = c, Paths{}, Paths{}
+	w.Comparison = c
+	w.shared = Paths{}
+	w.aboveShared = Paths{}
 	for _, pattern := range w.Shared {
 		// Patterns were checked when they were read. In a clean checkout they may match nothing.
 		paths, _ := doublestar.FilepathGlob(filepath.Join(escapePattern(w.Dir), pattern), doublestar.WithNoFollow())
@@ -66,7 +68,7 @@ func (w *Workload) Compare(c *Comparison) {
 var escapePattern = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace
 
 // Borrows reports whether the workload is one side of a comparison, and would have
-// the working tree's version of a path that neither git nor the user has vouched for.
+// the working tree's version of a path that git does not track and Shared does not list.
 func (w *Workload) Borrows(path string) bool {
 	switch {
 	case w.Comparison == nil, w.shared.Covers(path), w.aboveShared[path]:

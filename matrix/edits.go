@@ -11,10 +11,10 @@ import (
 
 // No value of a command, a variable or a flag is stricter than another, but each
 // can steer a measurement round the code that got slower. So a verdict names
-// those that a change has edited. Entries are compared as they are written, since
+// the values that a change has edited. Entries are compared as they are written, since
 // a pattern or a $(command) may give another result with no edit at all.
 
-// buildKeys are those of a workload that each side takes from its own matrix.
+// buildKeys are the keys of a workload that each side takes from its own matrix.
 // Any other key belongs to the task, which both sides take from today's.
 var buildKeys = []string{"corpus", "dir", "sources", "build", "binary", "cflags", "cxxflags", "fflags", "libs", "train"}
 
@@ -23,9 +23,10 @@ func (t *Terms) noteOtherWork(cells []Cell, b *Base) {
 	if b.file == "" || b.Unreadable {
 		return
 	}
-	ours, theirs := b.today.loader, b.loader
+	ours, theirs := b.today, b.Matrix
 	rewritten := func(key string) bool { return spell(ours.top[key]) != spell(theirs.top[key]) }
-	otherCompilers, otherFlags := rewritten("compilers"), rewritten("flags") || rewritten("axes")
+	otherCompilers := rewritten("compilers")
+	otherFlags := rewritten("flags") || rewritten("axes")
 	seen := map[*Workload]bool{}
 	for _, cell := range cells {
 		now, was := cell.Workload, theirs.workloads[cell.Workload.Name]
@@ -36,17 +37,28 @@ func (t *Terms) noteOtherWork(cells []Cell, b *Base) {
 			seen[now] = true
 			t.noteWorkload(now, was)
 		}
-		// The cell may be one that was derived from the matrix's.
-		compiler, oldCompiler := ours.compilers[cell.Compiler.Name], theirs.compilers[cell.Compiler.Name]
-		if otherCompilers && compiler != nil && oldCompiler != nil &&
-			!b.sameWords(compiler.words(), oldCompiler.words()) {
-			t.Gate.Edits.Add(results.Edit{Kind: results.OtherBuild, Key: "compilers"}, compiler.Name)
+		if otherCompilers && editedCompiler(ours, theirs, cell.Compiler.Name) {
+			t.Gate.Edits.Add(results.Edit{Kind: results.OtherBuild, Key: "compilers"}, cell.Compiler.Name)
 		}
-		set, oldSet := ours.flagSets[cell.FlagSet.Name], theirs.flagSets[cell.FlagSet.Name]
-		if otherFlags && set != nil && oldSet != nil && !b.sameWords(set.Words(), oldSet.Words()) {
+		if set := editedFlagSet(ours, theirs, cell.FlagSet.Name); otherFlags && set != nil {
 			t.Gate.Edits.Add(results.Edit{Kind: results.OtherBuild, Key: "flags"}, set.Name)
 		}
 	}
+}
+
+// editedCompiler reports whether two matrices both declare a compiler, and declare it differently.
+func editedCompiler(today, base *Matrix, name string) bool {
+	now, was := today.declared.compilers.byName[name], base.declared.compilers.byName[name]
+	return now != nil && was != nil && !sameWords(now.words(), was.words(), base.revision)
+}
+
+// editedFlagSet returns today's flag set of some name if the base declares it differently, and otherwise nil.
+func editedFlagSet(today, base *Matrix, name string) *FlagSet {
+	now, was := today.declared.flagSets.byName[name], base.declared.flagSets.byName[name]
+	if now == nil || was == nil || sameWords(now.Words(), was.Words(), base.revision) {
+		return nil
+	}
+	return now
 }
 
 func (t *Terms) noteWorkload(now, was *Workload) {
@@ -59,7 +71,7 @@ func (t *Terms) noteWorkload(now, was *Workload) {
 	}
 }
 
-// editedKeys lists those of a workload whose new values may hide a regression.
+// editedKeys lists the keys of a workload whose new values may hide a regression.
 // To add a source, a named command or a metric hides none.
 func editedKeys(now, was *Workload) (keys []string) {
 	ours, theirs := now.spelled(), was.spelled()
@@ -67,8 +79,9 @@ func editedKeys(now, was *Workload) (keys []string) {
 	for _, key := range workloadKeys {
 		edited[key] = ours[key] != theirs[key]
 	}
-	// The settings that have a stricter value are seen to elsewhere.
-	edited["measure"], edited["timeout"] = false, false
+	// [Measure.atLeast] handles the settings that have a stricter value.
+	delete(edited, "measure")
+	delete(edited, "timeout")
 	edited["cpus"] = now.Measure.CPUs != was.Measure.CPUs
 	edited["pin"] = !slices.Equal(now.Measure.Pin, was.Measure.Pin)
 	edited["start"] = now.Measure.Cold != was.Measure.Cold
@@ -90,9 +103,8 @@ func lacksAny(list, wanted []string) bool {
 	return slices.ContainsFunc(wanted, func(item string) bool { return !slices.Contains(list, item) })
 }
 
-// readsOtherwise reports whether the process's time has given way to reported
-// metrics, or one of those is read in another way. One that was removed or
-// reversed is seen to elsewhere.
+// readsOtherwise reports whether reported metrics have replaced the process's time, or a metric is read in another
+// way. [Terms.noteLostMetrics] handles a metric that was removed or reversed.
 func readsOtherwise(now, was Metrics) bool {
 	if was.IsZero() {
 		return !now.IsZero()
@@ -104,7 +116,7 @@ func readsOtherwise(now, was Metrics) bool {
 	})
 }
 
-// spelled gives the value of each key of the workload's entry.
+// spelled returns the value of each key of the workload's entry.
 func (w *Workload) spelled() map[string]string {
 	values := map[string]string{}
 	for key, value := range w.entry {
@@ -135,8 +147,7 @@ func (c *Compiler) words() []string {
 }
 
 // sameWords compares today's words with the base's, whose paths lead into its copy.
-func (b *Base) sameWords(ours, theirs []string) bool {
-	r := b.loader.revision
+func sameWords(ours, theirs []string, r *Revision) bool {
 	return slices.EqualFunc(ours, theirs, func(our, their string) bool {
 		return our == strings.ReplaceAll(their, r.Copy, r.Root)
 	})

@@ -7,50 +7,69 @@ import (
 	"regexp"
 )
 
-// Fingerprint spells out all that the matrix says of cells, alike in every
-// checkout. It leaves out what may differ between the parts of one run: where
-// compilers lie, the CPUs to use, and how long to keep trying.
+// Fingerprint returns a text with all that the matrix says of some cells, which is the same in every checkout.
+// It leaves out what may differ between the parts of one run: the compilers' paths, the CPUs and the time limits.
 func (m *Matrix) Fingerprint(cells []Cell) (string, error) {
 	var text []byte
-	var err error
-	add := func(value any, folders ...string) {
-		encoded, errValue := json.Marshal(value)
-		for _, folder := range folders {
-			if quoted, _ := json.Marshal(folder); len(folder) > 1 {
-				encoded = withoutFolder(encoded, quoted[1:len(quoted)-1])
-			}
-		}
-		if text = append(text, encoded...); errValue != nil {
-			err = errValue
-		}
-	}
 	resolved, _ := filepath.EvalSymlinks(m.Dir)
-	workloads, variants := map[*Workload]bool{}, map[Variant]bool{}
+	seenWorkloads := map[*Workload]bool{}
+	seenVariants := map[Variant]bool{}
 	for _, cell := range cells {
 		var copied, commit string
 		if r := cell.Workload.Revision; r != nil {
 			copied, commit = r.Copy, r.Commit
 		}
-		if w := *cell.Workload; !workloads[cell.Workload] {
-			w.Dir, w.Files, w.Revision, w.Comparison = "", nil, nil, nil
-			w.Measure.Budget, w.Measure.Timeout, w.Measure.BuildTimeout, w.Measure.Pin = 0, 0, 0, nil
-			add(w, copied, cell.Workload.Dir, resolved, m.Dir)
+		if !seenWorkloads[cell.Workload] {
+			seenWorkloads[cell.Workload] = true
+			encoded, err := json.Marshal(withoutHostSettings(*cell.Workload))
+			if err != nil {
+				return "", err
+			}
+			text = append(text, withoutFolders(encoded, copied, cell.Workload.Dir, resolved, m.Dir)...)
 		}
-		if !variants[cell.Variant] {
-			add([]any{cell.Compiler.Flags, cell.Compiler.Exec, cell.FlagSet}, copied, resolved, m.Dir)
+		if !seenVariants[cell.Variant] {
+			seenVariants[cell.Variant] = true
+			encoded, err := json.Marshal([]any{cell.Compiler.Flags, cell.Compiler.Exec, cell.FlagSet})
+			if err != nil {
+				return "", err
+			}
+			text = append(text, withoutFolders(encoded, copied, resolved, m.Dir)...)
 		}
-		workloads[cell.Workload], variants[cell.Variant] = true, true
 		text = append(text, cell.Variant.String()+"\x00"+cell.Baseline.String()+"\x00"+commit...)
 		for _, row := range cell.Rows {
 			text = append(text, "\x00"+row.Name+string(row.Benchmarks)...)
 		}
 		text = append(text, '\n')
 	}
-	return string(text), err
+	return string(text), nil
 }
 
-// wordSoFar matches the end of a text in which a path is under way: one that
-// is not between words, nor just after an option such as -I.
+// withoutHostSettings clears the fields that may differ between hosts or checkouts.
+func withoutHostSettings(w Workload) Workload {
+	w.Dir = ""
+	w.Files = nil
+	w.Revision = nil
+	w.Comparison = nil
+	w.Measure.Budget = 0
+	w.Measure.Timeout = 0
+	w.Measure.BuildTimeout = 0
+	w.Measure.Pin = nil
+	return w
+}
+
+// withoutFolders applies [withoutFolder] to JSON for each folder, except for "" and the root.
+func withoutFolders(encoded []byte, folders ...string) []byte {
+	for _, folder := range folders {
+		if len(folder) > 1 {
+			quoted, _ := json.Marshal(folder)
+			encoded = withoutFolder(encoded, quoted[1:len(quoted)-1])
+		}
+	}
+	return encoded
+}
+
+// wordSoFar matches a text that ends inside a path. It does not match between words, or just after an option such
+// as -I.
 var wordSoFar = regexp.MustCompile(`(?:^|[\s"'=,:])[\w.][\w./-]*$|[./][\w.-]*$`)
 
 var nameGoesOn = regexp.MustCompile(`^[\w.-]`)
@@ -60,10 +79,13 @@ var nameGoesOn = regexp.MustCompile(`^[\w.-]`)
 func withoutFolder(text, folder []byte) (left []byte) {
 	for {
 		before, after, found := bytes.Cut(text, folder)
-		if left, text = append(left, before...), after; !found {
+		left = append(left, before...)
+		if !found {
 			return left
 		}
-		if wordSoFar.Match(left[bytes.LastIndexAny(left, ` "`)+1:]) || nameGoesOn.Match(after) {
+		text = after
+		lastWord := left[bytes.LastIndexAny(left, ` "`)+1:]
+		if wordSoFar.Match(lastWord) || nameGoesOn.Match(after) {
 			left = append(left, folder...)
 		} else {
 			left = append(left, '.')

@@ -14,7 +14,8 @@ import (
 
 func readGate(n node) (g results.Gate) {
 	f := n.fields("thresholds", "workloads", "geomean", "unresolved", "accept")
-	g.Thresholds, g.Geomeans = readThresholds(f["thresholds"], ""), readThresholds(f["geomean"], "")
+	g.Thresholds = readThresholds(f["thresholds"], "")
+	g.Geomeans = readThresholds(f["geomean"], "")
 	for _, p := range f["workloads"].pairs() {
 		g.Thresholds = append(g.Thresholds, readThresholds(p.value.within(p.key.Value), p.key.text())...)
 	}
@@ -50,13 +51,15 @@ func readThresholds(n node, workload string) (thresholds []results.Threshold) {
 func readThreshold(n node, scope results.Scope) results.Threshold {
 	t := results.Threshold{Scope: scope, Off: slices.Contains([]string{"off", "none", "false"}, n.text())}
 	if !t.Off {
-		t.Limit = readHarm(n)
+		t.Limit = readRegressionLimit(n)
 	}
 	return t
 }
 
-func readHarm(n node) float64 {
-	text, limit := strings.TrimPrefix(n.text(), "+"), 1.0
+// readRegressionLimit reads a limit such as "5%" or "0.05". Only a percentage may be 100% or more.
+func readRegressionLimit(n node) float64 {
+	text := strings.TrimPrefix(n.text(), "+")
+	limit := 1.0
 	if strings.HasSuffix(text, "%") {
 		limit = math.Inf(1)
 	}
@@ -72,9 +75,8 @@ func readAcceptance(n node) results.Acceptance {
 		Reason: f["reason"].text(), Until: f["until"].text(),
 	}
 	if a.Workload == "" || a.Reason == "" || a.Until == "" {
-		n.errorf(
-			"say which workload, why and until when, as in {workload: parse, reason: checks bounds now, until: 2030-01-31}",
-		)
+		const example = "{workload: parse, reason: checks bounds now, until: 2030-01-31}"
+		n.errorf("say which workload, why and until when, as in %s", example)
 	} else if _, err := time.Parse(time.DateOnly, a.Until); err != nil {
 		f["until"].errorf("want a date such as 2030-01-31, not %q", a.Until)
 	}
@@ -86,12 +88,12 @@ func readScope(f map[string]node) results.Scope {
 	return results.Scope{Workload: f["workload"].text(), Variant: f["variant"].text(), Metric: metric}
 }
 
-// readUpTo gives 0 for no limit.
+// readUpTo returns 0 for no limit.
 func readUpTo(n node) float64 {
 	if n.absent() {
 		return 0
 	}
-	share := readHarm(n)
+	share := readRegressionLimit(n)
 	if share == 0 {
 		n.errorf("it would accept nothing")
 	}
@@ -105,42 +107,44 @@ type GateFlags struct {
 	Unresolved           string
 }
 
-// Apply adds them to g.
+// Apply adds the flags to g.
 func (f GateFlags) Apply(g *results.Gate) error {
-	d := new(decoder)
-	read := func(key string, texts []string) (thresholds []results.Threshold) {
-		for _, text := range texts {
-			workload, metric := "", string(results.PrimaryMetric)
-			if i := strings.LastIndex(text, "="); i >= 0 {
-				metric, text = text[:i], text[i+1:]
-			}
-			if i := strings.LastIndex(metric, ":"); i >= 0 && key == "threshold" {
-				workload, metric = metric[:i], metric[i+1:]
-			}
-			scope := results.Scope{Workload: workload, Metric: results.ParseMetric(metric)}
-			thresholds = append(thresholds, readThreshold(typed(d, key, text+" "), scope))
+	d := newFlagDecoder()
+	for _, text := range f.Thresholds {
+		subject, limit := cutLimit(text)
+		workload, metric := "", subject
+		if i := strings.LastIndex(subject, ":"); i >= 0 {
+			workload, metric = subject[:i], subject[i+1:]
 		}
-		return thresholds
+		scope := results.Scope{Workload: workload, Metric: results.ParseMetric(metric)}
+		g.Thresholds = append(g.Thresholds, readThreshold(d.flag("threshold", limit), scope))
 	}
-	g.Thresholds, g.Geomeans = append(
-		g.Thresholds,
-		read("threshold", f.Thresholds)...), append(
-		g.Geomeans,
-		read("geomean", f.Geomeans)...)
+	for _, text := range f.Geomeans {
+		metric, limit := cutLimit(text)
+		scope := results.Scope{Metric: results.ParseMetric(metric)}
+		g.Geomeans = append(g.Geomeans, readThreshold(d.flag("geomean", limit), scope))
+	}
 	if f.Unresolved != "" {
-		g.Lenient = readUnresolved(typed(d, "unresolved", f.Unresolved))
+		g.Lenient = readUnresolved(d.flag("unresolved", f.Unresolved))
 	}
-	return d.typedError()
+	return d.flagError()
+}
+
+// cutLimit splits "SUBJECT=LIMIT". A limit alone is about the primary metric.
+func cutLimit(text string) (subject, limit string) {
+	i := strings.LastIndex(text, "=")
+	if i < 0 {
+		return string(results.PrimaryMetric), text
+	}
+	return text[:i], text[i+1:]
 }
 
 // CheckGate refuses a threshold for a workload that the matrix lacks, which
 // would otherwise guard nothing.
 func (m *Matrix) CheckGate() error {
 	var errs []error
-	names, selfTimed := m.catalogue(), slices.DeleteFunc(
-		slices.Clone(m.Workloads),
-		func(w *Workload) bool { return w.Metrics.IsZero() },
-	)
+	names := m.catalogue()
+	selfTimed := slices.DeleteFunc(slices.Clone(m.Workloads), func(w *Workload) bool { return w.Metrics.IsZero() })
 	for _, t := range m.Gate.Thresholds {
 		if t.Workload == "" || names.find(workloadAxis, t.Workload) != nil || len(errs) == maxProblems {
 			continue
@@ -148,10 +152,8 @@ func (m *Matrix) CheckGate() error {
 		// The rows of a program that times itself are known only once it has run.
 		own, _, _ := strings.Cut(t.Workload, "/")
 		if !slices.ContainsFunc(selfTimed, func(w *Workload) bool { return results.MatchesName(own, w.Name) }) {
-			errs = append(
-				errs,
-				fmt.Errorf("%s: gate: %s", m.Path, suggest.Unknown("workload", t.Workload, names.list(workloadAxis))),
-			)
+			unknown := suggest.Unknown("workload", t.Workload, names.list(workloadAxis))
+			errs = append(errs, fmt.Errorf("%s: gate: %s", m.Path, unknown))
 		}
 	}
 	return errors.Join(errs...)
@@ -160,12 +162,13 @@ func (m *Matrix) CheckGate() error {
 // LoadGate reads only the gate and measure of a matrix, for judging files. It
 // needs no workloads, and runs no $(command).
 func LoadGate(path string) (g results.Gate, measure Measure, err error) {
-	document, err := readDocument(path)
+	root, err := readRoot(path)
 	if err != nil {
 		return g, measure, err
 	}
-	root := node{Node: document, d: new(decoder)}
-	f, measure := topLevel(root), DefaultMeasure
+	f := topLevel(root)
+	measure = DefaultMeasure
 	measure.read(f["measure"])
-	return readGate(f["gate"]), measure, root.d.err(path)
+	g = readGate(f["gate"])
+	return g, measure, root.d.err(path)
 }

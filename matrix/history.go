@@ -24,12 +24,12 @@ func readKnownChange(n node) results.KnownChange {
 // LoadHistory reads only the changes that a matrix accepts, in its history and in
 // its gate. It needs no workloads, and runs no $(command).
 func LoadHistory(path string) (known []results.KnownChange, gated []results.Acceptance, err error) {
-	document, err := readDocument(path)
+	root, err := readRoot(path)
 	if err != nil {
 		return nil, nil, err
 	}
-	root := node{Node: document, d: new(decoder)}
 	f := topLevel(root)
-	known, gated = readHistory(f["history"]), readGate(f["gate"]).Accepted
+	known = readHistory(f["history"])
+	gated = readGate(f["gate"]).Accepted
 	return known, gated, root.d.err(path)
 }

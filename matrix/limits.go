@@ -22,11 +22,12 @@ const (
 	maxCombinations = 10_000
 	// maxFactors bounds the axes, and the params of one entry.
 	maxFactors = 20
-	// Each claim is put to every row.
-	maxClaims = 1000
+	// maxClaims is low because each claim is matched against every row.
+	maxClaims     = 1000
+	maxNameLength = 200
 )
 
-// leastValues counts what separates values, which costs far less than to parse them.
+// leastValues estimates the number of values by counting their separators, which costs far less than parsing.
 func leastValues(data []byte) int {
 	count := func(mark string) int { return bytes.Count(data, []byte(mark)) }
 	return max(count(",")+count("- "), 2*(count(": ")+count(":\n")+count("? ")))
@@ -64,7 +65,8 @@ type anchors map[*yaml.Node]bulk
 func (known anchors) bulkOf(y *yaml.Node) bulk {
 	if y == nil {
 		return bulk{}
-	} else if y.Kind == yaml.AliasNode {
+	}
+	if y.Kind == yaml.AliasNode {
 		y = y.Alias
 	}
 	if b, ok := known[y]; ok {
@@ -72,7 +74,7 @@ func (known anchors) bulkOf(y *yaml.Node) bulk {
 	}
 	b := bulk{1, float64(len(y.Value)), 1}
 	if y.Anchor != "" {
-		// Meeting y again on the way down means that it has no end.
+		// If y is met again inside itself, it expands without end.
 		known[y] = bulk{values: maxValues + 1}
 		defer func() { known[y] = b }()
 	}
@@ -84,7 +86,7 @@ func (known anchors) bulkOf(y *yaml.Node) bulk {
 	return b
 }
 
-// entries gives the values of a list whose items may be maps of several.
+// entries returns the values of a list whose items may be maps of several.
 func entries(n node) (values []node) {
 	for _, item := range n.items() {
 		if !item.isMap() {
@@ -101,16 +103,18 @@ func entries(n node) (values []node) {
 // withinLimits works out what the axes, params and named commands would
 // multiply to, before any of that is made.
 func withinLimits(root node, f map[string]node) bool {
-	// Other mistakes are told when the values are read, and have names.
+	// Other mistakes are dropped here. They are reported with better names when the values are read.
 	quiet := func(key string) node { return node{Node: f[key].Node, d: new(decoder)} }
-	sets, axes := countEntries(quiet("flags")), quiet("axes").pairs()
+	sets := countEntries(quiet("flags"))
+	axes := quiet("axes").pairs()
 	setText := bulkOf(f["flags"].Node).text / sets
 	for _, p := range axes {
 		sets *= countEntries(p.value)
 		setText += bulkOf(p.value.Node).text / countEntries(p.value)
 	}
 	rows, written, params := countRows(quiet("workloads"))
-	switch cells := countEntries(quiet("compilers")) * sets * max(1, rows); {
+	cells := countEntries(quiet("compilers")) * sets * max(1, rows)
+	switch {
 	case max(len(axes), params) > maxFactors:
 		root.errorf("a matrix may have at most %d axes, and a workload as many params", maxFactors)
 	case len(quiet("claims").items()) > maxClaims:
@@ -127,13 +131,14 @@ func withinLimits(root node, f map[string]node) bool {
 	return false
 }
 
-// countRows also gives the workloads' bulk with their params written out, and
+// countRows returns the number of rows. It also returns the workloads' bulk with their params written out, and
 // the most params that one has.
 func countRows(workloads node) (rows float64, written bulk, mostParams int) {
 	all := float64(len(findPrograms(workloads, "all")))
 	for _, entry := range entries(workloads) {
 		params, rest := splitParams(entry)
-		copies, commands := 1.0, 1
+		copies := 1.0
+		commands := 1
 		for _, p := range params {
 			copies *= countEntries(p.value)
 		}
@@ -148,11 +153,12 @@ func countRows(workloads node) (rows float64, written bulk, mostParams int) {
 		if strings.TrimSpace(program) == "all" {
 			copies *= all
 		}
-		rows, mostParams = rows+copies*float64(commands), max(mostParams, len(params))
+		rows += copies * float64(commands)
+		mostParams = max(mostParams, len(params))
 		written.add(bulkOf(rest.Node), copies)
 	}
 	return rows, written, mostParams
 }
 
-// countEntries counts none as one, since a default stands in.
+// countEntries returns at least 1, because an empty list gets a default entry.
 func countEntries(n node) float64 { return float64(max(1, len(entries(n)))) }

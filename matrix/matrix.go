@@ -2,6 +2,7 @@
 package matrix
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"regexp"
@@ -22,11 +23,16 @@ type Matrix struct {
 	Claims    []Claim
 	Gate      results.Gate
 
-	// A baseline with no compiler stands for each compiler's own.
+	// If baseline has no compiler, each compiler is compared with its own build of the baseline's flag set.
 	baseline Variant
-	// excludes is by the name of a row.
-	excludes map[string][]selector
-	loader   *loader
+	excludes exclusions
+	// declared finds compilers and flag sets by name, and workloads does the same for workloads.
+	declared  *declarations
+	workloads map[string]*Workload
+	// options and revision are what the file was read with, and top holds its keys as they are written.
+	options  Options
+	revision *Revision
+	top      map[string]node
 }
 
 // A Compiler is a toolchain as the user named it.
@@ -45,7 +51,9 @@ const ProjectFlags = "project"
 // A FlagSet is one way to build.
 type FlagSet struct {
 	Name string
-	// Parts holds the names that the axes crossed to make it, if they did.
+	// nameInMatrix is Name without the revision's suffix. It is empty in a flag set of the working tree.
+	nameInMatrix string
+	// Parts holds the names of the flag set and axis values that were crossed to make this set, if any were.
 	Parts  []string
 	Flags  []string
 	Stages []StageWord
@@ -53,18 +61,22 @@ type FlagSet struct {
 	Variables Variables `json:",omitempty"`
 	// Project keeps the workload's own LTO and profile flags in force.
 	Project bool
-	// Control marks a set that optbench adds: it has what the stages of the
-	// original need, without those stages.
+	// Control marks a set that optbench adds. It has the extra flags that the original's stages need, but not
+	// the stages.
 	Control bool
 	// Asked marks a control that the user named, and that therefore stands by itself.
 	Asked bool
-	// Late holds flags for the final build alone. Sets that differ only in those share their profiles.
+	// Late holds flags for the final build alone. Sets that differ only in Late share their profiles.
 	Late []string
-	// BuildSlot keeps apart the folders of such sets, so that they can be built at once. Each slot trains for itself.
+	// BuildSlot gives such sets separate build folders, so that they can be built at once. Each slot has its own
+	// training run.
 	BuildSlot int
-	// Exceptions sets single source files apart, by their names in Sources.
+	// Exceptions holds the source files that are compiled differently, by their names in Sources.
 	Exceptions map[string]Exception
 }
+
+// plainName returns the name without the suffix of a revision.
+func (f *FlagSet) plainName() string { return cmp.Or(f.nameInMatrix, f.Name) }
 
 // An Exception is how one source file is compiled, unlike the rest.
 type Exception struct {
@@ -84,9 +96,9 @@ type Workload struct {
 	// Its files are in Dir, which is absolute, or else embedded in Files.
 	Dir   string
 	Files fs.FS
-	// Revision, unless nil, has the files that stand in for those in Dir.
+	// Revision, unless nil, has the files that are used in place of the files in Dir.
 	Revision *Revision
-	// Comparison is nil unless it is set against another revision; see [Workload.Compare].
+	// Comparison is nil unless the workload is compared with another revision; see [Workload.Compare].
 	Comparison *Comparison
 	// Shared holds patterns for the files that git ignores and all revisions may take from the working tree.
 	Shared []string
@@ -106,7 +118,7 @@ type Workload struct {
 	Stdin string
 	// Env holds NAME=VALUE, with variables not yet expanded.
 	Env []string
-	// Variables is empty except in what [Workload.Under] gives.
+	// Variables is empty except in the copy that [Workload.Under] returns.
 	Variables Variables `json:",omitempty"`
 	// Setup runs once in a fresh copy of the folder, Prepare before each execution.
 	Setup, Prepare []cmdline.Command
@@ -118,16 +130,16 @@ type Workload struct {
 	Serve   *Server
 	Measure Measure
 
-	// missing says that its revision does not have it.
+	// missing says that the workload's files are not in its revision.
 	missing bool
-	// shared holds what Shared matches, and aboveShared the folders that lead there.
+	// shared holds the paths that Shared matches, and aboveShared holds their parent folders.
 	shared, aboveShared Paths
-	// entry holds its keys as they are written, and corpus names its program if it is of the corpus.
+	// entry holds the workload's keys as they are written. corpus names its built-in program, if it is one.
 	entry  map[string]node
 	corpus string
 }
 
-// OwnFlags gives all of the workload's own flags, whichever language or step they are for.
+// OwnFlags returns all of the workload's own flags, whichever language or step they are for.
 func (w *Workload) OwnFlags() []string { return slices.Concat(w.CFlags, w.CXXFlags, w.FFlags, w.Libs) }
 
 // A Row is a command that gets a row in the tables.
@@ -159,12 +171,15 @@ type Variant struct {
 
 func (v Variant) String() string { return v.Compiler.Name + "/" + v.FlagSet.Name }
 
+// WithoutRevision returns the name that the same variant has in the working tree.
+func (v Variant) WithoutRevision() string { return v.Compiler.Name + "/" + v.FlagSet.plainName() }
+
 // A Cell is one build: a variant of a workload.
 type Cell struct {
 	Workload *Workload
 	Variant
 	Baseline Variant
-	// Rows are those of the workload that were selected.
+	// Rows holds the workload's rows that were selected.
 	Rows []Row
 }
 
@@ -173,7 +188,7 @@ func (c Cell) String() string { return c.Variant.String() + " on " + c.Workload.
 // A Language is what a source file is written in.
 type Language int
 
-// The languages. NotSource is that of any other file.
+// The languages. NotSource stands for any other file.
 const (
 	NotSource Language = iota
 	C
@@ -193,3 +208,14 @@ var languages = map[string]Language{
 
 // LanguageOf tells a file's language by its name, as compilers do.
 func LanguageOf(file string) Language { return languages[path.Ext(file)] }
+
+// Extensions lists the extensions of the language's source files.
+func (l Language) Extensions() (extensions []string) {
+	for extension, language := range languages {
+		if language == l {
+			extensions = append(extensions, extension)
+		}
+	}
+	slices.Sort(extensions)
+	return extensions
+}

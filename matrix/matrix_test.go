@@ -165,8 +165,9 @@ func TestTheWayAFileIsSavedDoesNotMatter(t *testing.T) {
 		"measure:\r\n  margin: 3 %\r\n  budget: 1.5 min\r\n  counters: cycles, cpu/a=1,b=2/\r\n  cpus:\r\n---\r\n"
 	want, got := mustLoad(t, clean), mustLoad(t, typed)
 	got.Dir, got.Workloads[0].Dir = want.Dir, want.Workloads[0].Dir
+	got.declared.paths.dir = want.Dir
 	// These hold the text itself.
-	got.loader.top, got.Workloads[0].entry = want.loader.top, want.Workloads[0].entry
+	got.top, got.Workloads[0].entry = want.top, want.Workloads[0].entry
 	if !reflect.DeepEqual(got, want) || len(want.Measure.Counters) != 2 {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

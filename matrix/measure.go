@@ -21,11 +21,12 @@ type Measure struct {
 	Budget, Timeout time.Duration
 	// BuildTimeout is for one command of a build.
 	BuildTimeout time.Duration
-	// ExecutionLimit and TrainingLimit, unless 0, replace Timeout for those commands, and not for hooks. A search sets them.
+	// ExecutionLimit and TrainingLimit, unless 0, replace Timeout for measured and training commands, but not for
+	// hooks. A search sets them.
 	ExecutionLimit, TrainingLimit time.Duration `json:",omitzero"`
 	// CPUs is 0 for as many as the program uses.
 	CPUs int
-	// Pin holds the CPUs to choose from, or nil for all that are allowed.
+	// Pin holds the CPUs to choose from, or nil for all allowed CPUs.
 	Pin []int
 	// Counters holds perf events, where AutoCounters stands for the usual ones.
 	Counters []string
@@ -60,6 +61,12 @@ var DefaultMeasure = Measure{
 
 	BuildTimeout: 4 * time.Hour,
 }
+
+// The bounds on a fixed count of several layouts.
+const (
+	minLayouts = 4
+	maxLayouts = 1000
+)
 
 // A Setting is a key of measure, which is also a command-line flag.
 type Setting struct {
@@ -117,7 +124,8 @@ var Settings = []Setting{
 		"pin",
 		"`list` of CPUs to choose from, such as 2-3,6 (default: all allowed)",
 		func(m *Measure, text string) (err error) {
-			if m.Pin = nil; text != "auto" {
+			m.Pin = nil
+			if text != "auto" {
 				m.Pin, err = cpulist.Parse(text)
 			}
 			return err
@@ -131,9 +139,10 @@ var Settings = []Setting{
 		"start",
 		"`state` of the program's files at its start: warm or cold (default warm)",
 		func(m *Measure, text string) error {
-			if m.Cold = text == "cold"; !m.Cold && text != "warm" {
+			if text != "warm" && text != "cold" {
 				return fmt.Errorf("want warm or cold, not %q", text)
 			}
+			m.Cold = text == "cold"
 			return nil
 		},
 	},
@@ -150,11 +159,9 @@ var Settings = []Setting{
 		"`count` of link layouts to spread the rounds over; 1 times the binaries as linked (default auto)",
 		func(m *Measure, text string) (err error) {
 			m.Layouts, err = parseCount(text)
-			if err == nil && m.Layouts > 1 && (m.Layouts < 4 || m.Layouts > 1000) {
-				return fmt.Errorf(
-					"an interval over layouts needs 4 to 1000 of them, not %d; or say auto, or 1",
-					m.Layouts,
-				)
+			if m.Layouts > 1 && (m.Layouts < minLayouts || m.Layouts > maxLayouts) {
+				const problem = "an interval over layouts needs %d to %d of them, not %d; or say auto, or 1"
+				return fmt.Errorf(problem, minLayouts, maxLayouts, m.Layouts)
 			}
 			return err
 		},
@@ -195,7 +202,9 @@ func (m *Measure) Override(values map[string]string) error {
 }
 
 func (m *Measure) read(n node) {
-	for key, value := range n.fields(MeasureKeys()...) {
+	f := n.fields(MeasureKeys()...)
+	for _, key := range MeasureKeys() {
+		value := f[key]
 		if value.absent() {
 			continue
 		}
@@ -210,7 +219,8 @@ func (m *Measure) read(n node) {
 // parseFraction reads "2%" or "0.02", which must lie strictly between the bounds.
 func parseFraction(text string, above, below float64) (float64, error) {
 	digits, isPercent := strings.CutSuffix(text, "%")
-	if digits = strings.TrimSpace(digits); isPercent {
+	digits = strings.TrimSpace(digits)
+	if isPercent {
 		digits += "e-2"
 	}
 	x, err := strconv.ParseFloat(digits, 64)
@@ -233,7 +243,7 @@ func parseShare(text string, below float64) (float64, error) {
 	return parseFraction(text, 0, below)
 }
 
-// parseCount gives 0 for "auto".
+// parseCount returns 0 for "auto".
 func parseCount(text string) (int, error) {
 	if strings.EqualFold(text, "auto") {
 		return 0, nil
@@ -254,13 +264,16 @@ func ParseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-// splitEvents divides a list at commas, but for those inside "pmu/a=1,b=2/".
+// splitEvents divides a list at commas, except for commas inside "pmu/a=1,b=2/".
 func splitEvents(text string) (events []string) {
 	inside := false
-	for _, event := range strings.FieldsFunc(text, func(r rune) bool {
-		inside = inside != (r == '/')
+	isSeparator := func(r rune) bool {
+		if r == '/' {
+			inside = !inside
+		}
 		return !inside && (r == ',' || r == ' ')
-	}) {
+	}
+	for _, event := range strings.FieldsFunc(text, isSeparator) {
 		if !slices.Contains([]string{"none", "off", "false"}, event) {
 			events = append(events, event)
 		}

@@ -59,7 +59,7 @@ func readMetrics(n node) (m Metrics) {
 // isTime reports whether a unit is the time of one operation.
 func isTime(unit string) bool { return results.Seconds(strings.TrimSuffix(unit, "/op")) > 0 }
 
-// Stored gives the unit of the pattern's rows. Any time becomes seconds, and other units are kept.
+// Stored returns the unit of the pattern's rows. Any time becomes seconds, and other units are kept.
 func (p MetricPattern) Stored() results.Unit {
 	if isTime(p.Unit) {
 		return results.Time
@@ -95,7 +95,8 @@ func readMetricPattern(name string, n node) MetricPattern {
 		return p
 	}
 	var err error
-	if p.Pattern, err = regexp.Compile("(?m)" + f["pattern"].text()); !f["pattern"].check(err) {
+	p.Pattern, err = regexp.Compile("(?m)" + f["pattern"].text())
+	if !f["pattern"].check(err) {
 		return p
 	}
 	p.findGroups(f["pattern"])
@@ -104,13 +105,7 @@ func readMetricPattern(name string, n node) MetricPattern {
 		return p
 	}
 	p.Unit = cmp.Or(p.Unit, "s")
-	implied := ""
-	if amount, per, _ := strings.Cut(p.Unit, "/"); isTime(p.Unit) {
-		implied = "lower"
-	} else if results.Seconds(per) > 0 && results.Seconds(amount) == 0 {
-		implied = "higher"
-	}
-	switch better := cmp.Or(f["better"].text(), implied); better {
+	switch better := cmp.Or(f["better"].text(), impliedDirection(p.Unit)); better {
 	case "higher", "lower":
 		p.HigherIsBetter = better == "higher"
 	default:
@@ -119,8 +114,20 @@ func readMetricPattern(name string, n node) MetricPattern {
 	return p
 }
 
-// findGroups finds what each group of the pattern holds. One with an unknown name would be passed
-// over, although its author meant it to count.
+// impliedDirection returns "lower" for a time, "higher" for a rate, and "" for any other unit.
+func impliedDirection(unit string) string {
+	amount, per, _ := strings.Cut(unit, "/")
+	switch {
+	case isTime(unit):
+		return "lower"
+	case results.Seconds(per) > 0 && results.Seconds(amount) == 0:
+		return "higher"
+	}
+	return ""
+}
+
+// findGroups finds what each group of the pattern holds. It refuses a group with an unknown name, which would
+// otherwise be ignored in silence.
 func (p *MetricPattern) findGroups(n node) {
 	p.Value, p.Row, p.Printed = -1, -1, -1
 	groups := map[string]*int{"value": &p.Value, "name": &p.Row, "unit": &p.Printed}
@@ -128,6 +135,7 @@ func (p *MetricPattern) findGroups(n node) {
 	for i, name := range p.Pattern.SubexpNames() {
 		switch group := groups[name]; {
 		case i == 0:
+			// Group 0 is the whole match.
 		case name == "":
 			unnamed = append(unnamed, i)
 		case group == nil:

@@ -30,8 +30,10 @@ type Error struct {
 func (e *Error) Error() string {
 	lines := make([]string, len(e.Problems))
 	for i, p := range e.Problems {
-		if lines[i] = fmt.Sprintf("%s:%d: %s", e.Path, p.Line, p.Message); p.Line == 0 {
+		if p.Line == 0 {
 			lines[i] = e.Path + ": " + p.Message
+		} else {
+			lines[i] = fmt.Sprintf("%s:%d: %s", e.Path, p.Line, p.Message)
 		}
 	}
 	return strings.Join(lines, "\n")
@@ -42,9 +44,11 @@ type decoder struct {
 	problems []Problem
 	// Anchors and params make the same mistake be read many times.
 	seen map[Problem]bool
+	// commandLine says that the values come from flags, so that a mistake names "--key" and not "key".
+	commandLine bool
 }
 
-// maxProblems is the most that are listed.
+// maxProblems is the most mistakes that are listed.
 const maxProblems = 100
 
 func (d *decoder) full() bool { return len(d.problems) >= maxProblems }
@@ -54,7 +58,8 @@ func (d *decoder) add(p Problem) {
 		d.seen = map[Problem]bool{}
 	}
 	if !d.full() && !d.seen[p] {
-		d.problems, d.seen[p] = append(d.problems, p), true
+		d.problems = append(d.problems, p)
+		d.seen[p] = true
 	}
 }
 
@@ -102,7 +107,14 @@ func (n node) child(y *yaml.Node) node {
 
 // within extends the node's name.
 func (n node) within(name string) node {
-	n.where = strings.TrimPrefix(n.where+": "+name, ": ")
+	switch {
+	case n.where != "":
+		n.where += ": " + name
+	case n.d.commandLine:
+		n.where = "--" + name
+	default:
+		n.where = name
+	}
 	return n
 }
 
@@ -116,7 +128,7 @@ func (n node) absent() bool { return n.Node == nil || n.Tag == "!!null" }
 func (n node) isMap() bool  { return n.Node != nil && n.Kind == yaml.MappingNode }
 func (n node) isList() bool { return n.Node != nil && n.Kind == yaml.SequenceNode }
 
-// text gives a single value as it was written, whatever type YAML saw in it.
+// text returns a single value as it was written, whatever type YAML saw in it.
 func (n node) text() string {
 	switch {
 	case n.absent():
@@ -129,17 +141,17 @@ func (n node) text() string {
 	return strings.TrimSpace(n.Value)
 }
 
-// name gives a value that will name a compiler, flag set, workload or command.
+// name returns a value that will name a compiler, flag set, workload or command.
 func (n node) name() string {
 	name := n.text()
-	if name == "" || len(name) > 200 ||
-		strings.ContainsFunc(name, func(r rune) bool { return r == '/' || unicode.IsControl(r) }) {
-		n.errorf("%q cannot be a name: use 1 to 200 characters on one line, with no slash", name)
+	isForbidden := func(r rune) bool { return r == '/' || unicode.IsControl(r) }
+	if name == "" || len(name) > maxNameLength || strings.ContainsFunc(name, isForbidden) {
+		n.errorf("%q cannot be a name: use 1 to %d characters on one line, with no slash", name, maxNameLength)
 	}
 	return name
 }
 
-// items gives a list's values, with lists within it flattened. A lone value
+// items returns a list's values, with lists within it flattened. A lone value
 // is a list of one.
 func (n node) items() (items []node) {
 	switch {
@@ -154,7 +166,7 @@ func (n node) items() (items []node) {
 	return items
 }
 
-// shellText gives a value that will be split at its spaces.
+// shellText returns a value that will be split at its spaces.
 func (n node) shellText() string {
 	text := n.text()
 	if strings.Contains(text, noBreakSpace) && !strings.ContainsAny(text, `'"`) {
@@ -192,7 +204,7 @@ func (n node) commands() (commands []cmdline.Command) {
 
 type pair struct{ key, value node }
 
-// pairs gives a map's entries in order, with merge keys resolved.
+// pairs returns a map's entries in order, with merge keys resolved.
 func (n node) pairs() (pairs []pair) {
 	switch {
 	case n.absent():
@@ -227,7 +239,7 @@ func (n node) pairs() (pairs []pair) {
 	return pairs
 }
 
-// fields gives the values of a map that may have only the named keys. A key
+// fields returns the values of a map that may have only the named keys. A key
 // that is not there has an absent value.
 func (n node) fields(keys ...string) map[string]node { return n.pick(n.pairs(), keys) }
 
@@ -239,6 +251,7 @@ func (n node) pick(pairs []pair, keys []string) map[string]node {
 		case slices.Contains(keys, key):
 			fields[key] = p.value.within(key)
 		case n.d.full():
+			// No more mistakes will be listed, so the search for a suggestion is spared.
 		case slices.Contains(keys, "measure") && slices.Contains(MeasureKeys(), key):
 			p.key.errorf("%q belongs under measure, as in \"measure: {%s: %s}\"", key, key, p.value.Value)
 		default:
@@ -248,19 +261,37 @@ func (n node) pick(pairs []pair, keys []string) map[string]node {
 	return fields
 }
 
-// lookUp finds the entry that the node names, or reports the nearest name.
-func lookUp[T any](n node, kind, name string, byName map[string]*T) *T {
-	if byName[name] == nil && !n.d.full() {
-		n.errorf("%s", suggest.Unknown(kind, name, slices.Sorted(maps.Keys(byName))))
-	}
-	return byName[name]
+// An index keeps a list of entries in declared order, and finds them by name.
+type index[T any] struct {
+	list   *[]*T
+	byName map[string]*T
 }
 
-// declare adds an entry to a list and its index, unless its name is taken.
-func declare[T any](n node, name string, entry *T, list *[]*T, byName map[string]*T) {
-	if byName[name] != nil {
+// newIndex returns an index that appends its entries to list.
+func newIndex[T any](list *[]*T) index[T] { return index[T]{list, map[string]*T{}} }
+
+func (x index[T]) has(name string) bool { return x.byName[name] != nil }
+
+func (x index[T]) first() *T { return (*x.list)[0] }
+
+func (x index[T]) add(name string, entry *T) {
+	x.byName[name] = entry
+	*x.list = append(*x.list, entry)
+}
+
+// lookUp finds an entry. If there is none, it reports that at n, with the nearest name, and returns nil.
+func (x index[T]) lookUp(n node, kind, name string) *T {
+	if !x.has(name) && !n.d.full() {
+		n.errorf("%s", suggest.Unknown(kind, name, slices.Sorted(maps.Keys(x.byName))))
+	}
+	return x.byName[name]
+}
+
+// declare adds an entry, or reports at n that its name is taken.
+func (x index[T]) declare(n node, name string, entry *T) {
+	if x.has(name) {
 		n.errorf("the name %q is taken by an earlier entry", name)
 		return
 	}
-	byName[name], *list = entry, append(*list, entry)
+	x.add(name, entry)
 }

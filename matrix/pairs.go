@@ -4,14 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-
-	"gopkg.in/yaml.v3"
 )
 
 // A pairing sets one variant against another on some rows.
@@ -20,33 +14,70 @@ type pairing struct {
 	rows   map[string]bool
 }
 
-// Pair gives the cells that set one compiler, flag set or variant against
-// another, which is their baseline. Either may be flags or a program that the
-// matrix does not have. An empty vs is the matrix's baseline.
+// Pair returns the cells that set one compiler, flag set or variant against another, which is their baseline.
+// Either side may be flags or a program that the matrix does not have. An empty vs is the matrix's baseline.
 func (m *Matrix) Pair(of, vs string, filters []string) ([]Cell, error) {
-	d := new(decoder)
-	sides := [2]node{typed(d, "of", of), typed(d, "vs", vs)}
-	m.loader.declareTyped(sides[:]...)
-	ours, theirs := m.loader.sides(sides[0], sides[1])
+	d := newFlagDecoder()
+	ofNode, vsNode := d.optionalFlag("of", of), d.optionalFlag("vs", vs)
+	m.declared.declareTyped(ofNode)
+	m.declared.declareTyped(vsNode)
+	ours, theirs := m.declared.sides(ofNode, vsNode, m.baseline)
 	only, err := m.choice(filters)
-	if err := cmp.Or(d.typedError(), err); err != nil {
+	if err := cmp.Or(d.flagError(), err); err != nil {
 		return nil, err
 	}
-	pairings, err := m.pairings(ours, theirs, only.selector)
-	return only.narrow(m.cellsOf(pairings)), err
+	pairings, err := pairingsOf(m, ours, theirs, only.selector)
+	if err != nil {
+		return nil, err
+	}
+	return only.narrow(cellsOf(m.Workloads, pairings)), nil
 }
 
-// sides reads the two of a comparison, which may each leave out a part.
-func (l *loader) sides(ofNode, vsNode node) (of, vs Variant) {
-	switch of = l.variant(ofNode); {
+// Named returns the cells of the variants that of names, each as its own baseline.
+// As in [Matrix.Pair], of may leave out the compiler or the flag set, or spell out its own.
+func (m *Matrix) Named(of string, filters []string) ([]Cell, error) {
+	d := newFlagDecoder()
+	name := d.optionalFlag("of", of)
+	m.declared.declareTyped(name)
+	wanted := m.declared.variant(name)
+	if err := d.flagError(); err != nil {
+		return nil, err
+	}
+	if wanted.FlagSet != nil && wanted.FlagSet.Control {
+		// A control is among the cells only for a filter that names it.
+		filters = append(slices.Clip(filters), string(flagsAxis)+"="+wanted.FlagSet.Name)
+	}
+	cells, err := m.Alone(filters)
+	if err != nil {
+		return nil, err
+	}
+	cells = slices.DeleteFunc(cells, func(c Cell) bool { return !wanted.admits(c.Variant) })
+	if len(cells) == 0 {
+		return nil, fmt.Errorf("--of %s: no workload has it, after excludes and --only", wanted.asTyped())
+	}
+	return cells, nil
+}
+
+// sides reads the two sides of a comparison. Each may leave out its compiler or its flag set.
+func (d *declarations) sides(ofNode, vsNode node, baseline Variant) (of, vs Variant) {
+	of = d.variant(ofNode)
+	switch {
 	case !vsNode.absent():
-		return of, l.variant(vsNode)
+		return of, d.variant(vsNode)
 	case of.FlagSet == nil:
-		return of, Variant{Compiler: cmp.Or(l.baseline.Compiler, l.Compilers[0])}
+		return of, Variant{Compiler: cmp.Or(baseline.Compiler, d.compilers.first())}
 	}
 	// A flag set is judged within its own compiler.
-	return of, Variant{FlagSet: l.baseline.FlagSet}
+	return of, Variant{FlagSet: baseline.FlagSet}
 }
+
+// completedBy returns v with any part that it lacks taken from another variant.
+func (v Variant) completedBy(other Variant) Variant {
+	return Variant{cmp.Or(v.Compiler, other.Compiler), cmp.Or(v.FlagSet, other.FlagSet)}
+}
+
+// admits reports whether another variant has the parts that v has.
+func (v Variant) admits(other Variant) bool { return v.completedBy(other) == other }
 
 // asTyped spells a variant that may lack a part.
 func (v Variant) asTyped() string {
@@ -62,18 +93,16 @@ func (v Variant) asTyped() string {
 
 var errNoPair = errors.New("no workload has both sides")
 
-// pairings fills in what one side leaves out from the other, and what both do
-// with each that the matrix has.
-func (m *Matrix) pairings(of, vs Variant, only ...selector) (pairings []pairing, err error) {
+// pairingsOf completes two sides. A part that one side leaves out is taken from the other side.
+// If both leave it out, there is a pairing for each compiler or flag set of the matrix.
+func pairingsOf(m *Matrix, of, vs Variant, only ...selector) (pairings []pairing, err error) {
+	rows := m.catalogue().list(workloadAxis)
 	seen := map[Variant]bool{}
 	for _, v := range m.variants() {
 		p := pairing{
-			Variant{cmp.Or(of.Compiler, vs.Compiler, v.Compiler), cmp.Or(of.FlagSet, vs.FlagSet, v.FlagSet)},
-			Variant{
-				cmp.Or(vs.Compiler, of.Compiler, v.Compiler),
-				cmp.Or(vs.FlagSet, of.FlagSet, v.FlagSet),
-			},
-			map[string]bool{},
+			of:   of.completedBy(vs).completedBy(v),
+			vs:   vs.completedBy(of).completedBy(v),
+			rows: map[string]bool{},
 		}
 		if p.of == p.vs {
 			return nil, fmt.Errorf("both sides are %s", p.of)
@@ -82,9 +111,10 @@ func (m *Matrix) pairings(of, vs Variant, only ...selector) (pairings []pairing,
 			continue
 		}
 		seen[p.of] = true
-		for _, row := range m.names(workloadAxis) {
-			if !m.excluded(p.of, row) && !m.excluded(p.vs, row) &&
-				!slices.ContainsFunc(only, func(s selector) bool { return !s.matches(p.of, row) }) {
+		for _, row := range rows {
+			excluded := m.excludes.cover(p.of, row) || m.excludes.cover(p.vs, row)
+			filteredOut := slices.ContainsFunc(only, func(s selector) bool { return !s.matches(p.of, row) })
+			if !excluded && !filteredOut {
 				p.rows[row] = true
 			}
 		}
@@ -98,108 +128,64 @@ func (m *Matrix) pairings(of, vs Variant, only ...selector) (pairings []pairing,
 	return pairings, nil
 }
 
-// cellsOf gives the cells of pairings. Variants that are linked by any of them
-// share one baseline, so that all their output is checked against the same: the
-// first of them that anything is set against.
-func (m *Matrix) cellsOf(pairings []pairing) (cells []Cell) {
-	for _, w := range m.Workloads {
-		var order, seniors []Variant
-		rows, leader := map[Variant][]Row{}, map[Variant]Variant{}
-		baseline := func(v Variant) Variant {
-			for leader[v] != (Variant{}) {
-				v = leader[v]
-			}
-			return v
-		}
-		var here []pairing
+// cellsOf returns the cells that pairings need.
+func cellsOf(workloads []*Workload, pairings []pairing) (cells []Cell) {
+	for _, w := range workloads {
+		var relevant []pairing
 		for _, p := range pairings {
 			if slices.ContainsFunc(w.Rows, func(row Row) bool { return p.rows[row.Name] }) {
-				here, seniors = append(here, p), append(seniors, p.vs, p.of)
-				if of, vs := baseline(p.of), baseline(p.vs); slices.Index(seniors, of) < slices.Index(seniors, vs) {
-					leader[vs] = of
-				} else if of != vs {
-					leader[of] = vs
-				}
+				relevant = append(relevant, p)
 			}
 		}
-		for _, row := range w.Rows {
-			for _, p := range here {
-				for _, v := range []Variant{baseline(p.vs), p.vs, p.of} {
-					if !p.rows[row.Name] || len(rows[v]) > 0 && rows[v][len(rows[v])-1] == row {
-						continue
-					}
-					if rows[v] = append(rows[v], row); len(rows[v]) == 1 {
-						order = append(order, v)
-					}
-				}
-			}
+		cells = append(cells, workloadCells(w, relevant)...)
+	}
+	return cells
+}
+
+// workloadCells returns the cells of one workload, in the order in which its rows and the pairings first need them.
+func workloadCells(w *Workload, pairings []pairing) (cells []Cell) {
+	baselineOf := sharedBaselines(pairings)
+	positions := map[Variant]int{}
+	add := func(v Variant, row Row) {
+		i, found := positions[v]
+		if !found {
+			positions[v] = len(cells)
+			cells = append(cells, Cell{Workload: w, Variant: v, Baseline: baselineOf(v), Rows: []Row{row}})
+		} else if rows := cells[i].Rows; rows[len(rows)-1] != row {
+			cells[i].Rows = append(rows, row)
 		}
-		for _, v := range order {
-			cells = append(cells, Cell{w, v, baseline(v), rows[v]})
+	}
+	for _, row := range w.Rows {
+		for _, p := range pairings {
+			if p.rows[row.Name] {
+				add(baselineOf(p.vs), row)
+				add(p.vs, row)
+				add(p.of, row)
+			}
 		}
 	}
 	return cells
 }
 
-// declareTyped adds the flags and compilers that the command line spells out,
-// and leaves their names in the nodes.
-func (l *loader) declareTyped(nodes ...node) {
-	for _, n := range nodes {
-		if n.absent() {
-			continue
+// sharedBaselines returns a function that finds a variant's baseline. Variants that pairings link share one baseline,
+// so that all their output is checked against the same output. It is the vs side of their first pairing.
+func sharedBaselines(pairings []pairing) func(Variant) Variant {
+	parents := map[Variant]Variant{}
+	root := func(v Variant) Variant {
+		for parents[v] != (Variant{}) {
+			v = parents[v]
 		}
-		text := n.text()
-		l.declareControl(text)
-		compiler, flags, qualified := strings.Cut(text, "/")
-		if !qualified || l.compilers[compiler] == nil {
-			flags = text
-		}
-		known := l.compilers[text] != nil || l.flagSets[flags] != nil || l.flagSets[deriveName(flags)] != nil
-		if path, err := exec.LookPath(text); err == nil && !known {
-			path, _ = filepath.Abs(path)
-			l.declareCompiler(text, path)
-		} else if !known && (strings.IndexAny(flags, "-+") == 0 || IsVariable(flags)) {
-			l.readFlagSet(deriveName(flags), typed(n.d, n.where, flags))
-		} else if !known && compilerLike.MatchString(text) {
-			// Like a compiler of the matrix that is not installed, its cells are skipped.
-			l.declareCompiler(text, text)
+		return v
+	}
+	var order []Variant
+	for _, p := range pairings {
+		order = append(order, p.vs, p.of)
+		of, vs := root(p.of), root(p.vs)
+		if slices.Index(order, of) < slices.Index(order, vs) {
+			parents[vs] = of
+		} else if of != vs {
+			parents[of] = vs
 		}
 	}
-}
-
-var compilerLike = regexp.MustCompile(`^([\w.-]+-)?(gcc|clang)(-[\d.]+)?$`)
-
-func (l *loader) declareCompiler(text, cc string) {
-	l.compilers[text] = &Compiler{Name: strings.Trim(strings.ReplaceAll(text, "/", "_"), "._"), CC: cc}
-	l.Compilers = append(l.Compilers, l.compilers[text])
-}
-
-// typed makes a node of what the command line gave for a key.
-func typed(d *decoder, key, text string) node {
-	if text == "" {
-		return node{d: d, where: key}
-	}
-	return node{&yaml.Node{Kind: yaml.ScalarNode, Value: text}, d, key}
-}
-
-func typedMap(values map[string]string) node {
-	n := node{Node: &yaml.Node{Kind: yaml.MappingNode}, d: new(decoder)}
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if values[key] != "" {
-			n.Content = append(n.Content, typed(n.d, "", key).Node, typed(n.d, "", values[key]).Node)
-		}
-	}
-	return n
-}
-
-// typedError gives the mistakes of typed nodes, which have no file or line.
-func (d *decoder) typedError() error {
-	var errs []error
-	for _, p := range d.problems {
-		if key, _, _ := strings.Cut(p.Message, ":"); !strings.Contains(key, " ") {
-			p.Message = "--" + p.Message
-		}
-		errs = append(errs, errors.New(p.Message))
-	}
-	return errors.Join(errs...)
+	return root
 }

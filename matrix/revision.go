@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,9 +12,9 @@ import (
 // nil Revision is the working tree.
 type Revision struct {
 	Commit string
-	// Name ends the names of its variants.
+	// Name is the suffix of its variants' names, after an @.
 	Name string
-	// Root is the working tree, and Copy what stands in for it. Neither holds a link.
+	// Root is the working tree, and Copy is the folder with the commit's files. Neither path has a symbolic link.
 	Root, Copy string
 	// Lent holds the paths of the working tree that no commit has, and to which Copy has links.
 	Lent Paths
@@ -22,6 +23,7 @@ type Revision struct {
 	Gaps map[string]string
 }
 
+// moved replaces the folder from at the start of a path by the folder to.
 func moved(path, from, to string) string {
 	if strings.HasPrefix(path+"/", from+"/") {
 		return to + path[len(from):]
@@ -29,7 +31,7 @@ func moved(path, from, to string) string {
 	return path
 }
 
-// Locate gives where the revision has a file of the working tree. Any other
+// Locate returns the path at which the revision has a file of the working tree. Any other
 // path stays as it is.
 func (r *Revision) Locate(path string) string {
 	if r == nil || r.Original(path) != path {
@@ -51,26 +53,10 @@ func (r *Revision) Original(path string) string {
 	return path
 }
 
-// IsLoan reports whether a path in the revision's copy is one of those links.
+// IsLoan reports whether a path in the revision's copy is a link to a file in Lent.
 func (r *Revision) IsLoan(path string) bool {
 	original := r.Original(path)
 	return original != path && r.Lent[original]
-}
-
-// words splits a node's flags in dir, and turns paths of the working tree
-// among them to the revision's.
-func (l *loader) words(n node, dir string) []string {
-	r := l.revision
-	if located := r.Locate(dir); isDir(located) {
-		dir = located
-	}
-	words := n.words(dir)
-	for i, word := range words {
-		if r != nil && !strings.Contains(word, r.Copy) {
-			words[i] = strings.TrimSuffix(strings.ReplaceAll(word+"/", r.Root+"/", r.Copy+"/"), "/")
-		}
-	}
-	return words
 }
 
 // At reads the matrix against a revision's files. With own, it is the
@@ -85,49 +71,91 @@ func (m *Matrix) At(r *Revision, own bool) (*Matrix, error) {
 	if _, err := os.Stat(path); err != nil || !own {
 		path = m.Path
 	}
-	return loadIn(path, dir, m.loader.Options, r)
+	return loadIn(path, dir, m.options, r)
 }
 
-// Carry gives, for each of another matrix's cells, the same cell of m, or one
-// with no workload if m lacks it. They are built as m says, and run as the
-// originals do, so that both sides are given the same task.
+// Carry returns, for each cell of another matrix, the same cell of m, which was read for a revision.
+// If m lacks a cell, the result has one with no workload in its place.
+// The cells are built as m says and run as the originals are, so that both sides are given the same task.
 func (m *Matrix) Carry(cells []Cell) []Cell {
-	l := m.loader
-	workloads, sets := map[*Workload]*Workload{}, map[*FlagSet]*FlagSet{}
+	workloads := map[*Workload]*Workload{}
+	sets := map[*FlagSet]*FlagSet{}
 	carried := make([]Cell, len(cells))
 	for i, cell := range cells {
-		l.declareControl(cell.FlagSet.Name)
-		own, compiler, set := l.workloads[cell.Workload.Name], l.compilers[cell.Compiler.Name], l.flagSets[cell.FlagSet.Name]
+		m.declared.declareControl(cell.FlagSet.Name)
+		own := m.workloads[cell.Workload.Name]
+		compiler := m.declared.compilers.byName[cell.Compiler.Name]
+		set := m.declared.flagSets.byName[cell.FlagSet.Name]
 		if own == nil || own.missing || compiler == nil || set == nil {
 			continue
 		}
 		if workloads[own] == nil {
-			w := *cell.Workload
-			w.Revision, w.Dir, w.Files, w.Sources, w.Binary, w.Build, w.Train = l.revision, own.Dir, own.Files, own.Sources, own.Binary, own.Build, own.Train
-			w.CFlags, w.CXXFlags, w.FFlags, w.Libs = own.CFlags, own.CXXFlags, own.FFlags, own.Libs
-			workloads[own] = &w
+			workloads[own] = cell.Workload.builtAs(own, m.revision)
 		}
 		if sets[set] == nil {
-			sets[set] = new(*set)
-			sets[set].Name += "@" + l.revision.Name
+			sets[set] = set.at(m.revision)
 		}
 		rows := slices.DeleteFunc(slices.Clone(cell.Rows), func(row Row) bool { return !own.hasRow(row.Name) })
-		if v := (Variant{compiler, sets[set]}); len(rows) > 0 {
-			carried[i] = Cell{workloads[own], v, v, rows}
+		if len(rows) > 0 {
+			v := Variant{compiler, sets[set]}
+			carried[i] = Cell{Workload: workloads[own], Variant: v, Baseline: v, Rows: rows}
 		}
 	}
 	return carried
 }
 
-// OwnFlagsAt gives the flag set that leaves the workloads' own flags alone, named as a
+// builtAs returns a copy of w that has the files and the build of a revision's workload. See [buildKeys].
+func (w *Workload) builtAs(old *Workload, r *Revision) *Workload {
+	copied := *w
+	copied.Revision = r
+	copied.Dir = old.Dir
+	copied.Files = old.Files
+	copied.Sources = old.Sources
+	copied.Binary = old.Binary
+	copied.Build = old.Build
+	copied.Train = old.Train
+	copied.CFlags = old.CFlags
+	copied.CXXFlags = old.CXXFlags
+	copied.FFlags = old.FFlags
+	copied.Libs = old.Libs
+	return &copied
+}
+
+// at returns a copy of the flag set whose name says which revision it builds.
+func (f *FlagSet) at(r *Revision) *FlagSet {
+	copied := *f
+	copied.nameInMatrix = f.Name
+	copied.Name += "@" + r.Name
+	return &copied
+}
+
+// OwnFlagsAt returns the flag set that leaves the workloads' own flags alone, named as a
 // revision's sets are. It keeps the variables of like, which is a set of that revision.
 func OwnFlagsAt(r *Revision, like *FlagSet) *FlagSet {
 	set := &FlagSet{Name: ProjectFlags, Project: true, Variables: like.Variables}
-	switch {
-	case len(like.Variables) > 0:
-		set.Name += axisJoin + like.Name
-	case r != nil:
-		set.Name += "@" + r.Name
+	if len(like.Variables) > 0 {
+		set.Name += axisJoin + like.plainName()
+	}
+	if r != nil {
+		return set.at(r)
 	}
 	return set
+}
+
+// GapAt returns the key of Gaps that is the given path of the working tree or a folder above it, or "".
+func (r *Revision) GapAt(path string) string {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if _, isGap := r.Gaps[path]; isGap {
+			return path
+		}
+	}
+	return ""
+}
+
+// FirstGap returns the reason for one of the revision's gaps, or "" if it has none. The revision may be nil.
+func (r *Revision) FirstGap() string {
+	if r == nil || len(r.Gaps) == 0 {
+		return ""
+	}
+	return r.Gaps[slices.Min(slices.Collect(maps.Keys(r.Gaps)))]
 }

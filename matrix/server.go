@@ -10,9 +10,9 @@ import (
 // A Server is a program that answers requests. The workload's commands are then its load.
 type Server struct {
 	Start cmdline.Command
-	// Ready is tried until it succeeds. Without it, a connection to $PORT is.
+	// Ready is tried until it succeeds. Without it, a connection to $PORT is tried.
 	Ready cmdline.Command
-	// Stop asks it to end, unless Signal does.
+	// The server is ended by the command Stop, or by Signal if Stop is zero.
 	Stop   cmdline.Command
 	Signal syscall.Signal
 }
@@ -35,15 +35,21 @@ func readServer(n node) *Server {
 		n.errorf("say how to start it, as in {start: $BIN --port $PORT}")
 		return s
 	}
-	if s.Start = f["start"].command(); !f["ready"].absent() {
+	s.Start = f["start"].command()
+	if !f["ready"].absent() {
 		s.Ready = f["ready"].command()
 	}
-	if signal, ok := stopSignals[strings.TrimPrefix(f["stop"].text(), "SIG")]; ok {
+	stop := f["stop"]
+	name, hasPrefix := strings.CutPrefix(stop.text(), "SIG")
+	signal, isSignal := stopSignals[name]
+	switch {
+	case isSignal:
 		s.Signal = signal
-	} else if stop := f["stop"]; strings.HasPrefix(stop.text(), "SIG") {
+	case hasPrefix:
 		stop.errorf("a server can be stopped by SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2 or a command")
-	} else if !stop.absent() {
-		s.Stop, s.Signal = stop.command(), 0
+	case !stop.absent():
+		s.Stop = stop.command()
+		s.Signal = 0
 	}
 	return s
 }

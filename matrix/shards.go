@@ -2,8 +2,8 @@ package matrix
 
 import (
 	"cmp"
+	"math"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -16,7 +16,7 @@ type RowVariant struct{ Row, Variant string }
 // Durations holds what is known from an earlier run. It may be nil.
 type Durations map[RowVariant]Duration
 
-// typical stands in for a cell that is not known.
+// typical returns the mean duration, which is assumed for a cell that the earlier run did not have.
 func (d Durations) typical() Duration {
 	if len(d) == 0 {
 		return Duration{time.Second, time.Second}
@@ -36,20 +36,28 @@ type Tie [2]Variant
 // a baseline is repeated in several shards, each with some of its variants or rows.
 //
 // The outcome depends on the cells' names and order and on durations, and on
-// nothing else, so that hosts agree on it without a word. Shards may be empty.
+// nothing else, so that hosts agree on it without communicating. Shards may be empty.
 func Split(cells []Cell, n int, ties []Tie, durations Durations) [][]Cell {
 	p := newPacker(cells, ties, durations)
-	best, _ := p.pack(n, never)
-	// Repeating a baseline costs work, and takes a table off one host.
-	const worthwhile = 20
-	enough := best.slowest() - best.slowest()/worthwhile
-	// Atoms that lie together stay together, and spare a baseline's rounds or a build.
-	for _, kin := range []func(*atom) int{func(a *atom) int { return a.row }, func(a *atom) int { return a.variant }} {
-		p.order(kin)
-		for low, high := p.total/time.Duration(n), best.slowest(); high-low > high/100; {
-			if packed, ok := p.pack(n, (low+high)/2); !ok {
-				low = (low+high)/2 + 1
-			} else if high = packed.slowest(); high < enough {
+	best, _ := p.pack(n, unlimited)
+	// Repeating a baseline costs work and spreads a table over hosts, so it must save at least a twentieth of the time.
+	enough := best.slowest() - best.slowest()/20
+	// Atoms that are next to each other tend to share a shard. That spares a baseline's rounds, or a build.
+	byRow := func(a *atom) int { return a.row }
+	byVariant := func(a *atom) int { return a.variant }
+	for _, key := range []func(*atom) int{byRow, byVariant} {
+		p.order(key)
+		// Bisect for the lowest limit on a shard's time that can be met, to within 1%.
+		low, high := p.total/time.Duration(n), best.slowest()
+		for high-low > high/100 {
+			limit := (low + high) / 2
+			packed, ok := p.pack(n, limit)
+			if !ok {
+				low = limit + 1
+				continue
+			}
+			high = packed.slowest()
+			if high < enough {
 				best = packed
 			}
 		}
@@ -61,7 +69,7 @@ func Split(cells []Cell, n int, ties []Tie, durations Durations) [][]Cell {
 	return shards
 }
 
-const never = time.Duration(1<<63 - 1)
+const unlimited = time.Duration(math.MaxInt64)
 
 // A task is a build, or the measuring of one row of it.
 type task struct {
@@ -70,7 +78,7 @@ type task struct {
 	cost      time.Duration
 }
 
-// An atom is the tasks that one comparison needs, which no split parts.
+// An atom is the tasks that one comparison needs, which must stay in one shard.
 type atom struct {
 	tasks []int
 	// row and variant order the atoms of a group.
@@ -89,7 +97,8 @@ type packer struct {
 	tasks  []task
 	groups []*group
 	total  time.Duration
-	// counted holds for each task the last stamp under which it was paid for.
+	// A task that several atoms share is paid for once in each sum of costs. stamp numbers the current sum, and
+	// counted holds for each task the last sum that included it.
 	counted []int
 	stamp   int
 }
@@ -99,18 +108,15 @@ func newPacker(cells []Cell, ties []Tie, durations Durations) *packer {
 	typical := durations.typical()
 	builds := make([]int, len(cells))
 	for i, cell := range cells {
-		builds[i], p.tasks = len(p.tasks), append(p.tasks, task{i, -1, 0})
+		builds[i] = len(p.tasks)
+		p.tasks = append(p.tasks, task{cell: i, row: -1})
 		for j, row := range cell.Rows {
-			name := cell.Variant.String()
-			if r := cell.Workload.Revision; r != nil {
-				// The earlier run had another base, so today's side stands in.
-				name = strings.TrimSuffix(name, "@"+r.Name)
-			}
-			d, known := durations[RowVariant{row.Name, name}]
+			// The earlier run had another base, so a revision's cell is estimated by the working tree's.
+			d, known := durations[RowVariant{row.Name, cell.WithoutRevision()}]
 			if !known {
 				d = typical
 			}
-			// Nothing is free, or all that failed last time would meet in one shard.
+			// No task is free. Otherwise all the cells that failed last time would go to one shard.
 			p.tasks = append(p.tasks, task{i, j, max(d.Measure, time.Millisecond)})
 			p.tasks[builds[i]].cost = max(p.tasks[builds[i]].cost, d.Build)
 		}
@@ -120,31 +126,40 @@ func newPacker(cells []Cell, ties []Tie, durations Durations) *packer {
 	return p
 }
 
-// atoms gives one for each row of each cell, but that tied cells share theirs,
-// and that a baseline has none while it has variants.
+// atoms returns an atom for each row of each cell. Tied cells share an atom, and a baseline is part of the atoms
+// of its variants. builds holds the task of each cell's build.
 func (p *packer) atoms(builds []int, ties []Tie) (atoms []*atom) {
 	type place struct {
 		row string
 		Variant
 	}
-	measures, rows := map[place]int{}, map[string]int{}
+	// measures holds the task that measures each place, and rows numbers the rows from 1.
+	measures := map[place]int{}
+	rows := map[string]int{}
 	for t, task := range p.tasks {
 		if cell := p.cells[task.cell]; task.row >= 0 {
 			name := cell.Rows[task.row].Name
-			measures[place{name, cell.Variant}], rows[name] = t, cmp.Or(rows[name], len(rows)+1)
+			measures[place{name, cell.Variant}] = t
+			if rows[name] == 0 {
+				rows[name] = len(rows) + 1
+			}
 		}
 	}
-	tied, baselines, isBaseline := newSets(len(p.tasks)), make([]int, len(p.tasks)), make([]bool, len(p.tasks))
+	tied := newSets(len(p.tasks))
+	baselines := make([]int, len(p.tasks))
+	isBaseline := make([]bool, len(p.tasks))
 	for at, t := range measures {
 		baselines[t] = t
 		if b, ok := measures[place{at.row, p.cells[p.tasks[t].cell].Baseline}]; ok && b != t {
-			baselines[t], isBaseline[b] = b, true
+			baselines[t] = b
+			isBaseline[b] = true
 		}
 	}
 	for row := range rows {
 		for _, tie := range ties {
 			a, hasA := measures[place{row, tie[0]}]
-			if b, hasB := measures[place{row, tie[1]}]; hasA && hasB && baselines[a] != b && baselines[b] != a {
+			b, hasB := measures[place{row, tie[1]}]
+			if hasA && hasB && baselines[a] != b && baselines[b] != a {
 				tied.join(a, b)
 				isBaseline[a], isBaseline[b] = false, false
 			}
@@ -158,9 +173,10 @@ func (p *packer) atoms(builds []int, ties []Tie) (atoms []*atom) {
 		a := byRoot[tied.root(t)]
 		if a == nil {
 			a = &atom{row: rows[p.cells[task.cell].Rows[task.row].Name], variant: task.cell}
-			byRoot[tied.root(t)], atoms = a, append(atoms, a)
+			byRoot[tied.root(t)] = a
+			atoms = append(atoms, a)
 		}
-		// A baseline may have one of its own.
+		// A baseline may have a baseline of its own.
 		for at := t; !slices.Contains(a.tasks, at); at = baselines[at] {
 			a.tasks = append(a.tasks, at, builds[p.tasks[at].cell])
 		}
@@ -168,7 +184,7 @@ func (p *packer) atoms(builds []int, ties []Tie) (atoms []*atom) {
 	return atoms
 }
 
-// gather sorts atoms into groups, the dearest first.
+// gather sorts atoms into groups, the most costly first.
 func (p *packer) gather(atoms []*atom) {
 	shared := newSets(len(p.tasks))
 	for _, a := range atoms {
@@ -184,33 +200,36 @@ func (p *packer) gather(atoms []*atom) {
 		g := byRoot[shared.root(a.tasks[0])]
 		if g == nil {
 			g = new(group)
-			byRoot[shared.root(a.tasks[0])], p.groups = g, append(p.groups, g)
+			byRoot[shared.root(a.tasks[0])] = g
+			p.groups = append(p.groups, g)
 		}
 		cost := p.pay(a)
-		g.atoms, g.cost, p.total = append(g.atoms, a), g.cost+cost, p.total+cost
+		g.atoms = append(g.atoms, a)
+		g.cost += cost
+		p.total += cost
 	}
 	slices.SortStableFunc(p.groups, func(a, b *group) int { return cmp.Compare(b.cost, a.cost) })
 }
 
-// order puts the atoms of each group next to their kin. Those that are hardest
-// to place come first.
-func (p *packer) order(kin func(*atom) int) {
+// order sorts each group so that atoms with the same key are together. The most costly come first, because they
+// are hardest to place.
+func (p *packer) order(key func(*atom) int) {
 	for _, g := range p.groups {
-		dearest := map[int]time.Duration{}
+		highest := map[int]time.Duration{}
 		for _, a := range g.atoms {
-			dearest[kin(a)] = max(dearest[kin(a)], a.cost)
+			highest[key(a)] = max(highest[key(a)], a.cost)
 		}
 		slices.SortStableFunc(g.atoms, func(a, b *atom) int {
 			return cmp.Or(
-				cmp.Compare(dearest[kin(b)], dearest[kin(a)]),
-				cmp.Compare(kin(a), kin(b)),
+				cmp.Compare(highest[key(b)], highest[key(a)]),
+				cmp.Compare(key(a), key(b)),
 				cmp.Compare(b.cost, a.cost),
 			)
 		})
 	}
 }
 
-// owed is the cost of those of a's tasks that the current stamp has not paid for.
+// owed returns the cost of the atom's tasks that the current sum does not include yet.
 func (p *packer) owed(a *atom) (cost time.Duration) {
 	for _, t := range a.tasks {
 		if p.counted[t] != p.stamp {
@@ -220,6 +239,7 @@ func (p *packer) owed(a *atom) (cost time.Duration) {
 	return cost
 }
 
+// pay is like owed, but also includes the tasks in the current sum.
 func (p *packer) pay(a *atom) time.Duration {
 	cost := p.owed(a)
 	for _, t := range a.tasks {
@@ -236,18 +256,20 @@ type packing struct {
 
 func (k packing) slowest() time.Duration { return slices.Max(k.loads) }
 
-// pack gives each group to the emptiest shard, and what would take that past
-// limit to the next emptiest. It fails if an atom fits nowhere.
+// pack puts each group in the emptiest shard. Atoms that would take that shard past limit go to the next emptiest.
+// It fails if an atom fits nowhere.
 func (p *packer) pack(n int, limit time.Duration) (k packing, ok bool) {
 	k = packing{atoms: make([][]*atom, n), loads: make([]time.Duration, n)}
 	for _, g := range p.groups {
 		for left := slices.Clone(g.atoms); len(left) > 0; {
-			shard, before := slices.Index(k.loads, slices.Min(k.loads)), len(left)
+			shard := slices.Index(k.loads, slices.Min(k.loads))
+			before := len(left)
 			p.stamp++
 			left = slices.DeleteFunc(left, func(a *atom) bool {
 				fits := p.owed(a) <= limit-k.loads[shard]
 				if fits {
-					k.atoms[shard], k.loads[shard] = append(k.atoms[shard], a), k.loads[shard]+p.pay(a)
+					k.atoms[shard] = append(k.atoms[shard], a)
+					k.loads[shard] += p.pay(a)
 				}
 				return fits
 			})
@@ -259,7 +281,7 @@ func (p *packer) pack(n int, limit time.Duration) (k packing, ok bool) {
 	return k, true
 }
 
-// cellsOf gives the cells of atoms in declared order, each with its rows among them.
+// cellsOf returns the cells of atoms in declared order, each with its rows among them.
 func (p *packer) cellsOf(atoms []*atom) (cells []Cell) {
 	var tasks []int
 	for _, a := range atoms {
@@ -268,7 +290,9 @@ func (p *packer) cellsOf(atoms []*atom) (cells []Cell) {
 	slices.Sort(tasks)
 	for _, t := range slices.Compact(tasks) {
 		// A cell's build comes just before its rows.
-		if task, cell := p.tasks[t], p.cells[p.tasks[t].cell]; task.row < 0 {
+		task := p.tasks[t]
+		cell := p.cells[task.cell]
+		if task.row < 0 {
 			cell.Rows = nil
 			cells = append(cells, cell)
 		} else {

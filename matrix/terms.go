@@ -9,8 +9,8 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// Terms are those on which a gate judges a change against its base: for each
-// setting, the stricter of the two matrices'. So a change cannot let itself pass.
+// Terms are the settings with which a gate judges a change against its base. Each setting has the stricter value
+// of the two matrices, so that a change cannot let itself pass.
 type Terms struct {
 	// Matrix is today's and Cells are the change's, both with the stricter settings.
 	Matrix *Matrix
@@ -19,8 +19,8 @@ type Terms struct {
 	Gate results.Gate
 }
 
-// Terms gives those for the cells of both sides. typed has been applied to
-// today's gate. It applies to the base's too, and so overrules both.
+// Terms returns the terms for the cells of both sides. The caller has applied the typed flags to today's gate.
+// They are applied to the base's gate too, and so overrule both.
 func (b *Base) Terms(cells []Cell, typed GateFlags) (Terms, error) {
 	old, err := b.settings()
 	if err != nil {
@@ -45,7 +45,7 @@ func (b *Base) Terms(cells []Cell, typed GateFlags) (Terms, error) {
 		edit := results.Edit{Kind: results.LooserSetting, Key: "unresolved", From: "fail", To: "warn"}
 		t.Gate.Edits = append(t.Gate.Edits, edit)
 	}
-	t.holdWorkloads(old)
+	t.tightenWorkloads(old)
 	t.noteOtherWork(cells, b)
 	sameLimits := slices.Equal(t.Gate.Thresholds, oldGate.Thresholds) && slices.Equal(t.Gate.Geomeans, oldGate.Geomeans)
 	if sameLimits && len(t.Gate.Base.Margins) == 0 {
@@ -54,8 +54,8 @@ func (b *Base) Terms(cells []Cell, typed GateFlags) (Terms, error) {
 	return t, nil
 }
 
-// settings gives the matrix whose gate and measure are the base's. The mistake
-// in an unreadable one may well be elsewhere, and then those two still count.
+// settings returns the matrix whose gate and measure are the base's. The mistake
+// in an unreadable matrix may be under another key, and then its gate and measure still count.
 func (b *Base) settings() (*Matrix, error) {
 	if !b.Unreadable {
 		return b.Matrix, nil
@@ -65,10 +65,12 @@ func (b *Base) settings() (*Matrix, error) {
 	if err != nil {
 		return b.Matrix, nil //nolint:nilerr // The verdict says that the file could not be read.
 	}
-	if err := measure.Override(b.loader.Options.Measure); err != nil {
+	if err := measure.Override(b.options.Measure); err != nil {
 		return nil, err
 	}
-	old.Gate, old.Measure, old.Workloads = gate, measure, nil
+	old.Gate = gate
+	old.Measure = measure
+	old.Workloads = nil
 	for _, w := range b.Workloads {
 		if _, hasOwn := w.spelled()["measure"]; !hasOwn {
 			w = new(*w)
@@ -79,30 +81,30 @@ func (b *Base) settings() (*Matrix, error) {
 	return &old, nil
 }
 
-// holdWorkloads replaces the cells' workloads by copies with the stricter settings.
-func (t *Terms) holdWorkloads(old *Matrix) {
+// tightenWorkloads replaces the cells' workloads by copies with the stricter settings.
+func (t *Terms) tightenWorkloads(old *Matrix) {
 	before := map[string]*Workload{}
 	for _, w := range old.Workloads {
 		if !w.missing {
 			before[w.Name] = w
 		}
 	}
-	held := map[*Workload]*Workload{}
+	tightened := map[*Workload]*Workload{}
 	for i, cell := range t.Cells {
 		now, was := cell.Workload, before[cell.Workload.Name]
 		if was == nil {
 			continue
 		}
-		if held[now] == nil {
-			held[now] = t.hold(now, was)
+		if tightened[now] == nil {
+			tightened[now] = t.tighten(now, was)
 		}
-		t.Cells[i].Workload = held[now]
+		t.Cells[i].Workload = tightened[now]
 		for _, row := range cell.Rows {
 			if now.Measure.Margin != was.Measure.Margin {
 				t.Gate.Base.Margins[row.Name] = results.Margins{Own: now.Measure.Margin, Base: was.Measure.Margin}
 			}
 			if now.Revision == nil && was.hasRow(row.Name) {
-				t.noteLostMetrics(row, cell.Variant, held[now], was)
+				t.noteLostMetrics(row, cell.Variant, tightened[now], was)
 			}
 		}
 	}
@@ -112,8 +114,8 @@ func (w *Workload) hasRow(name string) bool {
 	return slices.ContainsFunc(w.Rows, func(row Row) bool { return row.Name == name })
 }
 
-// hold copies a workload, with what the change loosened put back as it was.
-func (t *Terms) hold(now, was *Workload) *Workload {
+// tighten copies a workload, with what the change loosened put back as it was.
+func (t *Terms) tighten(now, was *Workload) *Workload {
 	w := *now
 	var loosened []results.Edit
 	w.Measure, loosened = now.Measure.atLeast(was.Measure)
@@ -166,11 +168,11 @@ func (p MetricPattern) better() string {
 	return "lower"
 }
 
-// JudgedBuilds is how often a cell is built if the cost of that is in question, and builds is not set.
+// JudgedBuilds is how often a cell is built if a gate or claim is about the cost of building, and builds is not set.
 const JudgedBuilds = 8
 
-// atLeast gives m with the base's value for each setting in which m may be
-// looser, and lists those. A timeout is none of them: reaching it fails a cell.
+// atLeast returns m with the base's value for each setting in which m may be looser, and lists these settings. A
+// shorter timeout is not looser, because reaching it fails a cell.
 func (m Measure) atLeast(base Measure) (strict Measure, loosened []results.Edit) {
 	note := func(key, from, to string) {
 		loosened = append(loosened, results.Edit{Kind: results.LooserSetting, Key: key, From: from, To: to})
@@ -223,7 +225,7 @@ func spellCount(n int) string {
 	return strconv.Itoa(n)
 }
 
-// newAcceptances lists those that none of the base's covers.
+// newAcceptances lists the acceptances that no acceptance of the base covers.
 func newAcceptances(now, base []results.Acceptance) (edits results.Edits) {
 	for _, a := range now {
 		if !slices.ContainsFunc(base, func(old results.Acceptance) bool { return includes(old, a) }) {
@@ -233,14 +235,15 @@ func newAcceptances(now, base []results.Acceptance) (edits results.Edits) {
 	return edits
 }
 
-// includes reports whether one acceptance surely lets pass all that another does.
+// includes reports whether one acceptance is certain to accept all that another does.
 func includes(wide, narrow results.Acceptance) bool {
 	matches := func(pattern, name string) bool {
 		plain := name != "" && !results.IsPattern(name)
 		return pattern == name || pattern == "" || pattern == "*" || plain && results.MatchesName(pattern, name)
 	}
 	sameMetric := cmp.Or(wide.Metric, results.PrimaryMetric) == cmp.Or(narrow.Metric, results.PrimaryMetric)
-	asMuch := wide.UpTo == 0 || narrow.UpTo != 0 && narrow.UpTo <= wide.UpTo
-	return matches(wide.Workload, narrow.Workload) && matches(wide.Variant, narrow.Variant) &&
-		sameMetric && asMuch && narrow.Until <= wide.Until
+	asLarge := wide.UpTo == 0 || narrow.UpTo != 0 && narrow.UpTo <= wide.UpTo
+	asLong := narrow.Until <= wide.Until
+	sameCells := matches(wide.Workload, narrow.Workload) && matches(wide.Variant, narrow.Variant)
+	return sameCells && sameMetric && asLarge && asLong
 }

@@ -15,7 +15,7 @@ type Variables []string
 // then be loaded into the compiler, and the build may be what makes them.
 const Preload = "LD_PRELOAD"
 
-// Lookup gives the value of a variable, and whether it is set.
+// Lookup returns the value of a variable, and whether it is set.
 func (v Variables) Lookup(name string) (value string, isSet bool) {
 	for _, setting := range v {
 		if value, isSet = strings.CutPrefix(setting, name+"="); isSet {
@@ -43,7 +43,7 @@ func (v Variables) Values() (values []string) {
 	return values
 }
 
-// Differing names, in order, the variables that two sets do not have alike.
+// Differing returns the sorted names of the variables that only one set has, or that have different values.
 func (v Variables) Differing(other Variables) []string {
 	differing := slices.DeleteFunc(slices.Concat(v, other), func(setting string) bool {
 		return slices.Contains(v, setting) && slices.Contains(other, setting)
@@ -69,11 +69,11 @@ func (v Variables) without(name string) (rest Variables) {
 	return rest
 }
 
-// ForTools gives those that builds and hooks get: all but [Preload].
+// ForTools returns the variables for builds and hooks, which are all except [Preload].
 func (v Variables) ForTools() Variables { return v.without(Preload) }
 
 // Replace reports whether one of the variables takes the place of a setting of a
-// workload's env. It does not if the setting builds on it, as PATH=bin:$PATH does.
+// workload's env. It does not if the setting uses the variable, as PATH=bin:$PATH does.
 func (v Variables) Replace(setting string) bool {
 	name, value, _ := strings.Cut(setting, "=")
 	_, isSet := v.Lookup(name)
@@ -91,7 +91,7 @@ func references(text string) (names []string) {
 	return names
 }
 
-// optionsWithArgument take the next word as theirs, in gcc, clang, gfortran, icx, rustc or go.
+// optionsWithArgument take the next word as their argument, in gcc, clang, gfortran, icx, rustc or go.
 var optionsWithArgument = strings.Fields(`
 	-A -B -C -D -F -I -J -L -MF -MQ -MT -T -U -Z -e -l -o -u -x -z
 	-idirafter -imacros -include -iprefix -iquote -isysroot -isystem -iwithprefix -iwithprefixbefore
@@ -116,7 +116,7 @@ var (
 func IsVariable(word string) bool { return assignment.MatchString(word) }
 
 // SplitVariables separates the variables among the words of a flag set from the
-// rest. A word such as NDEBUG=1 is none if it is the argument of the option before it.
+// rest. A word such as NDEBUG=1 is no variable if it is the argument of the option before it.
 func SplitVariables(words []string) (variables Variables, rest []string) {
 	isArgument := false
 	for _, word := range words {
@@ -130,7 +130,7 @@ func SplitVariables(words []string) (variables Variables, rest []string) {
 	return variables, rest
 }
 
-// reservedVariables are those that optbench sets for builds and commands.
+// reservedVariables names the variables that optbench sets for builds and commands.
 var reservedVariables = strings.Fields(
 	"BIN BUILD EXPECTED GCOV_PREFIX JOBS LLVM_PROFILE_FILE OUTPUT PORT PWD TMPDIR",
 )
@@ -143,17 +143,4 @@ func (v Variables) Check() error {
 		}
 	}
 	return nil
-}
-
-// readVariables takes the variables out of the words of a flag set.
-func (l *loader) readVariables(n node, words []string) (variables Variables, rest []string) {
-	variables, rest = SplitVariables(words)
-	n.check(variables.Check())
-	for i, setting := range variables {
-		// A shell expands the ~ that starts a value.
-		if name, value, _ := strings.Cut(setting, "="); strings.HasPrefix(value, "~/") {
-			variables[i] = name + "=" + l.path(value)
-		}
-	}
-	return variables, rest
 }

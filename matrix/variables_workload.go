@@ -11,7 +11,7 @@ import (
 	"github.com/optbench/optbench/internal/cmdline"
 )
 
-// Under gives the workload as a flag set builds and runs it: with the set's
+// Under returns the workload as a flag set builds and runs it: with the set's
 // variables, and with their values in its binary. It is w itself if the set has none.
 func (w *Workload) Under(set *FlagSet) *Workload {
 	if len(set.Variables) == 0 {
@@ -35,7 +35,7 @@ func (v Variables) expand(text string) string {
 	})
 }
 
-// RunVariables gives the variables of the workload's commands. The two sides of a comparison
+// RunVariables returns the variables of the workload's commands. The two sides of a comparison
 // spell a path of the repository alike, and each side's sandbox leads it to that side's file.
 func (w *Workload) RunVariables() (variables Variables) {
 	r := w.Revision
@@ -48,14 +48,14 @@ func (w *Workload) RunVariables() (variables Variables) {
 	return variables
 }
 
-// SetupVariables gives those of [Workload.RunVariables] that the workload's setup names: in its
-// commands, in a script that one of them names, or through a setting of env that they name.
+// SetupVariables returns the variables of [Workload.RunVariables] that the workload's setup names. It may name one
+// in a command, in a script that a command names, or through a setting of env.
 func (w *Workload) SetupVariables() (named Variables) {
 	if len(w.Variables) == 0 {
 		return nil
 	}
 	words := w.wordsOf(w.Setup)
-	// A setting can build only on those before it.
+	// A setting can use only the settings before it.
 	for _, setting := range slices.Backward(w.Env) {
 		if name, value, _ := strings.Cut(setting, "="); slices.Contains(words, name) {
 			words = append(words, references(value)...)
@@ -81,7 +81,7 @@ func (w *Workload) RunWords() []string {
 	return append(w.wordsOf(commands), references(strings.Join(w.Env, " "))...)
 }
 
-// wordsOf lists those of some commands, and of the workload's scripts that the commands name.
+// wordsOf lists the identifiers in some commands, and in the workload's scripts that the commands name.
 func (w *Workload) wordsOf(commands []cmdline.Command) (words []string) {
 	for _, command := range commands {
 		words = append(words, identifier.FindAllString(command.String(), -1)...)
@@ -97,11 +97,14 @@ var (
 	pathWord   = regexp.MustCompile(`[\w./+-]+`)
 )
 
-// script gives the text of the workload's file of some name, or "" if that is no script.
+// script returns the text of the workload's file of some name, or "" if that is no script.
 func (w *Workload) script(name string) string {
 	const largest = 1 << 20
 	path := w.Revision.Locate(filepath.Join(w.Dir, name))
-	if info, err := os.Stat(path); w.Dir == "" || err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+	if w.Dir == "" {
+		return ""
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
 		return ""
 	}
 	content, _ := os.ReadFile(path)
@@ -112,38 +115,38 @@ func (w *Workload) script(name string) string {
 }
 
 // hasBinary reports whether dir holds the workload's binary under any flag set.
-func (l *loader) hasBinary(w *Workload, dir string) bool {
-	return slices.ContainsFunc(l.FlagSets, func(set *FlagSet) bool {
+func hasBinary(w *Workload, dir string, sets []*FlagSet) bool {
+	return slices.ContainsFunc(sets, func(set *FlagSet) bool {
 		_, err := os.Stat(filepath.Join(dir, w.Under(set).Binary))
 		return err == nil
 	})
 }
 
 // checkBinaries makes sure that a binary which names variables is a file of the workload under every flag set.
-func (l *loader) checkBinaries() {
-	for _, w := range l.Workloads {
+func checkBinaries(m *Matrix) {
+	for _, w := range m.Workloads {
 		if w.missing || !strings.Contains(w.Binary, "$") {
 			continue
 		}
-		for _, set := range l.FlagSets {
-			if l.measures(w, set) {
-				w.entry["binary"].check(l.checkBinary(w, set))
+		for _, set := range m.FlagSets {
+			if isMeasured(m, w, set) {
+				w.entry["binary"].check(checkBinary(m, w, set))
 			}
 		}
 	}
 }
 
-// measures reports whether any row of a workload is measured under a flag set.
-func (m *Matrix) measures(w *Workload, set *FlagSet) bool {
+// isMeasured reports whether any row of a workload is measured under a flag set.
+func isMeasured(m *Matrix, w *Workload, set *FlagSet) bool {
 	return slices.ContainsFunc(m.Compilers, func(c *Compiler) bool {
-		return slices.ContainsFunc(w.Rows, func(row Row) bool { return !m.excluded(Variant{c, set}, row.Name) })
+		return slices.ContainsFunc(w.Rows, func(row Row) bool { return !m.excludes.cover(Variant{c, set}, row.Name) })
 	})
 }
 
-func (l *loader) checkBinary(w *Workload, set *FlagSet) error {
+func checkBinary(m *Matrix, w *Workload, set *FlagSet) error {
 	for _, name := range references(w.Binary) {
 		sets := func(s *FlagSet) bool { return slices.Contains(s.Variables.Names(), name) }
-		if !sets(set) && slices.ContainsFunc(l.FlagSets, sets) {
+		if !sets(set) && slices.ContainsFunc(m.FlagSets, sets) {
 			return fmt.Errorf("the flag set %s does not set $%s; give it a value, or exclude it", set.Name, name)
 		}
 	}
@@ -152,7 +155,7 @@ func (l *loader) checkBinary(w *Workload, set *FlagSet) error {
 		return fmt.Errorf("under the flag set %s, %q is not within the workload's folder", set.Name, binary)
 	}
 	// A revision may be from before the file was there.
-	if _, err := os.Stat(filepath.Join(w.Dir, binary)); err != nil && w.Build.IsZero() && l.revision == nil {
+	if _, err := os.Stat(filepath.Join(w.Dir, binary)); err != nil && w.Build.IsZero() && m.revision == nil {
 		return fmt.Errorf("under the flag set %s, %s does not exist, and no build command makes it", set.Name, binary)
 	}
 	return nil

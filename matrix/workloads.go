@@ -2,13 +2,10 @@ package matrix
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/optbench/optbench/corpus"
 	"github.com/optbench/optbench/internal/cmdline"
@@ -16,69 +13,54 @@ import (
 )
 
 var workloadKeys = []string{
-	"corpus",
-	"dir",
-	"sources",
-	"build",
-	"binary",
-	"cflags",
-	"cxxflags",
-	"fflags",
-	"libs",
-	"run",
-	"train",
-	"stdin",
-	"env",
-	"setup",
-	"prepare",
-	"timeout",
-	"ignore",
-	"tolerance",
-	"outputs",
-	"check",
-	"measure",
-	"params",
-	"metrics",
-	"serve",
-	"shared",
+	"corpus", "dir", "sources", "build", "binary", "cflags", "cxxflags", "fflags", "libs",
+	"run", "train", "stdin", "env", "setup", "prepare", "timeout",
+	"ignore", "tolerance", "outputs", "check",
+	"measure", "params", "metrics", "serve", "shared",
 }
 
-func (l *loader) readWorkloads(n node) {
+// A workloadReader reads the workloads of a matrix.
+type workloadReader struct {
+	paths resolver
+	// measure and flagSets are the matrix's.
+	measure  Measure
+	flagSets []*FlagSet
+	params   paramExpander
+	found    index[Workload]
+}
+
+func (r *workloadReader) readAll(n node) {
 	for _, item := range n.items() {
 		if !item.isMap() {
-			l.readWorkload("", instance{node: item})
+			r.readEntry("", instance{node: item})
 			continue
 		}
 		for _, p := range item.pairs() {
 			name := p.key.name()
-			for _, in := range l.instances(p.value.named("workload", name)) {
-				l.readWorkload(name, in)
+			for _, in := range r.params.instances(p.value.named("workload", name)) {
+				r.readEntry(name, in)
 			}
 		}
 	}
 }
 
-// readWorkload declares the workloads of one entry: several for "corpus:all".
-// Without a name, a workload takes the corpus's.
-func (l *loader) readWorkload(name string, in instance) {
+// readEntry declares the workloads of one entry, which are several for "corpus:all". The name may be empty.
+func (r *workloadReader) readEntry(name string, in instance) {
 	n := in.node
-	var f map[string]node
-	var program string
-	source := n
-	if n.isMap() {
-		f = n.fields(workloadKeys...)
-		program, source = f["corpus"].text(), f["corpus"]
-	} else {
-		var ok bool
-		if program, ok = strings.CutPrefix(n.text(), "corpus:"); !ok {
+	if !n.isMap() {
+		program, ok := strings.CutPrefix(n.text(), "corpus:")
+		if !ok {
 			n.errorf("want \"corpus:NAME\", or a name with settings, as in \"app: {sources: src/*.c}\"")
 			return
 		}
+		r.readCorpus(name, in, nil, findPrograms(n, strings.TrimSpace(program)))
+		return
 	}
-	if n.isMap() && source.absent() {
+	f := n.fields(workloadKeys...)
+	if f["corpus"].absent() {
 		w := &Workload{Name: name + in.suffix}
-		l.readFiles(w, n, f)
-		l.readSettings(w, n, f, "$BIN")
+		r.readFiles(w, n, f)
+		r.readSettings(w, n, f, "$BIN")
 		return
 	}
 	for _, key := range []string{"dir", "sources", "build", "binary"} {
@@ -86,7 +68,12 @@ func (l *loader) readWorkload(name string, in instance) {
 			f[key].errorf("a corpus workload brings its own files")
 		}
 	}
-	programs := findPrograms(source, strings.TrimSpace(program))
+	r.readCorpus(name, in, f, findPrograms(f["corpus"], f["corpus"].text()))
+}
+
+// readCorpus declares a workload for each built-in program.
+// A workload takes its program's name if the entry has no name, or has several programs.
+func (r *workloadReader) readCorpus(name string, in instance, f map[string]node, programs []corpus.Workload) {
 	for _, p := range programs {
 		w := &Workload{Name: name, Files: p.Files(), Sources: p.Sources, Libs: strings.Fields(p.Libs), corpus: p.Name}
 		if name == "" || len(programs) > 1 {
@@ -94,9 +81,9 @@ func (l *loader) readWorkload(name string, in instance) {
 		}
 		w.Name += in.suffix
 		train, err := cmdline.Parse(p.Train)
-		n.check(err)
+		in.check(err)
 		w.Train = []cmdline.Command{train}
-		l.readSettings(w, n, f, p.Run)
+		r.readSettings(w, in.node, f, p.Run)
 	}
 }
 
@@ -115,50 +102,67 @@ func findPrograms(n node, name string) []corpus.Workload {
 	return nil
 }
 
-func (l *loader) readFiles(w *Workload, n node, f map[string]node) {
-	// A revision may be from before a file, or the whole workload, was there.
-	lacks := func(n node, err error) {
-		if l.revision == nil {
-			n.check(err)
-		}
-	}
-	dir, err := filepath.EvalSymlinks(l.path(f["dir"].text()))
-	if dir = l.revision.Locate(dir); err != nil || !isDir(dir) {
-		lacks(f["dir"], fmt.Errorf("%s is not a folder", l.path(f["dir"].text())))
+// readFiles reads the workload's folder, and its sources or its build.
+func (r *workloadReader) readFiles(w *Workload, n node, f map[string]node) {
+	named := r.paths.path(f["dir"].text())
+	dir, err := filepath.EvalSymlinks(named)
+	dir = r.paths.revision.Locate(dir)
+	if err != nil || !isDir(dir) {
+		r.checkExists(f["dir"], fmt.Errorf("%s is not a folder", named))
 		w.missing = true
 		return
 	}
-	w.Dir = l.revision.Original(dir)
-	switch hasSources := len(f["sources"].items()) > 0; {
-	case f["build"].absent() && f["binary"].absent() && !hasSources:
-		n.errorf("nothing to build; give its files, as in \"sources: [src/*.c]\", or its build command and binary")
+	w.Dir = r.paths.revision.Original(dir)
+	hasSources := len(f["sources"].items()) > 0
+	switch {
 	case f["build"].absent() && f["binary"].absent():
+		if !hasSources {
+			const remedy = `give its files, as in "sources: [src/*.c]", or its build command and binary`
+			n.errorf("nothing to build; %s", remedy)
+		}
 	case hasSources:
 		f["sources"].errorf("give either sources, or build and binary")
 	case f["binary"].absent():
 		n.errorf("name the program that the build makes, as in \"binary: out/app\"")
 	default:
 		readBuild(w, f)
-		if f["build"].items() == nil && !l.hasBinary(w, dir) {
-			lacks(f["binary"], fmt.Errorf("%s does not exist, and no build command makes it", w.Binary))
+		if f["build"].items() == nil && !hasBinary(w, dir, r.flagSets) {
+			r.checkExists(f["binary"], fmt.Errorf("%s does not exist, and no build command makes it", w.Binary))
 			w.missing = true
 		}
 	}
+	w.Sources = r.readSources(f["sources"], w.Dir)
+	if w.Binary == "" && w.Sources == nil {
+		w.missing = true
+	}
+}
+
+// checkExists reports the error of a missing file, if any. It is no mistake in a revision, which may be from before
+// the file was added.
+func (r *workloadReader) checkExists(n node, err error) {
+	if r.paths.revision == nil {
+		n.check(err)
+	}
+}
+
+// readSources expands the patterns of sources, and lists each file once.
+func (r *workloadReader) readSources(n node, dir string) (sources []string) {
 	seen := map[string]bool{}
-	for _, item := range f["sources"].items() {
-		files, err := l.findSources(w.Dir, item.text())
-		// "a.c b.c" is two files, unless one has that name.
+	for _, item := range n.items() {
+		files, err := r.paths.sources(dir, item.text())
+		// "a.c b.c" is two files, unless one file has that name.
 		if words := strings.Fields(item.Value); err != nil && len(words) > 1 {
-			files, err = l.findSources(w.Dir, words...)
+			files, err = r.paths.sources(dir, words...)
 		}
-		lacks(item, err)
+		r.checkExists(item, err)
 		for _, file := range files {
 			if !seen[file] {
-				seen[file], w.Sources = true, append(w.Sources, file)
+				seen[file] = true
+				sources = append(sources, file)
 			}
 		}
 	}
-	w.missing = w.missing || w.Binary == "" && w.Sources == nil
+	return sources
 }
 
 func readBuild(w *Workload, f map[string]node) {
@@ -170,68 +174,40 @@ func readBuild(w *Workload, f map[string]node) {
 	for _, command := range f["build"].commands() {
 		steps = append(steps, command.String())
 	}
-	if len(steps) > 1 {
-		steps = []string{"(" + strings.Join(steps, ") && (") + ")"}
-	}
-	var err error
 	if len(steps) == 0 {
 		return
 	}
-	if w.Build, err = cmdline.Parse(steps[0]); err != nil && !slices.Contains(steps, "") {
+	line := steps[0]
+	if len(steps) > 1 {
+		line = "(" + strings.Join(steps, ") && (") + ")"
+	}
+	var err error
+	w.Build, err = cmdline.Parse(line)
+	// An empty line comes from a command whose mistake has been reported already.
+	if line != "" {
 		f["build"].check(err)
 	}
 }
 
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-// findSources expands patterns in dir, as the revision has it. Each must match a source file.
-func (l *loader) findSources(dir string, patterns ...string) (sources []string, err error) {
-	for _, pattern := range patterns {
-		base, rest := doublestar.SplitPattern(filepath.Clean(pattern))
-		root := l.revision.Locate(filepath.Join(dir, base))
-		if filepath.IsAbs(base) {
-			base = l.revision.Locate(base)
-			root = base
-		}
-		files, err := doublestar.Glob(
-			os.DirFS(root),
-			rest,
-			doublestar.WithFilesOnly(),
-			doublestar.WithNoFollow(),
-			doublestar.WithNoHidden(),
-		)
-		if err != nil {
-			return nil, fmt.Errorf("%q: %w", pattern, err)
-		}
-		files = slices.DeleteFunc(files, func(file string) bool { return LanguageOf(file) == NotSource })
-		if len(files) == 0 {
-			return nil, fmt.Errorf("%q matches no C, C++, Fortran or assembly file in %s", pattern, dir)
-		}
-		slices.Sort(files)
-		for _, file := range files {
-			sources = append(sources, filepath.Join(base, file))
-		}
-	}
-	return sources, nil
-}
-
-// readSettings reads what is alike for all kinds of workload, and declares w.
-func (l *loader) readSettings(w *Workload, n node, f map[string]node, defaultRun string) {
+// readSettings reads the keys that all kinds of workload have, and declares w.
+func (r *workloadReader) readSettings(w *Workload, n node, f map[string]node, defaultRun string) {
 	w.entry = f
-	w.CFlags, w.CXXFlags = l.words(f["cflags"], w.Dir), l.words(f["cxxflags"], w.Dir)
-	w.FFlags = l.words(f["fflags"], w.Dir)
-	w.Libs = append(w.Libs, l.words(f["libs"], w.Dir)...)
+	w.CFlags = r.paths.words(f["cflags"], w.Dir)
+	w.CXXFlags = r.paths.words(f["cxxflags"], w.Dir)
+	w.FFlags = r.paths.words(f["fflags"], w.Dir)
+	w.Libs = append(w.Libs, r.paths.words(f["libs"], w.Dir)...)
 	w.Rows = readRows(w.Name, f["run"], defaultRun)
 	if train := f["train"].commands(); train != nil {
 		w.Train = train
 	}
 	w.Stdin = f["stdin"].text()
-	w.Env, w.Shared = readEnv(f["env"]), readShared(f["shared"])
-	w.Setup, w.Prepare = f["setup"].commands(), f["prepare"].commands()
-	w.Output, w.Metrics, w.Serve = readOutput(f), readMetrics(f["metrics"]), readServer(f["serve"])
+	w.Env = readEnv(f["env"])
+	w.Shared = readShared(f["shared"])
+	w.Setup = f["setup"].commands()
+	w.Prepare = f["prepare"].commands()
+	w.Output = readOutput(f)
+	w.Metrics = readMetrics(f["metrics"])
+	w.Serve = readServer(f["serve"])
 	for _, p := range w.Metrics.Patterns {
 		// What a program reports of itself differs every time.
 		if p.Pattern != nil {
@@ -241,12 +217,12 @@ func (l *loader) readSettings(w *Workload, n node, f map[string]node, defaultRun
 	if w.Serve != nil && f["run"].absent() {
 		f["serve"].errorf("a server needs a load; give its command under run")
 	}
-	w.Measure = l.Matrix.Measure
+	w.Measure = r.measure
 	w.Measure.read(f["measure"])
 	if timeout := f["timeout"]; !timeout.absent() {
 		timeout.check(w.Measure.set("timeout", timeout.text()))
 	}
-	declare(n, w.Name, w, &l.Workloads, l.workloads)
+	r.found.declare(n, w.Name, w)
 }
 
 func readRows(workload string, n node, fallback string) (rows []Row) {
@@ -304,12 +280,14 @@ func readOutput(f map[string]node) (o Output) {
 		n.check(err)
 	}
 	for _, item := range f["outputs"].items() {
-		if o.Files = append(o.Files, item.text()); !filepath.IsLocal(item.Value) {
+		o.Files = append(o.Files, item.text())
+		if !filepath.IsLocal(item.Value) {
 			item.errorf("%q is not within the workload's folder", item.Value)
 		}
 	}
 	if n := f["check"]; !n.absent() {
-		if o.Check = n.command(); o.Ignore != nil || o.Tolerance > 0 {
+		o.Check = n.command()
+		if o.Ignore != nil || o.Tolerance > 0 {
 			n.errorf("a check replaces the comparison, so ignore and tolerance would do nothing")
 		}
 	}
