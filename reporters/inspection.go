@@ -15,37 +15,43 @@ import (
 // Inspections is the document of `inspect`.
 type Inspections struct {
 	Binaries []results.Inspection
-	// All lists every export, section and command for people too.
+	// All lists every export, section and command in the reports for people, as JSON and CSV always do.
 	All bool
 }
 
 func (Inspections) title() string { return "optbench inspect" }
 
-// A question is a finding with its name for people, and its key in data.
+// Unless All is set, a report for people lists only so many of each.
+const (
+	shownCompilers = 8
+	shownNeeded    = 40
+	shownExports   = 12
+	shownCommands  = 5
+	shownSections  = 8
+)
+
+// A question is a worded finding, with its name for people and its key in CSV.
 type question struct {
 	name, key string
-	results.Finding
+	jsonAnswer
 }
 
-func questions(b results.Inspection) []question {
-	return slices.DeleteFunc([]question{
-		{
-			"static",
-			"static",
-			b.Static,
-		},
-		{"PIE", "pie", b.PIE},
-		{"stripped", "stripped", b.Stripped},
-		{"debug info", "debug_info", b.DebugInfo},
-		{
-			"LTO",
-			"lto",
-			b.LTO,
-		},
-		{"PGO", "pgo", b.PGO},
-		{"BOLT", "bolt", b.BOLT},
-		{"instrumented", "instrumented", b.Instrumented},
-	}, func(q question) bool { return q.Answer == "" })
+// questions leaves out those that do not apply to the binary.
+func questions(b results.Inspection) (list []question) {
+	add := func(name, key string, f results.Finding) {
+		if f.Answer != "" {
+			list = append(list, question{name, key, newJSONAnswer(f, b.Objects)})
+		}
+	}
+	add("static", "static", b.Static)
+	add("PIE", "pie", b.PIE)
+	add("stripped", "stripped", b.Stripped)
+	add("debug info", "debug_info", b.DebugInfo)
+	add("LTO", "lto", b.LTO)
+	add("PGO", "pgo", b.PGO)
+	add("BOLT", "bolt", b.BOLT)
+	add("instrumented", "instrumented", b.Instrumented)
+	return list
 }
 
 func (d Inspections) compose(p page) {
@@ -70,12 +76,16 @@ func (d Inspections) compose(p page) {
 		for _, q := range questions(b) {
 			add(q.name, string(q.Answer), q.Evidence)
 		}
-		list("compilers", b.Compilers, 8, "none left its mark")
+		list("compilers", b.Compilers, shownCompilers, "none left its mark")
 		if b.Static.Answer != "" {
-			list("linker", map[bool][]string{true: {b.Linker}}[b.Linker != ""], 1, "it left no mark; GNU ld never does")
-			list("libraries", b.Libraries, 40, "")
+			var linkers []string
+			if b.Linker != "" {
+				linkers = []string{b.Linker}
+			}
+			list("linker", linkers, 1, "it left no mark; GNU ld never does")
+			list("libraries", b.Libraries, shownNeeded, "")
 		}
-		list("exports", b.Exports, 12, "it has no table of them that can be read")
+		list("exports", b.Exports, shownExports, "it has no table of them that can be read")
 		if b.Flags == nil {
 			add("flags", string(results.CannotTell), "none were recorded")
 		}
@@ -104,14 +114,13 @@ func describeBinary(b results.Inspection) string {
 }
 
 func binaryNotes(b results.Inspection) []string {
+	notes := converted(b.Notes, inspectionNoteText)
+	isLinked := b.Static.Answer != ""
 	byGCC := func(mark string) bool { return strings.HasPrefix(mark, "GCC: ") }
-	if b.Static.Answer != "" && len(b.Compilers) > 1 && slices.ContainsFunc(b.Compilers, byGCC) {
-		return append(
-			slices.Clip(b.Notes),
-			"the C library's start-up files bring their own compiler's mark into any program",
-		)
+	if isLinked && len(b.Compilers) > 1 && slices.ContainsFunc(b.Compilers, byGCC) {
+		notes = append(notes, "the C library's start-up files bring their own compiler's mark into any program")
 	}
-	return b.Notes
+	return notes
 }
 
 func (d Inspections) composeLists(p page, b results.Inspection) {
@@ -121,19 +130,17 @@ func (d Inspections) composeLists(p page, b results.Inspection) {
 		}
 		return title
 	}
-	if flags := firstOf(b.Flags, 5, d.All); len(flags) > 0 {
+	if flags := firstOf(b.Flags, shownCommands, d.All); len(flags) > 0 {
 		p.fold(counted("Recorded flags", len(flags), len(b.Flags)), func() {
 			for _, line := range flags {
 				p.command(line)
 			}
 		})
 	}
-	largest := slices.SortedStableFunc(
-		slices.Values(b.Sections),
-		func(a, b results.Section) int { return cmp.Compare(b.Size, a.Size) },
-	)
+	largest := slices.Clone(b.Sections)
+	slices.SortStableFunc(largest, func(a, b results.Section) int { return cmp.Compare(b.Size, a.Size) })
 	g := grid{header: []string{"section", "size"}}
-	for _, s := range firstOf(largest, 8, d.All) {
+	for _, s := range firstOf(largest, shownSections, d.All) {
 		g.rows = append(g.rows, gridRow{name: s.Name, cells: []string{quantity(float64(s.Size), results.FileSize)}})
 	}
 	if len(g.rows) > 0 {
@@ -141,11 +148,83 @@ func (d Inspections) composeLists(p page, b results.Inspection) {
 	}
 }
 
+type jsonInspection struct {
+	Path         string             `json:"path"`
+	Kind         results.BinaryKind `json:"kind"`
+	Size         int64              `json:"size"`
+	Objects      int                `json:"objects,omitempty"`
+	Bits         int                `json:"bits,omitempty"`
+	Architecture string             `json:"architecture"`
+
+	Static       jsonAnswer `json:"static,omitzero"`
+	PIE          jsonAnswer `json:"pie,omitzero"`
+	Stripped     jsonAnswer `json:"stripped"`
+	DebugInfo    jsonAnswer `json:"debug_info"`
+	LTO          jsonAnswer `json:"lto"`
+	PGO          jsonAnswer `json:"pgo"`
+	BOLT         jsonAnswer `json:"bolt"`
+	Instrumented jsonAnswer `json:"instrumented"`
+
+	// A list is null if the file does not tell.
+	Compilers []string      `json:"compilers"`
+	Flags     []string      `json:"flags"`
+	Libraries []string      `json:"libraries"`
+	Exports   []string      `json:"exports"`
+	Sections  []jsonSection `json:"sections"`
+	Linker    string        `json:"linker,omitempty"`
+	Loader    string        `json:"loader,omitempty"`
+	Notes     []string      `json:"notes,omitempty"`
+}
+
+type jsonAnswer struct {
+	Answer   results.Answer `json:"answer"`
+	Evidence string         `json:"evidence"`
+}
+
+func newJSONAnswer(f results.Finding, objects int) jsonAnswer {
+	return jsonAnswer{f.Answer, evidenceText(f.Evidence, objects)}
+}
+
+type jsonSection struct {
+	Name string `json:"name"`
+	Size int64  `json:"size"`
+}
+
+func newJSONInspection(b results.Inspection) jsonInspection {
+	out := jsonInspection{
+		Path:         b.Path,
+		Kind:         b.Kind,
+		Size:         b.Size,
+		Objects:      b.Objects,
+		Bits:         b.Bits,
+		Architecture: b.Architecture,
+		Static:       newJSONAnswer(b.Static, b.Objects),
+		PIE:          newJSONAnswer(b.PIE, b.Objects),
+		Stripped:     newJSONAnswer(b.Stripped, b.Objects),
+		DebugInfo:    newJSONAnswer(b.DebugInfo, b.Objects),
+		LTO:          newJSONAnswer(b.LTO, b.Objects),
+		PGO:          newJSONAnswer(b.PGO, b.Objects),
+		BOLT:         newJSONAnswer(b.BOLT, b.Objects),
+		Instrumented: newJSONAnswer(b.Instrumented, b.Objects),
+		Compilers:    b.Compilers,
+		Flags:        b.Flags,
+		Libraries:    b.Libraries,
+		Exports:      b.Exports,
+		Linker:       b.Linker,
+		Loader:       b.Loader,
+		Notes:        converted(b.Notes, inspectionNoteText),
+	}
+	for _, s := range b.Sections {
+		out.Sections = append(out.Sections, jsonSection(s))
+	}
+	return out
+}
+
 func (d Inspections) writeJSON(w io.Writer) error {
 	return encodeJSON(w, struct {
-		Schema   int                  `json:"schema"`
-		Binaries []results.Inspection `json:"binaries"`
-	}{jsonSchema, orEmpty(d.Binaries)})
+		Schema   int              `json:"schema"`
+		Binaries []jsonInspection `json:"binaries"`
+	}{jsonSchema, converted(d.Binaries, newJSONInspection)})
 }
 
 func (d Inspections) records() [][]string {
@@ -159,7 +238,9 @@ func (d Inspections) records() [][]string {
 			}
 		}
 		add("kind", string(b.Kind))
-		add("bits", strings.TrimLeft(strconv.Itoa(b.Bits), "0"))
+		if b.Bits > 0 {
+			add("bits", strconv.Itoa(b.Bits))
+		}
 		add("architecture", b.Architecture)
 		for _, q := range questions(b) {
 			records = append(records, texts(b.Path, q.key, string(q.Answer), q.Evidence))
@@ -173,7 +254,7 @@ func (d Inspections) records() [][]string {
 		for _, s := range b.Sections {
 			records = append(records, texts(b.Path, "section", s.Name, strconv.FormatInt(s.Size, 10)))
 		}
-		add("note", b.Notes...)
+		add("note", converted(b.Notes, inspectionNoteText)...)
 	}
 	return records
 }

@@ -1,36 +1,32 @@
 package results
 
-// An Inspection is what a binary's own bytes say of it.
+// An Inspection is what the bytes of a binary say about it.
 type Inspection struct {
-	Path string     `json:"path"`
-	Kind BinaryKind `json:"kind"`
-	Size int64      `json:"size"`
-	// Objects counts those of an archive, of which all the rest is then the sum.
-	Objects int `json:"objects,omitempty"`
+	Path string
+	Kind BinaryKind
+	Size int64
+	// Objects counts the objects of an archive. The other fields then describe all of them together.
+	Objects int
 	// Bits is 0 if it is not known, or differs within an archive.
-	Bits         int    `json:"bits,omitempty"`
-	Architecture string `json:"architecture"`
+	Bits         int
+	Architecture string
 
-	// Static and PIE are zero for what has not been linked.
-	Static       Finding `json:"static,omitzero"`
-	PIE          Finding `json:"pie,omitzero"`
-	Stripped     Finding `json:"stripped"`
-	DebugInfo    Finding `json:"debug_info"`
-	LTO          Finding `json:"lto"`
-	PGO          Finding `json:"pgo"`
-	BOLT         Finding `json:"bolt"`
-	Instrumented Finding `json:"instrumented"`
+	// Static and PIE are zero for a file that has not been linked.
+	Static, PIE         Finding
+	Stripped, DebugInfo Finding
+	LTO, PGO, BOLT      Finding
+	Instrumented        Finding
 
-	// A list is nil where the file does not tell, and empty where there are none.
-	Compilers []string `json:"compilers"`
+	// Each list is nil if the file does not tell, and empty if it tells that there are none.
+	Compilers []string
 	// Flags has a line for each different command that was recorded.
-	Flags     []string  `json:"flags"`
-	Libraries []string  `json:"libraries"`
-	Exports   []string  `json:"exports"`
-	Sections  []Section `json:"sections"`
-	Linker    string    `json:"linker,omitempty"`
-	Loader    string    `json:"loader,omitempty"`
-	Notes     []string  `json:"notes,omitempty"`
+	Flags     []string
+	Libraries []string
+	Exports   []string
+	Sections  []Section
+
+	Linker, Loader string
+	Notes          []InspectionNote
 }
 
 // A BinaryKind is what a binary is for.
@@ -44,11 +40,11 @@ const (
 	Bitcode       BinaryKind = "LLVM bitcode object"
 	Archive       BinaryKind = "archive"
 	ThinArchive   BinaryKind = "thin archive"
-	// DebugFile is what was split off a binary. It has no code.
+	// DebugFile holds the debug information that was split off a binary. It has no code.
 	DebugFile BinaryKind = "file of debug information"
 )
 
-// An Answer is one to a question about a binary.
+// An Answer answers a question about a binary.
 type Answer string
 
 // The answers.
@@ -58,14 +54,35 @@ const (
 	CannotTell Answer = "cannot tell"
 )
 
-// A Finding is an answer, and why.
+// A Finding is an answer with the evidence for it.
 type Finding struct {
-	Answer   Answer `json:"answer"`
-	Evidence string `json:"evidence"`
+	Answer   Answer
+	Evidence Evidence
 }
 
-// A Section is all of a binary's sections of one name.
+// A Section stands for all of a binary's sections that have one name.
 type Section struct {
-	Name string `json:"name"`
-	Size int64  `json:"size"`
+	Name string
+	Size int64
 }
+
+// An InspectionNote says what an inspection left out.
+type InspectionNote struct {
+	Kind InspectionNoteKind
+	// Limit is in bytes.
+	Limit int64
+	Error string
+}
+
+// An InspectionNoteKind identifies a note on an inspection.
+type InspectionNoteKind int
+
+// The kinds of note.
+const (
+	// MembersSkipped says that an archive has members that are neither ELF nor bitcode.
+	MembersSkipped InspectionNoteKind = iota + 1
+	// DWARFTooLarge says that the debug information is larger than Limit, and was not read.
+	DWARFTooLarge
+	// DWARFDamaged says that reading the debug information failed with Error.
+	DWARFDamaged
+)

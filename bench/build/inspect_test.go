@@ -119,7 +119,7 @@ func TestInspectIsNeverWrongAboutAStage(t *testing.T) {
 					mayPass := i > 0 || found.Stripped.Answer == results.Yes || truth == results.No || name == "pgo"
 					answers[f.Answer]++
 					if f.Answer != truth && (f.Answer != results.CannotTell || !mayPass) {
-						t.Errorf("%s %s: %s is %s: %s", stages, removal, name, f.Answer, f.Evidence)
+						t.Errorf("%s %s: %s is %s: %+v", stages, removal, name, f.Answer, f.Evidence)
 					}
 				}
 			}

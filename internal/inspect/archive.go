@@ -26,47 +26,68 @@ func readArchive(r *io.SectionReader, kind results.BinaryKind, dir string) (resu
 		case err != nil:
 			return all, fmt.Errorf("member %s: %w", e.Name, err)
 		case u != nil:
-			u.Path, units = e.Name, append(units, u)
-			all.Exports = append(all.Exports, u.Exports...)
+			u.Path = e.Name
+			units = append(units, u)
+		// BSD's symbol index is a member like any other.
 		case !strings.HasPrefix(e.Name, "__.SYMDEF"):
-			all.Notes = append(all.Notes, "members that are neither ELF nor bitcode are left out")
+			all.Notes = append(all.Notes, results.InspectionNote{Kind: results.MembersSkipped})
 		}
 	}
-	var architectures []string
-	within := map[string]bool{}
+	dropInternalNeeds(units)
 	for _, u := range units {
-		maps.Copy(within, u.offered)
-		maps.Copy(within, u.defined)
-	}
-	for i, u := range units {
-		// A runtime's members call each other, and are not instrumented for that.
-		for name := range u.needed {
-			u.needed[name] = u.needed[name] && !within[name]
-		}
 		u.judge()
+	}
+	mergeLists(&all, units)
+	mergeFindings(&all, units)
+	return all, nil
+}
+
+// dropInternalNeeds forgets that a member needs a symbol if another member defines it.
+// The members of a runtime call each other, which does not make them instrumented.
+func dropInternalNeeds(units []*unit) {
+	defined := map[string]bool{}
+	for _, u := range units {
+		maps.Copy(defined, u.offered)
+		maps.Copy(defined, u.defined)
+	}
+	for _, u := range units {
+		maps.DeleteFunc(u.needed, func(name string, _ bool) bool { return defined[name] })
+	}
+}
+
+func mergeLists(all *results.Inspection, units []*unit) {
+	var architectures []string
+	for i, u := range units {
 		if i == 0 {
 			all.Bits = u.Bits
 		} else if u.Bits != all.Bits {
 			all.Bits = 0
 		}
 		architectures = append(architectures, u.Architecture)
-		all.Compilers, all.Flags = append(all.Compilers, u.Compilers...), append(all.Flags, u.Flags...)
-		all.Sections, all.Notes = append(all.Sections, u.Sections...), append(all.Notes, u.Notes...)
+		all.Exports = append(all.Exports, u.Exports...)
+		all.Compilers = append(all.Compilers, u.Compilers...)
+		all.Flags = append(all.Flags, u.Flags...)
+		all.Sections = append(all.Sections, u.Sections...)
+		all.Notes = append(all.Notes, u.Notes...)
 	}
-	all.Objects, all.Architecture = len(units), strings.Join(distinct(architectures), " and ")
-	all.Sections, all.Notes = summed(all.Sections), distinct(all.Notes)
-	tidy(&all)
+	all.Objects = len(units)
+	all.Architecture = strings.Join(distinct(architectures), " and ")
+	all.Sections = summed(all.Sections)
+	all.Notes = distinct(all.Notes)
+	tidy(all)
+}
+
+func mergeFindings(all *results.Inspection, units []*unit) {
 	all.Stripped = ofAny(units, func(u *unit) results.Finding { return u.Stripped })
 	all.DebugInfo = ofAny(units, func(u *unit) results.Finding { return u.DebugInfo })
 	all.LTO = ofAny(units, func(u *unit) results.Finding { return u.LTO })
 	all.PGO = ofAny(units, func(u *unit) results.Finding { return u.PGO })
 	all.BOLT = ofAny(units, func(u *unit) results.Finding { return u.BOLT })
 	all.Instrumented = ofAny(units, func(u *unit) results.Finding { return u.Instrumented })
-	// An object that defines nothing has no symbols to lose.
-	if i := slices.IndexFunc(units, func(u *unit) bool { return u.Stripped.Answer == results.No }); i >= 0 {
-		all.Stripped = no("its objects have symbols")
+	// An object that defines nothing has no symbols, so one such object does not make the archive stripped.
+	if slices.ContainsFunc(units, func(u *unit) bool { return u.Stripped.Answer == results.No }) {
+		all.Stripped = no(results.ByObjectSymbols)
 	}
-	return all, nil
 }
 
 func readMember(e elfinfo.Entry, dir string) (*unit, error) {
@@ -81,10 +102,9 @@ func readMember(e elfinfo.Entry, dir string) (*unit, error) {
 			return readUnit(r)
 		}
 		entries, err := elfinfo.Entries(r)
-		i := slices.IndexFunc(
-			entries,
-			func(inner elfinfo.Entry) bool { return inner.Header == e.Within && inner.Content != nil },
-		)
+		i := slices.IndexFunc(entries, func(inner elfinfo.Entry) bool {
+			return inner.Header == e.Within && inner.Content != nil
+		})
 		if err != nil || i < 0 {
 			return nil, errors.New("it has changed since the thin archive was made; make that again")
 		}
@@ -93,27 +113,15 @@ func readMember(e elfinfo.Entry, dir string) (*unit, error) {
 }
 
 // ofAny answers yes if any object does, and no only if all do.
-func ofAny(units []*unit, of func(*unit) results.Finding) results.Finding {
+func ofAny(units []*unit, finding func(*unit) results.Finding) results.Finding {
 	for _, answer := range []results.Answer{results.Yes, results.CannotTell, results.No} {
-		these := slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return of(u).Answer != answer })
-		if len(these) == 0 {
-			continue
-		} else if len(these) == len(units) {
-			return results.Finding{
-				Answer:   answer,
-				Evidence: fmt.Sprintf("every object, such as %s: %s", these[0].Path, of(these[0]).Evidence),
-			}
-		}
-		return results.Finding{
-			Answer: answer,
-			Evidence: fmt.Sprintf(
-				"%d of %d objects, such as %s: %s",
-				len(these),
-				len(units),
-				these[0].Path,
-				of(these[0]).Evidence,
-			),
+		agreeing := slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return finding(u).Answer != answer })
+		if len(agreeing) > 0 {
+			f := finding(agreeing[0])
+			f.Evidence.Object = agreeing[0].Path
+			f.Evidence.Objects = len(agreeing)
+			return f
 		}
 	}
-	return unknown("it holds no objects")
+	return unknown(results.ByNoObjects)
 }

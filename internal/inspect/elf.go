@@ -13,195 +13,261 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// An elfFile is a unit while it is read.
+// An elfFile reads an ELF file into a unit.
 type elfFile struct {
-	*unit
+	// u is filled in by the methods.
+	u *unit
 	f *elf.File
 	r *io.SectionReader
 }
 
-// A rationed reader keeps a false count of sections from filling memory.
-type rationed struct {
+// A limitedReader fails after so many bytes, so that a false count of sections cannot fill memory.
+type limitedReader struct {
 	io.ReaderAt
 	left int64
 }
 
-func (r *rationed) ReadAt(p []byte, offset int64) (int, error) {
-	if r.left -= int64(len(p)); r.left < 0 {
+func (r *limitedReader) ReadAt(p []byte, offset int64) (int, error) {
+	r.left -= int64(len(p))
+	if r.left < 0 {
 		return 0, errors.New("its headers are implausibly large")
 	}
 	return r.ReaderAt.ReadAt(p, offset)
 }
 
 func readELF(r *io.SectionReader) (*unit, error) {
-	ration := &rationed{r, largest / 4}
-	f, err := elf.NewFile(ration)
+	const headerLimit, contentLimit = largest / 4, 8 * largest
+	limited := &limitedReader{r, headerLimit}
+	f, err := elf.NewFile(limited)
 	if err != nil {
 		return nil, damaged(err)
 	}
-	ration.left = 8 * largest
-	e := elfFile{newUnit(results.Object), f, r}
+	limited.left = contentLimit
 	if f.Type != elf.ET_REL && f.Type != elf.ET_EXEC && f.Type != elf.ET_DYN {
 		return nil, fmt.Errorf("it is an ELF file of type %v; %s", f.Type, expected)
 	}
-	e.Bits = map[elf.Class]int{elf.ELFCLASS32: 32, elf.ELFCLASS64: 64}[f.Class]
-	e.Architecture = cmp.Or(architectures[f.Machine], strings.ToLower(strings.TrimPrefix(f.Machine.String(), "EM_")))
-	if f.Data == elf.ELFDATA2MSB {
-		e.Architecture += " big-endian"
+	u := newUnit(results.Object)
+	u.Bits = 32
+	if f.Class == elf.ELFCLASS64 {
+		u.Bits = 64
 	}
+	u.Architecture = architectureOf(f)
+
+	e := elfFile{u, f, r}
 	if err := e.readSections(); err != nil {
 		return nil, err
 	}
-	var functions []uint64
-	if err = e.readLinkage(); err == nil {
-		functions, err = e.readSymbols()
-	}
-	if err == nil {
-		err = cmp.Or(e.readRecords(functions), e.findGcov())
-	}
-	if err != nil {
+	if err := e.readContent(); err != nil {
 		return nil, damaged(err)
 	}
-	return e.unit, nil
+	return u, nil
 }
 
-var architectures = map[elf.Machine]string{elf.EM_X86_64: "x86-64", elf.EM_386: "i386"}
+func architectureOf(f *elf.File) (name string) {
+	switch f.Machine {
+	case elf.EM_X86_64:
+		name = "x86-64"
+	case elf.EM_386:
+		name = "i386"
+	default:
+		name = strings.ToLower(strings.TrimPrefix(f.Machine.String(), "EM_"))
+	}
+	if f.Data == elf.ELFDATA2MSB {
+		name += " big-endian"
+	}
+	return name
+}
 
-// isTable says which sections are read whole.
+func (e elfFile) readContent() error {
+	if err := e.readLinkage(); err != nil {
+		return err
+	}
+	functions, err := e.readSymbols()
+	if err != nil {
+		return err
+	}
+	if err := e.readRecords(functions); err != nil {
+		return err
+	}
+	return e.findGcov()
+}
+
+// isTable reports whether a section is one that is read into memory whole.
 func isTable(s *elf.Section) bool {
-	return slices.Contains(
-		[]elf.SectionType{
-			elf.SHT_SYMTAB,
-			elf.SHT_DYNSYM,
-			elf.SHT_STRTAB,
-			elf.SHT_NOTE,
-			elf.SHT_GNU_VERSYM,
-			elf.SHT_GNU_VERDEF,
-			elf.SHT_GNU_VERNEED,
-		},
-		s.Type,
-	) ||
-		slices.Contains([]string{".comment", commandSection, gccOptions}, s.Name) ||
-		strings.HasPrefix(s.Name, gccSymbols)
+	switch s.Type {
+	case elf.SHT_SYMTAB, elf.SHT_DYNSYM, elf.SHT_STRTAB, elf.SHT_NOTE,
+		elf.SHT_GNU_VERSYM, elf.SHT_GNU_VERDEF, elf.SHT_GNU_VERNEED:
+		return true
+	default:
+		return s.Name == ".comment" || isRecord(s)
+	}
 }
 
-// readSections also makes sure that all that the headers describe is there.
+// pastEnd reports whether a part of the file would end after the file does.
+func (e elfFile) pastEnd(offset, size uint64) bool {
+	fileSize := uint64(e.r.Size())
+	return size > 0 && (offset > fileSize || size > fileSize-offset)
+}
+
+func (e elfFile) checkSection(s *elf.Section) error {
+	isSymbolTable := s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_DYNSYM
+	linksToNames := int(s.Link) < len(e.f.Sections) && e.f.Sections[s.Link].Type == elf.SHT_STRTAB
+	switch {
+	case s.Type != elf.SHT_NOBITS && e.pastEnd(s.Offset, s.FileSize):
+		return damaged(fmt.Errorf("section %q ends after the file does", s.Name))
+	case isSymbolTable && !linksToNames:
+		return damaged(fmt.Errorf("section %q has no names", s.Name))
+	case isTable(s) && s.Size > largest:
+		return tooLarge("section "+s.Name, s.Size)
+	}
+	return nil
+}
+
+// readSections also makes sure that the file holds everything that its headers describe.
 func (e elfFile) readSections() error {
-	beyond := func(offset, size uint64) bool {
-		return size > 0 && (offset > uint64(e.r.Size()) || size > uint64(e.r.Size())-offset)
-	}
+	u := e.u
 	for _, s := range e.f.Sections {
-		switch {
-		case s.Type == elf.SHT_NULL:
+		if s.Type == elf.SHT_NULL {
 			continue
-		case s.Type != elf.SHT_NOBITS && beyond(s.Offset, s.FileSize):
-			return damaged(fmt.Errorf("section %q ends after the file does", s.Name))
-		case (s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_DYNSYM) && (int(s.Link) >= len(e.f.Sections) || e.f.Sections[s.Link].Type != elf.SHT_STRTAB):
-			return damaged(fmt.Errorf("section %q has no names", s.Name))
-		case isTable(s) && s.Size > largest:
-			return tooLarge("section "+s.Name, s.Size)
-		case s.Name == ".text" && s.Type == elf.SHT_NOBITS:
-			e.Kind = results.DebugFile
-		case strings.HasPrefix(s.Name, ".gnu.lto_"):
-			e.ir = gccIR
-		case s.Name == ".llvm.lto":
-			e.ir = llvmIR
 		}
-		e.Sections = append(e.Sections, results.Section{Name: s.Name, Size: int64(s.FileSize)})
+		if err := e.checkSection(s); err != nil {
+			return err
+		}
+		switch {
+		case s.Name == ".text" && s.Type == elf.SHT_NOBITS:
+			u.Kind = results.DebugFile
+		case strings.HasPrefix(s.Name, ".gnu.lto_"):
+			u.ir = gccIR
+		case s.Name == ".llvm.lto":
+			u.ir = llvmIR
+		}
+		u.Sections = append(u.Sections, results.Section{Name: s.Name, Size: int64(s.FileSize)})
 	}
-	if e.Sections = summed(e.Sections); e.f.Type == elf.ET_REL && e.Sections == nil {
+	u.Sections = summed(u.Sections)
+	if e.f.Type == elf.ET_REL && u.Sections == nil {
 		return damaged(errors.New("it is an object without sections"))
 	}
 	for i, p := range e.f.Progs {
-		if e.Kind != results.DebugFile && beyond(p.Off, p.Filesz) {
+		if u.Kind != results.DebugFile && e.pastEnd(p.Off, p.Filesz) {
 			return damaged(fmt.Errorf("segment %d ends after the file does", i))
 		}
 	}
 	return nil
 }
 
+// segment returns the first segment of a kind, or nil.
 func (e elfFile) segment(kind elf.ProgType) *elf.Prog {
-	if i := slices.IndexFunc(e.f.Progs, func(p *elf.Prog) bool { return p.Type == kind }); i >= 0 {
-		return e.f.Progs[i]
+	for _, p := range e.f.Progs {
+		if p.Type == kind {
+			return p
+		}
 	}
 	return nil
 }
 
-// readLinkage goes by the segments, as a loader does, so it needs no sections.
+// readLinkage reads the segments, as a loader does, so that it works without a section table.
 func (e elfFile) readLinkage() error {
-	if e.f.Type == elf.ET_REL || e.Kind == results.DebugFile {
+	u := e.u
+	if e.f.Type == elf.ET_REL || u.Kind == results.DebugFile {
 		return nil
-	} else if e.segment(elf.PT_LOAD) == nil {
+	}
+	if e.segment(elf.PT_LOAD) == nil {
 		return errors.New("it has nothing to load")
 	}
 	if p := e.segment(elf.PT_INTERP); p != nil {
-		e.Loader = stringAt(p, 0)
+		u.Loader = stringAt(p, 0)
 	}
 	tags, err := e.dynamicTags()
 	if err != nil {
 		return err
 	}
-	e.Libraries = []string{}
+	u.Libraries = []string{}
 	for _, offset := range tags[elf.DT_NEEDED] {
-		name := ""
-		for _, p := range e.f.Progs {
-			if table := tags[elf.DT_STRTAB]; table != nil && p.Type == elf.PT_LOAD && table[0]-p.Vaddr < p.Filesz {
-				name = stringAt(p, table[0]-p.Vaddr+offset)
-			}
-		}
+		name := e.dynamicString(tags, offset)
 		if name == "" {
 			return errors.New("a library that it needs has no name")
 		}
-		e.Libraries = append(e.Libraries, name)
+		u.Libraries = append(u.Libraries, name)
 	}
 	e.judgeLinkage(tags)
+
+	// A linker marks the stack, and puts the program headers right after the file header.
+	const largestFileHeader = 64
 	headers := e.segment(elf.PT_PHDR)
-	e.rearranged = e.segment(elf.PT_GNU_STACK) == nil || headers != nil && headers.Off > 64
+	headersMoved := headers != nil && headers.Off > largestFileHeader
+	u.rearranged = headersMoved || e.segment(elf.PT_GNU_STACK) == nil
 	return nil
 }
 
-func (e elfFile) judgeLinkage(tags map[elf.DynTag][]uint64) {
-	flagged := slices.ContainsFunc(
-		tags[elf.DT_FLAGS_1],
-		func(flags uint64) bool { return elf.DynFlag1(flags)&elf.DF_1_PIE != 0 },
-	)
-	switch e.Kind = results.Executable; {
-	case e.f.Type == elf.ET_EXEC:
-		e.PIE = no("it is linked at a fixed address")
-	// Older linkers set no flag. Some libraries name a loader too, but none has a debugger's entry.
-	case flagged || tags[elf.DT_DEBUG] != nil:
-		e.PIE = yes("it can be loaded at any address")
-	default:
-		e.Kind, e.PIE = results.SharedLibrary, no("it is position-independent, but no executable")
+// dynamicTags holds the values of each tag in the dynamic table.
+type dynamicTags map[elf.DynTag][]uint64
+
+// dynamicString returns the string at an offset of the dynamic string table, or "".
+func (e elfFile) dynamicString(tags dynamicTags, offset uint64) string {
+	if tags[elf.DT_STRTAB] == nil {
+		return ""
 	}
+	table := tags[elf.DT_STRTAB][0]
+	for _, p := range slices.Backward(e.f.Progs) {
+		if p.Type == elf.PT_LOAD && table-p.Vaddr < p.Filesz {
+			return stringAt(p, table-p.Vaddr+offset)
+		}
+	}
+	return ""
+}
+
+func (e elfFile) judgeLinkage(tags dynamicTags) {
+	u := e.u
+	hasPIEFlag := slices.ContainsFunc(tags[elf.DT_FLAGS_1], func(flags uint64) bool {
+		return elf.DynFlag1(flags)&elf.DF_1_PIE != 0
+	})
+	u.Kind = results.Executable
 	switch {
-	case e.Kind == results.SharedLibrary:
-		e.Static = no("it is a shared library")
-	case e.Loader != "":
-		e.Static = no("it is loaded by " + e.Loader)
-	case len(e.Libraries) > 0:
-		e.Static = no("it needs libraries")
-	case e.Sections == nil && strings.Contains(head(e.r, 1024), "UPX!"):
-		const packed = "it is packed by UPX; unpack it with `upx -d`"
-		e.Static, e.PIE, e.Libraries = unknown(packed), unknown(packed), nil
+	case e.f.Type == elf.ET_EXEC:
+		u.PIE = no(results.ByFixedAddress)
+	// Older linkers set no flag. Some libraries name a loader too, but none has an entry for a debugger.
+	case hasPIEFlag || tags[elf.DT_DEBUG] != nil:
+		u.PIE = yes(results.ByAnyAddress)
 	default:
-		e.Static = yes("it needs no loader and no library")
+		u.Kind = results.SharedLibrary
+		u.PIE = no(results.ByNotExecutable)
+	}
+
+	// UPX leaves its mark just after the program headers.
+	const upxMarkWithin = 1024
+	switch {
+	case u.Kind == results.SharedLibrary:
+		u.Static = no(results.BySharedLibrary)
+	case u.Loader != "":
+		u.Static = naming(no(results.ByLoader), u.Loader)
+	case len(u.Libraries) > 0:
+		u.Static = no(results.ByLibraries)
+	case u.Sections == nil && strings.Contains(head(e.r, upxMarkWithin), "UPX!"):
+		u.Static = unknown(results.ByUPX)
+		u.PIE = unknown(results.ByUPX)
+		u.Libraries = nil
+	default:
+		u.Static = yes(results.ByNoDependencies)
 	}
 }
 
-func (e elfFile) dynamicTags() (map[elf.DynTag][]uint64, error) {
-	tags, p := map[elf.DynTag][]uint64{}, e.segment(elf.PT_DYNAMIC)
+func (e elfFile) dynamicTags() (dynamicTags, error) {
+	const longestTable = 1 << 20
+	tags := dynamicTags{}
+	p := e.segment(elf.PT_DYNAMIC)
 	if p == nil {
 		return tags, nil
 	}
-	data, err := io.ReadAll(io.LimitReader(p.Open(), 1<<20))
+	data, err := io.ReadAll(io.LimitReader(p.Open(), longestTable))
 	word := func(b []byte) uint64 {
-		if e.Bits == 32 {
+		if e.f.Class == elf.ELFCLASS32 {
 			return uint64(e.f.ByteOrder.Uint32(b))
 		}
 		return e.f.ByteOrder.Uint64(b)
 	}
-	for size := e.Bits / 8; len(data) >= 2*size; data = data[2*size:] {
+	// An entry is two words: a tag and its value.
+	size := e.u.Bits / 8
+	for ; len(data) >= 2*size; data = data[2*size:] {
 		tag := elf.DynTag(word(data))
 		if tag == elf.DT_NULL {
 			return tags, err
@@ -212,12 +278,15 @@ func (e elfFile) dynamicTags() (map[elf.DynTag][]uint64, error) {
 }
 
 func stringAt(r io.ReaderAt, offset uint64) string {
-	text, _, _ := strings.Cut(head(io.NewSectionReader(r, int64(offset), 4096), 4096), "\x00")
+	const longestPath = 4096
+	start := head(io.NewSectionReader(r, int64(offset), longestPath), longestPath)
+	text, _, _ := strings.Cut(start, "\x00")
 	return text
 }
 
-// readSymbols gives the addresses of the functions that are not of the start-up files.
+// readSymbols returns the addresses of the file's functions, except those of the C library's start-up files.
 func (e elfFile) readSymbols() (functions []uint64, err error) {
+	u := e.u
 	dynamic, errDynamic := e.f.DynamicSymbols()
 	all, errAll := e.f.Symbols()
 	for _, err := range []error{errDynamic, errAll} {
@@ -228,76 +297,94 @@ func (e elfFile) readSymbols() (functions []uint64, err error) {
 	visible := dynamic
 	if e.f.Type == elf.ET_REL {
 		visible = all
+		// An object cannot be stripped of the symbols that it needs.
+		u.symbolsComplete = len(all) > 0
 	}
-	if e.Sections != nil && e.Kind != results.DebugFile {
-		e.Exports = []string{}
+	if u.Sections != nil && u.Kind != results.DebugFile {
+		u.Exports = []string{}
 	}
 	for _, s := range visible {
-		if e.isExport(s) {
-			e.offered[s.Name], e.Exports = true, append(e.Exports, s.Name)
+		if isExport(s) {
+			u.offer(s.Name)
 		}
 	}
 	for _, s := range slices.Concat(dynamic, all) {
-		name, _, _ := strings.Cut(s.Name, "@")
-		switch kind := elf.ST_TYPE(s.Info); {
-		case kind == elf.STT_FILE:
-			e.files = append(e.files, s.Name)
-		case s.Section == elf.SHN_UNDEF:
-			// A weak reference only asks whether something is there.
-			e.needed[name] = e.needed[name] || elf.ST_BIND(s.Info) != elf.STB_WEAK
-		default:
-			if e.Kind == results.Executable || !e.offered[name] {
-				e.defined[name] = true
-			}
-			// The runtimes' symbols are local, and are stripped with the others.
-			e.named = e.named || kind == elf.STT_FUNC && elf.ST_BIND(s.Info) == elf.STB_LOCAL
-			if kind == elf.STT_FUNC && s.Size > 0 && !pattern(startUp).MatchString(name) {
-				functions = append(functions, s.Value)
-			}
+		if u.addSymbol(s) {
+			functions = append(functions, s.Value)
 		}
 	}
-	// An object cannot do without the symbols that it needs.
-	e.named = e.named || e.f.Type == elf.ET_REL && len(all) > 0
-	if e.Stripped = yes("it has no symbol table"); len(all) > 0 {
-		e.Stripped = no(fmt.Sprintf("it has %d symbols", len(all)))
+	u.Stripped = yes(results.ByNoSymbolTable)
+	if len(all) > 0 {
+		u.Stripped = no(results.BySymbolTable)
+		u.Stripped.Evidence.Symbols = len(all)
 	}
 	return functions, nil
 }
 
-// startUp matches the functions that the C library links into any program.
-const startUp = `^(_start|_init|_fini|_dl_relocate_static_pie|__libc_csu_\w+|__x86\.get_pc_thunk\.\w+|atexit|__stack_chk_fail_local)$`
+// addSymbol records a symbol, and reports whether it is a function that is not from the start-up files.
+func (u *unit) addSymbol(s elf.Symbol) (isOwnFunction bool) {
+	name, _, _ := strings.Cut(s.Name, "@")
+	kind, binding := elf.ST_TYPE(s.Info), elf.ST_BIND(s.Info)
+	if kind == elf.STT_FILE {
+		u.files = append(u.files, s.Name)
+		return false
+	}
+	if s.Section == elf.SHN_UNDEF {
+		// A weak reference only asks whether something is there.
+		if binding != elf.STB_WEAK {
+			u.needed[name] = true
+		}
+		return false
+	}
+	if u.Kind == results.Executable || !u.offered[name] {
+		u.defined[name] = true
+	}
+	// The symbols of the runtimes are local, so they are there as long as any local function is.
+	if kind == elf.STT_FUNC && binding == elf.STB_LOCAL {
+		u.symbolsComplete = true
+	}
+	return kind == elf.STT_FUNC && s.Size > 0 && !pattern(startUp).MatchString(name)
+}
 
-func (e elfFile) isExport(s elf.Symbol) bool {
-	visible := elf.ST_VISIBILITY(s.Other) == elf.STV_DEFAULT || elf.ST_VISIBILITY(s.Other) == elf.STV_PROTECTED
-	// Library is set on a copy of another library's variable. Absolute symbols are the names of versions.
-	return visible && elf.ST_BIND(s.Info) != elf.STB_LOCAL && s.Section != elf.SHN_UNDEF && s.Section != elf.SHN_ABS &&
-		s.Library == "" && s.Name != "" && !strings.HasPrefix(s.Name, "__gnu_lto_")
+// startUp matches the functions that the C library links into any program.
+const startUp = `^(_start|_init|_fini|_dl_relocate_static_pie|__libc_csu_\w+|__x86\.get_pc_thunk\.\w+|` +
+	`atexit|__stack_chk_fail_local)$`
+
+func isExport(s elf.Symbol) bool {
+	visibility := elf.ST_VISIBILITY(s.Other)
+	if elf.ST_BIND(s.Info) == elf.STB_LOCAL || visibility != elf.STV_DEFAULT && visibility != elf.STV_PROTECTED {
+		return false
+	}
+	// Absolute symbols are the names of versions. Library is set on a copy of another library's variable.
+	isDefinedHere := s.Section != elf.SHN_UNDEF && s.Section != elf.SHN_ABS && s.Library == ""
+	return isDefinedHere && s.Name != "" && !strings.HasPrefix(s.Name, "__gnu_lto_")
 }
 
 const gcovPath = `/[^\x00\n%*]+\.gcda\x00`
 
-// findGcov finds gcc's counters where their symbols are gone, by the messages
-// of their runtime together with the file that they are written to.
+// findGcov finds gcc's counters in a file whose symbols are gone. It looks for the messages of their runtime,
+// together with the path of a file to which they are written.
 func (e elfFile) findGcov() error {
-	if e.named || e.f.Type == elf.ET_REL {
+	if e.u.symbolsComplete || e.f.Type == elf.ET_REL {
 		return nil
 	}
-	var runtime, path bool
+	hasRuntime := false
 	for _, s := range e.f.Sections {
-		if (s.Name != ".rodata" && s.Name != ".data") || s.Type != elf.SHT_PROGBITS || s.Size > largest {
+		holdsStrings := s.Name == ".rodata" || s.Name == ".data"
+		if !holdsStrings || s.Type != elf.SHT_PROGBITS || s.Size > largest {
 			continue
 		}
 		data, err := s.Data()
 		if err != nil {
 			return err
 		}
-		runtime = runtime ||
-			bytes.Contains(data, []byte("GCOV_PREFIX_STRIP\x00")) &&
-				bytes.Contains(data, []byte("libgcov profiling error:"))
-		path = path || runtime && pattern(gcovPath).Match(data)
-	}
-	if path {
-		e.probes = gccCounters + " (libgcov, and the path of a .gcda file)"
+		has := func(text string) bool { return bytes.Contains(data, []byte(text)) }
+		if has("GCOV_PREFIX_STRIP\x00") && has("libgcov profiling error:") {
+			hasRuntime = true
+		}
+		if hasRuntime && pattern(gcovPath).Match(data) {
+			e.u.instrumentedBy = results.ByGcovStrings
+		}
 	}
 	return nil
 }

@@ -13,7 +13,8 @@ import (
 // A goBuild holds the settings that the go command recorded in a program, by their names.
 type goBuild map[string]string
 
-// readGoBuild leaves any other file as it is. The record outlives stripping.
+// readGoBuild reads the record that the go command leaves in a program, which stripping does not remove.
+// It does nothing for any other file.
 func (e elfFile) readGoBuild() {
 	if e.f.Section(".go.buildinfo") == nil {
 		return
@@ -23,16 +24,17 @@ func (e elfFile) readGoBuild() {
 		return
 	}
 	// The debug information says the same in other words.
-	e.Compilers = slices.DeleteFunc(e.Compilers, func(name string) bool { return strings.HasPrefix(name, "Go cmd/") })
-	e.Compilers = append(e.Compilers, info.GoVersion)
+	u := e.u
+	u.Compilers = slices.DeleteFunc(u.Compilers, func(name string) bool { return strings.HasPrefix(name, "Go cmd/") })
+	u.Compilers = append(u.Compilers, info.GoVersion)
 	if len(info.Settings) == 0 {
 		// The linker was not run by the go command, so nothing says how the code was compiled.
 		return
 	}
-	e.goBuild = goBuild{}
+	u.goBuild = goBuild{}
 	var variables, flags []string
 	for _, s := range info.Settings {
-		e.goBuild[s.Key] = s.Value
+		u.goBuild[s.Key] = s.Value
 		switch {
 		case strings.HasPrefix(s.Key, "-"):
 			flags = append(flags, cmdline.Join([]string{s.Key + "=" + s.Value}))
@@ -40,28 +42,25 @@ func (e elfFile) readGoBuild() {
 			variables = append(variables, s.Key+"="+cmdline.Join([]string{s.Value}))
 		}
 	}
-	command := append(append(variables, "go", "build"), flags...)
-	e.Flags = append(e.Flags, strings.Join(command, " "))
+	command := slices.Concat(variables, []string{"go", "build"}, flags)
+	u.Flags = append(u.Flags, strings.Join(command, " "))
 }
 
-// judge replaces the findings that the settings decide. Those about C code, which cgo may have added, stay.
+// judge replaces the findings that the settings decide. It keeps a yes, which may be about C code that cgo added.
 func (b goBuild) judge(found *results.Inspection) {
 	if found.LTO.Answer != results.Yes {
-		found.LTO = no("Go has no link-time optimisation")
+		found.LTO = no(results.ByGoWithoutLTO)
 	}
-	switch file := b["-pgo"]; {
-	case found.PGO.Answer == results.Yes:
-	case file == "":
-		found.PGO = no("the go command records no profile")
-	default:
-		// The go command takes an empty profile, or another program's, without a word.
-		found.PGO = unknown(
-			"built with -pgo=" + path.Base(file) + ", but Go does not record whether that profile fitted",
-		)
+	if found.PGO.Answer != results.Yes {
+		found.PGO = no(results.ByNoGoProfile)
+		if file := b["-pgo"]; file != "" {
+			// The go command silently accepts an empty profile, or another program's.
+			found.PGO = naming(unknown(results.ByGoProfile), path.Base(file))
+		}
 	}
 	for _, flag := range []string{"-race", "-msan", "-asan", "-cover"} {
 		if b[flag] == "true" {
-			found.Instrumented = yes("built with " + flag)
+			found.Instrumented = naming(yes(results.ByGoFlag), flag)
 		}
 	}
 }

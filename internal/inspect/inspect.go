@@ -17,25 +17,34 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// A unit is what was read from one ELF or bitcode file, for signs to be sought in.
+// A unit holds what was read from one ELF or bitcode file, from which the findings are then judged.
 type unit struct {
 	results.Inspection
-	// ir names the intermediate code that it holds, if any.
+	// ir names the intermediate code that the file holds, if any.
 	ir string
-	// files are the names that its symbols give for its sources.
+	// files holds the names of source files in the symbol table.
 	files []string
-	// Its symbols are defined for its own use, offered to other files, or needed from them.
+	// defined holds the symbols that the file defines for its own use, offered those that it offers to other files,
+	// and needed those that it needs from other files.
 	defined, offered, needed map[string]bool
-	// named says that a symbol is missing from those only if the code does not use it.
-	named bool
-	// accounted says that Flags covers all of its code but the start-up files.
-	accounted bool
-	// rearranged says that its program headers are not as a linker leaves them.
+	// symbolsComplete says that those sets hold every symbol that the code uses.
+	symbolsComplete bool
+	// flagsComplete says that Flags covers all of the code, except the C library's start-up files.
+	flagsComplete bool
+	// rearranged says that the program headers are not as a linker leaves them.
 	rearranged bool
-	// profile and probes are direct evidence of PGO and instrumentation.
-	profile, probes string
-	// goBuild is nil unless the go command built it.
+	// hasProfileSummary says that bitcode holds the summary of a profile.
+	hasProfileSummary bool
+	// instrumentedBy is evidence of instrumentation other than sections and symbols, or zero.
+	instrumentedBy results.EvidenceKind
+	// goBuild is nil unless the go command built the file.
 	goBuild goBuild
+}
+
+// offer records an exported symbol.
+func (u *unit) offer(name string) {
+	u.offered[name] = true
+	u.Exports = append(u.Exports, name)
 }
 
 func newUnit(kind results.BinaryKind) *unit {
@@ -49,10 +58,9 @@ func newUnit(kind results.BinaryKind) *unit {
 
 // File inspects an executable, shared library, object or archive.
 func File(path string) (results.Inspection, error) {
-	found, err := withFile(
-		path,
-		func(r *io.SectionReader) (results.Inspection, error) { return inspect(r, filepath.Dir(path)) },
-	)
+	found, err := withFile(path, func(r *io.SectionReader) (results.Inspection, error) {
+		return inspect(r, filepath.Dir(path))
+	})
 	if err != nil {
 		return results.Inspection{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -60,25 +68,36 @@ func File(path string) (results.Inspection, error) {
 	return found, nil
 }
 
+// withFile opens a regular file for read. Its errors do not repeat the path.
 func withFile[T any](path string, read func(*io.SectionReader) (T, error)) (none T, err error) {
-	var f *os.File
-	// Opening a pipe would wait for its writer.
+	// The file is checked before it is opened, because opening a pipe would wait for its writer.
 	info, err := os.Stat(path)
-	if err == nil && !info.Mode().IsRegular() {
-		return none, errors.New("it is not a regular file; " + expected)
-	} else if err == nil {
-		f, err = os.Open(path)
+	if err != nil {
+		return none, withoutPath(err)
 	}
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return none, e.Err
+	if !info.Mode().IsRegular() {
+		return none, errors.New("it is not a regular file; " + expected)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return none, withoutPath(err)
 	}
 	defer f.Close()
 	return read(io.NewSectionReader(f, 0, info.Size()))
 }
 
-// inspect finds a thin archive's members from dir.
+func withoutPath(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+// inspect reads a file of any format. The members of a thin archive are looked for relative to dir.
 func inspect(r *io.SectionReader, dir string) (found results.Inspection, err error) {
-	switch start := head(r, 256); {
+	const longestMagic = 256
+	start := head(r, longestMagic)
+	switch {
 	case strings.HasPrefix(start, elfinfo.ArchiveMagic):
 		found, err = readArchive(r, results.Archive, dir)
 	case strings.HasPrefix(start, elfinfo.ThinArchiveMagic):
@@ -87,7 +106,8 @@ func inspect(r *io.SectionReader, dir string) (found results.Inspection, err err
 		u, err := readUnit(r)
 		if err != nil {
 			return found, err
-		} else if u == nil {
+		}
+		if u == nil {
 			return found, errors.New(foreign(start) + "; " + expected)
 		}
 		found = u.judge()
@@ -96,7 +116,7 @@ func inspect(r *io.SectionReader, dir string) (found results.Inspection, err err
 	return found, err
 }
 
-// readUnit gives nil for a file of another format.
+// readUnit returns nil for a file of another format.
 func readUnit(r *io.SectionReader) (u *unit, err error) {
 	// debug/elf and debug/dwarf do not promise to withstand damaged input.
 	defer func() {
@@ -104,7 +124,7 @@ func readUnit(r *io.SectionReader) (u *unit, err error) {
 			u, err = nil, damaged(fmt.Errorf("%v", problem))
 		}
 	}()
-	switch head(r, 4) {
+	switch head(r, len(elf.ELFMAG)) {
 	case elf.ELFMAG:
 		return readELF(r)
 	case elfinfo.BitcodeMagic:
@@ -113,6 +133,7 @@ func readUnit(r *io.SectionReader) (u *unit, err error) {
 	return nil, nil
 }
 
+// head returns the first n bytes, or fewer if they cannot be read.
 func head(r io.ReaderAt, n int) string {
 	start := make([]byte, n)
 	n, _ = r.ReadAt(start, 0)
@@ -121,6 +142,7 @@ func head(r io.ReaderAt, n int) string {
 
 const expected = "give an ELF executable, library or object, LLVM bitcode, or an archive"
 
+// foreign says what a file that starts so is, for the error that refuses it.
 func foreign(start string) string {
 	starts := func(magics ...string) bool {
 		return slices.ContainsFunc(magics, func(magic string) bool { return strings.HasPrefix(start, magic) })
@@ -156,24 +178,26 @@ func tooLarge(what string, size uint64) error {
 	return fmt.Errorf("%s is of %d MiB, and at most %d MiB is read; it may be damaged", what, size>>20, largest>>20)
 }
 
-// distinct keeps the first of each text, and leaves nil as it is.
-func distinct(texts []string) []string {
-	seen := map[string]bool{"": true}
-	return slices.DeleteFunc(texts, func(text string) bool {
-		again := seen[text]
-		seen[text] = true
+// distinct removes repeated and zero items in place. It returns nil only for nil.
+func distinct[T comparable](items []T) []T {
+	var zero T
+	seen := map[T]bool{zero: true}
+	return slices.DeleteFunc(items, func(item T) bool {
+		again := seen[item]
+		seen[item] = true
 		return again
 	})
 }
 
 // summed adds up the sections of each name.
-func summed(sections []results.Section) []results.Section {
-	sums, index := sections[:0], map[string]int{}
+func summed(sections []results.Section) (sums []results.Section) {
+	index := map[string]int{}
 	for _, s := range sections {
 		if i, ok := index[s.Name]; ok {
 			sums[i].Size += s.Size
 		} else {
-			index[s.Name], sums = len(sums), append(sums, s)
+			index[s.Name] = len(sums)
+			sums = append(sums, s)
 		}
 	}
 	return sums

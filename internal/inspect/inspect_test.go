@@ -45,11 +45,7 @@ func build(t testing.TB, script string) string {
 // facts spells an inspection as words such as "lto=yes", with "?" for cannot tell.
 func facts(found results.Inspection) []string {
 	words := []string{
-		strings.ReplaceAll(
-			string(found.Kind),
-			" ",
-			"-",
-		),
+		strings.ReplaceAll(string(found.Kind), " ", "-"),
 		fmt.Sprint(found.Bits),
 		found.Architecture,
 		fmt.Sprint("objects=", found.Objects),
@@ -62,9 +58,8 @@ func facts(found results.Inspection) []string {
 	} {
 		words = append(words, name+"="+strings.Replace(string(f.Answer), string(results.CannotTell), "?", 1))
 	}
-	return append(
-		words,
-		strings.Fields(strings.Join(slices.Concat(found.Flags, found.Compilers, []string{found.Linker}), " "))...)
+	records := slices.Concat(found.Flags, found.Compilers, []string{found.Linker})
+	return append(words, strings.Fields(strings.Join(records, " "))...)
 }
 
 func expect(t *testing.T, prelude string, cases map[string]string) {
@@ -196,7 +191,7 @@ func Test32Bits(t *testing.T) {
 	})
 }
 
-// samples gives a file of each format.
+// samples returns a file of each format.
 func samples(t testing.TB) (files [][]byte) {
 	scripts := []string{"gcc -O2 -g *.c -o out", "gcc -flto -c step.c -o out", "gcc -c *.c; ar rc out *.o"}
 	// Without clang there is one format fewer.
@@ -219,11 +214,8 @@ func TestEveryTruncationIsAnError(t *testing.T) {
 	for _, data := range samples(t) {
 		// The first 8 bytes of an archive are an empty one.
 		for n := 9; n < len(data)-1; n++ {
-			if _, err := inspectBytes(
-				data[:n],
-				"",
-			); err == nil ||
-				!strings.Contains(err.Error(), "damaged or truncated") {
+			_, err := inspectBytes(data[:n], "")
+			if err == nil || !strings.Contains(err.Error(), "damaged or truncated") {
 				t.Fatalf("%d of %d bytes of %q: %v", n, len(data), data[:8], err)
 			}
 		}
@@ -273,7 +265,7 @@ func FuzzInspect(f *testing.F) {
 			t.Fatal(err)
 		}
 		for _, f := range []results.Finding{found.Stripped, found.DebugInfo, found.LTO, found.PGO, found.BOLT, found.Instrumented} {
-			if err == nil && (f.Answer == "" || f.Evidence == "") {
+			if err == nil && (f.Answer == "" || f.Evidence.Kind == 0) {
 				t.Fatalf("a question is unanswered in %+v", found)
 			}
 		}

@@ -9,34 +9,49 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-func yes(why string) results.Finding { return results.Finding{Answer: results.Yes, Evidence: why} }
-func no(why string) results.Finding  { return results.Finding{Answer: results.No, Evidence: why} }
-
-func unknown(why string) results.Finding {
-	return results.Finding{Answer: results.CannotTell, Evidence: why}
+func yes(why results.EvidenceKind) results.Finding {
+	return results.Finding{Answer: results.Yes, Evidence: results.Evidence{Kind: why}}
 }
 
+func no(why results.EvidenceKind) results.Finding {
+	return results.Finding{Answer: results.No, Evidence: results.Evidence{Kind: why}}
+}
+
+func unknown(why results.EvidenceKind) results.Finding {
+	return results.Finding{Answer: results.CannotTell, Evidence: results.Evidence{Kind: why}}
+}
+
+// naming adds the name of a flag, section, symbol or file to a finding's evidence.
+func naming(f results.Finding, name string) results.Finding {
+	f.Evidence.Name = name
+	return f
+}
+
+// The kinds of intermediate code.
 const (
-	gccIR       = "GCC's IR"
-	llvmIR      = "LLVM bitcode"
-	gccCounters = "gcc's profile or coverage counters"
+	gccIR  = "GCC's IR"
+	llvmIR = "LLVM bitcode"
+	thinIR = "ThinLTO bitcode"
 )
 
-// unrecorded says why the flags do not settle a question.
-func (u *unit) unrecorded() string {
-	if u.isRust() {
-		return "rustc records no flags"
+// unrecorded returns a finding that cannot tell, with the reason why the flags do not settle the question.
+func (u *unit) unrecorded(why results.EvidenceKind) results.Finding {
+	f := unknown(why)
+	switch {
+	case u.isRust():
+		f.Evidence.Unrecorded = results.RustRecordsNone
+	case u.Flags != nil:
+		f.Evidence.Unrecorded = results.SomeFlagsRecorded
+	default:
+		f.Evidence.Unrecorded = results.NoFlagsRecorded
 	}
-	if u.Flags != nil {
-		return "the recorded flags may not cover all its code"
-	}
-	return "gcc's -g, or clang's -g -grecord-command-line, would record the flags"
+	return f
 }
 
 var patterns sync.Map
 
-// pattern compiles an expression when it is first needed. Doing so at start-up
-// would slow every command, and the stand-in for a project's compiler.
+// pattern compiles an expression when it is first needed. Compiling them all at start-up would slow down every
+// command, including the wrapper that runs in place of a project's compiler.
 func pattern(expression string) *regexp.Regexp {
 	compiled, ok := patterns.Load(expression)
 	if !ok {
@@ -45,10 +60,14 @@ func pattern(expression string) *regexp.Regexp {
 	return compiled.(*regexp.Regexp)
 }
 
+// judge answers the questions that need all of the file to have been read.
 func (u *unit) judge() results.Inspection {
 	tidy(&u.Inspection)
+	// The answer about PGO depends on the one about LTO.
 	u.LTO = u.lto()
-	u.PGO, u.BOLT, u.Instrumented = u.pgo(), u.bolt(), u.instrumented()
+	u.PGO = u.pgo()
+	u.BOLT = u.bolt()
+	u.Instrumented = u.instrumented()
 	if u.goBuild != nil {
 		u.goBuild.judge(&u.Inspection)
 	}
@@ -57,248 +76,167 @@ func (u *unit) judge() results.Inspection {
 
 func (u *unit) isObject() bool { return u.Kind == results.Object || u.Kind == results.Bitcode }
 
+// section returns the name of a section that starts with one of some prefixes, or "". Earlier prefixes win.
 func (u *unit) section(prefixes ...string) string {
 	for _, prefix := range prefixes {
-		if i := slices.IndexFunc(
-			u.Sections,
-			func(s results.Section) bool { return strings.HasPrefix(s.Name, prefix) },
-		); i >= 0 {
-			return u.Sections[i].Name
+		for _, s := range u.Sections {
+			if strings.HasPrefix(s.Name, prefix) {
+				return s.Name
+			}
 		}
 	}
 	return ""
 }
 
-// An option is a family of flags.
-type option struct{ on, off *regexp.Regexp }
+// An option is a family of flags. The pattern on matches a whole flag that enables it.
+// The pattern off matches the start of a flag that may disable it again.
+type option struct{ on, off string }
 
-func newOption(on, off string) option {
-	return option{pattern(`^(` + on + `)$`), pattern(`^(` + off + `)`)}
+var (
+	ltoOption     = option{on: `-flto(=.*)?`, off: `-fno-lto`}
+	profileOption = option{
+		on:  `-f(auto-profile|branch-probabilities|profile-(use|instr-use|sample-use|instrument-use-path))(=.*)?`,
+		off: `-fno-(auto-profile|branch-probabilities|profile-(use|instr-use|sample-use))`,
+	}
+	instrumentOption = option{
+		on: `-pg?|--?coverage|-f(cs-)?profile-(arcs|generate|instr-generate)(=.*)?|-finstrument-function.*|` +
+			`-fxray-instrument|-fsanitize(-coverage)?=.*`,
+		off: `-fno-(sanitize=|sanitize-coverage|profile-(arcs|generate|instr)|instrument-function|xray-instrument)`,
+	}
+)
+
+// An optionUse says how the recorded commands use an option.
+type optionUse struct {
+	// flag is in force in command. Both are empty if no command has the option in force.
+	flag, command string
+	// overridden says that some command enables the option, but has a later flag that may disable it.
+	overridden bool
 }
 
-// flag finds a flag that is surely in force in some command, and that command.
-// Doubt says that some command has one that a later flag may have undone.
-func (u *unit) flag(o option) (flag, command string, doubt bool) {
-	for _, line := range u.Flags {
-		found := ""
-		for word := range strings.FieldsSeq(line) {
-			if o.on.MatchString(word) {
-				found = word
-			} else if found != "" && o.off.MatchString(word) {
-				found, doubt = "", true
+func (o option) useIn(commands []string) (use optionUse) {
+	on, off := pattern(`^(`+o.on+`)$`), pattern(`^(`+o.off+`)`)
+	for _, command := range commands {
+		for word := range strings.FieldsSeq(command) {
+			if on.MatchString(word) {
+				use.flag = word
+			} else if use.flag != "" && off.MatchString(word) {
+				use.flag = ""
+				use.overridden = true
 			}
 		}
-		if found != "" {
-			return found, line, doubt
+		if use.flag != "" {
+			use.command = command
+			break
 		}
 	}
-	return "", "", doubt
+	return use
 }
 
-func isGCC(command string) bool {
-	return !strings.Contains(command, "clang") || strings.HasPrefix(command, "GNU ")
+// byClang reports whether the flag was given to clang. Commands from gcc may not name the compiler.
+func (use optionUse) byClang() bool {
+	return strings.Contains(use.command, "clang") && !strings.HasPrefix(use.command, "GNU ")
 }
 
 func (u *unit) lto() results.Finding {
 	if u.isObject() && u.ir != "" {
-		return yes("it holds " + u.ir + " for the linker to optimise")
-	} else if sign := u.ltoSign(); sign != "" {
-		return yes(sign)
+		return naming(yes(results.ByIR), u.ir)
 	}
-	flag, command, _ := u.flag(newOption(`-flto(=.*)?`, `-fno-lto`))
+	if f, found := u.ltoOutput(); found {
+		return f
+	}
+	use := ltoOption.useIn(u.Flags)
 	switch {
 	case u.isObject():
-		return no("it holds only machine code")
-	case flag != "" && !isGCC(command) && !strings.Contains(command, "-ffat-lto-objects"):
-		return yes("compiled with " + flag)
-	case flag != "":
-		return unknown("compiled with " + flag + ", but nothing shows that the link used the IR")
-	case u.accounted:
-		return no("all its code has recorded flags, and they ask for none")
-	case !u.named || u.files == nil:
-		return unknown("the symbols that would show it are gone")
+		return no(results.ByMachineCode)
+	// Clang then writes only bitcode, which cannot be linked without LTO.
+	case use.byClang() && !strings.Contains(use.command, "-ffat-lto-objects"):
+		return naming(yes(results.ByFlag), use.flag)
+	case use.flag != "":
+		return naming(unknown(results.ByLTOFlagOnly), use.flag)
+	case u.flagsComplete:
+		return no(results.ByNoLTOFlag)
+	case !u.symbolsComplete || u.files == nil:
+		return unknown(results.ByLTOSymbolsGone)
 	case u.hasRustFile("std"):
-		return unknown("Rust's standard library is apart, so there was no fat LTO; thin LTO leaves no mark of its own")
+		return unknown(results.BySeparateRustLibrary)
 	}
-	return unknown("no symbol shows it, but LTO can leave none; " + u.unrecorded())
+	return u.unrecorded(results.ByNoLTOSign)
 }
 
-// ltoSign finds what only the output of link-time optimisation has.
-func (u *unit) ltoSign() string {
+// ltoOutput looks for something that only the output of link-time optimisation has.
+func (u *unit) ltoOutput() (f results.Finding, found bool) {
 	if slices.ContainsFunc(u.Flags, func(line string) bool { return strings.HasPrefix(line, "GNU GIMPLE ") }) {
-		return "code was compiled from GCC's IR at link time"
+		return yes(results.ByGIMPLE), true
 	}
 	if u.hasMergedRustLibrary() {
-		return "Rust's standard library is merged into the program's own code, as fat LTO does"
+		return yes(results.ByMergedRustLibrary), true
 	}
 	nameless := 0
 	for _, file := range u.files {
 		switch file {
 		case "<artificial>", "ld-temp.o":
-			return "its symbols come from " + file + ", the output of LTO"
+			return naming(yes(results.ByLTOFile), file), true
 		case "":
 			nameless++
 		}
 	}
-	renamed, example := pattern(`\.(lto_priv|llvm)\.\d+(\.|$)`), ""
-	for name := range u.defined {
-		// rustc renames symbols when it optimises across the parts of one crate, which it does by default.
-		if strings.Contains(name, ".l") && !isRustSymbol(name) && renamed.MatchString(name) && (example == "" || name < example) {
-			example = name
+	if renamed := renamedByLTO(u.defined); renamed != nil {
+		return naming(yes(results.ByRenamedSymbol), slices.Min(renamed)), true
+	}
+	// GNU ld always ends the list of files with a nameless one. A second one is the output of LTO.
+	if nameless > 1 && u.Linker == "" && !u.isObject() {
+		return yes(results.ByNamelessFile), true
+	}
+	return results.Finding{}, false
+}
+
+func renamedByLTO(symbols map[string]bool) (renamed []string) {
+	suffix := pattern(`\.(lto_priv|llvm)\.\d+(\.|$)`)
+	for name := range symbols {
+		// The first test only saves time. rustc also renames symbols when it optimises across the parts of one
+		// crate, which it does by default.
+		if strings.Contains(name, ".l") && suffix.MatchString(name) && !isRustSymbol(name) {
+			renamed = append(renamed, name)
 		}
 	}
-	if example != "" {
-		return "LTO renamed symbols, such as " + example
-	}
-	// GNU ld ends the files with one that has no name, and names LTO's output so too.
-	if nameless > 1 && u.Linker == "" && !u.isObject() {
-		return "its symbols come from a file without a name, as GNU ld marks the output of LTO"
-	}
-	return ""
+	return renamed
 }
 
 func (u *unit) pgo() results.Finding {
-	if u.profile != "" {
-		return yes(u.profile)
-	} else if name := u.section(".llvm.call-graph-profile"); name != "" {
-		return yes("it has the counts of its calls, in " + name)
+	if u.hasProfileSummary {
+		return yes(results.ByProfileSummary)
 	}
-	flag, command, doubt := u.flag(newOption(
-		`-f(auto-profile|branch-probabilities|profile-(use|instr-use|sample-use|instrument-use-path))(=.*)?`,
-		`-fno-(auto-profile|branch-probabilities|profile-(use|instr-use|sample-use))`))
+	if name := u.section(".llvm.call-graph-profile"); name != "" {
+		return naming(yes(results.ByCallCounts), name)
+	}
+	use := profileOption.useIn(u.Flags)
 	switch {
-	case flag != "" && (!isGCC(command) || strings.HasPrefix(flag, "-fauto-profile")):
-		return yes("compiled with " + flag)
-	case flag != "":
-		return unknown("compiled with " + flag + ", but gcc does not record whether it found a profile")
+	// These builds fail if their profile is missing.
+	case use.byClang() || strings.HasPrefix(use.flag, "-fauto-profile"):
+		return naming(yes(results.ByFlag), use.flag)
+	case use.flag != "":
+		return naming(unknown(results.ByProfileFlagOnly), use.flag)
 	case u.Kind == results.Bitcode:
-		return no("its bitcode has no summary of a profile")
+		return no(results.ByNoProfileSummary)
 	case u.LTO.Answer == results.Yes && !u.isObject():
-		return unknown("a profile leaves no mark, and after LTO the recorded flags may not be all")
-	case u.accounted && !doubt:
-		return no("all its code has recorded flags, and they name no profile")
+		return unknown(results.ByFlagsAfterLTO)
+	case u.flagsComplete && !use.overridden:
+		return no(results.ByNoProfileFlag)
 	}
-	return unknown("a profile leaves no mark; " + u.unrecorded())
+	return u.unrecorded(results.ByNoProfileSign)
 }
 
 func (u *unit) bolt() results.Finding {
 	if name := u.section(".note.bolt_info", ".bolt."); name != "" {
-		return yes("it has the section " + name)
+		return naming(yes(results.ByBOLTSection), name)
 	}
 	switch {
 	case u.isObject():
-		return no("it has not been linked")
+		return no(results.ByNotLinked)
 	case u.Sections == nil:
-		return unknown("it has no section table")
+		return unknown(results.ByNoSectionTable)
 	case u.Stripped.Answer == results.Yes && u.rearranged:
-		return unknown("it has no section of BOLT's, but it is stripped and its program headers are unusual")
+		return unknown(results.ByUnusualHeaders)
 	}
-	return no("it has no section of BOLT's")
-}
-
-// A probe is a kind of instrumentation, and the sections and symbols that give it away.
-type probe struct {
-	name     string
-	sections []string
-	symbols  string
-	// sanitizer marks those whose runtimes contain the ones after them.
-	sanitizer bool
-}
-
-var probes = []probe{
-	{gccCounters, nil, `__gcov_init|__gcov[\d_]\..*`, false},
-	{
-		"LLVM's profile or coverage counters",
-		[]string{"__llvm_prf_"},
-		`__profc_.*|__llvm_profile_raw_version|llvm_gcov_init`,
-		false,
-	},
-	{"BOLT's counters", []string{".bolt.instr."}, "", false},
-	{"XRay", []string{"xray_instr_map"}, "", false},
-	{"gprof's calls", nil, `_?mcount|__gnu_mcount_nc|__fentry__|_*monstartup`, false},
-	{"AddressSanitizer", nil, `__asan_init`, true},
-	{"HWAddressSanitizer", nil, `__hwasan_init`, true},
-	{"MemorySanitizer", nil, `__msan_init`, true},
-	{"ThreadSanitizer", nil, `__tsan_init`, true},
-	{"MemProf", nil, `__memprof_init`, true},
-	{"LeakSanitizer", nil, `__lsan_init`, true},
-	{"UndefinedBehaviorSanitizer", nil, `__ubsan_handle_.*`, true},
-	{
-		"calls that trace functions or blocks",
-		[]string{"__sancov_"},
-		`__cyg_profile_func_enter(_bare)?|__sanitizer_cov_trace_.*`,
-		true,
-	},
-}
-
-// probesAmong names the instrumentation that the sections, or any of the symbols, belong to.
-func (u *unit) probesAmong(symbols ...map[string]bool) (found []string) {
-	var hooks []string
-	for _, set := range symbols {
-		for name, there := range set {
-			// Few of a large program's symbols are worth matching.
-			if there &&
-				(strings.HasPrefix(name, "_") && !strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "llvm_") || name == "mcount") {
-				hooks = append(hooks, name)
-			}
-		}
-	}
-	slices.Sort(hooks)
-	for _, p := range probes {
-		sign := u.section(p.sections...)
-		if i := slices.IndexFunc(hooks, pattern(`^(`+p.symbols+`)$`).MatchString); sign == "" && i >= 0 {
-			sign = hooks[i]
-		}
-		if sign != "" {
-			if found = append(found, p.name+" ("+sign+")"); p.sanitizer {
-				break
-			}
-		}
-	}
-	return found
-}
-
-// isUsersHook reports whether a program may define a symbol without being instrumented.
-func isUsersHook(name string) bool {
-	return name == "mcount" || strings.HasPrefix(name, "__cyg_profile_") ||
-		strings.HasPrefix(name, "__sanitizer_cov_trace_")
-}
-
-func (u *unit) instrumented() results.Finding {
-	linked, written := map[string]bool{}, map[string]bool{}
-	for name := range u.defined {
-		if isUsersHook(name) {
-			written[name] = true
-		} else {
-			linked[name] = true
-		}
-	}
-	found, runtimes := u.probesAmong(u.needed, linked), u.probesAmong(u.offered, written)
-	if u.Kind == results.Object || u.Kind == results.DebugFile {
-		// Only a link shows that what these define is called.
-		found, runtimes = u.probesAmong(u.needed), u.probesAmong(u.offered, u.defined)
-	}
-	if found == nil && u.probes != "" {
-		found = []string{u.probes}
-	}
-	flag, _, doubt := u.flag(newOption(
-		`-pg?|--?coverage|-f(cs-)?profile-(arcs|generate|instr-generate)(=.*)?|-finstrument-function.*|-fxray-instrument|-fsanitize(-coverage)?=.*`,
-		`-fno-(sanitize=|sanitize-coverage|profile-(arcs|generate|instr)|instrument-function|xray-instrument)`,
-	))
-	switch {
-	case found != nil:
-		return yes(strings.Join(found, "; "))
-	case flag != "" && (u.ir != "" || len(written) > 0):
-		return yes("compiled with " + flag)
-	case flag != "" || doubt:
-		return unknown("its flags mention instrumentation, but it has no known runtime")
-	case runtimes != nil:
-		return unknown("it defines a symbol of " + runtimes[0] + ", which need not be called")
-	case !u.named:
-		return unknown("no section or import shows any, but the symbols that might are gone")
-	// gcc records no -fsanitize with its IR, and adds the calls at link time.
-	case u.ir != "" && u.Kind != results.Bitcode:
-		return unknown("no symbol shows any, but its IR may ask for some")
-	}
-	return no("it has nothing of a profiler's or sanitizer's runtime")
+	return no(results.ByNoBOLTSection)
 }
