@@ -96,7 +96,7 @@ func TestTheOtherStagesAreReproducedAndTrained(t *testing.T) {
 				return
 			}
 			// With these gone, only a new training can make the same code.
-			testenv.Run(t, s.kit, "sh", "-c", "find profiles -type f ! -name '*.map' -delete")
+			testenv.Run(t, s.kit, "sh", "-c", "find profiles -type f ! -name '*.map' ! -name save_counts.o -delete")
 			s.build("--train")
 			isSampled := strings.Contains(test.flags, "sample") || strings.Contains(test.flags, "+static")
 			if !s.Trains || !isSampled && !s.isMeasured() {

@@ -94,8 +94,9 @@ func TestBoltReadsBranchRecords(t *testing.T) {
 
 func FuzzProfileReport(f *testing.F) {
 	f.Add("define i32 @main() !prof !1 {\nwarning: of 3 functions, 2 have mismatched data\n")
+	clang := &driver.Cell{Toolchain: &toolchain.Toolchain{Family: toolchain.Clang}}
 	f.Fuzz(func(t *testing.T, log string) {
-		if use, _ := (llvmProfile{}).Use(nil, driver.Object{}, log); use.Matched > use.Functions {
+		if use, _ := (llvmProfile{}).Use(clang, driver.Object{}, log); use.Matched > use.Functions {
 			t.Errorf("%d of %d functions matched", use.Matched, use.Functions)
 		}
 	})
