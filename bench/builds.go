@@ -20,9 +20,9 @@ import (
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // A buildID tells apart the cells of a run.
@@ -153,7 +153,7 @@ func (b *builds) buildAll(ctx context.Context, cells []matrix.Cell) error {
 	show := func() {
 		if len(underway) > 0 {
 			s.Progress.Status(
-				"building "+compare.List(underway),
+				"building "+phrase.List(underway),
 				done,
 				len(cells),
 				estimate(start, done, len(cells)),

@@ -14,8 +14,8 @@ import (
 	"github.com/optbench/optbench/bench/launch"
 	"github.com/optbench/optbench/bench/race"
 	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
 )
 
@@ -278,15 +278,15 @@ func (e *executor) noteUncounted() {
 
 // logVisit says what the table's time went on.
 func (e *executor) logVisit(v race.Visit) {
-	line := fmt.Sprintf("%s in %.1fs", compare.Plural(e.record.Rounds, "round"), v.Spent.Seconds())
+	line := fmt.Sprintf("%s in %.1fs", phrase.Plural(e.record.Rounds, "round"), v.Spent.Seconds())
 	if repeats := e.record.Rounds - e.record.Planned(); repeats > 0 {
 		line += fmt.Sprintf(", %d of them to check others", repeats)
 	}
 	if solos := len(e.record.Company.Solos); solos > 0 {
-		line += ", and " + compare.Plural(solos, "solo round")
+		line += ", and " + phrase.Plural(solos, "solo round")
 	}
 	if count, took := e.runner.linked(); count > 0 {
-		line += fmt.Sprintf("; %s in %.1fs", compare.Plural(count, "layout"), took.Seconds())
+		line += fmt.Sprintf("; %s in %.1fs", phrase.Plural(count, "layout"), took.Seconds())
 	}
 	if e.setUpTime >= time.Second {
 		line += fmt.Sprintf("; setting up took %.1fs", e.setUpTime.Seconds())

@@ -11,9 +11,9 @@ import (
 	"github.com/optbench/optbench/bench/race"
 	"github.com/optbench/optbench/bench/sides"
 	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // revisions makes sure that a table which compares two revisions compares what it claims to.
@@ -71,7 +71,7 @@ func (r *revisions) examinePair(ctx context.Context, old, now *entrant) {
 		for i, path := range wanted {
 			wanted[i] = now.source.Workload.Comparison.Name(path)
 		}
-		site.note(results.Note{Kind: results.IgnoredFiles, Text: compare.List(wanted)})
+		site.note(results.Note{Kind: results.IgnoredFiles, Text: phrase.List(wanted)})
 	}
 	inputs := pair.Inputs(site.session.Store, r.programs.row.Command.String())
 	if inputs.Equal {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // noteUnreadVariables marks the variants whose variables seem to reach nothing. CMake, for one, takes
@@ -21,7 +21,7 @@ func noteUnreadVariables(ctx context.Context, out *recording, lineups []*lineup)
 	for _, l := range lineups {
 		for _, e := range l.entrants {
 			if names := unreadVariables(ctx, e); len(names) > 0 {
-				out.note(&e.Cell.Notes, results.Note{Kind: results.UnreadVariables, Text: compare.List(names)})
+				out.note(&e.Cell.Notes, results.Note{Kind: results.UnreadVariables, Text: phrase.List(names)})
 				out.Cell(e.Cell)
 			}
 		}

@@ -166,10 +166,11 @@ func (r adviser) equals(isSettled bool) []string {
 	}
 	switch tie := r.Tie(r.Recommended); {
 	case tie != nil && r.IsOpen(tie):
-		sentences = append(sentences, fmt.Sprintf("%s may be faster: it %s.", r.Fastest, r.words.standing(tie.Reversed())))
+		standing := r.words.standing(tie.Reversed())
+		sentences = append(sentences, r.Fastest+" may be faster: it "+standing+".")
 	case tie != nil && r.Fastest != told:
-		sentences = append(sentences,
-			fmt.Sprintf("%s measured fastest, but it %s, and is no simpler.", r.Fastest, r.words.standing(tie.Reversed())))
+		standing := r.words.standing(tie.Reversed())
+		sentences = append(sentences, r.Fastest+" measured fastest, but it "+standing+", and is no simpler.")
 	}
 	isOther := func(d *compare.Duel) bool { return d.Variant != r.Recommended && d.Variant != told }
 	if tied := variantsOf(r.Ties, func(d *compare.Duel) bool { return isOther(d) && !r.IsOpen(d) }); tied != nil {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
 )
 
@@ -76,7 +76,7 @@ func composeExplanation(p page, e, previous *results.Explanation) {
 	}
 	composeSamples(p, e)
 	composeDecisions(p, e)
-	p.heading("Measured: metrics", "medians of "+compare.Plural(e.Metrics[0].N, "round")+" without sampling")
+	p.heading("Measured: metrics", "medians of "+phrase.Plural(e.Metrics[0].N, "round")+" without sampling")
 	p.table(metricChanges(e))
 	p.charts(func() []figure { return metricCharts(e) })
 	if !samePrograms {
@@ -177,7 +177,7 @@ func composeSamples(p page, e *results.Explanation) {
 	}
 	p.heading("Measured: functions", fmt.Sprintf(
 		"CPU time %s; %d timer samples in %s; %s confidence in all intervals at once",
-		timesAreOf(s), s.Samples, compare.Plural(s.Rounds, "round"), share(e.Plan.Confidence)))
+		timesAreOf(s), s.Samples, phrase.Plural(s.Rounds, "round"), share(e.Plan.Confidence)))
 	g := grid{header: sidesHeader(e, "function", "change", "interval", "verdict")}
 	for _, f := range e.Functions[:min(shownFunctions, len(e.Functions))] {
 		g.rows = append(g.rows, timeRow(f.Name, f.TimeChange))
@@ -217,7 +217,7 @@ func composeLoops(p page, e *results.Explanation) {
 
 func noteRest(p page, count int, noun string) {
 	if count > 0 {
-		p.notes([]string{compare.Plural(count, "more "+noun) + " in JSON and CSV"})
+		p.notes([]string{phrase.Plural(count, "more "+noun) + " in JSON and CSV"})
 	}
 }
 

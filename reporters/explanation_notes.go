@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // counterCauses says what a counter suggests when it moves with the time.
@@ -30,7 +30,7 @@ func inferenceText(e *results.Explanation, i results.Inference) string {
 	switch i.Kind {
 	case results.FromVariables:
 		return fmt.Sprintf("The two builds are alike, so the cause is what the program runs with: %s.",
-			compare.List(i.Variables))
+			phrase.List(i.Variables))
 	case results.FromEdit:
 		return fmt.Sprintf("The edit to %s is the likely cause.", culpritName(e))
 	case results.FromConstantOrUse:
@@ -52,10 +52,10 @@ func inferenceText(e *results.Explanation, i results.Inference) string {
 	case results.FromWork:
 		ratio := i.Counter.Ratio.Center
 		return fmt.Sprintf("%s moved with the time (%s), which suggests that %s does %s work.",
-			i.Counter.Name, compare.Percent(ratio), e.Of.Variant, moreOrLess(ratio-1))
+			i.Counter.Name, phrase.Percent(ratio), e.Of.Variant, moreOrLess(ratio-1))
 	case results.FromStalls:
 		return fmt.Sprintf("%s moved much less than the time, or against it (%s), which suggests stalls, "+
-			"or costlier instructions, in the slower build.", i.Counter.Name, compare.Percent(i.Counter.Ratio.Center))
+			"or costlier instructions, in the slower build.", i.Counter.Name, phrase.Percent(i.Counter.Ratio.Center))
 	case results.TryBisect:
 		return "`optbench bisect` with the same --of and --vs would find the flags, by measuring them."
 	default:
@@ -92,7 +92,7 @@ func explanationNoteText(n results.ExplanationNote) string {
 	case results.HostWasBusy:
 		return fmt.Sprintf("other work on the host took up to %.0f%% of the measured time", 100*n.Share)
 	case results.NotExplained:
-		return fmt.Sprintf("%s, and so not explained: %s", n.Verdict, compare.List(n.Names))
+		return fmt.Sprintf("%s, and so not explained: %s", n.Verdict, phrase.List(n.Names))
 	case results.NotCounted:
 		return fmt.Sprintf("not counted: %s: %s", strings.Join(n.Names, ", "), n.Text)
 	case results.CanSimulate:

@@ -5,8 +5,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
 )
 
@@ -52,7 +52,7 @@ func besidesTime(e *results.Explanation, otherwise string) string {
 	for _, unit := range []results.Unit{results.TextSize, results.FileSize, results.PeakRSS} {
 		m := results.MetricOf(e.Metrics, unit)
 		if m.Verdict.Moved() && math.Abs(m.Ratio.Center-1) >= leastChange {
-			changes = append(changes, m.Name+" ("+compare.Percent(m.Ratio.Center)+")")
+			changes = append(changes, m.Name+" ("+phrase.Percent(m.Ratio.Center)+")")
 		}
 	}
 	if changes == nil {
@@ -65,7 +65,7 @@ func intervalInWords(ratio stats.Interval) string {
 	if !ratio.Bounded() {
 		return "too few rounds for an interval"
 	}
-	return compare.Percent(ratio.Lo) + " to " + compare.Percent(ratio.Hi)
+	return phrase.Percent(ratio.Lo) + " to " + phrase.Percent(ratio.Hi)
 }
 
 // explainedMetric names the first metric. A benchmark's own name is already part of the workload's.
@@ -88,7 +88,7 @@ func howMuchItDiffers(e *results.Explanation) string {
 	interval := intervalInWords(m.Ratio)
 	if e.Subject == results.PrintedNumbers {
 		return fmt.Sprintf("%s is %s than %s on %s: %s changes by %s (%s).",
-			e.Of.Variant, m.Verdict, e.Vs.Variant, e.Workload, m.Name, compare.Percent(m.Ratio.Center), interval)
+			e.Of.Variant, m.Verdict, e.Vs.Variant, e.Workload, m.Name, phrase.Percent(m.Ratio.Center), interval)
 	}
 	change := m.Ratio.Center - 1
 	return fmt.Sprintf("%s takes %.1f%% %s %s than %s on %s (%s).",
@@ -211,7 +211,7 @@ func obstacleClause(o *results.Obstacle) string {
 	case results.WorkUnequal:
 		return fmt.Sprintf("the whole execution's time (%s) does not follow %s (%s), "+
 			"so the builds may not do the same work; have the program do a fixed amount, and little else",
-			compare.Percent(o.ExecutionRatio), o.Name, compare.Percent(o.Ratio))
+			phrase.Percent(o.ExecutionRatio), o.Name, phrase.Percent(o.Ratio))
 	case results.UndeclaredSuite:
 		return "the program is a Google Benchmark suite, which runs for a fixed time; " +
 			"give its workload `metrics: google-benchmark`"

@@ -12,6 +12,7 @@ import (
 	"github.com/optbench/optbench/bench/build"
 	"github.com/optbench/optbench/bench/build/toolchain"
 	"github.com/optbench/optbench/bench/host"
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
@@ -159,7 +160,7 @@ type namedCell struct {
 
 // try compares the build that has the chosen differences with the build that has none.
 func (s *flagSearch) try(ctx context.Context, chosen []int, judge criterion) (results.Probe, error) {
-	name := compare.Plural(len(chosen), "difference")
+	name := phrase.Plural(len(chosen), "difference")
 	if len(chosen) <= 2 {
 		name = strings.Join(s.names(chosen), " ")
 	}

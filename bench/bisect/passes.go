@@ -12,9 +12,9 @@ import (
 
 	"github.com/optbench/optbench/bench/build"
 	"github.com/optbench/optbench/bench/build/driver/sources"
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // A passSearch continues a search of flags in which clang's -O level is a culprit, since clang has no flag for each
@@ -72,7 +72,7 @@ func (p *passSearch) stoppedAfter(level option, passes int) matrix.Cell {
 
 func (p *passSearch) findFile(ctx context.Context) error {
 	found, err := narrowest(len(p.paths), func(count int) (results.Sign, error) {
-		of := namedCell{p.ofLevel.String() + " in " + compare.Plural(count, "file"), p.withLevelIn("probe", count)}
+		of := namedCell{p.ofLevel.String() + " in " + phrase.Plural(count, "file"), p.withLevelIn("probe", count)}
 		vs := namedCell{results.NoDifferences, p.withLevelIn("reference", 0)}
 		probe, err := p.flags.compare(ctx, of, vs, reaches(0.5, p.flags.lead.Ratio))
 		return probe.Sign, err

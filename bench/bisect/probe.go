@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/optbench/optbench/bench"
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
@@ -133,7 +134,7 @@ func (p *prober) record(probe results.Probe) results.Probe {
 	if probe.Sign == results.Broken {
 		line += ": " + probe.Note
 	} else if probe.Ratio > 0 {
-		line += ", " + compare.Percent(probe.Ratio)
+		line += ", " + phrase.Percent(probe.Ratio)
 	}
 	p.Progress.Log(p.Redact(line))
 	return probe

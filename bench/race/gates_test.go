@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
-	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/stats"
 )
 
@@ -206,7 +206,7 @@ func TestManyUnchangedBenchmarksPassFromFiles(t *testing.T) {
 		w.Gate, w.Finished = &results.Gate{}, true
 		passed += count(check.JudgeGate(w.Run, nil).Verdict == check.Passed)
 	}
-	t.Logf("%s of %d passed", compare.Plural(passed, "gate"), runs)
+	t.Logf("%s of %d passed", phrase.Plural(passed, "gate"), runs)
 	if passed < runs*9/10 {
 		t.Error("that is too few")
 	}

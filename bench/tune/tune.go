@@ -22,10 +22,10 @@ import (
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/bench/tune/space"
 	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // Options say how a search goes.
@@ -180,7 +180,7 @@ func (t *tuner) resume(j journal) {
 	}
 	t.ledger, t.out.Earlier = earlier, earlier.Spent
 	const format = "resuming a search that tried %s in %v"
-	t.progress.Log(fmt.Sprintf(format, compare.Plural(len(earlier.Order), "build"), earlier.Spent.Round(time.Second)))
+	t.progress.Log(fmt.Sprintf(format, phrase.Plural(len(earlier.Order), "build"), earlier.Spent.Round(time.Second)))
 }
 
 func (t *tuner) newSearch(j *Job, journal journal) *search {
@@ -202,13 +202,13 @@ func (t *tuner) newSearch(j *Job, journal journal) *search {
 		leader := s.leader()
 		best := "the baseline"
 		if t.ledger.Leader != s.baseline.Key() {
-			best = t.spell(leader.Build) + ", about " + compare.Percent(math.Exp(leader.Cost))
+			best = t.spell(leader.Build) + ", about " + phrase.Percent(math.Exp(leader.Cost))
 		}
 		if t.ledger.Leader != logged {
 			logged = t.ledger.Leader
 			t.progress.Log(fmt.Sprintf("%v: the best so far is %s", t.clock.spent().Round(time.Second), best))
 		}
-		t.progress.show(fmt.Sprintf("%s tried; the best is %s", compare.Plural(len(t.ledger.Order), "build"), best))
+		t.progress.show(fmt.Sprintf("%s tried; the best is %s", phrase.Plural(len(t.ledger.Order), "build"), best))
 		// A long search has a large ledger, and loses little with its last hundredth.
 		if t.clock.spent() < saved+t.clock.share(0.01) {
 			return nil

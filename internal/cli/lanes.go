@@ -12,7 +12,7 @@ import (
 	"github.com/optbench/optbench/bench"
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/internal/cpulist"
-	"github.com/optbench/optbench/results/compare"
+	"github.com/optbench/optbench/internal/phrase"
 )
 
 // planLanes says where a dry run's workloads would start: on this host, or on
@@ -50,10 +50,10 @@ func (flags *spreadFlags) planLanes(experiment *bench.Cells) (string, error) {
 	// A strings.Builder takes any text.
 	_ = table.Flush()
 	if plan.Later > 0 {
-		fmt.Fprintf(&text, "Waiting for cores: %s.\n", compare.Plural(plan.Later, "workload"))
+		fmt.Fprintf(&text, "Waiting for cores: %s.\n", phrase.Plural(plan.Later, "workload"))
 	}
 	if plan.Alone > 0 {
-		fmt.Fprintf(&text, "Measured alone afterwards: %s.\n", compare.Plural(plan.Alone, "workload"))
+		fmt.Fprintf(&text, "Measured alone afterwards: %s.\n", phrase.Plural(plan.Alone, "workload"))
 	}
 	return text.String() + "\n", nil
 }

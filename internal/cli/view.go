@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/internal/suggest"
 	"github.com/optbench/optbench/reporters"
 	"github.com/optbench/optbench/results"
@@ -95,7 +96,7 @@ func (o *viewFlags) show(cmd *cobra.Command, run *results.Run, stored []byte) (e
 		errs = append(errs, errors.New(gap))
 	}
 	if n := view.Failures(); n > 0 {
-		errs = append(errs, fmt.Errorf("%s failed", compare.Plural(n, "cell")))
+		errs = append(errs, fmt.Errorf("%s failed", phrase.Plural(n, "cell")))
 	} else if reporters.MeasuredNothing(view) {
 		errs = append(errs, errors.New("nothing was measured"))
 	}

@@ -76,7 +76,8 @@ func InterferenceOf(run *results.Run, w *results.Workload, alpha float64) Interf
 		effects = append(effects, Effect{Ratio: stats.MeanOfFew(pairs.values(), steps, alpha)})
 		out.Shifted = rounds.shiftedSince(solos[len(solos)-1].Index, max(w.Plan.Margin, 2*rootMeanSquare(steps)))
 	}
-	out.Clearest = slices.MaxFunc(effects, func(a, b Effect) int { return cmp.Compare(a.leastChange(), b.leastChange()) })
+	byLeastChange := func(a, b Effect) int { return cmp.Compare(a.leastChange(), b.leastChange()) }
+	out.Clearest = slices.MaxFunc(effects, byLeastChange)
 	return out
 }
 

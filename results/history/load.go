@@ -17,8 +17,8 @@ import (
 	"github.com/maruel/natural"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/results/importers"
 	"github.com/optbench/optbench/stats/changepoint"
 )
@@ -220,7 +220,7 @@ func (l *loader) observeStored(n *loadedRun, run *results.Run) {
 	n.Commit = run.Commit
 	n.Dirty = run.Dirty
 	n.Unfinished = !run.Finished
-	host := Host{run.Host.CPU, strings.TrimPrefix(run.Host.Arch+", "+compare.Plural(run.Host.CPUs, "CPU"), ", ")}
+	host := Host{run.Host.CPU, strings.TrimPrefix(run.Host.Arch+", "+phrase.Plural(run.Host.CPUs, "CPU"), ", ")}
 	n.setup = map[part]version{
 		{name: "kernel", host: host}:   {name: run.Host.Kernel},
 		{name: "governor", host: host}: {name: run.Host.Governor},
