@@ -22,6 +22,7 @@ func (g gateHeadline) editSentences() (sentences []string) {
 		}
 		phrases[kind] = append(phrases[kind], clip(editPhrase(e), longestPhrase))
 	}
+	unreadable := "The matrix of " + g.Old + " cannot be read, so the change may have loosened it"
 	for _, s := range []struct {
 		kind          results.EditKind
 		before, after string
@@ -32,7 +33,7 @@ func (g gateHeadline) editSentences() (sentences []string) {
 		{results.OtherBuild, "The change alters how it is built: ", "."},
 		{results.MovedMatrix, "The change moves the matrix ", "."},
 		{results.NewMatrix, g.Old + " has no such matrix, so the change sets its own limits and tasks", "."},
-		{results.UnreadableMatrix, "The matrix of " + g.Old + " cannot be read, so the change may have loosened it", "."},
+		{results.UnreadableMatrix, unreadable, "."},
 	} {
 		if list := phrases[s.kind]; list != nil {
 			sentences = append(sentences, s.before+strings.Join(few(list, mostEdits), "; ")+s.after)

@@ -11,8 +11,9 @@ import (
 
 // plainNotes holds the notes that need no figures.
 var plainNotes = map[check.NoteKind]string{
-	check.SameCode:     "the same code, data and inputs",
-	check.OneSided:     "a one-sided bound rules out the limit; the interval shown is wider, as it holds for all rows at once",
+	check.SameCode: "the same code, data and inputs",
+	check.OneSided: "a one-sided bound rules out the limit; " +
+		"the interval shown is wider, as it holds for all rows at once",
 	check.TotalsWithin: "its total time is within the limit, though the typical execution's is not",
 	check.InTheTail:    "that is the total: some executions are much slower, and the typical one is not",
 	check.Unconfirmed:  "it looks regressed, but fresh rounds have not confirmed that",
@@ -39,7 +40,8 @@ func noteText(n check.Note, f check.Finding) string {
 		const doubt = ", so it is an odd night or of other code; if it is one of those nights, put it among them"
 		return "the old file fits no level of the history" + offLevel(n) + doubt
 	case check.LuckyOrLost:
-		return "both files are better than the usual level, so the old one was either lucky, or a gain that is partly lost"
+		return "both files are better than the usual level, " +
+			"so the old one was either lucky, or a gain that is partly lost"
 	case check.RateLimit:
 		return fmt.Sprintf("a rate cannot fall by %s, so it may fall to 1/%.3g", limitText(f.Limit), 1+f.Limit)
 	case check.AcceptedUntil:

@@ -20,7 +20,7 @@ type htmlPage struct {
 	// section takes the next block. It is the last of siblings, which are the page's sections or a fold's.
 	section  *htmlSection
 	siblings *[]*htmlSection
-	// count is of all sections so far, and anchors gives the ID of the first with each title.
+	// count is the number of sections so far. anchors maps a title to the ID of the first section that has it.
 	count   int
 	anchors map[string]string
 }
@@ -47,7 +47,7 @@ type htmlBlock struct {
 	Listing                       *htmlListing
 }
 
-// An htmlListing has an ID, with which those of its labels start.
+// An htmlListing is a listing with an ID, which is the prefix of its labels' IDs.
 type htmlListing struct {
 	ID string
 	listing

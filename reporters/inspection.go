@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // Inspections is the document of `inspect`.
@@ -108,7 +108,7 @@ func describeBinary(b results.Inspection) string {
 		words = slices.Insert(words, 0, fmt.Sprintf("%d-bit", b.Bits))
 	}
 	if b.Kind == results.Archive || b.Kind == results.ThinArchive {
-		words = append(words, "of", compare.Plural(b.Objects, "object"))
+		words = append(words, "of", phrase.Plural(b.Objects, "object"))
 	}
 	return strings.TrimSpace(strings.Join(words, " ")) + ", " + quantity(float64(b.Size), results.FileSize)
 }

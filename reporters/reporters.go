@@ -20,14 +20,14 @@ type Document interface {
 	// compose lays it out for people.
 	compose(p page)
 	writeJSON(w io.Writer) error
-	// records gives its lines of CSV, the header first.
+	// records returns its lines of CSV, the header first.
 	records() [][]string
 }
 
 // Style is how a document is written, where a format has a choice.
 type Style struct {
 	Color bool
-	// Attach, unless nil, keeps a chart in a file of its own, and gives that
+	// Attach, unless nil, keeps a chart in a file of its own, and returns that
 	// file's path from the document. No two charts have the same name.
 	Attach func(name string, svg []byte) (path string)
 }

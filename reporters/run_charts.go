@@ -47,7 +47,7 @@ func sampleCharts(t compare.Table) []figure {
 	var samples []chart.Samples
 	for _, row := range t.Rows {
 		if row.Metric(unit).N > 1 {
-			// The row's own cell may be that of the program, so the samples are taken from the table.
+			// The row's own cell may belong to the program, so the samples are taken from the table.
 			samples = append(samples, chart.Samples{Name: row.Variant, Values: t.Cell(row.Variant).Samples[unit]})
 		}
 	}

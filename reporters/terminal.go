@@ -37,8 +37,8 @@ func writeTerminal(w io.Writer, d Document, style Style) error {
 	return err
 }
 
-// isPlain reports whether text has only printable characters that take one column each. It knows
-// those of ASCII and of our own figures, which spares nearly every cell the tables of Unicode.
+// isPlain reports whether text has only printable characters that take one column each. It knows ASCII and the
+// signs in our own figures, so nearly every cell avoids a look-up in the tables of Unicode.
 func isPlain(text string) bool {
 	for _, r := range text {
 		if (r < ' ' || r > '~') && !strings.ContainsRune("…µ±×✓✗", r) {

@@ -13,7 +13,7 @@ type Export struct {
 	Variant  string
 	Compiler string
 	Flags    string
-	// Variables holds NAME=value for each one that the program is measured with, quoted for a shell.
+	// Variables holds NAME=value for each variable that the program is measured with, quoted for a shell.
 	Variables []string
 	// Program is where the script leaves it, in the folder that it runs in.
 	Program string

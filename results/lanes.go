@@ -35,7 +35,7 @@ func (c *Company) noteRound(index int, neighbours float64) {
 // checks the round that it repeats, and no verdict rests on its values.
 type Solo struct {
 	Workload string `json:"workload"`
-	// Index is that of the round that it repeats, and After counts the planned rounds before it.
+	// Index is the index of the repeated round, and After counts the planned rounds before the solo round.
 	Index int        `json:"index"`
 	After int        `json:"after"`
 	Pairs []SoloPair `json:"pairs"`
@@ -129,7 +129,7 @@ const resultPrefix, withdrawnPrefix = "Benchmark", "Withdrawn"
 
 // cutResultPrefix accepts either prefix, since it is the withdrawal record that voids a round, and not the prefix.
 func cutResultPrefix(line []byte) (rest []byte, isResult bool) {
-	if rest, isResult = bytes.CutPrefix(line, []byte(resultPrefix)); isResult {
+	if rest, found := bytes.CutPrefix(line, []byte(resultPrefix)); found {
 		return rest, true
 	}
 	return bytes.CutPrefix(line, []byte(withdrawnPrefix))

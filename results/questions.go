@@ -31,7 +31,7 @@ type Gate struct {
 	Explain string `json:"explain,omitempty"`
 }
 
-// A CellName gives a row and a variant.
+// A CellName identifies a cell by its row and its variant.
 type CellName struct {
 	Workload string `json:"workload"`
 	Variant  string `json:"variant"`

@@ -41,7 +41,7 @@ type Header struct {
 	Started time.Time `json:"started"`
 	Version string    `json:"version"`
 	Matrix  string    `json:"matrix"`
-	// Commit is that of the matrix's folder; Dirty marks uncommitted edits.
+	// Commit is the commit of the matrix's folder, and Dirty marks uncommitted edits.
 	Commit    string     `json:"commit,omitempty"`
 	Dirty     bool       `json:"dirty,omitempty"`
 	Seed      uint64     `json:"seed"`
@@ -106,7 +106,7 @@ type Workload struct {
 	// one as its Parent, whose rounds and cells' facts it shares.
 	SelfTimed bool   `json:"self_timed,omitempty"`
 	Parent    string `json:"parent,omitempty"`
-	// Unit is that of a reported metric.
+	// Unit is the unit of a reported metric.
 	Unit           Unit `json:"unit,omitempty"`
 	HigherIsBetter bool `json:"higher_is_better,omitempty"`
 
@@ -122,7 +122,7 @@ type Workload struct {
 	// Unpaired marks samples from other files, whose units have Meanings.
 	Unpaired bool             `json:"unpaired,omitempty"`
 	Meanings map[Unit]Meaning `json:"-"`
-	// Models holds the CPUs that those files name.
+	// Models holds the CPU models that the imported files name.
 	Models []string `json:"-"`
 
 	// Done says that its rounds came to their end, and were not cut short.
@@ -225,7 +225,7 @@ type Cell struct {
 	// Variant is "compiler/flags", or the name of Command.
 	Variant string `json:"variant"`
 	Command string `json:"command,omitempty"`
-	// Flags holds the words of its flag set. A control has those of its original. Older runs have none.
+	// Flags holds the words of the cell's flag set. A control has the words of its original. Older runs have none.
 	Flags []string `json:"flags,omitempty"`
 	// Revision is the commit that it was built from, unless that is the run's
 	// own. Its variant then ends in "@" and the commit's short name.
@@ -251,14 +251,15 @@ type Cell struct {
 	Identity string   `json:"identity,omitempty"`
 	Commands []string `json:"commands,omitempty"`
 	Notes    Notes    `json:"notes,omitempty"`
-	// Differs says how its output differs from that of its baseline's revision.
+	// Differs says how the cell's output differs from the output of its baseline's revision.
 	Differs string `json:"output_differs,omitempty"`
 	// ChangedInputs names the files that it reads and that differ in its baseline's revision.
 	ChangedInputs []string `json:"changed_inputs,omitempty"`
 	// EqualInputs, unless empty, names the variant that runs the same code as this cell, on the same inputs as the
 	// baseline of that variant.
 	EqualInputs string `json:"equal_inputs,omitempty"`
-	// Unobserved, unless empty, says why it is not known which files it reads. ChangedInputs then holds all that it might.
+	// Unobserved, unless empty, says why it is not known which files the cell reads. ChangedInputs then holds all
+	// the files that it might read.
 	Unobserved string `json:"unobserved,omitempty"`
 	// Suspected gives, for each unit, the number of rounds that had been run when the cell first looked like a
 	// regression. The later rounds must confirm the regression by themselves.

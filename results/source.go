@@ -7,7 +7,7 @@ import (
 	"io"
 )
 
-// A source gives the lines of a stored run one at a time, so that a large file need not be held whole.
+// A source reads the lines of a stored run one at a time, so that a large file need not be held whole.
 type source struct {
 	in *bufio.Reader
 	// line is the current one, without the white space at its end. It lasts until the next advance.

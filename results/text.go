@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// HeadSize is how much of the start of a file [AsText] gives.
+// HeadSize is how much of the start of a file [AsText] returns.
 const HeadSize = 64 << 10
 
 // AsText reads a file of results as UTF-8 with line feeds, however an editor saved it.

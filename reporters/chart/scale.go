@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// A Spelling gives a value as a reader sees it, with its unit.
+// A Spelling formats a value as a reader sees it, with its unit.
 type Spelling func(float64) string
 
 // A scale places values between 0 and 1.

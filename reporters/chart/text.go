@@ -7,7 +7,8 @@ import (
 	"github.com/mattn/go-runewidth"
 )
 
-// asciiWidths are those of Arial and Liberation Sans, in hundredths of the font's size, from the space on.
+// asciiWidths holds the widths of the characters from the space on in Arial and Liberation Sans, in hundredths of
+// the font's size.
 var asciiWidths = [...]int{
 	28, 28, 35, 56, 56, 89, 67, 19, 33, 33, 39, 58, 28, 33, 28, 28, // space to /
 	56, 56, 56, 56, 56, 56, 56, 56, 56, 56, 28, 28, 58, 58, 58, 56, // 0 to ?

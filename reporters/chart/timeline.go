@@ -11,7 +11,7 @@ type Timeline struct {
 	Values []float64
 	Events []Event
 	Spell  Spelling
-	// Name gives a run's short name for the axis, and Describe a longer one for its point's tooltip.
+	// Name returns a run's short name for the axis, and Describe a longer one for its point's tooltip.
 	Name, Describe func(run int) string
 	// Tips is the most points that get a tooltip. Among more, the highest and lowest of each stretch do.
 	Tips int
@@ -81,7 +81,8 @@ func (t Timeline) ticks() (ticks []tick) {
 	return ticks
 }
 
-// labelEvents puts each label in the first lane where it fits, right of those before it. It returns the y beneath them.
+// labelEvents puts each label on the first line where it fits to the right of the earlier labels. It returns the y
+// beneath the labels.
 func (t Timeline) labelEvents(c *canvas) int {
 	const lanes = 3
 	byMiddle := func(a, b Event) int { return a.From + a.To - b.From - b.To }

@@ -81,7 +81,7 @@ func (c *Change) LacksTailRounds(bound float64) bool {
 const layoutEffect = 0.02
 
 // Against compares a cell with a variant, over the rounds that they share, or
-// gives nil if there is nothing to compare. A live run stops on this same
+// returns nil if there is nothing to compare. A live run stops on this same
 // judgement, so a stored run gives the verdict that the live one reached.
 func Against(w *results.Workload, cell *results.Cell, variant string, unit results.Unit) *Change {
 	return Since(0, w, cell, variant, unit)

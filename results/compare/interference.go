@@ -21,7 +21,7 @@ type Interference struct {
 	// Bound is the largest relative change of any one value that the solo rounds
 	// leave possible. It is NaN if they set no bound.
 	Bound float64
-	// Shifted says that the latest rounds are not at the level of those that were last checked.
+	// Shifted says that the latest rounds are at another level than the rounds that were last checked.
 	Shifted bool
 }
 

@@ -28,8 +28,8 @@ type Ranking struct {
 	// Recommended is the simplest of the fastest and its ties. It is empty while there are no intervals.
 	Recommended string
 
-	// Failed names the variants that went wrong where the reference did not, and
-	// Partial those that lack some of the tables. Neither are ranked.
+	// Failed names the variants that went wrong where the reference did not. Partial names the variants that lack
+	// some of the tables. Neither kind is ranked.
 	Failed, Partial []string
 }
 
