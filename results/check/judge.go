@@ -27,6 +27,8 @@ type changeKey struct {
 	unit            results.Unit
 	margin          float64
 	skipped, rounds int
+	// withdrawn tells a table's new rounds apart from the rounds that were voided when it left its lane.
+	withdrawn bool
 }
 
 // Needs lists the comparisons that need more rounds before the run's gate or claims can be decided.
@@ -69,7 +71,10 @@ func (j *Judge) change(p pair, margin float64, skipped int) *compare.Change {
 	if p.problem() != nil {
 		return nil
 	}
-	key := changeKey{p.cell, p.against, p.unit, margin, skipped, len(p.cell.Samples[p.unit])}
+	key := changeKey{
+		cell: p.cell, against: p.against, unit: p.unit, margin: margin,
+		skipped: skipped, rounds: len(p.cell.Samples[p.unit]), withdrawn: p.table.Process().MustBeAlone(),
+	}
 	if c := j.changes[key]; c != nil {
 		return c
 	}
