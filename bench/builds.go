@@ -18,7 +18,6 @@ import (
 	"github.com/optbench/optbench/bench/host"
 	"github.com/optbench/optbench/bench/race"
 	"github.com/optbench/optbench/bench/workload"
-	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/matrix"
@@ -33,87 +32,87 @@ type buildID struct {
 
 func buildOf(cell matrix.Cell) buildID { return buildID{cell.Workload, cell.Variant} }
 
-// An entrant is one built variant in a table.
-type entrant struct {
+// A builtCell is one variant in a table, with its program.
+type builtCell struct {
 	race.Contender
 	source  matrix.Cell
 	product build.Product
-	// baseline may be the entrant itself.
-	baseline *entrant
-	// among is the workload among whose files it runs: its own, or else that of another revision.
-	among *matrix.Workload
+	// baseline may be the cell itself.
+	baseline *builtCell
+	// filesOf is the workload whose files it runs with: its own, or the same workload at another revision.
+	filesOf *matrix.Workload
 	// data holds files of that revision's build, which take the place of its own.
 	data map[string]workload.File
-	// ignoresHome says that its build does not seem to name the folder where it was made.
-	ignoresHome bool
+	// ignoresBuildFolder says that its build does not seem to name the folder where it was made.
+	ignoresBuildFolder bool
 }
 
-func (e *entrant) ok() bool                   { return e.Cell.Status == results.OK }
-func (e *entrant) revision() *matrix.Revision { return e.source.Workload.Revision }
+func (e *builtCell) ok() bool                   { return e.Cell.Status == results.OK }
+func (e *builtCell) revision() *matrix.Revision { return e.source.Workload.Revision }
 
-// A side is the revisions of an entrant's code and of its files.
+// A side is the revisions of a cell's code and of its files.
 type side struct{ code, files *matrix.Revision }
 
-func (e *entrant) side() side { return side{e.revision(), e.among.Revision} }
+func (e *builtCell) side() side { return side{e.revision(), e.filesOf.Revision} }
 
-// A place says which sandbox an entrant runs in.
-type place struct {
+// A sandboxKey says which sandbox a cell runs in.
+type sandboxKey struct {
 	revision *matrix.Revision
 	// setup spells the variables on which the workload's setup depends.
 	setup string
 }
 
-func (e *entrant) place() place {
-	return place{e.among.Revision, cmdline.Join(e.product.Program.SetupVariables)}
+func (e *builtCell) sandboxKey() sandboxKey {
+	return sandboxKey{e.filesOf.Revision, cmdline.Join(e.product.Program.SetupVariables)}
 }
 
-// A lineup is a table with its record and its entrants.
-type lineup struct {
+// A builtTable is a table with its record and its built cells.
+type builtTable struct {
 	*table
-	record   *results.Workload
-	entrants []*entrant
+	record     *results.Workload
+	builtCells []*builtCell
 }
 
 // builds makes the programs of a run's cells.
 type builds struct {
-	out     *recording
-	cells   []matrix.Cell
-	lineups []*lineup
-	// entrants has one for each named command of a cell, and repeats how often it is to be built afresh.
-	entrants map[buildID][]*entrant
-	repeats  map[buildID]int
-	question Question
+	out         *recording
+	cells       []matrix.Cell
+	builtTables []*builtTable
+	// builtCells lists the rows that use each build, and repeats says how often a build is to be timed.
+	builtCells map[buildID][]*builtCell
+	repeats    map[buildID]int
+	question   Question
 }
 
 func newBuilds(out *recording, cells []matrix.Cell, q Question) *builds {
 	return &builds{
-		out:      out,
-		cells:    slices.Clip(cells),
-		question: q,
-		entrants: map[buildID][]*entrant{},
-		repeats:  map[buildID]int{},
+		out:        out,
+		cells:      slices.Clip(cells),
+		question:   q,
+		builtCells: map[buildID][]*builtCell{},
+		repeats:    map[buildID]int{},
 	}
 }
 
 // add takes in a table whose cells have been declared.
 func (b *builds) add(t *table, record *results.Workload) {
-	l := &lineup{table: t, record: record}
-	b.lineups = append(b.lineups, l)
+	l := &builtTable{table: t, record: record}
+	b.builtTables = append(b.builtTables, l)
 	b.enter(l, t.cells)
 }
 
-// enter gives a lineup entrants for some declared cells, which include their baselines.
-func (b *builds) enter(l *lineup, cells []matrix.Cell) {
-	byName := map[string]*entrant{}
+// enter adds some declared cells to a table. Their baselines must be among them.
+func (b *builds) enter(l *builtTable, cells []matrix.Cell) {
+	byName := map[string]*builtCell{}
 	for _, cell := range cells {
-		e := &entrant{
+		e := &builtCell{
 			Contender: race.Contender{Cell: l.record.Cell(cell.Variant.String())},
 			source:    cell,
-			among:     cell.Workload,
+			filesOf:   cell.Workload,
 		}
-		l.entrants = append(l.entrants, e)
+		l.builtCells = append(l.builtCells, e)
 		byName[e.Cell.Variant] = e
-		b.entrants[buildOf(cell)] = append(b.entrants[buildOf(cell)], e)
+		b.builtCells[buildOf(cell)] = append(b.builtCells[buildOf(cell)], e)
 		b.repeats[buildOf(cell)] = max(b.repeats[buildOf(cell)], l.measure.Builds)
 	}
 	for _, e := range byName {
@@ -135,42 +134,27 @@ func (b *builds) build(ctx context.Context) error {
 	})
 }
 
-// buildAll builds some cells. One that fails is recorded, and stops no other.
+// buildAll builds some cells. A build that fails is recorded, and does not stop the others.
 func (b *builds) buildAll(ctx context.Context, cells []matrix.Cell) error {
 	if len(cells) == 0 {
 		return nil
 	}
 	s := b.out.session
 	defer s.Builder.Close()
-	var (
-		group        errgroup.Group
-		mu           sync.Mutex
-		underway     []string
-		done, cached int
-		blind        string
-		start        = time.Now()
-	)
-	show := func() {
-		if len(underway) > 0 {
-			s.Progress.Status(
-				"building "+phrase.List(underway),
-				done,
-				len(cells),
-				estimate(start, done, len(cells)),
-			)
-		}
-	}
 	produce := s.Builder.Build
 	if b.question.pace() != Unpaced {
 		produce = s.Builder.Reuse
 	}
-	// Some cells wait for a folder that another is using.
+	tally := &buildTally{progress: s.Progress, total: len(cells), start: time.Now()}
+	// mu guards the tally and the run's records.
+	var mu sync.Mutex
+	var group errgroup.Group
+	// There are more goroutines than jobs, since some cells wait for a folder that another is using.
 	group.SetLimit(2 * s.Jobs)
 	for _, cell := range cells {
 		group.Go(func() error {
 			mu.Lock()
-			underway = append(underway, cell.String())
-			show()
+			tally.begin(cell)
 			mu.Unlock()
 			product, err := produce(ctx, cell)
 			if ctx.Err() != nil {
@@ -178,13 +162,7 @@ func (b *builds) buildAll(ctx context.Context, cells []matrix.Cell) error {
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			underway = slices.DeleteFunc(underway, func(name string) bool { return name == cell.String() })
-			done++
-			if product.Cached {
-				cached++
-			}
-			blind = cmp.Or(blind, product.Evidence.Blind())
-			show()
+			tally.end(cell, product)
 			return b.finish(cell, product, err)
 		})
 	}
@@ -192,30 +170,65 @@ func (b *builds) buildAll(ctx context.Context, cells []matrix.Cell) error {
 		return err
 	}
 	b.recordSizes()
-	noteUnreadVariables(ctx, b.out, b.lineups)
-	s.log("builds: %d in %.1fs, %d of them from the cache", done, time.Since(start).Seconds(), cached)
-	if blind != "" {
-		s.log("some builds are not cached, since what they read is not known: %s", blind)
+	noteUnreadVariables(ctx, b.out, b.builtTables)
+	s.log("builds: %d in %.1fs, %d of them from the cache", tally.done, time.Since(tally.start).Seconds(), tally.cached)
+	if tally.whyUncached != "" {
+		s.log("some builds are not cached, since what they read is not known: %s", tally.whyUncached)
 	}
 	return nil
 }
 
-// finish gives a cell's entrants what came of its build.
+// A buildTally counts a batch of builds, and shows their progress.
+type buildTally struct {
+	progress            Progress
+	start               time.Time
+	total, done, cached int
+	underway            []string
+	// whyUncached is the first reason for which a build's inputs could not be observed.
+	whyUncached string
+}
+
+func (t *buildTally) begin(cell matrix.Cell) {
+	t.underway = append(t.underway, cell.String())
+	t.show()
+}
+
+func (t *buildTally) end(cell matrix.Cell, product build.Product) {
+	t.underway = slices.DeleteFunc(t.underway, func(name string) bool { return name == cell.String() })
+	t.done++
+	if product.Cached {
+		t.cached++
+	}
+	t.whyUncached = cmp.Or(t.whyUncached, product.Evidence.Blind())
+	t.show()
+}
+
+func (t *buildTally) show() {
+	if len(t.underway) > 0 {
+		left := estimate(t.start, t.done, t.total)
+		t.progress.Status("building "+phrase.List(t.underway), t.done, t.total, left)
+	}
+}
+
+// finish records the outcome of a build in each row that uses it.
 func (b *builds) finish(cell matrix.Cell, p build.Product, errBuild error) error {
-	for _, e := range b.entrants[buildOf(cell)] {
-		// An earlier process's record stands. One that failed to build gets another try, until rounds begin.
+	for _, e := range b.builtCells[buildOf(cell)] {
+		// A resumed run keeps its record of a build. A failed build gets another try, unless rounds have begun.
 		if e.Cell.Identity == "" && b.out.Run.Workload(e.Cell.Workload).Rounds == 0 {
 			b.record(e.Cell, p, withGaps(errBuild, e.revision()))
 		} else if why := changedSince(e, p, errBuild); why != "" {
 			return cannotResume(b.out.Path, b.out.session.Redact(why))
 		}
-		e.product, e.BuildTime = p, p.Cost.Time
+		e.product = p
+		e.BuildTime = p.Cost.Time
 	}
 	return b.out.Err()
 }
 
 func (b *builds) record(c *results.Cell, p build.Product, err error) {
-	c.Commands, c.Notes, c.Stages = slices.Clone(p.Commands), nil, slices.Clone(p.Stages)
+	c.Commands = slices.Clone(p.Commands)
+	c.Stages = slices.Clone(p.Stages)
+	c.Notes = nil
 	for _, text := range p.Notes {
 		b.out.note(&c.Notes, results.Note{Kind: results.BuildNote, Text: text})
 	}
@@ -224,7 +237,11 @@ func (b *builds) record(c *results.Cell, p build.Product, err error) {
 		b.out.fail(c, err)
 		return
 	}
-	c.Status, c.Reason, c.Binary, c.Cached, c.Identity = results.OK, "", p.Program.Path, p.Cached, identity(p)
+	c.Status = results.OK
+	c.Reason = ""
+	c.Binary = p.Program.Path
+	c.Cached = p.Cached
+	c.Identity = identity(p)
 	if p.Unproven {
 		b.out.note(&c.Notes, results.Note{Kind: results.Unproven})
 	}
@@ -234,30 +251,24 @@ func (b *builds) record(c *results.Cell, p build.Product, err error) {
 	b.out.Cell(c)
 }
 
-// changedSince says why a build is not the one that an earlier process measured, or gives "".
-func changedSince(e *entrant, p build.Product, err error) string {
+// changedSince says why a build is not the one that an earlier process measured, or returns "".
+func changedSince(e *builtCell, p build.Product, err error) string {
 	switch {
 	case !e.ok():
 		return ""
 	case err != nil:
 		return fmt.Sprintf("%s no longer builds: %v", e.source, err)
-	case e.Cell.Identity != identity(p) && e.Cell.Identity != amidOtherFiles(identity(p), e.Cell.Revision):
+	case !IsBuildOf(p, e.Cell):
 		return fmt.Sprintf("%s now builds to other code, so a header, library or tool has changed", e.source)
 	}
 	return ""
 }
 
-func identity(p build.Product) string { return p.Program.Identity(p.Info.Image) }
-
-// amidOtherFiles is the identity of a program that has read files of its own revision.
-func amidOtherFiles(identity, revision string) string {
-	return string(cache.NewKey(identity, revision))
-}
-
-// recordSizes goes in declared order, since benchstat orders its columns by first appearance.
+// recordSizes records the size and the cost of each build. It goes in
+// declared order, since benchstat orders its columns by first appearance.
 func (b *builds) recordSizes() {
-	for _, l := range b.lineups {
-		for _, e := range l.entrants {
+	for _, l := range b.builtTables {
+		for _, e := range l.builtCells {
 			if !e.ok() || len(e.Cell.Samples[results.TextSize]) > 0 {
 				continue
 			}
@@ -273,7 +284,8 @@ func (b *builds) recordSizes() {
 	}
 }
 
-// costs gives nil for a program that came built, or whose compiler had done some of the work before.
+// costs returns what a build took. It returns nil for a program that came built, or
+// whose compiler had done some of the work before.
 func costs(p build.Product) []results.Value {
 	if p.Cost == (step.Cost{}) || p.Incremental {
 		return nil
@@ -313,8 +325,8 @@ func (b *builds) buildAgain(ctx context.Context) error {
 }
 
 func (b *builds) timeBuild(ctx context.Context, cell matrix.Cell, round int) error {
-	// A resumed run has some already.
-	lacking := slices.DeleteFunc(slices.Clone(b.entrants[buildOf(cell)]), func(e *entrant) bool {
+	// A resumed run may already have timed this build.
+	lacking := slices.DeleteFunc(slices.Clone(b.builtCells[buildOf(cell)]), func(e *builtCell) bool {
 		return !e.ok() || len(e.Cell.Samples[results.BuildTime]) > round
 	})
 	if len(lacking) == 0 {
@@ -334,35 +346,37 @@ func (b *builds) timeBuild(ctx context.Context, cell matrix.Cell, round int) err
 	return nil
 }
 
-func (b *builds) course(ctx context.Context) (*course, error) {
+func (b *builds) measurement(ctx context.Context) (*measurement, error) {
 	if err := b.buildAgain(ctx); err != nil {
 		return nil, err
 	}
-	course := newCourse(ctx, b.out)
-	if course.lanes != nil {
-		examineHomes(b.out, b.entrants)
+	m := newMeasurement(ctx, b.out)
+	if m.lanes != nil {
+		markSharableFolders(b.out, b.builtTables)
 	}
 	read := b.readByBuilds()
-	for _, l := range b.lineups {
-		site := course.site(l.record, l.measure)
-		programs := newPrograms(site, l)
+	for _, l := range b.builtTables {
+		env := m.newEnv(l.record, l.measure)
+		programs := newPrograms(env, l)
 		programs.warmsBaselinesOnly = b.question.pace() == Screening
-		t := site.table(programs)
+		t := env.addTable(programs)
 		t.Paced = b.question.pace() != Unpaced
-		t.Exclusive, t.Metrics = programs.homes.trees(true), b.question.metrics()
+		t.Exclusive = programs.folders.toClaim(true)
+		t.Metrics = b.question.metrics()
 		t.Unchecked = b.question.pace() == Screening
-		programs.revisions = &revisions{programs: programs, table: t, read: read, adds: b.question.Search == nil}
-		for _, e := range l.entrants {
+		programs.revisions = &revisions{programs: programs, table: t, read: read, mayAdd: b.question.Search == nil}
+		for _, e := range l.builtCells {
 			t.Contenders = append(t.Contenders, &e.Contender)
 		}
 		if l.measure.Layouts != 1 {
-			t.Linker, t.Layouts = programs.linker, l.measure.Layouts
+			t.Linker = programs.linker
+			t.Layouts = l.measure.Layouts
 		}
 	}
-	return course, nil
+	return m, nil
 }
 
-// estimate gives the time left at the pace so far, or 0 before there is one.
+// estimate returns the time left at the pace so far, or 0 before there is one.
 func estimate(start time.Time, done, total int) time.Duration {
 	if done == 0 {
 		return 0

@@ -21,13 +21,13 @@ type Cells struct {
 	question Question
 	cells    []matrix.Cell
 	tables   []*table
-	// controls gives the control of each variant that has one.
+	// controls holds the control of each variant that has one.
 	controls map[matrix.Variant]matrix.Variant
 
-	// whole holds the cells of all shards, and comparisons counts those that share their error rate.
+	// whole holds the cells of all shards, and comparisons counts the intervals that share the error rate.
 	whole       []matrix.Cell
 	comparisons int
-	// shard is nil unless the experiment is one.
+	// shard is nil unless the experiment has been narrowed to a shard.
 	shard *results.Shard
 }
 
@@ -35,7 +35,7 @@ type Cells struct {
 type table struct {
 	workload *matrix.Workload
 	row      matrix.Row
-	// measure is the workload's, with what the question needs.
+	// measure holds the workload's settings, with the additions that the question needs.
 	measure matrix.Measure
 	cells   []matrix.Cell
 }
@@ -44,7 +44,7 @@ func (t *table) has(v matrix.Variant) bool {
 	return slices.ContainsFunc(t.cells, func(c matrix.Cell) bool { return c.Variant == v })
 }
 
-// baselineOf is the cell's own variant if its row is new since its baseline's revision.
+// baselineOf returns a cell's baseline. If the baseline's revision lacks the row, it returns the cell's own variant.
 func (t *table) baselineOf(cell matrix.Cell) matrix.Variant {
 	if t.has(cell.Baseline) {
 		return cell.Baseline
@@ -65,7 +65,7 @@ func NewCells(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, q Ques
 	for _, cell := range e.cells {
 		w := cell.Workload
 		if _, known := measures[w]; !known {
-			measure, err := q.equip(w)
+			measure, err := q.measureFor(w)
 			if err != nil {
 				return nil, err
 			}
@@ -82,7 +82,7 @@ func NewCells(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, q Ques
 			tables[row.Name].cells = append(tables[row.Name].cells, cell)
 		}
 	}
-	e.comparisons = q.sharers(e.pairs())
+	e.comparisons = q.intervalCount(e.pairs())
 	return e, nil
 }
 
@@ -106,7 +106,7 @@ func (e *Cells) controlOf(t *table, cell matrix.Cell) (control matrix.Variant, o
 	return control, ok && t.has(control)
 }
 
-// Check implements [Experiment]. One that fails it can still be handed to other hosts.
+// Check implements [Experiment]. An experiment that fails it can still be handed to other hosts.
 func (e *Cells) Check() error {
 	var errs []error
 	// Trying a counter's name reads files, and most workloads ask for the same.
@@ -136,8 +136,8 @@ func (e *Cells) Units() []results.Unit {
 
 func (e *Cells) policy() race.Policy {
 	switch q := e.question; {
-	case q.Search != nil:
-		return q.Search.Policy
+	case q.Policy != nil:
+		return q.Policy
 	case q.Gate != nil || q.Claims != nil:
 		return new(check.Judge)
 	}

@@ -95,16 +95,16 @@ type commandRunner struct {
 	// takesTurns says that each setup goes around every execution of its command.
 	takesTurns bool
 
-	site    *site
+	env     *tableEnv
 	sandbox *workload.Sandbox
 }
 
 func (r *commandRunner) build(context.Context) error { return nil }
 
-func (r *commandRunner) course(ctx context.Context) (*course, error) {
-	r.site = newCourse(ctx, r.out).site(r.record, r.Measure)
-	r.site.table(r).Contenders = r.contenders
-	return r.site.course, nil
+func (r *commandRunner) measurement(ctx context.Context) (*measurement, error) {
+	r.env = newMeasurement(ctx, r.out).newEnv(r.record, r.Measure)
+	r.env.addTable(r).Contenders = r.contenders
+	return r.env.measurement, nil
 }
 
 // confine has nothing to do, since one table is never in a lane.
@@ -135,7 +135,7 @@ func (r *commandRunner) sharedSetUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s := r.site.session
+	s := r.env.session
 	w := &matrix.Workload{Name: commandsName, Dir: dir, Stdin: r.Stdin, Measure: r.Measure, ExitCodes: r.ExitCodes}
 	sandbox, err := workload.InPlace(s.workspace, w, &s.launcher)
 	if err != nil {
@@ -143,21 +143,22 @@ func (r *commandRunner) sharedSetUp(ctx context.Context) error {
 	}
 	r.sandbox = sandbox
 	if r.takesTurns {
-		r.site.note(results.Note{Kind: results.SetupsDiffer})
+		r.env.note(results.Note{Kind: results.SetupsDiffer})
 		return nil
 	}
 	return sandbox.Hook(ctx, "setup", r.List[0].Setup)
 }
 
-// longExecution is when caches warm up within a small part of one execution.
+// longExecution is the length from which caches warm up within a small part of one execution.
 const longExecution = 500 * time.Millisecond
 
 // warmedUp makes the warm-up the first round if every command is long and
 // single-threaded: another execution each would cost more than it tells.
 func (r *commandRunner) warmedUp(_ context.Context, warmUps []warmUp) {
-	unasked := r.Warmups == 0 && r.Measure.Rounds == 0
-	short := func(w warmUp) bool { return w.Wall < longExecution }
-	if !unasked || len(r.record.CPUs) > 1 || len(warmUps) < len(r.contenders) || slices.ContainsFunc(warmUps, short) {
+	hasFixedCounts := r.Warmups != 0 || r.Measure.Rounds != 0
+	isShort := func(w warmUp) bool { return w.Wall < longExecution }
+	allAreLong := len(warmUps) >= len(r.contenders) && !slices.ContainsFunc(warmUps, isShort)
+	if hasFixedCounts || !allAreLong || len(r.record.CPUs) > 1 {
 		return
 	}
 	round := results.Round{Samples: make([]results.Sample, len(warmUps))}
@@ -166,17 +167,17 @@ func (r *commandRunner) warmedUp(_ context.Context, warmUps []warmUp) {
 		round.Samples[position] = results.Sample{Cell: w.Cell, Values: valuesOf(w.Result, workload.Options{})}
 		round.Order = append(round.Order, position)
 	}
-	r.site.note(results.Note{Kind: results.WarmUpCounts})
+	r.env.note(results.Note{Kind: results.WarmUpCounts})
 	r.out.Round(r.record, round)
 }
 
 func (r *commandRunner) run(ctx context.Context, c *race.Contender, _ int, o workload.Options) (execution, bool) {
 	result, err := r.execute(ctx, r.commands[c], o)
-	if !r.site.observe(ctx, result, err) {
+	if !r.env.observe(ctx, result, err) {
 		return execution{}, false
 	}
 	if err != nil {
-		r.out.fail(c.Cell, r.site.inRound(o, err))
+		r.out.fail(c.Cell, r.env.inRound(o, err))
 	}
 	return execution{Execution: result}, err == nil
 }
@@ -213,7 +214,7 @@ func (r *commandRunner) tearDown(ctx context.Context, _ bool) {
 		}
 		done = append(done, c.Cleanup)
 		if err := r.sandbox.Hook(context.WithoutCancel(ctx), "cleanup", c.Cleanup); err != nil {
-			r.site.note(results.Note{Kind: results.CleanupFailed, Text: err.Error()})
+			r.env.note(results.Note{Kind: results.CleanupFailed, Text: err.Error()})
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// withControls puts a control after each cell whose stages add flags of which
-// they must not get the credit. It gives each such cell's control too.
+// withControls puts a control after each cell whose stages add flags, so that the stages
+// do not get the credit for those flags. It also returns the control of each such variant.
 func withControls(
 	ctx context.Context,
 	m *matrix.Matrix,
@@ -21,25 +21,25 @@ func withControls(
 	builder := build.New(build.Options{Jobs: 1, Matrix: m})
 	controls = map[matrix.Variant]matrix.Variant{}
 	// What a stage adds depends on the workload only through its kind and flags.
-	type question struct {
+	type buildKind struct {
 		variant         matrix.Variant
 		prebuilt        bool
 		dir, ownOptions string
 	}
-	answers := map[question]bool{}
+	needsControl := map[buildKind]bool{}
 	for _, cell := range cells {
 		all = append(all, cell)
 		w := cell.Workload
-		q := question{
-			cell.Variant,
-			w.Binary != "" && w.Build.IsZero(),
-			w.Dir,
-			strings.Join(w.OwnFlags(), " "),
+		kind := buildKind{
+			variant:    cell.Variant,
+			prebuilt:   w.Binary != "" && w.Build.IsZero(),
+			dir:        w.Dir,
+			ownOptions: strings.Join(w.OwnFlags(), " "),
 		}
-		needed, known := answers[q]
+		needed, known := needsControl[kind]
 		if !known {
 			needed = !cell.FlagSet.Control && build.HasStages(cell) && builder.NeedsControl(ctx, cell)
-			answers[q] = needed
+			needsControl[kind] = needed
 		}
 		if !needed {
 			continue

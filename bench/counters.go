@@ -22,10 +22,8 @@ func eventNames(counters []string) (names []string) {
 			continue
 		}
 		for _, name := range expanded {
-			if !slices.ContainsFunc(
-				names,
-				func(n string) bool { return results.CounterUnit(n) == results.CounterUnit(name) },
-			) {
+			isSame := func(other string) bool { return results.CounterUnit(other) == results.CounterUnit(name) }
+			if !slices.ContainsFunc(names, isSame) {
 				names = append(names, name)
 			}
 		}
@@ -45,7 +43,7 @@ func checkCounters(counters []string) error {
 }
 
 // ProbeCounters tries each event on a CPU. It returns a record of all of them,
-// and those that can be counted.
+// and the events that can be counted.
 func ProbeCounters(counters []string, cpu int) (records []results.Counter, events []launch.Event) {
 	for _, name := range eventNames(counters) {
 		event, err := launch.ParseEvent(name, cpu)
@@ -56,7 +54,8 @@ func ProbeCounters(counters []string, cpu int) (records []results.Counter, event
 		if err != nil {
 			record.Unavailable = err.Error()
 		} else {
-			record.UserOnly, events = event.UserOnly, append(events, event)
+			record.UserOnly = event.UserOnly
+			events = append(events, event)
 		}
 		records = append(records, record)
 	}

@@ -22,7 +22,7 @@ import (
 // A runner starts the contenders of one table: built programs, or plain commands.
 // It records their failures.
 type runner interface {
-	// setUp gives the contenders to warm up, in order. Some may come several times.
+	// setUp returns the contenders to warm up, in order. Some may come several times.
 	setUp(ctx context.Context) []*race.Contender
 	isServer() bool
 	// confine keeps the untimed commands of a table in a lane on its own CPUs.
@@ -31,7 +31,7 @@ type runner interface {
 	warmedUp(ctx context.Context, warmUps []warmUp)
 	// run executes a contender once, under a layout.
 	run(ctx context.Context, c *race.Contender, layout int, o workload.Options) (result execution, ok bool)
-	// linked counts the layouts of the visit, and gives the time that went on them.
+	// linked counts the layouts of the visit, and returns the time that they took.
 	linked() (int, time.Duration)
 	// tearDown ends a visit. Complete says that it is the end of the table's first.
 	tearDown(ctx context.Context, complete bool)
@@ -49,27 +49,30 @@ type warmUp struct {
 	launch.Result
 }
 
-// An executor gives a runner's executions level ground: a warm-up, pinned CPUs,
-// counters and a moving stack. It implements [race.Executor].
+// An executor gives a runner's executions equal conditions: a warm-up, pinned CPUs,
+// counters, and a stack address that changes with each round. It implements [race.Executor].
 type executor struct {
-	*site
+	*tableEnv
 	runner runner
 
-	// The rest is of the visit in progress. Rounds take turns at the sets of events.
+	// The remaining fields belong to the visit in progress. Each round counts one of eventSets, in rotation.
 	eventSets  [][]launch.Event
 	throttling host.Throttling
 	setUpTime  time.Duration
-	// demand is what the warm-up showed, and seated the CPUs that the visit has.
-	demand demand
-	seated placement
-	// warm says that some contender has been warmed up, ready that
-	// rounds can run, and revisit that the table was done before.
-	warm, ready, revisit bool
+	// demand is what the warm-up showed, and assigned is the CPUs that the visit has.
+	demand   demand
+	assigned placement
+	// warm says that some contender has been warmed up, and ready says that rounds can run.
+	warm, ready bool
+	// revisit says that the table had finished before this visit.
+	revisit bool
 }
 
-// Open also settles the table on its CPUs, unless it must wait for those of a lane.
+// Open sets up and warms up. It also assigns the table its CPUs, unless the table must wait for a lane.
 func (e *executor) Open(ctx context.Context) {
-	e.warm, e.ready, e.revisit = false, false, e.record.Done
+	e.warm = false
+	e.ready = false
+	e.revisit = e.record.Done
 	start := time.Now()
 	e.status(0, "setting up")
 	order := e.runner.setUp(ctx)
@@ -101,7 +104,8 @@ func (e *executor) settle(p placement) {
 	e.eventSets = launch.Schedule(events, p.cpus)
 	e.out.Workload(e.record)
 	e.throttling = e.session.machine.Throttling(p.cpus)
-	e.seated, e.ready = p, true
+	e.assigned = p
+	e.ready = true
 }
 
 // warmUp executes the contenders untimed, and finds out how many CPUs any of them could use.
@@ -135,10 +139,12 @@ func (e *executor) warmUp(ctx context.Context, order []*race.Contender) (warmUps
 	return warmUps
 }
 
+// busyThreads estimates how many threads an execution kept busy.
 func busyThreads(e workload.Execution) int {
 	// The slack absorbs the coarse accounting of short executions.
-	busy := (e.User + e.Sys - time.Millisecond).Seconds() / cmp.Or(e.ServerTime, e.Wall).Seconds()
-	return max(e.Parallelism, int(math.Ceil(busy-0.1)))
+	const timeSlack, threadSlack = time.Millisecond, 0.1
+	busy := (e.User + e.Sys - timeSlack).Seconds() / cmp.Or(e.ServerTime, e.Wall).Seconds()
+	return max(e.Parallelism, int(math.Ceil(busy-threadSlack)))
 }
 
 // warnOfFewRounds says at once if it looks as though no verdict will fit.
@@ -148,7 +154,7 @@ func (e *executor) warnOfFewRounds(warmUps []warmUp) {
 		e.note(results.Note{Kind: results.TooFewRounds, Count: fewest})
 		return
 	}
-	// Of a contender's warm-ups, the first may do work that the rest find done.
+	// A contender's last warm-up is the best guide, since its first may do work for the later ones.
 	last := map[*race.Contender]time.Duration{}
 	for _, w := range warmUps {
 		last[w.Contender] = w.Wall
@@ -164,7 +170,7 @@ func (e *executor) warnOfFewRounds(warmUps []warmUp) {
 	}
 }
 
-// enoughBudget gives one that a verdict fits, if each round takes so long.
+// enoughBudget returns a budget that allows a verdict with a quarter to spare, given the cost of a round.
 func (e *executor) enoughBudget(cost time.Duration) time.Duration {
 	rounds := max(e.record.Plan.MinRounds(), stats.FirstLook)
 	return (time.Duration(rounds) * cost * 5 / 4).Truncate(time.Second) + time.Second
@@ -180,14 +186,15 @@ func (e *executor) Execute(ctx context.Context, c *race.Contender, r race.Round)
 	e.status(r.Left, "round %d, %s", r.Number+1, c.Cell.Variant)
 	if e.lanes.Shared() {
 		// What we do between this lane's executions must not take the CPU from another's.
-		host.StayOn(e.seated.all())
+		host.StayOn(e.assigned.all())
 	}
 	o := e.options()
 	o.Cold = e.measure.Cold
 	o.Env = []string{padVariable + "=" + strings.Repeat("x", int(r.Seed%maxPadding))}
 	if len(e.eventSets) > 0 {
 		// Each set must meet each of the layouts' offsets.
-		o.Events = e.eventSets[(r.Number%stats.Offsets+r.Number/stats.Offsets)%len(e.eventSets)]
+		offset, block := r.Number%stats.Offsets, r.Number/stats.Offsets
+		o.Events = e.eventSets[(offset+block)%len(e.eventSets)]
 	}
 	result, ok := e.runner.run(ctx, c, r.Layout, o)
 	if !ok {
@@ -221,17 +228,18 @@ func valuesOf(r launch.Result, o workload.Options) []results.Value {
 
 func (e *executor) Close(ctx context.Context, v race.Visit) {
 	_, linking := e.runner.linked()
-	switch withdrawn := v.Stop == race.Withdrawn; {
+	withdrawn := v.Stop == race.Withdrawn
+	switch {
 	case withdrawn && e.revisit:
 		e.done--
 	case !withdrawn && !e.revisit:
 		e.done++
 		e.measuring += v.Spent + linking
 	}
-	if v.Stop == race.Withdrawn {
+	if withdrawn {
 		e.session.log("%s: leaves its lane, to be measured alone", e.record.Name)
 	}
-	measured := e.ready && v.Stop != race.Interrupted && v.Stop != race.Withdrawn
+	measured := e.ready && v.Stop != race.Interrupted && !withdrawn
 	if e.ready {
 		throttling := e.session.machine.Throttling(e.record.CPUs)
 		e.record.Throttled = cmp.Or(throttling.Since(e.throttling), e.record.Throttled)
@@ -253,6 +261,7 @@ func (e *executor) noteStop(v race.Visit) {
 	case v.Stop == race.OutOfRounds:
 		e.note(results.Note{Kind: results.RoundLimit, Count: rounds})
 	case v.Stop != race.OutOfBudget:
+		// A table that stopped because it was decided needs no note.
 	case rounds < e.record.Plan.MinRounds() && v.RoundCost > 0:
 		// On a busy host, a planned round also costs its repeats.
 		enough := e.enoughBudget(max(v.RoundCost, v.Spent/time.Duration(max(rounds, 1))))
@@ -276,7 +285,7 @@ func (e *executor) noteUncounted() {
 	}
 }
 
-// logVisit says what the table's time went on.
+// logVisit says how the table's time was spent.
 func (e *executor) logVisit(v race.Visit) {
 	line := fmt.Sprintf("%s in %.1fs", phrase.Plural(e.record.Rounds, "round"), v.Spent.Seconds())
 	if repeats := e.record.Rounds - e.record.Planned(); repeats > 0 {

@@ -8,7 +8,7 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// withGaps adds to the failure of a revision's build or program that the revision was not whole. Err may be nil.
+// withGaps adds a possible cause to a failure, if files were missing from the copy of its revision. Err may be nil.
 func withGaps(err error, r *matrix.Revision) error {
 	if err == nil || r.FirstGap() == "" {
 		return err

@@ -19,7 +19,9 @@ import (
 const digestLength = 16
 
 func (e *Cells) describe(ctx context.Context, s *Session, h *results.Header) (err error) {
-	h.Matrix, h.Plan, h.Shard = e.matrix.Path, e.plan(e.matrix.Measure), e.shard
+	h.Matrix = e.matrix.Path
+	h.Plan = e.plan(e.matrix.Measure)
+	h.Shard = e.shard
 	h.Lanes = e.laneCount(s.machine)
 	if e.shard != nil {
 		// A shard has a file of its own, among its siblings'.
@@ -29,7 +31,8 @@ func (e *Cells) describe(ctx context.Context, s *Session, h *results.Header) (er
 	if err := git.Unreadable(ctx, e.matrix.Dir); err != nil {
 		s.log("warning: the run is stored without its commit: %v", err)
 	}
-	h.Gate, h.Claims = s.secrets.hideGate(e.question.Gate), e.question.Claims
+	h.Gate = s.secrets.hideGate(e.question.Gate)
+	h.Claims = e.question.Claims
 	h.Sides = s.secrets.hideSides(e.question.Sides)
 	s.Progress.Status("reading the compilers and the sources", 0, 0, 0)
 	for _, c := range e.matrix.Compilers {
@@ -38,7 +41,7 @@ func (e *Cells) describe(ctx context.Context, s *Session, h *results.Header) (er
 		}
 		if tc, err := s.Builder.Toolchain(ctx, c); err == nil {
 			described := tc.Describe(ctx)
-			// One that cannot be read fails its cells, which says more.
+			// A compiler that cannot be read fails its cells, with a better message.
 			described.Digest, _ = tc.Digest(ctx, s.Store)
 			h.Compilers = append(h.Compilers, described)
 		}
@@ -47,7 +50,7 @@ func (e *Cells) describe(ctx context.Context, s *Session, h *results.Header) (er
 	return err
 }
 
-// Commit gives that of the matrix's folder, or "".
+// Commit returns the commit that is checked out in the matrix's folder, or "".
 func (e *Cells) Commit(ctx context.Context) string {
 	commit, _ := git.Head(ctx, e.matrix.Dir)
 	return commit
@@ -76,10 +79,19 @@ func (e *Cells) Inputs(o Options) (results.Inputs, error) {
 	if err != nil {
 		return results.Inputs{}, err
 	}
+	return results.Inputs{
+		Matrix:  string(cache.NewKey(text, string(policy))[:digestLength]),
+		Sources: e.sourcesDigest(cells, o),
+	}, nil
+}
+
+// sourcesDigest digests the files of some cells' workloads. It reads each folder once.
+func (e *Cells) sourcesDigest(cells []matrix.Cell, o Options) string {
 	var folders []string
 	sharing := map[string][]*matrix.Workload{}
 	for _, cell := range cells {
-		w, folder := cell.Workload.Under(cell.FlagSet), cell.Workload.Dir
+		w := cell.Workload.Under(cell.FlagSet)
+		folder := cell.Workload.Dir
 		if w.Files != nil {
 			folder = w.Name
 		}
@@ -87,22 +99,17 @@ func (e *Cells) Inputs(o Options) (results.Inputs, error) {
 		if w.Revision != nil || slices.Contains(sharing[folder], w) {
 			continue
 		}
-		if sharing[folder] = append(sharing[folder], w); len(sharing[folder]) == 1 {
+		if sharing[folder] == nil {
 			folders = append(folders, folder)
 		}
+		sharing[folder] = append(sharing[folder], w)
 	}
 	var digests []string
 	for _, folder := range folders {
 		// A folder that cannot be listed fails its cells, on every host alike.
-		digest, _ := workload.SourceDigest(
-			o.Store,
-			sharing[folder],
-			slices.Concat(o.Store.Folders(), o.Omit, []string{e.matrix.Path}),
-		)
+		omitted := slices.Concat(o.Store.Folders(), o.Omit, []string{e.matrix.Path})
+		digest, _ := workload.SourceDigest(o.Store, sharing[folder], omitted)
 		digests = append(digests, string(digest))
 	}
-	return results.Inputs{
-		Matrix:  string(cache.NewKey(text, string(policy))[:digestLength]),
-		Sources: string(cache.NewKey(digests...)[:digestLength]),
-	}, nil
+	return string(cache.NewKey(digests...)[:digestLength])
 }

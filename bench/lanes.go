@@ -12,25 +12,35 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// laneCount gives how many of the experiment's tables a machine can measure at once, or 0 if only one.
+// laneCount returns how many of the experiment's tables a machine can measure at once, or 0 if only one.
 func (e *Cells) laneCount(machine *host.Machine) int {
-	asked, tables, usable := 0, 0, []int(nil)
+	var asked, tables int
+	var usable []int
 	for _, t := range e.tables {
-		if cpus, err := machine.Usable(t.measure.Pin, 0); err == nil && t.measure.Lanes > 1 {
-			asked, tables = max(asked, t.measure.Lanes), tables+1
-			usable = slices.Compact(slices.Sorted(slices.Values(slices.Concat(usable, cpus))))
+		if t.measure.Lanes < 2 {
+			continue
 		}
+		cpus, err := machine.Usable(t.measure.Pin, 0)
+		if err != nil {
+			continue
+		}
+		asked = max(asked, t.measure.Lanes)
+		tables++
+		usable = append(usable, cpus...)
+		slices.Sort(usable)
+		usable = slices.Compact(usable)
 	}
 	if tables < 2 {
 		return 0
 	}
-	if count := min(asked, tables, len(machine.NewSeating(nil).Cores(usable))); count > 1 {
-		return count
+	cores := len(machine.NewSeating(nil).Cores(usable))
+	if cores < 2 {
+		return 0
 	}
-	return 0
+	return min(asked, tables, cores)
 }
 
-// metrics names those that the question is about.
+// metrics lists the metrics that the question is about, each once.
 func (q Question) metrics() (names []results.Metric) {
 	for _, s := range slices.Concat(q.scopes(), q.baseScopes()) {
 		names = append(names, s.Metric)
@@ -42,20 +52,20 @@ func (q Question) metrics() (names []results.Metric) {
 // A demand is what a table asks of the host's CPUs.
 type demand struct {
 	measure matrix.Measure
-	// threads is how many its program keeps busy, and loadThreads how many its load does, if it is a server.
+	// threads counts the program's busy threads. loadThreads does so for a server's load, and is otherwise 0.
 	threads, loadThreads int
 }
 
 func (d demand) isServer() bool { return d.loadThreads > 0 }
 
-// A placement is the CPUs of a table's program, and those of its load if it is a server.
+// A placement is the CPUs of a table's program, and the CPUs of its load if it is a server.
 type placement struct{ cpus, loadCPUs []int }
 
 func (p placement) all() []int { return slices.Concat(p.cpus, p.loadCPUs) }
 
 // alone places a table that has the host to itself. A server's load gets all the other CPUs, or else shares its own.
 func (d demand) alone(machine *host.Machine, sample func() map[int]float64) placement {
-	// The experiment has checked these.
+	// [Experiment.Check] has already reported any error.
 	usable, _ := machine.Usable(d.measure.Pin, d.measure.CPUs)
 	count := d.measure.CPUs
 	if count == 0 && d.isServer() {
@@ -81,7 +91,8 @@ func (d demand) alone(machine *host.Machine, sample func() map[int]float64) plac
 // free. A table that wants more cores than there are gets the CPUs that it would have alone.
 func (d demand) inLane(machine *host.Machine, seating *host.Seating) (placement, bool) {
 	usable, _ := machine.Usable(d.measure.Pin, d.measure.CPUs)
-	cores, count := seating.Cores(usable), d.measure.CPUs
+	cores := seating.Cores(usable)
+	count := d.measure.CPUs
 	if count == 0 {
 		count = max(1, d.threads)
 	}
@@ -104,22 +115,22 @@ func (d demand) inLane(machine *host.Machine, seating *host.Seating) (placement,
 // busySample is how long the host is watched for other work before CPUs are chosen.
 const busySample = 30 * time.Millisecond
 
-// An usher gives the tables of a run their cores. It implements [race.Host].
-type usher struct {
+// A coreAllocator assigns cores to the tables of a run. It implements [race.Host].
+type coreAllocator struct {
 	session   *Session
 	seating   *host.Seating
 	executors map[*race.Table]*executor
 	reserved  bool
 }
 
-// newLanes gives the lanes of a run whose tables have not been opened yet.
+// newLanes returns the lanes of a run whose tables have not been opened yet.
 func newLanes(s *Session, count int, executors map[*race.Table]*executor) *race.Lanes {
 	seating := s.machine.NewSeating(s.machine.Busy(busySample))
-	return &race.Lanes{Count: count, Host: &usher{session: s, seating: seating, executors: executors}}
+	return &race.Lanes{Count: count, Host: &coreAllocator{session: s, seating: seating, executors: executors}}
 }
 
-func (u *usher) Seat(t *race.Table) bool {
-	e := u.executors[t]
+func (a *coreAllocator) Assign(t *race.Table) bool {
+	e := a.executors[t]
 	if !e.warm {
 		// No contender is left, so nothing will run.
 		return true
@@ -127,55 +138,55 @@ func (u *usher) Seat(t *race.Table) bool {
 	var free bool
 	p := e.placement()
 	if p.cpus == nil {
-		p, free = e.demand.inLane(u.session.machine, u.seating)
+		p, free = e.demand.inLane(a.session.machine, a.seating)
 	} else {
-		free = u.seating.Take(p.all())
+		free = a.seating.Take(p.all())
 	}
 	if free {
 		e.settle(p)
 		e.runner.confine(p.all())
-		u.keepOff()
+		a.keepOff()
 	}
 	return free
 }
 
-func (u *usher) Unseat(t *race.Table) {
-	if e := u.executors[t]; e.warm {
-		u.seating.Release(e.seated.all())
-		u.keepOff()
+func (a *coreAllocator) Release(t *race.Table) {
+	if e := a.executors[t]; e.warm {
+		a.seating.Release(e.assigned.all())
+		a.keepOff()
 	}
 }
 
-func (u *usher) Reserve(reserved bool) {
-	u.reserved = reserved
+func (a *coreAllocator) Reserve(reserved bool) {
+	a.reserved = reserved
 	if !reserved {
-		u.session.machine.Vacate(nil)
+		a.session.machine.Vacate(nil)
 		return
 	}
-	u.session.Builder.Close()
-	u.keepOff()
+	a.session.Builder.Close()
+	a.keepOff()
 }
 
 // keepOff moves our own threads off the cores in use, while those are reserved.
-func (u *usher) keepOff() {
-	if u.reserved {
-		u.session.machine.Vacate(u.seating.Reserved())
+func (a *coreAllocator) keepOff() {
+	if a.reserved {
+		a.session.machine.Vacate(a.seating.Reserved())
 	}
 }
 
 // A PlannedLane is where a table would start.
 type PlannedLane struct {
 	Workload string
-	// Cores holds those of the program, and Load those of a server's load.
+	// Cores holds the program's cores, and Load holds the cores of a server's load.
 	Cores, Load []host.Core
 }
 
 // A LanePlan is how an experiment would share a machine.
 type LanePlan struct {
-	// Count is that of the lanes, or 0 if there is one.
+	// Count is the number of lanes, or 0 if there is one.
 	Count int
-	// First holds the tables that would start at once. Later counts those that would
-	// wait for cores, and Alone those that may have no company.
+	// First holds the tables that would start at once. Later counts the tables that would
+	// wait for cores, and Alone counts the tables that must be measured alone.
 	First        []PlannedLane
 	Later, Alone int
 }
@@ -189,7 +200,8 @@ func (e *Cells) WantsLanes() bool {
 // many threads a program has, so it takes each to have one, unless cpus is set.
 func (e *Cells) PlanLanes(machine *host.Machine) (LanePlan, error) {
 	plan := LanePlan{Count: e.laneCount(machine)}
-	seating, most := machine.NewSeating(nil), plan.Count
+	seating := machine.NewSeating(nil)
+	most := plan.Count
 	coresOf := func(cpus []int) (cores []host.Core) {
 		for _, cpu := range cpus {
 			cores = append(cores, seating.Core(cpu))

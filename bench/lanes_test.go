@@ -84,3 +84,24 @@ func TestARowThatNeedsItsFolderAfterAllGetsItAlone(t *testing.T) {
 		t.Errorf("its notes are %v", w.Notes)
 	}
 }
+
+// If only some tables of a folder locked it, one of them would hold the lock while another needs it for a layout.
+func TestWorkloadsOfOneProjectRebuildTheirLayoutsInLanes(t *testing.T) {
+	s, _ := openSessionOn(t, map[string]string{
+		"main.c":   lanesProgram,
+		"build.sh": "cc main.c -o app; echo changed after linking >>app",
+		"matrix.yaml": lanesMatrix + `workloads:
+  single: {<<: *base, build: sh build.sh, run: $BIN}
+  double: {<<: *base, build: sh build.sh}`,
+	})
+	if len(s.machine.NewSeating(nil).Cores(s.machine.Allowed)) < 2 {
+		t.Skip("lanes need two physical cores")
+	}
+	run := measure(t, s, Question{}, Memory{})
+	for _, name := range []string{"single", "double/first", "double/second"} {
+		w := run.Workload(name)
+		if !w.Done || !w.Cells[0].Notes.Has(results.LayoutsRebuilt) {
+			t.Errorf("%s has %d rounds, and %s", name, w.Rounds, marshal(t, w.Cells[0].Notes))
+		}
+	}
+}

@@ -21,128 +21,135 @@ import (
 
 // A linker makes the link layouts of one table. It implements [race.Linker].
 type linker struct {
-	site   *site
-	lineup *lineup
-	homes  *homes
-	// warned says that the log has told of the layouts' spread.
+	env        *tableEnv
+	builtTable *builtTable
+	folders    *buildFolders
+	// warned says that the layout spread has been logged.
 	warned bool
 
-	// The rest is of the visit in progress.
-	stocks map[*entrant]*stock
-	count  int
-	took   time.Duration
+	// The remaining fields belong to the visit in progress.
+	layouts map[*builtCell]*cellLayouts
+	count   int
+	took    time.Duration
 }
 
-// A stock is the layouts of one entrant.
-type stock struct {
+// A cellLayouts holds the layouts of one cell.
+type cellLayouts struct {
 	// maker is nil if the layouts could not be prepared.
 	maker *build.Layouts
 
 	mu       sync.Mutex
 	programs map[int]workload.Program
-	// took and err are of the batch in progress.
+	// took and err belong to the batch in progress.
 	took time.Duration
 	err  error
 }
 
-func (l *linker) open() { l.stocks, l.count, l.took = map[*entrant]*stock{}, 0, 0 }
+func (l *linker) open() {
+	l.layouts = map[*builtCell]*cellLayouts{}
+	l.count = 0
+	l.took = 0
+}
 
 func (l *linker) close() {
-	for _, s := range l.stocks {
+	for _, s := range l.layouts {
 		if s.maker != nil {
 			s.maker.Close()
 		}
 	}
-	l.stocks = nil
+	l.layouts = nil
 }
 
-// program gives an entrant under a layout that has been linked.
-func (l *linker) program(e *entrant, layout int) workload.Program {
+// program returns a cell's program under a layout that has been linked.
+func (l *linker) program(e *builtCell, layout int) workload.Program {
 	if layout == race.AsBuilt {
 		return e.product.Program
 	}
-	return l.stocks[e].programs[layout]
+	return l.layouts[e].programs[layout]
 }
 
 // seed differs between tables, even of one build, since a geomean takes their
-// errors to be independent. It is the same for all entrants of a table.
+// errors to be independent. It is the same for all cells of a table.
 func (l *linker) seed() uint64 {
 	name := fnv.New64a()
-	fmt.Fprint(name, l.site.record.Name)
-	return l.site.out.Run.Seed ^ name.Sum64()
+	fmt.Fprint(name, l.env.record.Name)
+	return l.env.out.Run.Seed ^ name.Sum64()
 }
 
 // Link frees the whole host for the linkers, and takes the table's CPUs back afterwards.
 func (l *linker) Link(ctx context.Context, numbers map[*race.Contender][]int) map[*race.Contender]time.Duration {
 	l.warnOfSpread()
-	s, start := l.site.session, time.Now()
+	s := l.env.session
+	start := time.Now()
 	defer func() { l.took += time.Since(start) }()
-	// Among lanes, the usher does this for all that link at once.
-	if !l.site.lanes.Shared() {
+	// In lanes, the coreAllocator does this once for all tables that link together.
+	if !l.env.lanes.Shared() {
 		s.machine.Vacate(nil)
-		defer s.machine.Vacate(l.site.record.CPUs)
+		defer s.machine.Vacate(l.env.record.CPUs)
 		defer s.Builder.Close()
 	}
-	l.homes.release()
-	defer l.homes.claim(ctx)
+	l.folders.release()
+	defer l.folders.claim(ctx)
 
-	var entrants []*entrant
-	for _, e := range l.lineup.entrants {
+	var builtCells []*builtCell
+	for _, e := range l.builtTable.builtCells {
 		if numbers[&e.Contender] != nil {
-			entrants = append(entrants, e)
+			builtCells = append(builtCells, e)
 		}
 	}
-	l.site.status(0, "linking layouts")
-	entrants = l.prepare(ctx, entrants)
-	l.linkAll(ctx, entrants, numbers)
+	l.env.status(0, "linking layouts")
+	builtCells = l.prepare(ctx, builtCells)
+	l.linkAll(ctx, builtCells, numbers)
 
 	costs := map[*race.Contender]time.Duration{}
-	for _, e := range entrants {
-		stock, count := l.stocks[e], len(numbers[&e.Contender])
+	for _, e := range builtCells {
+		linked := l.layouts[e]
+		count := len(numbers[&e.Contender])
 		switch {
 		case ctx.Err() != nil:
-		case stock.err != nil:
-			l.site.out.fail(e.Cell, stock.err)
-		case stock.maker.Method == build.ByRebuilding:
-			// One from the cache costs nothing, but the next might not be there.
+			return costs
+		case linked.err != nil:
+			l.env.out.fail(e.Cell, linked.err)
+		case linked.maker.Method == build.ByRebuilding:
+			// A layout from the cache costs nothing, but the next one might not be there.
 			costs[&e.Contender] = e.BuildTime
 			l.count += count
 		default:
-			costs[&e.Contender] = stock.took / time.Duration(count)
+			costs[&e.Contender] = linked.took / time.Duration(count)
 			l.count += count
 		}
 	}
 	return costs
 }
 
-// prepare gives each entrant a stock, and returns those that can have layouts.
-func (l *linker) prepare(ctx context.Context, entrants []*entrant) []*entrant {
+// prepare readies some cells for linking, and returns the cells that can have layouts.
+func (l *linker) prepare(ctx context.Context, builtCells []*builtCell) []*builtCell {
 	var group sync.WaitGroup
-	var added []*entrant
+	var added []*builtCell
 	seed := l.seed()
-	for _, e := range entrants {
-		if l.stocks[e] == nil {
-			s := &stock{programs: map[int]workload.Program{}}
-			l.stocks[e] = s
+	for _, e := range builtCells {
+		if l.layouts[e] == nil {
+			s := &cellLayouts{programs: map[int]workload.Program{}}
+			l.layouts[e] = s
 			added = append(added, e)
-			group.Go(func() { s.maker, s.err = l.site.session.Builder.Layouts(ctx, e.source, seed) })
+			group.Go(func() { s.maker, s.err = l.env.session.Builder.Layouts(ctx, e.source, seed) })
 		}
 	}
-	l.site.lanes.Aside(group.Wait)
+	l.env.lanes.Concurrently(group.Wait)
 	for _, e := range added {
 		if ctx.Err() == nil {
-			l.tellMethod(e, l.stocks[e])
+			l.tellMethod(e, l.layouts[e])
 		}
 	}
-	return slices.DeleteFunc(entrants, func(e *entrant) bool {
-		s := l.stocks[e]
+	return slices.DeleteFunc(builtCells, func(e *builtCell) bool {
+		s := l.layouts[e]
 		return s.err != nil || s.maker.Method == build.NoLayouts
 	})
 }
 
-// tellMethod says why an entrant's layouts are not simply relinks, if they are not.
-func (l *linker) tellMethod(e *entrant, s *stock) {
-	out := l.site.out
+// tellMethod says why a cell's layouts are not simply relinks, if they are not.
+func (l *linker) tellMethod(e *builtCell, s *cellLayouts) {
+	out := l.env.out
 	switch {
 	case s.err != nil:
 		out.fail(e.Cell, fmt.Errorf("preparing its layouts: %w", s.err))
@@ -151,23 +158,23 @@ func (l *linker) tellMethod(e *entrant, s *stock) {
 		out.Cell(e.Cell)
 	case s.maker.Method == build.ByRebuilding:
 		const format = "%s: each layout is a whole build, since %s; `layouts: 1` spares that"
-		l.site.session.log(format, e.source, s.maker.Reason)
+		l.env.session.log(format, e.source, s.maker.Reason)
 		out.note(&e.Cell.Notes, results.Note{Kind: results.LayoutsRebuilt, Text: s.maker.Reason})
 		out.Cell(e.Cell)
 	}
 }
 
-func (l *linker) linkAll(ctx context.Context, entrants []*entrant, numbers map[*race.Contender][]int) {
+func (l *linker) linkAll(ctx context.Context, builtCells []*builtCell, numbers map[*race.Contender][]int) {
 	var group errgroup.Group
-	group.SetLimit(l.site.session.Jobs)
-	for _, e := range entrants {
-		s := l.stocks[e]
+	group.SetLimit(l.env.session.Jobs)
+	for _, e := range builtCells {
+		s := l.layouts[e]
 		s.took = 0
 		for _, number := range numbers[&e.Contender] {
 			if s.maker.Method == build.ByRebuilding {
-				l.site.status(0, "building %s again for layout %d; `layouts: 1` spares that", e.Cell.Variant, number+1)
+				l.env.status(0, "building %s again for layout %d; `layouts: 1` spares that", e.Cell.Variant, number+1)
 			}
-			l.site.lanes.Aside(func() {
+			l.env.lanes.Concurrently(func() {
 				group.Go(func() error {
 					s.link(ctx, number)
 					return nil
@@ -175,11 +182,11 @@ func (l *linker) linkAll(ctx context.Context, entrants []*entrant, numbers map[*
 			})
 		}
 	}
-	// Each stock keeps its own error.
-	l.site.lanes.Aside(func() { _ = group.Wait() })
+	// Each cell keeps its own error.
+	l.env.lanes.Concurrently(func() { _ = group.Wait() })
 }
 
-func (s *stock) link(ctx context.Context, number int) {
+func (s *cellLayouts) link(ctx context.Context, number int) {
 	layout, err := s.maker.Link(ctx, number)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -196,14 +203,14 @@ func (l *linker) warnOfSpread() {
 	if l.warned {
 		return
 	}
-	for _, w := range l.site.out.Run.Workloads {
-		if w.Process() != l.site.record {
+	for _, w := range l.env.out.Run.Workloads {
+		if w.Process() != l.env.record {
 			continue
 		}
 		for _, cell := range w.Cells {
 			if spread := compare.LayoutSpread(w, cell); spread > w.Plan.Margin {
 				l.warned = true
-				l.site.session.log("%s: link layout alone moves %s by ±%.1f%%", w.Name, cell.Variant, 100*spread)
+				l.env.session.log("%s: link layout alone moves %s by ±%.1f%%", w.Name, cell.Variant, 100*spread)
 				return
 			}
 		}

@@ -21,21 +21,23 @@ type Question struct {
 	Search *Search
 	// Sides is set if the tables, or the claims, are about a change.
 	Sides *results.Sides
+	// Policy decides when the tables stop. If it is nil, they stop when the
+	// gate or the claims are decided, or else when each comparison has a verdict.
+	Policy race.Policy
 }
 
-// A Search is the question of a client that steers its runs itself.
+// A Search describes a run that is one step of a larger job, such as a bisection. Such a run has no controls.
 type Search struct {
-	Policy race.Policy
-	// Metric is what it is about.
+	// Metric is the metric that the search compares.
 	Metric results.Metric
 	// Steps counts the runs that share its error rate.
 	Steps int
 	Pace  Pace
-	// OneLane keeps its tables out of lanes, for a policy that goes by the time that each takes.
+	// OneLane keeps its tables out of lanes, for a policy that depends on the time that each table takes.
 	OneLane bool
 }
 
-// A Pace says how a search that keeps to a time stops its runs. It has built their cells itself.
+// A Pace says how the runs of a search with a time limit stop. Such a search has already built their cells.
 type Pace int
 
 // The paces.
@@ -88,6 +90,7 @@ func (q Question) baseScopes() []results.Scope {
 	return limited(q.Gate.Base.Thresholds, q.Gate.Base.Geomeans)
 }
 
+// limited lists the scopes of the thresholds that are not switched off.
 func limited(thresholds, geomeans []results.Threshold) (scopes []results.Scope) {
 	for _, t := range slices.Concat(thresholds, geomeans) {
 		if !t.Off {
@@ -97,8 +100,8 @@ func limited(thresholds, geomeans []results.Threshold) (scopes []results.Scope) 
 	return scopes
 }
 
-// sharers counts the intervals that share the error rate, given the pairs of cells.
-func (q Question) sharers(pairs int) int {
+// intervalCount counts the intervals that share the error rate, given the pairs of cells.
+func (q Question) intervalCount(pairs int) int {
 	switch {
 	case q.Claims != nil:
 		return max(pairs, len(q.scopes()))
@@ -114,8 +117,8 @@ func (q Question) sharers(pairs int) int {
 	return pairs * len(noisy)
 }
 
-// equip gives a workload's measure, with what the question's metrics need.
-func (q Question) equip(w *matrix.Workload) (matrix.Measure, error) {
+// measureFor returns a workload's settings, with the additions that the question's metrics need.
+func (q Question) measureFor(w *matrix.Workload) (matrix.Measure, error) {
 	measure := w.Measure
 	own := q.scopes()
 	for i, s := range slices.Concat(own, q.baseScopes()) {

@@ -12,7 +12,7 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// A recording is a run in the making. All text enters the run through it, and
+// A recording is a run that is being recorded. All text enters the run through it, and
 // that is where secrets are hidden.
 type recording struct {
 	*results.Recorder
@@ -46,7 +46,7 @@ func (r *recording) Withdraw(w *results.Workload, reason results.Note) {
 	r.Recorder.Withdraw(w, reason)
 }
 
-// name gives the name under which a row or a command is recorded.
+// name returns the name under which a row or a command is recorded.
 func (r *recording) name(text string) string { return r.session.Redact(text) }
 
 func (r *recording) hideNotes(notes results.Notes) {
@@ -55,7 +55,7 @@ func (r *recording) hideNotes(notes results.Notes) {
 	}
 }
 
-// note adds to some notes, unless they have it. It is stored with their record.
+// note adds a note to a list, unless the list has it. The note is stored when the list's record is next stored.
 func (r *recording) note(notes *results.Notes, n results.Note) {
 	n.Text = r.session.Redact(n.Text)
 	notes.Add(n)
@@ -65,7 +65,9 @@ func (r *recording) note(notes *results.Notes, n results.Note) {
 func (r *recording) fail(c *results.Cell, err error) {
 	failure := workload.AsFailure(err)
 	log := r.session.Redact(failure.Log)
-	c.Status, c.Reason, c.Log = failure.Status, failure.Reason, TailOf(log)
+	c.Status = failure.Status
+	c.Reason = failure.Reason
+	c.Log = TailOf(log)
 	if c.Log != log {
 		c.LogFile = r.keepLog(c, log)
 	}
@@ -75,7 +77,7 @@ func (r *recording) fail(c *results.Cell, err error) {
 	}
 }
 
-// TailOf gives as much of a log as a run keeps.
+// TailOf returns as much of a log as a run keeps.
 func TailOf(log string) string {
 	const mostLines, widest = 12, 400
 	lines := strings.Split(log, "\n")
@@ -88,13 +90,14 @@ func TailOf(log string) string {
 	return strings.Join(lines, "\n")
 }
 
-// keepLog writes a whole log to the cache, and gives its path, or "" if it cannot.
+// keepLog writes a whole log to the cache, and returns its path, or "" if it cannot.
 func (r *recording) keepLog(c *results.Cell, log string) string {
 	if r.session.Store == nil {
 		return ""
 	}
 	dir := r.session.Store.LogDir(r.Run.ID)
-	path := filepath.Join(dir, url.PathEscape(strings.ReplaceAll(c.Workload+"/"+c.Variant, "/", ","))+".log")
+	name := strings.ReplaceAll(c.Workload+"/"+c.Variant, "/", ",")
+	path := filepath.Join(dir, url.PathEscape(name)+".log")
 	if os.MkdirAll(dir, 0o700) != nil || os.WriteFile(path, []byte(log+"\n"), 0o600) != nil {
 		return ""
 	}

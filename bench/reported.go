@@ -11,20 +11,20 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// reports reads what a program says of itself. Each number gets a table of its
-// own, and those tables decide when the program's stops.
+// reports reads the metrics that a program reports. Each metric gets a table of
+// its own, and these tables decide when the rounds of the program stop.
 type reports struct {
-	site   *site
-	lineup *lineup
-	only   matrix.BenchmarkFilter
-	tables []*results.Workload
-	// expected holds those that each revision has, since a commit may add or remove a benchmark.
+	env        *tableEnv
+	builtTable *builtTable
+	only       matrix.BenchmarkFilter
+	tables     []*results.Workload
+	// expected holds the tables that each revision reports, since a commit may add or remove a benchmark.
 	expected map[side][]*results.Workload
 }
 
-// newReports takes up the tables that earlier rounds have filled.
-func newReports(s *site, l *lineup, only matrix.BenchmarkFilter) *reports {
-	r := &reports{site: s, lineup: l, only: only, expected: map[side][]*results.Workload{}}
+// newReports continues with the tables that earlier rounds have filled.
+func newReports(s *tableEnv, l *builtTable, only matrix.BenchmarkFilter) *reports {
+	r := &reports{env: s, builtTable: l, only: only, expected: map[side][]*results.Workload{}}
 	for _, w := range s.out.Run.Workloads {
 		if w.Parent == s.record.Name && s.record.Rounds > 0 {
 			r.tables = append(r.tables, w)
@@ -33,14 +33,14 @@ func newReports(s *site, l *lineup, only matrix.BenchmarkFilter) *reports {
 	return r
 }
 
-// read gives what e has just reported. The first variant of each revision to run declares the tables.
-func (r *reports) read(e *entrant, sandbox *workload.Sandbox) ([]results.Sample, error) {
+// read returns what e has just reported. The first variant of each revision to run declares the tables.
+func (r *reports) read(e *builtCell, sandbox *workload.Sandbox) ([]results.Sample, error) {
 	readings, err := sandbox.Readings()
 	if err != nil {
 		return nil, err
 	}
 	readings = slices.DeleteFunc(readings, func(reading results.Reading) bool { return !r.only.Keeps(reading.Name) })
-	if len(readings) == 0 && r.site.record.SelfTimed {
+	if len(readings) == 0 && r.env.record.SelfTimed {
 		return nil, &workload.Failure{Status: results.Skipped, Reason: "none of its benchmarks matches the filter"}
 	}
 	expected, known := r.expected[e.side()]
@@ -63,33 +63,34 @@ func (r *reports) read(e *entrant, sandbox *workload.Sandbox) ([]results.Sample,
 		samples = append(samples, results.Sample{Cell: w.Cell(e.Cell.Variant), Values: []results.Value{value}})
 	}
 	if len(readings) > len(samples) {
-		r.site.note(results.Note{Kind: results.ReportsMore, Text: e.Cell.Variant})
+		r.env.note(results.Note{Kind: results.ReportsMore, Text: e.Cell.Variant})
 	}
 	return samples, nil
 }
 
-// admit gives a new entrant its cells in the tables that there are.
-func (r *reports) admit(e *entrant) {
+// admit adds a new variant to the existing tables.
+func (r *reports) admit(e *builtCell) {
 	for _, w := range r.tables {
 		if w.Cell(e.Cell.Variant) == nil {
-			r.site.out.Cell(&results.Cell{Workload: w.Name, Variant: e.Cell.Variant})
+			r.env.out.Cell(&results.Cell{Workload: w.Name, Variant: e.Cell.Variant})
 		}
 	}
 }
 
 func (r *reports) name(reading results.Reading) string {
-	return r.site.record.Name + "/" + r.site.out.name(reading.Name)
+	return r.env.record.Name + "/" + r.env.out.name(reading.Name)
 }
 
-// expect gives the tables that a revision must report: those that it has samples
-// of, and otherwise those of these readings.
+// expect returns the tables that a revision must report: the tables in which it
+// already has samples, or else a table for each of the readings.
 func (r *reports) expect(of side, readings []results.Reading) ([]*results.Workload, error) {
 	var tables []*results.Workload
 	for _, w := range r.tables {
-		if slices.ContainsFunc(r.lineup.entrants, func(e *entrant) bool {
+		hasSamples := func(e *builtCell) bool {
 			cell := w.Cell(e.Cell.Variant)
 			return e.side() == of && cell != nil && len(cell.Samples[w.Primary()]) > 0
-		}) {
+		}
+		if slices.ContainsFunc(r.builtTable.builtCells, hasSamples) {
 			tables = append(tables, w)
 		}
 	}
@@ -110,7 +111,7 @@ func (r *reports) checkNames(readings []results.Reading) error {
 	for _, reading := range readings {
 		name := r.name(reading)
 		// A killed run may have declared some of them.
-		if w := r.site.out.Run.Workload(name); seen[name] || w != nil && w.Parent != r.site.record.Name {
+		if w := r.env.out.Run.Workload(name); seen[name] || w != nil && w.Parent != r.env.record.Name {
 			return fmt.Errorf("two rows would be called %s", name)
 		}
 		seen[name] = true
@@ -118,9 +119,9 @@ func (r *reports) checkNames(readings []results.Reading) error {
 	return nil
 }
 
-// declare gives the table of one of count readings, which share the error rate of their program's.
+// declare returns the table of one of count readings, which share their program's error rate.
 func (r *reports) declare(reading results.Reading, count int) *results.Workload {
-	out, parent, name := r.site.out, r.site.record, r.name(reading)
+	out, parent, name := r.env.out, r.env.record, r.name(reading)
 	if w := out.Run.Workload(name); slices.Contains(r.tables, w) {
 		return w
 	}
@@ -129,7 +130,7 @@ func (r *reports) declare(reading results.Reading, count int) *results.Workload 
 	out.Workload(&results.Workload{
 		Name: name, Parent: parent.Name, Plan: plan, Unit: reading.Unit, HigherIsBetter: reading.HigherIsBetter,
 	})
-	for _, e := range r.lineup.entrants {
+	for _, e := range r.builtTable.builtCells {
 		out.Cell(&results.Cell{Workload: name, Variant: e.Cell.Variant})
 	}
 	w := out.Run.Workload(name)

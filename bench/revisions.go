@@ -22,16 +22,16 @@ type revisions struct {
 	table    *race.Table
 	// read holds the files that the run's builds, and its programs so far, have read. All tables share it.
 	read matrix.Paths
-	// adds says that the table may get entrants on equal inputs.
-	adds bool
+	// mayAdd says that cells may be added, to compare the two programs on equal inputs.
+	mayAdd bool
 	// examined says that an earlier visit has done the work.
 	examined bool
 }
 
 func (b *builds) readByBuilds() matrix.Paths {
 	read := matrix.Paths{}
-	for _, entrants := range b.entrants {
-		if e := entrants[0]; e.source.Workload.Comparison != nil {
+	for _, builtCells := range b.builtCells {
+		if e := builtCells[0]; e.source.Workload.Comparison != nil {
 			sides.NoteRead(read, slices.Concat(e.product.Evidence.Building, e.product.Evidence.Training)...)
 		}
 	}
@@ -51,84 +51,92 @@ func (r *revisions) examine(ctx context.Context) {
 	}
 }
 
-func (r *revisions) side(e *entrant) sides.Side {
+func (r *revisions) side(e *builtCell) sides.Side {
 	sandbox := r.programs.sandbox(e)
 	s := sides.Side{Workload: e.source.Workload, Tree: sandbox.Tree(), Product: e.product}
-	s.WarmUp = sandbox.Observation(r.programs.site.session.Store.Owns)
+	s.WarmUp = sandbox.Observation(r.programs.env.session.Store.Owns)
 	s.ProductsRead = sandbox.ProductsRead()
 	sides.NoteRead(r.read, s.WarmUp)
 	return s
 }
 
-func (r *revisions) examinePair(ctx context.Context, old, now *entrant) {
-	site := r.programs.site
+func (r *revisions) examinePair(ctx context.Context, old, now *builtCell) {
+	env := r.programs.env
 	pair := sides.Pair{Old: r.side(old), New: r.side(now), SameCode: identity(old.product) == identity(now.product)}
 	if err := pair.CheckBase(r.read); err != nil {
-		site.out.fail(old.Cell, err)
+		env.out.fail(old.Cell, err)
 		return
 	}
 	if wanted := pair.New.Wanted(); len(wanted) > 0 {
 		for i, path := range wanted {
 			wanted[i] = now.source.Workload.Comparison.Name(path)
 		}
-		site.note(results.Note{Kind: results.IgnoredFiles, Text: phrase.List(wanted)})
+		env.note(results.Note{Kind: results.IgnoredFiles, Text: phrase.List(wanted)})
 	}
-	inputs := pair.Inputs(site.session.Store, r.programs.row.Command.String())
+	inputs := pair.Inputs(env.session.Store, r.programs.row.Command.String())
 	if inputs.Equal {
 		return
 	}
 	if pair.SameCode {
-		old.Cell.Identity = amidOtherFiles(identity(old.product), old.Cell.Revision)
-		site.out.Cell(old.Cell)
+		old.Cell.Identity = identityWithFiles(identity(old.product), old.Cell.Revision)
+		env.out.Cell(old.Cell)
 	}
-	now.Cell.ChangedInputs, now.Cell.Unobserved = slices.Clip(inputs.Changed), inputs.Blind
+	now.Cell.ChangedInputs = slices.Clip(inputs.Changed)
+	now.Cell.Unobserved = inputs.Blind
 	for _, name := range inputs.Built {
 		w := now.source.Workload
 		now.Cell.ChangedInputs = append(now.Cell.ChangedInputs, w.Comparison.Name(filepath.Join(w.Dir, name)))
 	}
-	if !pair.SameCode && now.Cell.ChangedInputs != nil && r.adds {
+	if !pair.SameCode && now.Cell.ChangedInputs != nil && r.mayAdd {
 		now.Cell.EqualInputs = r.equalInputs(ctx, old, now, inputs)
 	}
-	site.out.Cell(now.Cell)
+	env.out.Cell(now.Cell)
 }
 
-// The endings of the variants that run among one side's files.
+// The endings of the variants that run with one side's files.
 const (
 	onOldInputs = "@old-inputs"
 	onNewInputs = "@new-inputs"
 )
 
-// equalInputs sets the two programs against each other on the same inputs: the old ones or,
-// if the new program cannot take those, the new ones. It gives the variant that has the new program.
-func (r *revisions) equalInputs(ctx context.Context, old, now *entrant, inputs sides.Inputs) string {
-	guest, baseline := guestOf(now, old, onOldInputs, inputs), old
-	err := r.try(ctx, guest, old)
-	if oldOnNew := guestOf(old, now, onNewInputs, inputs); err != nil && r.try(ctx, oldOnNew, now) == nil {
-		r.admit(oldOnNew, oldOnNew)
-		guest, baseline, err = guestOf(now, now, onNewInputs, inputs), oldOnNew, nil
+// equalInputs adds cells that compare the two programs on the same inputs: the old inputs or,
+// if the new program fails on them, the new inputs. It returns the variant that has the new program.
+func (r *revisions) equalInputs(ctx context.Context, old, now *builtCell, inputs sides.Inputs) string {
+	added := withFilesOf(now, old, onOldInputs, inputs)
+	baseline := old
+	err := r.try(ctx, added, old)
+	if err != nil {
+		oldOnNew := withFilesOf(old, now, onNewInputs, inputs)
+		if r.try(ctx, oldOnNew, now) == nil {
+			r.admit(oldOnNew, oldOnNew)
+			added = withFilesOf(now, now, onNewInputs, inputs)
+			baseline = oldOnNew
+			err = nil
+		}
 	}
 	// Built data that only its own side can read is a part of the program.
 	if ctx.Err() != nil || err != nil && inputs.Changed == nil {
 		return ""
 	}
-	out := r.programs.site.out
-	r.admit(guest, baseline)
+	out := r.programs.env.out
+	r.admit(added, baseline)
 	r.programs.shareErrorRate(out)
 	if err != nil {
-		out.fail(guest.Cell, fmt.Errorf("neither side runs on the other's inputs: %w", err))
+		out.fail(added.Cell, fmt.Errorf("neither side runs on the other's inputs: %w", err))
 	}
-	return guest.Cell.Variant
+	return added.Cell.Variant
 }
 
-// guestOf gives an entrant that has the code of one, and runs among the files of another.
-func guestOf(code, files *entrant, ending string, inputs sides.Inputs) *entrant {
-	guest := *code
-	guest.among, guest.data = files.among, map[string]workload.File{}
-	guest.product.Program.SetupVariables = files.product.Program.SetupVariables
+// withFilesOf returns a new cell that runs the code of one cell with the files of another.
+func withFilesOf(code, files *builtCell, ending string, inputs sides.Inputs) *builtCell {
+	added := *code
+	added.filesOf = files.filesOf
+	added.data = map[string]workload.File{}
+	added.product.Program.SetupVariables = files.product.Program.SetupVariables
 	for _, name := range inputs.Built {
-		guest.data[name] = files.product.Program.Files[name]
+		added.data[name] = files.product.Program.Files[name]
 	}
-	guest.Cell = &results.Cell{
+	added.Cell = &results.Cell{
 		Workload: code.Cell.Workload,
 		Variant:  code.Cell.Variant + ending,
 		Revision: code.Cell.Revision,
@@ -137,34 +145,36 @@ func guestOf(code, files *entrant, ending string, inputs sides.Inputs) *entrant 
 		Binary:   code.Cell.Binary,
 		Flags:    code.Cell.Flags,
 		Cached:   true,
-		Identity: amidOtherFiles(identity(code.product), ending),
+		Identity: identityWithFiles(identity(code.product), ending),
 	}
-	return &guest
+	return &added
 }
 
-// try runs a guest once. If that fails, its host gets a fresh sandbox.
-func (r *revisions) try(ctx context.Context, guest, host *entrant) error {
+// try runs a new cell once, in the sandbox of its files' owner. If that fails, the sandbox is reset.
+func (r *revisions) try(ctx context.Context, added, owner *builtCell) error {
 	p := r.programs
-	p.site.status(0, "warming up %s", guest.Cell.Variant)
-	options := p.site.options()
+	p.env.status(0, "warming up %s", added.Cell.Variant)
+	options := p.env.options()
 	options.Inspect = true
-	_, err := p.execute(ctx, guest, guest.product.Program, options)
+	_, err := p.execute(ctx, added, added.product.Program, options)
 	if err != nil {
-		p.failSandbox(ctx, host, p.reset(ctx, host))
+		p.failSandbox(ctx, owner, p.reset(ctx, owner))
 	}
 	return err
 }
 
-func (r *revisions) admit(e, baseline *entrant) {
+func (r *revisions) admit(e, baseline *builtCell) {
 	p := r.programs
-	e.baseline, e.Cell.Baseline = baseline, baseline.Cell.Variant
+	e.baseline = baseline
+	e.Cell.Baseline = baseline.Cell.Variant
 	if recorded := p.record.Cell(e.Cell.Variant); recorded != nil {
 		// The run is being resumed.
 		e.Cell = recorded
 	} else {
-		p.site.out.Cell(e.Cell)
+		p.env.out.Cell(e.Cell)
 	}
-	p.entrants, p.byContender[&e.Contender] = append(p.entrants, e), e
+	p.builtCells = append(p.builtCells, e)
+	p.byContender[&e.Contender] = e
 	p.reports.admit(e)
 	r.table.Contenders = append(r.table.Contenders, &e.Contender)
 }

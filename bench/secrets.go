@@ -45,7 +45,7 @@ func newRedactor(m *matrix.Matrix) redactor {
 		}
 		text, _ = os.ReadFile(m.Path)
 	}
-	var found [][2]string
+	var all, secrets [][2]string
 	seen := map[string]bool{}
 	for _, setting := range env {
 		if seen[setting] {
@@ -53,36 +53,58 @@ func newRedactor(m *matrix.Matrix) redactor {
 		}
 		seen[setting] = true
 		name, value, _ := strings.Cut(setting, "=")
-		// A short value would match by chance, and a path is needed to act on a message.
-		shortest := 8
-		if secret.Named(name) {
-			shortest = 4
-		}
-		if _, err := os.Stat(value); err == nil && filepath.IsAbs(value) || publicVariable.MatchString(name) {
+		// A reader needs a path to act on a message, so paths are not hidden.
+		if isExistingPath(value) || publicVariable.MatchString(name) {
 			continue
 		}
-		parts := slices.Collect(strings.Lines(value))
-		if bytes.Contains(text, []byte("$"+name)) || bytes.Contains(text, []byte("${"+name)) {
-			// The matrix may have split it into flags.
-			parts = append(parts, strings.Fields(value)...)
-		}
-		if address, err := url.Parse(value); err == nil {
-			password, _ := address.User.Password()
-			parts = append(parts, password)
-		}
-		for _, part := range parts {
-			if part = strings.TrimSpace(part); len(part) < shortest {
-				continue
-			}
-			// Commands are quoted for a shell, and lines of output as in Go.
-			quoted := strconv.Quote(part)
-			for _, spelling := range []string{part, shellSpecial.ReplaceAllString(part, `\$0`), quoted[1 : len(quoted)-1]} {
-				found = append(found, [2]string{spelling, "$" + name})
+		for _, spelling := range spellingsOf(name, value, text) {
+			replacement := [2]string{spelling, "$" + name}
+			all = append(all, replacement)
+			if secret.Named(name) {
+				secrets = append(secrets, replacement)
 			}
 		}
 	}
-	secrets := slices.DeleteFunc(slices.Clone(found), func(pair [2]string) bool { return !secret.Named(pair[1][1:]) })
-	return redactor{secret.Replacer(found), secret.Replacer(secrets)}
+	return redactor{secret.Replacer(all), secret.Replacer(secrets)}
+}
+
+func isExistingPath(value string) bool {
+	if !filepath.IsAbs(value) {
+		return false
+	}
+	_, err := os.Stat(value)
+	return err == nil
+}
+
+// A value that is shorter than this is not hidden, since it would match other text by chance.
+const shortestValue, shortestSecret = 8, 4
+
+// spellingsOf lists the forms in which a variable's value, or a part of it, may appear in commands and logs.
+func spellingsOf(name, value string, matrixText []byte) (spellings []string) {
+	shortest := shortestValue
+	if secret.Named(name) {
+		shortest = shortestSecret
+	}
+	parts := slices.Collect(strings.Lines(value))
+	if bytes.Contains(matrixText, []byte("$"+name)) || bytes.Contains(matrixText, []byte("${"+name)) {
+		// The matrix may have split the value into flags.
+		parts = append(parts, strings.Fields(value)...)
+	}
+	if address, err := url.Parse(value); err == nil {
+		password, _ := address.User.Password()
+		parts = append(parts, password)
+	}
+	for _, part := range parts {
+		part = strings.TrimSpace(part)
+		if len(part) < shortest {
+			continue
+		}
+		// Commands are quoted for a shell, and lines of output are quoted as in Go.
+		forShell := shellSpecial.ReplaceAllString(part, `\$0`)
+		forGo := strconv.Quote(part)
+		spellings = append(spellings, part, forShell, forGo[1:len(forGo)-1])
+	}
+	return spellings
 }
 
 func (r redactor) hide(text string) string { return r.Replace(text) }

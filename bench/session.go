@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package bench carries out experiments on this host. A [Session] builds what an
-// [Experiment] needs, has package race measure it, and gives the run.
+// [Experiment] needs, has package race measure it, and returns the run.
 package bench
 
 import (
@@ -22,11 +22,11 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// Progress hears what a session is doing. It is not called during a timed execution, unless that is in another lane.
+// Progress is told what a session is doing. It is not called during a timed execution, except from another lane.
 type Progress interface {
 	// Log reports something that is worth a line of its own.
 	Log(line string)
-	// Status says what the time goes on from now. Total is 0 if there is nothing
+	// Status says what the session is working on now. Total is 0 if there is nothing
 	// to count, and left is an estimate, or 0 if there is none.
 	Status(text string, done, total int, left time.Duration)
 }
@@ -63,7 +63,7 @@ type Session struct {
 	// workspace is a private folder, which removeWorkspace deletes.
 	workspace       string
 	removeWorkspace func() error
-	// runs counts those so far, so that each has a seed of its own.
+	// runs counts the runs so far, so that each has a seed of its own.
 	runs uint64
 }
 
@@ -82,14 +82,16 @@ func (s *Session) openWorkspace() error {
 	s.removeWorkspace = func() error { return nil }
 	if s.Store == nil {
 		dir, err := os.MkdirTemp("", "optbench")
-		s.workspace, s.removeWorkspace = dir, func() error { return os.RemoveAll(dir) }
+		s.workspace = dir
+		s.removeWorkspace = func() error { return os.RemoveAll(dir) }
 		return err
 	}
 	workspace, err := s.Store.NewWorkspace()
 	if err != nil {
 		return fmt.Errorf("cannot use the cache: %w", err)
 	}
-	s.workspace, s.removeWorkspace = workspace.Dir, workspace.Remove
+	s.workspace = workspace.Dir
+	s.removeWorkspace = workspace.Remove
 	s.Builder = build.New(build.Options{
 		Store: s.Store, Workspace: workspace.Dir, Jobs: s.Jobs, Matrix: s.Matrix, Omit: s.Omit,
 	})
@@ -148,7 +150,7 @@ type Experiment interface {
 	// describe adds to a header what the experiment is made of.
 	describe(ctx context.Context, s *Session, h *results.Header) error
 	// declare records its tables and their cells, so that the run shows what it
-	// never reached, and gives what measures them.
+	// never reached, and returns what builds and measures them.
 	declare(r *recording) preparation
 	policy() race.Policy
 }
@@ -157,8 +159,8 @@ type Experiment interface {
 type preparation interface {
 	// build makes its programs, while other sessions may be building too.
 	build(ctx context.Context) error
-	// course gives its tables. It is called once the host is quiet.
-	course(ctx context.Context) (*course, error)
+	// measurement returns its tables, ready for the race. It is called once the host is quiet.
+	measurement(ctx context.Context) (*measurement, error)
 }
 
 // Measure builds and measures an experiment. The run is nil only if it could not
@@ -196,11 +198,11 @@ func (s *Session) complete(ctx context.Context, e Experiment, r *recording) erro
 		return nil
 	}
 	return s.Locked(ctx, host.Measuring, func(ctx context.Context) error {
-		course, err := p.course(ctx)
+		m, err := p.measurement(ctx)
 		if err != nil {
 			return err
 		}
-		if err := course.lanes.Run(ctx, r.Run, course.tables, e.policy(), race.WallClock{}, r); err != nil {
+		if err := m.lanes.Run(ctx, r.Run, m.tables, e.policy(), race.WallClock{}, r); err != nil {
 			return err
 		}
 		r.Finish()

@@ -13,14 +13,14 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// withoutControls leaves the cells that every host agrees on. Which have a
-// control depends on the tools that it has.
+// withoutControls returns the cells that every host agrees on. Which cells
+// get a control depends on the tools that a host has.
 func withoutControls(cells []matrix.Cell) []matrix.Cell {
 	added := func(c matrix.Cell) bool { return c.FlagSet.Control && !c.FlagSet.Asked }
 	return slices.DeleteFunc(slices.Clone(cells), added)
 }
 
-// Narrow leaves of the experiment what falls to one shard, whose index, count and
+// Narrow reduces the experiment to one shard, whose index, count and
 // run ID are given. An earlier run, unless nil, says how long cells take.
 func (e *Cells) Narrow(shard results.Shard, earlier *results.Run) {
 	var split strings.Builder
@@ -35,23 +35,29 @@ func (e *Cells) Narrow(shard results.Shard, earlier *results.Run) {
 		}
 	}
 	shard.Split = string(cache.NewKey(split.String())[:digestLength])
-	shard.AllRows, shard.Rows, shard.Variants = len(e.tables), map[string]int{}, map[string]int{}
-	places, rows := e.variantOrder(), map[buildID][]matrix.Row{}
+	shard.AllRows = len(e.tables)
+	shard.Rows = map[string]int{}
+	shard.Variants = map[string]int{}
+	places := e.variantOrder()
+	rows := map[buildID][]matrix.Row{}
 	for i, t := range e.tables {
 		kept := map[matrix.Variant]bool{}
 		for _, cell := range t.cells {
 			if own[matrix.RowVariant{Row: t.row.Name, Variant: cell.Variant.String()}] {
-				kept[cell.Variant], kept[e.controls[cell.Variant]] = true, true
+				kept[cell.Variant] = true
+				kept[e.controls[cell.Variant]] = true
 			}
 		}
 		t.cells = slices.DeleteFunc(t.cells, func(cell matrix.Cell) bool { return !kept[cell.Variant] })
 		for _, cell := range t.cells {
 			name := cell.Variant.String()
-			shard.Rows[t.row.Name], shard.Variants[name] = i, places[name]
+			shard.Rows[t.row.Name] = i
+			shard.Variants[name] = places[name]
 			rows[buildOf(cell)] = append(rows[buildOf(cell)], t.row)
 		}
 	}
-	e.shard, e.cells = &shard, nil
+	e.shard = &shard
+	e.cells = nil
 	e.tables = slices.DeleteFunc(e.tables, func(t *table) bool { return len(t.cells) == 0 })
 	for _, cell := range e.whole {
 		cell.Rows = rows[buildOf(cell)]
@@ -69,7 +75,8 @@ func (e *Cells) variantOrder() map[string]int {
 		declared[i] = withoutControls(t.cells)
 	}
 	slices.SortStableFunc(declared, func(a, b []matrix.Cell) int { return len(b) - len(a) })
-	places, next := map[string]int{}, 0
+	places := map[string]int{}
+	next := 0
 	for _, cell := range slices.Concat(declared...) {
 		name := cell.Variant.String()
 		if _, known := places[name]; known {
@@ -84,7 +91,7 @@ func (e *Cells) variantOrder() map[string]int {
 	return places
 }
 
-// ties gives the sides of the experiment's claims.
+// ties returns the pairs of variants that claims compare, and that must therefore stay in one shard.
 func (e *Cells) ties() (ties []matrix.Tie) {
 	variants := map[string]matrix.Variant{}
 	for _, cell := range e.cells {
@@ -98,7 +105,7 @@ func (e *Cells) ties() (ties []matrix.Tie) {
 	return ties
 }
 
-// durations gives what each cell of a run took, with its control.
+// durations returns what each cell of a run took, with its control.
 func durations(run *results.Run) matrix.Durations {
 	if run == nil {
 		return nil

@@ -18,7 +18,7 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// simulatedEvents gives the events of cachegrind that make up each unit.
+// simulatedEvents returns the events of cachegrind that make up each unit.
 var simulatedEvents = []struct {
 	unit   results.Unit
 	events []string
@@ -40,17 +40,18 @@ func simulate(ctx context.Context, p *programs) {
 		unavailable = "valgrind is not installed; install the package valgrind"
 	}
 	// A resumed run may have been here before.
-	w, out := p.record, p.site.out
+	w, out := p.record, p.env.out
 	w.Counters = slices.DeleteFunc(w.Counters, func(c results.Counter) bool { return c.Unit.Simulated() })
 	for _, s := range simulatedEvents {
 		w.Counters = append(w.Counters, results.Counter{Unit: s.unit, Unavailable: unavailable})
 	}
-	for _, e := range p.entrants {
+	for _, e := range p.builtCells {
 		if !e.ok() || unavailable != "" || len(e.Cell.Samples[results.SimulatedInstructions]) > 0 {
 			continue
 		}
-		p.site.status(0, "simulating %s", e.Cell.Variant)
-		switch values, err := cachegrind(ctx, p, e); {
+		p.env.status(0, "simulating %s", e.Cell.Variant)
+		values, err := cachegrind(ctx, p, e)
+		switch {
 		case ctx.Err() != nil:
 			return
 		case err != nil:
@@ -62,12 +63,12 @@ func simulate(ctx context.Context, p *programs) {
 	}
 }
 
-func cachegrind(ctx context.Context, p *programs, e *entrant) ([]results.Value, error) {
-	dir, err := os.MkdirTemp(p.site.session.workspace, "cachegrind")
+func cachegrind(ctx context.Context, p *programs, e *builtCell) ([]results.Value, error) {
+	dir, err := os.MkdirTemp(p.env.session.workspace, "cachegrind")
 	if err != nil {
 		return nil, err
 	}
-	o := p.site.options()
+	o := p.env.options()
 	o.Timeout = simulationSlack * p.measure.Timeout
 	o.Wrap = []string{
 		"valgrind", "--tool=cachegrind", "--quiet", "--trace-children=yes", "--vgdb=no",
@@ -116,9 +117,11 @@ func addSummary(file string, totals map[string]float64) error {
 		if rest, ok := strings.CutPrefix(line, "events:"); ok {
 			events = strings.Fields(rest)
 		} else if rest, ok := strings.CutPrefix(line, "summary:"); ok {
-			for i, field := range strings.Fields(rest)[:min(len(events), len(strings.Fields(rest)))] {
+			fields := strings.Fields(rest)
+			for i, field := range fields[:min(len(events), len(fields))] {
 				count, errCount := strconv.ParseFloat(field, 64)
-				totals[events[i]], err = totals[events[i]]+count, errors.Join(err, errCount)
+				totals[events[i]] += count
+				err = errors.Join(err, errCount)
 			}
 		}
 	}

@@ -53,14 +53,14 @@ func (f *Folder) open(s *Session, h results.Header) (recorder *results.Recorder,
 	return recorder, nil
 }
 
-// ErrCannotResume marks the refusal to add to a run what would not be like it.
+// ErrCannotResume is the error of a run that would continue under other conditions than it began with.
 var ErrCannotResume = errors.New("cannot resume")
 
 func cannotResume(path, why string) error {
 	return fmt.Errorf("%w %s: %s", ErrCannotResume, path, why)
 }
 
-// reopen gives the last run of the same command, or nil if there is none to go on with.
+// reopen returns the last run of the same command, or nil if there is none to go on with.
 func (f *Folder) reopen(s *Session, now *results.Header) (*results.Recorder, error) {
 	files, err := results.Files(f.Dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -71,7 +71,7 @@ func (f *Folder) reopen(s *Session, now *results.Header) (*results.Recorder, err
 		if !ours || !sameCommand(file.Header, now) {
 			continue
 		}
-		// Another host's file is not opened for writing unless it will do.
+		// The file may be another host's, so it is checked before it is opened for writing.
 		old, _, err := results.Load(file.Path)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrCannotResume, err)
@@ -117,7 +117,7 @@ func sameCommand(a, b *results.Header) bool {
 	return sameShard && sameQuestion && filepath.Base(a.Matrix) == filepath.Base(b.Matrix)
 }
 
-// obstacle says why a run that would start as now cannot go on from old, or gives "".
+// obstacle says why a run that would start as now cannot go on from old, or returns "".
 func obstacle(old *results.Run, now *results.Header, allowedCPUs []int) string {
 	switch what := old.Differs(now); {
 	case what != "":
@@ -136,11 +136,8 @@ func obstacle(old *results.Run, now *results.Header, allowedCPUs []int) string {
 	forbidden := func(cpu int) bool { return !slices.Contains(allowedCPUs, cpu) }
 	for _, w := range old.Workloads {
 		if slices.ContainsFunc(slices.Concat(w.CPUs, w.LoadCPUs), forbidden) {
-			return fmt.Sprintf(
-				"%s was pinned to CPU %s, which this process may not use",
-				w.Name,
-				cpulist.Format(w.CPUs),
-			)
+			const format = "%s was pinned to CPU %s, which this process may not use"
+			return fmt.Sprintf(format, w.Name, cpulist.Format(w.CPUs))
 		}
 	}
 	return ""

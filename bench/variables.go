@@ -17,9 +17,9 @@ import (
 
 // noteUnreadVariables marks the variants whose variables seem to reach nothing. CMake, for one, takes
 // no option from the environment, and such a variant would show that the option gains nothing.
-func noteUnreadVariables(ctx context.Context, out *recording, lineups []*lineup) {
-	for _, l := range lineups {
-		for _, e := range l.entrants {
+func noteUnreadVariables(ctx context.Context, out *recording, builtTables []*builtTable) {
+	for _, l := range builtTables {
+		for _, e := range l.builtCells {
 			if names := unreadVariables(ctx, e); len(names) > 0 {
 				out.note(&e.Cell.Notes, results.Note{Kind: results.UnreadVariables, Text: phrase.List(names)})
 				out.Cell(e.Cell)
@@ -28,9 +28,9 @@ func noteUnreadVariables(ctx context.Context, out *recording, lineups []*lineup)
 	}
 }
 
-// unreadVariables names those that set an entrant apart from its baseline, if its
+// unreadVariables names the variables in which a cell differs from its baseline, if its
 // build came out the same and none of them is named by anything that runs.
-func unreadVariables(ctx context.Context, e *entrant) []string {
+func unreadVariables(ctx context.Context, e *builtCell) []string {
 	base := e.baseline
 	if !e.ok() || !base.ok() || e.product.Info.Image != base.product.Info.Image {
 		return nil
@@ -62,7 +62,7 @@ func unreadVariables(ctx context.Context, e *entrant) []string {
 	return names
 }
 
-// loaderSpelling gives the text by which a file would name a variable. The loader compares its own after their prefix.
+// loaderSpelling returns the text by which a file would name a variable. The loader stores its own without "LD_".
 func loaderSpelling(name string) string {
 	if rest, ok := strings.CutPrefix(name, "LD_"); ok {
 		return rest

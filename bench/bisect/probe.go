@@ -103,8 +103,8 @@ func (p *prober) measure(ctx context.Context, cells []matrix.Cell, judge criteri
 	for i, c := range cells {
 		cells[i].Rows = slices.DeleteFunc(slices.Clone(c.Rows), isNotFollowed)
 	}
-	search := &bench.Search{Policy: policy{p, judge}, Metric: p.Metric, Steps: p.steps}
-	experiment, err := bench.NewCells(ctx, p.Matrix, cells, bench.Question{Search: search})
+	search := &bench.Search{Metric: p.Metric, Steps: p.steps}
+	experiment, err := bench.NewCells(ctx, p.Matrix, cells, bench.Question{Search: search, Policy: policy{p, judge}})
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/optbench/optbench/bench"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/check"
 	"github.com/optbench/optbench/results/compare"
 )
 
@@ -29,7 +28,7 @@ type Job struct {
 // Prepare returns a job that explains each cell against its baseline. Its errors are the user's to fix.
 func Prepare(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell) (*Job, error) {
 	// The cells are timed as for a table, but without controls.
-	search := &bench.Search{Policy: check.Tables{}, Metric: results.PrimaryMetric, Steps: 1}
+	search := &bench.Search{Metric: results.PrimaryMetric, Steps: 1}
 	experiment, err := bench.NewCells(ctx, m, withAllPatterns(cells), bench.Question{Search: search})
 	if err != nil {
 		return nil, err

@@ -1,26 +1,21 @@
 package race
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
-// A disturbance counts the rounds of a table, and those in which other work took the CPU.
-type disturbance struct{ rounds, disturbed int }
+// disturbances counts the rounds of a table, and the rounds in which other work took the CPU.
+type disturbances struct{ rounds, disturbed int }
 
-// observe gives those of a field that were disturbed in the round at an index.
-func (d *disturbance) observe(f field, index int) field {
-	f = slices.DeleteFunc(slices.Clone(f), func(c *Contender) bool { return !c.Cell.Disturbed(index) })
+func (d *disturbances) count(disturbed bool) {
 	d.rounds++
-	if len(f) > 0 {
+	if disturbed {
 		d.disturbed++
 	}
-	return f
 }
 
-// mayPass reports whether it is worth running a disturbed round again. It is not
-// on a host that disturbs two rounds in three, unless that may still be one burst.
-func (d *disturbance) mayPass(spent time.Duration) bool {
+// mayPass reports whether a disturbed round is worth running again. It is not on a host
+// that disturbs more than two rounds in three, unless that may still be a single burst.
+func (d *disturbances) mayPass(spent time.Duration) bool {
 	const burstRounds, burstTime = 20, 2 * time.Second
-	return 3*d.disturbed <= 2*d.rounds || d.rounds < burstRounds && spent < burstTime
+	mayBeBurst := d.rounds < burstRounds && spent < burstTime
+	return 3*d.disturbed <= 2*d.rounds || mayBeBurst
 }

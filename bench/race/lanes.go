@@ -9,154 +9,168 @@ import (
 
 // A Host gives tables cores of their own.
 type Host interface {
-	// Seat gives cores to a table that has been opened, and reports whether enough were free.
+	// Assign gives cores to a table that has been opened, and reports whether enough were free.
 	// They always are while no other table has any. A table gets the same cores on each visit.
-	Seat(t *Table) bool
-	// Unseat frees the cores of a table that has been closed.
-	Unseat(t *Table)
-	// Reserve says whether the cores of the seated tables are for their executions alone.
+	Assign(t *Table) bool
+	// Release frees the cores of a table that has been closed.
+	Release(t *Table)
+	// Reserve says whether the assigned cores are for their tables' executions alone.
 	// They are not while tables are set up or linked, which is how a race in lanes starts and ends.
 	Reserve(reserved bool)
 }
 
 // Lanes measures several tables at once.
 //
-// The tables take turns: their executors, their linkers, the policy, the sink and the host
-// are called one at a time, as they are by [Run]. Only what goes through [Lanes.Aside] overlaps.
+// The tables take turns: their executors, their linkers, the policy, the sink and the host are called
+// one at a time, as they are by [Run]. Only the work that is passed to [Lanes.Concurrently] overlaps.
 // Every method may be called on nil, which stands for a single lane.
 type Lanes struct {
 	// Count is the most tables that have cores at once.
 	Count int
 	Host  Host
 
-	// floor is nil while tables are measured one after another.
-	floor *floor
+	// lock is nil while tables are measured one after another.
+	lock *activityLock
 }
 
-// Run is [Run], with as many tables at once as may be. Those that are not fit for company come last, alone.
+// Run is like [Run], but measures several tables at once. Tables that are unfit for company come last, alone.
 func (l *Lanes) Run(ctx context.Context, run *results.Run, tables []*Table, p Policy, clock Clock, sink Sink) error {
-	r := &referee{run: run, policy: p, clock: clock, sink: sink, lanes: l}
-	heats := make([]*heat, len(tables))
-	for i, t := range tables {
-		heats[i] = newHeat(r, t, i)
-	}
-	return r.race(ctx, heats)
+	e := &engine{run: run, policy: p, clock: clock, sink: sink, lanes: l}
+	return e.measure(ctx, tables)
 }
 
 // Shared reports whether the visit in progress is one of several.
-func (l *Lanes) Shared() bool { return l != nil && l.floor != nil }
+func (l *Lanes) Shared() bool { return l != nil && l.lock != nil }
 
-// Aside lets other tables go on while an executor or a linker does some work, such
-// as running a process. The work must not touch the run, nor call a method of l.
-func (l *Lanes) Aside(work func()) {
+// Concurrently lets other tables go on while an executor or a linker does some work, such as running a process.
+// The work must not touch the run, call a method of l, or wait for anything that another open table holds.
+func (l *Lanes) Concurrently(work func()) {
 	if l.Shared() {
-		l.floor.aside(work)
+		l.lock.concurrently(work)
 	} else {
 		work()
 	}
 }
 
-// Alone pauses every other lane while an executor does some work, which may go aside.
+// Alone pauses every other lane while an executor does some work. The work may call [Lanes.Concurrently].
 func (l *Lanes) Alone(work func()) {
 	if !l.Shared() {
 		work()
 		return
 	}
-	f := l.floor
-	interrupted := f.current
-	f.leave()
-	f.do(soloing, work)
-	f.enter(interrupted, 0)
+	interrupted := l.lock.current
+	l.lock.leave()
+	l.lock.do(soloing, work)
+	l.lock.enter(interrupted, 0)
 }
 
-// A rota takes some tables through the lanes, in their order as far as it can.
-type rota struct {
-	*Lanes
-	// pending holds the tables that are still to be opened. Of the open ones, ready
-	// holds those that wait for cores, and seated those that have them.
-	pending, open, ready, seated []*heat
-	// changed says that a table has become ready, or has been closed.
-	changed bool
-}
-
-// visitAll visits each of the heats once.
-func (l *Lanes) visitAll(ctx context.Context, r *referee, heats []*heat, first opener) {
-	f := &floor{clock: r.clock, host: l.Host, current: preparing}
-	l.floor = f
-	<-f.join(nil)
-	ro := &rota{Lanes: l, pending: heats}
-	for {
-		ro.seat()
-		if r.err(ctx) == nil {
-			for _, h := range ro.admit() {
-				f.start(func() { ro.visit(ctx, h, first) })
-			}
-		}
-		if len(ro.open) == 0 {
-			break
-		}
-		ro.changed = false
-		f.await(func() bool { return ro.changed })
-	}
-	l.floor = nil
+// visitAll visits each of some tables once, in lanes.
+func (l *Lanes) visitAll(ctx context.Context, e *engine, visitors []*visitor) {
+	l.lock = &activityLock{clock: e.clock, host: l.Host, current: preparing}
+	<-l.lock.join(nil)
+	s := &scheduler{count: l.Count, host: l.Host, lock: l.lock, pending: visitors}
+	s.run(ctx, e)
+	l.lock = nil
 	l.Host.Reserve(false)
 }
 
-// admit gives the tables to open now. Opening pauses all timing, so it is done
-// for a whole batch at once, and only when a lane has no table to take.
-func (ro *rota) admit() (batch []*heat) {
-	opening := len(ro.open) - len(ro.ready) - len(ro.seated)
-	if opening > 0 || len(ro.seated) == ro.Count || len(ro.open) > ro.Count {
-		return nil
+// A scheduler takes tables through the lanes, in their declared order as far as it can.
+// Each open table has a goroutine of its own.
+type scheduler struct {
+	count int
+	host  Host
+	lock  *activityLock
+
+	// pending holds the tables that are still to be opened, and open holds the tables that have not been closed yet.
+	pending, open []*visitor
+	// Of the open tables, waiting holds the ones that wait for cores, and running the ones that have cores.
+	waiting, running []*visitor
+	// changed says that a table has begun to wait, or has been closed.
+	changed bool
+}
+
+// run returns when every table has been visited. After an interruption, it only waits for the open tables.
+func (s *scheduler) run(ctx context.Context, e *engine) {
+	for {
+		s.assignCores()
+		if e.err(ctx) == nil {
+			s.openBatch(ctx)
+		}
+		if len(s.open) == 0 {
+			return
+		}
+		s.changed = false
+		s.lock.await(func() bool { return s.changed })
 	}
-	var rest []*heat
-	for _, h := range ro.pending {
-		if len(batch) == ro.Count || slices.ContainsFunc(ro.open, h.excludes) {
-			rest = append(rest, h)
+}
+
+// openBatch starts the visits of some pending tables. Opening a table pauses all timing,
+// so a whole batch is opened at once, and only when a lane has no table to take.
+func (s *scheduler) openBatch(ctx context.Context) {
+	beingOpened := len(s.open) - len(s.waiting) - len(s.running)
+	if beingOpened > 0 || len(s.running) == s.count || len(s.open) > s.count {
+		return
+	}
+	mostOpen := len(s.open) + s.count
+	var rest []*visitor
+	for _, v := range s.pending {
+		if len(s.open) == mostOpen || s.conflictsWithOpenTable(v) {
+			rest = append(rest, v)
 			continue
 		}
-		batch, ro.open = append(batch, h), append(ro.open, h)
+		s.open = append(s.open, v)
+		s.lock.start(func() { s.visit(ctx, v) })
 	}
-	ro.pending = rest
-	return batch
+	s.pending = rest
 }
 
-// seat gives cores to each ready table that can have them.
-func (ro *rota) seat() {
-	for _, h := range slices.Clone(ro.ready) {
-		full := func(other *heat) bool { return len(ro.seated) >= min(ro.Count, other.Lanes) }
-		if !full(h) && !slices.ContainsFunc(ro.seated, full) && ro.Host.Seat(h.Table) {
-			ro.ready, ro.seated = without(ro.ready, h), append(ro.seated, h)
+// conflictsWithOpenTable reports whether a table needs something to itself that an open table needs too.
+func (s *scheduler) conflictsWithOpenTable(v *visitor) bool {
+	isNeeded := func(name string) bool { return slices.Contains(v.Exclusive, name) }
+	return slices.ContainsFunc(s.open, func(other *visitor) bool {
+		return slices.ContainsFunc(other.Exclusive, isNeeded)
+	})
+}
+
+// assignCores gives cores to each waiting table that can have them.
+func (s *scheduler) assignCores() {
+	isAtLimit := func(v *visitor) bool { return len(s.running) >= min(s.count, v.Lanes) }
+	for _, v := range slices.Clone(s.waiting) {
+		if isAtLimit(v) || slices.ContainsFunc(s.running, isAtLimit) {
+			continue
+		}
+		if s.host.Assign(v.Table) {
+			s.waiting = without(s.waiting, v)
+			s.running = append(s.running, v)
 		}
 	}
 }
 
-func without(heats []*heat, h *heat) []*heat {
-	return slices.DeleteFunc(heats, func(other *heat) bool { return other == h })
+func without(visitors []*visitor, v *visitor) []*visitor {
+	return slices.DeleteFunc(visitors, func(other *visitor) bool { return other == v })
 }
 
-// visit is [heat.visit], with a wait for cores before the rounds.
-func (ro *rota) visit(ctx context.Context, h *heat, first opener) {
-	h.floor, h.company.expected = ro.floor, !h.Unchecked
-	ro.floor.do(preparing, func() {
-		h.open(ctx)
-		h.company.getReady(ctx)
+// visit is like [visitor.visit], but waits for cores before the rounds.
+func (s *scheduler) visit(ctx context.Context, v *visitor) {
+	v.lock = s.lock
+	v.usedLane = true
+	s.lock.do(preparing, func() {
+		v.open(ctx)
+		v.company.prepare(ctx)
 	})
-	seated := h.Unfit == nil && h.err(ctx) == nil
-	if seated {
-		ro.ready, ro.changed = append(ro.ready, h), true
-		ro.floor.await(func() bool { return slices.Contains(ro.seated, h) })
-		h.measure(ctx, first)
+	getsCores := v.mayGoOn(ctx)
+	if getsCores {
+		s.waiting = append(s.waiting, v)
+		s.changed = true
+		s.lock.await(func() bool { return slices.Contains(s.running, v) })
+		v.measure(ctx)
 	}
-	ro.floor.do(timing, func() { h.close(ctx) })
-	if seated {
-		ro.Host.Unseat(h.Table)
+	s.lock.do(timing, func() { v.close(ctx) })
+	if getsCores {
+		s.host.Release(v.Table)
 	}
-	h.floor = nil
-	ro.open, ro.seated, ro.changed = without(ro.open, h), without(ro.seated, h), true
-}
-
-// excludes reports whether two tables need the same thing to themselves.
-func (t *Table) excludes(other *heat) bool {
-	return slices.ContainsFunc(t.Exclusive, func(name string) bool { return slices.Contains(other.Exclusive, name) })
+	v.lock = nil
+	s.open = without(s.open, v)
+	s.running = without(s.running, v)
+	s.changed = true
 }

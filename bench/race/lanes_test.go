@@ -122,7 +122,7 @@ func TestAMemoryBoundProgramGetsNoOtherRatio(t *testing.T) {
 	}
 }
 
-func TestAHarmfulNeighbourThatComesLaterIsNoticed(t *testing.T) {
+func TestANoisyNeighbourThatComesLaterIsNoticed(t *testing.T) {
 	runs, noticed := trials(4), 0
 	for seed := range runs {
 		w := newWorld(t, seed)
@@ -130,7 +130,7 @@ func TestAHarmfulNeighbourThatComesLaterIsNoticed(t *testing.T) {
 		victim := w.memoryBound(0.2)
 		victim.Rounds = 70
 		first := w.pair(1)
-		first.Rounds, m.harmless[first] = 36, true
+		first.Rounds, m.quiet[first] = 36, true
 		w.pair(1).Rounds = 60
 		w.report()
 		noticed += count(victim.Record.MustBeAlone())
@@ -224,8 +224,8 @@ func TestWideExclusiveAndSolitaryTablesWaitTheirTurn(t *testing.T) {
 		t.Exclusive = []string{"home"}
 	}
 	m.onExecute = func(table *race.Table) bool {
-		if table == paired && len(m.seated) > 2 {
-			t.Errorf("a table of 2 lanes ran among %d", len(m.seated))
+		if table == paired && len(m.running) > 2 {
+			t.Errorf("a table of 2 lanes ran among %d", len(m.running))
 		}
 		return true
 	}
@@ -266,7 +266,7 @@ func TestAnExecutorCanWithdrawItsTable(t *testing.T) {
 			return true
 		}
 		m.lanes.Alone(func() {
-			m.lanes.Aside(func() { time.Sleep(time.Second) })
+			m.lanes.Concurrently(func() { time.Sleep(time.Second) })
 			if len(m.executing) > 0 {
 				t.Error("another lane went on")
 			}
@@ -306,5 +306,30 @@ func TestLanesGoOnFromAnyInterruption(t *testing.T) {
 		if math.Abs(c.Ratio.Center-1) > 0.02 || slices.ContainsFunc(w.Workloads, unfinished) {
 			t.Errorf("cut at %d: the ratio is %.3f", cut, c.Ratio.Center)
 		}
+	}
+}
+
+func TestVoidedRoundsDoNotSteerAGate(t *testing.T) {
+	const rounds = 12
+	w := newWorld(t, 1)
+	m := w.withLanes(2)
+	victim := w.memoryBound(0.5)
+	victim.Rounds = rounds
+	victim.Unchecked = true
+	w.pair(1).Rounds = 60
+	// The table is withdrawn just after the gate has seen a regression that company caused.
+	m.onExecute = func(table *race.Table) bool {
+		if table == victim && m.lanes.Shared() && table.Record.Rounds == rounds {
+			table.Unfit = &results.Note{Kind: results.FailedInCompany}
+			return false
+		}
+		return true
+	}
+	w.gate(results.Gate{})
+	if !victim.Record.MustBeAlone() {
+		t.Fatal("the table was not withdrawn")
+	}
+	if suspected := victim.Contenders[1].Cell.Suspected; len(suspected) > 0 || victim.Record.Rounds != rounds {
+		t.Errorf("alone, it had %d rounds and was suspected at %v", victim.Record.Rounds, suspected)
 	}
 }

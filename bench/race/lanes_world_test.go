@@ -19,14 +19,14 @@ type machine struct {
 	// free counts the cores that no table has, and widths those that a table needs beyond one.
 	free   int
 	widths map[*race.Table]int
-	// harmless holds the tables whose executions slow no other.
-	harmless map[*race.Table]bool
+	// quiet holds the tables whose executions slow no other.
+	quiet map[*race.Table]bool
 	// onExecute, unless nil, is called before each execution, and fails it by reporting false.
 	onExecute func(t *race.Table) bool
 
-	open, seated, executing []*race.Table
-	preparing               int
-	reserved                bool
+	open, running, executing []*race.Table
+	preparing                int
+	reserved                 bool
 	// mostAtOnce counts the executions that ever overlapped, and took is the time of the race.
 	mostAtOnce int
 	took       time.Duration
@@ -34,7 +34,7 @@ type machine struct {
 
 // withLanes has the world's tables measured in so many lanes, on as many cores.
 func (w *world) withLanes(count int) *machine {
-	m := &machine{world: w, free: count, widths: map[*race.Table]int{}, harmless: map[*race.Table]bool{}}
+	m := &machine{world: w, free: count, widths: map[*race.Table]int{}, quiet: map[*race.Table]bool{}}
 	m.lanes = &race.Lanes{Count: count, Host: m}
 	w.machine = m
 	return m
@@ -43,7 +43,7 @@ func (w *world) withLanes(count int) *machine {
 func (m *machine) run(ctx context.Context, p race.Policy) (err error) {
 	m.linked = map[*race.Contender][]int{}
 	for _, t := range m.tables {
-		t.Executor, t.Linker = seat{m, t}, seat{m, t}
+		t.Executor, t.Linker = tableHost{m, t}, tableHost{m, t}
 		if t.Lanes == 0 {
 			t.Lanes = m.lanes.Count
 		}
@@ -53,24 +53,24 @@ func (m *machine) run(ctx context.Context, p race.Policy) (err error) {
 		err = m.lanes.Run(ctx, m.Run, m.tables, p, race.WallClock{}, m.recorder)
 		m.took += time.Since(start)
 	})
-	if len(m.open)+len(m.seated) > 0 || m.reserved {
-		m.t.Errorf("%d tables were left open, and %d seated", len(m.open), len(m.seated))
+	if len(m.open)+len(m.running) > 0 || m.reserved {
+		m.t.Errorf("%d tables were left open, and %d running", len(m.open), len(m.running))
 	}
 	return err
 }
 
-func (m *machine) Seat(t *race.Table) bool {
+func (m *machine) Assign(t *race.Table) bool {
 	if m.free <= m.widths[t] {
 		return false
 	}
 	m.free -= 1 + m.widths[t]
-	m.seated = append(m.seated, t)
+	m.running = append(m.running, t)
 	return true
 }
 
-func (m *machine) Unseat(t *race.Table) {
+func (m *machine) Release(t *race.Table) {
 	m.free += 1 + m.widths[t]
-	m.seated = remove(m.seated, t)
+	m.running = remove(m.running, t)
 }
 
 func (m *machine) Reserve(reserved bool) { m.reserved = reserved }
@@ -79,24 +79,24 @@ func remove(tables []*race.Table, t *race.Table) []*race.Table {
 	return slices.DeleteFunc(tables, func(other *race.Table) bool { return other == t })
 }
 
-// A seat is the executor and the linker of one table on a machine.
-type seat struct {
+// A tableHost is the executor and the linker of one table on a machine.
+type tableHost struct {
 	*machine
 	table *race.Table
 }
 
-func (s seat) prepare(took time.Duration) {
+func (s tableHost) prepare(took time.Duration) {
 	if len(s.executing) > 0 || s.reserved {
 		s.t.Errorf("%s was set up or linked while lanes were timing", s.table.Record.Name)
 	}
 	// Tables that differ a little in this never wake at the same instant, whose order would be random.
 	took += time.Duration(s.random.IntN(1e6))
 	s.preparing++
-	s.lanes.Aside(func() { time.Sleep(took) })
+	s.lanes.Concurrently(func() { time.Sleep(took) })
 	s.preparing--
 }
 
-func (s seat) Open(context.Context) {
+func (s tableHost) Open(context.Context) {
 	for _, other := range s.open {
 		if s.table.Exclusive != nil && slices.Equal(s.table.Exclusive, other.Exclusive) {
 			s.t.Errorf("%s and %s were open at once", s.table.Record.Name, other.Record.Name)
@@ -112,21 +112,21 @@ func (s seat) Open(context.Context) {
 	s.prepare(warmUp)
 }
 
-func (s seat) Close(ctx context.Context, v race.Visit) {
+func (s tableHost) Close(ctx context.Context, v race.Visit) {
 	s.open = remove(s.open, s.table)
 	s.world.Close(ctx, v)
 }
 
-func (s seat) Link(ctx context.Context, numbers map[*race.Contender][]int) map[*race.Contender]time.Duration {
+func (s tableHost) Link(ctx context.Context, numbers map[*race.Contender][]int) map[*race.Contender]time.Duration {
 	start := s.now
 	costs := s.world.Link(ctx, numbers)
 	s.prepare(s.now.Sub(start) / time.Duration(s.lanes.Count))
 	return costs
 }
 
-// Execute slows a program for each part of its time in which a harmful neighbour is executing.
-func (s seat) Execute(ctx context.Context, c *race.Contender, r race.Round) []results.Sample {
-	hasCores := s.reserved && slices.Contains(s.seated, s.table)
+// Execute slows a program for each part of its time in which a noisy neighbour is executing.
+func (s tableHost) Execute(ctx context.Context, c *race.Contender, r race.Round) []results.Sample {
+	hasCores := s.reserved && slices.Contains(s.running, s.table)
 	if s.preparing > 0 || s.lanes.Shared() && !hasCores {
 		s.t.Errorf("%s ran without cores of its own", s.table.Record.Name)
 	}
@@ -136,7 +136,7 @@ func (s seat) Execute(ctx context.Context, c *race.Contender, r race.Round) []re
 	samples := s.world.Execute(ctx, c, r)
 	s.executing = append(s.executing, s.table)
 	s.mostAtOnce = max(s.mostAtOnce, len(s.executing))
-	harms := func(other *race.Table) bool { return other != s.table && !s.harmless[other] }
+	isNoisy := func(other *race.Table) bool { return other != s.table && !s.quiet[other] }
 	parts, seconds := 1, &samples[0].Values[0].Value
 	if s.programs[c].inCompany != 0 {
 		parts = 4
@@ -145,11 +145,11 @@ func (s seat) Execute(ctx context.Context, c *race.Contender, r race.Round) []re
 	*seconds = 0
 	for range parts {
 		part := alone
-		if slices.ContainsFunc(s.executing, harms) {
+		if slices.ContainsFunc(s.executing, isNoisy) {
 			part *= 1 + s.programs[c].inCompany
 		}
 		*seconds += part
-		s.lanes.Aside(func() { time.Sleep(time.Duration(part*1e9) + time.Duration(r.Seed%1000)) })
+		s.lanes.Concurrently(func() { time.Sleep(time.Duration(part*1e9) + time.Duration(r.Seed%1000)) })
 	}
 	s.executing = remove(s.executing, s.table)
 	return samples

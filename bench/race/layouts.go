@@ -12,14 +12,14 @@ import (
 // A Linker gives the contenders of a table other link layouts. It is only called
 // between rounds. What it links lasts until the end of the visit.
 type Linker interface {
-	// Link makes the layouts of some numbers for each contender, and gives what
-	// one took on average. It leaves out a contender that cannot be linked again,
+	// Link makes the layouts of some numbers for each contender, and returns the
+	// mean time of one link. It leaves out a contender that cannot be linked again,
 	// and records the failure of one whose link fails.
 	Link(ctx context.Context, numbers map[*Contender][]int) map[*Contender]time.Duration
 }
 
 const (
-	// MaxLayouts is the most that a contender gets unasked.
+	// MaxLayouts is the most layouts that a contender gets, unless the table fixes the count.
 	MaxLayouts = 256
 	// fewLayouts is enough for a stratified mean among 200 comparisons.
 	fewLayouts = 32
@@ -27,31 +27,32 @@ const (
 	leastAllowance = 10 * time.Second
 )
 
-// A supply is the layouts of one contender. Each planned round has a new one,
-// while they are affordable. After that the rounds take them in turn.
-type supply struct {
+// A layoutSet is the layouts of one contender. Each planned round has a new layout
+// while links are affordable. After that the rounds reuse the layouts in turn.
+type layoutSet struct {
 	// limit is how many there may be. It doubles until it is final, so that one
 	// contender's count divides another's.
 	limit int
 	final bool
-	// each is what one takes, and spent what those beyond the first four have.
+	// each is the time of one link, and spent is the time of all links beyond the first four.
 	each, spent time.Duration
 	linked      map[int]bool
-	// none says that the contender cannot be linked again.
-	none bool
+	// unlinkable says that the contender cannot be linked again.
+	unlinkable bool
 }
 
 // An allowance is what the layouts of one contender may cost.
 type allowance struct {
-	// build limits those beyond the first four, and budget those beyond fewLayouts.
+	// build limits the layouts beyond the first four, and budget limits the layouts beyond fewLayouts.
 	build, budget time.Duration
 }
 
-// reach lets the limit cover a planned round, if the allowance does.
-func (s *supply) reach(number int, a allowance) {
+// reach raises the limit until it covers a planned round, or the allowance is used up.
+func (s *layoutSet) reach(number int, a allowance) {
 	for !s.final && number >= s.limit {
 		cost := s.spent + time.Duration(s.limit)*s.each
-		s.final = 2*s.limit > MaxLayouts || cost > a.build || s.limit >= fewLayouts && cost > a.budget
+		overBudget := s.limit >= fewLayouts && cost > a.budget
+		s.final = 2*s.limit > MaxLayouts || cost > a.build || overBudget
 		if !s.final {
 			s.limit *= 2
 		}
@@ -60,7 +61,7 @@ func (s *supply) reach(number int, a allowance) {
 
 // lacking lists the layouts that are still to be linked for count rounds from a
 // number on. It stops at a limit that is not final.
-func (s *supply) lacking(number, count int) (layouts []int) {
+func (s *layoutSet) lacking(number, count int) (layouts []int) {
 	end := number + min(count, s.limit)
 	if !s.final {
 		end = min(end, s.limit)
@@ -73,26 +74,27 @@ func (s *supply) lacking(number, count int) (layouts []int) {
 	return layouts
 }
 
-// layouts keeps the contenders of a table supplied, and their records true.
+// layouts links the layouts that a table's rounds need, and records how many each contender has.
 type layouts struct {
-	table    *Table
-	sink     Sink
-	supplies map[*Contender]*supply
+	table *Table
+	sink  Sink
+	sets  map[*Contender]*layoutSet
 }
 
-func newLayouts(t *Table, sink Sink) *layouts { return &layouts{t, sink, map[*Contender]*supply{}} }
+func newLayouts(t *Table, sink Sink) *layouts { return &layouts{t, sink, map[*Contender]*layoutSet{}} }
 
-// supply takes up from the contender's record, if it has rounds already.
-func (l *layouts) supply(c *Contender) *supply {
-	if s := l.supplies[c]; s != nil {
+// setOf returns a contender's layouts. If the contender already has rounds, the set continues from its record.
+func (l *layouts) setOf(c *Contender) *layoutSet {
+	if s := l.sets[c]; s != nil {
 		return s
 	}
-	s := &supply{limit: stats.Offsets, linked: map[int]bool{}}
-	l.supplies[c] = s
-	switch ran := l.plannedUpTo(c); {
+	s := &layoutSet{limit: stats.Offsets, linked: map[int]bool{}}
+	l.sets[c] = s
+	switch {
 	case l.table.Layouts > 0:
 		s.limit, s.final = l.table.Layouts, true
-	case c.Cell.Layouts > 1 && ran > c.Cell.Layouts:
+	case c.Cell.Layouts > 1 && l.plannedUpTo(c) > c.Cell.Layouts:
+		// The rounds have begun to reuse the layouts.
 		s.limit, s.final = c.Cell.Layouts, true
 	}
 	return s
@@ -108,19 +110,21 @@ func (l *layouts) plannedUpTo(c *Contender) (count int) {
 	return count
 }
 
-// lacking lists the layouts that the field lacks for count planned rounds from a
-// number on. It gives nil unless one of them is for the first of those rounds.
-func (l *layouts) lacking(f field, number, count int) map[*Contender][]int {
+// lacking lists the layouts that the group lacks for count planned rounds from a
+// number on. It returns nil if the first of these rounds has all its layouts.
+func (l *layouts) lacking(g group, number, count int) map[*Contender][]int {
 	// Builds that are all alike stay alike under each layout.
 	if l.table.Linker == nil || l.table.allAlike() {
 		return nil
 	}
-	numbers, urgent := map[*Contender][]int{}, false
-	for _, c := range f {
-		s := l.supply(c)
+	numbers := map[*Contender][]int{}
+	urgent := false
+	for _, c := range g {
+		s := l.setOf(c)
 		// Someone who gave the rounds seconds does not want to wait minutes for links.
-		s.reach(number, allowance{max(c.BuildTime, leastAllowance), l.table.Budget / 2 / time.Duration(len(f))})
-		if lacking := s.lacking(number, count); !s.none && lacking != nil {
+		budget := l.table.Budget / 2 / time.Duration(len(g))
+		s.reach(number, allowance{build: max(c.BuildTime, leastAllowance), budget: budget})
+		if lacking := s.lacking(number, count); !s.unlinkable && lacking != nil {
 			numbers[c] = lacking
 			urgent = urgent || !s.linked[number%s.limit]
 		}
@@ -132,16 +136,16 @@ func (l *layouts) lacking(f field, number, count int) map[*Contender][]int {
 }
 
 // prepareAll links the layouts of count planned rounds from a number on, even where that takes several batches.
-func (l *layouts) prepareAll(ctx context.Context, f field, number, count int) {
+func (l *layouts) prepareAll(ctx context.Context, g group, number, count int) {
 	for n := 0; n < count && ctx.Err() == nil; n++ {
-		l.prepare(ctx, f.alive(), number+n, count-n)
+		l.prepare(ctx, g.alive(), number+n, count-n)
 	}
 }
 
-// prepare makes sure that the field has the layouts of a planned round. If any is
-// lacking, it links those of up to count rounds in one batch.
-func (l *layouts) prepare(ctx context.Context, f field, number, count int) {
-	numbers := l.lacking(f, number, count)
+// prepare makes sure that the group has the layouts of a planned round. If any is
+// lacking, it links the layouts of up to count rounds in one batch.
+func (l *layouts) prepare(ctx context.Context, g group, number, count int) {
+	numbers := l.lacking(g, number, count)
 	if numbers == nil {
 		return
 	}
@@ -149,17 +153,17 @@ func (l *layouts) prepare(ctx context.Context, f field, number, count int) {
 	if ctx.Err() != nil {
 		return
 	}
-	for _, c := range f {
+	for _, c := range g {
 		if each, linked := costs[c]; linked {
 			l.add(c, numbers[c], each)
 		} else if numbers[c] != nil {
-			l.supply(c).none = true
+			l.setOf(c).unlinkable = true
 		}
 	}
 }
 
 func (l *layouts) add(c *Contender, numbers []int, each time.Duration) {
-	s := l.supply(c)
+	s := l.setOf(c)
 	s.each = each
 	for _, number := range numbers {
 		s.linked[number] = true
@@ -170,7 +174,7 @@ func (l *layouts) add(c *Contender, numbers []int, each time.Duration) {
 	l.record(c, max(c.Cell.Layouts, slices.Max(numbers)+1))
 }
 
-// record stores a contender's count of layouts. One is as good as none.
+// record stores a contender's count of layouts. A single layout is stored as 0.
 func (l *layouts) record(c *Contender, count int) {
 	if count == 1 {
 		count = 0
@@ -187,9 +191,9 @@ func (l *layouts) record(c *Contender, count int) {
 	}
 }
 
-// of gives a contender's layout in a planned round.
+// of returns a contender's layout in a planned round.
 func (l *layouts) of(c *Contender, number int) int {
-	if s := l.supplies[c]; s != nil && !s.none {
+	if s := l.sets[c]; s != nil && !s.unlinkable {
 		return number % s.limit
 	}
 	return AsBuilt
@@ -198,7 +202,7 @@ func (l *layouts) of(c *Contender, number int) int {
 // finish ends a visit. Layouts that were linked and never ran do not count.
 func (l *layouts) finish() {
 	for _, c := range l.table.Contenders {
-		if s := l.supplies[c]; s != nil {
+		if s := l.sets[c]; s != nil {
 			clear(s.linked)
 			l.record(c, min(c.Cell.Layouts, l.plannedUpTo(c)))
 		}
@@ -211,12 +215,12 @@ func (l *layouts) usedUp(variants ...string) bool {
 		if !slices.Contains(variants, c.Cell.Variant) {
 			return false
 		}
-		s := l.supply(c)
+		s := l.setOf(c)
 		return s.final && l.table.Record.Planned() >= s.limit
 	})
 }
 
-// lastRoundUnder gives the last planned round that had a layout of two variants' comparison.
+// lastRoundUnder returns the last planned round in which two variants were compared under a layout.
 func (l *layouts) lastRoundUnder(layout int, variant, against string) int {
 	w := l.table.Record
 	count := results.SharedLayouts(w.Cell(variant), w.Cell(against))

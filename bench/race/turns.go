@@ -13,7 +13,7 @@ type turns struct {
 	queue []waiter
 }
 
-// A waiter gets the turn once it is free and ready reports true. A nil ready always does.
+// A waiter gets the turn once it is free and ready reports true. A nil ready counts as true.
 type waiter struct {
 	ready func() bool
 	wake  chan struct{}
@@ -29,15 +29,15 @@ func (t *turns) join(ready func() bool) <-chan struct{} {
 	return w.wake
 }
 
-// give ends the caller's turn.
-func (t *turns) give() {
+// release ends the caller's turn.
+func (t *turns) release() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.taken = false
 	t.handOn()
 }
 
-// handOn gives a free turn to the first waiter that is ready for it.
+// handOn passes a free turn to the first waiter that is ready for it.
 func (t *turns) handOn() {
 	if t.taken {
 		return
@@ -54,14 +54,14 @@ func (t *turns) handOn() {
 func (t *turns) await(ready func() bool) {
 	if !ready() {
 		wake := t.join(ready)
-		t.give()
+		t.release()
 		<-wake
 	}
 }
 
-// aside lets others take turns while the caller does some work.
-func (t *turns) aside(work func()) {
-	t.give()
+// concurrently lets others take turns while the caller does some work.
+func (t *turns) concurrently(work func()) {
+	t.release()
 	work()
 	<-t.join(nil)
 }
@@ -72,6 +72,6 @@ func (t *turns) start(run func()) {
 	go func() {
 		<-wake
 		run()
-		t.give()
+		t.release()
 	}()
 }

@@ -80,8 +80,8 @@ func (s *stopwatch) Needs(run *results.Run) (needs []compare.Need) {
 // timeRows runs some built cells, and notes what each row takes. It gives the time that went on setting up.
 func (t *tuner) timeRows(ctx context.Context, cells []matrix.Cell) (*results.Run, time.Duration, error) {
 	policy, start := &stopwatch{quick: t.clock.share(0.01), costs: t.rowCosts}, time.Now()
-	search := bench.Search{Policy: policy, Pace: bench.Screening, OneLane: true}
-	run, err := t.lab.measure(ctx, cells, nil, search, bench.Memory{})
+	question := bench.Question{Policy: policy, Search: &bench.Search{Pace: bench.Screening, OneLane: true}}
+	run, err := t.lab.measure(ctx, cells, nil, question, bench.Memory{})
 	if err != nil {
 		return nil, 0, err
 	}

@@ -178,21 +178,23 @@ func placing(b space.Build) (names string) {
 	return names
 }
 
-// measure runs the baseline and some variants on each workload's rows.
+// measure runs the baseline and some variants on each workload's rows. It fills in the metric of the question's search.
 func (l *hostLab) measure(
-	ctx context.Context, subjects []matrix.Cell, variants []matrix.Variant, search bench.Search, sink bench.Sink,
+	ctx context.Context, subjects []matrix.Cell, variants []matrix.Variant, q bench.Question, sink bench.Sink,
 ) (*results.Run, error) {
 	var cells []matrix.Cell
 	for _, cell := range subjects {
 		cells = append(cells, cell)
 		for _, v := range variants {
-			if cell.Variant = v; v != cell.Baseline {
+			if v != cell.Baseline {
+				cell.Variant = v
 				cells = append(cells, cell)
 			}
 		}
 	}
-	search.Metric, search.Steps = l.metric, 1
-	experiment, err := bench.NewCells(ctx, l.session.Matrix, cells, bench.Question{Search: &search})
+	q.Search.Metric = l.metric
+	q.Search.Steps = 1
+	experiment, err := bench.NewCells(ctx, l.session.Matrix, cells, q)
 	if err != nil {
 		return nil, err
 	}
@@ -204,8 +206,8 @@ func (l *hostLab) screen(ctx context.Context, anchor space.Build, rivals []space
 	variants := each(append([]space.Build{anchor}, rivals...), variantOf)
 	names := each(variants, matrix.Variant.String)
 	policy := &screener{effort: e, metric: l.metric, anchor: names[0], rivals: names[1:], noise: l.noise}
-	search := bench.Search{Policy: policy, Pace: bench.Screening}
-	run, err := l.measure(ctx, l.subjects, variants, search, bench.Memory{})
+	question := bench.Question{Policy: policy, Search: &bench.Search{Pace: bench.Screening}}
+	run, err := l.measure(ctx, l.subjects, variants, question, bench.Memory{})
 	if run == nil {
 		return screening{}, err
 	}

@@ -88,7 +88,8 @@ func (t *tuner) timed(
 ) (*results.Run, error) {
 	policy.costs, policy.visits = t.rowCosts, map[string]visit{}
 	// What is quoted is measured in one lane, since there is no time to start again if company moves it.
-	return t.lab.measure(ctx, subjects, variants, bench.Search{Policy: &policy, Pace: bench.ByClock, OneLane: true}, sink)
+	question := bench.Question{Policy: &policy, Search: &bench.Search{Pace: bench.ByClock, OneLane: true}}
+	return t.lab.measure(ctx, subjects, variants, question, sink)
 }
 
 // measureShares finds what each move of the choice does, and what its foundation does, on fresh rounds.

@@ -20,15 +20,15 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// A course is the tables of a run, with what they share.
-type course struct {
+// A measurement is the tables of a run, with what they share.
+type measurement struct {
 	out *recording
 	// startUp is about the seconds that starting any process takes, or 0 if unknown.
 	startUp float64
 	// done counts the tables that have had their first visit.
 	done int
-	// measuring is what the rounds and layouts of those took. Setting up is left
-	// out, since the first one often does work that the later ones find done.
+	// measuring is the time of these tables' rounds and layouts. Setting up is left
+	// out, since the first table often does work for the later ones.
 	measuring time.Duration
 	// lanes is nil if the tables are measured one after another.
 	lanes     *race.Lanes
@@ -36,8 +36,8 @@ type course struct {
 	executors map[*race.Table]*executor
 }
 
-func newCourse(ctx context.Context, out *recording) *course {
-	c := &course{out: out, startUp: startUpTime(ctx, out.session), executors: map[*race.Table]*executor{}}
+func newMeasurement(ctx context.Context, out *recording) *measurement {
+	c := &measurement{out: out, startUp: startUpTime(ctx, out.session), executors: map[*race.Table]*executor{}}
 	if count := out.Run.Lanes; count > 1 {
 		c.lanes = newLanes(out.session, count, c.executors)
 		out.session.log("measuring up to %d workloads at once", count)
@@ -45,11 +45,13 @@ func newCourse(ctx context.Context, out *recording) *course {
 	return c
 }
 
+// startUpTime returns the least time, in seconds, that a program which does nothing takes. It returns 0 on failure.
 func startUpTime(ctx context.Context, s *Session) float64 {
 	log := filepath.Join(s.workspace, "start-up")
 	spec := launch.Spec{Args: []string{"true"}, Env: os.Environ(), Dir: s.workspace, Stdout: log, Stderr: log}
 	var times []float64
-	for range 5 {
+	const attempts = 5
+	for range attempts {
 		if r, err := s.launcher.Run(ctx, spec); err == nil {
 			times = append(times, r.Wall.Seconds())
 		}
@@ -60,24 +62,24 @@ func startUpTime(ctx context.Context, s *Session) float64 {
 	return slices.Min(times)
 }
 
-// A site is the place of one table in a run: its record, its settings and its CPUs.
-type site struct {
-	*course
+// A tableEnv is what every part of one table's executor needs: the session, the record, the settings and the CPUs.
+type tableEnv struct {
+	*measurement
 	session *Session
 	record  *results.Workload
 	measure matrix.Measure
-	// raced is its table in the race.
+	// raced is the table as package race sees it.
 	raced *race.Table
 }
 
-func (c *course) site(record *results.Workload, measure matrix.Measure) *site {
+func (c *measurement) newEnv(record *results.Workload, measure matrix.Measure) *tableEnv {
 	record.StartUp = c.startUp
-	return &site{course: c, session: c.out.session, record: record, measure: measure}
+	return &tableEnv{measurement: c, session: c.out.session, record: record, measure: measure}
 }
 
-// table adds the site's table to the course, without contenders yet.
-func (s *site) table(r runner) *race.Table {
-	executor := &executor{site: s, runner: r}
+// addTable adds the table to the measurement, without contenders yet.
+func (s *tableEnv) addTable(r runner) *race.Table {
+	executor := &executor{tableEnv: s, runner: r}
 	s.raced = &race.Table{
 		Record:   s.record,
 		Executor: executor,
@@ -85,31 +87,34 @@ func (s *site) table(r runner) *race.Table {
 		Budget:   s.measure.Budget,
 		Lanes:    s.measure.Lanes,
 	}
-	s.tables, s.executors[s.raced] = append(s.tables, s.raced), executor
+	s.tables = append(s.tables, s.raced)
+	s.executors[s.raced] = executor
 	return s.raced
 }
 
-// status says what the table's time goes on. It has at least left to go, unless that is 0.
-func (s *site) status(left time.Duration, format string, args ...any) {
+// status shows what the table is working on. Left is the least time that the table still needs, or 0 if unknown.
+func (s *tableEnv) status(left time.Duration, format string, args ...any) {
 	total := len(s.tables)
 	if s.done > 0 && left > 0 {
 		lanes := max(1, s.out.Run.Lanes)
-		left += s.measuring / time.Duration(s.done*lanes) * time.Duration(max(0, total-s.done-lanes))
+		timePerTable := s.measuring / time.Duration(s.done*lanes)
+		waiting := max(0, total-s.done-lanes)
+		left += timePerTable * time.Duration(waiting)
 	}
 	s.session.Progress.Status(s.record.Name+": "+fmt.Sprintf(format, args...), s.done, total, left)
 }
 
 // withdraw takes the table out of its lane, because of a failure that company may have caused.
-func (s *site) withdraw(failure error) {
+func (s *tableEnv) withdraw(failure error) {
 	s.raced.Unfit = &results.Note{Kind: results.FailedInCompany, Text: workload.AsFailure(failure).Reason}
 }
 
-func (s *site) isWithdrawn() bool { return s.raced.Unfit != nil }
+func (s *tableEnv) isWithdrawn() bool { return s.raced.Unfit != nil }
 
-func (s *site) note(n results.Note) { s.out.note(&s.record.Notes, n) }
+func (s *tableEnv) note(n results.Note) { s.out.note(&s.record.Notes, n) }
 
-// options places an execution on the table's CPUs. Until it has any, the program is free within those that it may have.
-func (s *site) options() workload.Options {
+// options places an execution on the table's CPUs. Until the table has any, the program may use all that pin allows.
+func (s *tableEnv) options() workload.Options {
 	o := workload.Options{CPUs: s.record.CPUs, LoadCPUs: s.record.LoadCPUs, Timeout: s.measure.ExecutionLimit}
 	if o.CPUs == nil {
 		o.CPUs = s.measure.Pin
@@ -127,11 +132,11 @@ func checkHost(measure matrix.Measure) error {
 	return errors.Join(err, checkCounters(measure.Counters))
 }
 
-// placement gives the CPUs that the table has had, if any.
-func (s *site) placement() placement { return placement{s.record.CPUs, s.record.LoadCPUs} }
+// placement returns the CPUs that the table has had, if any.
+func (s *tableEnv) placement() placement { return placement{s.record.CPUs, s.record.LoadCPUs} }
 
 // pin records the table's CPUs, and notes if they are fewer than it needs.
-func (s *site) pin(p placement, d demand) {
+func (s *tableEnv) pin(p placement, d demand) {
 	s.record.CPUs, s.record.LoadCPUs = p.cpus, p.loadCPUs
 	if slices.Equal(p.cpus, p.loadCPUs) {
 		s.note(results.Note{Kind: results.LoadSharesCPU})
@@ -141,8 +146,8 @@ func (s *site) pin(p placement, d demand) {
 	}
 }
 
-// placeAlone gives the table's CPUs. It chooses them once, for a host that the table has to itself.
-func (s *site) placeAlone(d demand) placement {
+// placeAlone returns the table's CPUs. It chooses them once, for a host that the table has to itself.
+func (s *tableEnv) placeAlone(d demand) placement {
 	if p := s.placement(); p.cpus != nil {
 		return p
 	}
@@ -150,9 +155,9 @@ func (s *site) placeAlone(d demand) placement {
 	return d.alone(machine, func() map[int]float64 { return machine.Busy(busySample) })
 }
 
-// observe notes what was odd in an execution, and reports whether it stands. It
-// does not if we are being interrupted.
-func (s *site) observe(ctx context.Context, e workload.Execution, failure error) bool {
+// observe notes what was odd in an execution, and reports whether the execution counts.
+// It does not count if optbench is being interrupted.
+func (s *tableEnv) observe(ctx context.Context, e workload.Execution, failure error) bool {
 	if failure != nil {
 		s.awaitSignal(ctx, failure)
 	}
@@ -168,12 +173,15 @@ func (s *site) observe(ctx context.Context, e workload.Execution, failure error)
 	return true
 }
 
+// leastTerminationGrace is how long to wait for our own SIGTERM after a program has died of one.
+const leastTerminationGrace = 250 * time.Millisecond
+
 // awaitSignal keeps a program from being blamed for a signal that is sent to
 // every process of a job in turn, and has yet to reach us.
-func (s *site) awaitSignal(ctx context.Context, failure error) {
+func (s *tableEnv) awaitSignal(ctx context.Context, failure error) {
 	grace := s.session.Grace
 	if workload.AsFailure(failure).Signal == syscall.SIGTERM {
-		grace = max(grace, 250*time.Millisecond)
+		grace = max(grace, leastTerminationGrace)
 	}
 	select {
 	case <-ctx.Done():
@@ -181,8 +189,8 @@ func (s *site) awaitSignal(ctx context.Context, failure error) {
 	}
 }
 
-// inRound says when a failure came, unless that was in the warm-up.
-func (s *site) inRound(o workload.Options, err error) error {
+// inRound adds the round's number to a failure, unless it came in the warm-up.
+func (s *tableEnv) inRound(o workload.Options, err error) error {
 	if o.Inspect {
 		return err
 	}
