@@ -18,15 +18,16 @@ import (
 	"time"
 )
 
-// A Refusal is Slurm's answer to a request that it will never grant, or a task's
-// to its command line. Asking again cannot help.
+// A Refusal says that Slurm will never grant a request, or that a task
+// rejects its command line. Asking again cannot help.
 type Refusal struct{ error }
 
 func (r Refusal) Unwrap() error { return r.error }
 
-// call runs one of Slurm's commands, and gives what it printed.
+// call runs one of Slurm's commands, and returns what it printed.
 func call(ctx context.Context, name string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	const timeout = 3 * time.Minute
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, name, args...)
 	// These variables would filter our own tasks out.
@@ -42,7 +43,8 @@ func call(ctx context.Context, name string, args ...string) (string, error) {
 	if errors.Is(err, exec.ErrNotFound) {
 		const remedy = "use --slurm on a login node, or install the package slurm-client"
 		return "", Refusal{fmt.Errorf("%s is not installed; %s", name, remedy)}
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", errors.New(cmp.Or(strings.TrimSpace(stderr.String()), name+": "+err.Error()))
 	}
 	return string(out), nil
@@ -61,16 +63,18 @@ var ended = []string{
 	"NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "TIMEOUT",
 }
 
-// queue gives by shard the tasks that have not ended, and the last state of
-// those that have, for as long as Slurm remembers it. It needs no accounting.
+// queue returns a job's active tasks, and the last state of its ended tasks for as long
+// as Slurm remembers them. Both are keyed by shard. It works on a cluster without accounting.
 func queue(ctx context.Context, name string) (active map[int]task, endings map[int]string, err error) {
 	args := []string{"--name=" + name, "--all", "--array", "--states=all", "--noheader", "--sort=i"}
-	out, err := call(ctx, "squeue", append(args, "--format=%K|%F|%T|%N|%P|%r")...)
+	// The fields are the index in the array, the array's number, the state, the node, the partitions and the reason.
+	const format, fieldCount = "--format=%K|%F|%T|%N|%P|%r", 6
+	out, err := call(ctx, "squeue", append(args, format)...)
 	active, endings = map[int]task{}, map[int]string{}
 	for line := range strings.Lines(out) {
-		fields := strings.SplitN(strings.TrimSpace(line), "|", 6)
+		fields := strings.SplitN(strings.TrimSpace(line), "|", fieldCount)
 		shard, errIndex := strconv.Atoi(fields[0])
-		if len(fields) < 6 || errIndex != nil {
+		if len(fields) < fieldCount || errIndex != nil {
 			continue
 		}
 		state := fields[2]
@@ -108,7 +112,8 @@ func CheckOptions(options []string) error {
 	for _, option := range options {
 		if !strings.HasPrefix(option, "-") {
 			return fmt.Errorf("--sbatch %s: give each option with its value, as in --sbatch=--mem=0", option)
-		} else if unfollowable.MatchString(option) {
+		}
+		if unfollowable.MatchString(option) {
 			const problem = "optbench could not follow such a job, so leave it out"
 			return fmt.Errorf("--sbatch %s: %s; %s", option, problem, elsewhere)
 		}

@@ -24,7 +24,7 @@ import (
 	"github.com/optbench/optbench/internal/cpulist"
 )
 
-// Folder lies in that of the results, and holds a folder for each job.
+// Folder lies in the results folder, and holds a folder for each job.
 const Folder = "optbench-slurm"
 
 // A Job is all the tasks of one run.
@@ -35,7 +35,7 @@ type Job struct {
 	// Command runs in WorkDir, and is given "--shard=I/N" after its first argument.
 	Command []string `json:"command"`
 	WorkDir string   `json:"work_dir"`
-	// Options are sbatch's.
+	// Options holds the user's options for sbatch.
 	Options []string `json:"options"`
 	// Inputs is what the submitter says the run is made of.
 	Inputs string `json:"inputs"`
@@ -45,7 +45,7 @@ type Job struct {
 
 const stateFile, scriptFile = "job.json", "task.sh"
 
-// taskScript runs the command. Only it can tell a later watcher how that ended.
+// taskScript runs the command. It saves the exit code, which a later watcher could not learn otherwise.
 const taskScript = `#!/bin/sh
 %s --shard="$SLURM_ARRAY_TASK_ID/%d" %s
 code=$?
@@ -53,9 +53,10 @@ echo $code >%s/"$SLURM_ARRAY_TASK_ID.exit"
 exit $code
 `
 
-// Save gives the job its folder beneath that of the results.
+// Save creates the job's folder beneath the results folder, and writes its script and state there.
 func (j *Job) Save(results string) (err error) {
-	if j.dir, err = filepath.Abs(filepath.Join(results, Folder, j.ID)); err != nil {
+	j.dir, err = filepath.Abs(filepath.Join(results, Folder, j.ID))
+	if err != nil {
 		return err
 	}
 	if strings.Contains(j.dir, `\`) {
@@ -94,7 +95,7 @@ func Saved(results string) (jobs []*Job, err error) {
 	return jobs, err
 }
 
-// Name is that of the job's tasks in Slurm. They are found by it, so a
+// Name is the name of the job's tasks in Slurm. They are found by it, so a
 // submitter may die even before it has learnt their number.
 func (j *Job) Name() string { return "optbench-" + j.ID }
 
@@ -102,7 +103,7 @@ func (j *Job) log(shard int) string { return filepath.Join(j.dir, fmt.Sprintf("s
 
 func (j *Job) exitFile(shard int) string { return filepath.Join(j.dir, fmt.Sprintf("%d.exit", shard)) }
 
-// exitCode gives -1 unless the shard's last task has come to its end.
+// exitCode returns the exit code of a shard's last task, or -1 if that task has not ended by itself.
 func (j *Job) exitCode(shard int) int {
 	text, _ := os.ReadFile(j.exitFile(shard))
 	code, err := strconv.Atoi(strings.TrimSpace(string(text)))
@@ -112,18 +113,20 @@ func (j *Job) exitCode(shard int) int {
 	return code
 }
 
-// lastWords gives the end of a shard's log.
-func (j *Job) lastWords(shard int) string {
+// logTail returns the end of a shard's log.
+func (j *Job) logTail(shard int) string {
 	text, err := os.ReadFile(j.log(shard))
 	if err != nil {
 		const remedy = "--results and the sources must be on a shared folder"
 		return "it left no log, so its node may not see " + j.dir + "; " + remedy
 	}
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
-	return fmt.Sprintf("%s ends:\n  %s", j.log(shard), strings.Join(lines[max(0, len(lines)-6):], "\n  "))
+	const mostLines = 6
+	lines = lines[max(0, len(lines)-mostLines):]
+	return fmt.Sprintf("%s ends:\n  %s", j.log(shard), strings.Join(lines, "\n  "))
 }
 
-// submit queues a task for each of the shards, and gives the array's number.
+// submit queues a task for each of the shards, and returns the array's number.
 func (j *Job) submit(ctx context.Context, shards []int) (string, error) {
 	for _, shard := range shards {
 		if err := os.Remove(j.exitFile(shard)); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -138,7 +141,7 @@ func (j *Job) submit(ctx context.Context, shards []int) (string, error) {
 // sharing matches --oversubscribe, as sbatch lets it be shortened.
 var sharing = regexp.MustCompile(`^(-[hHOQvV]*s|--overs[a-z]*)$`)
 
-// arguments gives sbatch's. The user's options may override the first of ours, and not the rest.
+// arguments returns the arguments of sbatch. The user's options override the defaults, but not the options after them.
 func (j *Job) arguments(shards []int) []string {
 	defaults := []string{"--nodes=1", "--ntasks=1", "--requeue", "--export=ALL"}
 	// Since 23.02, sbatch refuses the two together.
@@ -156,7 +159,7 @@ func (j *Job) arguments(shards []int) []string {
 	})
 }
 
-// Cancel ends every task, whether or not ctx has.
+// Cancel ends every task, even if ctx has been cancelled.
 func (j *Job) Cancel(ctx context.Context) error {
 	if _, err := call(context.WithoutCancel(ctx), "scancel", "--name="+j.Name()); err != nil {
 		return fmt.Errorf("%w; cancel the job with `scancel --name=%s`", err, j.Name())

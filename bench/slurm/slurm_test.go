@@ -159,7 +159,7 @@ func TestAPassingFaultOfSbatchEndsNoTask(t *testing.T) {
 		"Unexpected missing socket error",
 		"Rate limit exceeded, please retry later",
 	} {
-		if !passing.MatchString(failed + fault) {
+		if !transient.MatchString(failed + fault) {
 			t.Errorf("%q counts as a refusal", fault)
 		}
 	}

@@ -33,7 +33,7 @@ const (
 	usageCode = 2
 )
 
-// A Watch sees a job through.
+// A Watch submits a job's shards, and follows them until they have ended.
 type Watch struct {
 	*Job
 	// Finished reports whether a shard's results are complete.
@@ -47,9 +47,9 @@ type Watch struct {
 	shards []shardState
 	// said holds each reason for waiting that has been shown.
 	said map[string]bool
-	// changed is the last time that a task started or ended, and busy that one ran.
+	// changed is the last time that a task started or ended, and busy is the last time that a task was running.
 	changed, busy time.Time
-	// accepted is set once sbatch has taken a submission, and failing is since when it has taken none.
+	// accepted is set once sbatch has taken a submission. failing is when its current run of failures began.
 	accepted bool
 	failing  time.Time
 	// enforcesAccounts asks the cluster the first time that it is called.
@@ -65,7 +65,7 @@ type shardState struct {
 	running string
 }
 
-// ErrWatched is the error of a job that another process is seeing through.
+// ErrWatched is the error of a job that another process is watching.
 var ErrWatched = errors.New("another optbench is attached to the job")
 
 // ErrSilent is the error of a controller that does not answer. That says nothing
@@ -82,10 +82,13 @@ func (w *Watch) Do(ctx context.Context) error {
 		return ErrWatched
 	}
 	defer func() { _ = lock.Unlock() }()
-	w.shards, w.said = make([]shardState, w.Shards), map[string]bool{}
+	w.shards = make([]shardState, w.Shards)
+	w.said = map[string]bool{}
 	w.changed, w.busy = time.Now(), time.Now()
 	w.enforcesAccounts = sync.OnceValue(func() bool { return enforcesAccounts(ctx) })
-	for heard := (time.Time{}); ; {
+	// heard is when the controller last answered. Until it has, the first failure ends the watch.
+	var heard time.Time
+	for {
 		left, err := w.poll(ctx)
 		_, refused := errors.AsType[Refusal](err)
 		switch {
@@ -128,7 +131,8 @@ func (w *Watch) poll(ctx context.Context) (left int, err error) {
 	var due []int
 	waiting := map[string]int{}
 	for i := range w.shards {
-		shard, s := i+1, &w.shards[i]
+		shard := i + 1
+		s := &w.shards[i]
 		t, queued := active[shard]
 		if queued && s.due {
 			// The controller took it, and its answer was lost.
@@ -144,12 +148,12 @@ func (w *Watch) poll(ctx context.Context) (left int, err error) {
 			s.done = true
 			w.event(shard, "finished")
 			continue
-		case t.pending && stranded.MatchString(t.reason):
+		case t.pending && heldAfterFailure.MatchString(t.reason):
 			w.event(shard, "could not be started; Slurm's reason is %s", t.reason)
 			if _, err := call(ctx, "scancel", t.id); err != nil {
 				return 0, err
 			}
-		case t.pending && t.isHopeless(w.enforcesAccounts):
+		case t.pending && t.canNeverStart(w.enforcesAccounts):
 			name := w.describe([]int{shard})
 			return 0, Refusal{fmt.Errorf("%s can never start; Slurm's reason is %s", name, explain(t.reason))}
 		case t.pending:
@@ -164,7 +168,8 @@ func (w *Watch) poll(ctx context.Context) (left int, err error) {
 		default:
 			if err := w.settle(shard, cmp.Or(endings[shard], "gone from the queue")); err != nil {
 				return 0, err
-			} else if s.done || s.abandoned {
+			}
+			if s.done || s.abandoned {
 				continue
 			}
 			due = append(due, shard)
@@ -184,7 +189,9 @@ func (w *Watch) poll(ctx context.Context) (left int, err error) {
 func (w *Watch) submitDue(ctx context.Context, due []int, others bool) error {
 	number, err := w.submit(ctx, due)
 	if err == nil {
-		w.Queued, w.accepted, w.failing = true, true, time.Time{}
+		w.Queued = true
+		w.accepted = true
+		w.failing = time.Time{}
 		for _, shard := range due {
 			w.shards[shard-1].attempts++
 			w.shards[shard-1].due = false
@@ -195,8 +202,8 @@ func (w *Watch) submitDue(ctx context.Context, due []int, others bool) error {
 	if _, refused := errors.AsType[Refusal](err); refused {
 		return err
 	}
-	mayPass := passing.MatchString(err.Error()) || w.accepted && others
-	if !mayPass {
+	isTransient := transient.MatchString(err.Error()) || w.accepted && others
+	if !isTransient {
 		return Refusal{fmt.Errorf("the job was refused by Slurm: %w", err)}
 	}
 	if w.failing.IsZero() {
@@ -231,17 +238,19 @@ func (w *Watch) settle(shard int, ending string) error {
 	s := &w.shards[shard-1]
 	seen := s.attempts > 0 || s.running != ""
 	wasDue := s.due
-	s.running, s.due = "", true
+	s.running = ""
+	s.due = true
 	switch {
 	case w.Finished(shard):
 		s.done = true
 		w.event(shard, "finished")
 	case !seen || wasDue:
+		// No task has ended since the last poll, so there is nothing to report.
 	case w.exitCode(shard) == usageCode:
-		return Refusal{fmt.Errorf("%s cannot run; %s", w.describe([]int{shard}), w.lastWords(shard))}
+		return Refusal{fmt.Errorf("%s cannot run; %s", w.describe([]int{shard}), w.logTail(shard))}
 	case s.attempts >= Attempts:
 		s.abandoned = true
-		w.event(shard, "is given up after %d attempts (%s); %s", s.attempts, ending, w.lastWords(shard))
+		w.event(shard, "is given up after %d attempts (%s); %s", s.attempts, ending, w.logTail(shard))
 	default:
 		w.event(shard, "did not finish (%s), and is tried again", ending)
 	}
@@ -250,9 +259,10 @@ func (w *Watch) settle(shard int, ending string) error {
 
 var errStuck = errors.New("the job does not start")
 
-// showWaiting gives Slurm's reasons, and fails once patience runs out.
+// showWaiting shows Slurm's reasons, and fails once patience runs out.
 func (w *Watch) showWaiting(waiting map[string]int, left int) error {
-	reasons, pending := slices.Sorted(maps.Keys(waiting)), 0
+	reasons := slices.Sorted(maps.Keys(waiting))
+	pending := 0
 	for _, reason := range reasons {
 		pending += waiting[reason]
 		if reason != "None" {

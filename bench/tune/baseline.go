@@ -16,7 +16,7 @@ import (
 	"github.com/optbench/optbench/results/compare"
 )
 
-// A candidate has hung once it has taken so many times as long as the baseline, and the slack besides.
+// A candidate counts as hung once it has taken the baseline's time multiplied by the factor, plus the slack.
 const (
 	timeoutFactor = 10
 	timeoutSlack  = time.Second
@@ -28,20 +28,25 @@ const (
 )
 
 func (t *tuner) buildBaseline(ctx context.Context) error {
-	l, start := t.lab, t.lab.space.Start()
+	l := t.lab
+	start := l.space.Start()
 	defer l.session.Builder.Close()
 	began := time.Now()
 	e := l.make(ctx, l.space.Baseline)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if l.entrants[start.Key()] = &e; e.failure != nil {
+	l.built[start.Key()] = &e
+	if e.failure != nil {
 		return baselineError(l.space.Baseline, *e.failure)
 	}
 	m := l.describe(start, &e, true)
-	t.clock.noteBuilds([]made{m}, time.Since(began))
+	t.clock.noteBuilds([]buildResult{m}, time.Since(began))
 	c := t.ledger.enter(start, 0)
-	c.Code, c.Size, c.BuildCost, c.Weight, c.Timed = m.code, m.size, m.cost, 1/(finest*finest), true
+	c.noteBuild(m)
+	// The baseline's cost is exactly 0, by definition.
+	c.Weight = 1 / (finest * finest)
+	c.Timed = true
 	return nil
 }
 
@@ -51,15 +56,15 @@ type rowCost struct {
 	execution, round time.Duration
 }
 
-// A stopwatch is the policy of a run that learns what a round of each row takes.
-type stopwatch struct {
-	// quick is the longest execution that is worth a second round, which the clock can see whole.
+// A costPolicy steers a run that learns what a round of each row takes.
+type costPolicy struct {
+	// quick is the longest execution that is worth a second round, whose overhead the clock can then see too.
 	quick  time.Duration
 	looked time.Time
 	costs  map[string]rowCost
 }
 
-func (s *stopwatch) Needs(run *results.Run) (needs []compare.Need) {
+func (s *costPolicy) Needs(run *results.Run) (needs []compare.Need) {
 	for _, w := range run.Workloads {
 		if w.Parent != "" || w.Done || w.Rounds == 0 {
 			continue
@@ -77,9 +82,11 @@ func (s *stopwatch) Needs(run *results.Run) (needs []compare.Need) {
 	return needs
 }
 
-// timeRows runs some built cells, and notes what each row takes. It gives the time that went on setting up.
+// timeRows runs some built cells, and notes what each row takes. It returns the time spent on setting up.
 func (t *tuner) timeRows(ctx context.Context, cells []matrix.Cell) (*results.Run, time.Duration, error) {
-	policy, start := &stopwatch{quick: t.clock.share(0.01), costs: t.rowCosts}, time.Now()
+	const quickShare = 0.01
+	policy := &costPolicy{quick: t.clock.share(quickShare), costs: t.rowCosts}
+	start := time.Now()
 	question := bench.Question{Policy: policy, Search: &bench.Search{Pace: bench.Screening, OneLane: true}}
 	run, err := t.lab.measure(ctx, cells, nil, question, bench.Memory{})
 	if err != nil {
@@ -92,8 +99,8 @@ func (t *tuner) timeRows(ctx context.Context, cells []matrix.Cell) (*results.Run
 	return run, max(setUp, 0), nil
 }
 
-// meetBaseline runs the baseline, and sets the limits within which a candidate must build and run.
-func (t *tuner) meetBaseline(ctx context.Context) error {
+// measureBaseline runs the baseline, and sets the limits within which a candidate must build and run.
+func (t *tuner) measureBaseline(ctx context.Context) error {
 	l := t.lab
 	run, setUp, err := t.timeRows(ctx, l.subjects)
 	if err != nil {
@@ -140,8 +147,9 @@ func (t *tuner) limit(cell matrix.Cell, baseline build.Product) {
 	}
 	m.TrainingLimit = trainingFactor*longest + timeoutSlack
 	if slices.ContainsFunc(cell.Workload.Train, func(c cmdline.Command) bool { return !isRowOf(cell, c) }) {
-		// Nothing is known of this one.
-		m.TrainingLimit = max(m.TrainingLimit, t.clock.share(0.25))
+		// The time of a training command that is not a row is unknown.
+		const unknownTrainingShare = 0.25
+		m.TrainingLimit = max(m.TrainingLimit, t.clock.share(unknownTrainingShare))
 	}
 }
 
@@ -187,7 +195,8 @@ func (t *tuner) addOtherInput(ctx context.Context, cell *matrix.Cell) error {
 	}
 	row := matrix.Row{Name: w.Name + otherInputName, Command: w.Train[k], Benchmarks: cell.Rows[0].Benchmarks}
 	other := *cell
-	other.Rows, w.Measure.ExecutionLimit = []matrix.Row{row}, allowed(checkedInputs)
+	other.Rows = []matrix.Row{row}
+	w.Measure.ExecutionLimit = allowed(checkedInputs)
 	if w.Serve != nil {
 		w.Measure.ExecutionLimit += t.clock.setUp
 	}
@@ -211,6 +220,7 @@ func (t *tuner) addOtherInput(ctx context.Context, cell *matrix.Cell) error {
 	// Each side is warmed up, and runs one round.
 	t.clock.otherSetUp += 3 * cost.round
 	missing.Status = results.OK
-	t.out.NoOtherInput, t.out.UntimedInputs = append(t.out.NoOtherInput, missing), append(t.out.UntimedInputs, row.Name)
+	t.out.NoOtherInput = append(t.out.NoOtherInput, missing)
+	t.out.UntimedInputs = append(t.out.UntimedInputs, row.Name)
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 type climb struct {
 	// Anchor is the best build so far, which the next bundles are added to.
 	Anchor space.Build
-	// Offers is nil until the climb begins. Hope is the sum of their chances to help, as it was then.
+	// Offers is nil until the climb begins. Hope is the sum of their chances to help at that time.
 	Offers []space.Offer
 	Hope   float64
 	// Hints holds the names of moves that have just helped elsewhere, and Hinted is the cost that they saved there.
@@ -29,7 +29,8 @@ type climb struct {
 	Idle int
 }
 
-func hopeOf(offers []space.Offer) (sum float64) {
+// expectedHelpers is the expected number of offers that help.
+func expectedHelpers(offers []space.Offer) (sum float64) {
 	for _, o := range offers {
 		sum += o.Helps * (1 - o.Harms)
 	}
@@ -37,18 +38,22 @@ func hopeOf(offers []space.Offer) (sum float64) {
 }
 
 func (c *climb) begin(offers []space.Offer) {
-	c.Offers, c.Hope = append([]space.Offer{}, offers...), hopeOf(offers)
+	c.Offers = append([]space.Offer{}, offers...)
+	c.Hope = expectedHelpers(offers)
 }
 
-// freshness is the share of its hope that the climb has left.
-func (c *climb) freshness() float64 {
+// promiseLeft is the share of the expected number of helpful moves that the climb has left.
+func (c *climb) promiseLeft() float64 {
 	if c.Offers == nil {
 		return 1
 	}
-	return min(1, hopeOf(c.Offers)/c.Hope)
+	return min(1, expectedHelpers(c.Offers)/c.Hope)
 }
 
-func (c *climb) isOver() bool { return c.Offers != nil && (c.Hope == 0 || c.Idle >= 3) }
+func (c *climb) isOver() bool {
+	const mostIdleSteps = 3
+	return c.Offers != nil && (c.Hope == 0 || c.Idle >= mostIdleSteps)
+}
 
 // takeHints makes the moves that helped elsewhere the first to be tried.
 func (c *climb) takeHints() {
@@ -57,7 +62,8 @@ func (c *climb) takeHints() {
 			c.Offers[i].Belief = space.Belief{Helps: 0.9}
 		}
 	}
-	c.Hints, c.Hinted = nil, 0
+	c.Hints = nil
+	c.Hinted = 0
 }
 
 // A bundle is the moves that one candidate adds to the anchor.
@@ -66,7 +72,8 @@ type bundle struct {
 	sum   space.Belief
 }
 
-// A bundle that is likely to harm would hide the move that helps, and a large one is slow to take apart.
+// These bound a bundle's summed beliefs and its size. A move that makes the program
+// worse would hide a move that helps, and a large bundle is slow to take apart.
 const (
 	mostHarm  = 0.5
 	mostHelp  = 0.6
@@ -74,21 +81,26 @@ const (
 )
 
 func (b *bundle) fits(o space.Offer) bool {
+	if len(b.moves) == 0 {
+		return true
+	}
 	sameOption := func(m space.Move) bool { return m.Option == o.Option }
-	return len(b.moves) == 0 || len(b.moves) < mostMoves && !slices.ContainsFunc(b.moves, sameOption) &&
-		b.sum.Harms+o.Harms <= mostHarm && b.sum.Helps+o.Helps <= mostHelp
+	if len(b.moves) >= mostMoves || slices.ContainsFunc(b.moves, sameOption) {
+		return false
+	}
+	return b.sum.Harms+o.Harms <= mostHarm && b.sum.Helps+o.Helps <= mostHelp
 }
 
-// draw deals the likeliest moves into at most count bundles. Shunned says which to leave out.
-func (c *climb) draw(random *rand.Rand, count int, shunned func(space.Move) bool) [][]space.Move {
+// draw deals the likeliest moves into at most count bundles. It leaves out the excluded moves.
+func (c *climb) draw(random *rand.Rand, count int, isExcluded func(space.Move) bool) [][]space.Move {
 	type ranked struct {
 		space.Offer
 		rank float64
 	}
 	var pool []ranked
 	for _, o := range c.Offers {
-		if !c.Anchor.Has(o.Move) && !shunned(o.Move) {
-			// Chance gives a move other company each time.
+		if !c.Anchor.Has(o.Move) && !isExcluded(o.Move) {
+			// The random term puts a move in a different bundle each time.
 			pool = append(pool, ranked{o, math.Log(o.Helps*(1-o.Harms)) + random.NormFloat64()/2})
 		}
 	}
@@ -96,11 +108,12 @@ func (c *climb) draw(random *rand.Rand, count int, shunned func(space.Move) bool
 	bundles := make([]bundle, count)
 	for _, o := range pool {
 		for i := range bundles {
-			// An early move needs a profile of its own, so those keep together.
+			// An early move needs a profile of its own, so only every third bundle takes such moves.
 			keepsProfile := c.Anchor.Profiled() && i%3 != 2 && o.Helps < mostHelp/2
 			if b := &bundles[i]; b.fits(o.Offer) && (!o.Early || !keepsProfile) {
 				b.moves = append(b.moves, o.Move)
-				b.sum.Helps, b.sum.Harms = b.sum.Helps+o.Helps, b.sum.Harms+o.Harms
+				b.sum.Helps += o.Helps
+				b.sum.Harms += o.Harms
 				break
 			}
 		}
@@ -113,10 +126,10 @@ func (c *climb) draw(random *rand.Rand, count int, shunned func(space.Move) bool
 type effect int
 
 const (
-	// changedNothing is that of a bundle that left the hot code as it was.
+	// changedNothing means that the bundle left the hot code as it was.
 	changedNothing effect = iota
 	didLittle
-	harmed
+	madeWorse
 	failed
 )
 
@@ -130,21 +143,26 @@ func (c *climb) learn(moves []space.Move, e effect) {
 			harmless *= 1 - o.Harms
 		}
 	}
-	// Moves may do harm together that none does alone.
-	const together, surest, leastHope = 0.05, 0.99, 1e-9
+	// together is the chance that moves make a program worse together, although none does alone.
+	const together = 0.05
+	// No belief becomes certain.
+	const highest, lowest = 0.99, 1e-9
 	for _, b := range tried {
 		switch e {
 		case changedNothing:
-			b.Helps, b.Harms = b.Helps/100, b.Harms/100
+			b.Helps /= 100
+			b.Harms /= 100
 		case didLittle:
-			b.Helps, b.Harms = b.Helps/5, b.Harms/4
-		case harmed:
-			// This is Bayes' rule, given that at least one of them harms.
-			b.Harms = min(surest, max(b.Harms, together/float64(len(tried)))/(1-harmless*(1-together)))
+			b.Helps /= 5
+			b.Harms /= 4
+		case madeWorse:
+			// This is Bayes' rule, given that the bundle made the program worse.
+			prior := max(b.Harms, together/float64(len(tried)))
+			b.Harms = min(highest, prior/(1-harmless*(1-together)))
 			b.Helps *= 0.7
 		case failed:
 			b.Helps *= 0.7
 		}
-		b.Helps = max(b.Helps, leastHope)
+		b.Helps = max(b.Helps, lowest)
 	}
 }

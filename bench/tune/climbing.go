@@ -10,13 +10,16 @@ import (
 	"github.com/optbench/optbench/bench/tune/space"
 )
 
-// nextClimb gives the one that could well end lowest, or nil.
-func (s *search) nextClimb() *climb {
+// A climber is the step of a search that adds moves to foundations.
+type climber struct{ *search }
+
+// nextClimb returns the climb that is expected to reach the lowest cost, or nil if none can go on.
+func (s climber) nextClimb() *climb {
 	if s.ledger.Climbs == nil {
 		s.ledger.Climbs = startingClimbs(s.contenders())
 	}
-	// Of a first climb so much is hoped. Others try the same moves again, which promises less.
-	const firstHope, laterHope = 0.15, 0.06
+	// These are the gains that a whole climb is expected to bring. Later climbs try the same moves again.
+	const firstGain, laterGain = 0.15, 0.06
 	var chosen *climb
 	lowest := 0.0
 	for i, c := range s.ledger.Climbs {
@@ -24,21 +27,22 @@ func (s *search) nextClimb() *climb {
 			c.Anchor = c.Anchor.Bare()
 		}
 		anchor := s.ledger.of(c.Anchor)
-		if c.isOver() || !anchor.isMeasured() || s.bundleTime(c) > s.climbing(c)/2 {
+		if c.isOver() || !anchor.isMeasured() || s.bundleTime(c) > s.timeToClimb(c)/2 {
 			continue
 		}
-		hope := laterHope
+		gain := laterGain
 		if i == 0 {
-			hope = firstHope
+			gain = firstGain
 		}
-		if reach := anchor.Cost + c.Hinted - hope*c.freshness(); chosen == nil || reach < lowest {
+		reach := anchor.Cost + c.Hinted - gain*c.promiseLeft()
+		if chosen == nil || reach < lowest {
 			chosen, lowest = c, reach
 		}
 	}
 	return chosen
 }
 
-// startingClimbs picks the best foundation, and the best of each other kind, since flags do other things to those.
+// startingClimbs picks the best foundation, and the best of each other kind, since flags have other effects there.
 func startingClimbs(foundations []*candidate) (climbs []*climb) {
 	const most = 3
 	type kind struct {
@@ -54,64 +58,73 @@ func startingClimbs(foundations []*candidate) (climbs []*climb) {
 		b := c.Build
 		k := kind{b.Compiler, b.Profiled(), b.Level == "-O1" || b.Level == "-Os"}
 		if !seen[k] && len(climbs) < most && (b.Level != "-O0" || len(plain) == 1) {
-			seen[k], climbs = true, append(climbs, &climb{Anchor: b})
+			seen[k] = true
+			climbs = append(climbs, &climb{Anchor: b})
 		}
 	}
 	return climbs
 }
 
-// climbing is the time that is left for a climb. What it adds to a profiled anchor must be trained afresh in the end.
-func (s *search) climbing(c *climb) time.Duration {
+// timeToClimb is the time that is left for a climb. A profiled anchor that gains moves must be trained again.
+func (s climber) timeToClimb(c *climb) time.Duration {
 	if c.Anchor.Profiled() && !s.leader().borrowsProfile() {
-		return s.exploring() - s.clock.among(s.ledger.of(c.Anchor).BuildCost)
+		return s.timeToExplore() - s.clock.inBatch(s.ledger.of(c.Anchor).BuildCost)
 	}
-	return s.exploring()
+	return s.timeToExplore()
 }
 
 // bundleTime is about the wall time of trying one bundle.
-func (s *search) bundleTime(c *climb) time.Duration {
+func (s climber) bundleTime(c *climb) time.Duration {
 	if c.Each > 0 {
 		return c.Each
 	}
 	cost := s.ledger.of(c.Anchor).BuildCost
 	if c.Anchor.Profiled() {
+		// A bundle mostly reuses the anchor's profile, which saves the instrumented build.
 		cost /= 2
 	}
-	return s.clock.among(cost) + 4*s.clock.round
+	const usualRounds = 4
+	return s.clock.inBatch(cost) + usualRounds*s.clock.round
 }
 
-// climb tries some bundles, and takes over what helps.
-func (s *search) climb(ctx context.Context) (bool, error) {
+// step tries some bundles on one climb, and keeps the moves that help. It reports whether any climb could go on.
+func (s climber) step(ctx context.Context) (bool, error) {
 	c := s.nextClimb()
 	if c == nil {
 		return false, nil
 	}
 	if c.Offers == nil {
-		offers, err := s.lab.moves(ctx, c.Anchor.Foundation)
+		offers, err := s.trier.lab.moves(ctx, c.Anchor.Foundation)
 		c.begin(offers)
 		return true, err
 	}
 	c.takeHints()
-	return true, within(ctx, s.climbing(c)+s.choosing()/2, func(ctx context.Context) error {
+	return true, within(ctx, s.timeToClimb(c)+s.timeToChoose()/2, func(ctx context.Context) error {
 		return s.tryBundles(ctx, c)
 	})
 }
 
-func (s *search) tryBundles(ctx context.Context, c *climb) error {
+func (s climber) tryBundles(ctx context.Context, c *climb) error {
 	// Some time must be left to take a good bundle apart.
-	count := min(max(6, 2*s.jobs), int(s.climbing(c)/2/s.bundleTime(c)))
-	bundles := c.draw(s.random, count, func(m space.Move) bool { return s.ledger.Faults.shuns(c.Anchor, m) })
-	start, known := s.clock.spent(), len(s.ledger.Order)
-	e := effort{least: 1, most: s.rounds(s.bundleTime(c)), bar: -s.worth, doubt: 1, precision: s.worth / 2}
-	if s.bundleTime(c) > 20*s.clock.round {
-		e.least, e.doubt = 4, 1.5
+	const usualBundles = 6
+	count := min(max(usualBundles, 2*s.jobs), int(s.timeToClimb(c)/2/s.bundleTime(c)))
+	bundles := c.draw(s.random, count, func(m space.Move) bool { return s.ledger.Faults.excludes(c.Anchor, m) })
+	start := s.clock.spent()
+	known := len(s.ledger.Order)
+	e := effort{least: 1, most: s.mostRounds(s.bundleTime(c)), bar: -s.worth, doubt: 1, precision: s.worth / 2}
+	// If a build costs as much as this many rounds, it is not dropped on the evidence of a single round.
+	const costlyBuild = 20
+	if s.bundleTime(c) > costlyBuild*s.clock.round {
+		e.least = 4
+		e.doubt = 1.5
 	}
-	outcomes, err := s.try(ctx, c.Anchor, each(bundles, c.Anchor.WithAll), e)
+	outcomes, err := s.trier.try(ctx, c.Anchor, each(bundles, c.Anchor.WithAll), e)
 	if err != nil {
 		return err
 	}
 	if built := len(s.ledger.Order) - known; built > 0 {
-		c.Each, c.Idle = (s.clock.spent()-start)/time.Duration(built), 0
+		c.Each = (s.clock.spent() - start) / time.Duration(built)
+		c.Idle = 0
 	} else {
 		c.Idle++
 	}
@@ -126,29 +139,31 @@ func (s *search) tryBundles(ctx context.Context, c *climb) error {
 		return nil
 	}
 	i := slices.IndexFunc(outcomes, func(o outcome) bool { return o.build.Key() == top.build.Key() })
-	return s.pursue(ctx, c, bundles[i], top.reading)
+	return s.adopt(ctx, c, bundles[i], top.reading)
 }
 
-func (s *search) effectOf(o outcome) effect {
+func (s climber) effectOf(o outcome) effect {
 	switch {
 	case o.lost:
 		return failed
 	case o.inert:
 		return changedNothing
 	case o.cost > s.worth+o.noise:
-		return harmed
+		return madeWorse
 	}
 	return didLittle
 }
 
-// pursue makes sure of a bundle that looked good, finds the moves in it that matter, and adds those to the anchor.
-func (s *search) pursue(ctx context.Context, c *climb, moves []space.Move, first reading) error {
-	// Only this many standard errors are beyond the luck of being the best of many.
-	const plain = 5
-	anchor, gain, most := c.Anchor, first.cost, s.rounds(s.bundleTime(c))
-	if first.cost+plain*first.noise > -s.worth {
+// adopt confirms a bundle that looked good, finds the moves in it that matter, and adds them to the anchor.
+func (s climber) adopt(ctx context.Context, c *climb, moves []space.Move, first reading) error {
+	// The best of many bundles is biased by selection, so it needs this many standard errors to go unconfirmed.
+	const clearErrors = 5
+	anchor := c.Anchor
+	gain := first.cost
+	most := s.mostRounds(s.bundleTime(c))
+	if first.cost+clearErrors*first.noise > -s.worth {
 		e := effort{least: 4, most: 2 * most, bar: -s.worth, doubt: 1, precision: s.worth / 3, afresh: true}
-		again, err := s.try(ctx, anchor, []space.Build{anchor.With(moves...)}, e)
+		again, err := s.trier.try(ctx, anchor, []space.Build{anchor.With(moves...)}, e)
 		if err != nil {
 			return err
 		}
@@ -159,10 +174,10 @@ func (s *search) pursue(ctx context.Context, c *climb, moves []space.Move, first
 		gain = again[0].cost
 	}
 	kept, err := reduce(moves, func(subsets [][]space.Move) (int, error) {
-		// What is given up here keeps its belief, and is found again on the new anchor.
+		// A move that is dropped here keeps its belief, and is found again on the new anchor.
 		const keptShare = 0.7
 		e := effort{least: 2, most: most, bar: keptShare * gain, doubt: 1.5, precision: -gain / 6}
-		outcomes, err := s.try(ctx, anchor, each(subsets, anchor.WithAll), e)
+		outcomes, err := s.trier.try(ctx, anchor, each(subsets, anchor.WithAll), e)
 		top := best(outcomes)
 		if err != nil || !top.beats(e.bar) {
 			return -1, err
@@ -171,7 +186,8 @@ func (s *search) pursue(ctx context.Context, c *climb, moves []space.Move, first
 		return slices.IndexFunc(outcomes, func(o outcome) bool { return o.build.Key() == top.build.Key() }), nil
 	})
 	found := anchor.With(kept...)
-	if gain = s.ledger.of(found).Cost - s.ledger.of(anchor).Cost; gain > -s.price*float64(len(kept)) {
+	gain = s.ledger.of(found).Cost - s.ledger.of(anchor).Cost
+	if gain > -s.price*float64(len(kept)) {
 		c.learn(kept, didLittle)
 		return err
 	}

@@ -34,15 +34,15 @@ func moveKey(b space.Build, m space.Move) string { return b.Foundation.Key() + "
 // mostStrikes is how many builds may fail with a move that has never compiled.
 const mostStrikes = 2
 
-// forbid reports whether a build has all that made another go wrong.
+// forbid reports whether a build contains a combination of moves and stages that is known to break the program.
 func (f *faults) forbid(b space.Build) bool {
 	return slices.ContainsFunc(f.List, func(known *fault) bool {
 		return !known.InBuild && known.Smallest && b.Includes(known.Build)
 	})
 }
 
-// shuns reports whether a move is not worth adding to a build.
-func (f *faults) shuns(b space.Build, m space.Move) bool {
+// excludes reports whether a move is not worth adding to a build.
+func (f *faults) excludes(b space.Build, m space.Move) bool {
 	key := moveKey(b, m)
 	return f.Strikes[key] >= mostStrikes && !f.Built[key] || f.forbid(b.With(m))
 }
@@ -53,7 +53,8 @@ func (f *faults) noteBuilt(b space.Build) {
 	}
 }
 
-// noteUnbuilt blames the moves that have never compiled. That costs no build, and later ones narrow it down.
+// noteUnbuilt records a failed build, and blames its moves that have never compiled.
+// This needs no extra build, and later builds narrow it down.
 func (f *faults) noteUnbuilt(b space.Build, why failure) {
 	suspect := b.Bare()
 	for _, m := range b.Moves {
@@ -83,7 +84,7 @@ func (f *faults) noteWrong(b space.Build, why failure) {
 	}
 }
 
-// unexamined gives a fault whose cause is still to be looked for, or nil.
+// unexamined returns a fault whose cause is still to be looked for, or nil.
 func (f *faults) unexamined() *fault {
 	i := slices.IndexFunc(f.List, func(known *fault) bool { return !known.Examined })
 	if i < 0 {
@@ -92,14 +93,21 @@ func (f *faults) unexamined() *fault {
 	return f.List[i]
 }
 
+// A faultFinder narrows down the cause of a program's failure.
+type faultFinder struct {
+	trier
+	baseline space.Build
+}
+
 // examine finds the fewest moves and stages with which a program still goes wrong.
 // What was found before an error is kept.
-func (t *trier) examine(ctx context.Context, f *fault, baseline space.Build) (err error) {
+func (t faultFinder) examine(ctx context.Context, f *fault) (err error) {
 	f.Examined = true
 	firstToFail := func(builds []space.Build) (int, error) {
-		i, why, err := t.firstToFail(ctx, baseline, builds)
+		i, why, err := t.firstToFail(ctx, builds)
 		if i >= 0 {
-			f.Build, f.Failure = builds[i], why
+			f.Build = builds[i]
+			f.Failure = why
 		}
 		return i, err
 	}
@@ -119,7 +127,9 @@ func (t *trier) examine(ctx context.Context, f *fault, baseline space.Build) (er
 			return firstToFail(each(subsets, withStages))
 		})
 	}
-	if f.Smallest = err == nil; f.Smallest {
+	f.Smallest = err == nil
+	if f.Smallest {
+		// The cause explains every other fault that contains it.
 		list := &t.ledger.Faults.List
 		*list = slices.DeleteFunc(*list, func(other *fault) bool {
 			return other != f && !other.InBuild && other.Build.Includes(f.Build)
@@ -128,22 +138,23 @@ func (t *trier) examine(ctx context.Context, f *fault, baseline space.Build) (er
 	return err
 }
 
-// firstToFail runs some builds, and gives the index of one that goes wrong, or -1.
-func (t *trier) firstToFail(ctx context.Context, baseline space.Build, builds []space.Build) (int, failure, error) {
+// firstToFail runs some builds, and returns the index of one that goes wrong, or -1.
+func (t faultFinder) firstToFail(ctx context.Context, builds []space.Build) (int, failure, error) {
 	if err := t.build(ctx, builds); err != nil {
 		return -1, failure{}, err
 	}
 	var indexes []int
 	var runnable []space.Build
 	for i, b := range builds {
-		if t.ledger.of(b).Code != "" && b.Key() != baseline.Key() {
-			indexes, runnable = append(indexes, i), append(runnable, b)
+		if t.ledger.of(b).Code != "" && b.Key() != t.baseline.Key() {
+			indexes = append(indexes, i)
+			runnable = append(runnable, b)
 		}
 	}
 	if runnable == nil {
 		return -1, failure{}, nil
 	}
-	s, err := t.lab.screen(ctx, baseline, runnable, effort{most: 1})
+	s, err := t.lab.screen(ctx, t.baseline, runnable, effort{most: 1})
 	for n, r := range s.readings {
 		if r.failure != nil {
 			t.ledger.of(runnable[n]).Failed = true
@@ -153,6 +164,7 @@ func (t *trier) firstToFail(ctx context.Context, baseline space.Build, builds []
 	return -1, failure{}, err
 }
 
+// each converts every element of a slice.
 func each[From, To any](all []From, convert func(From) To) []To {
 	converted := make([]To, len(all))
 	for i, one := range all {

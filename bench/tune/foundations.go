@@ -11,65 +11,80 @@ import (
 	"github.com/optbench/optbench/bench/tune/space"
 )
 
-// raceFoundations tries the next that fit in a time.
-func (s *search) raceFoundations(ctx context.Context, allowed time.Duration) (bool, error) {
+// A foundationRace is the steps of a search that try compilers, levels and stages, without any moves.
+type foundationRace struct{ *search }
+
+const (
+	// batchShare is the share of the time beyond which a batch of foundations does not grow.
+	batchShare = 0.15
+	// A foundation is expected to take foundationRounds rounds, and a costly stage finishRounds.
+	foundationRounds, finishRounds = 6, 12
+	// These are the shares of the time for costly stages, on large and on small programs.
+	largeFinishesShare, smallFinishesShare = 0.25, 0.03
+)
+
+// tryNext tries the next foundations that fit in the allowed time, and reports whether there were any.
+func (s foundationRace) tryNext(ctx context.Context, allowed time.Duration) (bool, error) {
 	base := s.ledger.of(s.baseline)
 	if len(s.ledger.foundations()) == 1 {
-		// Nothing matters more than the first.
-		allowed = max(allowed, s.exploring())
+		// Only the baseline has been measured, so the first other foundation may take all the time.
+		allowed = max(allowed, s.timeToExplore())
 	}
-	allowed = min(allowed, s.exploring())
+	allowed = min(allowed, s.timeToExplore())
 	var batch []space.Build
 	var planned time.Duration
 	for _, f := range s.foundations {
 		if s.ledger.of(f).wasTried() || s.ledger.Faults.forbid(f) || s.isOutclassed(f.Compiler) {
 			continue
 		}
-		cost := s.clock.among(expectedCost(f.Foundation, base)) + 6*s.clock.round
+		cost := s.clock.inBatch(expectedCost(f.Foundation, base)) + foundationRounds*s.clock.round
 		// A batch is small enough to learn from before the time is gone.
-		isFull := len(batch) >= s.jobs && planned+cost > s.clock.share(0.15)
+		isFull := len(batch) >= s.jobs && planned+cost > s.clock.share(batchShare)
 		if !isFull && planned+cost <= allowed {
-			batch, planned = append(batch, f), planned+cost
+			batch = append(batch, f)
+			planned += cost
 		}
 	}
 	if batch == nil {
 		return false, nil
 	}
-	most := s.rounds(planned / time.Duration(len(batch)))
-	e := effort{least: min(4, most), most: most, bar: s.leader().Cost + s.worth, doubt: 1.5, contest: true}
-	e.precision = s.worth / 2
-	_, err := s.try(ctx, s.baseline, batch, e)
+	most := s.mostRounds(planned / time.Duration(len(batch)))
+	e := effort{
+		least: min(4, most), most: most,
+		bar: s.leader().Cost + s.worth, doubt: 1.5, precision: s.worth / 2, contest: true,
+	}
+	_, err := s.trier.try(ctx, s.baseline, batch, e)
 	return true, err
 }
 
 // isOutclassed reports whether a compiler's first foundations were far behind the leader.
-func (s *search) isOutclassed(compiler string) bool {
+func (s foundationRace) isOutclassed(compiler string) bool {
 	const enough, far = 3, 0.15
 	own := slices.DeleteFunc(s.ledger.foundations(), func(c *candidate) bool { return c.Build.Compiler != compiler })
 	isNear := func(c *candidate) bool { return c.Cost < s.leader().Cost+far }
 	return len(own) >= enough && !slices.ContainsFunc(own, isNear) && compiler != s.leader().Build.Compiler
 }
 
-// tryFinishes tries the costly stages on the best foundation, once. Those that pay are given to the final choice.
-func (s *search) tryFinishes(ctx context.Context) (bool, error) {
+// tryFinishes tries the costly stages on the best foundation, once. The final choice gets the stages that help.
+func (s foundationRace) tryFinishes(ctx context.Context) (bool, error) {
 	if s.ledger.Finished {
 		return false, nil
 	}
 	top := s.leader()
 	// These stages mostly help code that does not fit in the processor's caches.
 	const largeCode = 100 << 10
-	allowed := s.clock.share(0.25)
+	allowed := s.clock.share(largeFinishesShare)
 	if len(s.foundations) == 0 {
-		allowed = s.exploring()
+		allowed = s.timeToExplore()
 	} else if math.Exp(top.Size) < largeCode {
-		allowed = s.clock.share(0.03)
+		allowed = s.clock.share(smallFinishesShare)
 	}
 	var batch []space.Build
 	var planned time.Duration
 	for _, b := range s.finishes(top.Build) {
 		// The tool of such a stage takes a while on any program.
-		cost := top.BuildCost + time.Second + 12*s.clock.round
-		if planned += cost; planned < min(s.exploring(), allowed) {
+		planned += top.BuildCost + time.Second + finishRounds*s.clock.round
+		if planned < min(s.timeToExplore(), allowed) {
 			batch = append(batch, b)
 		}
 	}
@@ -77,8 +92,8 @@ func (s *search) tryFinishes(ctx context.Context) (bool, error) {
 		s.ledger.Finished = true
 		return false, nil
 	}
-	e := effort{least: 4, most: s.rounds(top.BuildCost), bar: -s.price, doubt: 1, precision: s.price / 2}
-	_, err := s.try(ctx, top.Build, batch, e)
+	e := effort{least: 4, most: s.mostRounds(top.BuildCost), bar: -s.price, doubt: 1, precision: s.price / 2}
+	_, err := s.trier.try(ctx, top.Build, batch, e)
 	s.ledger.Finished = err == nil
 	return true, err
 }

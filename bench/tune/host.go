@@ -29,16 +29,16 @@ type hostLab struct {
 	metric  results.Metric
 	// subjects holds the baseline's cell of each workload.
 	subjects []matrix.Cell
-	// entrants holds what has been built, by its key.
-	entrants map[string]*entrant
+	// built holds what has been built, by its key.
+	built map[string]*builtCandidate
 	// hot holds the functions in which each foundation's programs spend their time, by its key.
 	hot map[string]hotCode
 	// noise holds the variance of an execution of each row, as it was last seen.
 	noise map[string]float64
 }
 
-// An entrant is a build with its programs, one for each workload.
-type entrant struct {
+// A builtCandidate is a build with its programs, one for each workload.
+type builtCandidate struct {
 	variant  matrix.Variant
 	products []build.Product
 	failure  *failure
@@ -46,9 +46,9 @@ type entrant struct {
 
 func (*hostLab) now() time.Time { return time.Now() }
 
-func (l *hostLab) baseline() *entrant { return l.entrants[l.space.Start().Key()] }
+func (l *hostLab) baseline() *builtCandidate { return l.built[l.space.Start().Key()] }
 
-// cells gives a variant of each workload.
+// cells returns a variant of each workload.
 func (l *hostLab) cells(v matrix.Variant) []matrix.Cell {
 	return each(l.subjects, func(cell matrix.Cell) matrix.Cell {
 		cell.Variant = v
@@ -65,23 +65,24 @@ func (l *hostLab) moves(ctx context.Context, f space.Foundation) ([]space.Offer,
 	if _, err := l.build(ctx, []space.Build{b}); err != nil {
 		return nil, err
 	}
-	if e := l.entrants[b.Key()]; e.failure == nil {
+	if e := l.built[b.Key()]; e.failure == nil {
 		l.hot[f.Key()] = findHotCode(ctx, l.session, l.cells(e.variant), e.products)
 	}
 	return offers, ctx.Err()
 }
 
-func (l *hostLab) build(ctx context.Context, builds []space.Build) ([]made, error) {
-	fresh := map[string]*entrant{}
+func (l *hostLab) build(ctx context.Context, builds []space.Build) ([]buildResult, error) {
+	fresh := map[string]*builtCandidate{}
 	err := l.session.Locked(ctx, host.Building, func(ctx context.Context) error {
 		defer l.session.Builder.Close()
 		var group errgroup.Group
 		group.SetLimit(2 * l.session.Jobs)
 		for _, b := range builds {
-			if l.entrants[b.Key()] != nil || fresh[b.Key()] != nil {
+			if l.built[b.Key()] != nil || fresh[b.Key()] != nil {
 				continue
 			}
-			e, name := new(entrant), fmt.Sprint("candidate-", len(l.entrants)+len(fresh))
+			e := new(builtCandidate)
+			name := fmt.Sprint("candidate-", len(l.built)+len(fresh))
 			slot := len(fresh) % l.buildSlots()
 			fresh[b.Key()] = e
 			group.Go(func() error {
@@ -94,11 +95,11 @@ func (l *hostLab) build(ctx context.Context, builds []space.Build) ([]made, erro
 	if err != nil {
 		return nil, err
 	}
-	return each(builds, func(b space.Build) made {
+	return each(builds, func(b space.Build) buildResult {
 		if e := fresh[b.Key()]; e != nil {
-			l.entrants[b.Key()] = e
+			l.built[b.Key()] = e
 		}
-		return l.describe(b, l.entrants[b.Key()], fresh[b.Key()] != nil)
+		return l.describe(b, l.built[b.Key()], fresh[b.Key()] != nil)
 	}), nil
 }
 
@@ -109,11 +110,12 @@ func (l *hostLab) buildSlots() int {
 		// A project's build keeps several CPUs busy by itself, but not while it links.
 		return min(l.session.Jobs, max(2, l.session.Jobs/4))
 	}
-	return min(l.session.Jobs, 8)
+	const mostSlots = 8
+	return min(l.session.Jobs, mostSlots)
 }
 
 // makeSharing builds with another build's profile, if the compiler finds that it fits.
-func (l *hostLab) makeSharing(ctx context.Context, b space.Build, name string, slot int) entrant {
+func (l *hostLab) makeSharing(ctx context.Context, b space.Build, name string, slot int) builtCandidate {
 	v := l.space.Sharing(b, name)
 	if v.FlagSet.Late == nil {
 		return l.make(ctx, v)
@@ -127,8 +129,8 @@ func (l *hostLab) makeSharing(ctx context.Context, b space.Build, name string, s
 	return e
 }
 
-func (l *hostLab) make(ctx context.Context, v matrix.Variant) entrant {
-	e := entrant{variant: v, products: make([]build.Product, len(l.subjects))}
+func (l *hostLab) make(ctx context.Context, v matrix.Variant) builtCandidate {
+	e := builtCandidate{variant: v, products: make([]build.Product, len(l.subjects))}
 	errs := make([]error, len(l.subjects))
 	var group errgroup.Group
 	group.SetLimit(l.session.Jobs)
@@ -147,8 +149,8 @@ func (l *hostLab) make(ctx context.Context, v matrix.Variant) entrant {
 	return e
 }
 
-func (l *hostLab) describe(b space.Build, e *entrant, isNew bool) made {
-	m := made{failure: e.failure}
+func (l *hostLab) describe(b space.Build, e *builtCandidate, isNew bool) buildResult {
+	m := buildResult{failure: e.failure}
 	if e.failure != nil {
 		return m
 	}
@@ -160,7 +162,10 @@ func (l *hostLab) describe(b space.Build, e *entrant, isNew bool) made {
 		m.fresh = m.fresh || isNew && !p.Cached
 		if digest := hot.digest(i, p.Program); digest != "" {
 			parts = append(parts, digest, placing(b))
-		} else if parts = append(parts, p.Info.Image, placing(b)); l.metric == results.FileSize.Metric() {
+			continue
+		}
+		parts = append(parts, p.Info.Image, placing(b))
+		if l.metric == results.FileSize.Metric() {
 			parts = append(parts, fmt.Sprint(p.Info.FileSize))
 		}
 	}
@@ -202,7 +207,7 @@ func (l *hostLab) measure(
 }
 
 func (l *hostLab) screen(ctx context.Context, anchor space.Build, rivals []space.Build, e effort) (screening, error) {
-	variantOf := func(b space.Build) matrix.Variant { return l.entrants[b.Key()].variant }
+	variantOf := func(b space.Build) matrix.Variant { return l.built[b.Key()].variant }
 	variants := each(append([]space.Build{anchor}, rivals...), variantOf)
 	names := each(variants, matrix.Variant.String)
 	policy := &screener{effort: e, metric: l.metric, anchor: names[0], rivals: names[1:], noise: l.noise}
@@ -217,13 +222,15 @@ func (l *hostLab) screen(ctx context.Context, anchor space.Build, rivals []space
 	return policy.conclude(run), err
 }
 
-// failureIn gives how a variant failed in a run, or nil. A run that was cut off skips what it never reached.
+// failureIn returns how a variant failed in a run, or nil. A run that was cut off skips what it never reached.
 func failureIn(run *results.Run, variant string) *failure {
 	for _, w := range run.Workloads {
-		if cell := w.Cell(
-			variant,
-		); w.Parent == "" && cell.Status != results.OK &&
-			(run.Finished || cell.Status != results.Skipped) {
+		if w.Parent != "" {
+			continue
+		}
+		cell := w.Cell(variant)
+		isUnreached := !run.Finished && cell.Status == results.Skipped
+		if cell.Status != results.OK && !isUnreached {
 			return &failure{w.Name, cell.Status, cell.Reason}
 		}
 	}

@@ -25,10 +25,12 @@ import (
 // workload has none if it could not be sampled, and all of its code then counts.
 type hotCode []map[string]bool
 
-// samplePeriod gives a program of 20 ms some hundreds of samples. Longer ones get no more than that many thousands.
+// samplePeriod is chosen so that a program of 20 ms gets 200 samples, and a long program gets about mostSamples.
 func samplePeriod(w *matrix.Workload) time.Duration {
 	const shortest = 100 * time.Microsecond
-	return max(shortest, (w.Measure.ExecutionLimit-timeoutSlack)/timeoutFactor/2000)
+	const mostSamples = 2000
+	baselineTime := (w.Measure.ExecutionLimit - timeoutSlack) / timeoutFactor
+	return max(shortest, baselineTime/mostSamples)
 }
 
 // findHotCode samples each row of some built cells once.
@@ -76,7 +78,7 @@ func sample(
 	return names, nil
 }
 
-// addFunctions adds the names of those that were sampled in files beneath a folder.
+// addFunctions adds the names of the functions that were sampled in files beneath a folder.
 func addFunctions(names map[string]bool, p *launch.Profile, folder string) (err error) {
 	binaries := map[string]*profile.Binary{}
 	for _, s := range p.Samples {
@@ -97,7 +99,7 @@ func addFunctions(names map[string]bool, p *launch.Profile, folder string) (err 
 	return nil
 }
 
-// digest tells apart the hot functions of a workload's programs, wherever those lie. It is empty if they are not known.
+// digest tells apart the hot functions of a workload's programs, at any address. It is empty if they are not known.
 func (hot hotCode) digest(workloadIndex int, p workload.Program) string {
 	if hot == nil || len(hot[workloadIndex]) == 0 {
 		return ""
@@ -114,7 +116,7 @@ func (hot hotCode) digest(workloadIndex int, p workload.Program) string {
 	return strings.Join(functions, "\n")
 }
 
-// digestFunctions gives a digest of each function of an ELF file that has one of some names, or is a copy or part of it.
+// digestFunctions digests the named functions of an ELF file, including their clones and split parts.
 func digestFunctions(path string, names map[string]bool) (digests []string, err error) {
 	f, err := elf.Open(path)
 	if err != nil {
@@ -134,7 +136,8 @@ func digestFunctions(path string, names map[string]bool) (digests []string, err 
 		if elf.ST_TYPE(s.Info) != elf.STT_FUNC || int(s.Section) >= len(f.Sections) || !names[sourceName(s.Name)] {
 			continue
 		}
-		section, code := f.Sections[s.Section], make([]byte, s.Size)
+		section := f.Sections[s.Section]
+		code := make([]byte, s.Size)
 		if _, err := section.ReadAt(code, int64(s.Value-section.Addr)); err != nil {
 			return nil, err
 		}

@@ -19,7 +19,8 @@ type journal struct {
 // openJournal needs the baseline to have been built, since its code stands for the sources.
 func (t *tuner) openJournal() (journal, error) {
 	l := t.lab
-	s, o := l.session, l.space.Options
+	s := l.session
+	o := l.space.Options
 	machine, err := host.This()
 	if err != nil {
 		return journal{}, err
@@ -47,7 +48,7 @@ func (t *tuner) openJournal() (journal, error) {
 	return journal{s.Store, cache.NewKey(parts...)}, nil
 }
 
-// read gives the ledger of the last such search, or nil.
+// read returns the ledger of the last such search, or nil.
 func (j journal) read() *ledger {
 	entry, _ := cache.Get[*ledger](j.store, j.key)
 	return entry.Facts

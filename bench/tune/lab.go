@@ -16,13 +16,13 @@ type lab interface {
 	now() time.Time
 	// moves lists what may be added to a foundation, and learns where that spends its time.
 	moves(ctx context.Context, f space.Foundation) ([]space.Offer, error)
-	build(ctx context.Context, builds []space.Build) ([]made, error)
+	build(ctx context.Context, builds []space.Build) ([]buildResult, error)
 	// screen measures some builds against an anchor, and checks the output of all. They have been built.
 	screen(ctx context.Context, anchor space.Build, rivals []space.Build, e effort) (screening, error)
 }
 
-// made is what came of a build, over all workloads.
-type made struct {
+// A buildResult is the outcome of a build, over all workloads.
+type buildResult struct {
 	// code is equal for builds that the metric cannot tell apart.
 	code string
 	// size is the mean logarithm of the code's size.
@@ -62,6 +62,7 @@ type reading struct {
 
 // An effort says how long a rival stays in a screening.
 type effort struct {
+	// least and most bound its rounds.
 	least, most int
 	// bar is the cost that a rival must get below to be of interest. It drops
 	// out once it lies above that by doubt standard errors.
@@ -76,18 +77,22 @@ type effort struct {
 
 // keeps reports whether a rival goes on after some rounds. Best is the lowest cost in the race.
 func (e effort) keeps(r reading, rounds int, best float64) bool {
-	// A rival this far below the bar, in standard errors, has shown enough.
-	const plain, near = 3, 0.01
+	// A rival that lies this many standard errors below the bar needs no more rounds.
+	const clearErrors = 3
+	// In a contest, the bar lies this far above the best rival.
+	const near = 0.01
 	bar := e.bar
 	if e.contest {
 		bar = min(bar, best+near)
 	}
+	isPrecise := r.noise < e.precision
+	isClearlyGood := !e.contest && r.cost+clearErrors*r.noise < bar
 	switch {
 	case r.noise == 0, rounds >= e.most:
 		return false
 	case rounds < e.least:
 		return true
-	case rounds >= stats.Offsets && (r.noise < e.precision || !e.contest && r.cost+plain*r.noise < bar):
+	case rounds >= stats.Offsets && (isPrecise || isClearlyGood):
 		return false
 	}
 	return r.cost-e.doubt*r.noise < bar

@@ -8,14 +8,14 @@ import (
 	"github.com/optbench/optbench/bench/tune/space"
 )
 
-// A ledger is all that a search has learned. It survives JSON, so that the search can be resumed.
+// A ledger is all that a search has learned. It is stored as JSON, so that the search can be resumed.
 type ledger struct {
-	// Candidates holds each build that was tried, by its key, and Order those keys.
+	// Candidates holds each build that was tried, by its key, and Order lists the keys by age.
 	Candidates map[string]*candidate
 	Order      []string
 	Climbs     []*climb
 	Faults     faults
-	// Finished says that the costly stages have had their try.
+	// Finished says that the costly stages have been tried.
 	Finished bool
 	// Leader is the key of the best so far.
 	Leader string
@@ -29,12 +29,12 @@ type candidate struct {
 	// Cost and Time are against the baseline. Weight is the inverse of the variance of Cost, or 0 before it is known.
 	Cost, Time, Weight float64
 	Size               float64
-	// Code is as in [made], and BuildCost is the time of its steps.
+	// Code is as in [buildResult], and BuildCost is the time of its steps.
 	Code      string
 	BuildCost time.Duration
 	// At is when it was first tried.
 	At time.Duration
-	// Timed is false if its code was known, and Led says that it has been the best so far.
+	// Timed is false if another candidate had the same code. Led says that it has been the leader.
 	Timed, Led, Failed bool
 }
 
@@ -42,7 +42,7 @@ func newLedger() *ledger { return &ledger{Candidates: map[string]*candidate{}, F
 
 func (l *ledger) of(b space.Build) *candidate { return l.Candidates[b.Key()] }
 
-// enter gives a build's record, which it makes if need be.
+// enter returns a build's record, which it makes if need be.
 func (l *ledger) enter(b space.Build, at time.Duration) *candidate {
 	key := b.Key()
 	if l.Candidates[key] == nil {
@@ -57,7 +57,7 @@ func (c *candidate) isMeasured() bool { return c.Weight > 0 && !c.Failed }
 // wasTried is false for a build that was cut off before its first round. The candidate may be nil.
 func (c *candidate) wasTried() bool { return c != nil && (c.Weight > 0 || c.Failed) }
 
-// tried counts the builds that were, with the baseline.
+// tried counts the builds that were tried, including the baseline.
 func (l *ledger) tried() (count int) {
 	for _, c := range l.Candidates {
 		if c.wasTried() {
@@ -70,7 +70,20 @@ func (l *ledger) tried() (count int) {
 // finest is the least standard error that a reading counts with, so that an exact one has a weight.
 const finest = 1e-4
 
-// add pools a reading against an anchor with those before.
+func (c *candidate) noteBuild(r buildResult) {
+	c.Code = r.code
+	c.Size = r.size
+	c.BuildCost = r.cost
+}
+
+// copyFigures takes over the measurements of a candidate that has the same code.
+func (c *candidate) copyFigures(twin *candidate) {
+	c.Cost = twin.Cost
+	c.Time = twin.Time
+	c.Weight = twin.Weight
+}
+
+// add pools a reading against an anchor with the earlier readings, weighted by their inverse variance.
 func (c *candidate) add(r reading, anchor *candidate) {
 	weight := 1 / (r.noise*r.noise + finest*finest)
 	share := weight / (c.Weight + weight)
@@ -79,7 +92,7 @@ func (c *candidate) add(r reading, anchor *candidate) {
 	c.Weight += weight
 }
 
-// withCode finds a measured candidate that has some code, or gives nil.
+// withCode finds a measured candidate that has some code, or returns nil.
 func (l *ledger) withCode(code string) *candidate {
 	for _, key := range l.Order {
 		if c := l.Candidates[key]; c.Code == code && c.Timed && c.isMeasured() {

@@ -16,15 +16,15 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// A timekeeper is the policy of a run that goes on until a time, whatever it measures.
-type timekeeper struct {
+// A deadlinePolicy steers a run that goes on until a time, whatever it measures.
+type deadlinePolicy struct {
 	end time.Time
 	// most bounds the rounds, and costs holds about what one execution of each row takes.
 	most  int
 	costs map[string]rowCost
 	// untimed names the rows that get one round, for their output.
 	untimed []string
-	// visits holds the first look at each table.
+	// visits holds each table's share of the time, which is set at its first look.
 	visits map[string]visit
 }
 
@@ -34,7 +34,7 @@ type visit struct {
 	rounds     int
 }
 
-func (k *timekeeper) Needs(run *results.Run) (needs []compare.Need) {
+func (k *deadlinePolicy) Needs(run *results.Run) (needs []compare.Need) {
 	for _, w := range run.Workloads {
 		process := w.Process()
 		if process.Done || process.Rounds == 0 || slices.Contains(k.untimed, process.Name) || !k.hasTime(run, process) {
@@ -47,7 +47,7 @@ func (k *timekeeper) Needs(run *results.Run) (needs []compare.Need) {
 				continue
 			}
 			need := compare.Need{Table: w, Cell: cell, Against: baseline, Unit: w.Primary(), Change: c}
-			// The first keeps the rounds going, and the second has layouts that stand out run again.
+			// The first need keeps the rounds going. The second makes the race retest layouts that stand out.
 			wide := need
 			wide.Lack = compare.WideInterval
 			needs = append(needs, need, wide)
@@ -57,8 +57,9 @@ func (k *timekeeper) Needs(run *results.Run) (needs []compare.Need) {
 }
 
 // hasTime reports whether a table's next rounds fit in its share of the time.
-func (k *timekeeper) hasTime(run *results.Run, w *results.Workload) bool {
-	now, rounds := time.Now(), w.Planned()
+func (k *deadlinePolicy) hasTime(run *results.Run, w *results.Workload) bool {
+	now := time.Now()
+	rounds := w.Planned()
 	v, known := k.visits[w.Name]
 	if !known {
 		var waiting time.Duration
@@ -67,14 +68,15 @@ func (k *timekeeper) hasTime(run *results.Run, w *results.Workload) bool {
 				waiting += k.costs[other.Name].round
 			}
 		}
-		v = visit{now, now.Add(scale(k.end.Sub(now), float64(k.costs[w.Name].round)/float64(waiting))), rounds}
+		share := float64(k.costs[w.Name].round) / float64(waiting)
+		v = visit{start: now, end: now.Add(scale(k.end.Sub(now), share)), rounds: rounds}
 		k.visits[w.Name] = v
 	}
 	each := k.costs[w.Name].round * time.Duration(len(w.Cells))
 	if rounds > v.rounds {
 		each = now.Sub(v.start) / time.Duration(rounds-v.rounds)
 	}
-	// To go on while half of the next block fits is to end on time on average.
+	// A table goes on while half of its next block fits, so that it ends on time on average.
 	next := each * stats.Offsets / 2
 	if each >= time.Second {
 		next = each / 2
@@ -84,9 +86,10 @@ func (k *timekeeper) hasTime(run *results.Run, w *results.Workload) bool {
 
 // timed measures some variants against the baseline until a time.
 func (t *tuner) timed(
-	ctx context.Context, subjects []matrix.Cell, variants []matrix.Variant, policy timekeeper, sink bench.Sink,
+	ctx context.Context, subjects []matrix.Cell, variants []matrix.Variant, policy deadlinePolicy, sink bench.Sink,
 ) (*results.Run, error) {
-	policy.costs, policy.visits = t.rowCosts, map[string]visit{}
+	policy.costs = t.rowCosts
+	policy.visits = map[string]visit{}
 	// What is quoted is measured in one lane, since there is no time to start again if company moves it.
 	question := bench.Question{Policy: &policy, Search: &bench.Search{Pace: bench.ByClock, OneLane: true}}
 	return t.lab.measure(ctx, subjects, variants, question, sink)
@@ -101,16 +104,16 @@ func (t *tuner) measureShares(ctx context.Context, choice space.Build, allowed t
 	}
 	var variants []matrix.Variant
 	for _, b := range builds {
-		if e := t.lab.entrants[b.Key()]; e.failure == nil && !slices.Contains(variants, e.variant) {
+		if e := t.lab.built[b.Key()]; e.failure == nil && !slices.Contains(variants, e.variant) {
 			variants = append(variants, e.variant)
 		}
 	}
-	run, err := t.timed(ctx, t.lab.subjects, variants, timekeeper{end: end, most: mostProofRounds}, bench.Memory{})
+	run, err := t.timed(ctx, t.lab.subjects, variants, deadlinePolicy{end: end, most: mostProofRounds}, bench.Memory{})
 	if run == nil {
 		return err
 	}
 	add := func(flags []string, with, without space.Build) {
-		name := func(b space.Build) string { return t.lab.entrants[b.Key()].variant.String() }
+		name := func(b space.Build) string { return t.lab.built[b.Key()].variant.String() }
 		if d := check.Duel(run.Plan, run.Workloads, t.Metric, name(with), name(without)); d != nil {
 			t.out.Shares = append(t.out.Shares, results.FlagShare{Flags: flags, Ratio: d.Ratio})
 		}
@@ -124,7 +127,7 @@ func (t *tuner) measureShares(ctx context.Context, choice space.Build, allowed t
 
 // prove builds the choice as a matrix would, and sets it against the baseline on fresh rounds, layouts and inputs.
 func (t *tuner) prove(ctx context.Context, v matrix.Variant, end time.Time) (err error) {
-	policy := timekeeper{end: end, most: mostProofRounds, untimed: t.out.UntimedInputs}
+	policy := deadlinePolicy{end: end, most: mostProofRounds, untimed: t.out.UntimedInputs}
 	t.out.Proof, err = t.timed(ctx, t.proofCells, []matrix.Variant{v}, policy, t.Sink)
 	return err
 }

@@ -15,7 +15,7 @@ type schedule struct {
 	now   func() time.Time
 	start time.Time
 	total time.Duration
-	// stepTime is that of the builds' steps, and wallTime what those took together. Some run at once.
+	// stepTime is the sum of the builds' steps. wallTime is their elapsed time, which is less if some ran at once.
 	stepTime, wallTime time.Duration
 	// round is the wall time of one build's execution on every workload, with its share of links and set-up.
 	round time.Duration
@@ -36,7 +36,7 @@ func scale(d time.Duration, factor float64) time.Duration { return time.Duration
 
 func (s *schedule) share(part float64) time.Duration { return scale(s.total, part) }
 
-func (s *schedule) noteBuilds(all []made, took time.Duration) {
+func (s *schedule) noteBuilds(all []buildResult, took time.Duration) {
 	var steps time.Duration
 	for _, m := range all {
 		if m.fresh && m.failure == nil {
@@ -44,39 +44,52 @@ func (s *schedule) noteBuilds(all []made, took time.Duration) {
 		}
 	}
 	if steps > 0 {
-		s.stepTime, s.wallTime = s.stepTime+steps, s.wallTime+took
+		s.stepTime += steps
+		s.wallTime += took
 	}
 }
 
+// noteRounds moves the estimate of a round halfway to what a screening took.
 func (s *schedule) noteRounds(rounds float64, took time.Duration) {
 	if rounds > 0 {
-		s.round = (s.round + scale(max(took-s.setUp, took/4), 1/rounds)) / 2
+		measuring := max(took-s.setUp, took/4)
+		s.round = (s.round + scale(measuring, 1/rounds)) / 2
 	}
 }
 
-// among is about the wall time that a build adds to a batch, given the time of its steps.
-func (s *schedule) among(cost time.Duration) time.Duration {
+// inBatch is about the wall time that a build adds to a batch, given the time of its steps.
+func (s *schedule) inBatch(cost time.Duration) time.Duration {
 	if s.stepTime == 0 {
 		return cost
 	}
 	return scale(cost, min(1, float64(s.wallTime)/float64(s.stepTime)))
 }
 
-// expectedCost is about the time of a foundation's steps, given that of a build of another.
+// expectedCost estimates the time of a foundation's steps from the build of another candidate.
 func expectedCost(f space.Foundation, known *candidate) time.Duration {
-	weight := func(f space.Foundation) float64 {
-		w := 1.0
-		for _, part := range []struct {
-			has    bool
-			factor float64
-		}{{f.Level == "-O3", 1.3}, {f.Level == "-O0", 0.4}, {f.LinksIR(), 1.3}, {f.Profiled(), 2.4}, {f.Rewritten(), 1.5}} {
-			if part.has {
-				w *= part.factor
-			}
-		}
-		return w
+	return scale(known.BuildCost, relativeCost(f)/relativeCost(known.Build.Foundation))
+}
+
+// relativeCost is the typical build time of a foundation, as a multiple of a plain -O2 build.
+func relativeCost(f space.Foundation) float64 {
+	const ofO3, ofO0, ofLTO, ofPGO, ofRewrite = 1.3, 0.4, 1.3, 2.4, 1.5
+	cost := 1.0
+	switch f.Level {
+	case "-O3":
+		cost = ofO3
+	case "-O0":
+		cost = ofO0
 	}
-	return scale(known.BuildCost, weight(f)/weight(known.Build.Foundation))
+	if f.LinksIR() {
+		cost *= ofLTO
+	}
+	if f.Profiled() {
+		cost *= ofPGO
+	}
+	if f.Rewritten() {
+		cost *= ofRewrite
+	}
+	return cost
 }
 
 // The rounds that a proof must have, and that it is given if they take little of the time.
@@ -92,8 +105,10 @@ func (s *schedule) proofRounds(count int) time.Duration {
 
 // proof is the time to keep for the fresh run of the answer.
 func (s *schedule) proof() time.Duration {
-	wanted := max(s.proofRounds(usualProofRounds), min(s.share(0.12), s.proofRounds(mostProofRounds*3/4)))
-	return max(min(wanted, s.share(0.3)), s.proofRounds(fewestProofRounds))
+	const usualShare, largestShare = 0.12, 0.3
+	generous := min(s.share(usualShare), s.proofRounds(mostProofRounds*3/4))
+	wanted := max(s.proofRounds(usualProofRounds), generous)
+	return max(min(wanted, s.share(largestShare)), s.proofRounds(fewestProofRounds))
 }
 
 // export is the time to keep for exporting a candidate, which builds it twice more.
@@ -113,8 +128,11 @@ func (s *schedule) shares(c *candidate) time.Duration {
 	if moves == 0 {
 		return 0
 	}
-	rounds := max(max(s.round, s.roundInOneLane)*time.Duration((moves+2)*shareRounds), s.share(0.03))
-	return s.setUp + min(rounds, s.share(0.1))
+	const leastShare, largestShare = 0.03, 0.1
+	// The candidate and its foundation are measured too.
+	builds := moves + 2
+	rounds := max(s.round, s.roundInOneLane) * time.Duration(builds*shareRounds)
+	return s.setUp + min(max(rounds, s.share(leastShare)), s.share(largestShare))
 }
 
 // afterSearch is all the time to keep once a candidate has been chosen.
@@ -129,7 +147,7 @@ func (s *schedule) afterSearch(c *candidate) time.Duration {
 // errOutOfTime ends a part of the search that has had its time.
 var errOutOfTime = errors.New("out of time")
 
-// within does something that may take so long at most. Running out of time is no error.
+// within does something under a time limit. Running out of time is no error.
 func within(ctx context.Context, limit time.Duration, do func(context.Context) error) error {
 	if limit <= 0 {
 		return nil

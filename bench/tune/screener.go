@@ -39,7 +39,7 @@ func (s *screener) Needs(run *results.Run) (needs []compare.Need) {
 		}
 		for _, rival := range s.rivals {
 			cell := w.Cell(rival)
-			// One that has dropped out stays out, and one round shows what is the same or exact.
+			// A rival that has dropped out stays out.
 			isIn := cell.Status == results.OK && len(row.costs[rival]) > 0 && ranLast(w, cell)
 			if isIn && s.keeps(row.against(rival, s.anchor), w.Planned(), lowest) {
 				needs = append(needs, compare.Need{Table: w, Cell: cell, Against: s.anchor, WithoutBaseline: true})
@@ -59,7 +59,7 @@ func ranLast(w *results.Workload, cell *results.Cell) bool {
 	return false
 }
 
-// conclude gives the readings over all rows, and leaves their noise to the next screening.
+// conclude returns the readings over all rows, and saves their noise for the next screening.
 func (s *screener) conclude(run *results.Run) screening {
 	out := screening{anchorFailure: failureIn(run, s.anchor), readings: make([]reading, len(s.rivals))}
 	var costs, times []row
@@ -70,7 +70,8 @@ func (s *screener) conclude(run *results.Run) screening {
 		}
 		r := s.read(run, w, s.metric)
 		s.noise[w.Name] = r.pooled
-		costs, times = append(costs, r), append(times, s.read(run, w, results.PrimaryMetric))
+		costs = append(costs, r)
+		times = append(times, s.read(run, w, results.PrimaryMetric))
 		processes++
 		for _, cell := range w.Cells {
 			out.rounds += float64(len(compare.Values(cell, results.Time)))
@@ -97,7 +98,8 @@ func (s *screener) conclude(run *results.Run) screening {
 func mean(rows []row, rival, anchor string) (r reading) {
 	var tables, variance float64
 	for _, row := range rows {
-		if weight := float64(row.tables); len(row.costs[rival]) > 0 && len(row.costs[anchor]) > 0 {
+		if len(row.costs[rival]) > 0 && len(row.costs[anchor]) > 0 {
+			weight := float64(row.tables)
 			one := row.against(rival, anchor)
 			r.cost += weight * one.cost
 			variance += weight * weight * one.noise * one.noise
@@ -108,7 +110,7 @@ func mean(rows []row, rival, anchor string) (r reading) {
 	return reading{cost: r.cost / tables, noise: math.Sqrt(variance) / tables}
 }
 
-// A row is what one command has measured of a metric, in its own table or in those that it reports.
+// A row is what one command has measured of a metric, in its own table or in the tables that it reports.
 type row struct {
 	table  *results.Workload
 	tables int
@@ -145,19 +147,21 @@ func (s *screener) read(run *results.Run, process *results.Workload, metric resu
 			}
 		}
 	}
-	squares, count := priorRounds*cmp.Or(s.noise[process.Name], usualNoise*usualNoise), float64(priorRounds)
+	squares := priorRounds * cmp.Or(s.noise[process.Name], usualNoise*usualNoise)
+	count := float64(priorRounds)
 	for _, variant := range slices.Sorted(maps.Keys(sums)) {
 		for _, round := range slices.Sorted(maps.Keys(sums[variant])) {
 			r.costs[variant] = append(r.costs[variant], sums[variant][round]/float64(r.tables))
 		}
 		own, n := scatter(r.costs[variant])
-		squares, count = squares+own, count+n
+		squares += own
+		count += n
 	}
 	r.pooled = squares / count
 	return r
 }
 
-// logCosts gives a cell's by planned round. Of a round that was run again, the lower counts.
+// logCosts returns the logarithms of a cell's values, by planned round. A repeated round counts with its best value.
 func logCosts(w *results.Workload, cell *results.Cell, unit results.Unit) map[int]float64 {
 	costs := map[int]float64{}
 	for i, value := range cell.Samples[unit] {
@@ -177,7 +181,7 @@ func logCosts(w *results.Workload, cell *results.Cell, unit results.Unit) map[in
 	return costs
 }
 
-// scatter gives a sum of squares about the mean, with its degrees of freedom.
+// scatter returns a sum of squares about the mean, with its degrees of freedom.
 func scatter(xs []float64) (squares, freedom float64) {
 	if len(xs) < 2 {
 		return 0, 0

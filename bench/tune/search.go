@@ -6,112 +6,126 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/optbench/optbench/bench/tune/space"
 )
 
-// A search races foundations, climbs from the best of them, and chooses one build. Its
-// figures only steer it: whatever it chooses is measured afresh before anything is claimed.
+// A search divides its time among its steps: racing foundations ([foundationRace]), adding moves to the best of them
+// ([climber]), narrowing down failures ([faultFinder]), and choosing one build ([chooser]).
+// Its figures only steer it. Whatever it chooses is measured afresh before anything is claimed.
 type search struct {
-	trier
-	random   *rand.Rand
-	baseline space.Build
-	// foundations is in the order in which to try them, and finishes gives a build with each further stage.
+	ranking
+	trier  trier
+	clock  *schedule
+	random *rand.Rand
+	// foundations is in the order in which to try them.
 	foundations []space.Build
-	finishes    func(space.Build) []space.Build
-	// worth is the least gain to look into, and price what one more flag or stage must gain.
-	worth, price float64
 	// jobs is how many tools may run at once.
 	jobs int
-	// stepped is called after each step, with the ledger in order.
-	stepped func() error
-	// examining is the time that has gone on faults.
-	examining time.Duration
+	// afterStep is called after each step, when the ledger is consistent.
+	afterStep func() error
+	// timeOnFaults is the time that has been spent on narrowing down failures.
+	timeOnFaults time.Duration
 }
 
-func (s *search) leader() *candidate { return s.ledger.Candidates[s.ledger.Leader] }
+// These are shares of a search's whole time.
+const (
+	// foundationsShare goes to foundations, before any move is tried.
+	foundationsShare = 0.4
+	// faultsShare is the most that goes to narrowing down failures.
+	faultsShare = 0.3
+	// buildRoundsShare is the most that the rounds of one build may take.
+	buildRoundsShare = 0.02
+	// The final race is planned to take between these two shares.
+	leastFinalShare, mostFinalShare = 0.02, 0.06
+	// pruningShare and finishingShare are the most that is kept for the builds of the final choice.
+	pruningShare, finishingShare = 0.15, 0.2
+)
 
-// value is a candidate's cost with the price of its parts, so that the simpler of two equals wins.
-func (s *search) value(b space.Build, cost float64) float64 {
-	parts := float64(len(b.Moves) + len(b.Stages))
-	if b.Key() == s.baseline.Key() {
-		parts = min(parts, 0) - 1
-	}
-	return cost + s.price/2*parts
-}
-
-func (s *search) byValue(a, b *candidate) int {
-	return cmp.Compare(s.value(a.Build, a.Cost), s.value(b.Build, b.Cost))
-}
-
-// contenders lists the builds that could be the answer, the best first.
-func (s *search) contenders() []*candidate {
-	list := s.ledger.foundations()
-	for _, c := range s.ledger.Climbs {
-		if anchor := s.ledger.of(c.Anchor); anchor.isMeasured() && !slices.Contains(list, anchor) {
-			list = append(list, anchor)
-		}
-	}
-	list = slices.DeleteFunc(list, func(c *candidate) bool { return s.ledger.Faults.forbid(c.Build) })
-	slices.SortStableFunc(list, s.byValue)
-	return list
-}
-
-func (s *search) crown(c *candidate) { s.ledger.Leader, c.Led = c.Build.Key(), true }
-
-// exploring is the time that is left to try new builds.
-func (s *search) exploring() time.Duration {
-	return s.clock.left() - s.clock.afterSearch(s.leader()) - s.choosing()
-}
+// A searchStep does one piece of work, and reports whether it had any to do.
+type searchStep func(context.Context) (acted bool, err error)
 
 // run searches until its time is up. The leader is then its choice.
 func (s *search) run(ctx context.Context) error {
-	// Foundations get this share of the time, before any move is tried.
-	const foundationsShare = 0.4
+	foundations := foundationRace{s}
 	foundationsEnd := s.clock.spent() + s.clock.share(foundationsShare)
-	steps := []func(context.Context) (bool, error){
+	// The steps are in order of priority. After one has acted, the search starts again from the first.
+	steps := []searchStep{
 		s.examineFault,
-		func(ctx context.Context) (bool, error) { return s.raceFoundations(ctx, foundationsEnd-s.clock.spent()) },
-		s.tryFinishes,
-		s.climb,
-		func(ctx context.Context) (bool, error) { return s.raceFoundations(ctx, s.exploring()) },
+		func(ctx context.Context) (bool, error) {
+			return foundations.tryNext(ctx, foundationsEnd-s.clock.spent())
+		},
+		foundations.tryFinishes,
+		climber{s}.step,
+		func(ctx context.Context) (bool, error) { return foundations.tryNext(ctx, s.timeToExplore()) },
 	}
-	for i := 0; i < len(steps) && s.exploring() > 0; {
+	next := 0
+	for next < len(steps) && s.timeToExplore() > 0 {
 		acted := true
-		// A step that is nearly done is worth some of the time that was kept for choosing.
-		err := within(ctx, s.exploring()+s.choosing()/2, func(ctx context.Context) (err error) {
-			acted, err = steps[i](ctx)
+		// A step that is nearly done may take some of the time that was kept for choosing.
+		err := within(ctx, s.timeToExplore()+s.timeToChoose()/2, func(ctx context.Context) (err error) {
+			acted, err = steps[next](ctx)
 			return err
 		})
-		s.crown(s.contenders()[0])
-		if err := cmp.Or(s.stepped(), err); err != nil {
+		s.setLeader(s.contenders()[0])
+		if err := cmp.Or(s.afterStep(), err); err != nil {
 			return err
 		}
-		if i++; acted {
-			i = 0
+		if acted {
+			next = 0
+		} else {
+			next++
 		}
 	}
-	err := within(ctx, s.clock.left()-s.clock.afterSearch(s.leader()), s.choose)
-	return cmp.Or(s.stepped(), err)
+	err := within(ctx, s.timeLeft(), chooser{s}.choose)
+	return cmp.Or(s.afterStep(), err)
 }
 
-// examineFault looks for the cause of one, unless too much time has gone on that.
+// examineFault looks for the cause of one failure, unless too much time has been spent on failures.
 func (s *search) examineFault(ctx context.Context) (bool, error) {
-	f, allowed := s.ledger.Faults.unexamined(), s.clock.share(0.3)-s.examining
+	f := s.ledger.Faults.unexamined()
+	allowed := s.clock.share(faultsShare) - s.timeOnFaults
 	if f == nil || allowed <= 0 {
 		return false, nil
 	}
 	start := s.clock.spent()
-	err := within(ctx, allowed, func(ctx context.Context) error { return s.examine(ctx, f, s.baseline) })
-	s.examining += s.clock.spent() - start
+	finder := faultFinder{trier: s.trier, baseline: s.baseline}
+	err := within(ctx, allowed, func(ctx context.Context) error { return finder.examine(ctx, f) })
+	s.timeOnFaults += s.clock.spent() - start
 	return true, err
 }
 
-// rounds gives the most that a build is worth, beside what it costs to make.
-func (s *search) rounds(buildTime time.Duration) int {
+// timeLeft is the time until the search must hand its choice to the proof.
+func (s *search) timeLeft() time.Duration { return s.clock.left() - s.clock.afterSearch(s.leader()) }
+
+// timeToExplore is the time that is left to try new builds.
+func (s *search) timeToExplore() time.Duration { return s.timeLeft() - s.timeToChoose() }
+
+// timeToChoose is the time to keep for choosing among the best builds, and for pruning the choice.
+func (s *search) timeToChoose() time.Duration {
+	racing := min(s.clock.round*mostFinalists*finalRounds/2, s.clock.share(mostFinalShare))
+	racing = max(racing, s.clock.share(leastFinalShare))
+	total := s.clock.setUp + racing + s.timeToFinish()
+	if moves := len(s.leader().Build.Moves); moves >= 2 {
+		// Pruning builds the leader once without each move. These builds also serve to measure the moves' shares.
+		building := s.clock.inBatch(s.leader().BuildCost) * time.Duration(moves)
+		total += min(building, s.clock.share(pruningShare))
+	}
+	return total
+}
+
+// timeToFinish is the time to keep for adding costly stages to the best build.
+func (s *search) timeToFinish() time.Duration {
+	_, cost := s.finishedBuilds()
+	return min(cost, s.clock.share(finishingShare))
+}
+
+// mostRounds returns how many rounds a build is worth: about twice the time that it takes to make, within bounds.
+func (s *search) mostRounds(buildTime time.Duration) int {
 	const fewest, most = 8, 24
-	affordable := int(s.clock.share(0.02)/max(s.clock.round, 1)) + 1
-	return min(max(int(2*buildTime/max(s.clock.round, 1)), fewest), most, max(affordable, 2))
+	round := max(s.clock.round, 1)
+	worthwhile := min(max(int(2*buildTime/round), fewest), most)
+	affordable := max(int(s.clock.share(buildRoundsShare)/round)+1, 2)
+	return min(worthwhile, affordable)
 }

@@ -71,7 +71,7 @@ func (w *world) isWrong(b space.Build) bool {
 	return w.wrong != nil && !slices.ContainsFunc(w.wrong, lacks)
 }
 
-// code gives what a build has that changes its code, and its true cost. Any change moves that a little.
+// code returns what a build has that changes its code, and its true cost. Any change moves that a little.
 func (w *world) code(b space.Build) (code string, cost float64) {
 	for _, part := range partsOf(b) {
 		if effect, changes := w.effects[part]; changes {
@@ -86,10 +86,10 @@ func (w *world) code(b space.Build) (code string, cost float64) {
 	return code, cost
 }
 
-func (w *world) build(_ context.Context, builds []space.Build) ([]made, error) {
-	return each(builds, func(b space.Build) made {
+func (w *world) build(_ context.Context, builds []space.Build) ([]buildResult, error) {
+	return each(builds, func(b space.Build) buildResult {
 		code, _ := w.code(b)
-		m := made{code: "code " + code, cost: w.buildTime, fresh: !w.built[b.Key()]}
+		m := buildResult{code: "code " + code, cost: w.buildTime, fresh: !w.built[b.Key()]}
 		if b.Profiled() {
 			m.cost *= 2
 		}
@@ -97,7 +97,7 @@ func (w *world) build(_ context.Context, builds []space.Build) ([]made, error) {
 			w.time = w.time.Add(m.cost)
 		}
 		if slices.Contains(partsOf(b), w.crashing) {
-			return made{failure: &failure{Status: results.Failed, Reason: "internal compiler error"}}
+			return buildResult{failure: &failure{Status: results.Failed, Reason: "internal compiler error"}}
 		}
 		return m
 	}), nil
@@ -143,12 +143,15 @@ func (w *world) search(t *testing.T, total time.Duration, l *ledger) *search {
 		return space.Build{Foundation: space.Foundation{Compiler: "cc", Level: "-O3", Stages: stages}}
 	}
 	s := &search{
-		trier: trier{lab: w, ledger: l, clock: clock}, random: w.random, baseline: with(),
+		ranking: ranking{
+			ledger: l, baseline: with(), finishes: func(space.Build) []space.Build { return nil },
+			worth: 0.015, price: 0.008,
+		},
+		trier: trier{lab: w, ledger: l, clock: clock}, clock: clock, random: w.random,
 		foundations: []space.Build{with("+lto", "+pgo"), with("+pgo"), with("+lto")},
-		finishes:    func(space.Build) []space.Build { return nil },
-		worth:       0.015, price: 0.008, jobs: 2, stepped: func() error { return nil },
+		jobs:        2, afterStep: func() error { return nil },
 	}
-	if err := s.build(t.Context(), []space.Build{s.baseline}); err != nil {
+	if err := s.trier.build(t.Context(), []space.Build{s.baseline}); err != nil {
 		t.Fatal(err)
 	}
 	base := l.of(s.baseline)

@@ -19,7 +19,7 @@ import (
 type Job struct {
 	// subjects holds the baseline's cell of each workload.
 	subjects []matrix.Cell
-	// compilers holds those that every workload may have, the baseline's first.
+	// compilers holds the compilers that every workload may have, the baseline's first.
 	compilers []*matrix.Compiler
 	metric    results.Metric
 }
@@ -42,10 +42,8 @@ func NewJob(ctx context.Context, m *matrix.Matrix, cells []matrix.Cell, metric r
 		}
 	}
 	if i := slices.IndexFunc(j.subjects, isPrebuilt); i >= 0 && slices.ContainsFunc(j.subjects, isCompiled) {
-		return nil, fmt.Errorf(
-			"%s came built, so no flag can apply to it; leave it out with --only",
-			j.subjects[i].Workload.Name,
-		)
+		const format = "%s came built, so no flag can apply to it; leave it out with --only"
+		return nil, fmt.Errorf(format, j.subjects[i].Workload.Name)
 	}
 	for _, c := range m.Compilers {
 		lacks := func(subject matrix.Cell) bool {
@@ -81,19 +79,21 @@ func (j *Job) Check(o Options) error {
 	return nil
 }
 
-// Workloads names those of the job.
+// Workloads returns the names of the job's workloads.
 func (j *Job) Workloads() []string {
 	return each(j.subjects, func(cell matrix.Cell) string { return cell.Workload.Name })
 }
 
 func (j *Job) isForSize() bool { return j.metric.IsSize() }
 
-// ownCopies gives the cells with workloads of their own, whose rounds are the search's to decide.
+// ownCopies returns the cells with workloads of their own, whose rounds are the search's to decide.
 func ownCopies(cells []matrix.Cell, total time.Duration) []matrix.Cell {
 	return each(cells, func(cell matrix.Cell) matrix.Cell {
 		cell.Workload = new(*cell.Workload)
 		measure := &cell.Workload.Measure
-		measure.Rounds, measure.Builds, measure.Budget = 0, 0, total
+		measure.Rounds = 0
+		measure.Builds = 0
+		measure.Budget = total
 		// A metric that needs a counter switches it on.
 		measure.Counters = nil
 		return cell

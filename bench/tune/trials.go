@@ -15,7 +15,7 @@ import (
 type outcome struct {
 	build space.Build
 	reading
-	// lost says that it has no reading: it failed, or is known to, or its anchor did.
+	// lost says that the build has no reading, because it failed, is known to fail, or its anchor failed.
 	lost bool
 	// inert says that it has the anchor's code.
 	inert bool
@@ -24,7 +24,7 @@ type outcome struct {
 // beats reports whether the build lies below a cost.
 func (o outcome) beats(cost float64) bool { return !o.lost && o.cost < cost }
 
-// A trier puts builds to the test, and enters all that it learns in the ledger.
+// A trier builds and measures candidates, and enters all that it learns in the ledger.
 type trier struct {
 	lab    lab
 	ledger *ledger
@@ -37,7 +37,8 @@ func (t *trier) try(ctx context.Context, anchor space.Build, builds []space.Buil
 	wanted := []space.Build{anchor}
 	for i, b := range builds {
 		known := t.ledger.of(b)
-		outcomes[i] = outcome{build: b, lost: t.ledger.Faults.forbid(b) || known != nil && known.Failed}
+		hasFailed := known != nil && known.Failed
+		outcomes[i] = outcome{build: b, lost: hasFailed || t.ledger.Faults.forbid(b)}
 		if !outcomes[i].lost {
 			wanted = append(wanted, b)
 		}
@@ -46,31 +47,7 @@ func (t *trier) try(ctx context.Context, anchor space.Build, builds []space.Buil
 		return nil, err
 	}
 	base := t.ledger.of(anchor)
-	// racing holds, by code, the one build of each that runs.
-	var rivals []space.Build
-	racing := map[string]int{}
-	for i := range outcomes {
-		o := &outcomes[i]
-		c := t.ledger.of(o.build)
-		if o.lost = o.lost || c.Failed || base.Failed; o.lost {
-			continue
-		}
-		_, isRacing := racing[c.Code]
-		switch twin := t.ledger.withCode(c.Code); {
-		case c.Code == base.Code:
-			o.inert = true
-			c.Cost, c.Time, c.Weight = base.Cost, base.Time, base.Weight
-		case twin != nil && !e.afresh:
-			o.reading = reading{
-				cost:  twin.Cost - base.Cost,
-				time:  twin.Time - base.Time,
-				noise: math.Pow(twin.Weight, -0.5),
-			}
-			c.Cost, c.Time, c.Weight = twin.Cost, twin.Time, twin.Weight
-		case !isRacing:
-			racing[c.Code], rivals = len(rivals), append(rivals, o.build)
-		}
-	}
+	rivals, rivalByCode := t.fillKnown(outcomes, base, e)
 	if rivals == nil {
 		return outcomes, nil
 	}
@@ -85,16 +62,50 @@ func (t *trier) try(ctx context.Context, anchor space.Build, builds []space.Buil
 			continue
 		}
 		c := t.ledger.of(o.build)
-		if n, ran := racing[c.Code]; ran {
-			o.reading = s.readings[n]
-			o.lost = o.failure != nil || s.anchorFailure != nil || o.missing
-			c.Failed, c.Timed = o.failure != nil, c.Timed || rivals[n].Key() == o.build.Key()
-			if !o.lost {
-				c.add(o.reading, base)
-			}
+		n, ran := rivalByCode[c.Code]
+		if !ran {
+			continue
+		}
+		o.reading = s.readings[n]
+		o.lost = o.failure != nil || s.anchorFailure != nil || o.missing
+		c.Failed = o.failure != nil
+		c.Timed = c.Timed || rivals[n].Key() == o.build.Key()
+		if !o.lost {
+			c.add(o.reading, base)
 		}
 	}
 	return outcomes, err
+}
+
+// fillKnown completes the outcomes that need no measuring, because their build failed or has code that is known.
+// It returns one build for each new code, and the index of each such code among these builds.
+func (t *trier) fillKnown(outcomes []outcome, base *candidate, e effort) ([]space.Build, map[string]int) {
+	var rivals []space.Build
+	rivalByCode := map[string]int{}
+	for i := range outcomes {
+		o := &outcomes[i]
+		c := t.ledger.of(o.build)
+		if o.lost || c.Failed || base.Failed {
+			o.lost = true
+			continue
+		}
+		_, hasRival := rivalByCode[c.Code]
+		twin := t.ledger.withCode(c.Code)
+		switch {
+		case c.Code == base.Code:
+			o.inert = true
+			c.copyFigures(base)
+		case twin != nil && !e.afresh:
+			o.cost = twin.Cost - base.Cost
+			o.time = twin.Time - base.Time
+			o.noise = math.Pow(twin.Weight, -0.5)
+			c.copyFigures(twin)
+		case !hasRival:
+			rivalByCode[c.Code] = len(rivals)
+			rivals = append(rivals, o.build)
+		}
+	}
+	return rivals, rivalByCode
 }
 
 // build has the lab make some builds, and enters them.
@@ -107,13 +118,13 @@ func (t *trier) build(ctx context.Context, builds []space.Build) error {
 	t.clock.noteBuilds(all, t.lab.now().Sub(start))
 	for i, m := range all {
 		c := t.ledger.enter(builds[i], t.clock.spent())
-		c.Code, c.Size, c.BuildCost = m.code, m.size, m.cost
+		c.noteBuild(m)
 		c.Failed = c.Failed || m.failure != nil
 		if m.failure == nil {
 			t.ledger.Faults.noteBuilt(builds[i])
 		}
 	}
-	// Those that did build clear their moves first.
+	// Failures come second, so that they do not blame a move that has just compiled in another build.
 	for i, m := range all {
 		if m.failure != nil {
 			t.ledger.Faults.noteUnbuilt(builds[i], *m.failure)
@@ -125,7 +136,7 @@ func (t *trier) build(ctx context.Context, builds []space.Build) error {
 func (t *trier) screen(ctx context.Context, anchor space.Build, rivals []space.Build, e effort) (screening, error) {
 	start := t.lab.now()
 	s, err := t.lab.screen(ctx, anchor, rivals, e)
-	// One that hung says nothing of what a round takes.
+	// A build that hung says nothing about the time of a round.
 	if !slices.ContainsFunc(s.readings, func(r reading) bool { return r.failure != nil }) {
 		t.clock.noteRounds(s.rounds, t.lab.now().Sub(start))
 	}
@@ -141,7 +152,7 @@ func (t *trier) screen(ctx context.Context, anchor space.Build, rivals []space.B
 	return s, err
 }
 
-// best gives the outcome with the lowest cost, which is lost if all are.
+// best returns the outcome with the lowest cost, which is lost if all are.
 func best(outcomes []outcome) outcome {
 	kept := slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool { return o.lost })
 	if len(kept) == 0 {
@@ -151,7 +162,7 @@ func best(outcomes []outcome) outcome {
 }
 
 // reduce finds a subset of some parts that has a property of the whole, and from which no single part can
-// be taken: it is delta debugging. Pick gives the index of one of some subsets that has the property, or -1.
+// be taken: it is delta debugging. Pick returns the index of one of some subsets that has the property, or -1.
 // After an error, the subset is the smallest that was found.
 func reduce[T any](parts []T, pick func(subsets [][]T) (int, error)) ([]T, error) {
 	for pieces := 2; len(parts) > 1; {
@@ -160,11 +171,13 @@ func reduce[T any](parts []T, pick func(subsets [][]T) (int, error)) ([]T, error
 			from, to := i*len(parts)/pieces, (i+1)*len(parts)/pieces
 			subsets[i] = slices.Concat(parts[:from], parts[to:])
 		}
-		switch i, err := pick(subsets); {
+		i, err := pick(subsets)
+		switch {
 		case err != nil:
 			return parts, err
 		case i >= 0:
-			parts, pieces = subsets[i], max(pieces-1, 2)
+			parts = subsets[i]
+			pieces = max(pieces-1, 2)
 		case pieces == len(parts):
 			return parts, nil
 		default:

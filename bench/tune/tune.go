@@ -37,7 +37,7 @@ type Options struct {
 	Allowed             []space.Risk
 	Extra               [][]string
 	NoStages, OnlyExtra bool
-	// Resume goes on from the last search of the same, if there is one.
+	// Resume continues the last search with the same sources, compilers and options, if there is one.
 	Resume bool
 	// Exports keeps time for exporting the answer.
 	Exports bool
@@ -79,7 +79,8 @@ func (j *Job) Search(ctx context.Context, s *bench.Session, o Options) (Answer, 
 
 	chosen, err := t.run(ctx, j)
 	if ctx.Err() != nil {
-		t.out.Ending, err = results.Interrupted, nil
+		t.out.Ending = results.Interrupted
+		err = nil
 	}
 	if err != nil {
 		return Answer{}, err
@@ -96,7 +97,8 @@ func (j *Job) newTuner(ctx context.Context, s *bench.Session, o Options) (*tuner
 	baseline := j.subjects[0].Variant
 	var toolchains []*toolchain.Toolchain
 	for _, c := range j.compilers {
-		switch tc, err := s.Builder.Toolchain(ctx, c); {
+		tc, err := s.Builder.Toolchain(ctx, c)
+		switch {
 		case err == nil:
 			toolchains = append(toolchains, tc)
 		case c == baseline.Compiler:
@@ -115,25 +117,25 @@ func (j *Job) newTuner(ctx context.Context, s *bench.Session, o Options) (*tuner
 		progress: &progress{Progress: s.Progress, clock: clock},
 		lab: &hostLab{
 			session: s, space: builds, metric: j.metric, subjects: ownCopies(j.subjects, o.Time),
-			entrants: map[string]*entrant{}, hot: map[string]hotCode{}, noise: map[string]float64{},
+			built: map[string]*builtCandidate{}, hot: map[string]hotCode{}, noise: map[string]float64{},
 		},
 	}
 	t.out = results.Tuning{Metric: j.metric, Baseline: t.name(baseline), Ending: results.Completed}
 	return t, nil
 }
 
-// run searches and proves, and gives the variant of the choice.
+// run searches and proves, and returns the variant of the choice.
 func (t *tuner) run(ctx context.Context, j *Job) (chosen matrix.Variant, err error) {
-	met := false
+	hasBaseline := false
 	err = within(ctx, t.clock.left(), func(ctx context.Context) error {
 		err := t.lab.session.Locked(ctx, host.Building, t.buildBaseline)
 		if err == nil {
-			err = t.meetBaseline(ctx)
+			err = t.measureBaseline(ctx)
 		}
-		met = err == nil
+		hasBaseline = err == nil
 		return err
 	})
-	if err != nil || !met {
+	if err != nil || !hasBaseline {
 		t.out.Ending = results.TooLittleTime
 		return chosen, err
 	}
@@ -167,7 +169,8 @@ func (t *tuner) run(ctx context.Context, j *Job) (chosen matrix.Variant, err err
 		// It may fail only on an input that the search does not run.
 		why := failure{failed.Workload, failed.Status, failed.Reason}
 		t.ledger.Faults.List = append(t.ledger.Faults.List, &fault{Build: choice.Build, Failure: why, Examined: true})
-		choice.Failed, t.ledger.Leader = true, s.baseline.Key()
+		choice.Failed = true
+		t.ledger.Leader = s.baseline.Key()
 	}
 	return chosen, cmp.Or(t.save(journal), err)
 }
@@ -178,27 +181,45 @@ func (t *tuner) resume(j journal) {
 		t.progress.Log("nothing to resume with these sources, compilers and options, so this is a new search")
 		return
 	}
-	t.ledger, t.out.Earlier = earlier, earlier.Spent
+	t.ledger = earlier
+	t.out.Earlier = earlier.Spent
 	const format = "resuming a search that tried %s in %v"
 	t.progress.Log(fmt.Sprintf(format, phrase.Plural(len(earlier.Order), "build"), earlier.Spent.Round(time.Second)))
 }
 
+const (
+	// A search's worth and price are these shares of the margin, or leastSizeGain in a search for size.
+	worthOfMargin, priceOfMargin = 0.75, 0.4
+	leastSizeGain                = 0.003
+	// savingShare is the share of the time between two saves of the ledger, which can be large.
+	savingShare = 0.01
+	// overrunShare is the share of the time by which a final run may be late before it is cut off.
+	overrunShare = 0.05
+)
+
 func (t *tuner) newSearch(j *Job, journal journal) *search {
-	builds, session := t.lab.space, t.lab.session
+	builds := t.lab.space
+	session := t.lab.session
 	margin := t.lab.subjects[0].Workload.Measure.Margin
 	s := &search{
-		trier:    trier{lab: t.lab, ledger: t.ledger, clock: t.clock},
-		random:   rand.New(rand.NewPCG(session.Seed, uint64(len(t.ledger.Order)))),
-		baseline: builds.Start(), foundations: builds.Foundations(), finishes: builds.Finishes,
-		worth: 0.75 * margin, price: 0.4 * margin, jobs: session.Jobs,
+		ranking: ranking{
+			ledger: t.ledger, baseline: builds.Start(), finishes: builds.Finishes,
+			worth: worthOfMargin * margin, price: priceOfMargin * margin,
+		},
+		trier:       trier{lab: t.lab, ledger: t.ledger, clock: t.clock},
+		clock:       t.clock,
+		random:      rand.New(rand.NewPCG(session.Seed, uint64(len(t.ledger.Order)))),
+		foundations: builds.Foundations(),
+		jobs:        session.Jobs,
 	}
 	if j.isForSize() {
 		// A size has no noise, so a smaller gain is still a gain.
-		s.worth, s.price = 0.003, 0.003
+		s.worth, s.price = leastSizeGain, leastSizeGain
 	}
 	t.ledger.Leader = cmp.Or(t.ledger.Leader, s.baseline.Key())
-	logged, saved := s.baseline.Key(), time.Duration(0)
-	s.stepped = func() error {
+	logged := s.baseline.Key()
+	var saved time.Duration
+	s.afterStep = func() error {
 		leader := s.leader()
 		best := "the baseline"
 		if t.ledger.Leader != s.baseline.Key() {
@@ -209,8 +230,7 @@ func (t *tuner) newSearch(j *Job, journal journal) *search {
 			t.progress.Log(fmt.Sprintf("%v: the best so far is %s", t.clock.spent().Round(time.Second), best))
 		}
 		t.progress.show(fmt.Sprintf("%s tried; the best is %s", phrase.Plural(len(t.ledger.Order), "build"), best))
-		// A long search has a large ledger, and loses little with its last hundredth.
-		if t.clock.spent() < saved+t.clock.share(0.01) {
+		if t.clock.spent() < saved+t.clock.share(savingShare) {
 			return nil
 		}
 		saved = t.clock.spent()
@@ -266,8 +286,8 @@ func (t *tuner) firstBuiltInTime(ctx context.Context, ranked []*candidate) (*can
 func (t *tuner) finish(ctx context.Context, choice *candidate, v matrix.Variant) error {
 	t.progress.show("measuring the parts of " + t.spell(choice.Build))
 	end := t.Start.Add(t.Time - t.clock.export(choice))
-	// A run that is cut off keeps its rounds. This bounds how late it can be.
-	overrun := t.clock.share(0.05)
+	// A run that is cut off keeps its rounds.
+	overrun := t.clock.share(overrunShare)
 	if len(choice.Build.Moves) > 0 {
 		// The shares never take the proof's time.
 		free := time.Until(end) - t.clock.proof()

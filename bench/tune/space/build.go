@@ -17,7 +17,7 @@ type Move struct {
 	Option string
 	// Words are its flags.
 	Words []string
-	// Early says that it may change the control flow that a profile is of.
+	// Early says that it may change the control flow that a profile describes.
 	Early bool `json:",omitempty"`
 	// Places says that it decides where code lies, which the code itself does not show.
 	Places bool `json:",omitempty"`
@@ -61,7 +61,7 @@ func (f Foundation) Finished() bool { return f.Has(bolt) || f.Has(csPGO) }
 // Rewritten reports whether the program is rewritten after it is linked.
 func (f Foundation) Rewritten() bool { return f.Has(bolt) }
 
-// A Build is one point of the space. It survives JSON.
+// A Build is one point of the space. It can be stored as JSON.
 type Build struct {
 	Foundation
 	// Moves is in order of name.
@@ -77,7 +77,7 @@ func (b Build) Key() string {
 	return strings.Join(parts, " ")
 }
 
-// Bare gives the build without its moves.
+// Bare returns the build without its moves.
 func (b Build) Bare() Build { return Build{Foundation: b.Foundation} }
 
 // With adds moves, each in place of any for the same option.

@@ -45,7 +45,9 @@ func clangMoves(ctx context.Context, t *toolchain.Toolchain, f Foundation) (move
 			continue
 		}
 		m := moveOf("-" + setting)
-		m.Name, m.Words, m.Early = "-mllvm -"+setting, []string{"-mllvm", "-" + setting}, llvmEarly.MatchString(setting)
+		m.Name = "-mllvm -" + setting
+		m.Words = []string{"-mllvm", "-" + setting}
+		m.Early = llvmEarly.MatchString(setting)
 		if f.LinksIR() {
 			// The driver does not hand these on to the linker, which then generates the code.
 			m.Words = append(m.Words, "-Wl,-plugin-opt=-"+setting)

@@ -16,13 +16,13 @@ import (
 func anyOf(patterns ...string) *regexp.Regexp { return regexp.MustCompile(strings.Join(patterns, "|")) }
 
 var (
-	// meaningful matches the options that gcc lists as optimisations, and that change what a program means.
-	meaningful = anyOf(
+	// changesMeaning matches the options that gcc lists as optimisations, and that change what a program means.
+	changesMeaning = anyOf(
 		// Floating point.
 		`math|^-fcx-|^-ffp-|float|precision|signed-zeros|signaling|variable-expansion`,
 		// The ABI, and unwinding.
 		`^-fshort-|pack-struct|struct-return|^-fplt|interposition|frame-pointer|unwind|exception|live-patching|patchable`,
-		// The language's rules, and those that programs lean on.
+		// The language's rules, and behaviour that programs rely on.
 		`aliasing|^-fstrict|wrapv|trapv|data-races|finite-loops|null-pointer|lifetime-dse|aggressive-loop|commons`,
 		`stack-reuse|toplevel-reorder|icf|threadsafe|rtti|nothrow|isolate-erroneous|allocation-dce|sibling-calls`,
 		// Hardening.
@@ -39,7 +39,7 @@ var (
 	)
 	// choice matches the options whose words are all safe.
 	choice = regexp.MustCompile(`^-f(ira-algorithm|ira-region|reorder-blocks-algorithm|vect-cost-model)=`)
-	// parameter matches those that weigh an optimisation, and are no mere limit on compile time.
+	// parameter matches the parameters that tune an optimisation, rather than only limit compile time.
 	parameter = regexp.MustCompile(`^--param=(` +
 		`max-inline-insns-(auto|single|recursive-auto)|inline-(unit-growth|min-speedup)|early-inlining-insns|` +
 		`large-function-(growth|insns)|ipa-cp-(eval-threshold|unit-growth)|` +
@@ -68,7 +68,7 @@ var gccValues = map[string][]string{
 	"--param=vect-epilogues-nomask=":        {"0"},
 }
 
-// gccMoves lists those of a build whose flags are given.
+// gccMoves lists the moves that gcc offers for a build with some flags.
 func gccMoves(ctx context.Context, t *toolchain.Toolchain, flags []string) (moves []Move, err error) {
 	options, err := t.Options(ctx, flags, toolchain.Optimisers, toolchain.Parameters, toolchain.Target)
 	highest, errHighest := t.Options(ctx, []string{"-O3"}, toolchain.Optimisers)
@@ -99,18 +99,15 @@ func gccMoves(ctx context.Context, t *toolchain.Toolchain, flags []string) (move
 	return moves, errors.Join(err, errHighest)
 }
 
-// alternatives gives the safe flags that set an option otherwise than it stands.
+// alternatives returns the safe flags that change an option from its current value.
 func alternatives(o toolchain.Option, isOnAtO3 bool) (flags []string) {
-	values := gccValues[o.Name]
-	switch {
-	case values != nil:
-	case parameter.MatchString(o.Name):
-		values = scaled(o)
-	case choice.MatchString(o.Name):
-		values = o.Choices
-	case o.HasValue(), o.Name[:2] != "-f", meaningful.MatchString(o.Name):
-	case o.On, isOnAtO3, pass.MatchString(o.Name):
-		return []string{o.Switched(!o.On)}
+	values := valuesOf(o)
+	if values == nil {
+		isSafeSwitch := !o.HasValue() && strings.HasPrefix(o.Name, "-f") && !changesMeaning.MatchString(o.Name)
+		isProven := o.On || isOnAtO3 || pass.MatchString(o.Name)
+		if isSafeSwitch && isProven {
+			return []string{o.Switched(!o.On)}
+		}
 	}
 	for _, value := range values {
 		if value != o.Value {
@@ -120,7 +117,20 @@ func alternatives(o toolchain.Option, isOnAtO3 bool) (flags []string) {
 	return flags
 }
 
-// scaled gives a much lower and a much higher value of a parameter.
+// valuesOf returns the values to try for an option, or nil if it takes none or none is known to be safe.
+func valuesOf(o toolchain.Option) []string {
+	switch {
+	case gccValues[o.Name] != nil:
+		return gccValues[o.Name]
+	case parameter.MatchString(o.Name):
+		return scaled(o)
+	case choice.MatchString(o.Name):
+		return o.Choices
+	}
+	return nil
+}
+
+// scaled returns a much lower and a much higher value of a parameter.
 func scaled(o toolchain.Option) (values []string) {
 	const factor = 4
 	now, _ := strconv.Atoi(o.Value)

@@ -10,7 +10,7 @@ import (
 	"github.com/optbench/optbench/bench/build/toolchain"
 )
 
-// A Belief gives the chances that a move makes a program clearly better, and clearly worse.
+// A Belief holds the chances that a move makes a program clearly better, and clearly worse.
 type Belief struct{ Helps, Harms float64 }
 
 // An Offer is a move that a search may try.
@@ -25,7 +25,7 @@ var askedFor = Belief{Helps: 0.5, Harms: 0.2}
 // A Tally counts the programs of a survey by what one move did to them.
 type Tally struct {
 	Programs int `json:"programs"`
-	// Changed counts those that it gave other code.
+	// Changed counts the programs whose code it changed.
 	Changed int `json:"changed"`
 	Faster  int `json:"faster"`
 	Slower  int `json:"slower"`
@@ -65,7 +65,7 @@ func beliefIn(family toolchain.Family, m Move, forSize bool) Belief {
 	given := func(count int, usual float64) float64 {
 		return (float64(count) + weight*usual) / float64(t.Changed+weight)
 	}
-	// The survey counts only clear harm, but the slight harm of several moves adds up to that.
+	// The survey counts only clear regressions, but the slight regressions of several moves add up to a clear one.
 	const slightHarms = 0.04
 	harms := min(0.9, given(harmed, usualHarms)+slightHarms)
 	return Belief{Helps: changes * given(helped, usualHelps), Harms: changes * harms}

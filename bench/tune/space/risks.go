@@ -75,7 +75,8 @@ var riskyMoves = []riskyMove{
 	{Hardening, "", "-U_FORTIFY_SOURCE"},
 }
 
-// strictMath gives what keeps icx from reordering floating-point arithmetic, unless the baseline does or may.
+// strictMath returns the flag that keeps icx from reordering floating-point arithmetic. It returns
+// nil if the baseline reorders it too, or if the user has chosen or allowed a floating-point mode.
 func (s *Space) strictMath(b Build) []string {
 	t := s.toolchain(b.Compiler)
 	// At -O0, icx reorders nothing.

@@ -28,7 +28,7 @@ var replaced = []string{lto, thinLTO, pgo, csPGO, bolt, "+autofdo", "+csspgo", "
 
 // Options bound a space.
 type Options struct {
-	// Baseline gives every build its flags, but for the level and the stages that are searched.
+	// Every build has the flags of Baseline, except for the level and the stages that are searched.
 	Baseline   matrix.Variant
 	Toolchains []*toolchain.Toolchain
 	Allowed    []Risk
@@ -56,7 +56,8 @@ func New(o Options) *Space {
 	s.baseline.Compiler = o.Baseline.Compiler.Name
 	set := o.Baseline.FlagSet
 	t := s.toolchain(s.baseline.Compiler)
-	flags, levelPrefix := language.Of(t).Respelled(set.Flags), searchOf(t).LevelPrefix
+	flags := language.Of(t).Respelled(set.Flags)
+	levelPrefix := searchOf(t).LevelPrefix
 	for i, flag := range flags {
 		isPassedOn := i > 0 && strings.HasPrefix(flags[i-1], "-X")
 		if levelPrefix != "" && strings.HasPrefix(flag, levelPrefix) && !isPassedOn {
@@ -73,14 +74,14 @@ func New(o Options) *Space {
 	return s
 }
 
-// Start gives the baseline as a build.
+// Start returns the baseline as a build.
 func (s *Space) Start() Build { return s.baseline }
 
 func (s *Space) toolchain(name string) *toolchain.Toolchain {
 	return s.Toolchains[slices.IndexFunc(s.Toolchains, func(t *toolchain.Toolchain) bool { return t.Name == name })]
 }
 
-// Variant gives a build as a matrix would have it.
+// Variant returns a build as a matrix would have it.
 func (s *Space) Variant(b Build, name string) matrix.Variant {
 	set := &matrix.FlagSet{Name: name, Project: s.Baseline.FlagSet.Project, Variables: s.Baseline.FlagSet.Variables}
 	if b.Level != "" {
@@ -104,7 +105,7 @@ func (s *Space) Variant(b Build, name string) matrix.Variant {
 	return matrix.Variant{Compiler: s.toolchain(b.Compiler).Compiler, FlagSet: set}
 }
 
-// Sharing is [Space.Variant] for a build that takes the profile of the one which has only its early moves.
+// Sharing is like [Space.Variant], but the variant reuses the profile of the build that has only its early moves.
 func (s *Space) Sharing(b Build, name string) matrix.Variant {
 	trained := b.Bare()
 	var late []string
@@ -152,7 +153,7 @@ func searchOf(t *toolchain.Toolchain) *language.Search {
 	return cmp.Or(language.Of(t).Search, searchOfC)
 }
 
-// plans lists those of a compiler, in the order in which to try them when few builds fit.
+// plans lists a compiler's levels and stages, in the order in which to try them when few builds fit.
 func (s *Space) plans(t *toolchain.Toolchain) []language.Plan {
 	if s.ForSize {
 		return searchOf(t).Size
@@ -163,7 +164,7 @@ func (s *Space) plans(t *toolchain.Toolchain) []language.Plan {
 // firstGCCWithOz is the version that gained that level.
 const firstGCCWithOz = 12
 
-// Foundations lists those other than the baseline's, the likeliest to win first.
+// Foundations lists the foundations other than the baseline's, the likeliest to win first.
 func (s *Space) Foundations() (all []Build) {
 	if s.Prebuilt || s.OnlyExtra {
 		return nil
@@ -193,14 +194,15 @@ func (s *Space) Foundations() (all []Build) {
 				}
 			}
 			if !seen[f.Key()] {
-				seen[f.Key()], all = true, append(all, Build{Foundation: f})
+				seen[f.Key()] = true
+				all = append(all, Build{Foundation: f})
 			}
 		}
 	}
 	return all
 }
 
-// Finishes gives a build with each of the stages that cost much, and that change little of what flags do.
+// Finishes returns a build with each of the stages that cost much, and that change little of what flags do.
 func (s *Space) Finishes(b Build) (all []Build) {
 	stages := searchOf(s.toolchain(b.Compiler)).Finishes
 	switch {
@@ -228,6 +230,7 @@ func (s *Space) Moves(ctx context.Context, f Foundation) (offers []Offer, err er
 	var moves []Move
 	switch {
 	case s.OnlyExtra:
+		// Only the user's own moves are offered, and those are added below.
 	case t.Family == toolchain.GCC:
 		moves, err = gccMoves(ctx, t, s.flagsOf(f))
 	case t.Family == toolchain.Clang:
@@ -235,7 +238,8 @@ func (s *Space) Moves(ctx context.Context, f Foundation) (offers []Offer, err er
 	default:
 		for _, flags := range searchOf(t).Moves {
 			m := moveOf(strings.Fields(flags)...)
-			m.Option, m.Early = optionFor(t, m.Words[0]), !searchOf(t).ProfileFitsAll
+			m.Option = optionFor(t, m.Words[0])
+			m.Early = !searchOf(t).ProfileFitsAll
 			moves = append(moves, m)
 		}
 	}
@@ -251,7 +255,7 @@ func (s *Space) Moves(ctx context.Context, f Foundation) (offers []Offer, err er
 	return offers, err
 }
 
-// flagsOf gives those that bear on how gcc's options stand in a foundation.
+// flagsOf returns the flags that decide the default values of gcc's options in a foundation.
 func (s *Space) flagsOf(f Foundation) []string {
 	flags := []string{"-O2"}
 	if f.Level != "" {
@@ -268,7 +272,7 @@ func (s *Space) flagsOf(f Foundation) []string {
 	return flags
 }
 
-// optionOf gives what a flag sets, whichever way it does.
+// optionOf returns the name of the option that a flag sets, without its value or "no-".
 func optionOf(flag string) string {
 	flag = strings.TrimPrefix(flag, "--param=")
 	name, _, _ := strings.Cut(strings.TrimLeft(flag, "-"), "=")
@@ -287,17 +291,19 @@ func mentions(t *toolchain.Toolchain, flags []string, option string) bool {
 	return slices.ContainsFunc(flags, func(flag string) bool { return optionFor(t, flag) == option })
 }
 
-// moveOf gives the move that some flags make. The first says what it sets.
+// moveOf returns the move that some flags make. The first flag names its option.
 func moveOf(words ...string) Move {
 	m := Move{Name: strings.Join(words, " "), Option: optionOf(words[0]), Words: words}
 	m.Places = strings.Contains(m.Name, "align")
 	return m
 }
 
-// unknownMove is one of which nothing is known: it may change any code, or only where that lies.
+// unknownMove returns a move with unknown effects. It may change any code, or only the code's addresses.
 func unknownMove(words ...string) Move {
 	m := moveOf(words...)
-	m.Early, m.Places, m.Asked = true, true, true
+	m.Early = true
+	m.Places = true
+	m.Asked = true
 	return m
 }
 

@@ -62,7 +62,7 @@ func TestICXKeepsTheArithmeticOfTheBaseline(t *testing.T) {
 	}
 }
 
-// macros gives what the compiler defines under some flags, which shows the arithmetic, ABI, hardening and CPU.
+// macros returns what the compiler defines under some flags, which shows the arithmetic, ABI, hardening and CPU.
 func macros(t *testing.T, cc string, flags []string) []string {
 	t.Helper()
 	args := slices.Concat([]string{cc, "-Werror"}, flags, []string{"-dM", "-E", "-xc", "/dev/null"})
