@@ -7,7 +7,6 @@ import (
 
 	"github.com/optbench/optbench/reporters/chart"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/stats"
 )
 
 func (Explanations) illustrated() {}
@@ -51,7 +50,7 @@ func (c *call) frame(name string, under results.FunctionTime, functions map[stri
 	} else if i := slices.IndexFunc(under.Within, func(l results.LibraryTime) bool { return l.Name == name }); i >= 0 {
 		of, vs = under.Within[i].Of, under.Within[i].Vs
 	}
-	if under.Verdict == stats.Worse && of > vs || under.Verdict == stats.Better && of < vs {
+	if under.MovedLike(of, vs) {
 		f.Tip += fmt.Sprintf("; its own time went from %s to %s", seconds(vs), seconds(of))
 		f.Tile = chart.Tile{Tone: chart.Tone(under.Verdict), Ratio: of / vs}
 	}

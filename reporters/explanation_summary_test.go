@@ -48,6 +48,28 @@ func TestASummaryNamesNoCauseWithoutADifference(t *testing.T) {
 	}
 }
 
+func TestEveryCounterThatSuggestsACauseNamesIt(t *testing.T) {
+	for kind := results.FromBranches; kind <= results.FromSystemTime; kind++ {
+		if counterCauses[kind] == "" {
+			t.Errorf("kind %d is not worded", kind)
+		}
+	}
+}
+
+func TestNotesAreGivenOnceAndWithoutSecrets(t *testing.T) {
+	e := &results.Explanation{Notes: []results.ExplanationNote{
+		{Kind: results.NoDebugInfo, Variant: "new"},
+		{Kind: results.NoDebugInfo, Variant: "old"},
+		{Kind: results.NoDebugBuild, Variant: "-Isecret", Text: "secret is missing"},
+		{Kind: results.ShortCalls, Names: []string{"a", "b", "c", "secret"}},
+	}}
+	e.Hide(func(text string) string { return strings.ReplaceAll(text, "secret", "***") })
+	got := explanationNotes(e)
+	if len(got) != 3 || strings.Contains(got[1], "secret") || !strings.HasSuffix(got[2], ": a and b; c and ***") {
+		t.Errorf("%q", got)
+	}
+}
+
 func TestAChangeOfSizeIsNotCalledNoDifference(t *testing.T) {
 	e := sampledExplanation(1, stats.Same)
 	grown := stats.Comparison{Ratio: stats.Exactly(1.5), Verdict: stats.Worse}

@@ -132,6 +132,11 @@ type TimeChange struct {
 	Verdict    stats.Verdict
 }
 
+// MovedLike reports whether the time clearly changed, and in the same direction as from vs to of.
+func (c TimeChange) MovedLike(of, vs float64) bool {
+	return c.Verdict == stats.Worse && of > vs || c.Verdict == stats.Better && of < vs
+}
+
 // A Place is a line of source. File is relative to the workload's folder if it lies there, and empty if unknown.
 type Place struct {
 	File string

@@ -70,7 +70,8 @@ func TestTheCulpritIsTheFunctionThatTheSamplesShow(t *testing.T) {
 			"a", results.LargestOfOpposed,
 		},
 		"time moved across a short call": {
-			0.9, stats.Better, stacks{"main;loop": {50, 30}, "main;loop;leaf": {20, 39}, "main;real": {30, 21}, "main;also": {9, 6}},
+			0.9, stats.Better,
+			stacks{"main;loop": {50, 30}, "main;loop;leaf": {20, 39}, "main;real": {30, 21}, "main;also": {9, 6}},
 			"real", results.AboutShare,
 		},
 		"a function was merged with its twin": {

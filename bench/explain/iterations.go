@@ -108,10 +108,9 @@ func (s *side) ticksOf(profile *launch.Profile, traces []*trace) (ticks []tick) 
 // besideLoop reports whether a trace ends in the machine code of a function with a timing loop.
 func (t *trace) besideLoop() bool {
 	last := t.frames[len(t.frames)-1]
-	return slices.ContainsFunc(
-		t.frames,
-		func(f *frame) bool { return f.phase == source.Untimed && f.code == last.code },
-	)
+	return slices.ContainsFunc(t.frames, func(f *frame) bool {
+		return f.phase == source.Untimed && f.code == last.code
+	})
 }
 
 // A gap holds a thread's ticks since its last tick in a timing loop.

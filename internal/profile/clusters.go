@@ -56,8 +56,8 @@ func ParseBlockMap(text []byte) (BlockMap, error) {
 type Cluster struct {
 	// Names has the function's aliases.
 	Names []string
-	// Blocks lists the IDs of the hot blocks, with the entry block first. It is empty for a function that was called but
-	// has no counts inside, and which must therefore stay as it is.
+	// Blocks lists the IDs of the hot blocks, with the entry block first. It is empty for a function that was called
+	// but has no counts inside, and which must therefore stay as it is.
 	Blocks []int
 	// Reordered says that the blocks are not in the compiler's order. Split says that other blocks are left over, and
 	// will form a cold part.

@@ -42,7 +42,7 @@ type unwinder struct {
 
 func newUnwinder(f *elf.File) (u unwinder) {
 	u = unwinder{architecture: architectures[f.Machine], rules: map[uint64]*cfi.FrameContext{}}
-	// The parser panics on some damaged tables. Then stacks cannot be unwound, but the rest of the file is still of use.
+	// The parser panics on some damaged tables. Then stacks cannot be unwound, but the rest of the file is usable.
 	defer func() { _ = recover() }()
 	// BOLT leaves the table of the code that it did not move under another name.
 	for _, name := range []string{".eh_frame", ".bolt.org.eh_frame"} {
