@@ -16,7 +16,7 @@ import (
 // sourceRoots say where the files are that a program names. Under -trimpath it names
 // each by its module's path, and those of the standard library by their import paths.
 type sourceRoots struct {
-	// Project returns the folder of each of the project's own modules, from the workload's folder.
+	// Project holds the folder of each of the project's own modules, from the workload's folder.
 	Project map[string]string
 	// Standard is the folder of the standard library, and Cache that of downloaded modules.
 	Standard, Cache string

@@ -12,7 +12,8 @@ var _ driver.Exporter = Driver{}
 
 // Export implements [driver.Exporter].
 func (Driver) Export(_ context.Context, e *driver.Export, _ driver.Recipe, a *driver.Artifact) error {
-	e.Program, e.Landmark = a.Name, a.Name
+	e.Program = a.Name
+	e.Landmark = a.Name
 	return nil
 }
 

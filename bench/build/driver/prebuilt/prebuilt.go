@@ -16,7 +16,7 @@ import (
 	"github.com/optbench/optbench/internal/elfinfo"
 )
 
-// A Driver gives the workload's binary, with its libraries in the folder.
+// A Driver takes the workload's binary as it is, with the libraries that it loads from the workload's folder.
 type Driver struct{ cell *driver.Cell }
 
 // New returns the driver of a cell.

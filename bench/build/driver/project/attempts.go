@@ -21,15 +21,15 @@ import (
 type view struct {
 	// removed names old products that the build would not remake.
 	removed []string
-	// ownOnly withholds what the workload borrows from the working tree, but for the paths in lent.
+	// ownOnly withholds the files that git ignores, except for the paths in lent.
 	ownOnly bool
 	lent    []string
 
 	exemptions exemptionPolicy
 }
 
-// makesOwnFiles reports whether a workload's build starts without the files that git ignores.
-// It does so on each side of a comparison, since those are of the working tree, and perhaps stale.
+// makesOwnFiles reports whether a workload's build starts without the files that git ignores. Both sides of a
+// comparison do, because those files belong to the working tree and may be stale.
 func makesOwnFiles(w *matrix.Workload) bool { return w.Comparison != nil && !w.Borrows(w.Dir) }
 
 func (v view) withholds(w *matrix.Workload, path string) bool {
@@ -42,34 +42,39 @@ type attempt struct {
 	err error
 	// incomplete says that the command failed or made no program, which a withheld file could explain.
 	incomplete bool
-	missed     []string
+	// missed lists the withheld files that the command looked for, the most recent first.
+	missed []string
 	// exempting is nil if the command did not run.
 	exempting *exemptionLog
 }
 
-// byProduct matches what make looks for, and does well without.
+// byProduct matches the files that make looks for, but does not need.
 var byProduct = regexp.MustCompile(`\.(d|Po|Plo|gcda|gcno|log)$`)
 
 // singleLoans is how many files are lent one at a time, each at the cost of a failed build.
 const singleLoans = 6
 
-// buildWhole builds until it has found the fewest of the user's own files that will do.
+// buildWhole runs the build, and repeats it with another view until it succeeds with as few of the user's ignored
+// files as possible, and with the right exemptions.
 func (d *Runner) buildWhole(ctx context.Context, r driver.Recipe) (step.Discovery[Facts], error) {
 	v := view{ownOnly: makesOwnFiles(d.cell.Workload), exemptions: d.exemptions}
-	// A build whose flags depend on how they were treated could otherwise be repeated for ever.
+	// Exemptions are corrected only once. Otherwise a build whose flags depend on them could be repeated for ever.
 	isSettled := false
 	var leftoverErr error
 	var tried []workload.Input
 	for {
 		a := d.runProject(ctx, r, v)
-		// Had an earlier attempt found something else, it might have been the last.
-		a.Tried, tried = tried, slices.Concat(tried, a.Seen.Inputs)
+		// The files that earlier attempts used are inputs too: with other content, such an attempt might have
+		// succeeded.
+		a.Tried = tried
+		tried = slices.Concat(tried, a.Seen.Inputs)
 		old, isLeftover := errors.AsType[*leftover](a.err)
 		switch {
 		case a.err == nil && d.wantedData(a.Seen) != nil:
 			v.lent = slices.Concat(v.lent, d.wantedData(a.Seen))
 		case a.err == nil && !isSettled && !a.exempting.followed(a.Facts.Exemptions):
-			v.exemptions, isSettled = a.Facts.Exemptions, true
+			v.exemptions = a.Facts.Exemptions
+			isSettled = true
 		case a.err == nil, ctx.Err() != nil:
 			return a.Discovery, a.err
 		case isLeftover && !slices.Contains(v.removed, old.name):
@@ -93,8 +98,8 @@ func (a attempt) mayLackExemption() bool {
 	return a.incomplete && workload.AsFailure(a.err).Status != results.Timeout && !a.exempting.followed(keepingAll())
 }
 
-// wantedData lists the withheld data that a build looked for, and did without. Optional code is not
-// lent, since the build may have made its own in another place.
+// wantedData lists the withheld data files that a build looked for, and succeeded without. Optional code is not
+// listed, since the build may have generated its own elsewhere.
 func (d *Runner) wantedData(seen workload.Observation) (paths []string) {
 	tree := d.cell.Tree
 	for _, wanted := range tree.Wanted(d.cell.Workload, seen) {
@@ -124,7 +129,8 @@ func (d *Runner) lendMore(v *view, a attempt) bool {
 	case len(a.missed) > 0:
 		v.lent = slices.Concat(v.lent, a.missed)
 	case d.cell.Tree.Has(func(path string) bool { return v.withholds(w, path) }):
-		// A pattern would have found it, or the build was not observed.
+		// The build missed no file by name. It may have looked with a pattern, or it was not traced, so it gets
+		// everything.
 		v.lent = []string{w.Dir}
 	default:
 		return false

@@ -30,7 +30,7 @@ type audit struct {
 	facts  *Facts
 
 	used map[string]compiledObject
-	// foreign names what came with the project and has no source in it.
+	// foreign names the objects and libraries that came with the project, without their sources.
 	foreign []string
 }
 
@@ -64,20 +64,20 @@ func (ic *interceptor) audit(before map[string]time.Time, facts *Facts) error {
 	for _, name := range slices.Sorted(maps.Keys(a.used)) {
 		o := a.used[name]
 		objects = append(objects, o)
-		facts.Objects = append(
-			facts.Objects,
-			Object{strings.TrimPrefix(o.Source, a.home), strings.TrimPrefix(o.Name, a.home), o.Traits},
-		)
+		facts.Objects = append(facts.Objects, Object{
+			Source: strings.TrimPrefix(o.Source, a.home),
+			Name:   strings.TrimPrefix(o.Name, a.home),
+			Traits: o.Traits,
+		})
 		facts.Remarks = append(facts.Remarks, o.Remarks...)
 	}
-	switch slices.Sort(a.foreign); {
+	slices.Sort(a.foreign)
+	switch {
 	case len(a.used) == 0:
 		return fmt.Errorf("no object of %s was compiled with the cell's flags: %w", facts.Binary, errBypassed)
 	case a.foreign != nil:
-		facts.Notes = append(
-			facts.Notes,
-			"linked as it is, without the flags: "+strings.Join(slices.Compact(a.foreign), ", "),
-		)
+		names := strings.Join(slices.Compact(a.foreign), ", ")
+		facts.Notes = append(facts.Notes, "linked as it is, without the flags: "+names)
 	default:
 		facts.Notes = append(facts.Notes, fmt.Sprintf("all %d objects were compiled with the flag set", len(a.used)))
 	}
@@ -91,7 +91,9 @@ func (a *audit) image(name string) error {
 	code := elfinfo.CodeDigest(a.home + name)
 	var l link
 	for _, candidate := range a.links {
-		if candidate.code == code && (l.output != a.home+name || candidate.output == l.output) {
+		// Of several links with the same code, the last one wins. A link that wrote this very path is preferred.
+		isPreferred := l.output != a.home+name || candidate.output == l.output
+		if candidate.code == code && isPreferred {
 			l = candidate
 		}
 	}
@@ -101,13 +103,14 @@ func (a *audit) image(name string) error {
 		}
 		return fmt.Errorf("%s was not linked with the cell's flags: %w", name, errBypassed)
 	}
-	a.facts.LinkTime, a.facts.LinkTrace = a.facts.LinkTime+l.time, a.facts.LinkTrace+l.Trace
+	a.facts.LinkTime += l.time
+	a.facts.LinkTrace += l.Trace
 	if a.r.Annotated {
 		a.facts.Remarks = append(a.facts.Remarks, cc.ReadRemarks(a.cell, l.dir, l.Trace)...)
 	}
 	library := name
 	if name == a.facts.Binary {
-		// It repeats the flags, and is kept in the cache.
+		// The plan repeats the flags, and is kept in the cache.
 		a.facts.LinkPlan = secret.Hide(l.Plan)
 		library = ""
 	}
@@ -118,7 +121,7 @@ func (a *audit) image(name string) error {
 	return nil
 }
 
-// inputs audits what a link read. Of a file that the build has removed since, it takes the copy that was kept.
+// inputs audits the files that a link read. If the build has removed a file since, its kept copy is audited.
 func (a *audit) inputs(l link) error {
 	copies := a.keeper.Files(l.Record)
 	for _, input := range l.Inputs {
@@ -147,18 +150,17 @@ func isLibrary(path string) bool {
 func (a *audit) input(path string) error {
 	name, inside := strings.CutPrefix(path, a.home)
 	if !inside {
-		if strings.HasPrefix(path, a.cell.Workload.Dir+"/") &&
-			!strings.HasPrefix(path, a.cell.Pool.Store.Local+"/optbench-") {
-			return fmt.Errorf(
-				"the build links %s from your own folder, not from its copy; make that path relative",
-				path,
-			)
+		isUsers := strings.HasPrefix(path, a.cell.Workload.Dir+"/")
+		isCached := strings.HasPrefix(path, a.cell.Pool.Store.Local+"/optbench-")
+		if isUsers && !isCached {
+			const format = "the build links %s from your own folder, not from its copy; make that path relative"
+			return fmt.Errorf(format, path)
 		}
 		return nil
 	}
 	if isLibrary(path) {
 		if !slices.Contains(a.facts.Code, name) {
-			return a.stranger(path, elfinfo.Member{Name: name, Sources: elfinfo.SourcesOf(path)})
+			return a.checkForeign(path, elfinfo.Member{Name: name, Sources: elfinfo.SourcesOf(path)})
 		}
 		if !slices.Contains(a.facts.Libraries, name) {
 			a.facts.Libraries = append(a.facts.Libraries, name)
@@ -186,7 +188,7 @@ func (a *audit) members(path, file string) error {
 			a.used[o.Source] = o
 		}
 		if ours == nil {
-			if err := a.stranger(path, m); err != nil {
+			if err := a.checkForeign(path, m); err != nil {
 				return err
 			}
 		}
@@ -194,7 +196,7 @@ func (a *audit) members(path, file string) error {
 	return nil
 }
 
-// combined returns the objects that `ld -r` joined, if we compiled them all.
+// combined returns the objects that `ld -r` joined, or nil unless the wrapper compiled all of them.
 func (a *audit) combined(sources []string) (objects []compiledObject) {
 	for _, source := range sources {
 		count := len(objects)
@@ -210,9 +212,9 @@ func (a *audit) combined(sources []string) (objects []compiledObject) {
 	return objects
 }
 
-// stranger allows code that we did not compile only if it is in none of our languages,
-// or it came with the project and without its source.
-func (a *audit) stranger(path string, m elfinfo.Member) error {
+// checkForeign checks code that the wrapper did not compile. Such code is allowed only if it is in a language that
+// the cell's compiler lacks, or if it came with the project and without its source.
+func (a *audit) checkForeign(path string, m elfinfo.Member) error {
 	name := strings.TrimPrefix(path, a.home)
 	info, err := os.Stat(path)
 	old := err == nil && info.ModTime().Equal(a.before[path])
@@ -227,28 +229,27 @@ func (a *audit) stranger(path string, m elfinfo.Member) error {
 	for file := range a.before {
 		hasSource = hasSource || slices.Contains(sources, filepath.Base(file))
 	}
+	couldCompile := len(sources) > 0 || m.Bitcode
 	switch {
 	case old && hasSource:
 		return &leftover{name}
-	case !old && (len(sources) > 0 || m.Bitcode) && (hasSource || !a.cameAlong(m)):
+	case !old && couldCompile && (hasSource || !a.wasGiven(m)):
 		return fmt.Errorf("%s was not compiled with the cell's flags: %w", filepath.Base(m.Name), errBypassed)
 	}
 	a.foreign = append(a.foreign, name)
 	return nil
 }
 
-// cameAlong reports whether the build only copied or archived an object.
-func (a *audit) cameAlong(m elfinfo.Member) bool {
+// wasGiven reports whether an object was among the files that the build started with, alone or in an archive.
+func (a *audit) wasGiven(m elfinfo.Member) bool {
+	isSame := func(old elfinfo.Member) bool { return old.Digest == m.Digest }
 	for file := range a.before {
-		if compiled.MatchString(file) {
-			if members, _ := elfinfo.Members(
-				file,
-			); slices.ContainsFunc(
-				members,
-				func(old elfinfo.Member) bool { return old.Digest == m.Digest },
-			) {
-				return true
-			}
+		if !compiled.MatchString(file) {
+			continue
+		}
+		members, _ := elfinfo.Members(file)
+		if slices.ContainsFunc(members, isSame) {
+			return true
 		}
 	}
 	return false

@@ -15,7 +15,8 @@ import (
 var (
 	// buildFile matches the files that tell a build what to do.
 	buildFile = regexp.MustCompile(
-		`(^|/)((GNUm|[Mm])akefile[^/]*|Make\.[^/]*|CMakeLists\.txt|meson\.build|configure|config\.status|libtool)$|\.(mk|mak|make|cmake|ninja|sh|la|d|Po|Plo)$`,
+		`(^|/)((GNUm|[Mm])akefile[^/]*|Make\.[^/]*|CMakeLists\.txt|meson\.build|configure|config\.status|libtool)$|` +
+			`\.(mk|mak|make|cmake|ninja|sh|la|d|Po|Plo)$`,
 	)
 	// compilerPath matches a system compiler, or its launcher, that is named by its path. sed can read it too.
 	compilerPath = regexp.MustCompilePOSIX(
@@ -24,9 +25,9 @@ var (
 	)
 )
 
-// rehome edits a build file of the copy, keeping its time. Paths into
-// the user's folder lead into the copy, and a compiler's path to the wrapper.
-func rehome(path string, info fs.FileInfo, toCopy workload.Redirection) error {
+// redirectBuildFile edits a build file in the copy, and keeps its modification time. Paths into the user's folder are
+// changed to lead into the copy. A compiler's path is changed to its name, which leads to the wrapper.
+func redirectBuildFile(path string, info fs.FileInfo, toCopy workload.Redirection) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err

@@ -14,7 +14,8 @@ import (
 // The flag set leaves it alone, unless the project gives it to most files, as a debug build does with -O0.
 type exemption struct {
 	flag string
-	// opposite matches the flags that undo it, and dependent those that a compiler refuses together with it.
+	// opposite matches the flags that undo the exemption. dependent matches the flags that a compiler refuses with
+	// it.
 	opposite, dependent driver.Patterns
 }
 
@@ -31,7 +32,7 @@ var (
 // setting matches the flag and its opposites.
 func (x exemption) setting() driver.Patterns { return append(driver.Patterns{x.flag}, x.opposite...) }
 
-// lastOf gives the one among flags that decides the setting, or "".
+// lastOf returns the last flag that decides the setting, or "" if there is none.
 func (x exemption) lastOf(flags []string) string {
 	_, found := x.setting().Remove(flags)
 	if len(found) == 0 {
@@ -40,7 +41,7 @@ func (x exemption) lastOf(flags []string) string {
 	return found[len(found)-1]
 }
 
-// exemptionsAtStake lists those that the project's flags for a call ask for, and that ours would undo.
+// exemptionsAtStake lists the exemptions that the project's flags for a call ask for, and that our flags would undo.
 func exemptionsAtStake(theirs, ours []string) (atStake []exemption) {
 	for _, x := range exemptions {
 		if last := x.lastOf(ours); x.lastOf(theirs) == x.flag && last != "" && last != x.flag {
@@ -50,7 +51,7 @@ func exemptionsAtStake(theirs, ours []string) (atStake []exemption) {
 	return atStake
 }
 
-// grant gives our flags for a call that keeps the exemption.
+// grant returns our flags for a call that keeps the exemption.
 func (x exemption) grant(ours []string) []string {
 	kept, _ := slices.Concat(x.opposite, x.dependent).Remove(ours)
 	return append(kept, x.flag)
@@ -63,7 +64,7 @@ type exemptionPolicy map[string]bool
 // whether a flag is on a few files or on most. So the first run guesses, and is repeated if it guessed wrongly.
 type exemptionLog struct {
 	policy exemptionPolicy
-	// unasked holds the flags that some source was compiled without.
+	// unasked holds the flags that at least one source did not ask for.
 	unasked map[string]bool
 	// granted and refused hold the flags that some call kept, or lost.
 	granted, refused map[string]bool
@@ -87,7 +88,7 @@ func (l *exemptionLog) decide(x exemption) bool {
 	return keeps
 }
 
-// compiled takes in the project's flags for a source, and gives the exemptions' flags that it asks for.
+// compiled records the project's flags for a source, and returns the flags of the exemptions that they ask for.
 func (l *exemptionLog) compiled(theirs []string) (asked []string) {
 	for _, x := range exemptions {
 		if x.lastOf(theirs) == x.flag {

@@ -36,7 +36,7 @@ var (
 // aliasScript runs the wrapper under the name of the file that holds it.
 const aliasScript = "#!/usr/bin/env bash\n. \"$(dirname \"$0\")/cc\"\n"
 
-// blanks returns the piece of shell that stands for each {{.Name}} in a script.
+// blanks holds the shell text that replaces each {{.Name}} in a script.
 type blanks map[string]string
 
 func (b blanks) fill(script string) string {
@@ -50,10 +50,13 @@ func (b blanks) fill(script string) string {
 // Export implements [driver.Exporter].
 func (d *Driver) Export(ctx context.Context, e *driver.Export, r driver.Recipe, a *driver.Artifact) error {
 	c := d.cell
-	e.Program, e.Home = c.Workload.Binary, c.Home()
-	source, needsCXX := "", kit.IfCalled
+	e.Program = c.Workload.Binary
+	e.Home = c.Home()
+	source := ""
+	needsCXX := kit.IfCalled
 	for _, o := range a.Objects {
-		// The longest path is the least likely to be found from another folder too.
+		// The scripts find the project's top by this source. The longest path is the least likely to exist elsewhere
+		// too.
 		if filepath.IsLocal(o.Source) && c.IsFile(o.Source) && len(o.Source) > len(source) {
 			source = o.Source
 		}
@@ -83,7 +86,7 @@ func topBuildFile(c *driver.Cell) string {
 	return ""
 }
 
-// exportTools returns the program that each wrapped tool but the compilers leads to.
+// exportTools returns the program for each wrapped tool other than the compilers.
 func exportTools(ctx context.Context, e *driver.Export, r driver.Recipe) map[string]string {
 	tools := wrappedTools(ctx, e.Cell.Toolchain)
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
@@ -95,13 +98,14 @@ func exportTools(ctx context.Context, e *driver.Export, r driver.Recipe) map[str
 	return tools
 }
 
-// wrapperBlanks fill in the wrapper, from what [parseInvocation] and the interceptor go by.
+// wrapperBlanks fills in the wrapper script, from the same tables that [parseInvocation] and the interceptor use.
 func wrapperBlanks(c *driver.Cell, source string, tools map[string]string) blanks {
 	posix := func(pattern *regexp.Regexp) string {
 		return kit.Quote(strings.ReplaceAll(pattern.String(), `\w`, "[[:alnum:]_]"))
 	}
 	var optionLines, toolCases []string
-	for options := range slices.Chunk(valueOptions, 10) {
+	const optionsPerLine = 10
+	for options := range slices.Chunk(valueOptions, optionsPerLine) {
 		optionLines = append(optionLines, strings.Join(options, " | "))
 	}
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
@@ -146,7 +150,7 @@ func sourcePatterns(language matrix.Language) string {
 	return strings.Join(patterns, " | ")
 }
 
-// projectBlanks fill in the script that does what [Runner.runProject] does.
+// projectBlanks fills in the script that does what [Runner.runProject] does.
 func projectBlanks(e *driver.Export, tools map[string]string) blanks {
 	t := e.Cell.Toolchain
 	var exports strings.Builder
@@ -166,7 +170,7 @@ func projectBlanks(e *driver.Export, tools map[string]string) blanks {
 	}
 }
 
-// editBuildFiles returns the shell that makes the edits of [rehome] with sed, or "" if no file needs them.
+// editBuildFiles returns the shell that makes the edits of [redirectBuildFile] with sed, or "" if no file needs them.
 func editBuildFiles(c *driver.Cell) string {
 	var edited []string
 	for _, name := range filesWithPaths(c) {
@@ -182,13 +186,13 @@ func editBuildFiles(c *driver.Cell) string {
 	}.fill(editScript)
 }
 
-// filesWithPaths lists the build files that [rehome] would change.
+// filesWithPaths lists the build files that [redirectBuildFile] would change.
 func filesWithPaths(c *driver.Cell) (names []string) {
 	for _, name := range c.Tree.Files() {
 		if !buildFile.MatchString(name) || intermediate.MatchString(name) {
 			continue
 		}
-		// One that cannot be read was not copied for the build either.
+		// A file that cannot be read was not copied for the build either.
 		text, _ := os.ReadFile(c.Path(name))
 		if workload.Mentions(string(text), c.Workload.Dir) || compilerPath.Match(text) {
 			names = append(names, name)
@@ -201,13 +205,13 @@ var (
 	flagsVariable = regexp.MustCompile(
 		`^((C|CXX|CPP|F|FC|F77|F90|LD|AS)FLAGS|LIBS|LDLIBS|CMAKE_(BUILD_TYPE|GENERATOR))$`,
 	)
-	// machineVariable matches those that describe the machine or the session, or that the script sets.
+	// machineVariable matches the variables that describe the machine or the session, or that the script sets.
 	machineVariable = regexp.MustCompile(
 		`^(\w*PATH|HOME|USER|LOGNAME|HOSTNAME|SHELL|PWD|OLDPWD|TMPDIR|TERM|LANG|LC_\w+|DESTDIR|_|` +
 			`M\w*FLAGS|MAKE\w*|JOBS|BUILD|CC|CXX|FC|F77|F90|AR|RANLIB|NM|SOURCE_DATE_EPOCH)$`,
 	)
 	variableReference = regexp.MustCompile(`\$(?:ENV)?[({]?([A-Za-z_]\w*)`)
-	// handwritten matches the build files whose variables are their author's.
+	// handwritten matches the build files that a person wrote, as opposed to generated ones.
 	handwritten = regexp.MustCompile(`(^|/)((GNUm|[Mm])akefile|CMakeLists\.txt)$|\.mk$`)
 )
 
@@ -219,7 +223,8 @@ func references(text string) (names []string) {
 	return names
 }
 
-// BuildSettings returns the variables of our environment that the build's command or files read, but for secrets.
+// BuildSettings returns the environment variables that a project's command or build files read, except secrets. An
+// exported script must set them.
 func BuildSettings(c *driver.Cell) (settings []string) {
 	texts := []string{c.Workload.Build.String()}
 	for _, name := range c.Tree.Files() {
@@ -258,9 +263,9 @@ func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r dr
 	), nil
 }
 
-// exportedFlags are those of a recipe, as [interceptor.merge] puts them together.
+// exportedFlags holds a recipe's flags for a script, in the groups that [interceptor.merge] puts together.
 type exportedFlags struct {
-	// c, cxx or fortran goes to every call but a probe's, and the next three after it.
+	// Every call except a probe gets c, cxx or fortran. Those are followed by compile and profile, or by link.
 	c, cxx, fortran                      []string
 	compile, profile, link               []string
 	probeC, probeCXX, probeFortran, libs []string
@@ -269,7 +274,8 @@ type exportedFlags struct {
 }
 
 func portableFlags(ctx context.Context, e *driver.Export, r driver.Recipe) (f exportedFlags) {
-	if r = e.Rooted(r); !slices.Contains(r.Flags, e.FilePrefixMap()) {
+	r = e.Rooted(r)
+	if !slices.Contains(r.Flags, e.FilePrefixMap()) {
 		r = r.With(e.FilePrefixMap())
 	}
 	f.c = driver.ForLanguage(e.Portable(ctx, r.Project, r.Flags), matrix.C)
@@ -350,8 +356,8 @@ func (x rule) script() string {
 	return line
 }
 
-// CleanCopy implements [driver.Exporter]. Its path is as long as that of the measured
-// build, so that a program which names its folder is laid out alike.
+// CleanCopy implements [driver.Exporter]. The copy's path has the same length as the measured build's path, so a
+// program that contains its folder's name has the same layout.
 func (d *Runner) CleanCopy(ctx context.Context) (dir string, release func(), err error) {
 	c := d.cell
 	measured := filepath.Dir(c.Out)
@@ -361,7 +367,7 @@ func (d *Runner) CleanCopy(ctx context.Context) (dir string, release func(), err
 		return "", nil, err
 	}
 	dir = top + strings.TrimPrefix(c.Home(), measured)
-	// What the script can cope with stays: old objects, and paths in build files.
+	// Old objects and absolute paths in build files are copied, because the script must cope with them.
 	skip := func(name string, isDir bool) bool {
 		path := c.Tree.Path(name)
 		return name == c.Workload.Binary || remembersOldBuild(path, isDir) || d.tooling.IsStale(path, isDir)

@@ -37,8 +37,8 @@ func (ic *interceptor) resultOf(c *wrapper.Call, args []string, outcome wrapper.
 	return outcome.Log, ErrToolFailed
 }
 
-// showCommand adds the compiler's real command to the log of a failed build, since the build prints
-// only what it asked for. It reports nothing of the calls whose failure the build hid and got over.
+// showCommand adds the compiler's real command to the log of a failed build, since the build prints only the command
+// that it asked for. It ignores failed calls that the build recovered from.
 func (ic *interceptor) showCommand(err error) {
 	failure, ok := errors.AsType[*workload.Failure](err)
 	if !ok {

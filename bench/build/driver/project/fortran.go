@@ -14,7 +14,7 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// fortranAliases are the names of gfortran that do not say so. The first is make's default.
+// fortranAliases are other names for gfortran. f77 is make's default.
 var fortranAliases = []string{"f77", "f95"}
 
 // fortranNames lists the names by which a project might call the Fortran compiler. A toolchain
@@ -34,7 +34,7 @@ func fortranVariables(t *toolchain.Toolchain) []string {
 	return []string{"FC=gfortran", "F77=gfortran", "F90=gfortran"}
 }
 
-// languageOfTool gives the language of the driver that a project calls by a name.
+// languageOfTool returns the language of the driver that a project calls by a name.
 func languageOfTool(name string) matrix.Language {
 	switch {
 	case toolchain.IsCXXDriver(name):
@@ -47,7 +47,7 @@ func languageOfTool(name string) matrix.Language {
 
 func isFortran(source string) bool { return matrix.LanguageOf(source) == matrix.Fortran }
 
-// lacksFortran gives the reason why a toolchain cannot build the program at path, if that has Fortran in it.
+// lacksFortran returns an error if the program at path has Fortran code and the toolchain has no Fortran compiler.
 func lacksFortran(t *toolchain.Toolchain, path string) error {
 	if !slices.ContainsFunc(elfinfo.SourcesOf(path), isFortran) {
 		return nil
@@ -60,7 +60,7 @@ func hasFortran(a *driver.Artifact) bool {
 	return slices.ContainsFunc(a.Objects, func(o driver.Object) bool { return isFortran(o.Source) })
 }
 
-// exportFortran gives a kit the Fortran compiler, and a name by which build systems call the wrapper for it.
+// exportFortran returns a kit the Fortran compiler, and a name by which build systems call the wrapper for it.
 func exportFortran(e *driver.Export, a *driver.Artifact) {
 	switch {
 	case hasFortran(a):

@@ -20,9 +20,9 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// A home is the copy in which a project is built. Whatever the user has
-// already built in the original is made to be built again.
-type home struct {
+// A buildCopy is the copy of a project's folder in which the build runs, at [driver.Cell.Home]. Whatever the user has
+// already built in the original is made to look out of date.
+type buildCopy struct {
 	*workload.Copy
 	cell   *driver.Cell
 	view   view
@@ -31,13 +31,20 @@ type home struct {
 	before map[string]time.Time
 }
 
-// newHome makes a fresh one. With an observer, the bulk of a large folder comes only as the build uses it.
-func newHome(ctx context.Context, c *driver.Cell, t Tooling, v view, observer *trace.Observer) (h *home, err error) {
+// newBuildCopy makes a fresh copy. With an observer, the large files of a folder are copied only when the build opens
+// them.
+func newBuildCopy(
+	ctx context.Context,
+	c *driver.Cell,
+	t Tooling,
+	v view,
+	observer *trace.Observer,
+) (h *buildCopy, err error) {
 	dir := c.Home()
 	if err := cache.RemoveAll(dir); err != nil {
 		return nil, err
 	}
-	h = &home{cell: c, view: v, toCopy: workload.Redirect(c.Workload.Dir, dir), before: map[string]time.Time{}}
+	h = &buildCopy{cell: c, view: v, toCopy: workload.Redirect(c.Workload.Dir, dir), before: map[string]time.Time{}}
 	options := workload.CopyOptions{OnDemand: observer != nil, Placed: h.adapt}
 	options.Skip = func(name string, isDir bool) bool {
 		return h.leavesOut(name, isDir) || t.IsStale(c.Tree.Path(name), isDir)
@@ -56,13 +63,13 @@ func newHome(ctx context.Context, c *driver.Cell, t Tooling, v view, observer *t
 	return h, nil
 }
 
-// path gives the PATH of the build, which a flag set may choose.
-func (h *home) path() string {
+// path returns the PATH of the build, which a flag set may choose.
+func (h *buildCopy) path() string {
 	path, _ := matrix.Variables(h.cell.EnvIn(h.Dir)).Lookup("PATH")
 	return path
 }
 
-func (h *home) leavesOut(name string, isDir bool) bool {
+func (h *buildCopy) leavesOut(name string, isDir bool) bool {
 	return h.view.withholds(h.cell.Workload, filepath.Join(h.cell.Workload.Dir, name)) ||
 		remembersOldBuild(h.cell.Tree.Path(name), isDir)
 }
@@ -71,8 +78,8 @@ func (h *home) leavesOut(name string, isDir bool) bool {
 func remembersOldBuild(path string, isDir bool) bool {
 	name := filepath.Base(path)
 	if !isDir {
-		return name == "CMakeCache.txt" || name == "config.cache" || strings.HasSuffix(name, ".gcda") ||
-			name == "Makefile" && elfinfo.HasPrefix(path, "# CMAKE generated file")
+		isGenerated := name == "Makefile" && elfinfo.HasPrefix(path, "# CMAKE generated file")
+		return isGenerated || name == "CMakeCache.txt" || name == "config.cache" || strings.HasSuffix(name, ".gcda")
 	}
 	has := func(entry string) bool {
 		_, err := os.Lstat(filepath.Join(path, entry))
@@ -81,8 +88,11 @@ func remembersOldBuild(path string, isDir bool) bool {
 	return name == "CMakeFiles" || has("meson-private") || has("CMakeCache.txt") && !has("CMakeLists.txt")
 }
 
-// adapt readies a file that has just been put in the home.
-func (h *home) adapt(path string) error {
+// longAgo is older than any source. It is not zero, which some build tools take for a missing file.
+var longAgo = time.Unix(1000, 0)
+
+// adapt prepares a file that has just been copied.
+func (h *buildCopy) adapt(path string) error {
 	info, err := os.Lstat(path)
 	if err != nil {
 		return err
@@ -92,21 +102,22 @@ func (h *home) adapt(path string) error {
 	case !info.Mode().IsRegular():
 		return nil
 	case compiled.MatchString(path) || elfinfo.IsELF(path):
-		// It stays, in case it has no source; otherwise make finds it out of date.
-		h.before[path] = time.Unix(1000, 0)
+		// The file stays, because it may have no source. If it has a source, make finds it out of date.
+		h.before[path] = longAgo
 		return os.Chtimes(path, time.Time{}, h.before[path])
 	case buildFile.MatchString(path):
-		return rehome(path, info, h.toCopy)
+		return redirectBuildFile(path, info, h.toCopy)
 	}
 	return nil
 }
 
-// missed lists what was withheld from a build, and that it looked for and did not make: the last first.
-func (h *home) missed(observer *trace.Observer, seen workload.Observation) []string {
+// missed lists the withheld files that a build looked for and did not make, the most recent first.
+func (h *buildCopy) missed(observer *trace.Observer, seen workload.Observation) []string {
 	if observer == nil {
 		return nil
 	}
-	w, misses := h.cell.Workload, observer.Report().Missed
+	w := h.cell.Workload
+	misses := observer.Report().Missed
 	order := map[string]int{}
 	for _, in := range h.cell.Tree.Wanted(w, seen) {
 		if name := strings.TrimPrefix(in, w.Dir+"/"); name != w.Binary && !byProduct.MatchString(name) {
@@ -116,8 +127,8 @@ func (h *home) missed(observer *trace.Observer, seen workload.Observation) []str
 	return slices.SortedFunc(maps.Keys(order), func(a, b string) int { return order[b] - order[a] })
 }
 
-// made gives the names of the sources and build files that a build has left in the home.
-func (h *home) made(observer *trace.Observer) (names []string) {
+// made returns the names of the sources and build files that a build has left in the copy.
+func (h *buildCopy) made(observer *trace.Observer) (names []string) {
 	if observer == nil {
 		return nil
 	}
@@ -131,7 +142,7 @@ func (h *home) made(observer *trace.Observer) (names []string) {
 }
 
 // ownScripts lists the scripts and build files that a build has made or unpacked, and then used.
-func (h *home) ownScripts(observer *trace.Observer) (paths []string) {
+func (h *buildCopy) ownScripts(observer *trace.Observer) (paths []string) {
 	if observer == nil {
 		return nil
 	}

@@ -33,27 +33,28 @@ type interceptor struct {
 	cell *driver.Cell
 	cc   *cc.Compiler
 	r    driver.Recipe
-	// tools returns the real path of each wrapped tool that is no compiler.
+	// tools holds the real path of each wrapped tool other than the compilers.
 	tools  map[string]string
 	keeper *relink.Keeper
 
 	mu      sync.Mutex
 	objects map[cache.Key][]compiledObject // by content
 	links   []link
-	// profiles holds those that were handed to the compiler.
+	// profiles holds the profile files that the compiler was given.
 	profiles  []string
 	dropped   []string
 	contested driver.OwnFlags
 	exempting *exemptionLog
-	// failed holds the commands that did, in order.
+	// failed holds the commands that failed, in order.
 	failed         []failedCall
 	lastCallFailed bool
 }
 
-// A compiledObject is one that the wrapper made.
+// A compiledObject is an object that the wrapper compiled.
 type compiledObject struct {
 	driver.Object
-	// asked holds the flags of the exemptions that the project gave it, and kept those that beat the cell's flags.
+	// asked holds the flags of the exemptions that the project asked for. kept holds the ones that overrode the
+	// cell's flags.
 	asked, kept []string
 }
 
@@ -61,7 +62,7 @@ type compiledObject struct {
 type link struct {
 	cc.Linked
 	output, dir string
-	// code digests what it made.
+	// code is the digest of the code that the link made.
 	code string
 	time time.Duration
 }
@@ -105,12 +106,13 @@ func (ic *interceptor) runOther(c *wrapper.Call, compiler string) (log string, e
 	return ic.resultOf(c, args, c.RunForOutput(LogFile(ic.cell), args))
 }
 
-// cellFlags returns our flags for a call, and then more.
+// cellFlags returns the cell's flags for a call in a language, followed by more.
 func (ic *interceptor) cellFlags(language matrix.Language, more []string) []string {
 	return slices.Concat(ic.r.Own(language), ic.r.Flags, more)
 }
 
-// exempt is merge for a call that reads sources, and so may keep an exemption. It also returns the flags of those.
+// exempt is like merge, for a call that reads sources and so may keep exemptions. It also returns the flags of the
+// exemptions that were kept.
 func (ic *interceptor) exempt(file string, theirs, ours []string, language matrix.Language) (flags, kept []string) {
 	ic.mu.Lock()
 	for _, x := range exemptionsAtStake(theirs, ours) {
@@ -124,7 +126,8 @@ func (ic *interceptor) exempt(file string, theirs, ours []string, language matri
 	return ic.merge(file, theirs, ours, language), kept
 }
 
-// merge puts the cell's flags after the project's, less those that they replace. They are for making a file.
+// merge returns the flags for a call that makes file: the project's flags without the overridden ones, followed by
+// ours.
 func (ic *interceptor) merge(file string, theirs, ours []string, language matrix.Language) []string {
 	contested := driver.Contested(theirs, ours, ic.cell.FlagSet.Project)
 	theirs, dropped := driver.Overridden(ours, ic.cell.FlagSet.Project).Remove(theirs)
@@ -140,8 +143,8 @@ func (ic *interceptor) merge(file string, theirs, ours []string, language matrix
 	return slices.Concat(theirs, driver.ForLanguage(ours, language))
 }
 
-// build compiles each source by itself, so that each has its evidence, and
-// then links unless told not to. It returns what the build is to see printed.
+// build compiles each source separately, so that each object has its own evidence, and then links unless the call has
+// -c. It returns the output that the build should see.
 func (ic *interceptor) build(
 	ctx context.Context,
 	c *wrapper.Call,
@@ -152,13 +155,15 @@ func (ic *interceptor) build(
 		return ic.runOther(c, compiler)
 	}
 	program := cmp.Or(call.output, defaultProgram)
-	words, sources := slices.Clone(ic.r.Pad), 0
+	words := slices.Clone(ic.r.Pad)
+	sources := 0
 	for _, a := range call.args {
 		if a.language == matrix.NotSource {
 			words = append(words, a.words...)
 			continue
 		}
-		source, options := a.words[0], call.options()
+		source := a.words[0]
+		options := call.options()
 		stem := strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
 		output := cmp.Or(call.output, stem+".o")
 		if !call.compiles {
@@ -224,7 +229,7 @@ func (ic *interceptor) link(
 	return l.Trace, nil
 }
 
-// compile makes one object, and returns what the build is to see printed.
+// compile makes one object, and returns the output that the build should see.
 func (ic *interceptor) compile(
 	c *wrapper.Call,
 	compiler string,
@@ -284,13 +289,18 @@ func (ic *interceptor) compile(
 	return log, nil
 }
 
-// Longer commands go through a response file, as they may have come.
+// maxCommand is the length above which a command goes through a response file.
 const maxCommand = 128 << 10
 
+// shorten moves the arguments of a long command into a response file, if it can.
 func (ic *interceptor) shorten(args []string) []string {
 	text := cmdline.ResponseFile(args[1:])
-	if file := LogFile(ic.cell); len(text) > maxCommand && os.WriteFile(file, []byte(text), 0o666) == nil {
-		return []string{args[0], "@" + file}
+	if len(text) <= maxCommand {
+		return args
 	}
-	return args
+	file := LogFile(ic.cell)
+	if err := os.WriteFile(file, []byte(text), 0o666); err != nil {
+		return args
+	}
+	return []string{args[0], "@" + file}
 }

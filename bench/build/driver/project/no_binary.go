@@ -12,7 +12,7 @@ import (
 // NoBinary is the error of a build that succeeded, and did not make the workload's binary.
 type NoBinary struct {
 	Binary string
-	// Programs holds those that there are, by their paths in the folder.
+	// Programs holds the paths of the programs that the folder does have after the build.
 	Programs []string
 }
 

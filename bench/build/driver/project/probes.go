@@ -20,7 +20,8 @@ var (
 	)
 	// configureScript matches the names of the scripts whose own calls of the compiler are all probes.
 	configureScript = regexp.MustCompile(`^[Cc]onfigure(\.sh)?$`)
-	// buildTool matches the programs that build in earnest, even if a configure script started them.
+	// buildTool matches the programs whose calls of the compiler are not probes, even if a configure script started
+	// them.
 	buildTool = regexp.MustCompile(`^(g?make|ninja)$`)
 )
 
@@ -31,7 +32,8 @@ func isProbe(c *wrapper.Call, call invocation) bool {
 		slices.ContainsFunc(call.args, isProbeInput) || isFromConfigure(c)
 }
 
-// isFromConfigure reports whether a configure script made the call. A handwritten one gives its tests any names.
+// isFromConfigure reports whether a configure script made the call. The test programs of a handwritten script can
+// have any names.
 func isFromConfigure(c *wrapper.Call) bool {
 	for command := range c.Callers() {
 		if buildTool.MatchString(filepath.Base(command[0])) {
@@ -48,8 +50,8 @@ func isFromConfigure(c *wrapper.Call) bool {
 
 func isOption(word string) bool { return word != "" && word[0] == '-' }
 
-// probeFlags gives what follows a probe's own arguments. It has no stages, which would mislead the probe, and
-// its runs would pollute the profile. A probe keeps every exemption that it asks for.
+// probeFlags returns the flags that follow a probe's own arguments. They include no stages, because LTO would mislead
+// the probe, and an instrumented probe would pollute the profile. A probe keeps every exemption that it asks for.
 func probeFlags(r driver.Recipe, call invocation, language matrix.Language) []string {
 	ours := driver.ForLanguage(slices.Concat(r.Project, r.Plain), language)
 	for _, x := range exemptionsAtStake(call.options(), ours) {

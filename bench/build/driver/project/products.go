@@ -20,7 +20,8 @@ var (
 	compiled = regexp.MustCompile(`\.(o|obj|lo|la|a|so(\.[\d.]+)?|gch|pch|pcm|gcm)$`)
 	// intermediate matches the products that no program needs when it runs.
 	intermediate = regexp.MustCompile(
-		`\.(o|obj|lo|la|lai|a|d|Po|Plo|gcda|gcno|gch|pch|gcm|dump|dwo|lto_wrapper_args)$|(^|/)(CMakeFiles|\.deps|autom4te\.cache|meson-\w+)/`,
+		`\.(o|obj|lo|la|lai|a|d|Po|Plo|gcda|gcno|gch|pch|gcm|dump|dwo|lto_wrapper_args)$|` +
+			`(^|/)(CMakeFiles|\.deps|autom4te\.cache|meson-\w+)/`,
 	)
 )
 
@@ -39,17 +40,21 @@ func gatherProducts(
 	products, links := map[string]string{}, map[string]string{}
 	err = filepath.WalkDir(home, func(path string, d fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(path, home+"/")
-		if err != nil || d.IsDir() || intermediate.MatchString(name) && name != facts.Binary {
+		isIntermediate := intermediate.MatchString(name) && name != facts.Binary
+		if err != nil || d.IsDir() || isIntermediate {
 			return err
 		}
 		info, err := d.Info()
 		switch {
-		case err != nil || info.ModTime().Equal(before[path]) && name != facts.Binary:
+		case err != nil:
 			return err
+		case info.ModTime().Equal(before[path]) && name != facts.Binary:
+			// The build did not change this file.
 		case d.Type()&fs.ModeSymlink != 0:
 			links[name], err = os.Readlink(path)
 		case d.Type().IsRegular():
-			if products[name] = path; elfinfo.IsELF(path) {
+			products[name] = path
+			if elfinfo.IsELF(path) {
 				facts.Code = append(facts.Code, name)
 			}
 		}
@@ -59,7 +64,7 @@ func gatherProducts(
 	return products, err
 }
 
-// findBinary gives the file that holds the program, by its path in the folder.
+// findBinary returns the file that holds the program, by its path in the folder.
 func findBinary(home, binary string) (string, error) {
 	path, err := filepath.EvalSymlinks(filepath.Join(home, binary))
 	if err != nil {
@@ -75,7 +80,8 @@ func findBinary(home, binary string) (string, error) {
 	return name, nil
 }
 
-// programsIn lists the compiled programs beneath a folder, by their paths in it. For libtool's, that is the wrapper.
+// programsIn lists the compiled programs beneath a folder, by their relative paths. For a program that libtool made,
+// it lists libtool's wrapper script.
 func programsIn(home string) (programs []string) {
 	_ = filepath.WalkDir(home, func(path string, d fs.DirEntry, err error) error {
 		// A link is only another name for a program.

@@ -14,49 +14,50 @@ import (
 // are data so that the wrapper of an exported build can be written from them.
 type rule struct {
 	why string
-	// It holds for a call that has one of when, if there are any, and none of unless.
+	// The rule applies to a call that has a flag of when, if when is not nil, and no flag of unless.
 	when, unless driver.Patterns
-	// It removes these.
+	// The rule removes these flags from the project's and from ours.
 	theirs, ours driver.Patterns
 }
 
 // otherMachine matches the flags of a link that cannot take an object which was compiled without them.
 var otherMachine = driver.Patterns{
-	"-m32",
-	"-mx32",
-	"--target=*",
-	"-target",
-	"-nostdlib",
-	"-nodefaultlibs",
-	"-nostartfiles",
+	"-m32", "-mx32", "--target=*", "-target", "-nostdlib", "-nodefaultlibs", "-nostartfiles",
 }
 
-// rulesOf gives those of a recipe whose flags for the call are ours.
+// rulesOf returns the rules of a recipe, for a call to which it adds the flags ours.
 func rulesOf(r driver.Recipe, ours []string) []rule {
-	library := driver.Patterns{"-shared", "-fpic", "-fPIC"}
-	linkerChoice := driver.Patterns{"-fuse-ld=*"}
+	type flags = driver.Patterns
+	library := flags{"-shared", "-fpic", "-fPIC"}
+	fixedAddresses := flags{"-no-pie", "-static"}
+	linkerChoice := flags{"-fuse-ld=*"}
 	rules := []rule{
-		{why: "A library stays position-independent.", when: library, ours: driver.Patterns{"-fno-pie", "-fno-PIE"}},
-		{why: "A library stays shared.", when: library[:1], ours: driver.Patterns{"-no-pie", "-static"}},
+		{why: "A library stays position-independent.", when: library, ours: flags{"-fno-pie", "-fno-PIE"}},
+		{why: "A library stays shared.", when: flags{"-shared"}, ours: fixedAddresses},
 	}
-	add := func(needed bool, more rule) {
-		if needed {
-			rules = append(rules, more)
-		}
+	add := func(x rule) { rules = append(rules, x) }
+	if fixedAddresses.Occur(ours) {
+		add(rule{why: "The program has fixed addresses.", unless: library, theirs: flags{"-pie"}})
 	}
-	add(
-		driver.Patterns{"-no-pie", "-static"}.Occur(ours),
-		rule{why: "The program has fixed addresses.", unless: library, theirs: driver.Patterns{"-pie"}},
-	)
-	add(r.Linker.Chosen, rule{why: "The flag set chooses the linker.", theirs: linkerChoice})
-	add(!r.Linker.Chosen, rule{why: "The project may choose the linker.", when: linkerChoice, ours: r.Linker.Flags})
-	add(r.KeepSymbols, rule{why: "Stages read symbols.", theirs: driver.Patterns{"-s", "-Wl,-s", "-Wl,--strip-all"}})
-	add(r.Annotated, rule{why: "Debug information stays.", theirs: driver.StrippingFlags})
-	add(r.Profile != nil, rule{why: "Warnings say where a profile does not fit.", theirs: driver.Patterns{"-w"}})
-	add(r.Runtime != nil && !otherMachine.Occur(ours),
-		rule{why: "Our object needs the usual machine and C library.", when: otherMachine, ours: r.Runtime})
-	// Leave out those that can remove nothing.
-	return slices.DeleteFunc(rules, func(x rule) bool { return x.theirs == nil && !x.ours.Occur(ours) })
+	if r.Linker.Chosen {
+		add(rule{why: "The flag set chooses the linker.", theirs: linkerChoice})
+	} else {
+		add(rule{why: "The project may choose the linker.", when: linkerChoice, ours: r.Linker.Flags})
+	}
+	if r.KeepSymbols {
+		add(rule{why: "Stages read symbols.", theirs: flags{"-s", "-Wl,-s", "-Wl,--strip-all"}})
+	}
+	if r.Annotated {
+		add(rule{why: "Debug information stays.", theirs: driver.StrippingFlags})
+	}
+	if r.Profile != nil {
+		add(rule{why: "Warnings say where a profile does not fit.", theirs: flags{"-w"}})
+	}
+	if r.Runtime != nil && !otherMachine.Occur(ours) {
+		add(rule{why: "Our object needs the usual machine and C library.", when: otherMachine, ours: r.Runtime})
+	}
+	removesNothing := func(x rule) bool { return x.theirs == nil && !x.ours.Occur(ours) }
+	return slices.DeleteFunc(rules, removesNothing)
 }
 
 func (x rule) apply(theirs, ours []string) (keptTheirs, keptOurs []string) {
@@ -92,7 +93,9 @@ func withRelativePaths(c *driver.Cell, dir string, args []string) ([]string, err
 	for i, arg := range args {
 		for _, home := range []string{c.Home(), to} {
 			option, rest, found := strings.Cut(arg, home)
-			if found && (option == "" || slices.Contains(pathOptions, option)) && (rest == "" || rest[0] == '/') {
+			isPath := option == "" || slices.Contains(pathOptions, option)
+			isWithin := found && (rest == "" || rest[0] == '/')
+			if isPath && isWithin {
 				args[i] = option + top + rest
 			}
 		}

@@ -24,7 +24,8 @@ type buildSystem struct {
 	// command matches a build command that uses it. One of markers, if there are any, must be in the folder too.
 	command *regexp.Regexp
 	markers []string
-	// here is how its file refers to the kit's folder, and root to the project's, unless it cannot.
+	// here is how the settings file refers to the kit's folder. root is how it refers to the project's folder, or
+	// empty if it cannot.
 	here, root string
 	write      func(s nativeSettings) string
 	// use returns the lines of shell that run the build with the file at path.
@@ -35,13 +36,13 @@ type buildSystem struct {
 type nativeSettings struct {
 	// dir is the kit's folder. The tools may be empty.
 	dir, cc, cxx, fc, ar, ranlib, nm string
-	// compile and link hold flags, and libs those that must follow the objects.
+	// compile and link hold flags. libs holds the flags that must follow the objects.
 	compile, link, libs []string
 	// replaced matches the project's own flags that have to go.
 	replaced driver.Patterns
 }
 
-// A nativeBuild is the project's own.
+// A nativeBuild is the project's own build.
 type nativeBuild struct {
 	command   string
 	makefiles []string
@@ -71,8 +72,8 @@ var buildSystems = []buildSystem{
 	},
 }
 
-// settingsOf returns the flags in the terms of the project's build system, if they can be
-// said there, and then the kit's wrapper as its compiler.
+// settingsOf returns the ways to give a recipe to the project's build system, the best first. The first states the
+// flags in the build system's own terms, if that is possible. The last makes the kit's wrapper its compiler.
 func settingsOf(
 	ctx context.Context,
 	e *driver.Export,
@@ -95,7 +96,9 @@ func settingsOf(
 	}
 	system := buildSystems[i]
 	add := func(s nativeSettings, wrapped bool) {
-		s.ar, s.ranlib, s.nm = e.PathOf(tools["ar"]), e.PathOf(tools["ranlib"]), e.PathOf(tools["nm"])
+		s.ar = e.PathOf(tools["ar"])
+		s.ranlib = e.PathOf(tools["ranlib"])
+		s.nm = e.PathOf(tools["nm"])
 		all = append(all, kit.Settings{
 			System: system.name, File: system.file, Wrapped: wrapped,
 			Text: func(dir string) string {
@@ -106,14 +109,13 @@ func settingsOf(
 		})
 	}
 	f := portableFlags(ctx, e, r)
-	isPlain := !slices.ContainsFunc(
-		slices.Concat(f.c, f.compile, f.link, []string{c.Toolchain.Driver}),
-		func(flag string) bool { return flag != e.FilePrefixMap() && !kit.IsPlain(flag) },
-	)
+	needsQuotes := func(word string) bool { return word != e.FilePrefixMap() && !kit.IsPlain(word) }
+	isPlain := !slices.ContainsFunc(slices.Concat(f.c, f.compile, f.link, []string{c.Toolchain.Driver}), needsQuotes)
 	wrapper := system.here + "/" + kit.SupportDir
 	var fc, wrappedFC string
 	if hasFortran(a) {
-		fc, wrappedFC = c.Toolchain.FortranDriver, wrapper+"/"+toolchain.GFortran
+		fc = c.Toolchain.FortranDriver
+		wrappedFC = wrapper + "/" + toolchain.GFortran
 		isPlain = isPlain && kit.IsPlain(fc) && slices.Equal(f.c, f.fortran)
 	}
 	if isPlain && slices.Equal(f.c, f.cxx) && !e.Places(r) {
@@ -129,8 +131,8 @@ func settingsOf(
 	return all
 }
 
-// namesOrigin reports whether a build file that nothing makes anew has the path of the
-// user's folder. Only the script can keep such a build from going there.
+// namesOrigin reports whether a handwritten build file contains the path of the user's folder. Only the script can
+// keep such a build out of that folder.
 func namesOrigin(c *driver.Cell) bool {
 	return slices.ContainsFunc(filesWithPaths(c), func(name string) bool {
 		if !handwritten.MatchString(name) || c.IsFile(name+".in") || remembersOldBuild(c.Path(name), false) {
@@ -154,7 +156,7 @@ func exportsFor(c *driver.Cell, command string) (lines []string) {
 	return lines
 }
 
-// spell returns flags in the build system's terms, less those that it has no way to say.
+// spell returns flags in the build system's terms. It leaves out the flags that the build system cannot express.
 func (s buildSystem) spell(e *driver.Export, lists ...[]string) (flags []string) {
 	for _, flag := range slices.Concat(lists...) {
 		if strings.Contains(flag, kit.Root) && s.root == "" || !kit.IsPlain(flag) {
@@ -173,7 +175,8 @@ func (s buildSystem) spell(e *driver.Export, lists ...[]string) (flags []string)
 	return flags
 }
 
-// makefilesAbove lists the makefiles of the folders that hold the objects, their sources, or such folders.
+// makefilesAbove lists the makefiles in the folders of the objects and of their sources, and in all folders above
+// those.
 func makefilesAbove(c *driver.Cell, objects []driver.Object) (names []string) {
 	folders := []string{"."}
 	for _, o := range objects {
@@ -274,7 +277,7 @@ func writeSite(s nativeSettings) string {
 	f.line(`AR="%s"`, s.ar)
 	f.line(`RANLIB="%s"`, s.ranlib)
 	f.line(`NM="%s"`, s.nm)
-	// The first two are configure's own defaults.
+	// -g -O2 is configure's own default.
 	f.line(`CFLAGS="-g -O2 %s"`, strings.Join(s.compile, " "))
 	f.line(`CXXFLAGS="-g -O2 %s"`, strings.Join(s.compile, " "))
 	if s.fc != "" {

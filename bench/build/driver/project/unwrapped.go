@@ -33,7 +33,7 @@ func NewUnwrapped(c *driver.Cell) *Unwrapped {
 	return &Unwrapped{NewRunner(c, noStandIn{cell: c})}
 }
 
-// compilerVariables are those by which build systems are told their compilers.
+// compilerVariables are the variables that tell build systems their compilers.
 var compilerVariables = []string{"CC", "CXX", "FC"}
 
 // OtherCompiler returns the first of a cell's variables that names a compiler other than the cell's, or "".
@@ -44,9 +44,7 @@ func OtherCompiler(c *driver.Cell) string {
 	for _, setting := range c.Workload.Variables {
 		name, value, _ := strings.Cut(setting, "=")
 		program, options, _ := strings.Cut(strings.TrimSpace(value), " ")
-		isOwn := program == "" || program == "cc" || program == "c++" ||
-			isSameProgram(program, t.Driver) || isSameProgram(program, t.CXXDriver) ||
-			isSameProgram(program, t.FortranDriver)
+		isOwn := isCompilerOf(t, program)
 		if slices.Contains(compilerVariables, name) && (!isOwn || options != "") {
 			return setting
 		}
@@ -57,9 +55,14 @@ func OtherCompiler(c *driver.Cell) string {
 	return ""
 }
 
-func isSameProgram(name, path string) bool {
-	found, _ := exec.LookPath(name)
-	return driver.IsSameFile(found, path)
+// isCompilerOf reports whether a program's name leads to one of a toolchain's compilers, or to the wrapper for it.
+func isCompilerOf(t *toolchain.Toolchain, name string) bool {
+	if name == "" || name == "cc" || name == "c++" {
+		return true
+	}
+	path, _ := exec.LookPath(name)
+	isSame := func(compiler string) bool { return driver.IsSameFile(path, compiler) }
+	return slices.ContainsFunc([]string{t.Driver, t.CXXDriver, t.FortranDriver}, isSame)
 }
 
 // noStandIn is the [Tooling] and the [StandIn] of a build that is not wrapped.
@@ -103,7 +106,7 @@ func (n noStandIn) Env(env []string, _ *wrapper.Server) []string {
 	return workload.WithEnv(env, n.compilers()...)
 }
 
-// Account makes sure of the one thing that can be known: that a compiler which sets the variant apart did run.
+// Account checks the only thing that can be known about such a build: that it ran the variant's compiler.
 func (n noStandIn) Account(_ map[string]time.Time, found *step.Discovery[Facts]) error {
 	named := n.namedCompilers()
 	isNamed := func(in workload.Input) bool {
@@ -133,7 +136,7 @@ func (n noStandIn) namedCompilers() (paths []string) {
 	return paths
 }
 
-// ownLibraries picks, of the libraries that a program loads, those that its build made, by their paths in the home.
+// ownLibraries returns the libraries that a program loads and that its build made, by their paths relative to home.
 func ownLibraries(home string, loaded, made []string) (names []string) {
 	for _, library := range loaded {
 		target, _ := filepath.EvalSymlinks(driver.Within(home, library))
@@ -147,7 +150,9 @@ func ownLibraries(home string, loaded, made []string) (names []string) {
 // Export implements [driver.Exporter].
 func (u *Unwrapped) Export(_ context.Context, e *driver.Export, _ driver.Recipe, _ *driver.Artifact) error {
 	c := u.cell
-	e.Program, e.Home, e.Landmark = c.Workload.Binary, c.Home(), cmp.Or(topBuildFile(c), ".")
+	e.Program = c.Workload.Binary
+	e.Home = c.Home()
+	e.Landmark = cmp.Or(topBuildFile(c), ".")
 	e.Compiler = "built by its own command (nothing was proven)"
 	return nil
 }

@@ -19,7 +19,8 @@ var _ driver.Exporter = (*Driver)(nil)
 // Export implements [driver.Exporter]. The program is named after the workload.
 func (d *Driver) Export(_ context.Context, e *driver.Export, _ driver.Recipe, _ *driver.Artifact) error {
 	w := d.cell.Workload
-	e.Program, e.Landmark = w.Name, w.Sources[0]
+	e.Program = w.Name
+	e.Landmark = w.Sources[0]
 	if info, err := os.Stat(d.cell.Path(e.Program)); err == nil && info.IsDir() {
 		e.Program += ".out"
 	}
@@ -75,11 +76,8 @@ func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r dr
 			line := kit.Command(append(command, "-c", kit.Var("@"))...)
 			body = append(body, compileFunctions[language]+"() { "+line+"; }")
 		}
-		words := slices.Concat(
-			[]string{compileFunctions[language]},
-			e.Portable(ctx, own),
-			[]string{o.Source, "-o", objectOf(work)},
-		)
+		words := append([]string{compileFunctions[language]}, e.Portable(ctx, own)...)
+		words = append(words, o.Source, "-o", objectOf(work))
 		compiles = append(compiles, kit.Command(words...))
 	}
 	for _, work := range all {
@@ -91,7 +89,7 @@ func (d *Driver) Script(ctx context.Context, e *driver.Export, name string, r dr
 	return kit.Function(name, slices.Concat(body, compiles, []string{kit.Command(link...)}, clean)...), nil
 }
 
-// compilerVariable gives the script's variable for one of the toolchain's drivers.
+// compilerVariable returns the script's variable for one of the toolchain's drivers.
 func compilerVariable(ctx context.Context, e *driver.Export, compiler string) string {
 	switch t := e.Cell.Toolchain; compiler {
 	case t.Driver:
@@ -102,7 +100,8 @@ func compilerVariable(ctx context.Context, e *driver.Export, compiler string) st
 	return e.CXX(ctx, kit.Always)
 }
 
-// profileOptions gives those of a profile, which may be nil, as all objects share them or as o has its own.
+// profileOptions returns the flags of a profile, which may be nil. They are in shared if all objects have the same
+// flags, and otherwise own holds the flags of o.
 func profileOptions(c *driver.Cell, p driver.Profile, o driver.Object) (shared, own []string) {
 	if p == nil {
 		return nil, nil

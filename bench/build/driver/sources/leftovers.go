@@ -17,7 +17,7 @@ import (
 // gfortran looks for a module in the current folder and beside the source before any folder that
 // it is given. A file that the user's own build left there would take the place of the cell's.
 
-// searchedFirst gives those folders for some sources.
+// searchedFirst returns the folders that gfortran searches first for the modules of some sources.
 func searchedFirst(sources []string) (folders []string) {
 	for _, source := range sources {
 		if matrix.LanguageOf(source) == matrix.Fortran {
@@ -42,7 +42,7 @@ func moduleFilesNear(locate func(string) string, sources []string) (paths []stri
 	return paths
 }
 
-// definers gives the source that makes each module file, by the file's name.
+// definers returns the source that makes each module file, by the file's name.
 func definers(sources []fortran.Source) map[string]string {
 	names := map[string]string{}
 	for _, source := range sources {
@@ -74,7 +74,8 @@ func LeftoverModules(w *matrix.Workload) (paths []string) {
 	return paths
 }
 
-// checkNoLeftovers refuses those that the snapshot could not leave out, as beside a source outside its folder.
+// checkNoLeftovers refuses old module files that the snapshot could not leave out, such as a file beside a source
+// outside the workload's folder.
 func checkNoLeftovers(c *driver.Cell, sources []fortran.Source) error {
 	made := definers(sources)
 	for _, path := range moduleFilesNear(c.Path, c.Workload.Sources) {
@@ -86,7 +87,7 @@ func checkNoLeftovers(c *driver.Cell, sources []fortran.Source) error {
 	return nil
 }
 
-// removeLeftoverModules gives the lines by which a script removes them.
+// removeLeftoverModules returns the lines by which an exported script removes old module files.
 func removeLeftoverModules(all []*compilation) []string {
 	var sources, files []string
 	for _, work := range all {

@@ -24,26 +24,33 @@ type linkFacts struct {
 	Record relink.Record
 }
 
-// linkCommand gives the compiler and flags that link the workload.
+// linkCommand returns the compiler and flags that link the workload.
 func linkCommand(c *driver.Cell, r driver.Recipe) []string {
-	compiler, project, libs := c.Toolchain.Driver, r.Project, r.Libs
-	hasCXX, hasFortran := hasLanguage(c.Workload, matrix.CXX), hasLanguage(c.Workload, matrix.Fortran)
+	compiler := c.Toolchain.Driver
+	own := r.Project
+	libs := r.Libs
+	hasCXX := hasLanguage(c.Workload, matrix.CXX)
+	hasFortran := hasLanguage(c.Workload, matrix.Fortran)
 	switch {
 	case hasCXX && hasFortran:
-		compiler, project, libs = c.Toolchain.FortranDriver, r.AllOwn(), slices.Concat(libs, []string{"-lstdc++"})
+		compiler = c.Toolchain.FortranDriver
+		own = r.AllOwn()
+		libs = slices.Concat(libs, []string{"-lstdc++"})
 	case hasFortran:
-		compiler, project = c.Toolchain.FortranDriver, r.Own(matrix.Fortran)
+		compiler = c.Toolchain.FortranDriver
+		own = r.Own(matrix.Fortran)
 	case hasCXX:
-		compiler, project = c.Toolchain.CXXDriver, r.Own(matrix.CXX)
+		compiler = c.Toolchain.CXXDriver
+		own = r.Own(matrix.CXX)
 	}
-	return slices.Concat([]string{compiler}, project, r.Flags, libs, r.Link, r.Linker.Flags)
+	return slices.Concat([]string{compiler}, own, r.Flags, libs, r.Link, r.Linker.Flags)
 }
 
 func hasLanguage(w *matrix.Workload, language matrix.Language) bool {
 	return slices.ContainsFunc(w.Sources, func(source string) bool { return matrix.LanguageOf(source) == language })
 }
 
-// link fills in the program of a.
+// link links the objects, and fills in the artifact's program.
 func (d *Driver) link(ctx context.Context, r driver.Recipe, objects []cachedObject, a *driver.Artifact) error {
 	c := d.cell
 	command := linkCommand(c, r)
@@ -64,18 +71,18 @@ func (d *Driver) link(ctx context.Context, r driver.Recipe, objects []cachedObje
 		for _, o := range objects {
 			in.Words = append(in.Words, string(o.digest))
 		}
-		entry, hit, err := step.Discover(
-			c.Folder,
-			in,
-			func() (step.Discovery[linkFacts], error) { return d.runLink(ctx, s, objects) },
-		)
+		run := func() (step.Discovery[linkFacts], error) { return d.runLink(ctx, s, objects) }
+		entry, hit, err := step.Discover(c.Folder, in, run)
 		if err != nil {
 			return err
 		}
 		c.Ledger.Account(entry.Facts.Cost, !hit)
-		a.Binary, a.LinkPlan = entry.Path(step.ProductFile), p.Text
-		a.LinkTrace, a.LinkTime = entry.Facts.Trace, entry.Facts.Cost.Time
-		a.Links, a.Kept = map[string]relink.Record{"": entry.Facts.Record}, entry.Path
+		a.Binary = entry.Path(step.ProductFile)
+		a.LinkPlan = p.Text
+		a.LinkTrace = entry.Facts.Trace
+		a.LinkTime = entry.Facts.Cost.Time
+		a.Links = map[string]relink.Record{"": entry.Facts.Record}
+		a.Kept = entry.Path
 		if r.Annotated {
 			a.Remarks = append(a.Remarks, cc.ReadRemarks(c, c.Tree.Dir, a.LinkTrace)...)
 		}

@@ -37,7 +37,8 @@ func withModuleFolder(command []string, dir string) []string {
 	return changed
 }
 
-// orderByModules fills in what each compilation defines and needs, and puts it after those that it needs.
+// orderByModules fills in the modules that each compilation defines and needs. It returns the compilations in an
+// order in which each follows its dependencies.
 func (d *Driver) orderByModules(ctx context.Context, all []*compilation) (ordered []*compilation, err error) {
 	c := d.cell
 	if !hasLanguage(c.Workload, matrix.Fortran) {
@@ -58,7 +59,7 @@ func (d *Driver) orderByModules(ctx context.Context, all []*compilation) (ordere
 		return nil, err
 	}
 	if sources == nil {
-		// A plan cannot preprocess. It takes all branches, so a clash that it finds may not be real.
+		// A dry run cannot preprocess, so it reads all branches of #if. It ignores errors, which may come from that.
 		for _, work := range all {
 			source := work.object.Source
 			sources = append(sources, outline(c.Path, source, c.Path(source), work.command))
@@ -116,7 +117,8 @@ func (d *Driver) outlineOf(ctx context.Context, work *compilation) (fortran.Sour
 	entry, _, err := step.Discover(c.Folder, in, func() (found step.Discovery[step.Cost], err error) {
 		observer := c.Tracing.Observer()
 		found.Facts, _, err = c.RunTool(ctx, step.Tool{Args: args, Observer: observer})
-		found.Seen, found.Products = c.Tracing.Observation(observer, nil), map[string]string{step.ProductFile: output}
+		found.Seen = c.Tracing.Observation(observer, nil)
+		found.Products = map[string]string{step.ProductFile: output}
 		return found, err
 	})
 	if err != nil {
@@ -144,7 +146,8 @@ func outline(locate func(string) string, source, file string, flags []string) fo
 	return fortran.Source{Name: source, Outline: fortran.Scan(string(text), fortran.DialectOf(source, flags), include)}
 }
 
-// awaitModules waits for the compilations that one needs, and gives their module files. It reports whether all succeeded.
+// awaitModules waits for a compilation's dependencies, and returns their module files. It reports whether all
+// succeeded.
 func (work *compilation) awaitModules() (files []string, ready bool) {
 	for _, needed := range work.needs {
 		<-needed.done
@@ -156,7 +159,7 @@ func (work *compilation) awaitModules() (files []string, ready bool) {
 	return files, true
 }
 
-// moduleProducts gives the paths of the module files that the compiler has just written, by their names.
+// moduleProducts returns the paths of the module files that the compiler has just written, by their names.
 func (work *compilation) moduleProducts(c *driver.Cell) map[string]string {
 	products := map[string]string{}
 	for _, name := range moduleFiles(work.defines) {
@@ -174,7 +177,7 @@ func moduleFiles(modules []fortran.Module) (names []string) {
 	return names
 }
 
-// placeModules puts the module files of an object's entry in the cell's folder, and gives their paths.
+// placeModules puts the module files of an object's entry in the cell's folder, and returns their paths.
 func placeModules(c *driver.Cell, entry cache.Entry[objectFacts]) (paths []string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(entry.Files)) {
 		if name == step.ProductFile {

@@ -74,11 +74,12 @@ type compilation struct {
 	// command is the start of the step's Argv.
 	command []string
 	step    step.Step
-	// defines holds the Fortran modules of its source, and needs the compilations that make those which it uses.
+	// defines holds the Fortran modules that the source defines. needs holds the compilations of the modules that it
+	// uses.
 	defines []fortran.Module
 	needs   []*compilation
 
-	// The object and err are set when done is closed. If one of needs failed, neither is.
+	// object or err is set when done is closed. If a compilation in needs failed, neither is set.
 	object cachedObject
 	err    error
 	done   chan struct{}
@@ -102,7 +103,8 @@ func newCompilation(c *driver.Cell, r driver.Recipe, source string) (*compilatio
 	return &compilation{command: command, step: s, object: cachedObject{Object: o}, done: make(chan struct{})}, nil
 }
 
-// compileAll gives the objects in the order of the sources, whichever order their modules demand.
+// compileAll compiles the sources in an order that suits their modules, and returns the objects in the sources'
+// order.
 func (d *Driver) compileAll(ctx context.Context, r driver.Recipe) ([]cachedObject, error) {
 	c := d.cell
 	all, ordered, err := d.compilations(ctx, r)
@@ -134,7 +136,7 @@ func (d *Driver) compileAll(ctx context.Context, r driver.Recipe) ([]cachedObjec
 	return objects, nil
 }
 
-// compilations gives one for each source: in the order of the sources, and in one in which they can be run.
+// compilations returns a compilation for each source, in two orders: the workload's, and one in which they can run.
 func (d *Driver) compilations(ctx context.Context, r driver.Recipe) (all, ordered []*compilation, err error) {
 	for _, source := range d.cell.Workload.Sources {
 		work, err := newCompilation(d.cell, r, source)
@@ -147,13 +149,14 @@ func (d *Driver) compilations(ctx context.Context, r driver.Recipe) (all, ordere
 	return all, ordered, err
 }
 
-// objectName keeps apart sources of one name in several folders.
+// objectName returns the path of a source's object. A digest tells apart sources of the same name in different
+// folders.
 func objectName(c *driver.Cell, source string) string {
 	stem := strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
 	return filepath.Join(c.Out, fmt.Sprintf("%s-%s.o", stem, cache.NewKey(source)[:6]))
 }
 
-// compileCommand gives the compiler and flags for a source file.
+// compileCommand returns the compiler and flags for a source file.
 func compileCommand(c *driver.Cell, r driver.Recipe, source string) ([]string, error) {
 	language := matrix.LanguageOf(source)
 	compiler, err := c.Toolchain.CompilerOf(language)
@@ -192,8 +195,10 @@ func (d *Driver) compile(ctx context.Context, r driver.Recipe, work *compilation
 	if o.modules, err = placeModules(c, entry); err != nil {
 		return err
 	}
-	o.file, o.digest = entry.Path(step.ProductFile), entry.Files[step.ProductFile]
-	o.Traits, o.Remarks = entry.Facts.Traits, entry.Facts.Remarks
+	o.file = entry.Path(step.ProductFile)
+	o.digest = entry.Files[step.ProductFile]
+	o.Traits = entry.Facts.Traits
+	o.Remarks = entry.Facts.Remarks
 	o.ReordersMath = c.Toolchain.Intel && toolchain.ReordersMath(p.Text)
 	return nil
 }
@@ -220,8 +225,10 @@ func (d *Driver) runCompiler(
 	if err := d.cc.Compile(&o, how); err != nil {
 		return found, err
 	}
-	found.Facts.Remarks, found.Facts.Traits = o.Remarks, o.Traits
-	found.Seen, found.Products = c.Tracing.Observation(tool.Observer, nil), work.moduleProducts(c)
+	found.Facts.Remarks = o.Remarks
+	found.Facts.Traits = o.Traits
+	found.Seen = c.Tracing.Observation(tool.Observer, nil)
+	found.Products = work.moduleProducts(c)
 	found.Products[step.ProductFile] = o.Name
 	return found, work.checkModulesRead(c, tool.Observer)
 }
