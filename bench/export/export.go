@@ -1,8 +1,7 @@
 //go:build linux
 
-// Package export writes a cell's build as a script that needs no optbench, and
-// proves the script by running it. What a build consists of is for its driver and
-// stages to say, in a [kit.Kit].
+// Package export writes a cell's build as a script that needs no optbench, and proves the script by running it. The
+// cell's driver and stages supply the parts of the script in a [kit.Kit].
 package export
 
 import (
@@ -25,7 +24,7 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// The folders of an export that are no driver's or stage's.
+// The folders of an export that this package fills itself.
 const (
 	measuredDir = "measured"
 	sourcesDir  = "sources"
@@ -33,9 +32,9 @@ const (
 
 // Options say where an export goes.
 type Options struct {
-	// To is its folder. The session should omit its [Folder.Paths] from the workload's files.
+	// To is the export's folder. The session should omit its [Folder.Paths] from the workload's files.
 	To *Folder
-	// Runs lists the files of stored runs, the newest last, among which to look for one that measured the build.
+	// Runs lists the files of stored runs, the newest last. They are searched for a run that measured this build.
 	Runs []string
 }
 
@@ -113,9 +112,10 @@ func describe(cell matrix.Cell, k *kit.Kit, dir string) *results.Export {
 	return e
 }
 
-// findRun gives the IDs of [results.Export.MeasuredIn] and OtherCodeIn.
+// findRun returns the ID of the newest run that measured this build. If there is none, other is the ID of the newest
+// run that measured the cell with other code.
 func findRun(files []string, cell matrix.Cell, p build.Product) (measured, other string) {
-	// A folder may hold years of runs, and the build is of today's sources.
+	// A folder may hold years of runs, and old runs are unlikely to have today's sources.
 	const newest = 50
 	for _, file := range slices.Backward(files[max(0, len(files)-newest):]) {
 		run, _, err := results.Load(file)
@@ -127,6 +127,7 @@ func findRun(files []string, cell matrix.Cell, p build.Product) (measured, other
 			isOurs := slices.ContainsFunc(cell.Workload.Rows, func(row matrix.Row) bool { return row.Name == w.Name })
 			switch {
 			case !isOurs || c == nil || c.Status != results.OK || w.Rounds == 0:
+				// This table did not measure the cell.
 			case bench.IsBuildOf(p, c):
 				return run.ID, ""
 			case other == "":
@@ -137,7 +138,7 @@ func findRun(files []string, cell matrix.Cell, p build.Product) (measured, other
 	return "", other
 }
 
-// complete adds the files that are no driver's or stage's.
+// complete adds the files that no driver or stage supplies: the measured images, their functions and the scripts.
 func complete(ctx context.Context, k *kit.Kit, w *matrix.Workload, e *results.Export) error {
 	var linked []string
 	for _, im := range k.Images {
@@ -156,7 +157,7 @@ func complete(ctx context.Context, k *kit.Kit, w *matrix.Workload, e *results.Ex
 	return errors.Join(err, k.Err())
 }
 
-// listFunctions gives what the script's function of that name prints.
+// listFunctions returns what the script's list_functions prints for some programs.
 func listFunctions(ctx context.Context, files ...string) (string, error) {
 	args := append([]string{"/bin/sh", "-c", commonFunctions + `list_functions "$@"`, "sh"}, files...)
 	text, err := toolchain.Ask(ctx, "", toolchain.Environment(), args...)
@@ -190,7 +191,7 @@ func chooseSettings(ctx context.Context, t *trial, e *results.Export, to *Folder
 	return chosen, nil
 }
 
-// withVariables has the commands that use some settings start by setting the flag set's variables.
+// withVariables returns settings whose commands start by setting the flag set's variables.
 func withVariables(s kit.Settings, variables []string) kit.Settings {
 	var first []string
 	for _, setting := range variables {
@@ -202,7 +203,7 @@ func withVariables(s kit.Settings, variables []string) kit.Settings {
 	return s
 }
 
-// usage gives the commands that build with settings in dir, and then check and finish the program.
+// usage returns the commands that build with settings in dir, and then check and finish the program.
 func usage(s kit.Settings, dir string) []string {
 	return append(s.Use(filepath.Join(dir, s.File)), kit.Join(filepath.Join(dir, scriptName), "--finish"))
 }

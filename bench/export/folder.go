@@ -20,11 +20,11 @@ import (
 // manifestName is the file that lists what an export wrote.
 const manifestName = ".exported.json"
 
-// A manifest gives the SHA-256 of each file, by its path in the folder.
+// A manifest holds the SHA-256 of each file, by its path in the folder.
 type manifest map[string]string
 
-// A Folder is where an export goes. It may hold other files, and an earlier export.
-// Only those files are replaced that an export wrote, and that nobody has changed since.
+// A Folder is where an export goes. It may hold other files, and an earlier export. A file is replaced only if an
+// export wrote it and nobody has changed it since.
 type Folder struct {
 	// Dir is as the user named it.
 	Dir      string
@@ -35,7 +35,7 @@ type Folder struct {
 // ErrOccupied is the error of a file that is in an export's way.
 var ErrOccupied = errors.New("export replaces only its own files; move it away, or name another folder")
 
-// OpenFolder finds what it can of the obstacles to an export, before anything is built. It changes nothing.
+// OpenFolder checks a folder for the obstacles that can be found before anything is built. It changes nothing.
 func OpenFolder(dir string) (*Folder, error) {
 	absolute, err := filepath.Abs(dir)
 	if err != nil {
@@ -57,7 +57,7 @@ func OpenFolder(dir string) (*Folder, error) {
 	return f, f.checkFree(scriptName)
 }
 
-// Paths lists what an earlier export left, which is no part of any workload.
+// Paths lists what an earlier export left, which must not be copied as part of a workload.
 func (f *Folder) Paths() []string {
 	paths := []string{filepath.Join(f.Dir, manifestName)}
 	tops := map[string]bool{manifestName: true}
@@ -119,7 +119,7 @@ func (f *Folder) install(kitDir string) error {
 		return err
 	}
 	f.removeEarlier()
-	// The list comes first, so that what an interrupted export leaves can be replaced.
+	// The manifest is written first, so that the files of an interrupted export can be replaced.
 	text, err := json.MarshalIndent(files, "", "  ")
 	if err := errors.Join(err, os.MkdirAll(f.Dir, 0o777)); err != nil {
 		return err

@@ -11,7 +11,7 @@ var (
 	withGo = system{name: "go", origin: "build: go build -o app ./cmd, binary: app", tools: []string{"bash"},
 		files: map[string]string{
 			"go.mod":      "module app\n\ngo 1.22\n",
-			"cmd/main.go": "package main\n\nfunc main() {}\n",
+			"cmd/main.go": "package main\n\nvar dir string\n\nfunc main() { println(dir) }\n",
 		},
 	}
 	withCargo = system{name: "rustc", origin: "build: cargo build --release, binary: target/release/app",
@@ -31,7 +31,8 @@ func TestAFlagSetsSecretsAndPathsStayOutOfTheScripts(t *testing.T) {
 			// The Go driver repeats the variables that start with GO or CGO in its stand-in.
 			const token = "swordfish-swordfish"
 			headers := f.dir + "/include"
-			scripts := f.ship(f.export("GOOGLE_TOKEN=" + token + " CGO_CPPFLAGS=-I" + headers)).scripts()
+			// The path ends up in the Go program, which is reproduced only if both builds redirect it.
+			scripts := f.ship(f.export("GOOGLE_TOKEN=" + token + " GOFLAGS=-ldflags=-X=main.dir=" + headers)).scripts()
 			if strings.Contains(scripts, token) {
 				t.Error("the scripts hold the secret")
 			}

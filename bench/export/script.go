@@ -23,15 +23,12 @@ var (
 
 const scriptName = "build.sh"
 
-// writeScripts makes build.sh and its helpers of the kit's pieces.
+// writeScripts assembles build.sh and its helper scripts from the kit's parts.
 func writeScripts(k *kit.Kit, e *results.Export) {
 	k.Write(scriptName, header(k, e)+body(k))
 	k.Write(filepath.Join(kit.SupportDir, "common.sh"), commonFunctions)
-	k.Write(
-		filepath.Join(kit.SupportDir, "tools.sh"),
-		"# The tools that were measured. Set one of these variables to say where it is now.\n"+
-			findTools(k, kit.Always, kit.IfCalled),
-	)
+	const toolsComment = "# The tools that were measured. Set one of these variables to say where it is now.\n"
+	k.Write(filepath.Join(kit.SupportDir, "tools.sh"), toolsComment+findTools(k, kit.Always, kit.IfCalled))
 	if t := k.Training; t.Possible() {
 		parts := slices.Concat([]string{trainingFunctions, findTools(k, kit.ToTrain)}, t.Functions)
 		if t.BeforeBuild != nil {
@@ -62,7 +59,7 @@ func findTools(k *kit.Kit, needs ...kit.Need) string {
 	return text.String()
 }
 
-// header is also the script's help.
+// header returns the comment at the top of the script, which is also its help text.
 func header(k *kit.Kit, e *results.Export) string {
 	folder := "the project's folder"
 	if e.Sources != "" {
@@ -125,7 +122,7 @@ func body(k *kit.Kit) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// check gives the line that compares the linked functions with the measured ones.
+// check returns the line that compares the linked functions with the measured ones.
 func check(k *kit.Kit) string {
 	var images []string
 	for _, im := range k.Images {
@@ -141,12 +138,12 @@ func check(k *kit.Kit) string {
 	return "require_fit 'Export it again' " + files
 }
 
-// dateSetting gives the line that makes __DATE__ what it was when measured, unless the user has set another.
+// dateSetting returns the line that makes __DATE__ what it was when measured, unless the user has set another.
 func dateSetting() string {
 	return `export SOURCE_DATE_EPOCH="${SOURCE_DATE_EPOCH:-` + kit.Quote(toolchain.SourceDate()) + `}"`
 }
 
-// exports gives the lines that set some variables, each spelled as a word of the script.
+// exports returns the lines that set some variables, each spelled as a word of the script.
 func exports(variables []string) (lines []string) {
 	for _, setting := range variables {
 		lines = append(lines, kit.Join("export", setting))

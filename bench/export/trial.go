@@ -49,11 +49,11 @@ func (t *trial) settings(ctx context.Context, commands []string) (*results.Expor
 	return t.try(ctx, env, "/bin/sh", "-ec", script)
 }
 
-// machineVariable matches those that say where a machine has its tools and libraries.
+// machineVariable matches the variables that say where a machine has its tools and libraries.
 var machineVariable = regexp.MustCompile(`^(\w*PATH|\w*HOME|TMPDIR|GO(CACHE|MODCACHE|PROXY|PRIVATE|NOSUMDB|SUMDB))$`)
 
-// environment leaves out what another machine would not have, so that a script cannot lean on it unnoticed.
-// Secrets are left for the user to set.
+// environment returns only the variables that another machine would have too, so that a script cannot depend on
+// others unnoticed. Secrets are kept, because the script expects the user to set them.
 func environment() []string {
 	return slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		name, value, _ := strings.Cut(setting, "=")
@@ -72,7 +72,7 @@ func (t *trial) try(ctx context.Context, env []string, args ...string) (*results
 	env = append(env, "JOBS="+strconv.Itoa(t.session.Jobs), "GIT_CEILING_DIRECTORIES="+filepath.Dir(dir))
 	spec := launch.Spec{Args: args, Env: env, Dir: dir, Stdout: log, Stderr: log, Timeout: t.timeout}
 	result, err := t.launcher.Run(ctx, spec)
-	if err = cmp.Or(ctx.Err(), err); err != nil {
+	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}
 	if err := workload.Outcome(spec, result); err != nil {
@@ -111,7 +111,7 @@ func (t *trial) isSame(ctx context.Context, dir string, im kit.Image) (bool, err
 		return built == measured && built != "", cmp.Or(errMeasured, errBuilt)
 	}
 	if home := t.Kit.Home; len(home) == len(dir) {
-		// Each may name the folder in which it was built.
+		// Each image may contain the path of the folder in which it was built.
 		if err := replaceIn(path, dir, home); err != nil {
 			return false, err
 		}
@@ -126,14 +126,21 @@ func replaceIn(path, old, replacement string) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(os.Remove(path), os.WriteFile(path, bytes.ReplaceAll(data, []byte(old), []byte(replacement)), 0o600))
+	// The file may be read-only, or a link to another.
+	if err := os.Remove(path); err != nil {
+		return err
+	}
+	return os.WriteFile(path, bytes.ReplaceAll(data, []byte(old), []byte(replacement)), 0o600)
 }
 
 // namesFolder reports whether a measured image loads the path at which it was built.
 func (t *trial) namesFolder() (bool, error) {
-	home := t.Kit.Home
+	if t.Kit.Home == "" {
+		return false, nil
+	}
 	for _, im := range t.Kit.Images {
-		if found, err := elfinfo.Loads(im.Final, home); err != nil || found && home != "" {
+		found, err := elfinfo.Loads(im.Final, t.Kit.Home)
+		if err != nil || found {
 			return found, err
 		}
 	}

@@ -12,7 +12,8 @@ import (
 // maxSuites is how many of a project's benchmark suites a draft takes.
 const maxSuites = 3
 
-// workloads gives the project's likeliest program, and its suites. Beside those, a mere test is no workload.
+// workloads returns the project's likeliest program, and its benchmark suites. If there are suites, a program that is
+// only a tool, an example or a test is left out.
 func (p *project) workloads() (workloads []Workload) {
 	var programs, suites []string
 	for _, t := range p.targets {
@@ -24,7 +25,7 @@ func (p *project) workloads() (workloads []Workload) {
 	}
 	names := results.Names{}
 	switch {
-	case len(programs) > 0 && (suites == nil || p.rank(programs[0]) < aside):
+	case len(programs) > 0 && (suites == nil || p.rank(programs[0]) < auxiliary):
 		workloads = []Workload{{Name: names.Unique(p.name), binary: programs[0], others: programs[1:]}}
 	case suites == nil:
 		workloads = []Workload{{Name: names.Unique(p.name), binary: p.name}}
@@ -35,8 +36,8 @@ func (p *project) workloads() (workloads []Workload) {
 	return workloads
 }
 
-// Correct takes in the programs that the project's build was seen to make. It reports
-// false if there were none to choose from, and then leaves the draft as it is.
+// Correct replaces the guessed programs with the programs that the project's build made. If made is empty, it leaves
+// the draft as it is and reports false.
 func (d *Draft) Correct(made []string) bool {
 	if len(made) == 0 {
 		return false
@@ -56,7 +57,7 @@ func (d *Draft) Correct(made []string) bool {
 	return true
 }
 
-// Inspect learns from a workload's built program whether that is a suite of Google Benchmark.
+// Inspect reads a workload's built program to learn whether it is a Google Benchmark suite.
 func (d *Draft) Inspect(workload int, program string) error {
 	content, err := os.ReadFile(program)
 	if err != nil {

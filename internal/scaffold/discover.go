@@ -21,7 +21,7 @@ type file struct {
 	hasMain  bool
 	// isSuite says that it registers benchmarks with Google Benchmark, or has its main function.
 	isSuite bool
-	// includes holds every included name, and bracketed those in <>.
+	// includes holds every included name. bracketed holds the names that are written in <>.
 	includes, bracketed []string
 }
 
@@ -44,18 +44,19 @@ var (
 	pattern       = strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`)
 )
 
-// libraries gives the flag that a system header calls for.
+// libraries holds the linker flag that each system header calls for.
 var libraries = map[string]string{
 	"math.h": "-lm", "tgmath.h": "-lm", "complex.h": "-lm", "pthread.h": "-pthread", "threads.h": "-pthread",
 	"thread": "-pthread", "dlfcn.h": "-ldl", "zlib.h": "-lz", benchmarkHeader: "-lbenchmark",
 }
 
-// discover gives a workload for each main function, and for benchmarks that have none.
+// discover returns a workload for each main function, and one for any benchmarks that have no main function.
 func discover(dir string, files []*file) (programs []Workload) {
 	var mains, shared, benchmarks []*file
 	for _, f := range files {
 		switch {
 		case !f.isSource:
+			// Headers are found through the sources that include them.
 		case f.hasMain:
 			mains = append(mains, f)
 		case f.isSuite:
@@ -96,12 +97,12 @@ func discover(dir string, files []*file) (programs []Workload) {
 	return programs
 }
 
-// sourcesOf gives a main file with the shared sources that seem to be its own.
+// sourcesOf returns a main file with the shared sources that seem to be its own.
 func sourcesOf(main *file, mains, shared []*file) []*file {
 	sources := []*file{main}
 	for _, f := range shared {
 		folder := path.Dir(f.path)
-		// A folder with a main of its own is another program, whose parts a suite may well measure.
+		// A folder with its own main function is another program. A benchmark suite may still measure its parts.
 		hasOwnMain := slices.ContainsFunc(mains, func(m *file) bool { return path.Dir(m.path) == folder })
 		isForeign := sideDir.MatchString(f.path) || folder != "." && hasOwnMain && !main.isSuite
 		if !isForeign || folder == path.Dir(main.path) {
@@ -162,41 +163,53 @@ func describe(sources, all []*file) (p Workload) {
 	}
 	included := map[*file]bool{}
 	for queue := slices.Clone(sources); len(queue) > 0; queue = queue[1:] {
-		for _, name := range queue[0].includes {
+		includer := queue[0]
+		for _, name := range includer.includes {
 			if flag, ok := libraries[name]; ok {
 				p.libs = append(p.libs, flag)
 				continue
 			}
-			candidates := byName[path.Base(name)]
-			i := slices.IndexFunc(
-				candidates,
-				func(f *file) bool { return f.path == path.Join(path.Dir(queue[0].path), name) },
-			)
-			if i < 0 {
-				if i = slices.IndexFunc(
-					candidates,
-					func(f *file) bool { return strings.HasSuffix("/"+f.path, "/"+name) },
-				); i < 0 {
-					continue
-				}
-				p.cflags = append(p.cflags, "-I"+path.Clean(strings.TrimSuffix(candidates[i].path, name)))
-			} else if dir := path.Dir(queue[0].path); slices.Contains(queue[0].bracketed, name) {
-				p.cflags = append(p.cflags, "-I"+dir)
+			found, folder := includer.resolve(name, byName[path.Base(name)])
+			if folder != "" {
+				p.cflags = append(p.cflags, "-I"+folder)
 			}
-			if !included[candidates[i]] {
-				included[candidates[i]], queue = true, append(queue, candidates[i])
+			if found != nil && !included[found] {
+				included[found] = true
+				queue = append(queue, found)
 			}
 		}
 	}
-	// A source that another includes is not compiled alone.
-	p.sources = patterns(slices.DeleteFunc(slices.Clone(sources), func(f *file) bool { return included[f] }), all)
-	slices.Sort(p.cflags)
-	slices.Sort(p.libs)
-	p.cflags, p.libs = slices.Compact(p.cflags), slices.Compact(p.libs)
+	// A source that another source includes is not compiled separately.
+	compiled := slices.DeleteFunc(slices.Clone(sources), func(f *file) bool { return included[f] })
+	p.sources = patterns(compiled, all)
+	p.cflags = slices.Compact(slices.Sorted(slices.Values(p.cflags)))
+	p.libs = slices.Compact(slices.Sorted(slices.Values(p.libs)))
 	return p
 }
 
-// patterns names the sources, as "src/*.c" where that means just them.
+// resolve returns the candidate that f includes by a name, or nil. Folder is what
+// must be added to the include path for the compiler to find it, or "".
+func (f *file) resolve(name string, candidates []*file) (found *file, folder string) {
+	dir := path.Dir(f.path)
+	for _, candidate := range candidates {
+		if candidate.path != path.Join(dir, name) {
+			continue
+		}
+		// The compiler looks beside the including file only for a name in quotes.
+		if slices.Contains(f.bracketed, name) {
+			return candidate, dir
+		}
+		return candidate, ""
+	}
+	for _, candidate := range candidates {
+		if strings.HasSuffix("/"+candidate.path, "/"+name) {
+			return candidate, path.Clean(strings.TrimSuffix(candidate.path, name))
+		}
+	}
+	return nil, ""
+}
+
+// patterns names the sources. It writes a pattern such as "src/*.c" where that matches no other file.
 func patterns(sources, all []*file) (names []string) {
 	glob := func(f *file) string { return path.Join(pattern.Replace(path.Dir(f.path)), "*"+path.Ext(f.path)) }
 	chosen, present := map[string]int{}, map[string]int{}

@@ -11,7 +11,8 @@ func (f *file) isFortran() bool { return matrix.LanguageOf(f.path) == matrix.For
 
 func (f *file) scanFortran(text []byte) {
 	outline := fortran.Scan(string(text), fortran.DialectOf(f.path, nil), func(string) string { return "" })
-	f.hasMain, f.includes = outline.HasMain, append(f.includes, outline.Includes...)
+	f.hasMain = outline.HasMain
+	f.includes = append(f.includes, outline.Includes...)
 }
 
 // needsFortran reports whether a folder's programs seem to need a Fortran compiler. Many
@@ -21,6 +22,7 @@ func needsFortran(files []*file) bool {
 	for _, f := range files {
 		switch {
 		case !f.isSource || sideDir.MatchString(f.path):
+			// Headers, tests and examples do not count.
 		case f.isFortran():
 			inFortran++
 		default:

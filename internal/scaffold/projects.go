@@ -30,11 +30,12 @@ var (
 	makeProgram = regexp.MustCompile(`(?m)^([^\s:#=%]+)\s*:[^=\n]*(?:\\\n.*)*(?:\n\t.*)*?\n\t` +
 		`(?:.*` + compilerCall + `(?:.*\s)?-o ?(\S+)|.*\$[({]LINK).*`)
 	assignment = regexp.MustCompile(
-		`(?m)^\s*(\w+)[ \t]*[:?]?=[ \t]*(\S+)\s*$|(?i:\b(?:set)\s*\(\s*(\w+)\s+"?([\w.-]+)"?\s*\)|\bproject\s*\(\s*([\w.-]+))`,
+		`(?m)^\s*(\w+)[ \t]*[:?]?=[ \t]*(\S+)\s*$|` +
+			`(?i:\b(?:set)\s*\(\s*(\w+)\s+"?([\w.-]+)"?\s*\)|\bproject\s*\(\s*([\w.-]+))`,
 	)
 	reference   = regexp.MustCompile(`\$[({](\w+)[)}]`)
 	programName = regexp.MustCompile(`^[\w./+-]*[\w+-]$`)
-	// benchmarkLibrary matches the ways in which build files name Google Benchmark's.
+	// benchmarkLibrary matches the ways in which build files name Google Benchmark's library.
 	benchmarkLibrary = regexp.MustCompile(
 		`(?i)-lbenchmark|\bbenchmark::|\sbenchmark(_main)?[\s)]|benchmark\w*_dep\b|'benchmark(_main)?'`,
 	)
@@ -71,12 +72,16 @@ type target struct {
 	isSuite bool
 }
 
-// recognise gives the project in dir, or nil. Suites names the sources that use Google Benchmark.
+// recognise returns the project in dir, or nil. Suites names the sources that use Google Benchmark.
 func recognise(dir string, suites []string) *project {
 	root := os.DirFS(dir)
-	exists := func(name string) bool { _, err := fs.Stat(root, name); return err == nil }
+	exists := func(name string) bool {
+		_, err := fs.Stat(root, name)
+		return err == nil
+	}
 	for _, system := range buildSystems {
-		if !exists(system.marker) || strings.HasPrefix(system.command, "./configure") && !exists("configure") {
+		lacksScript := strings.HasPrefix(system.command, "./configure") && !exists("configure")
+		if !exists(system.marker) || lacksScript {
 			continue
 		}
 		p := &project{name: path.Base(dir), system: system.name, command: system.command}
@@ -91,10 +96,10 @@ func recognise(dir string, suites []string) *project {
 type rank int
 
 const (
-	namesake rank = iota
+	namedAsFolder rank = iota
 	ordinary
-	// An aside is a tool, an example or the like.
-	aside
+	// An auxiliary program is a tool, an example or the like.
+	auxiliary
 	test
 )
 
@@ -107,21 +112,21 @@ var (
 func (p *project) rank(binary string) rank {
 	name := path.Base(binary)
 	words := strings.FieldsFunc(p.name, func(r rune) bool { return r == '-' || r == '_' })
-	isNamesake := slices.ContainsFunc(words, func(word string) bool {
+	hasFoldersName := slices.ContainsFunc(words, func(word string) bool {
 		return word == name || strings.TrimRight(word, "0123456789.") == name
 	})
 	switch {
-	case testDir.MatchString(binary), strings.Contains(name, "test") && !isNamesake:
+	case testDir.MatchString(binary), strings.Contains(name, "test") && !hasFoldersName:
 		return test
-	case isNamesake && (!sideDir.MatchString(binary) || toolsDir.MatchString(path.Dir(binary))):
-		return namesake
+	case hasFoldersName && (!sideDir.MatchString(binary) || toolsDir.MatchString(path.Dir(binary))):
+		return namedAsFolder
 	case sideDir.MatchString(binary):
-		return aside
+		return auxiliary
 	}
 	return ordinary
 }
 
-// compare puts first a program that is named like the folder, and tests last.
+// compare orders programs by their rank.
 func (p *project) compare(a, b string) int { return cmp.Compare(p.rank(a), p.rank(b)) }
 
 // targets reads the programs from the build files, without running them.
@@ -138,7 +143,9 @@ func (s buildSystem) targets(root fs.FS, suites []string) (targets []target) {
 			if len(m) > 2 && m[2] != "" {
 				name = strings.ReplaceAll(m[2], "$@", m[1])
 			}
-			for range 4 {
+			// A variable's value may refer to another variable.
+			const maxDepth = 4
+			for range maxDepth {
 				name = reference.ReplaceAllStringFunc(name, func(r string) string { return variables[r[2:len(r)-1]] })
 			}
 			binary := path.Join(s.output, path.Dir(file), name)
@@ -156,7 +163,8 @@ func (s buildSystem) files(root fs.FS) (files []string) {
 	_ = fs.WalkDir(root, ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() && name != "." && generatedDir.MatchString(d.Name()) {
 			return fs.SkipDir
-		} else if d.Name() == s.declarations {
+		}
+		if d.Name() == s.declarations {
 			files = append(files, name)
 		}
 		return nil
@@ -165,7 +173,7 @@ func (s buildSystem) files(root fs.FS) (files []string) {
 	return files
 }
 
-// cmakeLibraries gives what a CMake file links a target with.
+// cmakeLibraries returns what a CMake file links a target with.
 func cmakeLibraries(text, target string) (libraries string) {
 	call := regexp.MustCompile(`(?i)target_link_libraries\s*\(\s*` + regexp.QuoteMeta(target) + `(\s[^)]*\))`)
 	for _, m := range call.FindAllStringSubmatch(text, -1) {

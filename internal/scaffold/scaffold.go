@@ -64,7 +64,7 @@ type Draft struct {
 // A Workload is a program of a draft.
 type Workload struct {
 	Name string
-	// binary is that of a project, and others holds the rest of its programs.
+	// binary is a project's chosen program. others holds the rest of its programs.
 	binary string
 	others []string
 
@@ -99,7 +99,7 @@ func Guess(dir string, installed []string, starters ...*Starter) (*Draft, error)
 // strictICX is Intel's compiler, told to round as the others do. By default it reorders floating-point arithmetic.
 const strictICX = "{icx: {flags: -fp-model=precise}}"
 
-// compilersFor gives those that can build some files, as a matrix spells them.
+// compilersFor returns the compilers that can build some files, as a matrix spells them.
 func compilersFor(files []*file, installed []string) (compilers []string) {
 	if needsFortran(files) {
 		return []string{"gfortran"}
@@ -118,10 +118,10 @@ func compilersFor(files []*file, installed []string) (compilers []string) {
 	return compilers
 }
 
-// IsProject reports whether the workloads name binaries that a build of the folder's own should make.
+// IsProject reports whether the folder has its own build system, which should make the workloads' binaries.
 func (d *Draft) IsProject() bool { return d.project != nil }
 
-// Text gives the matrix.
+// Text returns the matrix.
 func (d *Draft) Text() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, head, strings.Join(d.compilers, ", "), d.flagSets)
@@ -150,7 +150,9 @@ func (w Workload) alternatives() string {
 	if len(w.others) == 0 {
 		return ""
 	}
-	return " # or " + strings.Join(strings.Fields(strings.Join(w.others[:min(len(w.others), most)], ", ")), " ")
+	list := strings.Join(w.others[:min(len(w.others), most)], ", ")
+	// A line break in a name would end the comment.
+	return " # or " + strings.Join(strings.Fields(list), " ")
 }
 
 func (w Workload) sourceKeys() string {

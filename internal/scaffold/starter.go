@@ -12,14 +12,15 @@ type Starter struct {
 	// System names the build tool, and Marker the file at the top of a project that it builds.
 	System, Marker string
 	Compiler       string
-	// FlagSets holds the lines that follow the flag set project, each indented by two spaces. The key baseline may end it.
+	// FlagSets holds the lines of YAML that follow the flag set project, each indented by two spaces. They may end
+	// with the key baseline.
 	FlagSets string
-	// Guess reads a project, and runs nothing. It gives the build command and the programs that
-	// this seems to make, the likeliest first. An empty command leaves the folder to other languages.
+	// Guess reads a project, and runs nothing. It returns the build command and the programs that the command seems
+	// to make, the likeliest first. An empty command leaves the folder to other languages.
 	Guess func(root fs.FS) (command string, binaries []string)
 }
 
-// draft gives nil unless dir holds a project of the starter's.
+// draft returns nil unless dir holds a project in the starter's language.
 func (s *Starter) draft(dir string) *Draft {
 	root := os.DirFS(dir)
 	if _, err := fs.Stat(root, s.Marker); err != nil {

@@ -24,7 +24,7 @@ func isArchive(path string) bool {
 	return elfinfo.HasPrefix(path, elfinfo.ArchiveMagic) || elfinfo.HasPrefix(path, elfinfo.ThinArchiveMagic)
 }
 
-// readArchive gives the members of an archive. Those of a thin one are read from the mirror.
+// readArchive returns the members of an archive. The members of a thin archive are read from the mirror.
 func readArchive(path string, m mirror) (members []member, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -69,7 +69,7 @@ func definedSymbols(data []byte) (names []string) {
 
 const entryHeaderSize = 60
 
-// writeArchive gives an archive in GNU's format. Symbols holds what each member defines.
+// writeArchive returns an archive in GNU's format. Symbols holds what each member defines.
 func writeArchive(members []member, symbols [][]string) ([]byte, error) {
 	var memberNames, symbolNames, body []byte
 	var offsets []int
@@ -82,7 +82,9 @@ func writeArchive(members []member, symbols [][]string) ([]byte, error) {
 		memberNames = append(memberNames, m.name+"/\n"...)
 	}
 	nameTable := appendEntry(nil, "//", memberNames)
-	indexSize := 4 + 4*len(offsets) + len(symbolNames)
+	// The index holds a count, then an offset for each symbol, and then the symbols' names.
+	const numberSize = 4
+	indexSize := numberSize*(1+len(offsets)) + len(symbolNames)
 	start := len(elfinfo.ArchiveMagic) + entryHeaderSize + indexSize + indexSize%2 + len(nameTable)
 	if uint64(start)+uint64(len(body)) > math.MaxUint32 {
 		return nil, errors.New("an archive is larger than 4 GiB")
@@ -95,6 +97,7 @@ func writeArchive(members []member, symbols [][]string) ([]byte, error) {
 	return append(append(data, nameTable...), body...), nil
 }
 
+// appendEntry adds a member with its header: name, time, owner, group, mode and size. Members start at even offsets.
 func appendEntry(archive []byte, name string, content []byte) []byte {
 	archive = fmt.Appendf(archive, "%-16s%-12d%-6d%-6d%-8d%-10d`\n", name, 0, 0, 0, 644, len(content))
 	archive = append(archive, content...)

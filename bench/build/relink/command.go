@@ -11,10 +11,10 @@ import (
 )
 
 var (
-	// needless matches the options for a compiler's plugin or collect2, and those that only write reports.
+	// needless matches the options for a compiler's plugin or for collect2, and the options that only write reports.
 	needless = regexp.MustCompile(`^(-flto.*|-fno-lto|-fuse-ld=.*|--?(plugin.*|lto-.*|thinlto-.*|mllvm.*|` +
 		`trace|t|cref|Map=.*|print-.*|dependency-file=.*|reproduce=.*|save-temps.*))$`)
-	// needlessPair matches those that take the next word as their value, and the output's.
+	// needlessPair matches the needless options that take the next word as their value, and -o.
 	needlessPair = regexp.MustCompile(`^--?(o|plugin|plugin-opt|mllvm|Map|dependency-file)$`)
 	// recorded matches the options whose value is copied into the output, and is not a file to read.
 	recorded = regexp.MustCompile(`^--?(rpath|R|soname|h|dynamic-linker)(=|$)`)
@@ -27,7 +27,7 @@ var (
 	folding   = regexp.MustCompile(`^--?icf(=all|=safe)?$`)
 )
 
-// replayable gives a linker's command without response files and needless options.
+// replayable returns a linker's command without response files and needless options.
 func replayable(dir string, command []string) (words []string) {
 	var expanded []string
 	for _, word := range command {
@@ -90,7 +90,7 @@ func (m mirror) translate(text string) string {
 	return strings.TrimSuffix(strings.ReplaceAll(text+"/", m.root+"/", m.dir+"/"), "/")
 }
 
-// arguments gives the record's arguments as they read in the mirror.
+// arguments returns the record's arguments as they read in the mirror.
 func (m mirror) arguments(r Record) (args []string) {
 	for i, word := range r.Command[1:] {
 		before := r.Command[i]
@@ -100,7 +100,7 @@ func (m mirror) arguments(r Record) (args []string) {
 		}
 		args = append(args, word)
 	}
-	// The linker would have followed the run-time paths to what libraries need in turn.
+	// The real link followed run-time paths to the libraries that its libraries need. Those paths are not mirrored.
 	var folders []string
 	for path := range r.Files {
 		if strings.Contains(filepath.Base(path), ".so") {
@@ -127,7 +127,7 @@ func joinLibraryOptions(args []string) (joined []string) {
 // A librarySearch follows a command's options, to find libraries as the linker does.
 type librarySearch struct {
 	folders []string
-	// static says that only archives will do. Saved holds its value at each --push-state.
+	// static says that only archives are searched for. saved holds its value at each --push-state.
 	static bool
 	saved  []bool
 }
@@ -153,12 +153,13 @@ func (s *librarySearch) follow(option string) {
 		s.saved = append(s.saved, s.static)
 	case "pop-state":
 		if last := len(s.saved) - 1; last >= 0 {
-			s.static, s.saved = s.saved[last], s.saved[:last]
+			s.static = s.saved[last]
+			s.saved = s.saved[:last]
 		}
 	}
 }
 
-// find gives the file of -lNAME, or "" if it is in none of the folders.
+// find returns the file of -lNAME, or "" if it is in none of the folders.
 func (s *librarySearch) find(name string) string {
 	files := []string{"lib" + name + ".so", "lib" + name + ".a"}
 	if file, exact := strings.CutPrefix(name, ":"); exact {

@@ -45,7 +45,8 @@ func readArguments(r Record, m mirror) (args []argument, err error) {
 		a := argument{word: word}
 		var path string
 		if name, ok := strings.CutPrefix(word, "-l"); ok {
-			path, a.library = search.find(name), true
+			path = search.find(name)
+			a.library = true
 		} else if strings.HasPrefix(word, "-") {
 			search.follow(word)
 		} else {
@@ -60,8 +61,8 @@ func readArguments(r Record, m mirror) (args []argument, err error) {
 	return args, nil
 }
 
-// readInput gives nil for a file that is neither an object nor one of the
-// build's archives. After link-time optimisation it leaves out what holds IR.
+// readInput reads an object, or an archive that the build made. It returns nil for any other file. If the link used
+// link-time optimisation, it leaves out the members that hold IR.
 func readInput(path string, m mirror, optimised bool) (*input, error) {
 	in := &input{name: filepath.Base(path), archive: beneath(m.dir, path) && isArchive(path)}
 	var members []member
@@ -138,7 +139,7 @@ func (in *input) write(members []member, path string) (err error) {
 	return os.WriteFile(path, data, 0o666)
 }
 
-// mark writes a marked copy of each member into dir, and lets go of its bytes.
+// mark writes a marked copy of each member into dir, and frees the member's bytes.
 func (in *input) mark(id, dir string) error {
 	for i, m := range in.members {
 		path := filepath.Join(dir, in.name)
@@ -155,7 +156,7 @@ func (in *input) mark(id, dir string) error {
 	return nil
 }
 
-// padded gives the path of the marked input with its sections padded. It writes beneath dir if it must.
+// padded returns the path of the marked input with its sections padded. It writes beneath dir if it must.
 func (in *input) padded(pads padding, dir string) (path string, err error) {
 	if !in.archive && !in.objects[0].changedBy(pads) {
 		return in.objects[0].path, nil

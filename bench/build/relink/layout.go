@@ -24,13 +24,13 @@ type Layout struct {
 	Number int
 }
 
-// draw gives random bits that depend only on the layout and a name.
+// draw returns random bits that depend only on the layout and a name.
 func (l Layout) draw(name string) uint64 {
 	digest := sha256.Sum256(fmt.Appendf(nil, "%d %d %s", l.Seed, l.Number, name))
 	return binary.LittleEndian.Uint64(digest[:])
 }
 
-// Draw gives random bits that depend only on the layout, for a linker that places the code itself.
+// Draw returns random bits that depend only on the layout, for a linker that places the code itself.
 func (l Layout) Draw() uint64 { return l.draw("linker") }
 
 func (l Layout) stratum() uint64 { return uint64(l.Number) * stratumSize % lineSize }
@@ -46,7 +46,7 @@ func (l Layout) codeAddress(name string, alignment uint64) uint64 {
 	return roundDown(bits, lineSize) + constant + l.stratum() + jitter
 }
 
-// Shift gives the bytes of padding that move a program's code as a whole, for
+// Shift returns the bytes of padding that move a program's code as a whole, for
 // when its sections cannot be padded one by one. It is a positive multiple of 16.
 func (l Layout) Shift() uint64 {
 	return lineSize + roundDown(l.draw("all code")%(maxPages*pageSize), lineSize) + l.stratum()

@@ -18,7 +18,7 @@ import (
 type Options struct {
 	// Dir is an empty folder, which the caller deletes after the last link.
 	Dir string
-	// Kept gives the path of a file that the record names.
+	// Kept returns the path of a file that the record names.
 	Kept func(name string) string
 	// Run executes a command in a folder.
 	Run func(ctx context.Context, dir string, command []string) error
@@ -54,7 +54,7 @@ func Open(ctx context.Context, r Record, o Options) (*Linker, error) {
 		return nil, err
 	}
 	if l.is("mold") {
-		// Its child would still be cleaning up when timing starts.
+		// mold's child process would still be cleaning up when timing starts.
 		l.addWords("--no-fork")
 	}
 	if err := l.check(ctx, r); err != nil {
@@ -66,7 +66,7 @@ func Open(ctx context.Context, r Record, o Options) (*Linker, error) {
 	return l, nil
 }
 
-// Link writes a layout into the empty folder dir, and gives its path. It is safe for concurrent use.
+// Link writes a layout into the empty folder dir, and returns its path. It is safe for concurrent use.
 func (l *Linker) Link(ctx context.Context, layout Layout, dir string) (string, error) {
 	return l.link(ctx, l.args, l.plan.padding(layout), dir)
 }
@@ -101,8 +101,8 @@ func (l *Linker) check(ctx context.Context, r Record) error {
 	if err != nil || loaded == r.Loaded {
 		return err
 	}
-	// Linkers order symbols, and so the PLT and GOT, by when they first saw them: in
-	// the IR or in the generated objects. The code is the real link's own all the same.
+	// Linkers order symbols, and so the PLT and GOT, by when they first saw them. That differs between the IR and the
+	// generated objects, although the code is the same. So after LTO only the symbols are compared.
 	if r.Symbols != "" {
 		if symbols, err := elfinfo.SymbolDigest(output); err != nil || symbols == r.Symbols {
 			return err
@@ -132,15 +132,17 @@ func (l *Linker) prepare(ctx context.Context) error {
 	}
 	rules := planRules{ordered: l.hasOption(ordering.MatchString), folding: l.hasOption(folding.MatchString)}
 	var order []string
-	if l.is("lld") && (rules.ordered || slices.ContainsFunc(l.objects(), func(o *object) bool { return o.callGraph })) {
+	hasCallGraph := slices.ContainsFunc(l.objects(), func(o *object) bool { return o.callGraph })
+	if l.is("lld") && (rules.ordered || hasCallGraph) {
 		plain, err := l.survey(ctx)
 		if err != nil {
 			return err
 		}
-		rules.ordered, order = true, plain.codeOrder()
+		rules.ordered = true
+		order = plain.codeOrder()
 	}
 	if l.is("gold") && !l.hasOption(goldOrder.MatchString) {
-		if err := l.spellOutGoldsOrder(); err != nil {
+		if err := l.fixGoldOrder(); err != nil {
 			return err
 		}
 	}
@@ -191,17 +193,18 @@ func (l *Linker) addSpacers(model []byte) error {
 		}
 		return nil
 	}
-	due := true
+	// needsSpacer says that no spacer has been added since the start, or since the last system library.
+	needsSpacer := true
 	for _, a := range l.args {
-		if a.input != nil && due {
+		if a.input != nil && needsSpacer {
 			if err := add(); err != nil {
 				return err
 			}
 		}
-		due = a.input == nil && (due || a.library)
+		needsSpacer = a.input == nil && (needsSpacer || a.library)
 		args = append(args, a)
 	}
-	if due {
+	if needsSpacer {
 		if err := add(); err != nil {
 			return err
 		}
@@ -211,8 +214,8 @@ func (l *Linker) addSpacers(model []byte) error {
 	return nil
 }
 
-// fixOrder has lld keep an order of code, behind the first spacer. Left to itself it
-// would put ordered code before the spacer, and sort a call graph by the padded sizes.
+// fixOrder makes lld keep an order of code, after the first spacer. Otherwise it would put ordered code before the
+// spacer, and sort a call graph by the padded sizes.
 func (l *Linker) fixOrder(symbols []string) error {
 	lead := l.objects()[0].sections[0].marker
 	file := filepath.Join(l.options.Dir, "order.txt")
@@ -220,9 +223,9 @@ func (l *Linker) fixOrder(symbols []string) error {
 	return os.WriteFile(file, []byte(lead+"\n"+strings.Join(symbols, "\n")+"\n"), 0o666)
 }
 
-// spellOutGoldsOrder gives gold its default order as a file. Without one it aligns
-// sections before it sorts them, and leaves gaps that depend on the padding.
-func (l *Linker) spellOutGoldsOrder() error {
+// fixGoldOrder writes gold's default order of sections to a file for it. Without such a file, gold aligns sections
+// before it sorts them, and leaves gaps that depend on the padding.
+func (l *Linker) fixGoldOrder() error {
 	const order = ".text.unlikely*\n.text.exit*\n.text.startup*\n.text.hot*\n.text*\n"
 	file := filepath.Join(l.options.Dir, "order.txt")
 	l.addWords("--section-ordering-file=" + file)
@@ -248,7 +251,7 @@ func (l *Linker) link(ctx context.Context, args []argument, pads padding, dir st
 	return l.run(ctx, args, dir, func(in *input, folder string) (string, error) { return in.padded(pads, folder) })
 }
 
-// Longer commands go through a response file.
+// maxCommand is the length above which a command goes through a response file.
 const maxCommand = 128 << 10
 
 // run links into dir. Place gives the path of an input, and may create the folder that it is given.

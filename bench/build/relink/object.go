@@ -61,9 +61,12 @@ func (f format) fileHeaderSize() int    { return 40 + 3*f.wordSize() }
 func (f format) sectionHeaderSize() int { return 16 + 6*f.wordSize() }
 func (f format) symbolSize() int        { return 8 + 2*f.wordSize() }
 
-// sectionHeader gives the bytes of a section's header in the file data.
+// sectionTableField returns the offset of e_shoff in the file header.
+func (f format) sectionTableField() int { return 24 + 2*f.wordSize() }
+
+// sectionHeader returns the bytes of a section's header in the file data.
 func (f format) sectionHeader(data []byte, index int) []byte {
-	table := f.word(data[24+2*f.wordSize():])
+	table := f.word(data[f.sectionTableField():])
 	return data[int(table)+index*f.sectionHeaderSize():]
 }
 
@@ -79,9 +82,11 @@ func (f format) setAlignment(data []byte, index int, alignment uint64) {
 	f.putWord(f.sectionHeader(data, index)[16+4*f.wordSize():], alignment)
 }
 
-// replace gives a section new content at the end of the file.
+// replace returns a section new content at the end of the file.
 func (f format) replace(data []byte, index int, content []byte) []byte {
-	data = append(data, make([]byte, -len(data)&15)...)
+	const alignment = 16
+	gap := roundUp(uint64(len(data)), alignment) - uint64(len(data))
+	data = append(data, make([]byte, gap)...)
 	f.setExtent(data, index, uint64(len(data)), uint64(len(content)))
 	return append(data, content...)
 }
@@ -105,18 +110,18 @@ func (f format) appendSymbol(table []byte, name int, binding elf.SymBind, index 
 type section struct {
 	// marker is the symbol by which its address is read from a link.
 	marker string
-	// name is the ELF name, and identity one that is the same in other builds of the source.
+	// name is the section's ELF name. identity names it in a way that is the same in other builds of the source.
 	name, identity string
 	index          int
 	offset, size   uint64
 	alignment      uint64
 	code, zeros    bool
-	// spacer says that it is one of ours, and holds nothing but padding.
+	// spacer says that optbench added the section, and that it holds only padding.
 	spacer bool
 	digest [sha256.Size]byte
 }
 
-// padding gives the bytes to add to the end of each section.
+// padding holds the number of bytes to add to the end of each section.
 type padding map[*section]uint64
 
 // An object is a copy of an ELF object in which each section that can be padded has a marker.
@@ -157,7 +162,7 @@ func mark(data []byte, name, id, path string) (*object, error) {
 			continue
 		}
 		if s.Size == 0 {
-			// It would round up the address of the section after it.
+			// An empty section's alignment would round up the address of the section after it.
 			o.format.setAlignment(marked, index, 1)
 			continue
 		}
@@ -185,7 +190,7 @@ func mark(data []byte, name, id, path string) (*object, error) {
 	return o, os.WriteFile(path, marked, 0o666)
 }
 
-// fillFor gives the byte with which a machine's code is padded.
+// fillFor returns the byte with which a machine's code is padded.
 func fillFor(machine elf.Machine) byte {
 	const int3 = 0xcc
 	if machine == elf.EM_X86_64 || machine == elf.EM_386 {
@@ -227,9 +232,11 @@ func (o *object) addMarkers(f *elf.File, data []byte) ([]byte, error) {
 	// A section number that does not fit in a symbol goes into a table beside them.
 	var longIndexes []byte
 	for _, s := range o.sections {
-		index, long := elf.SectionIndex(s.index), 0
+		index := elf.SectionIndex(s.index)
+		long := 0
 		if index >= elf.SHN_LORESERVE {
-			index, long = elf.SHN_XINDEX, s.index
+			index = elf.SHN_XINDEX
+			long = s.index
 		}
 		symbols = o.format.appendSymbol(symbols, len(names), elf.STB_WEAK, index)
 		names = append(names, s.marker+"\x00"...)
@@ -251,15 +258,17 @@ func (o *object) changedBy(pads padding) bool {
 	return slices.ContainsFunc(o.sections, func(s *section) bool { return pads[s] > 0 })
 }
 
-// padded gives the object's bytes with its sections padded.
+// padded returns the object's bytes with its sections padded.
 func (o *object) padded(pads padding) ([]byte, error) {
 	data, err := os.ReadFile(o.path)
 	if err != nil {
 		return nil, err
 	}
 	for _, s := range o.sections {
-		switch pad := pads[s]; {
+		pad := pads[s]
+		switch {
 		case pad == 0:
+			continue
 		case s.zeros:
 			o.format.setExtent(data, s.index, s.offset, s.size+pad)
 		default:
@@ -274,7 +283,7 @@ func (o *object) padded(pads padding) ([]byte, error) {
 	return data, nil
 }
 
-// temperature gives the part of a section's name by which a profile groups hot or cold code, or "".
+// temperature returns the part of a section's name by which a profile groups hot or cold code, or "".
 func (s *section) temperature() string {
 	for _, prefix := range []string{".text.hot.", ".text.unlikely.", ".text.split."} {
 		if strings.HasPrefix(s.name+".", prefix) {

@@ -33,12 +33,12 @@ type plannedOutput struct {
 // A block is a run of pieces that move together.
 type block struct {
 	pieces []piece
-	// name decides what it draws.
+	// name seeds the block's random address.
 	name string
 	size uint64
-	// alignment is the strictest of its pieces', up to that of a cache line.
+	// alignment is the strictest alignment of its pieces, but no more than a cache line.
 	alignment uint64
-	// Its address modulo modulus is drawn for each layout. A block of spacers has 0.
+	// The block's address, modulo modulus, is drawn anew for each layout. modulus is 0 for a block of spacers.
 	modulus uint64
 	// first marks the block that also moves by whole pages.
 	first bool
@@ -59,9 +59,8 @@ func newPlan(s survey, rules planRules) (p plan) {
 	return p
 }
 
-// relaxLastForeignCode lets the system's archives move by 16 bytes, whatever
-// their alignment, where they follow all other code. The linker then aligns
-// their sections as it must, and no later function depends on the outcome.
+// relaxLastForeignCode lets code from the system's archives move in steps of 16 bytes, whatever its alignment, if it
+// follows all other code. The linker then aligns it as it must, and no later function's address depends on that.
 func relaxLastForeignCode(outputs []output) {
 	var last []*piece
 	for _, o := range outputs {
@@ -81,7 +80,7 @@ func relaxLastForeignCode(outputs []output) {
 	}
 }
 
-// divide starts a block wherever padding is allowed, and worth its bytes.
+// divide splits pieces into blocks. A block starts wherever padding is allowed and would be small beside the pieces.
 func (o *plannedOutput) divide(pieces []piece, ordered bool) {
 	total := pieces[len(pieces)-1].end() - pieces[0].address
 	allowance := func(size uint64) uint64 { return size/paddingShare + spareBytes*size/total }
@@ -93,9 +92,11 @@ func (o *plannedOutput) divide(pieces []piece, ordered bool) {
 		var starts bool
 		switch {
 		case p.isSpacer(), o.unpaddable[before.section]:
+			// A spacer need not move, and no piece can move if the section before it cannot grow.
 		case before.isSpacer():
 			starts = true
 		case o.code && (ordered || sameTemperature(before, p)):
+			// Code that a profile has ordered or grouped stays dense.
 		default:
 			starts = allowance(max(current.size, p.size)) >= lineSize
 		}
@@ -130,7 +131,7 @@ func sameTemperature(a, b piece) bool {
 
 func floorPowerOfTwo(n uint64) uint64 { return 1 << bits.Len64(n) >> 1 }
 
-// padding gives the pads that make a layout.
+// padding returns the pads that make a layout.
 func (p plan) padding(layout Layout) padding {
 	pads := padding{}
 	for _, o := range p {
@@ -144,7 +145,8 @@ func (p plan) padding(layout Layout) padding {
 func (o plannedOutput) pad(layout Layout, pads padding) {
 	start := o.blocks[0].pieces[0].address
 	// before is the last piece that was placed, and end where it now ends.
-	before, end := piece{}, start
+	var before piece
+	end := start
 	// closing is the last section that can be padded, and closingShift how far it has moved.
 	var closing *section
 	var closingShift uint64
@@ -166,18 +168,20 @@ func (o plannedOutput) pad(layout Layout, pads padding) {
 				pads[before.section] = address - end
 			}
 			if !o.unpaddable[p.section] {
-				closing, closingShift = p.section, address-p.address
+				closing = p.section
+				closingShift = address - p.address
 			}
-			before, end = p, address+p.size
+			before = p
+			end = address + p.size
 		}
 	}
-	// The output section grows by whole pages, so that those after it start at known offsets.
+	// The output section grows by whole pages, so that the output sections after it start at known offsets.
 	if closing != nil {
 		pads[closing] = -closingShift % pageSize
 	}
 }
 
-// drawShift gives how far the block moves, modulo its modulus.
+// drawShift returns how far the block moves, modulo its modulus.
 func (b *block) drawShift(layout Layout, code bool) uint64 {
 	if b.modulus == 0 {
 		return 0

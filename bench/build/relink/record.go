@@ -24,7 +24,7 @@ import (
 	"github.com/optbench/optbench/internal/elfinfo"
 )
 
-// A Record is all that is needed to repeat a link. It survives JSON.
+// A Record is all that is needed to repeat a link. It is cached as JSON.
 type Record struct {
 	// Obstacle, unless empty, says why the link cannot be repeated.
 	Obstacle string `json:",omitempty"`
@@ -33,7 +33,7 @@ type Record struct {
 	Root, Dir, Name string
 	// Command runs the linker itself. It names no output and no plugin.
 	Command []string
-	// Files gives the name under which each input beneath Root was kept.
+	// Files holds the name under which each input beneath Root was kept.
 	Files map[string]string
 	// Generated names the kept objects that link-time optimisation made, in order.
 	Generated []string `json:",omitempty"`
@@ -44,7 +44,7 @@ type Record struct {
 
 // A Link is a link that has just succeeded.
 type Link struct {
-	// Dir is where it ran, and Output the absolute path of what it made.
+	// Dir is the folder in which the link ran. Output is the absolute path of the file that it made.
 	Dir, Output string
 	// Command is the linker's, as the compiler driver gives it.
 	Command []string
@@ -74,8 +74,7 @@ func NewKeeper(root, dir string) *Keeper {
 	return &Keeper{root: root, dir: dir, names: map[fileVersion]string{}}
 }
 
-// Keep records a link. A failure becomes the record's obstacle, since the build
-// itself is sound.
+// Keep records a link. A failure to do so becomes the record's obstacle, since the build itself has succeeded.
 func (k *Keeper) Keep(l Link) Record {
 	record, err := k.record(l)
 	if err != nil {
@@ -84,7 +83,7 @@ func (k *Keeper) Keep(l Link) Record {
 	return record
 }
 
-// Files gives the path of each file that a record needs, by its kept name.
+// Files returns the path of each file that a record needs, by its kept name.
 func (k *Keeper) Files(r Record) map[string]string {
 	files := map[string]string{}
 	for _, name := range r.Files {
@@ -98,7 +97,7 @@ func (k *Keeper) Files(r Record) map[string]string {
 
 const keptPrefix = ".optbench-link-input-"
 
-// KeptName gives a name for a product that is no file of the project, for a driver that has no Keeper.
+// KeptName returns a name for a product that is no file of the project, for a driver that has no Keeper.
 func KeptName(own string) string { return keptPrefix + own }
 
 // IsKept reports whether name is one that a Keeper or [KeptName] gave.

@@ -18,10 +18,10 @@ var spacerSections = []string{
 	".rodata", ".data.rel.ro", ".data", ".bss",
 }
 
-// spacerSize is that of each section of a spacer before it is padded.
+// spacerSize is the size of each section of a spacer before it is padded.
 const spacerSize = 16
 
-// spacerContent gives bytes that differ for each serial number, since equal
+// spacerContent returns bytes that differ for each serial number, since equal
 // sections would be folded into one. On x86 they are instructions, because BOLT
 // patches the entries of all functions if it cannot read some code.
 func spacerContent(machine elf.Machine, serial int) []byte {
@@ -43,9 +43,8 @@ type newSection struct {
 	entrySize  int
 }
 
-// newSpacer writes an object of nothing but padding, for the machine of the
-// object model. Its sections can be padded where no section of the program's
-// own comes before the one that is to move.
+// newSpacer writes an object that holds only padding, for the same machine as the object model. It provides a section
+// to pad where none of the program's own sections precedes the one that is to move.
 func newSpacer(model []byte, number int, path string) (*object, error) {
 	f, err := elf.NewFile(bytes.NewReader(model))
 	if err != nil {
@@ -59,7 +58,8 @@ func newSpacer(model []byte, number int, path string) (*object, error) {
 		case strings.HasPrefix(name, ".text"):
 			s.flags |= elf.SHF_EXECINSTR
 		case name == ".bss":
-			s.kind, s.flags = elf.SHT_NOBITS, s.flags|elf.SHF_WRITE
+			s.kind = elf.SHT_NOBITS
+			s.flags |= elf.SHF_WRITE
 		case name != ".rodata":
 			s.flags |= elf.SHF_WRITE
 		}
@@ -86,7 +86,7 @@ func newSpacer(model []byte, number int, path string) (*object, error) {
 	return o, nil
 }
 
-// writeObject gives an object with the file header of model, the sections, and an empty symbol table.
+// writeObject returns an object with the file header of model, the sections, and an empty symbol table.
 func writeObject(f format, model []byte, sections []newSection) []byte {
 	// Section 0 is reserved, and the last holds the names of both sections and symbols.
 	last := len(sections) + 2
@@ -98,7 +98,8 @@ func writeObject(f format, model []byte, sections []newSection) []byte {
 		{name: ".strtab", kind: elf.SHT_STRTAB},
 	})
 	data := slices.Clone(model[:f.fileHeaderSize()])
-	f.putWord(data[24+2*f.wordSize():], uint64(len(data)))
+	f.putWord(data[f.sectionTableField():], uint64(len(data)))
+	// The file header ends with e_shnum and e_shstrndx.
 	f.order.PutUint16(data[len(data)-4:], uint16(len(sections)))
 	f.order.PutUint16(data[len(data)-2:], uint16(last))
 	var names []byte

@@ -11,7 +11,7 @@ import (
 
 // A survey says where a link without padding put the marked sections.
 type survey struct {
-	// outputs holds the output sections that have any, by address.
+	// outputs holds the output sections that contain marked sections, by address.
 	outputs []output
 	// functions holds the link's functions, by address.
 	functions []elf.Symbol
@@ -22,17 +22,17 @@ type survey struct {
 // An output is an output section.
 type output struct {
 	code bool
-	// pieces covers it from its first marked section to its last, in order.
+	// pieces covers the output section from its first marked section to its last, in order.
 	pieces []piece
 }
 
 // A piece is a marked section, or what lies between two: code of the system's
 // archives, merged constants, or what the linker made itself.
 type piece struct {
-	// section is nil for the second kind, which is called foreign.
+	// section is nil for a piece between marked sections, which is called foreign.
 	section       *section
 	address, size uint64
-	// alignment is that of which the piece must move by a multiple.
+	// The piece can move only by multiples of alignment.
 	alignment uint64
 }
 
@@ -63,22 +63,25 @@ func readSurvey(path string, objects []*object) (survey, error) {
 		if int(symbol.Section) >= len(f.Sections) || symbol.Value == 0 {
 			continue
 		}
-		home := f.Sections[symbol.Section]
+		outputSection := f.Sections[symbol.Section]
 		// A script may gather sections into a table of its own, which must have no gaps.
-		if !paddable.MatchString(home.Name) {
+		if !paddable.MatchString(outputSection.Name) {
 			continue
 		}
 		if section := marked[symbol.Name]; section != nil {
-			found[home] = append(found[home], piece{section, symbol.Value, section.size, section.alignment})
+			found[outputSection] = append(
+				found[outputSection],
+				piece{section, symbol.Value, section.size, section.alignment},
+			)
 		} else if elf.ST_TYPE(symbol.Info) == elf.STT_FUNC {
 			s.functions = append(s.functions, symbol)
 		}
 	}
 	byAddress := func(a, b *elf.Section) int { return cmp.Compare(a.Addr, b.Addr) }
-	for _, home := range slices.SortedFunc(maps.Keys(found), byAddress) {
+	for _, outputSection := range slices.SortedFunc(maps.Keys(found), byAddress) {
 		s.outputs = append(s.outputs, output{
-			code:   home.Flags&elf.SHF_EXECINSTR != 0,
-			pieces: withForeign(found[home], max(home.Addralign, 1)),
+			code:   outputSection.Flags&elf.SHF_EXECINSTR != 0,
+			pieces: withForeign(found[outputSection], max(outputSection.Addralign, 1)),
 		})
 	}
 	if !slices.ContainsFunc(s.outputs, func(o output) bool { return o.code }) {
@@ -127,6 +130,6 @@ func (s survey) codeOrder() (symbols []string) {
 	return symbols
 }
 
-// roundUp and roundDown give a multiple of a power of two.
+// roundUp and roundDown round to a multiple, which must be a power of two.
 func roundUp(value, multiple uint64) uint64   { return roundDown(value+multiple-1, multiple) }
 func roundDown(value, multiple uint64) uint64 { return value &^ (multiple - 1) }
