@@ -72,7 +72,7 @@ type Linker interface {
 // A Runner executes a tool in a folder.
 type Runner func(ctx context.Context, dir string, command []string) error
 
-// A SourceLocator gives the path of a file that the debug information names, and whether
+// A SourceLocator returns the path of a file that the debug information names, and whether
 // it belongs to the language's standard library.
 type SourceLocator func(name string) (path string, isStandard bool)
 
@@ -136,7 +136,7 @@ type Rewrite struct {
 	Library, Input string
 	// Command still works after the cell's folder is removed. Original is the same command with the folder's files.
 	Command, Original func(in, out string) []string
-	// Shifting, unless nil, gives an option by which the command moves its code by some bytes.
+	// Shifting, unless nil, returns an option by which the command moves its code by some bytes.
 	Shifting func(bytes uint64) string
 }
 

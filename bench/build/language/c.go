@@ -41,7 +41,7 @@ func driverOfC(c *driver.Cell) (driver.Driver, error) {
 	return sources.New(c), nil
 }
 
-// recipeOfC joins the workload's own flags with those of the flag set, which win.
+// recipeOfC joins the workload's own flags with the flag set's flags, which override them.
 func recipeOfC(c *driver.Cell, flags []string) driver.Recipe {
 	w := c.Workload
 	r := driver.Recipe{Flags: flags, Plain: flags}

@@ -83,7 +83,7 @@ type Plan struct {
 type Doctor struct {
 	// Compilers names the compilers to report on.
 	Compilers func() []string
-	// Tools, unless nil, names the tools that go with a compiler, and reports those that are missing.
+	// Tools, unless nil, names the tools that go with a compiler, and reports any that are missing.
 	Tools func(ctx context.Context, t *toolchain.Toolchain) (tools []string, problems []host.Finding)
 	// Workload is planned with each stage, and never built.
 	Workload *matrix.Workload

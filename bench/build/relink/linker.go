@@ -254,7 +254,7 @@ func (l *Linker) link(ctx context.Context, args []argument, pads padding, dir st
 // maxCommand is the length above which a command goes through a response file.
 const maxCommand = 128 << 10
 
-// run links into dir. Place gives the path of an input, and may create the folder that it is given.
+// run links into dir. Place returns the path of an input, and may create the folder that it is given.
 func (l *Linker) run(
 	ctx context.Context,
 	args []argument,

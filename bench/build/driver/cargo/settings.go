@@ -43,7 +43,7 @@ func (d *Driver) settings(ctx context.Context, e *driver.Export, r driver.Recipe
 	if edits.keepsSymbols && d.mentions(ownStripping) {
 		flags = append(flags, stripDebugInfo)
 	}
-	// cargo joins rustflags of the same table, but ignores those of build once a target has any.
+	// cargo joins rustflags of the same table, but ignores build.rustflags once a target has rustflags.
 	table := "build"
 	if d.mentions(targetFlags) {
 		table = "target.'cfg(all())'"

@@ -4,7 +4,7 @@
 //
 // A script takes the place of go on the build's PATH, and adds the cell's flags. An exported
 // build uses the same script. Compiled packages stay in Go's own cache, so a cell compiles
-// only those that its flags change.
+// only the packages that its flags affect.
 package golang
 
 import (
@@ -59,7 +59,7 @@ const withSymbols = "-ldflags=-s=false -w=false"
 
 // Make builds the project by a recipe.
 //
-// The project's own -s and -w stay, so that sizes are those that it ships. Where the recipe needs symbols
+// The project's own -s and -w stay, so that the shipped size is measured. Where the recipe needs symbols
 // and the program has none, the artifact has a twin with them in [driver.Artifact.WithSymbols].
 func (d *Driver) Make(ctx context.Context, r driver.Recipe) (*driver.Artifact, error) {
 	annotated := r.Annotated
@@ -110,7 +110,7 @@ func (d *Driver) complete(a *driver.Artifact) (built record, err error) {
 	return built, nil
 }
 
-// twin returns the same code with symbols and debug information, or nil if the artifact has those itself.
+// twin returns the same code with symbols and debug information, or nil if the artifact has them already.
 func (d *Driver) twin(
 	ctx context.Context,
 	r driver.Recipe,

@@ -13,12 +13,12 @@ import (
 	"github.com/optbench/optbench/bench/workload"
 )
 
-// sourceRoots say where the files are that a program names. Under -trimpath it names
-// each by its module's path, and those of the standard library by their import paths.
+// sourceRoots says where to find the source files that a program names. Under -trimpath it names a module's files by
+// the module's path, and the standard library's files by their import paths.
 type sourceRoots struct {
 	// Project holds the folder of each of the project's own modules, from the workload's folder.
 	Project map[string]string
-	// Standard is the folder of the standard library, and Cache that of downloaded modules.
+	// Standard is the folder of the standard library, and Cache is the folder of downloaded modules.
 	Standard, Cache string
 }
 

@@ -77,7 +77,7 @@ func (d *Driver) Inputs(ctx context.Context, r driver.Recipe) (step.Inputs, erro
 		}
 		in = in.And(p.Inputs)
 	}
-	// The interceptor runs these itself, in place of those that the build asks for.
+	// The interceptor runs these tools in place of the ones that the build asks for.
 	in.Words = append(in.Words, slices.Sorted(maps.Values(wrappedTools(ctx, c.Toolchain)))...)
 	return in, nil
 }

@@ -39,7 +39,7 @@ func isFromConfigure(c *wrapper.Call) bool {
 		if buildTool.MatchString(filepath.Base(command[0])) {
 			return false
 		}
-		// A script's name follows that of its interpreter, and any options.
+		// A script's name follows its interpreter's name and options.
 		i := slices.IndexFunc(command[1:], func(word string) bool { return word == "-c" || !isOption(word) })
 		if i >= 0 && configureScript.MatchString(filepath.Base(command[1+i])) {
 			return true

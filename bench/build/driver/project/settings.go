@@ -175,8 +175,7 @@ func (s buildSystem) spell(e *driver.Export, lists ...[]string) (flags []string)
 	return flags
 }
 
-// makefilesAbove lists the makefiles in the folders of the objects and of their sources, and in all folders above
-// those.
+// makefilesAbove lists the makefiles in every folder that leads to an object or to a source.
 func makefilesAbove(c *driver.Cell, objects []driver.Object) (names []string) {
 	folders := []string{"."}
 	for _, o := range objects {

@@ -103,7 +103,7 @@ func (d *Driver) outlineOf(ctx context.Context, work *compilation) (fortran.Sour
 	if matrix.LanguageOf(source) != matrix.Fortran {
 		return fortran.Source{Name: source}, nil
 	}
-	// The plan also has the flags of response files, and those that a wrapper such as mpif90 adds.
+	// The plan also has the flags of response files, and the flags that a wrapper such as mpif90 adds.
 	p, err := d.cc.Plan(ctx, work.command, filepath.Ext(source))
 	if err != nil {
 		return fortran.Source{}, err
