@@ -77,12 +77,6 @@ func (s *commitSearch) measureEnds(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The lead is followed through many commits, so its names lose that of the bad one.
-	suffix := "@" + git.Short(s.Bad)
-	l.Variant = strings.TrimSuffix(l.Variant, suffix)
-	for i, other := range l.Others {
-		l.Others[i] = strings.Replace(other, suffix, "", 1)
-	}
 	s.journal.Lead = &l
 	return s.journal.save()
 }

@@ -68,10 +68,16 @@ func (p *prober) chooseLead(ctx context.Context, cells []matrix.Cell) (lead, err
 	case len(candidates) == 0, !anyMoved && compare.New(run).Failures() > 0:
 		return lead{}, p.endFailed(run)
 	}
+	// The lead is followed through many commits, so its names must not name a revision.
+	plainNames := map[string]string{}
+	for _, cell := range cells {
+		plainNames[cell.Variant.String()] = cell.WithoutRevision()
+	}
+	variantOf := func(r reading) string { return cmp.Or(plainNames[r.cell.Variant], r.cell.Variant) }
 	first := candidates[0]
 	l := lead{
 		Probe:    probeOf(first.change, differs),
-		CellName: results.CellName{Workload: first.table.Name, Variant: first.cell.Variant},
+		CellName: results.CellName{Workload: first.table.Name, Variant: variantOf(first)},
 		Row:      cmp.Or(first.table.Parent, first.table.Name),
 		Unit:     first.unit,
 		Worse:    first.change.Verdict == stats.Worse,
@@ -83,7 +89,7 @@ func (p *prober) chooseLead(ctx context.Context, cells []matrix.Cell) (lead, err
 	}
 	for _, r := range candidates[1:] {
 		if r.change.Verdict.Moved() {
-			l.Others = append(l.Others, r.cell.Variant+" on "+r.table.Name)
+			l.Others = append(l.Others, variantOf(r)+" on "+r.table.Name)
 		}
 	}
 	return l, nil

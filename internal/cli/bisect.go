@@ -42,7 +42,7 @@ func bisectCommand() *cobra.Command {
 	}
 	flags.outputFlags.register(cmd)
 	flags.pairFlags.register(cmd)
-	registerSettings(cmd, func(string) bool { return true })
+	registerSettings(cmd, allExcept())
 	f := cmd.Flags()
 	f.StringVar(&flags.good, "good", "", "a `revision` from before the change")
 	f.StringVar(&flags.bad, "bad", "", "a `revision` from after it (default HEAD)")
@@ -59,14 +59,15 @@ func bisectCommand() *cobra.Command {
 
 func (flags *bisectFlags) run(cmd *cobra.Command, args []string) error {
 	byCommit := flags.good+flags.bad+flags.build+flags.repo != ""
-	if flags.base != "" || byCommit == (flags.of+flags.vs != "") || byCommit && flags.good == "" {
+	byFlags := flags.of+flags.vs != ""
+	if flags.base != "" || byCommit == byFlags || byCommit && flags.good == "" {
 		return errors.New("give --good REV and --bad REV to find a commit, or --of X and --vs Y to find flags")
 	}
 	m, err := flags.loadMatrix(cmd, args)
 	if err := errors.Join(err, flags.check(reporters.Bisection{})); err != nil {
 		return err
 	}
-	o, err := flags.options(cmd, m, flags.paths())
+	o, err := flags.options(cmd, m, flags.Paths())
 	if err != nil {
 		return err
 	}
@@ -82,7 +83,8 @@ func (flags *bisectFlags) run(cmd *cobra.Command, args []string) error {
 	})
 	if errors.As(err, new(bisect.Failure)) {
 		return failed(err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	code := 0
@@ -116,7 +118,7 @@ func (flags *bisectFlags) findCommit(
 	ctx, overrides := cmd.Context(), measureOverrides(cmd)
 	var r bisect.Range
 	for _, key := range slices.Sorted(maps.Keys(overrides)) {
-		// A larger budget is a reason to come back.
+		// A search may be resumed with a larger budget, so the budget is not among its settings.
 		if key != "budget" {
 			r.Settings = append(r.Settings, key, overrides[key])
 		}
@@ -129,7 +131,8 @@ func (flags *bisectFlags) findCommit(
 	if r.Source, err = openSource(ctx, o.Matrix, flags.only, flags.repo, o.Options); err != nil {
 		return nil, err
 	}
-	r.Cells, r.Settings = r.Source.Cells(), append(r.Settings, flags.only...)
+	r.Cells = r.Source.Cells()
+	r.Settings = append(r.Settings, flags.only...)
 	if r.Good, err = r.Source.Resolve(ctx, flags.good); err != nil {
 		return nil, fmt.Errorf("--good: %w", err)
 	}

@@ -5,6 +5,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +16,8 @@ import (
 )
 
 func init() { register(cacheCommand) }
+
+const cacheHelp = "`folder` of cached builds (default: optbench in the user's cache folder)"
 
 type cacheFlags struct {
 	outputFlags
@@ -65,7 +69,8 @@ func pruneCommand() *cobra.Command {
 			p.Before = time.Now().AddDate(0, 0, -int(days))
 		}
 		freed, err := store.Prune(p)
-		document.Freed, document.DryRun = &freed, dryRun
+		document.Freed = &freed
+		document.DryRun = dryRun
 		return failed(err)
 	})
 	f := cmd.Flags()
@@ -81,8 +86,7 @@ func pruneCommand() *cobra.Command {
 func withCache(cmd *cobra.Command, act cacheAction) *cobra.Command {
 	var flags cacheFlags
 	flags.register(cmd)
-	cmd.Flags().
-		StringVar(&flags.dir, "cache", "", "`folder` of cached builds (default: optbench in the user's cache folder)")
+	cmd.Flags().StringVar(&flags.dir, "cache", "", cacheHelp)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var document reporters.Cache
 		if err := flags.check(document); err != nil {
@@ -102,4 +106,16 @@ func withCache(cmd *cobra.Command, act cacheAction) *cobra.Command {
 		return errors.Join(errAct, flags.write(cmd.OutOrStdout(), document))
 	}
 	return cmd
+}
+
+// openCache opens the cache in dir, or the default cache if dir is empty.
+func openCache(dir string) (*cache.Store, error) {
+	if dir == "" {
+		base, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fmt.Errorf("no cache folder: %w; name one with --cache", err)
+		}
+		dir = filepath.Join(base, "optbench")
+	}
+	return cache.Open(dir)
 }

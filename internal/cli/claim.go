@@ -65,7 +65,7 @@ func (flags *claimFlags) run(cmd *cobra.Command, args []string) error {
 	if err := errors.Join(err, flags.check(reporters.Claims{})); err != nil {
 		return err
 	}
-	claims, typed := m.Claims, map[string]string{}
+	typed := map[string]string{}
 	for _, key := range matrix.ClaimKeys {
 		if flag := cmd.Flags().Lookup(key); flag.Changed {
 			typed[key] = flag.Value.String()
@@ -78,11 +78,13 @@ func (flags *claimFlags) run(cmd *cobra.Command, args []string) error {
 	if hasBase {
 		return flags.claimOnChange(cmd, m, typed)
 	}
+	claims := m.Claims
 	if len(typed) > 0 {
 		claim, err := m.Claim(typed)
-		if claims = []matrix.Claim{claim}; err != nil {
+		if err != nil {
 			return err
 		}
+		claims = []matrix.Claim{claim}
 	} else if claims == nil {
 		return fmt.Errorf("%s has no claims; add some, or give one, as in `--of lto --vs O2 --speedup 30%%`", m.Path)
 	}
@@ -94,11 +96,11 @@ func (flags *claimFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	o, err := flags.options(cmd, m, flags.paths())
+	o, err := flags.options(cmd, m, flags.Paths())
 	if err != nil {
 		return err
 	}
-	return flags.spread.carryOut(cmd, &flags.measureFlags, experiment, o, "")
+	return flags.spread.measure(cmd, &flags.measureFlags, experiment, o, "")
 }
 
 // claimOnChange judges a claim that sets the working tree against the base.
@@ -107,7 +109,7 @@ func (flags *claimFlags) claimOnChange(cmd *cobra.Command, m *matrix.Matrix, typ
 	if err != nil {
 		return err
 	}
-	return flags.withBase(cmd, m, flags.paths(), func(p pairing, o bench.Options) error {
+	return flags.withBase(cmd, m, flags.Paths(), func(p pairing, o bench.Options) error {
 		cells, stated, err := claim.Between(p.Cells, p.now, p.old)
 		if err != nil {
 			return failed(err)
@@ -117,6 +119,6 @@ func (flags *claimFlags) claimOnChange(cmd *cobra.Command, m *matrix.Matrix, typ
 		if err != nil {
 			return err
 		}
-		return flags.spread.carryOut(cmd, &flags.measureFlags, experiment, o, p.commit)
+		return flags.spread.measure(cmd, &flags.measureFlags, experiment, o, p.commit)
 	})
 }

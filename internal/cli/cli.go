@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/optbench/optbench/internal/progress"
 	"github.com/optbench/optbench/internal/secret"
 	"github.com/optbench/optbench/reporters"
 )
@@ -28,7 +29,7 @@ const (
 )
 
 // An outcome is an error of the work itself, with its exit code. Any other
-// error is the user's.
+// error is a mistake in usage or input.
 type outcome struct {
 	code int
 	error
@@ -44,12 +45,12 @@ func failed(err error) error {
 	return outcome{exitFailed, err}
 }
 
-// commands holds what makes each command. Each one's file registers its own.
+// commands holds a constructor for each command. The command's file registers it.
 var commands []func() *cobra.Command
 
 func register(command ...func() *cobra.Command) { commands = append(commands, command...) }
 
-// Root gives the tree of commands.
+// Root returns the tree of commands.
 func Root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "optbench",
@@ -57,7 +58,8 @@ func Root() *cobra.Command {
 		Long: "Measure what a compiler, flag or commit did to a C or C++ program.\n\n" +
 			"Exit codes: 0 fine; 1 a regression, or a claim refuted; 2 bad usage or input; 3 a build or\n" +
 			"execution failed, or nothing was measured; 4 no decision within the budget; 130 interrupted.",
-		Example:       "  optbench init    # write matrix.yaml for this folder\n  optbench run     # build, measure and compare",
+		Example: "  optbench init    # write matrix.yaml for this folder\n" +
+			"  optbench run     # build, measure and compare",
 		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -83,12 +85,12 @@ func Main(args []string, stdout, stderr io.Writer) int {
 			stop()
 		}
 	}()
-	// A later signal ends us at once, and the launchers still clean up. One that comes
-	// straight after the first does not: `timeout` signals its child and then the group.
+	// A second signal ends the process at once, and the launchers still clean up. A signal within a second of the
+	// first is ignored, because `timeout` signals its child and then the whole group.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 
-	// A closed pipe must cost neither a run, its files nor its verdict. To ignore
-	// the signal instead would pass that on to the programs that we start.
+	// A closed pipe must not end a run before its files and verdict are written. The signal is caught and not
+	// ignored, because the programs that we start would inherit an ignored signal.
 	pipes := make(chan os.Signal, 1)
 	signal.Notify(pipes, syscall.SIGPIPE)
 	defer signal.Stop(pipes)
@@ -97,9 +99,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(joinParameters(args))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	progress := newProgress(stderr)
-	err := root.ExecuteContext(withProgress(ctx, progress))
-	progress.Idle()
+	meter := progress.New(stderr)
+	err := root.ExecuteContext(context.WithValue(ctx, progressKey{}, meter))
+	meter.Idle()
 	switch {
 	case err == nil:
 		return 0
@@ -129,4 +131,11 @@ func version() string {
 		return info.Main.Version
 	}
 	return "(devel)"
+}
+
+type progressKey struct{}
+
+// progressOf returns the meter that [Main] made for the command.
+func progressOf(cmd *cobra.Command) *progress.Meter {
+	return cmd.Context().Value(progressKey{}).(*progress.Meter)
 }

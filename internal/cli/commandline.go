@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,8 +13,14 @@ import (
 // incidental names the flags that say where and how a command ran, not what it asked.
 var incidental = []string{"output", "format", "results", "cache", "jobs", "seed", "pin"}
 
-// commandLine spells a command with those of cmd's flags that are wanted. The
-// base is given as its commit, since a branch moves on.
+// allExcept returns a test that is true of any name outside the lists.
+func allExcept(lists ...[]string) func(name string) bool {
+	names := slices.Concat(lists...)
+	return func(name string) bool { return !slices.Contains(names, name) }
+}
+
+// commandLine spells a command with the wanted flags that cmd was given. The value of --base is replaced by the
+// commit base, because a branch moves on.
 func commandLine(cmd *cobra.Command, name string, args []string, base string, wanted func(flag string) bool) string {
 	return cmdline.Join(commandWords(cmd, name, args, base, wanted))
 }
@@ -21,6 +28,9 @@ func commandLine(cmd *cobra.Command, name string, args []string, base string, wa
 func commandWords(cmd *cobra.Command, name string, args []string, base string, wanted func(flag string) bool) []string {
 	words := append([]string{"optbench", name}, args...)
 	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if !wanted(f.Name) {
+			return
+		}
 		values := []string{f.Value.String()}
 		if list, ok := f.Value.(pflag.SliceValue); ok {
 			values = list.GetSlice()
@@ -28,9 +38,9 @@ func commandWords(cmd *cobra.Command, name string, args []string, base string, w
 			values[0] = base
 		}
 		for _, value := range values {
-			if wanted(f.Name) && f.NoOptDefVal != "" {
+			if f.NoOptDefVal != "" {
 				words = append(words, strings.TrimSuffix("--"+f.Name+"="+value, "="+f.NoOptDefVal))
-			} else if wanted(f.Name) {
+			} else {
 				words = append(words, "--"+f.Name, value)
 			}
 		}
@@ -45,7 +55,8 @@ func joinParameters(args []string) (joined []string) {
 	for i := 0; i < len(args); i++ {
 		joined = append(joined, args[i])
 		if n := counts[args[i]]; n > 0 && args[0] == "time" && i+n < len(args) {
-			joined, i = append(joined, strings.Join(args[i+1:i+1+n], " ")), i+n
+			joined = append(joined, strings.Join(args[i+1:i+1+n], " "))
+			i += n
 		}
 	}
 	return joined

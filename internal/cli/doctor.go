@@ -5,7 +5,7 @@ package cli
 import (
 	"fmt"
 	"io"
-	"strings"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,11 +13,13 @@ import (
 	"github.com/optbench/optbench/bench"
 	"github.com/optbench/optbench/bench/build"
 	"github.com/optbench/optbench/bench/host"
-	"github.com/optbench/optbench/matrix"
-	"github.com/optbench/optbench/reporters"
+	"github.com/optbench/optbench/internal/doctor"
 )
 
-func init() { register(doctorCommand) }
+func init() { register(doctorCommand, spinCommand) }
+
+// loadSample is how long doctor watches the host's load.
+const loadSample = 300 * time.Millisecond
 
 func doctorCommand() *cobra.Command {
 	var budget time.Duration
@@ -26,66 +28,49 @@ func doctorCommand() *cobra.Command {
 		Short:   "Check the toolchains and the host, and change nothing",
 		Example: "  optbench doctor\n  optbench doctor --resolution=30s",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			machine, err := host.This()
-			if err != nil {
-				return failed(err)
-			}
-			state := machine.Examine(machine.Busy(300 * time.Millisecond))
-			if budget > 0 {
-				resolution, err := measureResolution(cmd, budget)
-				if err != nil {
-					return failed(err)
-				}
-				state = append(state, resolution)
-			}
-			var text strings.Builder
-			section := func(title string, findings []host.Finding) {
-				text.WriteString(title + "\n")
-				for _, f := range findings {
-					mark := "ok"
-					if f.Remedy != "" {
-						mark = "!!"
-					}
-					text.WriteString(reporters.Wrap(fmt.Sprintf("  %s %-18s ", mark, f.Subject), f.State))
-					if f.Remedy != "" {
-						text.WriteString(reporters.Wrap(fmt.Sprintf("%24sremedy: ", ""), f.Remedy))
-					}
-				}
-			}
-			section("Toolchains", build.Examine(cmd.Context()))
-			section("\nCounters", examineCounters(machine.Allowed[0]))
-			section("\nHost", state)
-			_, err = io.WriteString(cmd.OutOrStdout(), text.String())
-			return failed(err)
-		},
+		RunE:    func(cmd *cobra.Command, _ []string) error { return failed(examine(cmd, budget)) },
 	}
-	cmd.Flags().
-		DurationVar(&budget, "resolution", 0, "also measure the smallest change that this host resolves in this `time`")
-	cmd.Flags().Lookup("resolution").NoOptDefVal = "10s"
+	f := cmd.Flags()
+	f.DurationVar(&budget, "resolution", 0, "also measure the smallest change that this host resolves in this `time`")
+	f.Lookup("resolution").NoOptDefVal = "10s"
 	return cmd
 }
 
-func examineCounters(cpu int) (findings []host.Finding) {
-	for _, kind := range []struct{ subject, events string }{{"hardware", matrix.AutoCounters}, {"software", "task-clock"}} {
-		records, _ := bench.ProbeCounters([]string{kind.events}, cpu)
-		var outcomes []string
-		names := map[string][]string{}
-		for _, c := range records {
-			outcome := "counted"
-			if c.Unavailable != "" {
-				outcome = "unavailable: " + c.Unavailable
-			} else if c.UserOnly {
-				outcome = "counted in user space only; `sysctl kernel.perf_event_paranoid=1` adds the kernel"
-			}
-			if names[outcome] == nil {
-				outcomes = append(outcomes, outcome)
-			}
-			names[outcome] = append(names[outcome], c.Unit.Label())
-		}
-		for _, outcome := range outcomes {
-			findings = append(findings, host.NewFinding(kind.subject, strings.Join(names[outcome], ", ")+": "+outcome))
-		}
+// examine prints the findings. It measures the host's resolution only if budget is not 0.
+func examine(cmd *cobra.Command, budget time.Duration) error {
+	machine, err := host.This()
+	if err != nil {
+		return err
 	}
-	return findings
+	state := machine.Examine(machine.Busy(loadSample))
+	if budget > 0 {
+		resolution, err := measureResolution(cmd, budget)
+		if err != nil {
+			return err
+		}
+		state = append(state, resolution)
+	}
+	text := doctor.Section("Toolchains", build.Examine(cmd.Context())) + "\n" +
+		doctor.Section("Counters", doctor.Counters(machine.Allowed[0])) + "\n" +
+		doctor.Section("Host", state)
+	_, err = io.WriteString(cmd.OutOrStdout(), text)
+	return err
+}
+
+func measureResolution(cmd *cobra.Command, budget time.Duration) (finding host.Finding, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return finding, err
+	}
+	err = withSession(cmd, sessionOptions(cmd), func(s *bench.Session) (err error) {
+		finding, err = doctor.Resolution(cmd.Context(), s, []string{self, "spin"}, budget)
+		return err
+	})
+	return finding, err
+}
+
+// spinCommand is the program that doctor times against itself.
+func spinCommand() *cobra.Command {
+	spin := func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), doctor.Spin()) }
+	return &cobra.Command{Use: "spin", Hidden: true, Run: spin}
 }

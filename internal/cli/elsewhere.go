@@ -12,7 +12,10 @@ import (
 )
 
 func init() {
-	for _, name := range []string{"run", "time", "claim", "bisect", "explain", "export", "init", "doctor", "cache"} {
+	linuxOnly := []string{
+		"run", "time", "claim", "bisect", "explain", "tune", "export", "fetch", "init", "doctor", "cache",
+	}
+	for _, name := range linuxOnly {
 		register(func() *cobra.Command {
 			return &cobra.Command{
 				Use: name, Short: "(needs Linux)", DisableFlagParsing: true,
@@ -23,11 +26,8 @@ func init() {
 }
 
 func needsLinux(what string) error {
-	return fmt.Errorf(
-		"`optbench %s` needs Linux; on %s, use report, history, inspect and gate --files",
-		what,
-		runtime.GOOS,
-	)
+	const problem = "`optbench %s` needs Linux; on %s, use report, history, inspect and gate --files"
+	return fmt.Errorf(problem, what, runtime.GOOS)
 }
 
 // liveGate can only refuse to measure here.
@@ -35,7 +35,7 @@ type liveGate struct{ viewFlags }
 
 func (flags *liveGate) register(cmd *cobra.Command) {
 	flags.viewFlags.register(cmd)
-	registerSettings(cmd, func(string) bool { return true })
+	registerSettings(cmd, allExcept())
 	for _, name := range []string{"base", "of", "vs", "only"} {
 		cmd.Flags().String(name, "", "(needs Linux)")
 		cmd.MarkFlagsMutuallyExclusive("files", name)

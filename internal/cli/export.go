@@ -13,6 +13,8 @@ import (
 	"github.com/optbench/optbench/bench"
 	"github.com/optbench/optbench/bench/export"
 	"github.com/optbench/optbench/bench/workload"
+	"github.com/optbench/optbench/internal/output"
+	"github.com/optbench/optbench/internal/stored"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/reporters"
 	"github.com/optbench/optbench/results"
@@ -33,7 +35,8 @@ func exportCommand() *cobra.Command {
 		Short: "Write a script that builds a variant without optbench",
 		Long: "Write DIR/build.sh, which builds a variant without optbench. Beside it go the measured binary, its\n" +
 			"profiles, and the same settings for CMake, Meson, autotools or Make.\n\n" +
-			"The script and the settings are each tried in a clean copy, and their code is compared with optbench's.\n" +
+			"The script and the settings are each tried in a clean copy, " +
+			"and their code is compared with optbench's.\n" +
 			"The exit code is 3 if the script does not reproduce it. Only an earlier export's files are replaced.",
 		Example: "  optbench export --of clang/lto+pgo --to release\n" +
 			"  optbench export nightly.yaml --of gcc/peak --only app --to release --format json",
@@ -55,7 +58,7 @@ func (flags *exportFlags) run(cmd *cobra.Command, args []string) error {
 		return errors.New("say what to export and where, as in `optbench export --of gcc/lto --to release`")
 	}
 	m, err := flags.loadMatrix(cmd, args)
-	if err := errors.Join(err, flags.check(reporters.Export{}), checkWritable(flags.to)); err != nil {
+	if err := errors.Join(err, flags.check(reporters.Export{}), output.CheckWritable(flags.to)); err != nil {
 		return err
 	}
 	cell, err := export.Choose(m, flags.of, flags.only)
@@ -66,7 +69,7 @@ func (flags *exportFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	o, err := flags.options(cmd, m, slices.Concat(flags.paths(), folder.Paths()))
+	o, err := flags.options(cmd, m, slices.Concat(flags.Paths(), folder.Paths()))
 	if err != nil {
 		return err
 	}
@@ -86,7 +89,7 @@ func (flags *exportFlags) run(cmd *cobra.Command, args []string) error {
 func writeExport(
 	cmd *cobra.Command, s *bench.Session, cell matrix.Cell, to *export.Folder, resultsDir string,
 ) (*results.Export, error) {
-	exported, err := export.Write(cmd.Context(), s, cell, export.Options{To: to, Runs: storedRuns(resultsDir)})
+	exported, err := export.Write(cmd.Context(), s, cell, export.Options{To: to, Runs: stored.Paths(resultsDir)})
 	if err == nil || errors.Is(err, export.ErrOccupied) {
 		return exported, err
 	}
@@ -100,13 +103,4 @@ func unreproduced(e *results.Export, cell matrix.Cell) error {
 		return nil
 	}
 	return failed(fmt.Errorf("%s does not reproduce %s", e.Script, cell))
-}
-
-// storedRuns lists the files of a folder's runs, the newest last. There need be none.
-func storedRuns(dir string) (paths []string) {
-	files, _ := results.Files(dir)
-	for _, file := range files {
-		paths = append(paths, file.Path)
-	}
-	return paths
 }

@@ -50,19 +50,14 @@ func (flags *liveGate) measureGate(cmd *cobra.Command, args []string, policy mat
 
 func (flags *liveGate) gatePair(cmd *cobra.Command, args []string, t matrix.Terms, p pairing, o bench.Options) error {
 	gate := t.Gate
-	gate.New, gate.Old, gate.Notes = p.now, p.old, p.Notes
+	gate.New, gate.Old = p.now, p.old
+	gate.Notes = p.Notes
 	gate.Vanished = slices.Concat(p.Vanished, gate.Vanished)
-	gate.Command = commandLine(
-		cmd,
-		"gate",
-		args,
-		p.commit,
-		func(name string) bool { return !slices.Contains(slices.Concat(incidental, spreadNames), name) },
-	)
+	gate.Command = commandLine(cmd, "gate", args, p.commit, allExcept(incidental, spreadNames))
 	gate.Explain = explainLine(cmd, args, p.commit, "of", "vs", "base", "repo")
 	experiment, err := bench.NewCells(cmd.Context(), t.Matrix, t.Cells, bench.Question{Gate: &gate})
 	if err != nil {
 		return err
 	}
-	return flags.spread.carryOut(cmd, &flags.measureFlags, experiment, o, p.commit)
+	return flags.spread.measure(cmd, &flags.measureFlags, experiment, o, p.commit)
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/results/history"
-	"github.com/optbench/optbench/stats"
 )
 
 func init() { register(historyCommand) }
@@ -33,24 +32,22 @@ func historyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history [DIR]",
 		Short: "Find steps and slow creep in a folder of runs",
-		Long: "Follow each benchmark through a folder that holds a file for each run, optbench's own or another tool's.\n" +
+		Long: "Follow each benchmark through a folder that holds a file for each run, " +
+			"optbench's own or another tool's.\n" +
 			"Runs are ordered by date, else by file name. A change is confirmed once it has lasted three runs or more.",
-		Example: "  optbench history --metric memory,code    # the stored runs\n  optbench history nightly/ --fail-on-new -o history.md",
-		Args:    cobra.MaximumNArgs(1),
-		RunE:    flags.run,
+		Example: "  optbench history --metric memory,code    # the stored runs\n" +
+			"  optbench history nightly/ --fail-on-new -o history.md",
+		Args: cobra.MaximumNArgs(1),
+		RunE: flags.run,
 	}
 	flags.register(cmd)
 	f := cmd.Flags()
 	f.Lookup("metric").Usage = "also follow these `metrics`, such as memory,code or all"
 	f.StringVar(&flags.filter, "filter", "", "keep only the series that match this `query`, as benchstat's -filter")
 	f.StringVar(&flags.matrix, "matrix", "", "`file` that accepts known changes (default: matrix.yaml, if any)")
-	f.BoolVar(
-		&flags.failOnNew,
-		"fail-on-new",
-		false,
-		"exit with 1 if a change for the worse was confirmed since the last such check",
-	)
-	registerSettings(cmd, func(key string) bool { return key == "margin" || key == "confidence" })
+	f.BoolVar(&flags.failOnNew, "fail-on-new", false,
+		"exit with 1 if a change for the worse was confirmed since the last such check")
+	registerSettings(cmd, isJudgingKey)
 	return cmd
 }
 
@@ -63,17 +60,21 @@ func (flags *historyFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	// Files come and go while little stays, so the usual pace collects too often.
+	// Loading makes much garbage and keeps little, so the default setting would collect too often.
 	defer debug.SetGCPercent(debug.SetGCPercent(200))
-	h, err := flags.load(append(args, flags.results)[0])
+	dir := flags.results
+	if len(args) > 0 {
+		dir = args[0]
+	}
+	h, err := flags.load(dir)
 	if err != nil {
 		return err
 	}
 	checked := h.Checked()
-	report := h.Analyse(stats.Plan{Margin: measure.Margin, Confidence: measure.Confidence}, checked)
+	report := h.Analyse(planOf(measure), checked)
 	report.Accept(known)
 	report.AcceptGated(gated, time.Now())
-	// A change counts as told only once it has been written.
+	// A change counts as reported only once it has been written.
 	if err := flags.write(cmd.OutOrStdout(), reporters.History{Report: report}); err != nil {
 		return err
 	}
@@ -84,11 +85,8 @@ func (flags *historyFlags) run(cmd *cobra.Command, args []string) error {
 		return nil
 	}
 	if err := h.MarkChecked(checked); err != nil {
-		fmt.Fprintf(
-			cmd.ErrOrStderr(),
-			"%s; the next check will take only its last run for new\n",
-			reporters.Inert(err.Error()),
-		)
+		const consequence = "the next check will take only its last run for new"
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s; %s\n", reporters.Inert(err.Error()), consequence)
 	}
 	if n := report.Tally().Regressions; n > 0 {
 		return outcome{exitRegressed, errors.New(compare.Plural(n, "new change") + " for the worse")}
@@ -102,32 +100,27 @@ func (flags *historyFlags) accepted() ([]results.KnownChange, []results.Acceptan
 	if _, err := os.Stat(path); err != nil && flags.matrix == "" {
 		return nil, nil, nil
 	}
-	if err := flags.spare(path); err != nil {
+	if err := flags.Spare(path); err != nil {
 		return nil, nil, err
 	}
 	return matrix.LoadHistory(path)
 }
 
 func (flags *historyFlags) load(dir string) (*history.History, error) {
-	if err := flags.spareRuns(dir); err != nil {
+	if err := flags.SpareRuns(dir); err != nil {
 		return nil, err
 	}
-	h, err := history.Load(dir, history.Selection{Except: flags.paths(), Metrics: flags.metrics})
+	h, err := history.Load(dir, history.Selection{Except: flags.Paths(), Metrics: flags.metrics})
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf(
-			"there is no folder %s; name one that holds a file for each run, or make one with `optbench run`",
-			dir,
-		)
-	} else if err != nil {
+		const remedy = "name one that holds a file for each run, or make one with `optbench run`"
+		return nil, fmt.Errorf("there is no folder %s; %s", dir, remedy)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if len(h.Runs) == 0 {
-		errs := []error{
-			fmt.Errorf(
-				"no results in %s; history needs a file for each run, in a format that `optbench report` reads",
-				dir,
-			),
-		}
+		const need = "history needs a file for each run, in a format that `optbench report` reads"
+		errs := []error{fmt.Errorf("no results in %s; %s", dir, need)}
 		for _, d := range h.Damaged {
 			errs = append(errs, d.Err)
 		}

@@ -12,7 +12,7 @@ import (
 func init() { register(inspectCommand) }
 
 func inspectCommand() *cobra.Command {
-	var output outputFlags
+	var flags outputFlags
 	var document reporters.Inspections
 	cmd := &cobra.Command{
 		Use:     "inspect BINARY...",
@@ -21,7 +21,8 @@ func inspectCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
 				return errors.New("name an executable, library, object or archive, as in `optbench inspect ./app`")
-			} else if err := output.check(document); err != nil {
+			}
+			if err := flags.check(document); err != nil {
 				return err
 			}
 			var errs []error
@@ -35,7 +36,7 @@ func inspectCommand() *cobra.Command {
 			if document.Binaries == nil {
 				return errors.Join(errs...)
 			}
-			errWrite := output.write(cmd.OutOrStdout(), document)
+			errWrite := flags.write(cmd.OutOrStdout(), document)
 			if errs != nil && errWrite != nil {
 				// Bad input decides the exit code.
 				errWrite = errors.New(errWrite.Error())
@@ -43,7 +44,7 @@ func inspectCommand() *cobra.Command {
 			return errors.Join(append(errs, errWrite)...)
 		},
 	}
-	output.register(cmd)
+	flags.register(cmd)
 	cmd.Flags().
 		BoolVar(&document.All, "all", false, "list every export, section and recorded command; JSON and CSV always do")
 	return cmd

@@ -7,31 +7,30 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/optbench/optbench/bench"
 )
 
-// measureFlags are those of every command that measures.
+// measureFlags are the flags of every command that measures.
 type measureFlags struct {
 	viewFlags
 	seed uint64
 }
 
-// register adds a flag for each key of measure, but for those in except.
+// register adds a flag for each key of measure, apart from the keys in except.
 func (flags *measureFlags) register(cmd *cobra.Command, except ...string) {
 	flags.viewFlags.register(cmd)
 	cmd.Flags().Uint64Var(&flags.seed, "seed", 0, seedHelp)
-	registerSettings(cmd, func(key string) bool { return !slices.Contains(except, key) })
+	registerSettings(cmd, allExcept(except))
 }
 
 const seedHelp = "`seed` of the order of rounds, and of the layouts (default: random)"
 
-// sessionOptions gives what every session takes from its command.
+// sessionOptions returns what every session takes from its command.
 func sessionOptions(cmd *cobra.Command) bench.Options {
-	// Small enough for any JSON reader to keep exactly.
+	// The random seed is small enough for any JSON reader to keep exactly.
 	o := bench.Options{Seed: uint64(rand.Uint32()), Version: version(), Progress: progressOf(cmd)}
 	if cmd.Flags().Changed("seed") {
 		o.Seed, _ = cmd.Flags().GetUint64("seed")
@@ -71,7 +70,7 @@ func (flags *measureFlags) measure(cmd *cobra.Command, e bench.Experiment, o ben
 		progressOf(cmd).Log("stored " + folder.Path + "\n")
 		if err != nil {
 			// An unfinished run must not replace a report.
-			flags.files = nil
+			flags.Files = nil
 		}
 		text, errRead := os.ReadFile(folder.Path)
 		if errRead != nil {

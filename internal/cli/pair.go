@@ -18,7 +18,7 @@ import (
 	"github.com/optbench/optbench/matrix"
 )
 
-// buildFlags are those of every command that builds a matrix.
+// buildFlags are the flags of every command that builds a matrix.
 type buildFlags struct {
 	only  []string
 	cache string
@@ -34,14 +34,15 @@ func (flags *buildFlags) register(cmd *cobra.Command) {
 // registerTools adds the flags that say how to build, and not what.
 func (flags *buildFlags) registerTools(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.StringVar(&flags.cache, "cache", "", "`folder` of cached builds (default: optbench in the user's cache folder)")
+	f.StringVar(&flags.cache, "cache", "", cacheHelp)
 	f.Uint16VarP(&flags.jobs, "jobs", "j", 0, "`count` of build tools to run at once (default: one for each CPU)")
 }
 
 // options opens the cache for a session on a matrix. outputs are the files that the command will write.
 func (flags *buildFlags) options(cmd *cobra.Command, m *matrix.Matrix, outputs []string) (bench.Options, error) {
 	o := sessionOptions(cmd)
-	o.Matrix, o.Jobs = m, int(flags.jobs)
+	o.Matrix = m
+	o.Jobs = int(flags.jobs)
 	// Our own streams may be redirected into a workload's folder.
 	o.Omit = append(slices.Clip(outputs), "/proc/self/fd/1", "/proc/self/fd/2")
 	// A build that lists its folder must not be made stale by the first run that is stored there.
@@ -61,16 +62,12 @@ type pairFlags struct {
 func (flags *pairFlags) register(cmd *cobra.Command) {
 	flags.baseFlags.register(cmd)
 	f := cmd.Flags()
-	f.StringVar(
-		&flags.of,
-		"of",
-		"",
-		"the `variant` in question: a compiler, a flag set or both; flags or a program need not be in the matrix",
-	)
+	f.StringVar(&flags.of, "of", "",
+		"the `variant` in question: a compiler, a flag set or both; flags or a program need not be in the matrix")
 	f.StringVar(&flags.vs, "vs", "", "the `variant` to set it against (default: the baseline)")
 }
 
-// pairedFlags are those of a command that times two sides once.
+// pairedFlags are the flags of a command that times two sides once.
 type pairedFlags struct {
 	measureFlags
 	pairFlags
@@ -78,7 +75,7 @@ type pairedFlags struct {
 
 // withPair calls do while the two sides' files exist.
 func (flags *pairedFlags) withPair(cmd *cobra.Command, m *matrix.Matrix, do func(pairing, bench.Options) error) error {
-	o, err := flags.options(cmd, m, flags.paths())
+	o, err := flags.options(cmd, m, flags.Paths())
 	if err != nil {
 		return err
 	}
@@ -101,7 +98,7 @@ type pairing struct {
 	close func()
 }
 
-// pair gives the cells that the flags choose.
+// pair returns the cells that the flags choose.
 func (flags *pairFlags) pair(ctx context.Context, m *matrix.Matrix, o bench.Options) (p pairing, err error) {
 	p.close = func() {}
 	switch {
@@ -132,7 +129,8 @@ func (flags *baseFlags) pairRevisions(ctx context.Context, m *matrix.Matrix, o b
 		return p, fmt.Errorf("--base: %w", err)
 	}
 	head, dirty := git.Head(ctx, source.Root)
-	if p.now, p.old = git.Short(head), git.Short(p.commit); dirty || head == p.commit {
+	p.now, p.old = git.Short(head), git.Short(p.commit)
+	if dirty || head == p.commit {
 		p.now = "the working tree"
 	}
 	workspace, err := o.Store.NewWorkspace()
@@ -147,11 +145,7 @@ func (flags *baseFlags) pairRevisions(ctx context.Context, m *matrix.Matrix, o b
 
 // openSource finds the repository of the cells that filters choose.
 func openSource(
-	ctx context.Context,
-	m *matrix.Matrix,
-	filters []string,
-	repo string,
-	o bench.Options,
+	ctx context.Context, m *matrix.Matrix, filters []string, repo string, o bench.Options,
 ) (*revision.Source, error) {
 	cells, err := m.Alone(filters)
 	if err != nil {

@@ -4,23 +4,17 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/optbench/optbench/bench"
 	"github.com/optbench/optbench/bench/build"
-	"github.com/optbench/optbench/internal/cache"
-	"github.com/optbench/optbench/internal/cmdline"
-	"github.com/optbench/optbench/internal/secret"
+	"github.com/optbench/optbench/bench/host"
+	"github.com/optbench/optbench/internal/dryrun"
+	"github.com/optbench/optbench/internal/output"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/reporters"
-	"github.com/optbench/optbench/results/compare"
 )
 
 func init() { register(runCommand) }
@@ -39,7 +33,8 @@ func runCommand() *cobra.Command {
 		Short: "Build, measure, store and print a matrix",
 		Example: "  optbench run\n  optbench run --only gcc/pgo,sort --rounds 30 -o report.md\n" +
 			"  optbench run --base main\n" +
-			"  optbench run nightly.yaml --dry-run\n  optbench run nightly.yaml --shard 2/8\n  optbench run nightly.yaml --slurm 50 --partition bench",
+			"  optbench run nightly.yaml --dry-run\n  optbench run nightly.yaml --shard 2/8\n" +
+			"  optbench run nightly.yaml --slurm 50 --partition bench",
 		Args: cobra.MaximumNArgs(1),
 		RunE: flags.run,
 	}
@@ -65,7 +60,7 @@ func (flags *runFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if hasBase {
-		return flags.withBase(cmd, m, flags.paths(), func(p pairing, o bench.Options) error {
+		return flags.withBase(cmd, m, flags.Paths(), func(p pairing, o bench.Options) error {
 			experiment, err := bench.NewCells(cmd.Context(), m, p.Cells, bench.Question{Sides: p.sides(cmd)})
 			if err != nil {
 				return err
@@ -73,7 +68,7 @@ func (flags *runFlags) run(cmd *cobra.Command, args []string) error {
 			if flags.dryRun {
 				return flags.plan(cmd, experiment)
 			}
-			return flags.spread.carryOut(cmd, &flags.measureFlags, experiment, o, p.commit)
+			return flags.spread.measure(cmd, &flags.measureFlags, experiment, o, p.commit)
 		})
 	}
 	cells, err := m.Cells(flags.only)
@@ -87,11 +82,11 @@ func (flags *runFlags) run(cmd *cobra.Command, args []string) error {
 	if flags.dryRun {
 		return flags.plan(cmd, experiment)
 	}
-	o, err := flags.options(cmd, m, flags.paths())
+	o, err := flags.options(cmd, m, flags.Paths())
 	if err != nil {
 		return err
 	}
-	return flags.spread.carryOut(cmd, &flags.measureFlags, experiment, o, "")
+	return flags.spread.measure(cmd, &flags.measureFlags, experiment, o, "")
 }
 
 // plan prints what the experiment, or its shard, would do.
@@ -104,10 +99,36 @@ func (flags *runFlags) plan(cmd *cobra.Command, experiment *bench.Cells) error {
 		return err
 	}
 	progressOf(cmd).Idle()
-	return failed(printPlan(cmd.OutOrStdout(), experiment.Plan(cmd.Context()), lanes))
+	_, err = io.WriteString(cmd.OutOrStdout(), dryrun.Text(experiment.Plan(cmd.Context()), lanes))
+	if output.ReaderLeft(err) {
+		return nil
+	}
+	return failed(err)
 }
 
-// loadMatrix also refuses an output that would replace a file which the matrix names.
+// planLanes says where a dry run's workloads would start, on this host or on the host of --topology.
+// It returns "" if no lanes are asked for.
+func (flags *spreadFlags) planLanes(experiment *bench.Cells) (string, error) {
+	// A login node says nothing of the nodes that measure.
+	hostIsUnknown := flags.slurm.tasks > 0 && flags.topology == ""
+	if !experiment.WantsLanes() || hostIsUnknown {
+		return "", nil
+	}
+	machine, err := host.This()
+	if flags.topology != "" {
+		machine, err = host.Copied(flags.topology)
+	}
+	if err != nil {
+		return "", err
+	}
+	plan, err := experiment.PlanLanes(machine)
+	if err != nil {
+		return "", err
+	}
+	return dryrun.Lanes(plan), nil
+}
+
+// loadMatrix loads the matrix that args names. It refuses an output that would replace a file which the matrix names.
 func (o *outputFlags) loadMatrix(cmd *cobra.Command, args []string) (*matrix.Matrix, error) {
 	options := matrix.Options{Stages: build.StageNames(), CheckFlags: build.CheckFlags, Measure: measureOverrides(cmd)}
 	path := defaultMatrix
@@ -118,96 +139,5 @@ func (o *outputFlags) loadMatrix(cmd *cobra.Command, args []string) (*matrix.Mat
 	if err != nil {
 		return nil, err
 	}
-	return m, o.spare(workloadInputs(m)...)
-}
-
-// workloadInputs lists the paths that the workloads' keys and commands name. Some may name no file.
-func workloadInputs(m *matrix.Matrix) (paths []string) {
-	for _, w := range m.Workloads {
-		names := append([]string{w.Stdin}, w.Sources...)
-		for _, set := range m.FlagSets {
-			names = append(names, w.Under(set).Binary)
-			names = append(names, set.Variables.Values()...)
-		}
-		commands := slices.Concat(w.Train, w.Setup, w.Prepare, []cmdline.Command{w.Build, w.Output.Check})
-		for _, row := range w.Rows {
-			commands = append(commands, row.Command)
-		}
-		for _, command := range commands {
-			names = append(names, shellWord.FindAllString(command.String(), -1)...)
-		}
-		for _, name := range names {
-			if !filepath.IsAbs(name) {
-				name = filepath.Join(w.Dir, name)
-			}
-			paths = append(paths, name)
-		}
-	}
-	return paths
-}
-
-func openCache(dir string) (*cache.Store, error) {
-	if dir == "" {
-		base, err := os.UserCacheDir()
-		if err != nil {
-			return nil, fmt.Errorf("no cache folder: %w; name one with --cache", err)
-		}
-		dir = filepath.Join(base, "optbench")
-	}
-	return cache.Open(dir)
-}
-
-func printPlan(w io.Writer, cells []bench.PlannedCell, lanes string) error {
-	var text strings.Builder
-	item := func(label, value string) { fmt.Fprintf(&text, "  %-8s %s\n", label, value) }
-	commands := func(label string, list ...cmdline.Command) {
-		for _, command := range list {
-			if !command.IsZero() {
-				item(label, command.String())
-			}
-		}
-	}
-	for _, c := range cells {
-		if c.Baseline == c.Variant {
-			fmt.Fprintf(&text, "%s, the baseline\n", c.Cell)
-		} else {
-			fmt.Fprintf(&text, "%s, against %s\n", c.Cell, c.Baseline)
-		}
-		if c.Failure != nil {
-			item(string(c.Failure.Status), c.Failure.Reason+"\n")
-			continue
-		}
-		for _, command := range c.Commands {
-			item("build", command)
-		}
-		commands("setup", c.Workload.Setup...)
-		commands("prepare", c.Workload.Prepare...)
-		if server := c.Workload.Serve; server != nil {
-			commands("serve", server.Start)
-			commands("ready", server.Ready)
-		}
-		for _, row := range c.Rows {
-			line := row.Command.String()
-			if row.Name != c.Workload.Name {
-				line += "  # " + row.Name
-			}
-			item("run", line)
-		}
-		commands("check", c.Workload.Output.Check)
-		for _, note := range c.Notes {
-			item("note", note)
-		}
-		text.WriteString("\n")
-	}
-	text.WriteString(lanes)
-	fmt.Fprintf(
-		&text,
-		"%s. Commands run in a private copy of the workload's folder.\n"+
-			"They rely on optbench, which also stands in for a project's compiler; for a script, see `optbench export`.\n",
-		compare.Plural(len(cells), "cell"),
-	)
-	if _, err := io.WriteString(w, reporters.Inert(secret.Hide(text.String()))); !readerLeft(err) {
-		return err
-	}
-	return nil
+	return m, o.Spare(output.MatrixInputs(m)...)
 }

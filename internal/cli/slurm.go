@@ -6,11 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
-	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,11 +21,11 @@ type slurmFlags struct {
 	tasks    uint16
 	options  []string
 	patience time.Duration
-	// expected is set in a task, to the inputs and the commit that its submitter saw.
+	// expected is set in a task, to the [slurm.Stamp] of its submitter.
 	expected string
 }
 
-// passedOn gives sbatch's option for each flag that is only handed to it.
+// passedOn lists the flags that are only passed on to sbatch, with its option for each.
 var passedOn = []struct{ flag, option, help string }{
 	{"partition", "--partition", "Slurm partition `name`"},
 	{"constraint", "--constraint", "`features` that Slurm's nodes must have"},
@@ -37,14 +34,7 @@ var passedOn = []struct{ flag, option, help string }{
 }
 
 var slurmNames = []string{
-	"slurm",
-	"partition",
-	"constraint",
-	"account",
-	"time-limit",
-	"sbatch",
-	"slurm-wait",
-	"slurm-task",
+	"slurm", "partition", "constraint", "account", "time-limit", "sbatch", "slurm-wait", "slurm-task",
 }
 
 func (flags *slurmFlags) register(cmd *cobra.Command) {
@@ -54,12 +44,8 @@ func (flags *slurmFlags) register(cmd *cobra.Command) {
 		f.String(p.flag, "", p.help)
 	}
 	f.StringArrayVar(&flags.options, "sbatch", nil, "another `option` for sbatch, as in --sbatch=--mem=0 (repeatable)")
-	f.DurationVar(
-		&flags.patience,
-		"slurm-wait",
-		0,
-		"give up when Slurm has run no task for this `time` (default: never)",
-	)
+	f.DurationVar(&flags.patience, "slurm-wait", 0,
+		"give up when Slurm has run no task for this `time` (default: never)")
 	f.StringVar(&flags.expected, "slurm-task", "", "")
 	f.Lookup("slurm-task").Hidden = true
 }
@@ -87,6 +73,7 @@ func (flags *slurmFlags) sbatchOptions(cmd *cobra.Command) (options []string) {
 	for _, p := range passedOn {
 		value := cmd.Flags().Lookup(p.flag).Value.String()
 		if d, err := time.ParseDuration(value); err == nil && p.option == "--time" {
+			// sbatch takes whole minutes.
 			value = fmt.Sprint(int64((d + time.Minute - 1) / time.Minute))
 		}
 		if value != "" {
@@ -96,24 +83,29 @@ func (flags *slurmFlags) sbatchOptions(cmd *cobra.Command) (options []string) {
 	return append(options, flags.options...)
 }
 
-func spell(inputs results.Inputs) string { return inputs.Matrix + "-" + inputs.Sources }
-
 // signalLag is how long after its programs a task may get the signal that ends them all.
 const signalLag = time.Second
 
-// serve is a task. It goes on from an earlier attempt if it can, and else starts afresh.
-func (flags *slurmFlags) serve(cmd *cobra.Command, m *measureFlags, e *bench.Cells, o bench.Options) error {
-	submitted, commit, _ := strings.Cut(flags.expected, "@")
-	if inputs, err := e.Inputs(o); err != nil {
-		return failed(err)
-	} else if now := e.Commit(cmd.Context()); spell(inputs) != submitted || now != commit && now != "" && commit != "" {
-		// Its shard would be refused, after all the others had run.
-		return errors.New(
-			"the sources, the commit or the matrix are not those that were submitted; leave them alone until the job ends, in a folder that all nodes share",
-		)
+// stampOf describes what an experiment is made of now.
+func stampOf(cmd *cobra.Command, e *bench.Cells, o bench.Options) (slurm.Stamp, error) {
+	inputs, err := e.Inputs(o)
+	if err != nil {
+		return slurm.Stamp{}, failed(err)
+	}
+	return slurm.NewStamp(inputs, e.Commit(cmd.Context())), nil
+}
+
+// runTask measures one shard as a task of a job. It resumes an earlier attempt if it can, and else starts afresh.
+func (flags *slurmFlags) runTask(cmd *cobra.Command, m *measureFlags, e *bench.Cells, o bench.Options) error {
+	stamp, err := stampOf(cmd, e, o)
+	if err != nil {
+		return err
+	}
+	if err := stamp.Check(flags.expected); err != nil {
+		return err
 	}
 	o.Grace = signalLag
-	err := m.measure(cmd, e, o, true)
+	err = m.measure(cmd, e, o, true)
 	if errors.Is(err, bench.ErrCannotResume) {
 		progressOf(cmd).Log(err.Error())
 		return m.measure(cmd, e, o, false)
@@ -121,58 +113,33 @@ func (flags *slurmFlags) serve(cmd *cobra.Command, m *measureFlags, e *bench.Cel
 	return err
 }
 
-// submit sees a run through Slurm, and shows its joined shards.
+// submit has Slurm measure a run, and shows its joined shards.
 func (flags *spreadFlags) submit(
-	cmd *cobra.Command,
-	m *measureFlags,
-	e *bench.Cells,
-	o bench.Options,
-	base string,
+	cmd *cobra.Command, m *measureFlags, e *bench.Cells, o bench.Options, base string,
 ) error {
 	if _, err := m.detailed(e.Units()); err != nil {
 		return err
 	}
-	inputs, err := e.Inputs(o)
-	if err != nil {
-		return failed(err)
-	}
-	job, err := flags.job(cmd, m, spell(inputs), e.Commit(cmd.Context()), base)
+	stamp, err := stampOf(cmd, e, o)
 	if err != nil {
 		return err
 	}
-	progress, stored := progressOf(cmd), shardFiles{dir: m.results, runID: job.ID}
-	progress.Log(fmt.Sprintf("Slurm job %s; if this process dies, --resume attaches to it again", job.Name()))
-	// A closed terminal, unlike Ctrl-C, is no wish to end the job.
-	hangUps := make(chan os.Signal, 1)
-	if !signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(hangUps, syscall.SIGHUP)
-		defer signal.Stop(hangUps)
-	}
-	watch := slurm.Watch{Job: job, Finished: stored.finished, Patience: flags.slurm.patience, Progress: progress}
-	if err := watch.Do(
-		cmd.Context(),
-	); errors.Is(err, slurm.ErrWatched) ||
-		err != nil && cmd.Context().Err() != nil && len(hangUps) > 0 {
+	job, err := flags.job(cmd, m, stamp, base)
+	if err != nil {
 		return err
-	} else if errors.Is(
-		err,
-		slurm.ErrSilent,
-	) {
-		return failed(err)
-	} else if _, refused := errors.AsType[slurm.Refusal](
-		err,
-	); err != nil {
-		if errCancel := job.Cancel(cmd.Context()); errCancel != nil && watch.Queued {
-			progress.Log(errCancel.Error())
-		} else if watch.Queued {
-			progress.Log("the job's tasks are ended")
-		}
-		if refused {
-			return err
-		}
+	}
+	meter := progressOf(cmd)
+	meter.Log(fmt.Sprintf("Slurm job %s; if this process dies, --resume attaches to it again", job.Name()))
+	files := job.ShardFiles(m.results)
+	watch := slurm.Watch{Job: job, Finished: files.Finished, Patience: flags.slurm.patience, Progress: meter}
+	err = watch.DoOrCancel(cmd.Context())
+	if _, refused := errors.AsType[slurm.Refusal](err); refused || errors.Is(err, slurm.ErrWatched) {
+		return err
+	}
+	if err != nil {
 		return failed(err)
 	}
-	paths := stored.paths(0)
+	paths := files.All()
 	if paths == nil {
 		return failed(errors.New("no task stored any results"))
 	}
@@ -180,100 +147,72 @@ func (flags *spreadFlags) submit(
 	if err != nil {
 		return err
 	}
-	progress.Idle()
-	progress.Log("stored the shards in " + m.results + "\n")
+	meter.Idle()
+	meter.Log("stored the shards in " + m.results + "\n")
 	if !joined.Finished {
 		// An unfinished run must not replace a report.
-		m.files = nil
+		m.Files = nil
 	}
 	return m.show(cmd, joined, text)
 }
 
-// job gives the one to attach to, or saves a new one.
-func (flags *spreadFlags) job(cmd *cobra.Command, m *measureFlags, inputs, commit, base string) (*slurm.Job, error) {
-	self, errSelf := os.Executable()
-	dir, errDir := os.Getwd()
-	saved, errSaved := slurm.Saved(m.results)
-	if err := errors.Join(errSelf, errDir, errSaved); err != nil {
+// job returns the job that --resume attaches to, or else saves a new job.
+func (flags *spreadFlags) job(cmd *cobra.Command, m *measureFlags, stamp slurm.Stamp, base string) (*slurm.Job, error) {
+	saved, err := slurm.Saved(m.results)
+	if err != nil {
 		return nil, failed(err)
 	}
-	if i := slices.IndexFunc(
-		saved,
-		func(j *slurm.Job) bool { return j.Command[1] == cmd.Name() },
-	); flags.resume &&
-		i >= 0 {
-		job := saved[i]
-		if options := flags.slurm.sbatchOptions(cmd); options != nil {
-			job.Options = options
-		}
-		if job.Inputs == inputs && job.Shards == int(flags.slurm.tasks) {
-			return job, nil
-		}
-		stored := shardFiles{dir: m.results, runID: job.ID}
-		if run, err := results.ReadJoined(stored.paths(0)); err != nil || !run.Finished {
-			return nil, fmt.Errorf("%w %s: it was submitted with other sources, another matrix or other options; "+
-				"put those back, or end it with `scancel --name=%[2]s` and leave out --resume", bench.ErrCannotResume, job.Name())
-		}
+	i := slices.IndexFunc(saved, func(j *slurm.Job) bool { return j.Command[1] == cmd.Name() })
+	if !flags.resume || i < 0 {
+		return flags.newJob(cmd, m, stamp, base)
+	}
+	job := saved[i]
+	if options := flags.slurm.sbatchOptions(cmd); options != nil {
+		job.Options = options
+	}
+	if job.Inputs == stamp.Inputs && job.Shards == int(flags.slurm.tasks) {
+		return job, nil
+	}
+	if job.ShardFiles(m.results).AllFinished() {
+		return flags.newJob(cmd, m, stamp, base)
+	}
+	const problem = "%w %s: it was submitted with other sources, another matrix or other options; " +
+		"put those back, or end it with `scancel --name=%[2]s` and leave out --resume"
+	return nil, fmt.Errorf(problem, bench.ErrCannotResume, job.Name())
+}
+
+// newJob saves a job whose tasks each run this command on one shard.
+func (flags *spreadFlags) newJob(
+	cmd *cobra.Command, m *measureFlags, stamp slurm.Stamp, base string,
+) (*slurm.Job, error) {
+	self, errSelf := os.Executable()
+	dir, errDir := os.Getwd()
+	if err := errors.Join(errSelf, errDir); err != nil {
+		return nil, failed(err)
+	}
+	_, durations, err := flags.earlier()
+	if err != nil {
+		return nil, err
 	}
 	job := &slurm.Job{
 		ID:      results.NewID(time.Now()),
 		Shards:  int(flags.slurm.tasks),
 		WorkDir: dir,
 		Options: flags.slurm.sbatchOptions(cmd),
-		Inputs:  inputs,
+		Inputs:  stamp.Inputs,
 	}
-	job.Command = append(commandWords(cmd, cmd.Name(), cmd.Flags().Args(), base, func(name string) bool {
-		return !slices.Contains(spreadNames, name) && name != "output" && name != "format"
-	}), "--run-id", job.ID, "--slurm-task", inputs+"@"+commit)
+	forTasks := allExcept(spreadNames, []string{"output", "format"})
+	job.Command = commandWords(cmd, cmd.Name(), cmd.Flags().Args(), base, forTasks)
 	job.Command[0] = self
-	_, durations, err := flags.earlier()
-	if err != nil {
-		return nil, err
+	job.Command = append(job.Command, "--run-id", job.ID, "--slurm-task", stamp.String())
+	if durations == nil {
+		return job, failed(job.Save(m.results))
 	}
-	// Tasks start at different times, and must all read the same.
+	// Tasks start at different times, and must all read the same durations.
 	frozen := filepath.Join(flags.slurm.folder(m), job.ID, "durations.txt")
-	if durations != nil {
-		job.Command = append(job.Command, "--durations", frozen)
+	job.Command = append(job.Command, "--durations", frozen)
+	if err := job.Save(m.results); err != nil {
+		return nil, failed(err)
 	}
-	if err = job.Save(m.results); err == nil && durations != nil {
-		err = os.WriteFile(frozen, durations, 0o666)
-	}
-	return job, failed(err)
-}
-
-// shardFiles finds the files of one run's tasks.
-type shardFiles struct {
-	dir, runID string
-	// shards remembers each file's index, or 0 if it is another run's.
-	shards map[string]int
-}
-
-// paths gives the files of a shard, or of all for 0.
-func (s *shardFiles) paths(shard int) (paths []string) {
-	if s.shards == nil {
-		s.shards = map[string]int{}
-	}
-	// What cannot be read is missing, and the report says so.
-	entries, _ := os.ReadDir(s.dir)
-	for _, entry := range entries {
-		path := filepath.Join(s.dir, entry.Name())
-		if _, known := s.shards[path]; !known && results.IsStored(path) {
-			if h, err := results.ReadHeader(path); err == nil && h.ShardKey() == s.runID {
-				s.shards[path] = h.Shard.Index
-			} else if err == nil {
-				s.shards[path] = 0
-			}
-		}
-		if index := s.shards[path]; index > 0 && (shard == 0 || index == shard) {
-			paths = append(paths, path)
-		}
-	}
-	return paths
-}
-
-func (s *shardFiles) finished(shard int) bool {
-	return slices.ContainsFunc(s.paths(shard), func(path string) bool {
-		run, _, err := results.Load(path)
-		return err == nil && run.Finished
-	})
+	return job, failed(os.WriteFile(frozen, durations, 0o666))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/optbench/optbench/bench"
+	"github.com/optbench/optbench/internal/stored"
 	"github.com/optbench/optbench/results"
 )
 
@@ -24,36 +25,28 @@ type spreadFlags struct {
 	topology string
 }
 
-// spreadNames lists those flags.
+// spreadNames lists the names of the flags in [spreadFlags].
 var spreadNames = append([]string{"shard", "run-id", "durations", "resume"}, slurmNames...)
 
 func (flags *spreadFlags) register(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVar(&flags.shard, "shard", "", "measure only part `I/N` of the matrix, from 1; report joins the parts")
-	f.StringVar(
-		&flags.runID,
-		"run-id",
-		"",
-		"`name` that the shards of one run share (default: they belong together by content)",
-	)
-	f.StringVar(
-		&flags.durations,
-		"durations",
-		"",
-		"balance the shards by the times in this `file` of an earlier run, or the last complete run in a folder",
-	)
+	f.StringVar(&flags.runID, "run-id", "",
+		"`name` that the shards of one run share (default: they belong together by content)")
+	f.StringVar(&flags.durations, "durations", "",
+		"balance the shards by the times in this `file` of an earlier run, or the last complete run in a folder")
 	f.BoolVar(&flags.resume, "resume", false, "go on with the last run, or attach to its Slurm job")
 	flags.slurm.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("shard", "slurm")
 	cmd.MarkFlagsMutuallyExclusive("run-id", "slurm")
 }
 
-// narrow checks the flags, and leaves of a run what falls to this shard.
+// narrow checks the flags, and narrows an experiment to this shard's part.
 func (flags *spreadFlags) narrow(cmd *cobra.Command, e *bench.Cells) error {
 	if err := flags.slurm.check(cmd); err != nil {
 		return err
 	}
-	// A login node need not be fit to measure it.
+	// A login node need not be able to measure the experiment.
 	if flags.slurm.tasks == 0 && flags.topology == "" {
 		if err := e.Check(); err != nil {
 			return err
@@ -65,50 +58,47 @@ func (flags *spreadFlags) narrow(cmd *cobra.Command, e *bench.Cells) error {
 		}
 		return nil
 	}
-	first, second, _ := strings.Cut(flags.shard, "/")
-	index, errIndex := strconv.Atoi(strings.TrimSpace(first))
-	count, errCount := strconv.Atoi(strings.TrimSpace(second))
-	if errIndex != nil || errCount != nil || index < 1 || index > count || count > results.MaxShards {
-		return fmt.Errorf(
-			"--shard %q: write I/N, as in 2/8, with I from 1 to N and N up to %d",
-			flags.shard,
-			results.MaxShards,
-		)
+	shard, err := parseShard(flags.shard)
+	if err != nil {
+		return err
 	}
+	shard.RunID = flags.runID
 	earlier, _, err := flags.earlier()
-	if err == nil {
-		e.Narrow(results.Shard{Index: index, Count: count, RunID: flags.runID}, earlier)
+	if err != nil {
+		return err
 	}
-	return err
+	e.Narrow(shard, earlier)
+	return nil
 }
 
-// earlier loads the run that --durations names, if any. A folder may have none yet.
+// parseShard reads the value of --shard, such as "2/8".
+func parseShard(text string) (results.Shard, error) {
+	first, second, _ := strings.Cut(text, "/")
+	index, errIndex := strconv.Atoi(strings.TrimSpace(first))
+	count, errCount := strconv.Atoi(strings.TrimSpace(second))
+	inRange := 1 <= index && index <= count && count <= results.MaxShards
+	if errIndex != nil || errCount != nil || !inRange {
+		const problem = "--shard %q: write I/N, as in 2/8, with I from 1 to N and N up to %d"
+		return results.Shard{}, fmt.Errorf(problem, text, results.MaxShards)
+	}
+	return results.Shard{Index: index, Count: count}, nil
+}
+
+// earlier loads the run that --durations names. It returns nil without the flag, or for a folder with no finished run.
 func (flags *spreadFlags) earlier() (run *results.Run, text []byte, err error) {
 	if flags.durations == "" {
 		return nil, nil, nil
 	}
-	if !isDir(flags.durations) {
-		if run, text, err = results.Load(flags.durations); err != nil {
-			err = fmt.Errorf("--durations: %w", err)
-		}
-		return run, text, err
+	run, text, err = stored.LoadFinished(flags.durations)
+	if err != nil {
+		return nil, nil, fmt.Errorf("--durations: %w", err)
 	}
-	files, err := results.Files(flags.durations)
-	tried := map[string]bool{}
-	for _, f := range slices.Backward(files) {
-		if key := f.ShardKey(); key == "" || !tried[key] {
-			tried[key] = true
-			if run, text, err := results.LoadJoined(results.Siblings(files, f)); err == nil && run.Finished {
-				return run, text, nil
-			}
-		}
-	}
-	return nil, nil, err
+	return run, text, nil
 }
 
-// carryOut measures a run, or its part, here or through Slurm. base is the
+// measure measures a run, or its part, here or through Slurm. base is the
 // commit of --base, if any.
-func (flags *spreadFlags) carryOut(
+func (flags *spreadFlags) measure(
 	cmd *cobra.Command,
 	m *measureFlags,
 	e *bench.Cells,
@@ -123,7 +113,7 @@ func (flags *spreadFlags) carryOut(
 	case flags.slurm.tasks > 0:
 		return flags.submit(cmd, m, e, o, base)
 	case flags.slurm.expected != "":
-		return flags.slurm.serve(cmd, m, e, o)
+		return flags.slurm.runTask(cmd, m, e, o)
 	}
 	return m.measure(cmd, e, o, flags.resume)
 }

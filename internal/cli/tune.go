@@ -17,6 +17,7 @@ import (
 	"github.com/optbench/optbench/bench/tune"
 	"github.com/optbench/optbench/bench/tune/space"
 	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/internal/output"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/reporters"
 	"github.com/optbench/optbench/results"
@@ -37,10 +38,14 @@ func tuneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tune [MATRIX]",
 		Short: "Search for the fastest safe build, and prove it",
-		Long: "Search the matrix's compilers, their levels, stages and single flags for the best build of its workloads.\n" +
-			"The answer is shrunk to the flags that matter, and confirmed against the baseline on fresh rounds and layouts.\n\n" +
-			"Nothing is tried that changes floating-point results, the ABI, the language's rules, hardening, or the CPUs\n" +
-			"that the program runs on, unless --allow names it. The exit code is 0 even if nothing beats the baseline,\n" +
+		Long: "Search the matrix's compilers, their levels, " +
+			"stages and single flags for the best build of its workloads.\n" +
+			"The answer is shrunk to the flags that matter, " +
+			"and confirmed against the baseline on fresh rounds and layouts.\n\n" +
+			"Nothing is tried that changes floating-point results, the ABI, the language's rules, hardening, " +
+			"or the CPUs\n" +
+			"that the program runs on, unless --allow names it. " +
+			"The exit code is 0 even if nothing beats the baseline,\n" +
 			"and 4 if the time was too short to try anything.",
 		Example: "  optbench tune --time 10m\n  optbench tune --time 1h --allow native --to release -o tune.html\n" +
 			"  optbench tune --for code --only gcc --no-stages",
@@ -51,15 +56,11 @@ func tuneCommand() *cobra.Command {
 	flags.buildFlags.register(cmd)
 	// The search decides these itself.
 	own := []string{"rounds", "budget", "builds", "counters"}
-	registerSettings(cmd, func(key string) bool { return !slices.Contains(own, key) })
+	registerSettings(cmd, allExcept(own))
 	f := cmd.Flags()
 	f.StringVar(&flags.time, "time", "10m", "the whole wall `time`, with builds and confirmation")
-	f.StringVar(
-		&flags.metric,
-		"for",
-		string(results.PrimaryMetric),
-		"the `metric` to improve: time, code, file, or one that is reported",
-	)
+	f.StringVar(&flags.metric, "for", string(results.PrimaryMetric),
+		"the `metric` to improve: time, code, file, or one that is reported")
 	f.StringSliceVar(&flags.allow, "allow", nil, "also try these `risks`: native, fast-math, abi, language, hardening")
 	f.StringArrayVar(&flags.try, "try", nil, "also try these `flags` of your own, together (repeatable)")
 	f.BoolVar(&flags.onlyTried, "only-tried", false, "try nothing but what --try and --allow name")
@@ -107,7 +108,7 @@ func (flags *tuneFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	m, err := flags.loadMatrix(cmd, args)
-	if err := errors.Join(err, flags.check(reporters.Tuning{}), checkWritable(flags.results)); err != nil {
+	if err := errors.Join(err, flags.check(reporters.Tuning{}), output.CheckWritable(flags.results)); err != nil {
 		return err
 	}
 	cells, err := m.Cells(flags.only)
@@ -125,7 +126,7 @@ func (flags *tuneFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	outputs := append(flags.paths(), flags.results)
+	outputs := append(flags.Paths(), flags.results)
 	for _, folder := range folders {
 		outputs = append(outputs, folder.Paths()...)
 	}
@@ -139,7 +140,8 @@ func (flags *tuneFlags) run(cmd *cobra.Command, args []string) error {
 	var answer tune.Answer
 	var errExport error
 	err = withSession(cmd, o, func(s *bench.Session) (err error) {
-		if answer, err = job.Search(ctx, s, search); err == nil && answer.Ending == results.Completed {
+		answer, err = job.Search(ctx, s, search)
+		if err == nil && answer.Ending == results.Completed {
 			errExport = flags.export(cmd, s, answer, folders)
 		}
 		return failed(err)
@@ -152,7 +154,7 @@ func (flags *tuneFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	if answer.Ending != results.Completed {
 		// An unfinished search must not replace a report.
-		flags.files = nil
+		flags.Files = nil
 	}
 	err = errors.Join(errExport, flags.write(cmd.OutOrStdout(), reporters.NewTuning(answer.Tuning)), ctx.Err())
 	if answer.Ending == results.TooLittleTime {
@@ -169,7 +171,7 @@ func tuneMetric(name string) results.Metric {
 	return results.ParseMetric(name)
 }
 
-// exportFolders gives that of each workload: --to itself for one, and otherwise a subfolder.
+// exportFolders returns the folder of each workload: --to itself for one, and otherwise a subfolder.
 func (flags *tuneFlags) exportFolders(workloads []string) (folders map[string]*export.Folder, err error) {
 	if flags.to == "" {
 		return nil, nil
@@ -184,7 +186,7 @@ func (flags *tuneFlags) exportFolders(workloads []string) (folders map[string]*e
 			return nil, err
 		}
 	}
-	return folders, checkWritable(flags.to)
+	return folders, output.CheckWritable(flags.to)
 }
 
 func (flags *tuneFlags) export(

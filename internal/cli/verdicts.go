@@ -11,17 +11,28 @@ import (
 	"github.com/optbench/optbench/results/compare"
 )
 
+// gateCodes and claimCodes hold the exit code of each verdict. Any other verdict has 0.
+var (
+	gateCodes = map[check.Outcome]int{
+		check.Regressed: exitRegressed, check.Unmeasured: exitFailed, check.Undecided: exitUndecided,
+	}
+	claimCodes = map[check.Verdict]int{
+		check.Refuted: exitRegressed, check.Unmeasurable: exitFailed, check.Unresolved: exitUndecided,
+	}
+)
+
 // showGate writes a run's gate, and ends as its verdict says.
 func (o *viewFlags) showGate(cmd *cobra.Command, view reporters.View) error {
 	d := reporters.Gate{View: view, Gate: check.JudgeGate(view.Run, o.noise)}
 	err := errors.Join(o.write(cmd.OutOrStdout(), d), failed(tellGitHub(cmd.ErrOrStderr(), d)))
-	code := map[check.Outcome]int{check.Regressed: exitRegressed, check.Unmeasured: exitFailed, check.Undecided: exitUndecided}[d.Verdict]
-	return verdictError(code, "gate: "+string(d.Verdict), err)
+	return verdictError(gateCodes[d.Verdict], "gate: "+string(d.Verdict), err)
 }
 
 // verdictError joins a verdict, whose exit code may be 0, with any failure to write it.
 func verdictError(code int, summary string, err error) error {
-	switch verdict := (outcome{code, errors.New(summary)}); code {
+	verdict := outcome{code, errors.New(summary)}
+	// The first of the joined errors decides the exit code.
+	switch code {
 	case 0:
 		return err
 	case exitUndecided:
@@ -42,9 +53,11 @@ func (o *viewFlags) showClaims(cmd *cobra.Command, view reporters.View) error {
 			count++
 		}
 	}
-	code := map[check.Verdict]int{check.Refuted: exitRegressed, check.Unmeasurable: exitFailed, check.Unresolved: exitUndecided}[verdict]
-	if run := view.Run; run.Shard != nil && run.Partial() != "" && run.Finished && verdict != check.Refuted &&
-		view.Count(results.Skipped)+view.Failures() == 0 {
+	code := claimCodes[verdict]
+	run := view.Run
+	isFinishedShard := run.Shard != nil && run.Partial() != "" && run.Finished
+	measuredAll := view.Count(results.Skipped)+view.Failures() == 0
+	if isFinishedShard && measuredAll && verdict != check.Refuted {
 		// The shard has done its part, and the verdict is for the joined files.
 		code = 0
 	}

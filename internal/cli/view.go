@@ -23,7 +23,7 @@ type viewFlags struct {
 	results string
 	metrics []string
 	details bool
-	// noise serves a gate on unpaired samples.
+	// noise says how far earlier runs differ, for a gate on unpaired samples.
 	noise check.Noise
 }
 
@@ -33,12 +33,8 @@ func (o *viewFlags) register(cmd *cobra.Command) {
 	f.StringVar(&o.results, "results", defaultResults, "`folder` of stored runs")
 	f.BoolVar(&o.details, "details", false, "print every workload's table and notes, its resources and its builds")
 	if f.Lookup("metric") == nil {
-		f.StringSliceVar(
-			&o.metrics,
-			"metric",
-			nil,
-			"also compare these `metrics` in tables, such as memory,instructions or all",
-		)
+		f.StringSliceVar(&o.metrics, "metric", nil,
+			"also compare these `metrics` in tables, such as memory,instructions or all")
 	}
 }
 
@@ -78,13 +74,15 @@ func (o *viewFlags) show(cmd *cobra.Command, run *results.Run, stored []byte) (e
 			units = append(units, c.Unit)
 		}
 	}
-	// A run that measured nothing has not even met its counters.
-	if view.Detailed, err = o.detailed(units); err != nil && view.Count(results.OK) > 0 {
+	// A run that measured nothing does not list its counters, so an unknown metric is then no mistake.
+	view.Detailed, err = o.detailed(units)
+	if err != nil && view.Count(results.OK) > 0 {
 		return err
 	}
 	if run.Gate != nil {
 		return o.showGate(cmd, view)
-	} else if run.Claims != nil {
+	}
+	if run.Claims != nil {
 		return o.showClaims(cmd, view)
 	}
 	var document reporters.Document = view

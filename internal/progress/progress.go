@@ -1,7 +1,7 @@
-package cli
+// Package progress shows on stderr what a command is spending its time on.
+package progress
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"os"
@@ -10,25 +10,28 @@ import (
 	"time"
 
 	"github.com/mattn/go-runewidth"
-	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/optbench/optbench/internal/output"
 	"github.com/optbench/optbench/internal/secret"
 	"github.com/optbench/optbench/reporters"
 )
 
 const (
-	// In a pipe, the first line comes after firstLine, and another after each silence.
-	firstLine, longestSilence = time.Second, 10 * time.Second
-	// On a terminal, a new status is drawn at most every quickestRedraw, and an
-	// old one again after slowestRedraw.
-	quickestRedraw, slowestRedraw = 100 * time.Millisecond, 2 * time.Second
+	// In a pipe, the first line comes after firstLine, and another after each silence of longestSilence.
+	firstLine      = time.Second
+	longestSilence = 10 * time.Second
+	// On a terminal, a new status is drawn at most every quickestRedraw, and an old one again after slowestRedraw.
+	quickestRedraw = 100 * time.Millisecond
+	slowestRedraw  = 2 * time.Second
+	// defaultWidth is assumed for a terminal that does not report its size.
+	defaultWidth = 80
 )
 
-// progress says what a command's time goes on. It redraws one line on a terminal,
+// A Meter shows what a command is doing. It redraws one line on a terminal,
 // and elsewhere prints plain lines. Its timer wakes only after a silence, so it
 // costs a timed execution at most one write in seconds.
-type progress struct {
+type Meter struct {
 	w io.Writer
 	// width is the terminal's, or 0 for plain lines.
 	width int
@@ -65,26 +68,20 @@ func (s status) String() string {
 	return line
 }
 
-func newProgress(w io.Writer) *progress {
-	p := &progress{w: w}
-	if isTerminal(w) && os.Getenv("CI") == "" {
-		if p.width, _, _ = term.GetSize(int(w.(*os.File).Fd())); p.width <= 0 {
-			p.width = 80
+// New returns a meter that writes to w.
+func New(w io.Writer) *Meter {
+	p := &Meter{w: w}
+	if output.IsTerminal(w) && os.Getenv("CI") == "" {
+		p.width, _, _ = term.GetSize(int(w.(*os.File).Fd()))
+		if p.width <= 0 {
+			p.width = defaultWidth
 		}
 	}
 	return p
 }
 
-type progressKey struct{}
-
-func withProgress(ctx context.Context, p *progress) context.Context {
-	return context.WithValue(ctx, progressKey{}, p)
-}
-
-// progressOf gives the one that [Main] made for the command.
-func progressOf(cmd *cobra.Command) *progress { return cmd.Context().Value(progressKey{}).(*progress) }
-
-func (p *progress) Log(line string) {
+// Log writes a line that stays.
+func (p *Meter) Log(line string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.clear()
@@ -95,10 +92,12 @@ func (p *progress) Log(line string) {
 	}
 }
 
-func (p *progress) Status(text string, done, total int, left time.Duration) {
+// Status says what is going on now. total is 0 if there is nothing to count, and left is 0 without an estimate.
+func (p *Meter) Status(text string, done, total int, left time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now, since := time.Now(), p.status.since
+	now := time.Now()
+	since := p.status.since
 	if text != p.status.text {
 		since = now
 	}
@@ -113,17 +112,18 @@ func (p *progress) Status(text string, done, total int, left time.Duration) {
 }
 
 // Idle says that nothing is in progress any more, so that a report may follow.
-func (p *progress) Idle() {
+func (p *Meter) Idle() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.timer != nil {
 		p.timer.Stop()
 		p.clear()
 	}
-	p.timer, p.status = nil, status{}
+	p.timer = nil
+	p.status = status{}
 }
 
-func (p *progress) wake() {
+func (p *Meter) wake() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.timer == nil {
@@ -135,7 +135,7 @@ func (p *progress) wake() {
 	p.timer.Reset(time.Until(p.due))
 }
 
-func (p *progress) show() {
+func (p *Meter) show() {
 	p.shown = time.Now()
 	if p.width == 0 {
 		fmt.Fprintln(p.w, p.status)
@@ -152,7 +152,7 @@ func (p *progress) show() {
 	p.due = p.shown.Add(slowestRedraw)
 }
 
-func (p *progress) clear() {
+func (p *Meter) clear() {
 	if p.width > 0 {
 		fmt.Fprint(p.w, "\r\x1b[K")
 	}
