@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +18,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// pathVariables hold paths that we choose, so they stay one word unquoted.
+// pathVariables hold paths that optbench chooses. Each expands to one word, even without quotes.
 var pathVariables = []string{"BIN", "BUILD", "OUTPUT", "EXPECTED"}
 
 // shellOnly lists the built-ins that have no program of their own.
@@ -39,7 +38,7 @@ func parse(text string) (*syntax.File, error) {
 type Command struct {
 	text  string
 	shell bool
-	// through is the shell to give the text to unread, with its options.
+	// through, unless empty, is the user's shell with its options. It gets the text unparsed.
 	through string
 }
 
@@ -56,18 +55,18 @@ func Parse(text string) (Command, error) {
 	return Command{text: text, shell: !isSimple(file)}, nil
 }
 
-// Through gives a command line to a shell of the user's choice, such as "bash --norc".
+// Through returns a command that is run by a shell of the user's choice, such as "bash --norc".
 func Through(shell, text string) (Command, error) {
 	if strings.TrimSpace(text) == "" || strings.TrimSpace(shell) == "" {
 		return Command{}, errors.New("the command is empty")
 	}
-	return Command{text, true, shell}, nil
+	return Command{text: text, shell: true, through: shell}, nil
 }
 
 // String is the command as written.
 func (c Command) String() string { return c.text }
 
-// MarshalText gives the command as it was written.
+// MarshalText returns the command as it was written.
 func (c Command) MarshalText() ([]byte, error) { return []byte(c.text), nil }
 
 // IsZero reports whether there is no command.
@@ -77,11 +76,12 @@ func (c Command) IsZero() bool { return c.text == "" }
 // arguments and "< file".
 func (c Command) NeedsShell() bool { return c.shell }
 
+// isSimple reports whether a command line can run without a shell.
 func isSimple(file *syntax.File) bool {
 	stmt := file.Stmts[0]
 	call, ok := stmt.Cmd.(*syntax.CallExpr)
-	if !ok || len(file.Stmts) > 1 || stmt.Negated || stmt.Background || len(call.Args) == 0 ||
-		slices.Contains(shellOnly, call.Args[0].Lit()) {
+	isOneCall := ok && len(file.Stmts) == 1 && !stmt.Negated && !stmt.Background
+	if !isOneCall || len(call.Args) == 0 || slices.Contains(shellOnly, call.Args[0].Lit()) {
 		return false
 	}
 	simple := true
@@ -146,6 +146,7 @@ func (c Command) ExpandWith(dir string, env []string, readDir func(string) ([]os
 	return call, nil
 }
 
+// fill sets the call's environment, input and arguments from a simple command.
 func (call *Call) fill(config *expand.Config, stmt *syntax.Stmt) (err error) {
 	simple := stmt.Cmd.(*syntax.CallExpr)
 	for _, assign := range simple.Assigns {
@@ -160,12 +161,14 @@ func (call *Call) fill(config *expand.Config, stmt *syntax.Stmt) (err error) {
 			return err
 		}
 	}
-	if call.Args, err = expand.Fields(config, simple.Args...); err == nil && len(call.Args) == 0 {
+	call.Args, err = expand.Fields(config, simple.Args...)
+	if err == nil && len(call.Args) == 0 {
 		return errors.New("the command expands to nothing")
 	}
 	return err
 }
 
+// quotePaths puts double quotes around each use of [pathVariables] in an argument.
 func quotePaths(file *syntax.File) {
 	syntax.Walk(file, func(node syntax.Node) bool {
 		call, ok := node.(*syntax.CallExpr)
@@ -206,7 +209,7 @@ func Split(text, dir string) ([]string, error) {
 		words = append(words, word)
 	}
 	var env []string
-	// Sorting it costs more than all the rest.
+	// Preparing the environment costs more than all the rest, so it is done only where it may be used.
 	if strings.ContainsAny(text, "$~") {
 		env = os.Environ()
 	}
@@ -231,16 +234,16 @@ func substitute(out io.Writer, subst *syntax.CmdSubst, dir string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), substitutionLimit)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", script.String())
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, out, &stderr, time.Second
+	cmd.Dir = dir
+	cmd.Stdout = out
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
 	err := cmd.Run()
 	command := strings.TrimSpace(script.String())
 	switch {
 	case ctx.Err() != nil:
-		return fmt.Errorf(
-			"$(%s) did not end within %v; put slow work in the workload's build",
-			command,
-			substitutionLimit,
-		)
+		const remedy = "put slow work in the workload's build"
+		return fmt.Errorf("$(%s) did not end within %v; %s", command, substitutionLimit, remedy)
 	case err != nil:
 		return fmt.Errorf("$(%s) failed: %s", command, cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}
@@ -268,36 +271,4 @@ func Join(args []string) string {
 		}
 	}
 	return strings.Join(words, " ")
-}
-
-var (
-	responseWord  = regexp.MustCompile(`(?s)(?:\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^\s\\"'])+`)
-	responsePiece = regexp.MustCompile(`(?s)\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'`)
-	escaped       = regexp.MustCompile(`(?s)\\(.)`)
-)
-
-// ResponseWords splits text as a compiler does a response file, or prints a
-// command: with quotes and backslashes, and no expansion.
-func ResponseWords(text string) []string {
-	words := responseWord.FindAllString(text, -1)
-	for i, word := range words {
-		words[i] = responsePiece.ReplaceAllStringFunc(word, func(piece string) string {
-			if piece[0] != '\\' {
-				piece = piece[1 : len(piece)-1]
-			}
-			return escaped.ReplaceAllString(piece, "$1")
-		})
-	}
-	return words
-}
-
-var responseSpecial = regexp.MustCompile(`[\s\\"']`)
-
-// ResponseFile is the inverse of [ResponseWords].
-func ResponseFile(words []string) string {
-	var text strings.Builder
-	for _, word := range words {
-		text.WriteString(cmp.Or(responseSpecial.ReplaceAllString(word, `\$0`), `""`) + "\n")
-	}
-	return text.String()
 }

@@ -6,7 +6,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Script gives the text with which a shell runs c as [Command.Expand] would.
+// Script returns the text with which a shell runs c as [Command.Expand] would.
 func (c Command) Script() string {
 	file, err := parse(c.text)
 	if err != nil {

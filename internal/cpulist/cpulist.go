@@ -36,7 +36,8 @@ func Parse(text string) ([]int, error) {
 func Format(list []int) string {
 	var parts []string
 	for i := 0; i < len(list); i++ {
-		part, first := strconv.Itoa(list[i]), i
+		first := i
+		part := strconv.Itoa(list[first])
 		for i+1 < len(list) && list[i+1] == list[i]+1 {
 			i++
 		}

@@ -15,7 +15,7 @@ type Kind int
 
 // The kinds.
 const (
-	// Data is the kind of any file that has no other.
+	// Data is the kind of any other file.
 	Data Kind = iota
 	// Source is text for a compiler: C, C++, Fortran, assembly, or a header.
 	Source
@@ -23,6 +23,7 @@ const (
 	Script
 	// Template is what a generator makes a source from.
 	Template
+	// BuildFile tells a build system what to do.
 	BuildFile
 	// Compiled is an object, a library or an executable.
 	Compiled
@@ -40,7 +41,8 @@ var extensions = func() map[string]Kind {
 			"proto fbs thrift capnp idl td g4 peg",
 		BuildFile: "mk mak make cmake ninja am ac pc bazel bzl gn gni gyp pro pri ld lds patch diff",
 		Compiled:  "o obj lo la a so gch pch smod",
-		Document:  "md markdown rst adoc asciidoc texi texinfo tex pod man dox html htm pdf svg png jpg jpeg gif 1 3 5 7 8",
+		Document: "md markdown rst adoc asciidoc texi texinfo tex pod man dox html htm pdf svg " +
+			"png jpg jpeg gif 1 3 5 7 8",
 	} {
 		for extension := range strings.FieldsSeq(list) {
 			all["."+extension] = kind
@@ -51,7 +53,8 @@ var extensions = func() map[string]Kind {
 
 var (
 	buildFileName = regexp.MustCompile(
-		`^((GNUm|[Mm])akefile(\..*)?|Make\..*|CMakeLists\.txt|CMake(User)?Presets\.json|meson\.build|meson[._]options.*|` +
+		`^((GNUm|[Mm])akefile(\..*)?|Make\..*|CMakeLists\.txt|CMake(User)?Presets\.json|meson\.build|` +
+			`meson[._]options.*|` +
 			`configure|config\.status|libtool|SConstruct|SConscript|BUILD|Kconfig|conanfile\.txt|vcpkg\.json)$`,
 	)
 	versionedLibrary = regexp.MustCompile(`\.so(\.\d+)+$`)
@@ -61,7 +64,7 @@ var (
 	documentFolders = []string{"doc", "docs", "documentation", "man"}
 )
 
-// ByName gives the kind of a file that its name alone suggests.
+// ByName returns the kind of a file that its name alone suggests.
 func ByName(path string) Kind {
 	name := filepath.Base(path)
 	switch {
@@ -75,7 +78,7 @@ func ByName(path string) Kind {
 	return extensions[strings.ToLower(filepath.Ext(name))]
 }
 
-// Of gives the kind of the file that a project calls name, and that lies at path. It need not exist.
+// Of returns the kind of the file that a project calls name, and that lies at path. It need not exist.
 func Of(name, path string) Kind {
 	folders := strings.Split(strings.ToLower(filepath.Dir(name)), "/")
 	kind := ByName(name)
@@ -96,7 +99,7 @@ func Of(name, path string) Kind {
 	return Data
 }
 
-// isFortranModule tells gfortran's modules, which are compressed, from the many texts that have their extension.
+// isFortranModule recognises gfortran's modules, which are compressed. Text files such as go.mod share the extension.
 func isFortranModule(name, path string) bool {
 	return filepath.Ext(name) == ".mod" && elfinfo.HasPrefix(path, "\x1f\x8b")
 }
@@ -107,5 +110,5 @@ func (k Kind) MakesCode() bool { return k == Source || k == Script || k == Templ
 // Runs reports whether a program that loads a file of the kind executes it.
 func (k Kind) Runs() bool { return k == Script || k == Compiled }
 
-// IsSource reports whether a file's name is that of a [Source]. It is quicker than [ByName].
+// IsSource reports whether a file's name marks it as a [Source]. It is quicker than [ByName].
 func IsSource(path string) bool { return extensions[strings.ToLower(filepath.Ext(path))] == Source }

@@ -12,7 +12,7 @@ import (
 
 // Changed lists, in order, the tracked files whose content or mode differs between
 // two commits or, if the second is empty, between a commit and the working tree.
-// A submodule is one entry only if a commit of it is not here.
+// A submodule's files are listed singly. If one of its commits is missing, the submodule is one entry.
 func (r *Repo) Changed(ctx context.Context, from, to string) ([]string, error) {
 	old, now := version{commit: from}, version{commit: to, working: to == ""}
 	paths, err := changed(ctx, r.top, old, now)
@@ -59,7 +59,7 @@ func (v version) list(ctx context.Context, m module) (tree, error) {
 	return nil, nil
 }
 
-// of gives the version of a submodule that an entry of v stands for.
+// of returns the version of a submodule that an entry of v stands for.
 func (v version) of(sub module, e entry) version {
 	switch {
 	case e.mode != gitlink:
@@ -70,7 +70,7 @@ func (v version) of(sub module, e entry) version {
 	return version{commit: e.id}
 }
 
-// A comparison holds the files of two versions, those of submodules too, by absolute path.
+// A comparison holds the files of two versions by absolute path, including the files of submodules.
 type comparison struct{ before, after tree }
 
 func (c comparison) add(ctx context.Context, m module, from, to version) error {
@@ -98,7 +98,11 @@ func (c comparison) add(ctx context.Context, m module, from, to version) error {
 	for name, commit := range submodules {
 		sub := m.submodule(ctx, commit, name)
 		old, now := from.of(sub, before[name]), to.of(sub, after[name])
-		if old != now && c.add(ctx, sub, old, now) != nil {
+		if old == now {
+			continue
+		}
+		if err := c.add(ctx, sub, old, now); err != nil {
+			// Its files cannot be listed, so the whole submodule counts as changed.
 			c.before[sub.root] = entry{mode: gitlink}
 		}
 	}
@@ -127,7 +131,7 @@ func (r *Repo) Untracked(ctx context.Context) (ignored, others []string, err err
 	return ignored, others, err
 }
 
-// untracked takes the options of ls-files.
+// untracked lists the module's untracked files. The options are added to `git ls-files`.
 func (m module) untracked(ctx context.Context, options ...string) (paths []string, err error) {
 	out, err := m.git(ctx, append([]string{"ls-files", "-z", "--exclude-standard", "--others"}, options...)...)
 	if err != nil {
@@ -152,7 +156,7 @@ func (m module) untracked(ctx context.Context, options ...string) (paths []strin
 	return paths, nil
 }
 
-// Edited reports whether a file is otherwise than HEAD has it, or is not there at all.
+// Edited reports whether a file differs from its version in HEAD, or is not in HEAD.
 func (r *Repo) Edited(ctx context.Context, path string) (bool, error) {
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil || !strings.HasPrefix(path, r.Root+"/") {
@@ -160,4 +164,13 @@ func (r *Repo) Edited(ctx context.Context, path string) (bool, error) {
 	}
 	out, err := r.git(ctx, "status", "--porcelain", "--no-renames", "--ignored", "--untracked-files=all", "--", path)
 	return out != "", err
+}
+
+// Tracked lists the files of the working tree that git knows, without those of submodules.
+func (r *Repo) Tracked(ctx context.Context) (paths []string, err error) {
+	out, err := r.top.git(ctx, "ls-files", "-z")
+	for _, name := range names(out) {
+		paths = append(paths, r.top.path(name))
+	}
+	return paths, err
 }

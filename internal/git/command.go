@@ -24,10 +24,10 @@ type command struct {
 // redirections are set by git for its hooks, and would lead to another repository.
 var redirections = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"}
 
-// readOnly keeps git from starting what would write to the repository.
+// readOnly keeps git from starting hooks and daemons, and from writing to the repository.
 var readOnly = []string{"core.fsmonitor=false", "core.splitIndex=false", "core.hooksPath=" + os.DevNull}
 
-// run gives what git printed, less the last newline.
+// run returns what git printed, without the last newline.
 func (c command) run(ctx context.Context, args ...string) (string, error) {
 	options := []string{"--no-optional-locks", "--literal-pathspecs", "-C", c.dir}
 	for _, setting := range slices.Concat(readOnly, c.config) {
@@ -53,7 +53,7 @@ func (c command) run(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSuffix(string(out), "\n"), nil
 }
 
-// reading gives the command with text as its standard input.
+// reading returns the command with text as its standard input.
 func (c command) reading(text string) command {
 	c.input = text
 	return c

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Resolve gives the commit that a revision names. "A..." is where HEAD left A.
+// Resolve returns the commit that a revision names. "A..." names the merge base of A and HEAD.
 func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
 	name, other, forked := strings.Cut(revision, "...")
 	// git before 2.30 has no way to mark the end of rev-parse's options.
@@ -26,11 +26,11 @@ func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
 	if err == nil && !forked {
 		return "", fmt.Errorf("%s has no revision %q (did you mean \"origin/%[2]s\"?)", r.Root, revision)
 	}
-	return "", fmt.Errorf("%s has no revision %q%s", r.Root, revision, r.shallowness(ctx))
+	return "", fmt.Errorf("%s has no revision %q%s", r.Root, revision, r.shallowHint(ctx))
 }
 
-// shallowness explains that history may be missing, or is empty.
-func (r *Repo) shallowness(ctx context.Context) string {
+// shallowHint returns advice to add to an error if the clone is shallow, and otherwise "".
+func (r *Repo) shallowHint(ctx context.Context) string {
 	if shallow, _ := r.git(ctx, "rev-parse", "--is-shallow-repository"); shallow != "true" {
 		return ""
 	}
@@ -44,27 +44,27 @@ func (r *Repo) IsAncestor(ctx context.Context, commit, of string) bool {
 	return err == nil
 }
 
-// Differs reports whether a file of commit b is otherwise, or missing, in commit a.
+// Differs reports whether a file of commit b is different or missing in commit a.
 func (r *Repo) Differs(ctx context.Context, a, b, path string) bool {
 	out, err := r.git(ctx, "diff-tree", "-r", "--name-only", "--diff-filter=d", a, b, "--", path)
 	return err == nil && out != ""
 }
 
-// A Commit is one of a range.
+// A Commit is an entry of the repository's history.
 type Commit struct {
 	ID, Subject string
 	Parents     []string
 }
 
-// Short is how a commit is named to people.
+// Short abbreviates a commit's id for messages and names.
 func Short(commit string) string { return commit[:min(len(commit), 10)] }
 
-// Path gives a line of commits from good to bad, each a parent of the next. It
+// Path returns a line of commits from good to bad, each a parent of the next. It
 // keeps to first parents where they lead to good.
 func (r *Repo) Path(ctx context.Context, good, bad string) (path []Commit, err error) {
 	if !r.IsAncestor(ctx, good, bad) {
 		return nil, fmt.Errorf("%s is not an ancestor of %s%s", Short(good), Short(bad),
-			cmp.Or(r.shallowness(ctx), "; give the older as --good, or REV... for where the two parted"))
+			cmp.Or(r.shallowHint(ctx), "; give the older as --good, or REV... for where the two parted"))
 	}
 	commits := map[string]Commit{}
 	for _, selection := range [][]string{{"--ancestry-path", bad, "^" + good}, {"--no-walk", good}} {

@@ -56,7 +56,7 @@ func (r *Repo) plan(ctx context.Context, revision string, s store) (*plan, error
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	// Changed, too, will want the commits of submodules that are fetched now.
+	// [Repo.Changed] will also need the commits of submodules that are fetched now.
 	r.top = r.top.withStore(s)
 	p := planner{root: r.Root, commit: commit, store: s, scratch: scratch}
 	entries, err := s.tree(ctx, r.top, commit)
@@ -96,7 +96,7 @@ func (p *plan) write(ctx context.Context, dir, state string) error {
 		case e.mode == gitlink:
 			err = p.writeSubmodule(ctx, root, name, state)
 		case isGap:
-			// A compiler that reads this stops, and shows it.
+			// A compiler that reads this placeholder stops, and prints the reason.
 			err = writeFile(root, name, e.mode, strings.NewReader("#error "+reason+"\n"))
 		case inLFS:
 			err = writeContents(root, name, e.mode, found)
@@ -143,7 +143,7 @@ func (p *plan) replaceIndex(ctx context.Context, c command, root *os.Root, state
 	return addToIndex(ctx, c, added)
 }
 
-// removeEntry also removes the folders that it leaves empty.
+// removeEntry removes a file or submodule, and then the folders that this leaves empty.
 func removeEntry(root *os.Root, name string) error {
 	// What cannot be reached is gone, or lies behind a link that is not ours to follow.
 	if _, err := root.Lstat(name); err == nil {
@@ -151,8 +151,10 @@ func removeEntry(root *os.Root, name string) error {
 			return err
 		}
 	}
-	for dir := filepath.Dir(name); dir != "." && isFolder(root, dir) && root.Remove(dir) == nil; {
-		dir = filepath.Dir(dir)
+	for dir := filepath.Dir(name); dir != "." && isFolder(root, dir); dir = filepath.Dir(dir) {
+		if root.Remove(dir) != nil {
+			break
+		}
 	}
 	return nil
 }
@@ -162,7 +164,7 @@ func isFolder(root *os.Root, name string) bool {
 	return err == nil && info.IsDir()
 }
 
-// makeFolder replaces whatever else is in its way, such as a link to the working tree.
+// makeFolder makes a folder and its parents. It replaces any other file in its way, such as a link to the working tree.
 func makeFolder(root *os.Root, name string) error {
 	if name == "." {
 		return nil

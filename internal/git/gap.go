@@ -15,8 +15,8 @@ type Gap struct {
 	Reason string
 }
 
-// Incomplete is the error of a copy that is whole but for its gaps. In it, such a submodule is
-// an empty folder, and such a file holds its reason. It is sound only if nothing uses them.
+// Incomplete is the error of a copy that has gaps. In the copy, a missing submodule is an empty folder, and a
+// missing file holds the gap's reason. The copy is sound only if nothing uses them.
 type Incomplete struct {
 	// Gaps is in order of path, and not empty.
 	Gaps []Gap
@@ -29,7 +29,8 @@ func (e *Incomplete) Error() string {
 	return e.Gaps[0].Reason
 }
 
-// notHere words the reason for a gap that a fetch failed to fill. byHand are the arguments of git that would.
+// notHere words the reason for a gap that a fetch failed to fill. byHand holds the arguments of a git command with
+// which the user could fill it.
 func (p *planner) notHere(what string, cause error, m module, byHand ...string) string {
 	failure := "the remote did not send it"
 	if cause != nil {

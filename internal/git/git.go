@@ -1,5 +1,5 @@
-// Package git reads a repository and copies its revisions elsewhere. Nothing but
-// [Repo.Fetch] writes to the repository, and nothing to its working tree.
+// Package git reads a repository and copies its revisions elsewhere. Only
+// [Repo.Fetch] writes to the repository, and nothing writes to its working tree.
 package git
 
 import (
@@ -33,7 +33,7 @@ func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
 	return r.top.git(ctx, args...)
 }
 
-// Unreadable gives git's reason if dir lies in a repository that git will not read, such as another user's.
+// Unreadable returns git's reason if dir lies in a repository that git will not read, such as another user's.
 func Unreadable(ctx context.Context, dir string) error {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -48,7 +48,7 @@ func Unreadable(ctx context.Context, dir string) error {
 	return err
 }
 
-// Head gives the commit checked out in dir, or "" if there is none, and
+// Head returns the commit checked out in dir, or "" if there is none, and
 // whether tracked files have been edited since.
 func Head(ctx context.Context, dir string) (commit string, dirty bool) {
 	r, err := Open(ctx, dir)

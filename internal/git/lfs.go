@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// contents are those of a file of LFS.
+// contents says where the real contents of a file in LFS are.
 type contents struct {
 	pointer
 	// source is a file that holds them.
@@ -120,7 +120,7 @@ func (p *planner) pointersOf(ctx context.Context, result *plan) (map[string]poin
 	return pointers, err
 }
 
-// smallBlobs reads, by id, those of the blobs that are small enough to be pointers.
+// smallBlobs reads, by id, the blobs that are small enough to be pointers.
 func (m module) smallBlobs(ctx context.Context, ids []string) (map[string]string, error) {
 	if len(ids) == 0 {
 		return nil, nil
@@ -152,15 +152,15 @@ func (m module) smallBlobs(ctx context.Context, ids []string) (map[string]string
 
 // workingLFS says how the working tree has its files of LFS.
 type workingLFS struct {
-	// pointers holds the names of those that are pointers, and contents of the rest.
+	// pointers holds the names of the files that are only pointers, and contents holds the names of the rest.
 	pointers, contents map[string]bool
-	// pointerBlobs holds the ids of the first.
+	// pointerBlobs holds the blob ids of the files that are only pointers.
 	pointerBlobs map[string]bool
 	// pulled says that some file that is still in LFS has its contents.
 	pulled bool
 }
 
-// workingLFS looks at the files that are in LFS now, and at those that were.
+// workingLFS looks at the files that are in LFS now, and at the files that were in LFS in the commit.
 func (m module) workingLFS(ctx context.Context, working index, were map[string]pointer) (workingLFS, error) {
 	var files []string
 	for name, e := range working.entries {
@@ -186,8 +186,9 @@ func (m module) workingLFS(ctx context.Context, working index, were map[string]p
 	return w, err
 }
 
-// wantsContents goes by the working tree's file of that name, or else by
-// one that it was renamed to, or else by whether any file has its contents.
+// wantsContents reports whether a copy should have a file's contents and not its pointer. It follows the working
+// tree's file of that name, or the file that it was renamed to. Failing that, it asks whether any file has its
+// contents.
 func (w workingLFS) wantsContents(name string, e entry) bool {
 	switch {
 	case w.contents[name]:
@@ -215,7 +216,7 @@ func (m module) lfsFolders(ctx context.Context) ([]string, error) {
 	return folders, nil
 }
 
-// findIn gives a file that holds the pointer's contents, or "". The working tree's may be one.
+// findIn returns a file that holds the pointer's contents, or "". It also tries the working tree's file.
 func (p pointer) findIn(folders []string, working string) string {
 	fits := func(path string) bool {
 		info, err := os.Stat(path)

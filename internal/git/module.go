@@ -46,7 +46,7 @@ func (m module) commandIn(workTree string) command {
 		"GIT_DIR=" + m.gitDir,
 		"GIT_WORK_TREE=" + workTree,
 		"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(alternates, ":"),
-		// A partial clone would fetch what it lacks into the repository. Older gits know only the second.
+		// A partial clone would fetch what it lacks into the repository. Older gits know only GIT_ALLOW_PROTOCOL.
 		"GIT_NO_LAZY_FETCH=1",
 		"GIT_ALLOW_PROTOCOL=",
 	}}
@@ -60,7 +60,7 @@ func (m module) commandWithIndex(workTree, index string) command {
 	return c
 }
 
-// withStore gives the module with one more place to look for objects.
+// withStore returns the module with one more place to look for objects.
 func (m module) withStore(s store) module {
 	if !slices.Contains(m.stores, s) {
 		m.stores = append(slices.Clip(m.stores), s)
@@ -72,13 +72,13 @@ func (m module) git(ctx context.Context, args ...string) (string, error) {
 	return m.command().run(ctx, args...)
 }
 
-// setting gives a value of the module's configuration, or "".
+// setting returns a value of the module's configuration, or "".
 func (m module) setting(ctx context.Context, args ...string) string {
 	value, _ := m.git(ctx, append([]string{"config"}, args...)...)
 	return value
 }
 
-// path gives the place in the working tree of one of the module's files.
+// path returns the place in the working tree of one of the module's files.
 func (m module) path(name string) string { return filepath.Join(m.root, name) }
 
 // checkedOutAt finds the submodule that the working tree has at a path.
@@ -94,15 +94,15 @@ func (m module) checkedOutAt(ctx context.Context, name string) (module, bool) {
 // submodule finds the submodule that a commit has at a path. The working tree may
 // have dropped or moved it since. If it was never cloned, m's objects are all that it has.
 func (m module) submodule(ctx context.Context, commit, name string) module {
-	title := m.submoduleTitle(ctx, commit, name)
+	section := m.submoduleSection(ctx, commit, name)
 	sub, ok := m.checkedOutAt(ctx, name)
 	if !ok {
 		sub = module{root: m.path(name), gitDir: m.gitDir, stores: m.stores}
-		if kept := filepath.Join(m.gitDir, "modules", title); filepath.IsLocal(title) && exists(kept) {
+		if kept := filepath.Join(m.gitDir, "modules", section); filepath.IsLocal(section) && exists(kept) {
 			sub.gitDir = kept
 		}
 	}
-	sub.url = m.resolveURL(ctx, m.setting(ctx, "--blob", commit+":.gitmodules", "submodule."+title+".url"))
+	sub.url = m.resolveURL(ctx, m.setting(ctx, "--blob", commit+":.gitmodules", "submodule."+section+".url"))
 	return sub
 }
 
@@ -118,14 +118,16 @@ func (m module) resolveURL(ctx context.Context, url string) string {
 			// The host ends in a colon where the address is like scp's.
 			base = base[:strings.LastIndexAny(base[:max(0, len(base)-1)], "/:")+1]
 			url = rest
-		} else if url, ok = strings.CutPrefix(url, "./"); !ok {
+		} else if rest, ok := strings.CutPrefix(url, "./"); ok {
+			url = rest
+		} else {
 			return base + url
 		}
 	}
 }
 
-// submoduleTitle gives the section of a commit's .gitmodules that has a path, or "".
-func (m module) submoduleTitle(ctx context.Context, commit, name string) string {
+// submoduleSection returns the section of a commit's .gitmodules that has a path, or "".
+func (m module) submoduleSection(ctx context.Context, commit, name string) string {
 	paths := m.setting(ctx, "--blob", commit+":.gitmodules", "--null", "--get-regexp", `^submodule\..*\.path$`)
 	for _, setting := range names(paths) {
 		if key, value, _ := strings.Cut(setting, "\n"); value == name {

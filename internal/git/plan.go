@@ -12,31 +12,31 @@ import (
 // A plan says what a copy of one module's commit holds.
 type plan struct {
 	module module
-	// entries are those of the commit that the copy has. The maps below are of some of these.
+	// entries holds the commit's entries that the copy has. The maps below are keyed by the same paths.
 	entries tree
 	// attributes holds the commit's .gitattributes, which apply even where the copy lacks them.
 	attributes tree
 	// contents replace the pointers of LFS.
 	contents map[string]contents
-	// gaps holds the reason for each.
+	// gaps holds the reason for each entry that could not be fetched.
 	gaps map[string]string
-	// submodules holds those that are not left empty.
+	// submodules holds a plan for each submodule that is not left empty.
 	submodules map[string]*plan
 }
 
-// A planner gives a commit the treatment that the working tree had, and fetches what that takes.
+// A planner plans a copy that is as sparse and as complete as the working tree, and fetches what the copy needs.
 type planner struct {
-	// root and commit are those of the whole repository.
+	// root and commit belong to the top repository, even while a submodule is planned.
 	root, commit string
 	store        store
 	// scratch is a folder for the planner's own files.
 	scratch string
 }
 
-// name gives a path as the repository has it.
+// name returns a path as the repository has it.
 func (p *planner) name(path string) string { return strings.TrimPrefix(path, p.root+"/") }
 
-// plan takes the entries of m's commit.
+// plan plans the copy of one module's commit, given the commit's entries.
 func (p *planner) plan(ctx context.Context, m module, commit string, entries tree) (*plan, error) {
 	var working index
 	if m.checkedOut {
@@ -109,7 +109,7 @@ func (p *planner) gatherBlobs(ctx context.Context, result *plan, commit string) 
 	wanted := map[string]bool{}
 	for _, entries := range []tree{result.entries, result.attributes} {
 		for name, e := range entries {
-			// Attributes that lie outside the checkout are worth no fetch, but for those at the top.
+			// Attributes that lie outside the checkout are fetched only from the top folder.
 			if _, has := result.entries[name]; missing[e.id] && (has || path.Dir(name) == ".") {
 				wanted[e.id] = true
 			}
@@ -132,7 +132,7 @@ func (p *planner) gatherBlobs(ctx context.Context, result *plan, commit string) 
 	return nil
 }
 
-// missing gives the ids of a commit's blobs that are not here.
+// missing returns the ids of a commit's blobs that are not here.
 func (m module) missing(ctx context.Context, commit string) (map[string]bool, error) {
 	out, err := m.git(ctx, "rev-list", "--objects", "--quiet", "--missing=print", commit+"^{tree}", "--")
 	ids := map[string]bool{}
@@ -145,8 +145,9 @@ func (m module) missing(ctx context.Context, commit string) (map[string]bool, er
 }
 
 func (p *planner) planSubmodule(ctx context.Context, parent *plan, commit, name string, working index) error {
-	sub, wanted := parent.module.submodule(ctx, commit, name), parent.entries[name].id
-	if !sub.checkedOut && parent.module.doesWithout(ctx, name, working) {
+	sub := parent.module.submodule(ctx, commit, name)
+	wanted := parent.entries[name].id
+	if !sub.checkedOut && parent.module.skipsSubmodule(ctx, name, working) {
 		return nil
 	}
 	entries, err := p.store.tree(ctx, sub, wanted)
@@ -159,9 +160,9 @@ func (p *planner) planSubmodule(ctx context.Context, parent *plan, commit, name 
 	return err
 }
 
-// doesWithout reports whether the user has chosen not to check out a submodule. Of one
-// that the working tree no longer has at that path, it goes by those that it has.
-func (m module) doesWithout(ctx context.Context, name string, working index) bool {
+// skipsSubmodule reports whether the user has chosen not to check out a submodule. If the working tree no longer
+// has a submodule at that path, it reports whether all the other submodules are skipped.
+func (m module) skipsSubmodule(ctx context.Context, name string, working index) bool {
 	if working.entries[name].mode == gitlink {
 		return true
 	}
@@ -172,7 +173,7 @@ func (m module) doesWithout(ctx context.Context, name string, working index) boo
 	})
 }
 
-// allGaps lists the plan's gaps, with those of its submodules.
+// allGaps lists the plan's gaps, including the gaps of its submodules.
 func (p *plan) allGaps() (gaps []Gap) {
 	for name, reason := range p.gaps {
 		gaps = append(gaps, Gap{Path: p.module.path(name), Reason: reason})

@@ -37,7 +37,7 @@ func parsePointer(text string) (pointer, bool) {
 	return pointer{oid: match[1], size: size, extended: strings.Contains(text, "\next-")}, err == nil
 }
 
-// String gives the text that LFS commits, which for an empty file is empty.
+// String returns the text that LFS commits, which for an empty file is empty.
 func (p pointer) String() string {
 	if p.size == 0 {
 		return ""

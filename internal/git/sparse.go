@@ -9,7 +9,9 @@ import (
 
 // leftOut picks the entries of a commit that a checkout as sparse as the working tree does without.
 func (m module) leftOut(ctx context.Context, entries tree, working index, scratch string) (map[string]bool, error) {
-	out, gone := map[string]bool{}, tree{}
+	out := map[string]bool{}
+	// gone holds the entries that the working tree no longer tracks.
+	gone := tree{}
 	for name, e := range entries {
 		if _, tracked := working.entries[name]; !tracked {
 			gone[name] = e
@@ -24,10 +26,13 @@ func (m module) leftOut(ctx context.Context, entries tree, working index, scratc
 	if err != nil {
 		return nil, err
 	}
-	// The patterns name a folder that has moved by its new path. The commit needs it under the old.
+	// The patterns name a folder that has moved by its new path. The commit needs it under its old path.
 	present := map[string]bool{}
 	for name, e := range working.entries {
-		if _, stayed := entries[name]; !stayed && !working.leftOut[name] && e.id != blobID("", e.id) {
+		_, stayed := entries[name]
+		// All empty files have one id, which therefore shows no move.
+		isEmpty := e.id == blobID("", e.id)
+		if !stayed && !working.leftOut[name] && !isEmpty {
 			present[e.id] = true
 		}
 	}

@@ -12,10 +12,10 @@ import (
 )
 
 // A store is the folder of a bare repository that takes what a clone lacks, so that
-// nothing is fetched into the user's. One serves all submodules. The first fetch makes it.
+// nothing is fetched into the user's repository. One store serves all submodules. The first fetch makes it.
 type store string
 
-// keptStore is the one that [Repo.Fetch] fills.
+// keptStore returns the store that [Repo.Fetch] fills.
 func (r *Repo) keptStore() store { return store(filepath.Join(r.top.gitDir, "optbench")) }
 
 func (s store) objects() string { return filepath.Join(string(s), "objects") }
@@ -46,8 +46,8 @@ func (s store) fetch(ctx context.Context, m module, ids []string, args ...string
 	})
 }
 
-// fetchLFS gets the contents that pointers stand for. like is any id of m's.
-func (s store) fetchLFS(ctx context.Context, m module, pointers []pointer, like string) error {
+// fetchLFS gets the contents that pointers stand for. sampleID is any object id of m.
+func (s store) fetchLFS(ctx context.Context, m module, pointers []pointer, sampleID string) error {
 	// LFS fetches by the commit, so this makes one that holds only the pointers.
 	const branch = "refs/heads/wanted"
 	var script strings.Builder
@@ -55,7 +55,7 @@ func (s store) fetchLFS(ctx context.Context, m module, pointers []pointer, like 
 	for _, p := range pointers {
 		fmt.Fprintf(&script, "M %s inline %s\ndata %d\n%s\n", plain, p.oid, len(p.String()), p)
 	}
-	return s.fromRemotes(ctx, m, like, func(c command, remote string) error {
+	return s.fromRemotes(ctx, m, sampleID, func(c command, remote string) error {
 		if _, err := c.reading(script.String()).run(ctx, "fast-import", "--quiet", "--force"); err != nil {
 			return err
 		}
@@ -66,12 +66,14 @@ func (s store) fetchLFS(ctx context.Context, m module, pointers []pointer, like 
 	})
 }
 
-// declared names the remote that stands for a module's url.
-const declared = "gitmodules"
+// gitmodulesRemote names the remote that stands for a module's url.
+const gitmodulesRemote = "gitmodules"
 
-// fromRemotes tries each remote of m until one serves. like is any id of m's.
-func (s store) fromRemotes(ctx context.Context, m module, like string, get func(c command, remote string) error) error {
-	if err := s.create(ctx, like); err != nil {
+// fromRemotes tries each remote of m until one succeeds. sampleID is any object id of m.
+func (s store) fromRemotes(
+	ctx context.Context, m module, sampleID string, get func(c command, remote string) error,
+) error {
+	if err := s.create(ctx, sampleID); err != nil {
 		return err
 	}
 	c, remotes := s.connect(ctx, m)
@@ -91,23 +93,23 @@ func (s store) fromRemotes(ctx context.Context, m module, like string, get func(
 	return first
 }
 
-func (s store) create(ctx context.Context, like string) error {
+func (s store) create(ctx context.Context, sampleID string) error {
 	if exists(s.objects()) {
 		return nil
 	}
 	args := []string{"init", "--quiet", "--bare", "--template=", string(s)}
-	if isSHA256(like) {
+	if isSHA256(sampleID) {
 		args = append(args, "--object-format=sha256")
 	}
 	_, err := command{dir: "/"}.run(ctx, args...)
 	return err
 }
 
-// reaching matches the settings that say where a remote is, and how to reach it.
-const reaching = `^(url|http|credential|lfs|ssh|protocol)\.|^core\.(sshcommand|askpass|gitproxy)$|` +
+// remoteSettings matches the settings that say where a remote is, and how to reach it.
+const remoteSettings = `^(url|http|credential|lfs|ssh|protocol)\.|^core\.(sshcommand|askpass|gitproxy)$|` +
 	`^remote\..*\.(url|lfsurl|proxy|uploadpack)$`
 
-// connect gives a command that works in the store with m's addresses and credentials, and the remotes to try.
+// connect returns a command that works in the store with m's addresses and credentials, and the remotes to try.
 func (s store) connect(ctx context.Context, m module) (c command, remotes []string) {
 	// The working tree is where LFS finds .lfsconfig, and where a relative address starts.
 	dir := m.command().dir
@@ -117,18 +119,18 @@ func (s store) connect(ctx context.Context, m module) (c command, remotes []stri
 		// Nothing refers to the store's objects, so a collection would drop them.
 		config: []string{"gc.auto=0", "maintenance.auto=false", "fetch.writeCommitGraph=false"},
 	}
-	settings := names(m.setting(ctx, "--null", "--get-regexp", reaching))
+	settings := names(m.setting(ctx, "--null", "--get-regexp", remoteSettings))
 	settings = slices.DeleteFunc(settings, func(text string) bool { return strings.HasPrefix(text, "lfs.storage\n") })
-	// The remotes of a submodule that was never cloned would be those of its parent.
+	// The remotes of a submodule that was never cloned would be its parent's remotes.
 	if m.checkedOut || m.url == "" {
 		remotes = m.remotes(ctx)
 	}
 	if m.url != "" && (len(remotes) == 0 || m.url != m.setting(ctx, "remote.origin.url")) {
-		settings = append(settings, "remote."+declared+".url\n"+m.url)
-		remotes = append(remotes, declared)
+		settings = append(settings, "remote."+gitmodulesRemote+".url\n"+m.url)
+		remotes = append(remotes, gitmodulesRemote)
 	}
-	// The user's and the system's settings hold already. Twice over, a header would be sent twice.
-	shared, _ := c.run(ctx, "config", "--null", "--get-regexp", reaching)
+	// The user's and the system's settings apply already. If they were repeated, a header would be sent twice.
+	shared, _ := c.run(ctx, "config", "--null", "--get-regexp", remoteSettings)
 	for _, setting := range names(shared) {
 		if i := slices.Index(settings, setting); i >= 0 {
 			settings = slices.Delete(settings, i, i+1)
@@ -138,7 +140,7 @@ func (s store) connect(ctx context.Context, m module) (c command, remotes []stri
 	return c, remotes
 }
 
-// remotes lists origin and those that a partial clone is from. Without an origin, it lists all.
+// remotes lists origin and the promisor remotes of a partial clone. Without an origin, it lists all.
 func (m module) remotes(ctx context.Context) []string {
 	out, _ := m.git(ctx, "remote")
 	all := strings.Fields(out)

@@ -73,6 +73,7 @@ func readIndex(ctx context.Context, c command) (index, error) {
 		facts, name, _ := strings.Cut(line, "\t")
 		fields := strings.Fields(facts)
 		x.entries[name] = entry{mode(fields[1]), fields[2]}
+		// The tag is S for skip-worktree and H for a plain entry. Lower case means assume-unchanged.
 		switch tag := fields[0]; {
 		case strings.EqualFold(tag, "S") && !exists(c.dir+"/"+name):
 			x.leftOut[name] = true
@@ -144,7 +145,7 @@ func modeOf(info fs.FileInfo) mode {
 	return plain
 }
 
-// rehash gives entries the ids of what their files now hold.
+// rehash updates the ids of entries from what their files now hold.
 func (m module) rehash(ctx context.Context, entries tree, files []string) error {
 	inLFS, err := trackedByLFS(ctx, m.command(), files)
 	if err != nil {
@@ -177,10 +178,10 @@ func (m module) rehash(ctx context.Context, entries tree, files []string) error 
 // isSHA256 tells the hash function of a repository from one of its ids.
 func isSHA256(id string) bool { return len(id) == 2*sha256.Size }
 
-// blobID gives the id of a text in the repository that the id like is from.
-func blobID(text, like string) string {
+// blobID returns the id of a text in the repository that sampleID is from.
+func blobID(text, sampleID string) string {
 	object := fmt.Appendf(nil, "blob %d\x00%s", len(text), text)
-	if isSHA256(like) {
+	if isSHA256(sampleID) {
 		return fmt.Sprintf("%x", sha256.Sum256(object))
 	}
 	return fmt.Sprintf("%x", sha1.Sum(object))

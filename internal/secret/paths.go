@@ -6,17 +6,18 @@ import (
 	"sync"
 )
 
-// shortestPiece is the least of a secret that is worth hiding in a path.
+// shortestPiece is the length of the shortest part of a secret that is worth hiding in a path.
 const shortestPiece = 4
 
-// pathReplacers gives the two of [Conceal] and [Reveal]. A path may end at any slash of a
-// secret, so each piece between slashes has a stand-in, which holds a byte that no path does.
+// pathReplacers returns the replacers of [Conceal] and [Reveal]. A path may end at any slash of a secret, so each
+// piece between slashes has its own placeholder. A placeholder holds a zero byte, which no path does.
 var pathReplacers = sync.OnceValues(func() (conceal, reveal *strings.Replacer) {
 	var there, back [][2]string
 	for _, s := range secrets() {
 		for i, piece := range strings.Split(s.value, "/") {
-			if standIn := fmt.Sprintf("\x00%s %d\x00", s.name, i); len(piece) >= shortestPiece {
-				there, back = append(there, [2]string{piece, standIn}), append(back, [2]string{standIn, piece})
+			if placeholder := fmt.Sprintf("\x00%s %d\x00", s.name, i); len(piece) >= shortestPiece {
+				there = append(there, [2]string{piece, placeholder})
+				back = append(back, [2]string{placeholder, piece})
 			}
 		}
 	}

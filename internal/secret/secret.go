@@ -29,20 +29,20 @@ func IsIn(name, value string) bool {
 	return hasPassword || Named(name)
 }
 
-// shortest keeps values such as "true" from matching by chance.
+// shortest is the length of the shortest secret. It keeps values such as "true" from matching by chance.
 const shortest = 8
 
-// A variable is one that holds a secret.
+// A variable is an environment variable that holds a secret.
 type variable struct{ name, value string }
 
-// Among gives those of some settings, each NAME=value, that hold a secret.
+// Among returns the settings, each NAME=value, that hold a secret.
 func Among(settings []string) (found []string) {
 	for _, setting := range settings {
 		name, value, _ := strings.Cut(setting, "=")
 		if !IsIn(name, value) || len(value) < shortest {
 			continue
 		}
-		// The path of a key is needed to act on a message.
+		// The path of a key file is no secret, and the reader of a message may need it.
 		if _, err := os.Stat(value); err != nil || !filepath.IsAbs(value) {
 			found = append(found, setting)
 		}
@@ -66,7 +66,9 @@ func HideSettings(line string) string {
 	for _, match := range setting.FindAllStringSubmatch(line, -1) {
 		word := unquote.Replace(match[1])
 		name, value, _ := strings.Cut(word, "=")
-		if Among([]string{word}) != nil && !strings.HasPrefix(value, "$") && Hide(value) == value {
+		// A secret of the environment is left to Hide, which knows the variable that it came from.
+		isLiteral := !strings.HasPrefix(value, "$") && Hide(value) == value
+		if isLiteral && Among([]string{word}) != nil {
 			line = strings.ReplaceAll(line, value, "$"+name)
 		}
 	}
@@ -85,8 +87,8 @@ func newReplacer(spell func(name string) string) *strings.Replacer {
 	return Replacer(pairs)
 }
 
-// Hide puts $NAME in place of the values that a secret [IsIn]. It is for
-// names and messages, in which any other value may be meant.
+// Hide replaces the value of each secret variable of the environment by $NAME. It leaves the values of other
+// variables alone.
 func Hide(text string) string { return replacer().Replace(text) }
 
 // Replace is [Hide] with another spelling of each variable.
@@ -97,11 +99,12 @@ func Replace(text string, spell func(name string) string) string {
 	return newReplacer(spell).Replace(text)
 }
 
-// Replacer replaces the first of each pair by the second, and a value before
-// its own prefix.
+// Replacer replaces the first string of each pair by the second. Longer strings are tried first, so that one
+// secret that starts with another is replaced whole.
 func Replacer(pairs [][2]string) *strings.Replacer {
+	longestFirst := func(a, b [2]string) int { return cmp.Compare(len(b[0]), len(a[0])) }
 	var flat []string
-	for _, pair := range slices.SortedStableFunc(slices.Values(pairs), func(a, b [2]string) int { return cmp.Compare(len(b[0]), len(a[0])) }) {
+	for _, pair := range slices.SortedStableFunc(slices.Values(pairs), longestFirst) {
 		flat = append(flat, pair[:]...)
 	}
 	return strings.NewReplacer(flat...)
