@@ -12,9 +12,9 @@ import (
 	"github.com/optbench/optbench/bench/revision"
 	"github.com/optbench/optbench/internal/cmdline"
 	"github.com/optbench/optbench/internal/git"
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // A Range holds the commits to search, and says how to prepare each one.
@@ -54,7 +54,7 @@ func Commits(ctx context.Context, o Options, r Range) (*results.Bisection, error
 	steps := bits.Len(uint(len(path))) + 2
 	s := &commitSearch{&prober{Options: o, steps: steps}, r, checkouts, openJournal(ctx, o, r)}
 	if s.journal.Lead != nil {
-		o.Progress.Log("resuming an interrupted search after " + compare.Plural(1+len(s.journal.Probes), "probe"))
+		o.Progress.Log("resuming an interrupted search after " + phrase.Plural(1+len(s.journal.Probes), "probe"))
 	} else if err := s.measureEnds(ctx); err != nil {
 		return nil, err
 	}

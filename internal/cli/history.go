@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/reporters"
 	"github.com/optbench/optbench/results"
-	"github.com/optbench/optbench/results/compare"
 	"github.com/optbench/optbench/results/history"
 )
 
@@ -89,7 +89,7 @@ func (flags *historyFlags) run(cmd *cobra.Command, args []string) error {
 		fmt.Fprintf(cmd.ErrOrStderr(), "%s; %s\n", reporters.Inert(err.Error()), consequence)
 	}
 	if n := report.Tally().Regressions; n > 0 {
-		return outcome{exitRegressed, errors.New(compare.Plural(n, "new change") + " for the worse")}
+		return outcome{exitRegressed, errors.New(phrase.Plural(n, "new change") + " for the worse")}
 	}
 	return failed(h.Blind())
 }

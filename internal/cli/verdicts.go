@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/optbench/optbench/internal/phrase"
 	"github.com/optbench/optbench/reporters"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
-	"github.com/optbench/optbench/results/compare"
 )
 
 // gateCodes and claimCodes hold the exit code of each verdict. Any other verdict has 0.
@@ -61,5 +61,5 @@ func (o *viewFlags) showClaims(cmd *cobra.Command, view reporters.View) error {
 		// The shard has done its part, and the verdict is for the joined files.
 		code = 0
 	}
-	return verdictError(code, compare.Plural(count, "claim")+" "+string(verdict), err)
+	return verdictError(code, phrase.Plural(count, "claim")+" "+string(verdict), err)
 }
