@@ -156,7 +156,9 @@ func (r *revisions) try(ctx context.Context, added, owner *builtCell) error {
 	p.env.status(0, "warming up %s", added.Cell.Variant)
 	options := p.env.options()
 	options.Inspect = true
-	_, err := p.execute(ctx, added, added.product.Program, options)
+	// Other lanes pause, since a failure that they caused would be blamed on the inputs.
+	var err error
+	p.env.lanes.Alone(func() { _, err = p.execute(ctx, added, added.product.Program, options) })
 	if err != nil {
 		p.failSandbox(ctx, owner, p.reset(ctx, owner))
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/check"
+	"github.com/optbench/optbench/results/compare"
 )
 
 // transcript is a Progress that keeps the log.
@@ -146,5 +147,18 @@ func TestNoSecretEntersARunOrTheLog(t *testing.T) {
 	text := marshal(t, w) + marshal(t, w.Cells) + strings.Join(log.lines, "\n")
 	if strings.Contains(text, token) || w.Cells[1].Log != "no access with $API_TOKEN" {
 		t.Error(text)
+	}
+}
+
+// firstLookPolicy never asks for more rounds.
+type firstLookPolicy struct{}
+
+func (firstLookPolicy) Needs(*results.Run) []compare.Need { return nil }
+
+func TestAQuestionMayBringItsOwnPolicy(t *testing.T) {
+	s, _ := openSession(t, "flags: {old: -DTOOK=10, new: -DTOOK=20}\nmeasure: {layouts: 1}")
+	run := measure(t, s, Question{Policy: firstLookPolicy{}}, Memory{})
+	if w := run.Workload("app"); w.Planned() != 1 || !run.Finished {
+		t.Errorf("the table had %d planned rounds", w.Planned())
 	}
 }

@@ -28,7 +28,7 @@ var (
 const invalidAccount = "InvalidAccount"
 
 // canNeverStart reports whether a pending task can never start. With several
-// partitions to choose from, the reason is only that of the last one tried.
+// partitions to choose from, the reason applies only to the last partition that was tried.
 func (t task) canNeverStart(enforcesAccounts func() bool) bool {
 	switch {
 	case permanent.MatchString(t.reason):

@@ -21,7 +21,8 @@ var (
 		// Floating point.
 		`math|^-fcx-|^-ffp-|float|precision|signed-zeros|signaling|variable-expansion`,
 		// The ABI, and unwinding.
-		`^-fshort-|pack-struct|struct-return|^-fplt|interposition|frame-pointer|unwind|exception|live-patching|patchable`,
+		`^-fshort-|pack-struct|struct-return|^-fplt|interposition|frame-pointer`,
+		`unwind|exception|live-patching|patchable`,
 		// The language's rules, and behaviour that programs rely on.
 		`aliasing|^-fstrict|wrapv|trapv|data-races|finite-loops|null-pointer|lifetime-dse|aggressive-loop|commons`,
 		`stack-reuse|toplevel-reorder|icf|threadsafe|rtti|nothrow|isolate-erroneous|allocation-dce|sibling-calls`,
@@ -35,7 +36,8 @@ var (
 	)
 	// pass matches what is safe to turn on, although -O3 does not. A later gcc's unknown options stay off.
 	pass = regexp.MustCompile(
-		`^-f(tree-|ipa-|ira-|loop-|sched|gcse|split-|unroll-|peel-|tracer|web|rename-|live-range|limit-function|conserve)`,
+		`^-f(tree-|ipa-|ira-|loop-|sched|gcse|split-|unroll-|peel-|` +
+			`tracer|web|rename-|live-range|limit-function|conserve)`,
 	)
 	// choice matches the options whose words are all safe.
 	choice = regexp.MustCompile(`^-f(ira-algorithm|ira-region|reorder-blocks-algorithm|vect-cost-model)=`)
@@ -52,7 +54,8 @@ var (
 	// early matches what gcc runs before it instruments a function.
 	early = anyOf(
 		`inlin|guess-branch|thread|devirtualize|ipa-(pure|modref|sra)|phiopt|phiprop|switch|case-values`,
-		`tree-(ccp|bit-ccp|dce|dse|forwprop|fre|pta|sra|vrp|copy-prop)|expensive-optim|non-short-circuit|branch-cost|tune`,
+		`tree-(ccp|bit-ccp|dce|dse|forwprop|fre|pta|sra|vrp|copy-prop)`,
+		`expensive-optim|non-short-circuit|branch-cost|tune`,
 	)
 )
 
