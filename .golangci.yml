@@ -135,6 +135,7 @@ linters:
             - github.com/optbench/optbench/internal/cmdline
             - github.com/optbench/optbench/internal/elfinfo
             - github.com/optbench/optbench/internal/profile
+            - github.com/optbench/optbench/internal/testenv
         toolchains:
           files: ["**/bench/build/{memo,kit,toolchain}/*.go"]
           deny:
@@ -175,6 +176,10 @@ linters:
         yaml:
           files: ["!**/matrix/*.go"]
           deny: [{pkg: gopkg.in/yaml.v3, desc: matrix is the only YAML decoder}]
+  exclusions:
+    rules:
+      # A stage's methods implement an interface, which unparam cannot see through the generic withoutArguments.
+      - {path: bench/build/stage/, linters: [unparam], text: '\.(require|prove) - result'}
 
 formatters:
   enable: [gofmt, goimports, golines]

@@ -43,7 +43,7 @@ bench: build
 
 # Run the simulations of the method at full size.
 calibrate:
-	go test ./bench/race ./stats/... -v -full -timeout 1h
+	go test ./bench/race ./stats/changepoint -v -full -timeout 1h
 
 # Survey what each flag does to some programs, and write the prior of `optbench tune`. The machine should be idle.
 prior: build

@@ -90,7 +90,7 @@ func markSharableFolders(out *recording, tables []*builtTable) {
 		for _, e := range cells {
 			e.ignoresBuildFolder = !isNeeded
 			if isNeeded {
-				out.note(&out.Run.Workload(e.Cell.Workload).Notes, results.Note{Kind: results.TakesTurns})
+				out.note(&out.Run.Table(e.Cell.Workload).Notes, results.Note{Kind: results.TakesTurns})
 			}
 		}
 	}

@@ -69,7 +69,7 @@ func (e *builtCell) sandboxKey() sandboxKey {
 // A builtTable is a table with its record and its built cells.
 type builtTable struct {
 	*table
-	record     *results.Workload
+	record     *results.Table
 	builtCells []*builtCell
 }
 
@@ -95,7 +95,7 @@ func newBuilds(out *recording, cells []matrix.Cell, q Question) *builds {
 }
 
 // add takes in a table whose cells have been declared.
-func (b *builds) add(t *table, record *results.Workload) {
+func (b *builds) add(t *table, record *results.Table) {
 	l := &builtTable{table: t, record: record}
 	b.builtTables = append(b.builtTables, l)
 	b.enter(l, t.cells)
@@ -214,7 +214,7 @@ func (t *buildTally) show() {
 func (b *builds) finish(cell matrix.Cell, p build.Product, errBuild error) error {
 	for _, e := range b.builtCells[buildOf(cell)] {
 		// A resumed run keeps its record of a build. A failed build gets another try, unless rounds have begun.
-		if e.Cell.Identity == "" && b.out.Run.Workload(e.Cell.Workload).Rounds == 0 {
+		if e.Cell.Identity == "" && b.out.Run.Table(e.Cell.Workload).Rounds == 0 {
 			b.record(e.Cell, p, withGaps(errBuild, e.revision()))
 		} else if why := changedSince(e, p, errBuild); why != "" {
 			return cannotResume(b.out.Path, b.out.session.Redact(why))

@@ -159,10 +159,10 @@ func planOf(m matrix.Measure, comparisons int) stats.Plan {
 func (e *Cells) declare(r *recording) preparation {
 	b := newBuilds(r, e.cells, e.question)
 	for _, t := range e.tables {
-		record := r.Run.Workload(t.row.Name)
+		record := r.Run.Table(t.row.Name)
 		if record == nil {
 			record = t.newRecord(e.plan(t.measure))
-			r.Workload(record)
+			r.Table(record)
 		}
 		for _, cell := range t.cells {
 			if record.Cell(cell.Variant.String()) == nil {
@@ -174,8 +174,8 @@ func (e *Cells) declare(r *recording) preparation {
 	return b
 }
 
-func (t *table) newRecord(plan stats.Plan) *results.Workload {
-	record := &results.Workload{
+func (t *table) newRecord(plan stats.Plan) *results.Table {
+	record := &results.Table{
 		Name: t.row.Name, Command: t.row.Command.String(), Plan: plan, SelfTimed: !t.workload.Metrics.IsZero(),
 	}
 	if t.row.Command.NeedsShell() && !record.SelfTimed {

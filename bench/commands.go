@@ -65,11 +65,11 @@ func (e *Commands) describe(_ context.Context, _ *Session, h *results.Header) er
 
 func (e *Commands) declare(out *recording) preparation {
 	r := &commandRunner{Commands: e, out: out, commands: map[*race.Contender]Command{}}
-	r.record = &results.Workload{Name: commandsName, Plan: out.Run.Plan}
+	r.record = &results.Table{Name: commandsName, Plan: out.Run.Plan}
 	if e.List[0].Line.NeedsShell() {
 		r.record.Notes.Add(results.Note{Kind: results.ThroughShell})
 	}
-	out.Workload(r.record)
+	out.Table(r.record)
 	for _, command := range e.List {
 		cell := &results.Cell{
 			Workload: commandsName, Variant: out.name(command.Name), Baseline: out.name(e.List[0].Name),
@@ -89,7 +89,7 @@ func (e *Commands) declare(out *recording) preparation {
 type commandRunner struct {
 	*Commands
 	out        *recording
-	record     *results.Workload
+	record     *results.Table
 	contenders []*race.Contender
 	commands   map[*race.Contender]Command
 	// takesTurns says that each setup goes around every execution of its command.

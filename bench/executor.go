@@ -102,7 +102,7 @@ func (e *executor) settle(p placement) {
 		e.record.Counters = counters
 	}
 	e.eventSets = launch.Schedule(events, p.cpus)
-	e.out.Workload(e.record)
+	e.out.Table(e.record)
 	e.throttling = e.session.machine.Throttling(p.cpus)
 	e.assigned = p
 	e.ready = true

@@ -119,17 +119,17 @@ const busySample = 30 * time.Millisecond
 type coreAllocator struct {
 	session   *Session
 	seating   *host.Seating
-	executors map[*race.Table]*executor
+	executors map[*race.LiveTable]*executor
 	reserved  bool
 }
 
 // newLanes returns the lanes of a run whose tables have not been opened yet.
-func newLanes(s *Session, count int, executors map[*race.Table]*executor) *race.Lanes {
+func newLanes(s *Session, count int, executors map[*race.LiveTable]*executor) *race.Lanes {
 	seating := s.machine.NewSeating(s.machine.Busy(busySample))
 	return &race.Lanes{Count: count, Host: &coreAllocator{session: s, seating: seating, executors: executors}}
 }
 
-func (a *coreAllocator) Assign(t *race.Table) bool {
+func (a *coreAllocator) Assign(t *race.LiveTable) bool {
 	e := a.executors[t]
 	if !e.warm {
 		// No contender is left, so nothing will run.
@@ -150,7 +150,7 @@ func (a *coreAllocator) Assign(t *race.Table) bool {
 	return free
 }
 
-func (a *coreAllocator) Release(t *race.Table) {
+func (a *coreAllocator) Release(t *race.LiveTable) {
 	if e := a.executors[t]; e.warm {
 		a.seating.Release(e.assigned.all())
 		a.keepOff()

@@ -45,7 +45,7 @@ func measureInLanes(t *testing.T, build string) *results.Run {
 	if g := check.JudgeGate(run, nil); g.Verdict != check.Regressed || run.Lanes != 2 {
 		t.Errorf("the gate %s in %d lanes", g.Verdict, run.Lanes)
 	}
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		failed := func(c *results.Cell) bool { return w.Facts(c).Status != results.OK }
 		if slices.ContainsFunc(w.Cells, failed) {
 			t.Errorf("%s has %v and %s", w.Name, w.Notes, marshal(t, w.Cells))
@@ -56,11 +56,11 @@ func measureInLanes(t *testing.T, build string) *results.Run {
 
 func TestTheRowsOfOneBuildShareTheHost(t *testing.T) {
 	run := measureInLanes(t, "cc main.c -o app; pwd >CMakeCache.txt")
-	first, second := run.Workload("app/first"), run.Workload("app/second")
+	first, second := run.Table("app/first"), run.Table("app/second")
 	if slices.Equal(first.CPUs, second.CPUs) {
 		t.Errorf("both ran on %v", first.CPUs)
 	}
-	for _, w := range []*results.Workload{first, second} {
+	for _, w := range []*results.Table{first, second} {
 		if len(w.Company.Rounds) == 0 || len(w.Company.Solos) == 0 {
 			t.Errorf("%s met %+v", w.Name, w.Company)
 		}
@@ -68,7 +68,7 @@ func TestTheRowsOfOneBuildShareTheHost(t *testing.T) {
 }
 
 func TestTheRowsOfABuildThatNamesItsFolderTakeTurns(t *testing.T) {
-	for _, w := range measureInLanes(t, `cc -DSOURCE="\"$PWD/main.c\"" main.c -o app`).Workloads {
+	for _, w := range measureInLanes(t, `cc -DSOURCE="\"$PWD/main.c\"" main.c -o app`).Tables {
 		if len(w.Company.Rounds) > 0 || !w.Process().Notes.Has(results.TakesTurns) {
 			t.Errorf("%s met %+v", w.Name, w.Company)
 		}
@@ -80,7 +80,7 @@ func TestARowThatNeedsItsFolderAfterAllGetsItAlone(t *testing.T) {
 	const build = `stores=$(echo "$PWD/main.c" | sed "s/./*p++='&';/g")
 		cc -DSOURCE="({ static char path[999]; volatile char *p = path; $stores path; })" main.c -o app`
 	run := measureInLanes(t, build)
-	if w := run.Workload("app/first"); !w.Notes.Has(results.FailedInCompany) {
+	if w := run.Table("app/first"); !w.Notes.Has(results.FailedInCompany) {
 		t.Errorf("its notes are %v", w.Notes)
 	}
 }
@@ -99,7 +99,7 @@ func TestWorkloadsOfOneProjectRebuildTheirLayoutsInLanes(t *testing.T) {
 	}
 	run := measure(t, s, Question{}, Memory{})
 	for _, name := range []string{"single", "double/first", "double/second"} {
-		w := run.Workload(name)
+		w := run.Table(name)
 		if !w.Done || !w.Cells[0].Notes.Has(results.LayoutsRebuilt) {
 			t.Errorf("%s has %d rounds, and %s", name, w.Rounds, marshal(t, w.Cells[0].Notes))
 		}

@@ -203,7 +203,7 @@ func (l *linker) warnOfSpread() {
 	if l.warned {
 		return
 	}
-	for _, w := range l.env.out.Run.Workloads {
+	for _, w := range l.env.out.Run.Tables {
 		if w.Process() != l.env.record {
 			continue
 		}

@@ -32,12 +32,12 @@ type measurement struct {
 	measuring time.Duration
 	// lanes is nil if the tables are measured one after another.
 	lanes     *race.Lanes
-	tables    []*race.Table
-	executors map[*race.Table]*executor
+	tables    []*race.LiveTable
+	executors map[*race.LiveTable]*executor
 }
 
 func newMeasurement(ctx context.Context, out *recording) *measurement {
-	c := &measurement{out: out, startUp: startUpTime(ctx, out.session), executors: map[*race.Table]*executor{}}
+	c := &measurement{out: out, startUp: startUpTime(ctx, out.session), executors: map[*race.LiveTable]*executor{}}
 	if count := out.Run.Lanes; count > 1 {
 		c.lanes = newLanes(out.session, count, c.executors)
 		out.session.log("measuring up to %d workloads at once", count)
@@ -66,21 +66,21 @@ func startUpTime(ctx context.Context, s *Session) float64 {
 type tableEnv struct {
 	*measurement
 	session *Session
-	record  *results.Workload
+	record  *results.Table
 	measure matrix.Measure
 	// raced is the table as package race sees it.
-	raced *race.Table
+	raced *race.LiveTable
 }
 
-func (c *measurement) newEnv(record *results.Workload, measure matrix.Measure) *tableEnv {
+func (c *measurement) newEnv(record *results.Table, measure matrix.Measure) *tableEnv {
 	record.StartUp = c.startUp
 	return &tableEnv{measurement: c, session: c.out.session, record: record, measure: measure}
 }
 
 // addTable adds the table to the measurement, without contenders yet.
-func (s *tableEnv) addTable(r runner) *race.Table {
+func (s *tableEnv) addTable(r runner) *race.LiveTable {
 	executor := &executor{tableEnv: s, runner: r}
-	s.raced = &race.Table{
+	s.raced = &race.LiveTable{
 		Record:   s.record,
 		Executor: executor,
 		Rounds:   s.measure.Rounds,

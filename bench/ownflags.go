@@ -74,11 +74,11 @@ func (l *builtTable) shareErrorRate(out *recording) {
 	if pairs < 2 || l.record.Rounds > 0 {
 		return
 	}
-	for _, w := range out.Run.Workloads {
+	for _, w := range out.Run.Tables {
 		if w.Process() == l.record {
 			// The new pair gets as many comparisons as each earlier pair has, rounded up.
 			w.Plan.Comparisons += (w.Plan.Comparisons + pairs - 2) / (pairs - 1)
-			out.Workload(w)
+			out.Table(w)
 		}
 	}
 }

@@ -19,10 +19,10 @@ type recording struct {
 	session *Session
 }
 
-// Workload records w, or what has changed in it.
-func (r *recording) Workload(w *results.Workload) {
+// Table records w, or what has changed in it.
+func (r *recording) Table(w *results.Table) {
 	r.hideNotes(w.Notes)
-	r.Recorder.Workload(w)
+	r.Recorder.Table(w)
 }
 
 // Cell records c, or what has changed in it.
@@ -41,7 +41,7 @@ func (r *recording) Cell(c *results.Cell) {
 }
 
 // Withdraw voids the rounds of w.
-func (r *recording) Withdraw(w *results.Workload, reason results.Note) {
+func (r *recording) Withdraw(w *results.Table, reason results.Note) {
 	reason.Text = r.session.Redact(reason.Text)
 	r.Recorder.Withdraw(w, reason)
 }

@@ -17,15 +17,15 @@ type reports struct {
 	env        *tableEnv
 	builtTable *builtTable
 	only       matrix.BenchmarkFilter
-	tables     []*results.Workload
+	tables     []*results.Table
 	// expected holds the tables that each revision reports, since a commit may add or remove a benchmark.
-	expected map[side][]*results.Workload
+	expected map[side][]*results.Table
 }
 
 // newReports continues with the tables that earlier rounds have filled.
 func newReports(s *tableEnv, l *builtTable, only matrix.BenchmarkFilter) *reports {
-	r := &reports{env: s, builtTable: l, only: only, expected: map[side][]*results.Workload{}}
-	for _, w := range s.out.Run.Workloads {
+	r := &reports{env: s, builtTable: l, only: only, expected: map[side][]*results.Table{}}
+	for _, w := range s.out.Run.Tables {
 		if w.Parent == s.record.Name && s.record.Rounds > 0 {
 			r.tables = append(r.tables, w)
 		}
@@ -83,8 +83,8 @@ func (r *reports) name(reading results.Reading) string {
 
 // expect returns the tables that a revision must report: the tables in which it
 // already has samples, or else a table for each of the readings.
-func (r *reports) expect(of side, readings []results.Reading) ([]*results.Workload, error) {
-	var tables []*results.Workload
+func (r *reports) expect(of side, readings []results.Reading) ([]*results.Table, error) {
+	var tables []*results.Table
 	for _, w := range r.tables {
 		hasSamples := func(e *builtCell) bool {
 			cell := w.Cell(e.Cell.Variant)
@@ -111,7 +111,7 @@ func (r *reports) checkNames(readings []results.Reading) error {
 	for _, reading := range readings {
 		name := r.name(reading)
 		// A killed run may have declared some of them.
-		if w := r.env.out.Run.Workload(name); seen[name] || w != nil && w.Parent != r.env.record.Name {
+		if w := r.env.out.Run.Table(name); seen[name] || w != nil && w.Parent != r.env.record.Name {
 			return fmt.Errorf("two rows would be called %s", name)
 		}
 		seen[name] = true
@@ -120,20 +120,20 @@ func (r *reports) checkNames(readings []results.Reading) error {
 }
 
 // declare returns the table of one of count readings, which share their program's error rate.
-func (r *reports) declare(reading results.Reading, count int) *results.Workload {
+func (r *reports) declare(reading results.Reading, count int) *results.Table {
 	out, parent, name := r.env.out, r.env.record, r.name(reading)
-	if w := out.Run.Workload(name); slices.Contains(r.tables, w) {
+	if w := out.Run.Table(name); slices.Contains(r.tables, w) {
 		return w
 	}
 	plan := parent.Plan
 	plan.Comparisons *= count
-	out.Workload(&results.Workload{
+	out.Table(&results.Table{
 		Name: name, Parent: parent.Name, Plan: plan, Unit: reading.Unit, HigherIsBetter: reading.HigherIsBetter,
 	})
 	for _, e := range r.builtTable.builtCells {
 		out.Cell(&results.Cell{Workload: name, Variant: e.Cell.Variant})
 	}
-	w := out.Run.Workload(name)
+	w := out.Run.Table(name)
 	r.tables = append(r.tables, w)
 	return w
 }

@@ -19,7 +19,7 @@ import (
 // revisions makes sure that a table which compares two revisions compares what it claims to.
 type revisions struct {
 	programs *programs
-	table    *race.Table
+	table    *race.LiveTable
 	// read holds the files that the run's builds, and its programs so far, have read. All tables share it.
 	read matrix.Paths
 	// mayAdd says that cells may be added, to compare the two programs on equal inputs.

@@ -211,7 +211,7 @@ func (s *Session) complete(ctx context.Context, e Experiment, r *recording) erro
 }
 
 func hasCellToMeasure(run *results.Run) bool {
-	return slices.ContainsFunc(run.Workloads, func(w *results.Workload) bool {
+	return slices.ContainsFunc(run.Tables, func(w *results.Table) bool {
 		return slices.ContainsFunc(w.Cells, func(c *results.Cell) bool { return c.Status == results.OK })
 	})
 }

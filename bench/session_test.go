@@ -107,14 +107,14 @@ func TestASessionGivesEachRunAndLeavesTheMatrixAlone(t *testing.T) {
 	if g := check.JudgeGate(first, nil); g.Verdict != check.Regressed || !first.Finished {
 		t.Error(g.Verdict)
 	}
-	if builds := len(first.Workload("app").Cells[0].Samples[results.LinkTime]); builds != matrix.JudgedBuilds {
+	if builds := len(first.Table("app").Cells[0].Samples[results.LinkTime]); builds != matrix.JudgedBuilds {
 		t.Errorf("a threshold on the link time gave %d builds", builds)
 	}
 	if after := s.Matrix.Workloads[0].Measure; !reflect.DeepEqual(after, before) {
 		t.Errorf("the workload's measure became %+v", after)
 	}
 	second := measure(t, s, Question{}, Memory{})
-	if cell := second.Workload("app").Cells[1]; second.Seed == first.Seed || !cell.Cached || cell.Layouts < 8 {
+	if cell := second.Table("app").Cells[1]; second.Seed == first.Seed || !cell.Cached || cell.Layouts < 8 {
 		t.Errorf("the second run has seed %d, and %+v", second.Seed, cell)
 	}
 }
@@ -127,8 +127,8 @@ func TestTheRunThatIsGivenIsTheOneThatIsStored(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for i, w := range given.Workloads {
-		other := stored.Workloads[i]
+	for i, w := range given.Tables {
+		other := stored.Tables[i]
 		if marshal(t, w) != marshal(t, other) || marshal(t, w.Cells) != marshal(t, other.Cells) ||
 			w.Planned() != other.Planned() {
 			t.Errorf("%s was given as %s, and stored as %s", w.Name, marshal(t, w), marshal(t, other))
@@ -143,7 +143,7 @@ func TestNoSecretEntersARunOrTheLog(t *testing.T) {
 	const token = "a-value-to-keep-quiet"
 	t.Setenv("API_TOKEN", token)
 	s, log := openSession(t, "flags: {old: -DTOOK=10 -DKEY=$API_TOKEN, broken: -DTOOK=0}")
-	w := measure(t, s, Question{}, Memory{}).Workload("app")
+	w := measure(t, s, Question{}, Memory{}).Table("app")
 	text := marshal(t, w) + marshal(t, w.Cells) + strings.Join(log.lines, "\n")
 	if strings.Contains(text, token) || w.Cells[1].Log != "no access with $API_TOKEN" {
 		t.Error(text)
@@ -158,7 +158,7 @@ func (firstLookPolicy) Needs(*results.Run) []compare.Need { return nil }
 func TestAQuestionMayBringItsOwnPolicy(t *testing.T) {
 	s, _ := openSession(t, "flags: {old: -DTOOK=10, new: -DTOOK=20}\nmeasure: {layouts: 1}")
 	run := measure(t, s, Question{Policy: firstLookPolicy{}}, Memory{})
-	if w := run.Workload("app"); w.Planned() != 1 || !run.Finished {
+	if w := run.Table("app"); w.Planned() != 1 || !run.Finished {
 		t.Errorf("the table had %d planned rounds", w.Planned())
 	}
 }

@@ -111,7 +111,7 @@ func durations(run *results.Run) matrix.Durations {
 		return nil
 	}
 	known := matrix.Durations{}
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		for _, c := range w.Cells {
 			if w.Parent != "" || c.Role == results.ControlRole || c.Revision != "" || c.Status == results.Skipped {
 				continue

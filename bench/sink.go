@@ -99,7 +99,7 @@ func resume(s *Session, path string) (*results.Recorder, error) {
 		return recorder, nil
 	}
 	rounds := 0
-	for _, w := range recorder.Run.Workloads {
+	for _, w := range recorder.Run.Tables {
 		rounds += w.Rounds
 	}
 	s.log("resuming %s; rounds so far: %d", path, rounds)
@@ -134,7 +134,7 @@ func obstacle(old *results.Run, now *results.Header, allowedCPUs []int) string {
 		return "optbench, or the tools that stages need, have changed"
 	}
 	forbidden := func(cpu int) bool { return !slices.Contains(allowedCPUs, cpu) }
-	for _, w := range old.Workloads {
+	for _, w := range old.Tables {
 		if slices.ContainsFunc(slices.Concat(w.CPUs, w.LoadCPUs), forbidden) {
 			const format = "%s was pinned to CPU %s, which this process may not use"
 			return fmt.Sprintf(format, w.Name, cpulist.Format(w.CPUs))

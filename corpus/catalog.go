@@ -13,7 +13,7 @@ var (
 
 // catalog is sorted by name. Except in lto-tiny and start-up, Run is sized for
 // 20 to 200 ms at gcc -O2, and Train for about half as long.
-var catalog = []Workload{
+var catalog = []Program{
 	{
 		Name:    "abs",
 		Summary: "Absolute differences of float vectors: vectorisation",

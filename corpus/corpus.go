@@ -16,8 +16,8 @@ import (
 //go:embed workloads
 var embedded embed.FS
 
-// A Workload is a program and the commands that time and train it.
-type Workload struct {
+// A Program is a built-in workload: its sources, and the commands that time and train it.
+type Program struct {
 	Name    string   // its folder under corpus/workloads
 	Summary string   // one line of at most 60 characters
 	Sources []string // the .c or .cpp files to compile, as named in Files
@@ -31,7 +31,7 @@ type Workload struct {
 }
 
 // All returns every workload, sorted by name. The caller owns the result.
-func All() []Workload {
+func All() []Program {
 	all := slices.Clone(catalog)
 	for i := range all {
 		all[i].Sources = slices.Clone(all[i].Sources)
@@ -40,19 +40,19 @@ func All() []Workload {
 }
 
 // Find returns the workload with the given name, if there is one.
-func Find(name string) (Workload, bool) {
+func Find(name string) (Program, bool) {
 	for _, w := range All() {
 		if w.Name == name {
 			return w, true
 		}
 	}
-	return Workload{}, false
+	return Program{}, false
 }
 
 // Files returns all that is needed to build and run w, as one flat folder:
 // its own files, harness.h, any it borrows from another workload, and any that
 // are generated. Nothing is read or generated until the folder is first used.
-func (w Workload) Files() fs.FS {
+func (w Program) Files() fs.FS {
 	return &lazyFS{sync.OnceValue(w.load)}
 }
 
@@ -60,7 +60,7 @@ type lazyFS struct{ load func() fs.FS }
 
 func (l *lazyFS) Open(name string) (fs.File, error) { return l.load().Open(name) }
 
-func (w Workload) load() fs.FS {
+func (w Program) load() fs.FS {
 	// MapFS is the standard library's only in-memory file system. It does
 	// not link in package testing.
 	files := fstest.MapFS{}

@@ -139,7 +139,7 @@ func TestBLASDoesNotLinkWithoutALibrary(t *testing.T) {
 // A program is the path of a workload built in a copy of its Files.
 type program string
 
-func build(t *testing.T, w Workload, flags ...string) program {
+func build(t *testing.T, w Program, flags ...string) program {
 	t.Helper()
 	cmd := compileCommand(t, w, flags...)
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -148,7 +148,7 @@ func build(t *testing.T, w Workload, flags ...string) program {
 	return program(filepath.Join(cmd.Dir, w.Name))
 }
 
-func compileCommand(t *testing.T, w Workload, flags ...string) *exec.Cmd {
+func compileCommand(t *testing.T, w Program, flags ...string) *exec.Cmd {
 	t.Helper()
 	compiler := "gcc"
 	if filepath.Ext(w.Sources[0]) == ".cpp" {

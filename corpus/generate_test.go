@@ -8,7 +8,7 @@ import (
 )
 
 // shrunk returns w with little enough generated code to compile in a test.
-func shrunk(w Workload) Workload {
+func shrunk(w Program) Program {
 	if w.generated == nil {
 		return w
 	}
@@ -19,7 +19,7 @@ func shrunk(w Workload) Workload {
 	return w
 }
 
-func digest(t *testing.T, w Workload) string {
+func digest(t *testing.T, w Program) string {
 	t.Helper()
 	files, hash := w.Files(), sha256.New()
 	for _, name := range append(w.Sources, "generated.h") {

@@ -11,9 +11,9 @@ import (
 
 // ClaimOnChange reads from the command line a claim that sets the working tree
 // against a revision. Without a stated gain, it claims any gain. The key "of" only narrows it.
-func (m *Matrix) ClaimOnChange(values map[string]string) (Claim, error) {
+func (m *Matrix) ClaimOnChange(values map[string]string) (DeclaredClaim, error) {
 	if values["vs"] != "" {
-		return Claim{}, errors.New("--base and --vs each say what it is set against; give one")
+		return DeclaredClaim{}, errors.New("--base and --vs each say what it is set against; give one")
 	}
 	values = maps.Clone(values)
 	if !slices.ContainsFunc(results.Scales, func(scale results.Scale) bool { return values[string(scale)] != "" }) {
@@ -35,7 +35,7 @@ func (m *Matrix) ClaimOnChange(values map[string]string) (Claim, error) {
 // Between resolves a claim on a change. Among cells, each cell of the old side is the baseline of a cell of the
 // new side. It returns the cells that the claim needs, with only the rows that the claim is about and both sides
 // have.
-func (c Claim) Between(cells []Cell, now, old string) (needed []Cell, resolved results.Claim, err error) {
+func (c DeclaredClaim) Between(cells []Cell, now, old string) (needed []Cell, resolved results.Claim, err error) {
 	type build struct {
 		workload string
 		Variant

@@ -14,8 +14,8 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-// A Claim is a claim as it was written. It has no contests until [Matrix.ClaimCells] resolves it.
-type Claim struct {
+// A DeclaredClaim is a claim as it was written. It has no contests until [Matrix.ClaimCells] resolves it.
+type DeclaredClaim struct {
 	results.Claim
 	Of, Vs Variant
 	// only narrows the claim to some workloads or compilers.
@@ -29,11 +29,11 @@ var ClaimKeys = []string{
 	"says", "of", "vs", "speedup", "less-time", "smaller", "same", "metric", "workload", "compiler",
 }
 
-func readClaim(n node, m *Matrix, names *catalogue) Claim {
+func readClaim(n node, m *Matrix, names *catalogue) DeclaredClaim {
 	f := n.fields(ClaimKeys...)
 	if f["of"].absent() {
 		n.errorf("a claim needs \"of\": the flag set that it speaks of")
-		return Claim{only: selector{}}
+		return DeclaredClaim{only: selector{}}
 	}
 	c := readStatement(n, f, names)
 	c.Of, c.Vs = m.declared.sides(f["of"], f["vs"], m.baseline)
@@ -42,8 +42,8 @@ func readClaim(n node, m *Matrix, names *catalogue) Claim {
 }
 
 // readStatement reads all of a claim except its sides.
-func readStatement(n node, f map[string]node, names *catalogue) Claim {
-	c := Claim{only: selector{}}
+func readStatement(n node, f map[string]node, names *catalogue) DeclaredClaim {
+	c := DeclaredClaim{only: selector{}}
 	for _, a := range []axis{workloadAxis, compilerAxis} {
 		for _, pattern := range f[string(a)].items() {
 			if !n.d.full() {
@@ -75,7 +75,7 @@ func readStatement(n node, f map[string]node, names *catalogue) Claim {
 }
 
 // describe words a claim that has no words of its own.
-func (c *Claim) describe(of, vs string) string {
+func (c *DeclaredClaim) describe(of, vs string) string {
 	gain := c.gain + " "
 	if c.Least == 0 && c.Most == 0 {
 		gain = ""
@@ -103,7 +103,7 @@ func (c *Claim) describe(of, vs string) string {
 }
 
 // readGain reads the least gain, or a range of gains, on the claim's scale.
-func (c *Claim) readGain(n node) {
+func (c *DeclaredClaim) readGain(n node) {
 	text := n.text()
 	if c.Scale == results.Same {
 		switch text {
@@ -133,7 +133,7 @@ func (c *Claim) readGain(n node) {
 }
 
 // parseGain reads a share such as "30%", or a speed-up such as "2.3x".
-func (c *Claim) parseGain(text string) (float64, error) {
+func (c *DeclaredClaim) parseGain(text string) (float64, error) {
 	limit := 1.0
 	if c.Scale == results.Speedup {
 		limit = math.Inf(1)
@@ -156,7 +156,7 @@ func (c *Claim) parseGain(text string) (float64, error) {
 }
 
 // Claim reads a claim from the command line, by key.
-func (m *Matrix) Claim(values map[string]string) (Claim, error) {
+func (m *Matrix) Claim(values map[string]string) (DeclaredClaim, error) {
 	d := newFlagDecoder()
 	m.declared.declareTyped(d.optionalFlag("of", values["of"]))
 	m.declared.declareTyped(d.optionalFlag("vs", values["vs"]))
@@ -165,7 +165,10 @@ func (m *Matrix) Claim(values map[string]string) (Claim, error) {
 }
 
 // ClaimCells returns the cells that claims need, and the claims with their contests.
-func (m *Matrix) ClaimCells(claims []Claim, filters []string) (cells []Cell, resolved []results.Claim, err error) {
+func (m *Matrix) ClaimCells(
+	claims []DeclaredClaim,
+	filters []string,
+) (cells []Cell, resolved []results.Claim, err error) {
 	only, err := m.choice(filters)
 	if err != nil {
 		return nil, nil, err

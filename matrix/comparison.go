@@ -30,9 +30,9 @@ func (p Paths) Covers(path string) bool {
 	return false
 }
 
-// A Comparison is what is known of two revisions that are set against each other.
+// A RevisionDiff is what is known of two revisions that are set against each other.
 // Its paths are in the working tree.
-type Comparison struct {
+type RevisionDiff struct {
 	// Root is the top of the working tree.
 	Root string
 	// Changed holds the files that differ. A folder stands for all that is in it.
@@ -46,10 +46,10 @@ type Comparison struct {
 }
 
 // Name returns a path as the repository has it.
-func (c *Comparison) Name(path string) string { return strings.TrimPrefix(path, c.Root+"/") }
+func (c *RevisionDiff) Name(path string) string { return strings.TrimPrefix(path, c.Root+"/") }
 
 // Compare makes the workload one side of a comparison.
-func (w *Workload) Compare(c *Comparison) {
+func (w *Workload) Compare(c *RevisionDiff) {
 	w.Comparison = c
 	w.shared = Paths{}
 	w.aboveShared = Paths{}

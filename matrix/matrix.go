@@ -20,7 +20,7 @@ type Matrix struct {
 	FlagSets  []*FlagSet
 	Workloads []*Workload
 	Measure   Measure
-	Claims    []Claim
+	Claims    []DeclaredClaim
 	Gate      results.Gate
 
 	// If baseline has no compiler, each compiler is compared with its own build of the baseline's flag set.
@@ -99,7 +99,7 @@ type Workload struct {
 	// Revision, unless nil, has the files that are used in place of the files in Dir.
 	Revision *Revision
 	// Comparison is nil unless the workload is compared with another revision; see [Workload.Compare].
-	Comparison *Comparison
+	Comparison *RevisionDiff
 	// Shared holds patterns for the files that git ignores and all revisions may take from the working tree.
 	Shared []string
 	// Sources has its patterns expanded. Paths are relative to the folder.

@@ -152,7 +152,7 @@ func workloadCells(w *Workload, pairings []pairing) (cells []Cell) {
 			positions[v] = len(cells)
 			cells = append(cells, Cell{Workload: w, Variant: v, Baseline: baselineOf(v), Rows: []Row{row}})
 		} else if rows := cells[i].Rows; rows[len(rows)-1] != row {
-			cells[i].Rows = append(rows, row)
+			cells[i].Rows = append(cells[i].Rows, row)
 		}
 	}
 	for _, row := range w.Rows {

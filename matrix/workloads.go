@@ -73,7 +73,7 @@ func (r *workloadReader) readEntry(name string, in instance) {
 
 // readCorpus declares a workload for each built-in program.
 // A workload takes its program's name if the entry has no name, or has several programs.
-func (r *workloadReader) readCorpus(name string, in instance, f map[string]node, programs []corpus.Workload) {
+func (r *workloadReader) readCorpus(name string, in instance, f map[string]node, programs []corpus.Program) {
 	for _, p := range programs {
 		w := &Workload{Name: name, Files: p.Files(), Sources: p.Sources, Libs: strings.Fields(p.Libs), corpus: p.Name}
 		if name == "" || len(programs) > 1 {
@@ -87,12 +87,12 @@ func (r *workloadReader) readCorpus(name string, in instance, f map[string]node,
 	}
 }
 
-func findPrograms(n node, name string) []corpus.Workload {
+func findPrograms(n node, name string) []corpus.Program {
 	if name == "all" {
-		return slices.DeleteFunc(corpus.All(), func(p corpus.Workload) bool { return p.ByName })
+		return slices.DeleteFunc(corpus.All(), func(p corpus.Program) bool { return p.ByName })
 	}
 	if p, ok := corpus.Find(name); ok {
-		return []corpus.Workload{p}
+		return []corpus.Program{p}
 	}
 	names := []string{"all"}
 	for _, p := range corpus.All() {

@@ -78,11 +78,11 @@ func (r adviser) shipping() (label, command string) {
 	}
 	words = append(words, "--of", r.Recommended, "--to", "release")
 	first := r.Tables[0].Process()
-	isOtherProgram := func(w *results.Workload) bool {
+	isOtherProgram := func(w *results.Table) bool {
 		cell := w.Process().Cell(r.Recommended)
 		return cell != nil && cell.Binary != first.Cell(r.Recommended).Binary
 	}
-	if slices.ContainsFunc(r.words.run.Workloads, isOtherProgram) {
+	if slices.ContainsFunc(r.words.run.Tables, isOtherProgram) {
 		label = "To ship it, write a build script for each workload:"
 		words = append(words, "--only", first.Name)
 	}

@@ -78,7 +78,7 @@ func (v runAnswers) all() (answers []answer) {
 // isOfBuilds reports whether the variants are ways to build the same sources, one of which can be shipped.
 func (v runAnswers) isOfBuilds() bool {
 	isOther := func(row compare.Row) bool { return row.Command != "" || row.Revision != "" }
-	return !slices.ContainsFunc(v.Tables, func(t compare.Table) bool {
+	return !slices.ContainsFunc(v.Tables, func(t compare.JudgedTable) bool {
 		return t.Unpaired || slices.ContainsFunc(t.Rows, isOther)
 	})
 }
@@ -119,7 +119,7 @@ func (v runAnswers) withoutRanking() string {
 		reason, verdicts[stats.Better], verdicts[stats.Worse], verdicts[stats.Same], verdicts[stats.Unresolved])
 }
 
-func describeOnlyCell(t compare.Table, row compare.Row) string {
+func describeOnlyCell(t compare.JudgedTable, row compare.Row) string {
 	times := compare.Values(t.Cell(row.Variant), results.Time)
 	threeDigits := func(seconds float64) time.Duration {
 		nanoseconds := seconds * 1e9

@@ -16,8 +16,8 @@ import (
 var answerPlan = stats.Plan{Margin: 0.02, Confidence: 0.95, Comparisons: 4}
 
 // timed has a baseline, gcc/O2, and variants whose times are multiples of its.
-func timed(name string, ratios ...float64) *results.Workload {
-	w := &results.Workload{Name: name, Plan: answerPlan}
+func timed(name string, ratios ...float64) *results.Table {
+	w := &results.Table{Name: name, Plan: answerPlan}
 	for i, ratio := range append([]float64{1}, ratios...) {
 		c := &results.Cell{
 			Variant: fmt.Sprint("gcc/O", i+2), Flags: []string{fmt.Sprint("-O", i+2)}, Baseline: "gcc/O2",
@@ -35,12 +35,12 @@ func timed(name string, ratios ...float64) *results.Workload {
 	return w
 }
 
-func viewOf(tables ...*results.Workload) View {
-	run := &results.Run{Finished: true, Header: results.Header{Plan: answerPlan}, Workloads: tables}
+func viewOf(tables ...*results.Table) View {
+	run := &results.Run{Finished: true, Header: results.Header{Plan: answerPlan}, Tables: tables}
 	return View{Report: compare.New(run)}
 }
 
-func edited(w *results.Workload, edit func(*results.Cell), indexes ...int) *results.Workload {
+func edited(w *results.Table, edit func(*results.Cell), indexes ...int) *results.Table {
 	for _, i := range indexes {
 		edit(w.Cells[i])
 	}
@@ -114,7 +114,7 @@ func TestJSONRecommendsOnlyWhatCanBeShipped(t *testing.T) {
 
 // crowd has many workloads, each of which the host disturbed by another amount.
 func crowd(workloads int, ratios ...float64) View {
-	var tables []*results.Workload
+	var tables []*results.Table
 	for i := range workloads {
 		tables = append(tables, timed(fmt.Sprint("benchmark-", i), ratios...))
 	}

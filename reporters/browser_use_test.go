@@ -245,7 +245,7 @@ func testDateAndFlags(b browser) {
 	run, gate := sample("sort", "gcc/pgo"), sampleGate("sort")
 	for _, v := range []View{run, gate.View} {
 		v.Run.Started = time.Date(2026, time.March, 4, 6, 7, 0, 0, time.FixedZone("", 3600))
-		for _, w := range v.Run.Workloads {
+		for _, w := range v.Run.Tables {
 			w.Cell("gcc/pgo").Flags = []string{"-O2", "-DTAG=<b>", "+pgo"}
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // A pasted document has markdown that is pasted into a comment, where it cannot link to files of charts.
 type pasted interface{ pasted() }
 
-func (Gate) pasted() {}
+func (GateReport) pasted() {}
 
 // rowsPerChart keeps a chart's axis in sight of its first row.
 const rowsPerChart = 12
@@ -71,7 +71,7 @@ func (g gateTables) findingCharts(findings []check.Finding, colour stats.Verdict
 // direction returns the way in which a finding's unit improves. It is Unknown for a geomean of workloads that
 // disagree.
 func (g gateTables) direction(f check.Finding) (better results.Direction) {
-	for _, t := range g.Run.Workloads {
+	for _, t := range g.Run.Tables {
 		cell := t.Cell(f.Variant)
 		isCovered := f.Rows > 0 || t.Name == f.Workload
 		if !isCovered || cell == nil || cell.Samples[f.Unit] == nil {
@@ -87,7 +87,7 @@ func (g gateTables) direction(f check.Finding) (better results.Direction) {
 }
 
 // composeMeasurements adds what is behind a gate's verdict, on a page with charts.
-func (g Gate) composeMeasurements(p page) {
+func (g GateReport) composeMeasurements(p page) {
 	if !showsCharts(p) || g.View.Count(results.OK) == 0 {
 		return
 	}
@@ -102,7 +102,7 @@ func (g Gate) composeMeasurements(p page) {
 }
 
 // claimCharts sets what was measured against what is claimed.
-func claimCharts(c Claim) (figures []figure) {
+func claimCharts(c ClaimReport) (figures []figure) {
 	for _, contest := range c.Contests {
 		least, most := c.Claimed(contest)
 		claimed := chart.Band{From: 1 + least, To: 1 + most, Label: "claimed: " + c.bound(contest)}

@@ -11,14 +11,14 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// A Claim words a claim that was judged from a run.
-type Claim struct {
-	check.Claim
+// A ClaimReport words a claim that was judged from a run.
+type ClaimReport struct {
+	check.ClaimResult
 	Run *results.Run
 }
 
 // Answer is the verdict in a sentence, with what was measured.
-func (c Claim) Answer() string {
+func (c ClaimReport) Answer() string {
 	if c.Unfinished {
 		return "Unmeasurable: " + unfinishedText(c.Run) + "."
 	}
@@ -45,7 +45,7 @@ func (c Claim) Answer() string {
 	return strings.TrimSpace(verdict + ": " + strings.Join(clauses, "; ") + ". " + otherWork(c.Run))
 }
 
-func (c Claim) clause(contest check.Contest) string {
+func (c ClaimReport) clause(contest check.Contest) string {
 	if contest.Verdict == check.Unmeasurable {
 		return fmt.Sprintf("for %s against %s %s", contest.Of, contest.Vs, c.contestReason(contest))
 	}
@@ -59,7 +59,7 @@ func (c Claim) clause(contest check.Contest) string {
 }
 
 // reason says why a row of a contest is unmeasurable, or returns "".
-func (c Claim) reason(contest check.Contest, row check.ClaimRow) string {
+func (c ClaimReport) reason(contest check.Contest, row check.ClaimRow) string {
 	if row.Gap == nil {
 		return ""
 	}
@@ -67,7 +67,7 @@ func (c Claim) reason(contest check.Contest, row check.ClaimRow) string {
 }
 
 // contestReason returns the reason of the contest's first unmeasurable row, or "" if it has none.
-func (c Claim) contestReason(contest check.Contest) string {
+func (c ClaimReport) contestReason(contest check.Contest) string {
 	for _, row := range contest.Rows {
 		if row.Gap != nil {
 			return "on " + row.Workload + ", " + c.reason(contest, row)
@@ -77,7 +77,7 @@ func (c Claim) contestReason(contest check.Contest) string {
 }
 
 // relation sets what was measured against what is claimed.
-func (c Claim) relation(contest check.Contest) string {
+func (c ClaimReport) relation(contest check.Contest) string {
 	same := c.Scale == results.Same
 	bound := "the claimed " + c.bound(contest)
 	margin := limitText(contest.Margin)

@@ -12,10 +12,10 @@ import (
 )
 
 // inFactors reports whether the claim reads better as "2.3×" than as "130%".
-func (c Claim) inFactors() bool { return c.Scale == results.Speedup && max(c.Least, c.Most) >= 1 }
+func (c ClaimReport) inFactors() bool { return c.Scale == results.Speedup && max(c.Least, c.Most) >= 1 }
 
 // bound spells what is claimed.
-func (c Claim) bound(contest check.Contest) string {
+func (c ClaimReport) bound(contest check.Contest) string {
 	spell := share
 	if c.inFactors() {
 		spell = func(gain float64) string { return fmt.Sprintf("%.6g×", 1+gain) }
@@ -32,7 +32,7 @@ func (c Claim) bound(contest check.Contest) string {
 }
 
 // measure names what the claim's percentage is of.
-func (c Claim) measure() string {
+func (c ClaimReport) measure() string {
 	switch {
 	case c.Scale == results.Same:
 		return "change in " + c.metricName()
@@ -44,7 +44,7 @@ func (c Claim) measure() string {
 	return "speed-up in " + c.metricName()
 }
 
-func (c Claim) metricName() string {
+func (c ClaimReport) metricName() string {
 	name := c.Metric.Label()
 	if c.Inverted && c.Scale != results.Speedup && name != results.Time.Label() {
 		return "1/" + name
@@ -70,13 +70,13 @@ func (c Claim) metricName() string {
 type gainWording struct{ change, link, metric, interval string }
 
 // Measured spells a ruling's gain, as in "17.0% faster (15.2% … 18.9%)".
-func (c Claim) Measured(r check.Ruling) string {
+func (c ClaimReport) Measured(r check.Ruling) string {
 	w := c.word(r)
 	return w.change + w.metric + " (" + w.interval + ")"
 }
 
 // word words a ruling. The interval is expressed in the direction of the adjective, such as "faster" or "lower".
-func (c Claim) word(r check.Ruling) gainWording {
+func (c ClaimReport) word(r check.Ruling) gainWording {
 	w := gainWording{link: "than", metric: " in " + c.metricName()}
 	gain := r.Gain
 	spell := func(x float64) string { return digits(100*x, 1, 100*c.Least, 100*c.Most) + "%" }

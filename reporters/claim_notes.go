@@ -10,7 +10,7 @@ import (
 )
 
 // NoteLines qualify the answer. What holds for several rows is said once.
-func (c Claim) NoteLines() (lines []string) {
+func (c ClaimReport) NoteLines() (lines []string) {
 	kinds := []check.ClaimNoteKind{check.SameBuild, check.OneLayout, check.AgainstControl, check.ShortOfTail}
 	for _, kind := range kinds {
 		alike := slices.DeleteFunc(slices.Clone(c.Notes), func(n check.ClaimNote) bool { return n.Kind != kind })
@@ -67,7 +67,7 @@ func claimNoteText(alike []check.ClaimNote) string {
 
 // dissents names the rows that are decided otherwise than their contest.
 func dissents(contest check.Contest) (lines []string) {
-	for _, verdict := range []check.Verdict{check.Refuted, check.Confirmed} {
+	for _, verdict := range []check.ClaimVerdict{check.Refuted, check.Confirmed} {
 		var names []string
 		for _, row := range contest.Rows {
 			if row.Dissents && row.Verdict == verdict {

@@ -15,20 +15,20 @@ import (
 // Claims is the document of a run that judged claims.
 type Claims struct {
 	View
-	Claims []check.Claim
+	Claims []check.ClaimResult
 }
 
 func (Claims) title() string { return "optbench claims" }
 
-var claimColours = map[check.Verdict]stats.Verdict{
+var claimColours = map[check.ClaimVerdict]stats.Verdict{
 	check.Confirmed:  stats.Better,
 	check.Refuted:    stats.Worse,
 	check.Unresolved: stats.Unresolved,
 }
 
-func (d Claims) worded() (claims []Claim) {
+func (d Claims) worded() (claims []ClaimReport) {
 	for _, c := range d.Claims {
-		claims = append(claims, Claim{c, d.Run})
+		claims = append(claims, ClaimReport{c, d.Run})
 	}
 	return claims
 }
@@ -39,7 +39,7 @@ func (d Claims) compose(p page) {
 		p.heading("“"+c.Says+"”", "")
 		judgeSection(p, string(c.Verdict), claimColours[c.Verdict])
 		p.paragraph(c.Answer())
-		rows := claimRows(c.Claim)
+		rows := claimRows(c.ClaimResult)
 		if len(rows) > 1 && slices.ContainsFunc(rows, func(r check.ClaimRow) bool { return r.Gap == nil }) {
 			p.table(claimGrid(c))
 		}
@@ -91,7 +91,7 @@ func (d Claims) composeMeasurements(p page) {
 	}
 }
 
-func claimRows(claims ...check.Claim) (rows []check.ClaimRow) {
+func claimRows(claims ...check.ClaimResult) (rows []check.ClaimRow) {
 	for _, c := range claims {
 		for _, contest := range c.Contests {
 			rows = append(rows, contest.Rows...)
@@ -112,12 +112,12 @@ func (d Claims) units() map[string][]results.Unit {
 }
 
 func (d Claims) tally() string {
-	counts := map[check.Verdict]int{}
+	counts := map[check.ClaimVerdict]int{}
 	for _, c := range d.Claims {
 		counts[c.Verdict]++
 	}
 	var parts []string
-	for _, verdict := range []check.Verdict{check.Confirmed, check.Refuted, check.Unresolved, check.Unmeasurable} {
+	for _, verdict := range []check.ClaimVerdict{check.Confirmed, check.Refuted, check.Unresolved, check.Unmeasurable} {
 		if counts[verdict] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[verdict], verdict))
 		}
@@ -125,7 +125,7 @@ func (d Claims) tally() string {
 	return fmt.Sprintf("Of %d claims: %s.", len(d.Claims), strings.Join(parts, ", "))
 }
 
-func claimGrid(c Claim) grid {
+func claimGrid(c ClaimReport) grid {
 	g := grid{header: []string{"workload", c.measure(), "interval", "n", "verdict"}}
 	add := func(name string, r check.Ruling, n int, mark string) {
 		gain := stats.Interval{Center: 1 + r.Gain.Center, Lo: 1 + r.Gain.Lo, Hi: 1 + r.Gain.Hi}
@@ -158,23 +158,23 @@ type jsonClaimsReport struct {
 }
 
 type jsonClaim struct {
-	Says     string         `json:"says"`
-	Verdict  check.Verdict  `json:"verdict"`
-	Answer   string         `json:"answer"`
-	Scale    results.Scale  `json:"scale"`
-	Least    float64        `json:"least"`
-	Most     float64        `json:"most,omitempty"`
-	Metric   results.Metric `json:"metric"`
-	Contests []jsonContest  `json:"contests"`
-	Notes    []string       `json:"notes"`
+	Says     string             `json:"says"`
+	Verdict  check.ClaimVerdict `json:"verdict"`
+	Answer   string             `json:"answer"`
+	Scale    results.Scale      `json:"scale"`
+	Least    float64            `json:"least"`
+	Most     float64            `json:"most,omitempty"`
+	Metric   results.Metric     `json:"metric"`
+	Contests []jsonContest      `json:"contests"`
+	Notes    []string           `json:"notes"`
 }
 
 type jsonRuling struct {
-	Verdict check.Verdict `json:"verdict"`
-	Gain    number        `json:"gain"`
-	Lo      number        `json:"lo"`
-	Hi      number        `json:"hi"`
-	Reason  string        `json:"reason,omitempty"`
+	Verdict check.ClaimVerdict `json:"verdict"`
+	Gain    number             `json:"gain"`
+	Lo      number             `json:"lo"`
+	Hi      number             `json:"hi"`
+	Reason  string             `json:"reason,omitempty"`
 }
 
 func newRuling(r check.Ruling, reason string) jsonRuling {
@@ -238,7 +238,7 @@ func (d Claims) records() [][]string {
 }
 
 func (d Claims) cases() (cases []testCase) {
-	standings := map[check.Verdict]standing{
+	standings := map[check.ClaimVerdict]standing{
 		check.Refuted:      failing,
 		check.Unmeasurable: broken,
 		check.Unresolved:   broken,

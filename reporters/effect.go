@@ -11,15 +11,15 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// An Effect is the document of a run that sets the working tree against a revision.
-type Effect struct {
+// An EffectReport is the document of a run that sets the working tree against a revision.
+type EffectReport struct {
 	View
 	*check.Effect
 }
 
-func (Effect) title() string { return "optbench: what the change did" }
+func (EffectReport) title() string { return "optbench: what the change did" }
 
-func (d Effect) compose(p page) {
+func (d EffectReport) compose(p page) {
 	p.lead(d.words().headline())
 	p.notes(d.words().points())
 	// Only the matrix's own variants can be explained.
@@ -82,7 +82,7 @@ type jsonEffect struct {
 	Vanished []jsonCellName `json:"vanished"`
 }
 
-func (d Effect) writeJSON(w io.Writer) error {
+func (d EffectReport) writeJSON(w io.Writer) error {
 	report := newJSONReport(d.View)
 	report.Conclusion = d.words().headline()
 	return encodeJSON(w, jsonEffectReport{report, jsonEffect{

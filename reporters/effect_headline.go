@@ -19,7 +19,7 @@ type effectWords struct {
 	Run *results.Run
 }
 
-func (d Effect) words() effectWords { return effectWords{d.Effect, d.Run} }
+func (d EffectReport) words() effectWords { return effectWords{d.Effect, d.Run} }
 
 // headline says what the change did.
 func (d effectWords) headline() string {
@@ -129,7 +129,7 @@ func (d effectWords) onlyRow(s check.Shift) string {
 	figure := fmt.Sprintf("%s %s", s.Unit.Label(), ratioText(s.Ratio))
 	switch s.Verdict {
 	case stats.Same:
-		margin := share(d.Run.Workload(s.Workload).Plan.Margin)
+		margin := share(d.Run.Table(s.Workload).Plan.Margin)
 		return fmt.Sprintf("%s is within ±%s of %s on %s: %s.", now, margin, old, s.Workload, figure)
 	case stats.Unresolved:
 		return fmt.Sprintf("it is not yet known whether %s differs from %s on %s: %s.", now, old, s.Workload, figure)
@@ -179,7 +179,7 @@ func (d effectWords) extremes(v stats.Verdict) string {
 // otherWork returns a caveat if the two revisions of a run may not have done the same work, and otherwise "".
 func otherWork(run *results.Run) string {
 	var rows []string
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		if slices.ContainsFunc(w.Cells, func(c *results.Cell) bool { return c.Differs != "" }) {
 			rows = append(rows, w.Name)
 		}

@@ -11,14 +11,14 @@ import (
 )
 
 // changeOf makes a run in which each row's new side takes its times in turn, and the old one 1 s.
-func changeOf(rows map[string][]float64) Effect {
+func changeOf(rows map[string][]float64) EffectReport {
 	plan := stats.Plan{Margin: 0.02, Confidence: 0.95, Comparisons: len(rows)}
 	r := results.InMemory(results.Header{Plan: plan, Sides: &results.Sides{New: "new", Old: "old"}})
 	for name, times := range rows {
-		r.Workload(&results.Workload{Name: name, Plan: plan})
+		r.Table(&results.Table{Name: name, Plan: plan})
 		r.Cell(&results.Cell{Workload: name, Variant: "v@old", Baseline: "v@old", Revision: "old", Status: results.OK})
 		r.Cell(&results.Cell{Workload: name, Variant: "v", Baseline: "v@old", Status: results.OK})
-		w := r.Run.Workload(name)
+		w := r.Run.Table(name)
 		for round := range 30 {
 			r.Round(w, results.Round{Order: []int{0, 1}, Samples: []results.Sample{
 				{Cell: w.Cells[0], Values: []results.Value{{Unit: results.Time, Value: 1}}},
@@ -28,7 +28,7 @@ func changeOf(rows map[string][]float64) Effect {
 	}
 	r.Run.Finished = true
 	view := View{Report: compare.New(r.Run)}
-	return Effect{view, check.JudgeEffect(view.Report)}
+	return EffectReport{view, check.JudgeEffect(view.Report)}
 }
 
 func TestTheAnswerOnAChangeSaysNoMoreThanItsRows(t *testing.T) {

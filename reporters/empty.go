@@ -16,7 +16,7 @@ func MeasuredNothing(d Document) bool {
 
 // measuredNothing is false for a shard that was given nothing to do.
 func (v View) measuredNothing() bool {
-	return v.Count(results.OK) == 0 && (v.Run.Shard == nil || len(v.Run.Workloads) > 0)
+	return v.Count(results.OK) == 0 && (v.Run.Shard == nil || len(v.Run.Tables) > 0)
 }
 
 func (all Explanations) measuredNothing() bool {

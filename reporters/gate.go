@@ -13,13 +13,13 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// A Gate is the document of a run that was judged as a gate.
-type Gate struct {
+// A GateReport is the document of a run that was judged as a gate.
+type GateReport struct {
 	View
-	*check.Gate
+	*check.GateResult
 }
 
-func (Gate) title() string { return "optbench gate" }
+func (GateReport) title() string { return "optbench gate" }
 
 // commentLimit is the most characters that GitHub takes in a comment.
 const commentLimit = 65536
@@ -59,7 +59,7 @@ func (g gateTables) sections() []gateSection {
 	return slices.DeleteFunc(all, func(s gateSection) bool { return len(s.findings) == 0 })
 }
 
-func (g Gate) compose(p page) {
+func (g GateReport) compose(p page) {
 	p.lead(g.Headline())
 	tables := gateTables{g.words()}
 	p.notes(few(tables.warnings(), mostNotes))
@@ -107,7 +107,7 @@ func (g Gate) compose(p page) {
 // explainCommand narrows a command that explains a run's rows to one row.
 func explainCommand(run *results.Run, command string, row results.CellName) string {
 	options := []string{"--only", "variant=" + row.Variant}
-	if w := run.Workload(row.Workload); w != nil {
+	if w := run.Table(row.Workload); w != nil {
 		options = append(options, "--only", "workload="+selectable(w))
 	}
 	return clip(command+" "+cmdline.Join(options), longestParagraph)
@@ -115,7 +115,7 @@ func explainCommand(run *results.Run, command string, row results.CellName) stri
 
 // selectable returns the name by which --only chooses a row. That is the name of its suite if --only would read
 // the benchmark's own name as a list, or if that name was numbered to make it unique.
-func selectable(w *results.Workload) string {
+func selectable(w *results.Table) string {
 	if w.Parent != "" && unselectable.MatchString(w.Name) {
 		return w.Parent
 	}

@@ -51,7 +51,7 @@ func ratioOf(c *compare.Change) stats.Interval {
 	return c.Ratio
 }
 
-func (g Gate) writeJSON(w io.Writer) error {
+func (g GateReport) writeJSON(w io.Writer) error {
 	words := g.words()
 	gate := jsonGate{
 		Verdict:  g.Verdict,
@@ -88,7 +88,7 @@ func (g Gate) writeJSON(w io.Writer) error {
 	return encodeJSON(w, jsonGateReport{report, gate})
 }
 
-func (g Gate) records() [][]string {
+func (g GateReport) records() [][]string {
 	records := [][]string{strings.Fields("workload variant baseline unit limit ratio lo hi outcome note")}
 	for _, f := range g.Findings {
 		r := ratioOf(f.Change)
@@ -101,7 +101,7 @@ func (g Gate) records() [][]string {
 	return records
 }
 
-func (g Gate) cases() (cases []testCase) {
+func (g GateReport) cases() (cases []testCase) {
 	words := g.words()
 	standings := map[check.Outcome]standing{
 		check.Regressed:  failing,
@@ -112,7 +112,7 @@ func (g Gate) cases() (cases []testCase) {
 	if g.Lenient && g.Verdict != check.Undecided {
 		standings[check.Undecided] = waived
 	}
-	if g.Verdict == check.Unmeasured && g.Gate.Count(check.Unmeasured) == 0 {
+	if g.Verdict == check.Unmeasured && g.Count(check.Unmeasured) == 0 {
 		cases = append(cases, testCase{"gate", "measurement", broken, g.Headline()})
 	}
 	for _, f := range g.Findings {

@@ -10,7 +10,7 @@ import (
 )
 
 // Headline returns the verdict, and says what the change did to the matrix that it is judged by.
-func (g Gate) Headline() string {
+func (g GateReport) Headline() string {
 	h := gateHeadline{g.words()}
 	verdict := []string{clip(h.verdictSentence(), longestSentence)}
 	return strings.Join(slices.Concat(verdict, h.sideSentences(), h.editSentences()), " ")

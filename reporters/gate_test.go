@@ -12,8 +12,8 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-func crowdedGate(name string) Gate {
-	g := &check.Gate{
+func crowdedGate(name string) GateReport {
+	g := &check.GateResult{
 		Gate:    &results.Gate{Command: "optbench gate --base main"},
 		Verdict: check.Regressed,
 		Ground:  check.ByFindings,
@@ -34,7 +34,7 @@ func crowdedGate(name string) Gate {
 			Outcome: outcomes[i%len(outcomes)],
 		})
 	}
-	return Gate{View{Report: compare.New(new(results.Run))}, g}
+	return GateReport{View{Report: compare.New(new(results.Run))}, g}
 }
 
 func TestAGateFitsInAComment(t *testing.T) {
@@ -76,7 +76,7 @@ func TestNamesStayTextInJUnitAndAnnotations(t *testing.T) {
 }
 
 func TestEachNoteOfAGateAppearsOnce(t *testing.T) {
-	g := &check.Gate{Gate: new(results.Gate), Verdict: check.Regressed, Ground: check.ByFindings}
+	g := &check.GateResult{Gate: new(results.Gate), Verdict: check.Regressed, Ground: check.ByFindings}
 	for i := range 30 {
 		f := check.Finding{
 			CellName: results.CellName{Workload: fmt.Sprint("w", i), Variant: "gcc/O2"},
@@ -89,7 +89,7 @@ func TestEachNoteOfAGateAppearsOnce(t *testing.T) {
 		g.Findings = append(g.Findings, f)
 		g.Warnings = append(g.Warnings, check.Warning{Kind: check.OtherOutput, About: f, Detail: f.Workload})
 	}
-	text := render(t, "markdown", Gate{View{Report: compare.New(new(results.Run))}, g})
+	text := render(t, "markdown", GateReport{View{Report: compare.New(new(results.Run))}, g})
 	for _, note := range []string{"margin widened", "could have missed", "fresh rounds", "other output"} {
 		if n := strings.Count(text, note); n != 1 {
 			t.Errorf("%q appears %d times in\n%s", note, n, text)

@@ -13,11 +13,11 @@ import (
 
 // gateWords words the findings and warnings of a gate, for all formats.
 type gateWords struct {
-	*check.Gate
+	*check.GateResult
 	Run *results.Run
 }
 
-func (g Gate) words() gateWords { return gateWords{g.Gate, g.Run} }
+func (g GateReport) words() gateWords { return gateWords{g.GateResult, g.Run} }
 
 // improvements returns the findings that got better: any geomean, and then the largest gain first.
 func (g gateWords) improvements() []check.Finding {

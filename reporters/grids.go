@@ -103,7 +103,7 @@ func pOf(c *compare.Change) string {
 
 func verdictOf(c *compare.Change) string { return string(c.Verdict) + marks(c) }
 
-func comparisons(t compare.Table, unit results.Unit) grid {
+func comparisons(t compare.JudgedTable, unit results.Unit) grid {
 	g := grid{header: []string{"variant", unit.Label(), "", "change", "speed", "interval", "p", "n", "verdict"}}
 	changeRow := func(name string, c *compare.Change) gridRow {
 		return gridRow{

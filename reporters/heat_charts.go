@@ -43,7 +43,7 @@ func (v runCharts) overview() []figure {
 	return []figure{f}
 }
 
-func (m *heatMap) addColumns(t compare.Table) {
+func (m *heatMap) addColumns(t compare.JudgedTable) {
 	for _, row := range t.Rows {
 		if _, ok := m.column[row.Variant]; !ok {
 			m.column[row.Variant] = len(m.Columns)
@@ -52,7 +52,7 @@ func (m *heatMap) addColumns(t compare.Table) {
 	}
 }
 
-func (m *heatMap) addWorkload(t compare.Table) {
+func (m *heatMap) addWorkload(t compare.JudgedTable) {
 	tiles := make([]chart.Tile, len(m.Columns))
 	for _, row := range t.Rows {
 		tile := &tiles[m.column[row.Variant]]

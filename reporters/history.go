@@ -38,7 +38,7 @@ func (h History) compose(p page) {
 		p.charts(func() []figure { return timelines(h, g, names, false) })
 	}
 	for _, g := range groups {
-		composeChanges(p, h, "Accepted changes", g.detail, g.changes(names, history.Change.Accepted))
+		composeChanges(p, h, "Accepted changes", g.detail, g.changes(names, history.LevelChange.Accepted))
 	}
 	if len(h.Idle) > 0 {
 		p.heading("Accepted, but not found", "")
@@ -163,7 +163,7 @@ func (h History) when(i int) string {
 }
 
 // commits returns the range that holds a change, as git spells it.
-func (h History) commits(c history.Change) string {
+func (h History) commits(c history.LevelChange) string {
 	switch from, to := h.Runs[c.From].Commit, h.Runs[c.To].Commit; {
 	case from == "" || to == "":
 		return ""

@@ -15,17 +15,17 @@ import (
 
 // A namedChange is a row of a table of changes.
 type namedChange struct {
-	history.Change
+	history.LevelChange
 	name   string
 	series *history.Series
 }
 
 // isOpen reports whether a change still wants somebody's attention.
-func isOpen(c history.Change) bool { return !c.Accepted() }
+func isOpen(c history.LevelChange) bool { return !c.Accepted() }
 
 // changes returns the group's changes that keep accepts. The changes that would fail a job come first, and then
 // the latest.
-func (g trendGroup) changes(names map[*history.Trend]string, keep func(history.Change) bool) []namedChange {
+func (g trendGroup) changes(names map[*history.Trend]string, keep func(history.LevelChange) bool) []namedChange {
 	var urgent, others []namedChange
 	for _, t := range g.trends {
 		for _, c := range t.Changes {
@@ -54,7 +54,7 @@ func composeChanges(p page, h History, title, detail string, changes []namedChan
 	var about grouping
 	for _, c := range changes {
 		g.rows = append(g.rows, historyRow(h, c))
-		for _, text := range remarksOn(c.Change) {
+		for _, text := range remarksOn(c.LevelChange) {
 			about.add(c.name, text)
 		}
 	}
@@ -92,11 +92,11 @@ func historyRow(h History, c namedChange) gridRow {
 	if size == unknown {
 		size = fmt.Sprintf("%.3g to %.3g", c.Before, c.After)
 	}
-	row.cells = []string{run, h.when(c.Run), size, bounds(c.Ratio), h.commits(c.Change), verdict}
+	row.cells = []string{run, h.when(c.Run), size, bounds(c.Ratio), h.commits(c.LevelChange), verdict}
 	return row
 }
 
-func remarksOn(c history.Change) (remarks []string) {
+func remarksOn(c history.LevelChange) (remarks []string) {
 	if a := c.Acceptance; c.Accepted() {
 		remarks = append(remarks, "accepted: "+oneLine(a.Reason))
 	} else if a != nil {

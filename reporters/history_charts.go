@@ -26,7 +26,7 @@ func timelines(h History, group trendGroup, names map[*history.Trend]string, cha
 		switch {
 		case slices.ContainsFunc(t.Changes, isOpen) != changed || len(t.Points) < 2:
 			continue
-		case slices.ContainsFunc(t.Changes, history.Change.IsRegression):
+		case slices.ContainsFunc(t.Changes, history.LevelChange.IsRegression):
 			urgent = append(urgent, t)
 		default:
 			others = append(others, t)

@@ -133,7 +133,7 @@ func (h History) writeJSON(w io.Writer) error {
 }
 
 // reasonOf is empty unless the change was accepted.
-func reasonOf(c history.Change) string {
+func reasonOf(c history.LevelChange) string {
 	if !c.Accepted() {
 		return ""
 	}
@@ -162,7 +162,7 @@ func (h History) records() [][]string {
 		names := texts(workloads[t], t.Variant, string(t.Unit), t.Host.String(), strconv.FormatBool(t.Dirty))
 		for _, p := range t.Points {
 			change := noChange
-			if i := slices.IndexFunc(t.Changes, func(c history.Change) bool { return c.Run == p.Run }); i >= 0 {
+			if i := slices.IndexFunc(t.Changes, func(c history.LevelChange) bool { return c.Run == p.Run }); i >= 0 {
 				c := t.Changes[i]
 				change = slices.Concat([]string{string(c.Kind)}, numbers(c.Ratio.Center, c.Ratio.Lo, c.Ratio.Hi),
 					texts(string(c.Verdict), strconv.FormatBool(c.New), h.Runs[c.From].Commit, h.Runs[c.To].Commit),

@@ -77,10 +77,10 @@ func sampleFlames(function string) Explanations {
 	return Explanations{e}
 }
 
-func sampleGate(workload string) Gate {
+func sampleGate(workload string) GateReport {
 	v := sample(workload, "gcc/pgo")
 	v.Run.Gate = &results.Gate{New: "new", Old: "old"}
-	return Gate{View: v, Gate: check.JudgeGate(v.Run, nil)}
+	return GateReport{View: v, GateResult: check.JudgeGate(v.Run, nil)}
 }
 
 // sampleHistory has a series that steps up and down, and one that stays.
@@ -93,7 +93,7 @@ func sampleHistory(workload string) History {
 	steady := &history.Series{Key: history.Key{Workload: "steady", Unit: results.Time}, Meaning: steps.Meaning}
 	random := rand.New(rand.NewPCG(1, 2))
 	for run := range 90 {
-		h.Runs = append(h.Runs, &history.Run{File: fmt.Sprintf("%s-%d.txt", workload, run)})
+		h.Runs = append(h.Runs, &history.RunInfo{File: fmt.Sprintf("%s-%d.txt", workload, run)})
 		level := 1.0
 		if run >= 40 && run < 48 {
 			level = 1.2
@@ -126,7 +126,7 @@ func matrixOf(workloads, variants, rounds int) View {
 	run := &results.Run{Finished: true, Header: results.Header{Plan: plan}}
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range workloads {
-		w := &results.Workload{Name: fmt.Sprint("workload-", i), Plan: plan}
+		w := &results.Table{Name: fmt.Sprint("workload-", i), Plan: plan}
 		for j := range variants {
 			c := &results.Cell{
 				Workload: w.Name,
@@ -151,7 +151,7 @@ func matrixOf(workloads, variants, rounds int) View {
 			}
 			w.Cells = append(w.Cells, c)
 		}
-		run.Workloads = append(run.Workloads, w)
+		run.Tables = append(run.Tables, w)
 	}
 	return View{Report: compare.New(run)}
 }
@@ -180,7 +180,7 @@ func TestARunHasEachChart(t *testing.T) {
 			}
 		}
 	}
-	for _, w := range v.Run.Workloads {
+	for _, w := range v.Run.Tables {
 		w.Unpaired = true
 	}
 	if strings.Contains(render(t, "html", v), "round order") {

@@ -38,7 +38,7 @@ type question struct {
 
 // questions leaves out those that do not apply to the binary.
 func questions(b results.Inspection) (list []question) {
-	add := func(name, key string, f results.Finding) {
+	add := func(name, key string, f results.Fact) {
 		if f.Answer != "" {
 			list = append(list, question{name, key, newJSONAnswer(f, b.Objects)})
 		}
@@ -181,7 +181,7 @@ type jsonAnswer struct {
 	Evidence string         `json:"evidence"`
 }
 
-func newJSONAnswer(f results.Finding, objects int) jsonAnswer {
+func newJSONAnswer(f results.Fact, objects int) jsonAnswer {
 	return jsonAnswer{f.Answer, evidenceText(f.Evidence, objects)}
 }
 

@@ -126,7 +126,7 @@ func newJSONReport(v View) jsonReport {
 		Geomeans:    []jsonGeomean{},
 	}
 	interferences := interferencesOf(v.Tables)
-	for _, w := range v.Run.Workloads {
+	for _, w := range v.Run.Tables {
 		out.Workloads = append(out.Workloads, newJSONWorkload(w, interferences[w.Name]))
 	}
 	for _, t := range v.Tables {
@@ -161,7 +161,7 @@ func newJSONCell(row compare.Row) jsonCell {
 }
 
 func newJSONComparison(
-	t compare.Table, row compare.Row, baseline string, unit results.Unit, c *compare.Change,
+	t compare.JudgedTable, row compare.Row, baseline string, unit results.Unit, c *compare.Change,
 ) jsonComparison {
 	var spread *number
 	if unit == t.Primary() && c.Layouts > 0 {

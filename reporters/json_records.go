@@ -148,7 +148,7 @@ type jsonWorkload struct {
 	Interference *jsonInterference `json:"interference,omitempty"`
 }
 
-func newJSONWorkload(w *results.Workload, interference *jsonInterference) jsonWorkload {
+func newJSONWorkload(w *results.Table, interference *jsonInterference) jsonWorkload {
 	return jsonWorkload{
 		Name:           w.Name,
 		Command:        w.Command,

@@ -50,10 +50,10 @@ func fill(v reflect.Value, name string) {
 	}
 }
 
-func viewOfRecords(header *results.Header, w *results.Workload, cell *results.Cell) View {
-	run := &results.Run{Header: *header, Workloads: []*results.Workload{w}}
-	table := compare.Table{Workload: w, Rows: []compare.Row{{Cell: cell, Drift: 1}}}
-	return View{Report: &compare.Report{Run: run, Tables: []compare.Table{table}}}
+func viewOfRecords(header *results.Header, w *results.Table, cell *results.Cell) View {
+	run := &results.Run{Header: *header, Tables: []*results.Table{w}}
+	table := compare.JudgedTable{Table: w, Rows: []compare.Row{{Cell: cell, Drift: 1}}}
+	return View{Report: &compare.Report{Run: run, Tables: []compare.JudgedTable{table}}}
 }
 
 // The golden file changes only when the public JSON does, and not when a record gains a field.
@@ -65,8 +65,8 @@ func TestRecordsArePrintedUnderTheirPublicKeys(t *testing.T) {
 	}
 	var text strings.Builder
 	for _, d := range []Document{
-		viewOfRecords(filled[results.Header](), filled[results.Workload](), filled[results.Cell]()),
-		viewOfRecords(bare, new(results.Workload), new(results.Cell)),
+		viewOfRecords(filled[results.Header](), filled[results.Table](), filled[results.Cell]()),
+		viewOfRecords(bare, new(results.Table), new(results.Cell)),
 		Export{filled[results.Export]()},
 		Export{new(results.Export)},
 		filled[Cache](),

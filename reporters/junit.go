@@ -13,8 +13,8 @@ import (
 // A tested document is a list of things that pass or do not.
 type tested interface{ cases() []testCase }
 
-// A Verdict is a document that a CI job ends on.
-type Verdict interface {
+// A Judged is a document that a CI job ends on.
+type Judged interface {
 	Document
 	tested
 }
@@ -112,7 +112,7 @@ var (
 )
 
 // Annotate writes what did not pass as GitHub's workflow commands.
-func Annotate(w io.Writer, d Verdict) error {
+func Annotate(w io.Writer, d Judged) error {
 	// GitHub keeps ten of each kind for a step.
 	const most = 10
 	var text strings.Builder

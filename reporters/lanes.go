@@ -34,7 +34,7 @@ func aloneNote(stored results.Note) note {
 }
 
 // laneNotes says what other lanes may have done to a table that ran beside them.
-func laneNotes(t compare.Table) []note {
+func laneNotes(t compare.JudgedTable) []note {
 	i := t.Interference
 	if i == nil {
 		return nil
@@ -63,7 +63,7 @@ func composeLanes(p page, v View) {
 		return
 	}
 	sentences := []string{fmt.Sprintf("Up to %d workloads were measured at once.", v.Run.Lanes)}
-	if !slices.ContainsFunc(v.Tables, func(t compare.Table) bool { return t.Interference != nil }) {
+	if !slices.ContainsFunc(v.Tables, func(t compare.JudgedTable) bool { return t.Interference != nil }) {
 		sentences[0] = fmt.Sprintf("The run had %d lanes, but no round that counts ran beside another.", v.Run.Lanes)
 	}
 	if turns := takingTurns(v.Tables); turns != nil {
@@ -74,7 +74,7 @@ func composeLanes(p page, v View) {
 	p.paragraph(strings.Join(sentences, " "))
 }
 
-func takingTurns(tables []compare.Table) (names []string) {
+func takingTurns(tables []compare.JudgedTable) (names []string) {
 	for _, t := range tables {
 		if t.Notes.Has(results.TakesTurns) {
 			names = append(names, clip(t.Name, longestName))
@@ -84,8 +84,8 @@ func takingTurns(tables []compare.Table) (names []string) {
 }
 
 // checkedSentences says how much interference the solo rounds could have missed.
-func checkedSentences(tables []compare.Table) (sentences []string) {
-	var checked []compare.Table
+func checkedSentences(tables []compare.JudgedTable) (sentences []string) {
+	var checked []compare.JudgedTable
 	var unchecked []string
 	for _, t := range tables {
 		switch {
@@ -97,7 +97,7 @@ func checkedSentences(tables []compare.Table) (sentences []string) {
 			unchecked = append(unchecked, clip(t.Name, longestName))
 		}
 	}
-	slices.SortStableFunc(checked, func(a, b compare.Table) int {
+	slices.SortStableFunc(checked, func(a, b compare.JudgedTable) int {
 		return cmp.Compare(a.Interference.Bound, b.Interference.Bound)
 	})
 	if len(checked) > 0 {
@@ -116,13 +116,13 @@ func checkedSentences(tables []compare.Table) (sentences []string) {
 }
 
 // allIdentical reports whether a table compares builds that cannot differ, so that no verdict rests on its times.
-func allIdentical(t compare.Table) bool {
+func allIdentical(t compare.JudgedTable) bool {
 	differs := func(row compare.Row) bool { return row.Identity == "" || row.Identity != t.Rows[0].Identity }
 	return len(t.Rows) > 1 && !slices.ContainsFunc(t.Rows, differs)
 }
 
 // aloneSentences names the first few workloads that left their lanes, with the reasons.
-func aloneSentences(tables []compare.Table) (sentences []string) {
+func aloneSentences(tables []compare.JudgedTable) (sentences []string) {
 	const mostReasons = 3
 	var reasons []note
 	for _, t := range tables {
@@ -157,7 +157,7 @@ type jsonInterference struct {
 }
 
 // interferencesOf returns the interference of each table that ran beside other lanes, by the table's name.
-func interferencesOf(tables []compare.Table) map[string]*jsonInterference {
+func interferencesOf(tables []compare.JudgedTable) map[string]*jsonInterference {
 	known := map[string]*jsonInterference{}
 	for _, t := range tables {
 		if i := t.Interference; i != nil {

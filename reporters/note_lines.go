@@ -61,7 +61,7 @@ type noteScope struct {
 	mostNamed int
 }
 
-func scopeOf(mostNamed int, tables ...compare.Table) noteScope {
+func scopeOf(mostNamed int, tables ...compare.JudgedTable) noteScope {
 	s := noteScope{mostNamed: mostNamed}
 	variants := map[string]bool{}
 	for _, t := range tables {
@@ -85,7 +85,7 @@ func scopeOf(mostNamed int, tables ...compare.Table) noteScope {
 const nameAll = math.MaxInt - 1
 
 // tableNotes returns all the notes of one table.
-func tableNotes(t compare.Table) []string { return scopeOf(nameAll, t).lines(notesOf(t)) }
+func tableNotes(t compare.JudgedTable) []string { return scopeOf(nameAll, t).lines(notesOf(t)) }
 
 func (s noteScope) lines(notes []note) (lines []string) {
 	for _, group := range groupNotes(notes, gistOf) {

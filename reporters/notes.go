@@ -62,7 +62,7 @@ const (
 
 // notesOf returns the notes of a table. Notes about a program, as opposed to a metric that it reports, are in the
 // program's own table.
-func notesOf(t compare.Table) (notes []note) {
+func notesOf(t compare.JudgedTable) (notes []note) {
 	for _, row := range t.Rows {
 		if row.Status != results.OK {
 			continue
@@ -170,7 +170,7 @@ func tailNote(c *compare.Change) note {
 }
 
 // hostNotes says what disturbed a row's executions.
-func hostNotes(t compare.Table, row compare.Row) (notes []note) {
+func hostNotes(t compare.JudgedTable, row compare.Row) (notes []note) {
 	if row.Lost > 0 {
 		const remedy = "time on the CPU; stop that, or name another CPU with --pin"
 		notes = append(notes, note{
@@ -200,7 +200,7 @@ func driftNotes(row compare.Row) []note {
 }
 
 // isNoisy reports whether a row's median gets the mark of noise.
-func isNoisy(t compare.Table, row compare.Row) bool {
+func isNoisy(t compare.JudgedTable, row compare.Row) bool {
 	return hostNotes(t, row) != nil || driftNotes(row) != nil
 }
 
@@ -227,7 +227,7 @@ func memoryNotes(row compare.Row) []note {
 const notableSpread = 0.005
 
 // spreadNotes says how far link layout moves the programs of a table.
-func spreadNotes(t compare.Table) []note {
+func spreadNotes(t compare.JudgedTable) []note {
 	var spreads []string
 	for _, row := range t.Rows {
 		if row.LayoutSpread >= notableSpread {

@@ -126,11 +126,11 @@ func layoutDoubt(d *compare.Duel) string {
 // metric names what the tables are judged on. A mean over both rates and times is called their cost.
 func (r ranked) metric() string {
 	first := r.Tables[0]
-	isHigher := func(w *results.Workload) bool { return w.Meaning(w.Primary()).Better == results.Higher }
+	isHigher := func(w *results.Table) bool { return w.Meaning(w.Primary()).Better == results.Higher }
 	switch {
-	case !slices.ContainsFunc(r.Tables, func(w *results.Workload) bool { return w.Primary() != first.Primary() }):
+	case !slices.ContainsFunc(r.Tables, func(w *results.Table) bool { return w.Primary() != first.Primary() }):
 		return first.Primary().Label()
-	case slices.ContainsFunc(r.Tables, func(w *results.Workload) bool { return !isHigher(w) }):
+	case slices.ContainsFunc(r.Tables, func(w *results.Table) bool { return !isHigher(w) }):
 		return "cost"
 	}
 	return "score"
@@ -143,7 +143,7 @@ func (r ranked) scope() string {
 		return ""
 	case len(r.Tables) == 1:
 		return " on " + first.Name
-	case slices.ContainsFunc(r.Tables, func(w *results.Workload) bool { return w.Parent == "" }):
+	case slices.ContainsFunc(r.Tables, func(w *results.Table) bool { return w.Parent == "" }):
 		return fmt.Sprintf(" over %d workloads", len(r.Tables))
 	}
 	return fmt.Sprintf(" over %d benchmarks", len(r.Tables))
@@ -176,7 +176,7 @@ func (r ranked) breakdown(d *compare.Duel, named stats.Verdict) []string {
 }
 
 // shortName leaves out a program's name where all the tables are its benchmarks.
-func (r ranked) shortName(w *results.Workload) string {
+func (r ranked) shortName(w *results.Table) string {
 	if w.Parent == "" || r.Tables[0].Parent != w.Parent || r.Tables[len(r.Tables)-1].Parent != w.Parent {
 		return w.Name
 	}

@@ -23,7 +23,7 @@ func sample(workload, variant string) View {
 		ID: "id", Plan: plan, Host: results.Host{CPU: "Test CPU", Kernel: "6.1", Governor: "performance"},
 		Compilers: []results.Compiler{{Name: "gcc", Version: "gcc 12.2.0"}},
 	}}
-	add := func(w *results.Workload, variant string, ratio, noise float64) *results.Cell {
+	add := func(w *results.Table, variant string, ratio, noise float64) *results.Cell {
 		c := &results.Cell{
 			Workload: w.Name,
 			Variant:  variant,
@@ -42,16 +42,16 @@ func sample(workload, variant string) View {
 		return c
 	}
 	for _, name := range []string{workload, "parse"} {
-		w := &results.Workload{Name: name, Plan: plan, CPUs: []int{2, 3}, Counters: []results.Counter{
+		w := &results.Table{Name: name, Plan: plan, CPUs: []int{2, 3}, Counters: []results.Counter{
 			{Unit: "cycles/op"}, {Unit: "cache-misses/op", Unavailable: "no PMU; use bare metal"},
 		}}
 		add(w, "gcc/O2", 1, 0.0004)
 		add(w, variant, 1/1.3, 0.0004).Stages = []results.Stage{
 			{Name: "pgo", Applied: true, Evidence: "profile matched 41 of 43 functions"},
 		}
-		run.Workloads = append(run.Workloads, w)
+		run.Tables = append(run.Tables, w)
 	}
-	w := run.Workloads[0]
+	w := run.Tables[0]
 	add(w, "gcc/O0", 12.5, 0.0004)
 	add(w, "gcc/O3", 1.001, 0.0004)
 	add(w, "gcc/Os", 1, 0.02)

@@ -43,7 +43,7 @@ func (v evidence) composeEvidence(p page) {
 		v.composeBrief(p, newsOf(v.View))
 	default:
 		// The table of a program's only metric comes before what is said of the program.
-		programs := slices.DeleteFunc(slices.Clone(v.Tables), func(t compare.Table) bool { return !t.SelfTimed })
+		programs := slices.DeleteFunc(slices.Clone(v.Tables), func(t compare.JudgedTable) bool { return !t.SelfTimed })
 		for _, t := range slices.Concat(v.judged(), programs) {
 			v.composeTable(p, t, tableNotes(t))
 		}
@@ -52,8 +52,8 @@ func (v evidence) composeEvidence(p page) {
 }
 
 // judged returns the tables that have verdicts of their own.
-func (v View) judged() []compare.Table {
-	return slices.DeleteFunc(slices.Clone(v.Tables), func(t compare.Table) bool { return t.SelfTimed })
+func (v View) judged() []compare.JudgedTable {
+	return slices.DeleteFunc(slices.Clone(v.Tables), func(t compare.JudgedTable) bool { return t.SelfTimed })
 }
 
 // A folding page has folds that stay shut until they are opened.
@@ -101,14 +101,14 @@ func describeRest(v View) string {
 }
 
 func (v evidence) composeDetails(p page) {
-	p.charts(runCharts{v.View}.overview)
+	p.charts(runCharts(v).overview)
 	if len(v.judged()) > 1 {
 		v.composeSummaries(p)
 	}
 	own, shared := placeNotes(v.View)
 	for _, t := range v.Tables {
 		v.composeTable(p, t, own[t.Name])
-		p.charts(func() []figure { return runCharts{v.View}.tableCharts(t) })
+		p.charts(func() []figure { return runCharts(v).tableCharts(t) })
 	}
 	if shared != nil {
 		p.heading("Notes", "on several workloads")
@@ -121,7 +121,7 @@ func (v evidence) composeDetails(p page) {
 	if g := geomeans(v.View); len(g.rows) > 0 {
 		p.heading("Geomean", "over the workloads that each variant shares with its baseline")
 		p.table(g)
-		p.charts(runCharts{v.View}.geomeanCharts)
+		p.charts(runCharts(v).geomeanCharts)
 	}
 	composeProblems(p, v.View)
 	p.heading("Method", "")
@@ -129,7 +129,7 @@ func (v evidence) composeDetails(p page) {
 	p.paragraph(describeRun(v.Run))
 }
 
-func (v evidence) composeTable(p page, t compare.Table, notes []string) {
+func (v evidence) composeTable(p page, t compare.JudgedTable, notes []string) {
 	units := v.unitsShown(t)
 	if t.SelfTimed && !slices.ContainsFunc(t.Rows, func(r compare.Row) bool { return r.Status == results.OK }) {
 		units = []results.Unit{t.Primary()}
@@ -146,7 +146,7 @@ func (v evidence) composeTable(p page, t compare.Table, notes []string) {
 
 // unitsShown returns the unit that a table is judged on, and each other requested unit that the table has values
 // for.
-func (v View) unitsShown(t compare.Table) (units []results.Unit) {
+func (v View) unitsShown(t compare.JudgedTable) (units []results.Unit) {
 	if !t.SelfTimed {
 		units = append(units, t.Primary())
 	}
@@ -236,7 +236,7 @@ func describeSetting(run *results.Run) string {
 	return strings.Join(facts, ", ") + "."
 }
 
-func describeTable(t compare.Table, usual stats.Plan) string {
+func describeTable(t compare.JudgedTable, usual stats.Plan) string {
 	var facts []string
 	if len(t.CPUs) > 0 {
 		facts = append(facts, phrase.Plural(len(t.CPUs), "CPU"), "pinned to "+cpulist.Format(t.CPUs))

@@ -16,7 +16,7 @@ func (View) illustrated() {}
 type runCharts struct{ View }
 
 // tableCharts shows how a workload's variants compare, and what was measured.
-func (v runCharts) tableCharts(t compare.Table) []figure {
+func (v runCharts) tableCharts(t compare.JudgedTable) []figure {
 	if t.SelfTimed {
 		return nil
 	}
@@ -39,7 +39,7 @@ func (v runCharts) tableCharts(t compare.Table) []figure {
 	return figures
 }
 
-func sampleCharts(t compare.Table) []figure {
+func sampleCharts(t compare.JudgedTable) []figure {
 	if t.SelfTimed {
 		return nil
 	}
@@ -71,7 +71,7 @@ func marginCaption(margin float64) string {
 	return fmt.Sprintf("With its interval. The margin, ±%s, is shaded.", share(margin))
 }
 
-func tradeOff(t compare.Table, cost results.Unit) figure {
+func tradeOff(t compare.JudgedTable, cost results.Unit) figure {
 	var points []chart.Point
 	for _, row := range t.Rows {
 		m := row.Metric(t.Primary())

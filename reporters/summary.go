@@ -19,7 +19,7 @@ type summary struct {
 	variants []string
 	// hasVariant holds the same names as variants.
 	hasVariant map[string]bool
-	tables     []compare.Table
+	tables     []compare.JudgedTable
 	// means holds the geomean of each variant that has one.
 	means map[string]compare.Geomean
 }
@@ -58,8 +58,8 @@ func summariesOf(v View) (all []*summary) {
 	return all
 }
 
-func (s *summary) add(t compare.Table, row compare.Row) {
-	if len(s.tables) == 0 || s.tables[len(s.tables)-1].Workload != t.Workload {
+func (s *summary) add(t compare.JudgedTable, row compare.Row) {
+	if len(s.tables) == 0 || s.tables[len(s.tables)-1].Table != t.Table {
 		s.tables = append(s.tables, t)
 	}
 	if !row.IsBaseline() && !s.hasVariant[row.Variant] {
@@ -110,7 +110,7 @@ func (s *summary) detail() string {
 }
 
 // median returns a variant's median, or the reason why it has none.
-func (s *summary) median(t compare.Table, variant string) string {
+func (s *summary) median(t compare.JudgedTable, variant string) string {
 	row, ok := t.Row(variant)
 	m, measured := row.Lookup(s.unit)
 	switch {
@@ -125,7 +125,7 @@ func (s *summary) median(t compare.Table, variant string) string {
 }
 
 // change returns nil unless the variant was compared with the summary's baseline.
-func (s *summary) change(t compare.Table, variant string) *compare.Change {
+func (s *summary) change(t compare.JudgedTable, variant string) *compare.Change {
 	if row, _ := t.Row(variant); row.Baseline == s.baseline {
 		return row.Metric(s.unit).Change
 	}

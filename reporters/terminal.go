@@ -171,11 +171,12 @@ func (t *terminal) prose(g grid) {
 		}
 	}
 	for _, row := range g.rows {
-		lead := gap
 		texts := append([]string{row.name}, row.cells...)
+		padded := make([]string, len(widths))
 		for i, width := range widths {
-			lead += cells.FillRight(Printable(texts[i]), width) + gap
+			padded[i] = cells.FillRight(Printable(texts[i]), width) + gap
 		}
+		lead := gap + strings.Join(padded, "")
 		t.WriteString(strings.TrimRight(Wrap(lead, texts[len(widths)]), " \n") + "\n")
 	}
 }

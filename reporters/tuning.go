@@ -57,7 +57,7 @@ func spellBuild(b results.TunedBuild) string {
 
 // wording returns the words of a ranking for a duel of the proof.
 func (t Tuning) wording(d *compare.Duel) ranked {
-	tables := make([]*results.Workload, len(d.Rows))
+	tables := make([]*results.Table, len(d.Rows))
 	for i, row := range d.Rows {
 		tables[i] = row.Table
 	}

@@ -50,7 +50,7 @@ type Explanation struct {
 	// Inferences are what the measurements suggest, but do not prove.
 	Inferences []Inference
 	// Measured is the table of the unsampled executions, or nil. Reports show its notes first.
-	Measured *Workload
+	Measured *Table
 	// Notes say what is missing, and what weakens the rest.
 	Notes []ExplanationNote
 }

@@ -10,7 +10,7 @@ type LayoutSpan struct {
 }
 
 // format1Layout returns the layout of a round, if the workload was stored in format 1.
-func (w *Workload) format1Layout(index int) (layout int, ok bool) {
+func (w *Table) format1Layout(index int) (layout int, ok bool) {
 	if w.format != 1 {
 		return 0, false
 	}

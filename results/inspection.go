@@ -12,10 +12,10 @@ type Inspection struct {
 	Architecture string
 
 	// Static and PIE are zero for a file that has not been linked.
-	Static, PIE         Finding
-	Stripped, DebugInfo Finding
-	LTO, PGO, BOLT      Finding
-	Instrumented        Finding
+	Static, PIE         Fact
+	Stripped, DebugInfo Fact
+	LTO, PGO, BOLT      Fact
+	Instrumented        Fact
 
 	// Each list is nil if the file does not tell, and empty if it tells that there are none.
 	Compilers []string
@@ -54,8 +54,8 @@ const (
 	CannotTell Answer = "cannot tell"
 )
 
-// A Finding is an answer with the evidence for it.
-type Finding struct {
+// A Fact is an answer with the evidence for it.
+type Fact struct {
 	Answer   Answer
 	Evidence Evidence
 }

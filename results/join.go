@@ -37,7 +37,7 @@ func Join(shards []*Run) (*Run, error) {
 		}
 		maps.Copy(rows, s.Shard.Rows)
 		maps.Copy(variants, s.Shard.Variants)
-		if len(s.Workloads) > 0 && !slices.Contains(models, s.Host.CPU) {
+		if len(s.Tables) > 0 && !slices.Contains(models, s.Host.CPU) {
 			models = append(models, s.Host.CPU)
 		}
 	}
@@ -47,7 +47,7 @@ func Join(shards []*Run) (*Run, error) {
 	var names []string
 	parts := map[string][]part{}
 	for _, s := range chosen {
-		for _, w := range s.Workloads {
+		for _, w := range s.Tables {
 			if parts[w.Name] == nil {
 				names = append(names, w.Name)
 			}
@@ -174,7 +174,7 @@ func (r *Run) admit(s *Run) error {
 
 // A part is what one shard measured of a table.
 type part struct {
-	*Workload
+	*Table
 	shard *Run
 }
 
@@ -185,15 +185,15 @@ func (p part) String() string {
 // joinParts makes one table of the parts that shards measured.
 //
 // Each cell keeps the rounds of its own shard, so samples at the same index of two cells are no
-// pair. Code that pairs samples must first ask [Workload.Together] for the part that has both cells.
-func joinParts(parts []part, order map[string]int) *Workload {
+// pair. Code that pairs samples must first ask [Table.Together] for the part that has both cells.
+func joinParts(parts []part, order map[string]int) *Table {
 	if len(parts) == 1 {
-		return parts[0].Workload
+		return parts[0].Table
 	}
-	w := *parts[0].Workload
+	w := *parts[0].Table
 	w.Notes = nil
 	w.forgetRounds()
-	w.partsOf = map[string][]*Workload{}
+	w.partsOf = map[string][]*Table{}
 	shown := map[string]*Cell{}
 	for _, p := range parts {
 		w.Rounds += p.Rounds
@@ -204,7 +204,7 @@ func joinParts(parts []part, order map[string]int) *Workload {
 		w.Company.Rounds = append(w.Company.Rounds, p.Company.Rounds...)
 		w.Company.Solos = append(w.Company.Solos, p.Company.Solos...)
 		for _, c := range p.Cells {
-			w.partsOf[c.Variant] = append(w.partsOf[c.Variant], p.Workload)
+			w.partsOf[c.Variant] = append(w.partsOf[c.Variant], p.Table)
 			// Several shards measure the baseline. The table shows the first, unless a later one failed.
 			old := shown[c.Variant]
 			if old == nil || old.Status == OK && c.Status != OK {

@@ -60,8 +60,8 @@ func (s fakeShard) store(t *testing.T, dir string) string {
 		t.Fatal(err)
 	}
 	for _, row := range s.rows {
-		w := &results.Workload{Name: fmt.Sprint("w", row), Plan: plan}
-		r.Workload(w)
+		w := &results.Table{Name: fmt.Sprint("w", row), Plan: plan}
+		r.Table(w)
 		for _, f := range s.flags {
 			c := &results.Cell{Workload: w.Name, Variant: fmt.Sprint("cc/", f), Baseline: "cc/0", Status: results.OK}
 			if s.failing == f+1 {
@@ -145,7 +145,7 @@ func TestARatioIsFormedWithinOneShardOnly(t *testing.T) {
 	if got := ratios(r, results.TextSize); got != "w0 cc/1 1.10/1, w1 cc/1 1.10/1, w1 cc/2 1.20/1" {
 		t.Errorf("sizes: %s", got)
 	}
-	w := r.Run.Workloads[1]
+	w := r.Run.Tables[1]
 	if c := compare.Against(w, w.Cell("cc/1"), "cc/2", results.Time); c != nil {
 		t.Errorf("two hosts were compared: %+v", c)
 	}
@@ -195,10 +195,10 @@ func TestJoinedRunsAreSetSideBySideWithEachCellsOwnCPU(t *testing.T) {
 	a, b := first, second
 	a.slowness, b.slowness = second.slowness, first.slowness
 	run, err := importers.Load([]string{joined(first, second), joined(a, b)}, importers.Arrangement{}, stats.Plan{})
-	if err != nil || len(run.Workloads) == 0 {
+	if err != nil || len(run.Tables) == 0 {
 		t.Fatal(run, err)
 	}
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		if len(w.Models) != 2 {
 			t.Errorf("%s changed hosts, and has the models %q", w.Name, w.Models)
 		}

@@ -78,7 +78,7 @@ func (r *Run) addSolo(s *Solo) error {
 }
 
 // MustBeAlone reports whether the table has been found to need measuring with the other lanes paused.
-func (w *Workload) MustBeAlone() bool {
+func (w *Table) MustBeAlone() bool {
 	reasons := []NoteKind{MovedByCompany, ChangedByCompany, FailedInCompany, TooShortToCheck}
 	return slices.ContainsFunc(reasons, w.Notes.Has)
 }
@@ -90,7 +90,7 @@ type withdrawal struct {
 }
 
 // Withdraw voids the rounds of w, which is to be measured alone for a reason.
-func (r *Recorder) Withdraw(w *Workload, reason Note) {
+func (r *Recorder) Withdraw(w *Table, reason Note) {
 	record := withdrawal{w.Name, reason}
 	hadRounds := w.Rounds > 0
 	r.err = errors.Join(r.err, r.Run.withdraw(&record))
@@ -106,7 +106,7 @@ func (r *Run) withdraw(record *withdrawal) error {
 		return fmt.Errorf("withdrawal of undeclared workload %q", record.Workload)
 	}
 	process.Notes.Add(record.Reason)
-	for _, w := range r.Workloads {
+	for _, w := range r.Tables {
 		if w.Process() != process {
 			continue
 		}

@@ -16,21 +16,21 @@ func sharedRun(t *testing.T) *Recorder {
 		t.Fatal(err)
 	}
 	for _, name := range []string{"a", "ab"} {
-		w := &Workload{Name: name, Plan: h.Plan}
+		w := &Table{Name: name, Plan: h.Plan}
 		c := &Cell{Workload: name, Variant: "gcc/O2", Status: OK, Layouts: 4, Suspected: map[Unit]int{Time: 1}}
-		r.Workload(w)
+		r.Table(w)
 		r.Cell(c)
 		r.Build(Sample{c, []Value{{TextSize, 100}}})
 		r.Round(w, Round{Samples: []Sample{{c, []Value{{Time, 3}}}}, Order: []int{0}, Neighbours: 0.5})
 		r.Solo(Solo{Workload: name, After: 1, Pairs: []SoloPair{{name, c.Variant, Time, 3, 2, false}}})
-		r.Workload(w)
+		r.Table(w)
 	}
 	return r
 }
 
 func TestAWithdrawalVoidsOneWorkloadsRoundsForEveryReader(t *testing.T) {
 	r := sharedRun(t)
-	w := r.Run.Workload("a")
+	w := r.Run.Table("a")
 	r.Withdraw(w, Note{Kind: MovedByCompany, Ratio: 1.5})
 	r.Round(w, Round{Samples: []Sample{{w.Cells[0], []Value{{Time, 2}}}}, Order: []int{0}})
 	if err := r.Close(); err != nil {
@@ -41,7 +41,7 @@ func TestAWithdrawalVoidsOneWorkloadsRoundsForEveryReader(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, run := range []*Run{r.Run, stored} {
-		moved, kept := run.Workload("a"), run.Workload("ab")
+		moved, kept := run.Table("a"), run.Table("ab")
 		cell := moved.Cells[0]
 		if want := map[Unit][]float64{TextSize: {100}, Time: {2}}; !reflect.DeepEqual(cell.Samples, want) {
 			t.Errorf("the samples are %v", cell.Samples)

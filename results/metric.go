@@ -69,7 +69,7 @@ func (m Metric) NamesReported(name string, unit Unit) bool { return string(m) ==
 
 // In returns the unit that m means in a table, or "" if there is none. A metric of the whole process belongs to
 // the program's own table, even if it was not measured.
-func (m Metric) In(w *Workload) Unit {
+func (m Metric) In(w *Table) Unit {
 	isPrimary := m == PrimaryMetric || m == StartUpMetric
 	switch {
 	case isPrimary && w.SelfTimed:
@@ -86,7 +86,7 @@ func (m Metric) In(w *Workload) Unit {
 }
 
 // units yields a table's units, the standard ones first. It may yield a unit more than once.
-func (w *Workload) units() iter.Seq[Unit] {
+func (w *Table) units() iter.Seq[Unit] {
 	return func(yield func(Unit) bool) {
 		for _, unit := range StandardUnits {
 			if !yield(unit) {

@@ -6,13 +6,13 @@ import (
 )
 
 func TestAMetricIsFoundHoweverItIsSpelled(t *testing.T) {
-	process := &Workload{Name: "w", Counters: []Counter{{Unit: CounterUnit("cycles:u")}}}
-	suite := &Workload{Name: "w", SelfTimed: true}
-	rate := &Workload{Name: "w/rate", Parent: "w", Unit: "ops/s"}
-	step := &Workload{Name: "w/step", Parent: "w", Unit: Time}
+	process := &Table{Name: "w", Counters: []Counter{{Unit: CounterUnit("cycles:u")}}}
+	suite := &Table{Name: "w", SelfTimed: true}
+	rate := &Table{Name: "w/rate", Parent: "w", Unit: "ops/s"}
+	step := &Table{Name: "w/step", Parent: "w", Unit: Time}
 	for _, test := range []struct {
 		name  string
-		table *Workload
+		table *Table
 		want  Unit
 	}{
 		{"time", process, Time}, {"ms/op", process, Time}, {"start-up", process, Time},

@@ -256,7 +256,7 @@ func (p *parser) header(h *Header) error {
 	return checkPlan(h.Plan)
 }
 
-func (p *parser) workload(w *Workload) error {
+func (p *parser) workload(w *Table) error {
 	p.run.setWorkload(w)
 	return checkPlan(w.Plan)
 }

@@ -17,8 +17,8 @@ import (
 // A Run is one invocation on one host.
 type Run struct {
 	Header
-	// Workloads is in declared order.
-	Workloads []*Workload
+	// Tables is in declared order.
+	Tables []*Table
 	// Sources names the files that the run was put together from, if it was not measured as one run.
 	Sources []string
 	// CutShort names the sources whose own runs failed or were interrupted.
@@ -28,7 +28,7 @@ type Run struct {
 	// Format is the version of the file that holds it, or 0.
 	Format int
 
-	workloads map[string]*Workload
+	workloads map[string]*Table
 	cells     map[string]*Cell // by benchmark name
 }
 
@@ -89,8 +89,8 @@ type Compiler struct {
 	Digest string `json:"digest,omitempty"`
 }
 
-// A Workload is one command, measured under several variants.
-type Workload struct {
+// A Table is one command, measured under several variants.
+type Table struct {
 	Name    string     `json:"name"`
 	Command string     `json:"command"`
 	Plan    stats.Plan `json:"plan"`
@@ -138,20 +138,20 @@ type Workload struct {
 	repeats []repeat
 	// format is the version of the file that the workload was read from.
 	format int
-	parent *Workload
+	parent *Table
 	// places gives the index in Cells that each variant had when it was added. It is only a hint, since callers
 	// may reorder Cells.
 	places map[string]int
 	// partsOf is nil unless the table was joined from several shards. It maps each
 	// variant to the shards' own tables that have it.
-	partsOf map[string][]*Workload
+	partsOf map[string][]*Table
 }
 
 // Primary is the unit on which the workload is judged.
-func (w *Workload) Primary() Unit { return cmp.Or(w.Unit, Time) }
+func (w *Table) Primary() Unit { return cmp.Or(w.Unit, Time) }
 
 // Meaning says how to read a unit of the workload.
-func (w *Workload) Meaning(u Unit) Meaning {
+func (w *Table) Meaning(u Unit) Meaning {
 	m := w.Meanings[u]
 	m.Exact = m.Exact || u.Exact()
 	switch {
@@ -169,13 +169,13 @@ func (w *Workload) Meaning(u Unit) Meaning {
 
 // Tells reports whether a unit says anything about the workload's code. For a program that times itself, most
 // units do not, since it runs for the same time however slow its code is.
-func (w *Workload) Tells(u Unit) bool {
+func (w *Table) Tells(u Unit) bool {
 	return u != LostTime && (!w.SelfTimed || u.OfBuild() || u == PeakRSS)
 }
 
 // Facts returns the record that holds a cell's status, baseline and build. For a
 // reported metric, that is the cell of the program that reported it.
-func (w *Workload) Facts(c *Cell) *Cell {
+func (w *Table) Facts(c *Cell) *Cell {
 	if w.parent == nil || c == nil {
 		return c
 	}
@@ -295,7 +295,7 @@ type Sample struct {
 }
 
 // Cell returns the workload's cell for a variant, or nil.
-func (w *Workload) Cell(variant string) *Cell {
+func (w *Table) Cell(variant string) *Cell {
 	if i := w.Index(variant); i >= 0 {
 		return w.Cells[i]
 	}
@@ -303,7 +303,7 @@ func (w *Workload) Cell(variant string) *Cell {
 }
 
 // Index returns the position in Cells of a variant's cell, or -1.
-func (w *Workload) Index(variant string) int {
+func (w *Table) Index(variant string) int {
 	if i := w.places[variant]; i < len(w.Cells) && w.Cells[i].Variant == variant {
 		return i
 	}
@@ -313,15 +313,15 @@ func (w *Workload) Index(variant string) int {
 	return slices.IndexFunc(w.Cells, func(c *Cell) bool { return c.Variant == variant })
 }
 
-// Workload returns the run's workload of a name, or nil.
-func (r *Run) Workload(name string) *Workload { return r.workloads[name] }
+// Table returns the run's table of a name, or nil.
+func (r *Run) Table(name string) *Table { return r.workloads[name] }
 
 // Process returns the workload whose executions w's samples come from: w itself,
 // unless it is a reported metric.
-func (w *Workload) Process() *Workload { return cmp.Or(w.parent, w) }
+func (w *Table) Process() *Table { return cmp.Or(w.parent, w) }
 
 // setWorkload declares a workload, or replaces what was said of it.
-func (r *Run) setWorkload(w *Workload) {
+func (r *Run) setWorkload(w *Table) {
 	w.parent = r.workloads[w.Parent]
 	w.format = cmp.Or(w.format, r.Format)
 	if old := r.workloads[w.Name]; old != nil {
@@ -335,11 +335,11 @@ func (r *Run) setWorkload(w *Workload) {
 		return
 	}
 	if r.workloads == nil {
-		r.workloads = map[string]*Workload{}
+		r.workloads = map[string]*Table{}
 		r.cells = map[string]*Cell{}
 	}
 	r.workloads[w.Name] = w
-	r.Workloads = append(r.Workloads, w)
+	r.Tables = append(r.Tables, w)
 }
 
 // setCell declares a cell, or replaces what was said of it.

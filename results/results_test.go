@@ -22,8 +22,8 @@ func record(t *testing.T, log string) (*Run, []byte) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := &Workload{Name: "my app/größe", Plan: plan}
-	r.Workload(w)
+	w := &Table{Name: "my app/größe", Plan: plan}
+	r.Table(w)
 	var samples []Sample
 	for i, variant := range []string{"gcc/v-13", "gcc/v-14", "gcc/a=b c"} {
 		c := &Cell{Workload: w.Name, Variant: variant, Status: OK, Log: log}
@@ -99,8 +99,8 @@ func TestAFileCutAnywhereKeepsItsWholeRounds(t *testing.T) {
 			t.Fatalf("cut at %d: %v", cut, err)
 		}
 		got := 0
-		if len(run.Workloads) > 0 && len(run.Workloads[0].Cells) > 0 {
-			got = len(run.Workloads[0].Cells[0].Samples[Time])
+		if len(run.Tables) > 0 && len(run.Tables[0].Cells) > 0 {
+			got = len(run.Tables[0].Cells[0].Samples[Time])
 		}
 		if got != want || !bytes.HasSuffix(bytes.TrimSpace(kept), []byte("}")) {
 			t.Fatalf("cut at %d: %d rounds, want %d; kept %q", cut, got, want, kept)

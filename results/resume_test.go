@@ -31,10 +31,10 @@ func TestAFileCutAtAnyByteGoesOnFromItsLastWholeRound(t *testing.T) {
 				whole++
 			}
 		}
-		w, c := &Workload{Name: "my app/größe", Plan: r.Run.Plan}, &Cell{Workload: "my app/größe", Variant: "gcc/v-13"}
-		r.Workload(w)
+		w, c := &Table{Name: "my app/größe", Plan: r.Run.Plan}, &Cell{Workload: "my app/größe", Variant: "gcc/v-13"}
+		r.Table(w)
 		r.Cell(c)
-		r.Round(r.Run.Workloads[0], Round{Samples: []Sample{{c, []Value{{Time, 7}}}}, Order: []int{0}})
+		r.Round(r.Run.Tables[0], Round{Samples: []Sample{{c, []Value{{Time, 7}}}}, Order: []int{0}})
 		// Closing would also sync, which thousands of cuts cannot wait for.
 		if err := errors.Join(r.Err(), r.file.Close()); err != nil {
 			t.Fatal(err)
@@ -43,7 +43,7 @@ func TestAFileCutAtAnyByteGoesOnFromItsLastWholeRound(t *testing.T) {
 		if err != nil {
 			t.Fatalf("cut at %d: %v", cut, err)
 		}
-		if times := run.Workloads[0].Cells[0].Samples[Time]; len(times) != whole+1 || times[whole] != 7 {
+		if times := run.Tables[0].Cells[0].Samples[Time]; len(times) != whole+1 || times[whole] != 7 {
 			t.Fatalf("cut at %d, after %d rounds: %v", cut, whole, times)
 		}
 	}

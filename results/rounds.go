@@ -25,14 +25,14 @@ type Round struct {
 type repeat struct{ index, planned int }
 
 // Planned counts the rounds that were no repeats.
-func (w *Workload) Planned() int {
+func (w *Table) Planned() int {
 	w = w.Process()
 	return w.Rounds - len(w.repeats)
 }
 
 // PlannedRound returns the planned round that the round at an index is, or
 // repeats. Both count from 0.
-func (w *Workload) PlannedRound(index int) int {
+func (w *Table) PlannedRound(index int) int {
 	before, found := w.repeatsBefore(index)
 	if found {
 		return w.Process().repeats[before].planned
@@ -41,13 +41,13 @@ func (w *Workload) PlannedRound(index int) int {
 }
 
 // PlannedBefore counts the planned rounds before an index.
-func (w *Workload) PlannedBefore(index int) int {
+func (w *Table) PlannedBefore(index int) int {
 	before, _ := w.repeatsBefore(index)
 	return index - before
 }
 
 // repeatsBefore counts the repeats before an index, and reports whether the round at that index is a repeat.
-func (w *Workload) repeatsBefore(index int) (count int, isRepeat bool) {
+func (w *Table) repeatsBefore(index int) (count int, isRepeat bool) {
 	repeats := w.Process().repeats
 	if len(repeats) == 0 {
 		return 0, false
@@ -57,7 +57,7 @@ func (w *Workload) repeatsBefore(index int) (count int, isRepeat bool) {
 
 // LayoutOf returns the layout of the round at an index, for a cell that has count
 // of them. Planned rounds take a cell's layouts in turn.
-func (w *Workload) LayoutOf(index, count int) int {
+func (w *Table) LayoutOf(index, count int) int {
 	if layout, ok := w.Process().format1Layout(index); ok {
 		return layout
 	}
@@ -128,13 +128,13 @@ func (c *Cell) Total(unit Unit) (sum time.Duration) {
 }
 
 // forgetRounds resets the table's count of rounds. It leaves the samples of its cells alone.
-func (w *Workload) forgetRounds() {
+func (w *Table) forgetRounds() {
 	w.Rounds = 0
 	w.repeats = nil
 	w.Company = Company{}
 }
 
-func (w *Workload) addRound(r Round) {
+func (w *Table) addRound(r Round) {
 	for _, s := range r.Samples {
 		for _, v := range s.Values {
 			values := s.Cell.Samples[v.Unit]

@@ -8,7 +8,7 @@ import (
 )
 
 // storedRounds parses a file of one cell, with a round for each ending of a round record.
-func storedRounds(t *testing.T, format int, workload string, endings ...string) (*Workload, error) {
+func storedRounds(t *testing.T, format int, workload string, endings ...string) (*Table, error) {
 	t.Helper()
 	const plan = `"plan":{"margin":0.02,"confidence":0.95}`
 	var text strings.Builder
@@ -23,10 +23,10 @@ func storedRounds(t *testing.T, format int, workload string, endings ...string) 
 	if err != nil {
 		return nil, err
 	}
-	return run.Workloads[0], nil
+	return run.Tables[0], nil
 }
 
-func layoutsOf(w *Workload, count int) (layouts []int) {
+func layoutsOf(w *Table, count int) (layouts []int) {
 	for i := range w.Rounds {
 		layouts = append(layouts, w.LayoutOf(i, count))
 	}

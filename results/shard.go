@@ -115,7 +115,7 @@ func (h *Header) Differs(other *Header) string {
 
 // Together returns the table in which both variants ran interleaved, or nil if there is none.
 // That is w itself, unless several shards each measured a part of w.
-func (w *Workload) Together(a, b string) *Workload {
+func (w *Table) Together(a, b string) *Table {
 	if w.partsOf == nil {
 		return w
 	}

@@ -58,8 +58,8 @@ func Create(dir string, h Header) (*Recorder, error) {
 	return r, nil
 }
 
-// Workload records w, or what has changed in it. The run keeps w.
-func (r *Recorder) Workload(w *Workload) {
+// Table records w, or what has changed in it. The run keeps w.
+func (r *Recorder) Table(w *Table) {
 	r.Run.setWorkload(w)
 	commit(r, workloadRecord, w)
 }
@@ -79,7 +79,7 @@ func (r *Recorder) Build(s Sample) {
 }
 
 // Round records one round of w.
-func (r *Recorder) Round(w *Workload, measured Round) {
+func (r *Recorder) Round(w *Table, measured Round) {
 	w.addRound(measured)
 	for _, s := range measured.Samples {
 		r.sample(s)

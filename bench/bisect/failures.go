@@ -21,7 +21,7 @@ func (p *prober) trouble(run *results.Run) string {
 
 // firstTroubled gives a cell that failed, or else one that was skipped, or else nil.
 func firstTroubled(run *results.Run) (skipped *results.Cell) {
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		for _, c := range w.Cells {
 			switch {
 			case w.Parent != "" || c.Status == results.OK:

@@ -34,7 +34,7 @@ var roles = []role{vsBuild, ofBuild, noneBuild, culpritBuild, allBuild, adviceBu
 // A finalRun holds the builds of all roles, measured in the same rounds.
 type finalRun struct {
 	// table is nil if all builds have the same code.
-	table *results.Workload
+	table *results.Table
 	unit  results.Unit
 	// variants names each role's cell. Roles with the same code share a cell, and one that did not build has none.
 	variants map[role]string

@@ -28,7 +28,7 @@ type prober struct {
 
 // A reading is one cell of a run against its baseline.
 type reading struct {
-	table *results.Workload
+	table *results.Table
 	cell  *results.Cell
 	unit  results.Unit
 	// change is nil if either side failed.
@@ -42,7 +42,7 @@ func (r reading) hasZeroSide() bool {
 
 // readings returns a run's comparisons in the search's metric. Once there is a lead, they are only of its table.
 func (p *prober) readings(run *results.Run) (all []reading) {
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		unit := p.Metric.In(w)
 		if unit == "" || p.lead != nil && w.Name != p.lead.Workload {
 			continue

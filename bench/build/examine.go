@@ -15,7 +15,7 @@ import (
 
 // Examine reports on the compilers on PATH: their tools, and the stages
 // for which one is missing. It builds and writes nothing.
-func Examine(ctx context.Context) (findings []host.Finding) {
+func Examine(ctx context.Context) (findings []host.Check) {
 	b := New(Options{Jobs: 1})
 	for _, lang := range language.All() {
 		for _, name := range lang.Doctor.Compilers() {
@@ -31,10 +31,10 @@ func Examine(ctx context.Context) (findings []host.Finding) {
 }
 
 // examine returns the state of one compiler, followed by its problems.
-func (b *Builder) examine(ctx context.Context, t *toolchain.Toolchain) []host.Finding {
+func (b *Builder) examine(ctx context.Context, t *toolchain.Toolchain) []host.Check {
 	lang := language.Of(t)
 	var tools, ready []string
-	var problems []host.Finding
+	var problems []host.Check
 	if lang.Doctor.Tools != nil {
 		tools, problems = lang.Doctor.Tools(ctx, t)
 	}
@@ -58,5 +58,5 @@ func (b *Builder) examine(ctx context.Context, t *toolchain.Toolchain) []host.Fi
 		state += ", with " + strings.Join(tools, " and ")
 	}
 	state += ", ready for " + strings.Join(ready, " ")
-	return append([]host.Finding{{Subject: t.Name, State: state}}, problems...)
+	return append([]host.Check{{Subject: t.Name, State: state}}, problems...)
 }

@@ -107,7 +107,7 @@ func TestInspectIsNeverWrongAboutAStage(t *testing.T) {
 				if err != nil || found.Kind != results.Executable {
 					t.Fatalf("%s %s: %s, %v", stages, removal, found.Kind, err)
 				}
-				for name, f := range map[string]results.Finding{
+				for name, f := range map[string]results.Fact{
 					"lto": found.LTO, "pgo": found.PGO, "bolt": found.BOLT,
 					"instrumented": found.Instrumented, "static": found.Static, "stripped": found.Stripped,
 				} {

@@ -25,7 +25,7 @@ func scripted(ratio float64, verdict stats.Verdict, times stacks) *diagnosis {
 		Verdict: verdict,
 	}
 	m := &measurement{
-		table:   compare.Table{Workload: new(results.Workload)},
+		table:   compare.JudgedTable{Table: new(results.Table)},
 		judged:  &compare.Change{Comparison: timing},
 		metrics: []results.MetricChange{{Name: "time", Vs: 0.1, Comparison: timing}},
 		clock:   clock{baseline: 0.1, ratio: timing.Ratio},

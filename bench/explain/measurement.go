@@ -16,7 +16,7 @@ import (
 type measurement struct {
 	subject
 	// table holds the executions of the whole program.
-	table compare.Table
+	table compare.JudgedTable
 	// of and vs name the variant and its baseline.
 	of, vs string
 
@@ -39,7 +39,7 @@ type clock struct {
 func (c clock) difference() float64 { return c.baseline * (c.ratio.Center - 1) }
 
 // newMeasurement compares a row with its baseline, on a subject and then on the units that the run measured.
-func newMeasurement(t compare.Table, row compare.Row, about subject, units []results.Unit) *measurement {
+func newMeasurement(t compare.JudgedTable, row compare.Row, about subject, units []results.Unit) *measurement {
 	m := &measurement{subject: about, table: t, of: row.Variant, vs: row.Baseline}
 	if about.readings != nil {
 		m.judged = about.readings[0].change
@@ -51,7 +51,7 @@ func newMeasurement(t compare.Table, row compare.Row, about subject, units []res
 		return m
 	}
 	for _, r := range about.readings {
-		m.addMetric(r.Table, r.Primary(), r.name)
+		m.addMetric(r.JudgedTable, r.Primary(), r.name)
 	}
 	for _, unit := range units {
 		// A build's time and memory say nothing about the program, but its sizes do.
@@ -67,7 +67,7 @@ func newMeasurement(t compare.Table, row compare.Row, about subject, units []res
 }
 
 // addMetric adds a unit of a table, if it was compared.
-func (m *measurement) addMetric(t compare.Table, unit results.Unit, name string) {
+func (m *measurement) addMetric(t compare.JudgedTable, unit results.Unit, name string) {
 	of, vs := rowOf(t, m.of).Metric(unit), rowOf(t, m.vs).Metric(unit)
 	if of.Change != nil {
 		m.metrics = append(m.metrics, results.MetricChange{

@@ -48,7 +48,7 @@ func (p *pair) explain(ctx context.Context) *results.Explanation {
 		Status:   results.OK,
 		Subject:  m.kind(),
 		Plan:     m.table.Plan,
-		Measured: m.table.Workload,
+		Measured: m.table.Table,
 		Of:       results.Side{Variant: m.of, Binary: of.Binary},
 		Vs:       results.Side{Variant: m.vs, Binary: vs.Binary},
 	}

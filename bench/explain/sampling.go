@@ -45,7 +45,7 @@ type sampler struct {
 	of, vs  *side
 
 	recorder *results.Recorder
-	table    *race.Table
+	table    *race.LiveTable
 	sides    map[*race.Contender]*side
 	start    time.Time
 	// err is the failure that ended the sampling, if any.
@@ -56,10 +56,10 @@ func newSampler(session *bench.Session, m *measurement, of, vs *side) *sampler {
 	s := &sampler{session: session, timing: m, of: of, vs: vs, sides: map[*race.Contender]*side{}}
 	s.recorder = results.InMemory(results.Header{Seed: session.Seed})
 	measure := of.cell.Workload.Measure
-	s.table = &race.Table{
-		Record: &results.Workload{Name: m.name()}, Executor: s, Rounds: measure.Rounds, Budget: measure.Budget,
+	s.table = &race.LiveTable{
+		Record: &results.Table{Name: m.name()}, Executor: s, Rounds: measure.Rounds, Budget: measure.Budget,
 	}
-	s.recorder.Workload(s.table.Record)
+	s.recorder.Table(s.table.Record)
 	for _, each := range []*side{of, vs} {
 		c := &race.Contender{Cell: &results.Cell{Workload: m.name(), Variant: each.variant, Status: results.OK}}
 		s.recorder.Cell(c.Cell)
@@ -93,7 +93,7 @@ func (s *sampler) run(ctx context.Context) error {
 	}
 	machine.Vacate(s.timing.table.CPUs)
 	defer machine.Vacate(nil)
-	if err := race.Run(ctx, s.recorder.Run, []*race.Table{s.table}, s, race.WallClock{}, s.recorder); err != nil {
+	if err := race.Run(ctx, s.recorder.Run, []*race.LiveTable{s.table}, s, race.WallClock{}, s.recorder); err != nil {
 		return err
 	}
 	return s.err

@@ -27,7 +27,7 @@ type subject struct {
 
 // A reading is a number that both builds reported about themselves.
 type reading struct {
-	compare.Table
+	compare.JudgedTable
 	// name is the name that the program gave it.
 	name   string
 	change *compare.Change
@@ -58,7 +58,7 @@ func readingsOf(report *compare.Report, program, variant string) (readings []rea
 }
 
 // rowOf returns the zero row if the table lacks the variant.
-func rowOf(t compare.Table, variant string) compare.Row {
+func rowOf(t compare.JudgedTable, variant string) compare.Row {
 	row, _ := t.Row(variant)
 	return row
 }

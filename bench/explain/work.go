@@ -120,7 +120,7 @@ func median(values []float64) float64 {
 
 // executionClock compares the time of whole executions, which the table of a self-timed program does not.
 func (m *measurement) executionClock() clock {
-	plain := *m.table.Workload
+	plain := *m.table.Table
 	plain.SelfTimed = false
 	c := clock{baseline: compare.TypicalTime(plain.Cell(m.vs)), ratio: stats.Exactly(1)}
 	if change := compare.Against(&plain, plain.Cell(m.of), m.vs, results.Time); change != nil {

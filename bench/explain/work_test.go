@@ -20,19 +20,19 @@ type printed struct {
 // selfTimed returns a measurement whose executions take vs and of seconds, and report some numbers.
 func selfTimed(vs, of float64, numbers ...printed) *measurement {
 	random := rand.New(rand.NewPCG(1, 2))
-	table := func(n printed) compare.Table {
+	table := func(n printed) compare.JudgedTable {
 		recorder := results.InMemory(results.Header{})
-		recorder.Workload(&results.Workload{Name: "app", Unit: n.unit})
+		recorder.Table(&results.Table{Name: "app", Unit: n.unit})
 		for variant, value := range map[string]float64{"old": n.vs, "new": n.of} {
 			recorder.Cell(&results.Cell{Workload: "app", Variant: variant})
-			recorder.Run.Workloads[0].Cell(variant).Samples = map[results.Unit][]float64{n.unit: {value, value, value}}
+			recorder.Run.Tables[0].Cell(variant).Samples = map[results.Unit][]float64{n.unit: {value, value, value}}
 		}
 		for _, variant := range []string{"old", "new"} {
 			for i := range 3 {
-				recorder.Run.Workloads[0].Cell(variant).Samples[n.unit][i] *= 1 + 0.002*random.Float64()
+				recorder.Run.Tables[0].Cell(variant).Samples[n.unit][i] *= 1 + 0.002*random.Float64()
 			}
 		}
-		return compare.Table{Workload: recorder.Run.Workloads[0]}
+		return compare.JudgedTable{Table: recorder.Run.Tables[0]}
 	}
 	p := &measurement{table: table(printed{results.Time, vs, of}), vs: "old", of: "new"}
 	p.clock = clock{baseline: vs, ratio: stats.Exactly(of / vs)}
@@ -42,7 +42,7 @@ func selfTimed(vs, of float64, numbers ...printed) *measurement {
 		if (n.of > n.vs) != change.Higher {
 			change.Verdict = stats.Worse
 		}
-		p.readings = append(p.readings, reading{Table: table(n), change: change})
+		p.readings = append(p.readings, reading{JudgedTable: table(n), change: change})
 	}
 	p.judged = p.readings[0].change
 	return p

@@ -122,7 +122,7 @@ func findRun(files []string, cell matrix.Cell, p build.Product) (measured, other
 		if err != nil {
 			continue
 		}
-		for _, w := range run.Workloads {
+		for _, w := range run.Tables {
 			c := w.Cell(cell.Variant.String())
 			isOurs := slices.ContainsFunc(cell.Workload.Rows, func(row matrix.Row) bool { return row.Name == w.Name })
 			switch {

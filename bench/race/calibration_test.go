@@ -210,14 +210,14 @@ func TestARareSlowExecutionIsFoundSoon(t *testing.T) {
 				change := w.change()
 				same += count(change.Verdict == stats.Same)
 				worse += count(change.Verdict == stats.Worse)
-				rounds += w.Workloads[0].Rounds
+				rounds += w.Tables[0].Rounds
 
 				w = newWorld(t, runs+seed)
 				w.table(programs...)
 				verdict := w.gate(results.Gate{}).Verdict
 				passed += count(verdict == check.Passed)
 				failed += count(verdict == check.Regressed)
-				gateRounds += w.Workloads[0].Rounds
+				gateRounds += w.Tables[0].Rounds
 			}
 			t.Logf("one in %2d, layouts %-5t: of %d, %.1f%% same, after %d rounds; %.1f%% passed, after %d",
 				c.oneIn, linkTime > 0, runs, percent(same, runs), rounds/runs, percent(passed, runs), gateRounds/runs)

@@ -45,10 +45,10 @@ func newClaimTrial(t *testing.T, seed int, claim results.Claim, ratios ...[]floa
 }
 
 // judge measures as `claim` does.
-func (w *world) judge() reporters.Claim {
+func (w *world) judge() reporters.ClaimReport {
 	w.race(new(check.Judge))
 	claims, _ := check.JudgeClaims(w.Run)
-	return reporters.Claim{Claim: claims[0], Run: w.Run}
+	return reporters.ClaimReport{ClaimResult: claims[0], Run: w.Run}
 }
 
 func claimOf(scale results.Scale, least, most float64, metric results.Metric) results.Claim {
@@ -57,7 +57,7 @@ func claimOf(scale results.Scale, least, most float64, metric results.Metric) re
 
 var thirtyPercent = claimOf(results.Speedup, 0.3, 0, "")
 
-func expectAnswer(t *testing.T, c reporters.Claim, verdict check.Verdict, parts ...string) {
+func expectAnswer(t *testing.T, c reporters.ClaimReport, verdict check.ClaimVerdict, parts ...string) {
 	t.Helper()
 	text := c.Answer() + "\n" + strings.Join(c.NoteLines(), "\n")
 	if c.Verdict != verdict ||
@@ -70,7 +70,7 @@ func TestAClaimIsJudgedOnItsOwnScale(t *testing.T) {
 	for i, c := range []struct {
 		claim   results.Claim
 		ratio   float64
-		verdict check.Verdict
+		verdict check.ClaimVerdict
 		says    string
 	}{
 		{thirtyPercent, 0.6, check.Confirmed, "which meets the claimed 30%."},
@@ -117,7 +117,7 @@ func TestAClaimOnItsBoundIsRarelyDecided(t *testing.T) {
 }
 
 func TestAClaimNearItsBoundIsDecidedRightly(t *testing.T) {
-	for gain, want := range map[float64]check.Verdict{0.26: check.Refuted, 0.34: check.Confirmed} {
+	for gain, want := range map[float64]check.ClaimVerdict{0.26: check.Refuted, 0.34: check.Confirmed} {
 		for seed := range 50 {
 			trial := newClaimTrial(t, seed, thirtyPercent, []float64{1 / (1 + gain)})
 			trial.host = normal(trial.random, 0.03)
@@ -133,8 +133,8 @@ func TestMeasuringStopsOnTheClaimsBound(t *testing.T) {
 		trial := newClaimTrial(t, 1, thirtyPercent, []float64{ratio})
 		trial.host = normal(trial.random, 0.05)
 		trial.unit, trial.tables[0].Budget = 5*time.Second, time.Hour
-		if c := trial.judge(); c.Verdict == check.Unresolved || trial.Workloads[0].Rounds != want {
-			t.Errorf("after %d rounds, not %d: %s", trial.Workloads[0].Rounds, want, c.Answer())
+		if c := trial.judge(); c.Verdict == check.Unresolved || trial.Tables[0].Rounds != want {
+			t.Errorf("after %d rounds, not %d: %s", trial.Tables[0].Rounds, want, c.Answer())
 		}
 	}
 }
@@ -167,7 +167,7 @@ func TestACellThatIsNotOKNeverConfirms(t *testing.T) {
 	for _, status := range []results.Status{results.WrongOutput, results.Failed, results.Skipped, results.Timeout} {
 		for side := range 2 {
 			trial := newClaimTrial(t, 1, thirtyPercent, []float64{0.1, 0.1})
-			cell := trial.Workloads[1].Cells[side]
+			cell := trial.Tables[1].Cells[side]
 			cell.Status, cell.Reason = status, "the reason"
 			expectAnswer(
 				t,
@@ -184,12 +184,12 @@ func TestAnUnfinishedRunNeverConfirms(t *testing.T) {
 	trial.judge()
 	trial.Finished = false
 	claims, _ := check.JudgeClaims(trial.Run)
-	expectAnswer(t, reporters.Claim{Claim: claims[0], Run: trial.Run}, check.Unmeasurable, "did not finish")
+	expectAnswer(t, reporters.ClaimReport{ClaimResult: claims[0], Run: trial.Run}, check.Unmeasurable, "did not finish")
 }
 
 func TestIdenticalCodeGainsNothingWhateverTheClockSays(t *testing.T) {
 	trial := newClaimTrial(t, 1, thirtyPercent, []float64{0.5})
-	trial.Workloads[0].Cells[1].Identity = "c0/old"
+	trial.Tables[0].Cells[1].Identity = "c0/old"
 	expectAnswer(t, trial.judge(), check.Refuted, "(exact)", "has the same code and data as c0/old")
 }
 
@@ -204,9 +204,9 @@ func TestRareSlowExecutionsCountAgainstAClaim(t *testing.T) {
 }
 
 func TestStartUpSwampsAllButAClaimAboutIt(t *testing.T) {
-	for metric, want := range map[results.Metric]check.Verdict{results.PrimaryMetric: check.Unmeasurable, results.StartUpMetric: check.Confirmed} {
+	for metric, want := range map[results.Metric]check.ClaimVerdict{results.PrimaryMetric: check.Unmeasurable, results.StartUpMetric: check.Confirmed} {
 		trial := newClaimTrial(t, 1, claimOf(results.Speedup, 0.3, 0, metric), []float64{0.5})
-		trial.Workloads[0].StartUp = 0.4 * trial.unit.Seconds()
+		trial.Tables[0].StartUp = 0.4 * trial.unit.Seconds()
 		expectAnswer(t, trial.judge(), want, "start")
 	}
 }

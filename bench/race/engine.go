@@ -22,7 +22,7 @@ type engine struct {
 func (e *engine) err(ctx context.Context) error { return errors.Join(ctx.Err(), e.sink.Err()) }
 
 // measure visits each unfinished table, and then visits tables again until the policy needs no more.
-func (e *engine) measure(ctx context.Context, tables []*Table) error {
+func (e *engine) measure(ctx context.Context, tables []*LiveTable) error {
 	visitors := make([]*visitor, len(tables))
 	for i, t := range tables {
 		visitors[i] = newVisitor(newTableState(e, t, i))

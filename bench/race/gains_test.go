@@ -39,7 +39,7 @@ func TestAClaimGoesOnToSayWhatTheGainIsIfThatTakesSeconds(t *testing.T) {
 		ratio := c.Contests[0].Ratio
 		precise := trial.Plan.Precise(stats.Comparison{Ratio: ratio}, stats.Quotable)
 		if c.Verdict != check.Confirmed || precise != wantPrecise {
-			t.Errorf("at %v an execution, after %d rounds: %s", unit, trial.Workloads[0].Rounds, c.Answer())
+			t.Errorf("at %v an execution, after %d rounds: %s", unit, trial.Tables[0].Rounds, c.Answer())
 		}
 	}
 }

@@ -55,8 +55,8 @@ func TestAPassTakesEnoughRoundsToMeetATail(t *testing.T) {
 	for ratio, want := range map[float64]int{1: stats.MostTailRounds, 0.5: stats.FirstLook} {
 		w := newWorld(t, 1)
 		w.pair(ratio)
-		if g := w.gate(results.Gate{}); g.Verdict != check.Passed || w.Workloads[0].Rounds != want {
-			t.Errorf("at %v, after %d rounds: %s", ratio, w.Workloads[0].Rounds, w.headline(g))
+		if g := w.gate(results.Gate{}); g.Verdict != check.Passed || w.Tables[0].Rounds != want {
+			t.Errorf("at %v, after %d rounds: %s", ratio, w.Tables[0].Rounds, w.headline(g))
 		}
 	}
 }
@@ -102,8 +102,8 @@ func TestAFixedCountIsRunOnceMoreToConfirm(t *testing.T) {
 	for ratio, want := range map[float64]int{1: 10, 1.2: 20} {
 		w := newWorld(t, 1)
 		w.pair(ratio).Rounds = 10
-		if g := w.gate(results.Gate{}); w.Workloads[0].Rounds != want || g.Verdict == check.Undecided {
-			t.Errorf("at %v, after %d rounds: %s", ratio, w.Workloads[0].Rounds, w.headline(g))
+		if g := w.gate(results.Gate{}); w.Tables[0].Rounds != want || g.Verdict == check.Undecided {
+			t.Errorf("at %v, after %d rounds: %s", ratio, w.Tables[0].Rounds, w.headline(g))
 		}
 	}
 }

@@ -11,9 +11,9 @@ import (
 type Host interface {
 	// Assign gives cores to a table that has been opened, and reports whether enough were free.
 	// They always are while no other table has any. A table gets the same cores on each visit.
-	Assign(t *Table) bool
+	Assign(t *LiveTable) bool
 	// Release frees the cores of a table that has been closed.
-	Release(t *Table)
+	Release(t *LiveTable)
 	// Reserve says whether the assigned cores are for their tables' executions alone.
 	// They are not while tables are set up or linked, which is how a race in lanes starts and ends.
 	Reserve(reserved bool)
@@ -34,7 +34,14 @@ type Lanes struct {
 }
 
 // Run is like [Run], but measures several tables at once. Tables that are unfit for company come last, alone.
-func (l *Lanes) Run(ctx context.Context, run *results.Run, tables []*Table, p Policy, clock Clock, sink Sink) error {
+func (l *Lanes) Run(
+	ctx context.Context,
+	run *results.Run,
+	tables []*LiveTable,
+	p Policy,
+	clock Clock,
+	sink Sink,
+) error {
 	e := &engine{run: run, policy: p, clock: clock, sink: sink, lanes: l}
 	return e.measure(ctx, tables)
 }
@@ -139,7 +146,7 @@ func (s *scheduler) assignCores() {
 		if isAtLimit(v) || slices.ContainsFunc(s.running, isAtLimit) {
 			continue
 		}
-		if s.host.Assign(v.Table) {
+		if s.host.Assign(v.LiveTable) {
 			s.waiting = without(s.waiting, v)
 			s.running = append(s.running, v)
 		}
@@ -167,7 +174,7 @@ func (s *scheduler) visit(ctx context.Context, v *visitor) {
 	}
 	s.lock.do(timing, func() { v.close(ctx) })
 	if getsCores {
-		s.host.Release(v.Table)
+		s.host.Release(v.LiveTable)
 	}
 	v.lock = nil
 	s.open = without(s.open, v)

@@ -21,7 +21,7 @@ func relinked(ratio float64) program {
 }
 
 // memoryBound adds a table whose variant is the same alone, and slowed by a share in company.
-func (w *world) memoryBound(share float64) *race.Table {
+func (w *world) memoryBound(share float64) *race.LiveTable {
 	variant := relinked(1)
 	variant.inCompany = share
 	return w.table(relinked(1), variant)
@@ -29,7 +29,7 @@ func (w *world) memoryBound(share float64) *race.Table {
 
 // withdrawn counts the tables that were found unfit for company.
 func (w *world) withdrawn() (n int) {
-	for _, record := range w.Workloads {
+	for _, record := range w.Tables {
 		n += count(record.MustBeAlone())
 	}
 	return n
@@ -38,7 +38,7 @@ func (w *world) withdrawn() (n int) {
 // checkSolos expects each table in company to have solo rounds, and those to be a tenth of its rounds at most.
 func (w *world) checkSolos() {
 	w.t.Helper()
-	for _, record := range w.Workloads {
+	for _, record := range w.Tables {
 		solos, shared := len(record.Company.Solos), len(record.Company.Rounds)
 		if 10*solos > record.Rounds+solos || shared > 0 && (solos == 0 || record.MustBeAlone()) {
 			w.t.Errorf("%s has %d rounds, %d in company, and %d solo", record.Name, record.Rounds, shared, solos)
@@ -223,7 +223,7 @@ func TestWideExclusiveAndSolitaryTablesWaitTheirTurn(t *testing.T) {
 	for _, t := range w.tables[4:7] {
 		t.Exclusive = []string{"home"}
 	}
-	m.onExecute = func(table *race.Table) bool {
+	m.onExecute = func(table *race.LiveTable) bool {
 		if table == paired && len(m.running) > 2 {
 			t.Errorf("a table of 2 lanes ran among %d", len(m.running))
 		}
@@ -261,7 +261,7 @@ func TestAnExecutorCanWithdrawItsTable(t *testing.T) {
 	m := w.withLanes(2)
 	clashing := w.pair(1)
 	w.pair(1)
-	m.onExecute = func(table *race.Table) bool {
+	m.onExecute = func(table *race.LiveTable) bool {
 		if table != clashing || !m.lanes.Shared() || table.Record.Rounds < 5 {
 			return true
 		}
@@ -289,7 +289,7 @@ func TestLanesGoOnFromAnyInterruption(t *testing.T) {
 			w.table(relinked(1), relinked(1))
 		}
 		ctx, cancel := context.WithCancel(t.Context())
-		m.onExecute = func(*race.Table) bool {
+		m.onExecute = func(*race.LiveTable) bool {
 			if len(w.log) == cut {
 				cancel()
 			}
@@ -302,8 +302,8 @@ func TestLanesGoOnFromAnyInterruption(t *testing.T) {
 		w.race(check.Tables{})
 		w.checkSolos()
 		c := compare.Against(victim.Record, victim.Contenders[1].Cell, "old", results.Time)
-		unfinished := func(record *results.Workload) bool { return !record.Done }
-		if math.Abs(c.Ratio.Center-1) > 0.02 || slices.ContainsFunc(w.Workloads, unfinished) {
+		unfinished := func(record *results.Table) bool { return !record.Done }
+		if math.Abs(c.Ratio.Center-1) > 0.02 || slices.ContainsFunc(w.Tables, unfinished) {
 			t.Errorf("cut at %d: the ratio is %.3f", cut, c.Ratio.Center)
 		}
 	}
@@ -318,7 +318,7 @@ func TestVoidedRoundsDoNotSteerAGate(t *testing.T) {
 	victim.Unchecked = true
 	w.pair(1).Rounds = 60
 	// The table is withdrawn just after the gate has seen a regression that company caused.
-	m.onExecute = func(table *race.Table) bool {
+	m.onExecute = func(table *race.LiveTable) bool {
 		if table == victim && m.lanes.Shared() && table.Record.Rounds == rounds {
 			table.Unfit = &results.Note{Kind: results.FailedInCompany}
 			return false

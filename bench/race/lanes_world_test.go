@@ -18,13 +18,13 @@ type machine struct {
 	lanes *race.Lanes
 	// free counts the cores that no table has, and widths those that a table needs beyond one.
 	free   int
-	widths map[*race.Table]int
+	widths map[*race.LiveTable]int
 	// quiet holds the tables whose executions slow no other.
-	quiet map[*race.Table]bool
+	quiet map[*race.LiveTable]bool
 	// onExecute, unless nil, is called before each execution, and fails it by reporting false.
-	onExecute func(t *race.Table) bool
+	onExecute func(t *race.LiveTable) bool
 
-	open, running, executing []*race.Table
+	open, running, executing []*race.LiveTable
 	preparing                int
 	reserved                 bool
 	// mostAtOnce counts the executions that ever overlapped, and took is the time of the race.
@@ -34,7 +34,7 @@ type machine struct {
 
 // withLanes has the world's tables measured in so many lanes, on as many cores.
 func (w *world) withLanes(count int) *machine {
-	m := &machine{world: w, free: count, widths: map[*race.Table]int{}, quiet: map[*race.Table]bool{}}
+	m := &machine{world: w, free: count, widths: map[*race.LiveTable]int{}, quiet: map[*race.LiveTable]bool{}}
 	m.lanes = &race.Lanes{Count: count, Host: m}
 	w.machine = m
 	return m
@@ -59,7 +59,7 @@ func (m *machine) run(ctx context.Context, p race.Policy) (err error) {
 	return err
 }
 
-func (m *machine) Assign(t *race.Table) bool {
+func (m *machine) Assign(t *race.LiveTable) bool {
 	if m.free <= m.widths[t] {
 		return false
 	}
@@ -68,21 +68,21 @@ func (m *machine) Assign(t *race.Table) bool {
 	return true
 }
 
-func (m *machine) Release(t *race.Table) {
+func (m *machine) Release(t *race.LiveTable) {
 	m.free += 1 + m.widths[t]
 	m.running = remove(m.running, t)
 }
 
 func (m *machine) Reserve(reserved bool) { m.reserved = reserved }
 
-func remove(tables []*race.Table, t *race.Table) []*race.Table {
-	return slices.DeleteFunc(tables, func(other *race.Table) bool { return other == t })
+func remove(tables []*race.LiveTable, t *race.LiveTable) []*race.LiveTable {
+	return slices.DeleteFunc(tables, func(other *race.LiveTable) bool { return other == t })
 }
 
 // A tableHost is the executor and the linker of one table on a machine.
 type tableHost struct {
 	*machine
-	table *race.Table
+	table *race.LiveTable
 }
 
 func (s tableHost) prepare(took time.Duration) {
@@ -136,7 +136,7 @@ func (s tableHost) Execute(ctx context.Context, c *race.Contender, r race.Round)
 	samples := s.world.Execute(ctx, c, r)
 	s.executing = append(s.executing, s.table)
 	s.mostAtOnce = max(s.mostAtOnce, len(s.executing))
-	isNoisy := func(other *race.Table) bool { return other != s.table && !s.quiet[other] }
+	isNoisy := func(other *race.LiveTable) bool { return other != s.table && !s.quiet[other] }
 	parts, seconds := 1, &samples[0].Values[0].Value
 	if s.programs[c].inCompany != 0 {
 		parts = 4

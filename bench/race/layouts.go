@@ -76,12 +76,14 @@ func (s *layoutSet) lacking(number, count int) (layouts []int) {
 
 // layouts links the layouts that a table's rounds need, and records how many each contender has.
 type layouts struct {
-	table *Table
+	table *LiveTable
 	sink  Sink
 	sets  map[*Contender]*layoutSet
 }
 
-func newLayouts(t *Table, sink Sink) *layouts { return &layouts{t, sink, map[*Contender]*layoutSet{}} }
+func newLayouts(t *LiveTable, sink Sink) *layouts {
+	return &layouts{t, sink, map[*Contender]*layoutSet{}}
+}
 
 // setOf returns a contender's layouts. If the contender already has rounds, the set continues from its record.
 func (l *layouts) setOf(c *Contender) *layoutSet {
@@ -187,7 +189,7 @@ func (l *layouts) record(c *Contender, count int) {
 	most := slices.MaxFunc(l.table.Contenders, func(a, b *Contender) int { return a.Cell.Layouts - b.Cell.Layouts })
 	if w := l.table.Record; w.Layouts != most.Cell.Layouts {
 		w.Layouts = most.Cell.Layouts
-		l.sink.Workload(w)
+		l.sink.Table(w)
 	}
 }
 

@@ -27,9 +27,9 @@ type Contender struct {
 
 func (c *Contender) ok() bool { return c.Cell.Status == results.OK }
 
-// A Table is one command under several variants, which share its rounds.
-type Table struct {
-	Record *results.Workload
+// A LiveTable is one command under several variants, which share its rounds.
+type LiveTable struct {
+	Record *results.Table
 	// Contenders is in declared order. One that is added later joins the rounds when the policy needs it.
 	Contenders []*Contender
 	Executor   Executor
@@ -121,7 +121,7 @@ type Policy interface {
 // A TablePolicy can also judge one table by itself. A first visit in a lane then avoids
 // judging every other lane's table at each look. Needs that span tables are met by later visits.
 type TablePolicy interface {
-	NeedsOf(run *results.Run, table *results.Workload) []compare.Need
+	NeedsOf(run *results.Run, table *results.Table) []compare.Need
 }
 
 // A Clock tells the time.
@@ -135,18 +135,18 @@ func (WallClock) Now() time.Time { return time.Now() }
 
 // A Sink takes what is measured into the run. A [results.Recorder] is one.
 type Sink interface {
-	Workload(w *results.Workload)
+	Table(w *results.Table)
 	Cell(c *results.Cell)
-	Round(w *results.Workload, r results.Round)
+	Round(w *results.Table, r results.Round)
 	Solo(s results.Solo)
-	Withdraw(w *results.Workload, reason results.Note)
+	Withdraw(w *results.Table, reason results.Note)
 	// Err is the first error met in storing, which ends the race.
 	Err() error
 }
 
 // Run measures the tables of a run, one after another. It then returns to the tables that the policy needs more of,
 // as it may for a geomean. A table that already has rounds continues from them.
-func Run(ctx context.Context, run *results.Run, tables []*Table, p Policy, clock Clock, sink Sink) error {
+func Run(ctx context.Context, run *results.Run, tables []*LiveTable, p Policy, clock Clock, sink Sink) error {
 	e := &engine{run: run, policy: p, clock: clock, sink: sink}
 	return e.measure(ctx, tables)
 }

@@ -61,7 +61,7 @@ func TestAVerdictTakesTheRoundsThatItsTailCallsFor(t *testing.T) {
 		w := newWorld(t, 1)
 		w.unit = c.unit
 		w.table(program{ratio: 1, linkTime: relink}, program{ratio: c.ratio, linkTime: relink})
-		if got := w.change(); got.Verdict != c.verdict || w.Workloads[0].Planned() != c.rounds || got.MissedTail > 0 {
+		if got := w.change(); got.Verdict != c.verdict || w.Tables[0].Planned() != c.rounds || got.MissedTail > 0 {
 			t.Errorf("%+v: %s after %d rounds", c, got.Verdict, got.N)
 		}
 	}
@@ -212,7 +212,7 @@ func TestADisturbedRoundIsRunAgainAndLeftOut(t *testing.T) {
 	}
 	w.pair(1)
 	c := w.change()
-	if record := w.Workloads[0]; record.Rounds != 31 || record.Planned() != 29 || c.N != 29 || c.Verdict != stats.Same {
+	if record := w.Tables[0]; record.Rounds != 31 || record.Planned() != 29 || c.N != 29 || c.Verdict != stats.Same {
 		t.Errorf("%s after %d rounds, %d of them planned, and n = %d", c.Verdict, record.Rounds, record.Planned(), c.N)
 	}
 }
@@ -225,8 +225,8 @@ func TestAHostThatIsAlwaysBusyIsSoonTakenAsItIs(t *testing.T) {
 		return 2 * factor, factor
 	}
 	w.pair(1)
-	if c := w.change(); c.Verdict != stats.Same || w.Workloads[0].Rounds > 50 {
-		t.Errorf("%s after %d rounds", c.Verdict, w.Workloads[0].Rounds)
+	if c := w.change(); c.Verdict != stats.Same || w.Tables[0].Rounds > 50 {
+		t.Errorf("%s after %d rounds", c.Verdict, w.Tables[0].Rounds)
 	}
 }
 
@@ -239,14 +239,14 @@ func TestAVariantThatIsAlwaysDisturbedIsNotRunAgainAndAgain(t *testing.T) {
 		return 1, 0
 	}
 	w.pair(0.9)
-	if c := w.change(); c.Verdict != stats.Better || w.Workloads[0].Rounds > 50 {
-		t.Errorf("%s after %d rounds", c.Verdict, w.Workloads[0].Rounds)
+	if c := w.change(); c.Verdict != stats.Better || w.Tables[0].Rounds > 50 {
+		t.Errorf("%s after %d rounds", c.Verdict, w.Tables[0].Rounds)
 	}
 }
 
 func TestAFailedContenderLeavesTheRestRacing(t *testing.T) {
 	w := newWorld(t, 1)
-	var table *race.Table
+	var table *race.LiveTable
 	table = w.table(
 		program{ratio: 1},
 		program{ratio: 1},

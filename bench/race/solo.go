@@ -81,7 +81,7 @@ func (s soloRounds) pairs(round results.Round, index int) (pairs []results.SoloP
 	}
 	for _, sample := range round.Samples {
 		cell := sample.Cell
-		table := s.engine.run.Workload(cell.Workload)
+		table := s.engine.run.Table(cell.Workload)
 		for _, alone := range sample.Values {
 			earlier := cell.Samples[alone.Unit]
 			hasRatio := index < len(earlier) && earlier[index] > 0 && alone.Value > 0
@@ -98,7 +98,7 @@ func (s soloRounds) pairs(round results.Round, index int) (pairs []results.SoloP
 }
 
 // checksUnit reports whether a unit is checked. The table is this one, or the table of a metric that it reports.
-func (s soloRounds) checksUnit(w *results.Workload, unit results.Unit) bool {
+func (s soloRounds) checksUnit(w *results.Table, unit results.Unit) bool {
 	namesUnit := func(m results.Metric) bool { return m.Names(unit) }
 	return w.Tells(unit) && (unit == w.Primary() || slices.ContainsFunc(s.Metrics, namesUnit))
 }

@@ -39,10 +39,10 @@ func (g group) cost() (total time.Duration) {
 	return total
 }
 
-func (t *Table) alive() group { return group(t.Contenders).alive() }
+func (t *LiveTable) alive() group { return group(t.Contenders).alive() }
 
 // named returns the contenders of some variants, except any that have failed.
-func (t *Table) named(variants []string) group {
+func (t *LiveTable) named(variants []string) group {
 	if len(variants) == 0 {
 		return nil
 	}
@@ -54,7 +54,7 @@ func (t *Table) named(variants []string) group {
 }
 
 // allAlike reports whether the table compares builds that cannot differ at run time.
-func (t *Table) allAlike() bool {
+func (t *LiveTable) allAlike() bool {
 	identity := t.Contenders[0].Cell.Identity
 	differs := func(c *Contender) bool { return c.Cell.Identity != identity }
 	return len(t.Contenders) > 1 && identity != "" && !slices.ContainsFunc(t.Contenders, differs)
@@ -63,7 +63,7 @@ func (t *Table) allAlike() bool {
 // A tableState is a table in progress. It is shared by the types that run the table's rounds ([rounds]),
 // decide who goes on ([looks]), check for interference ([companyCheck]) and put these together ([visitor]).
 type tableState struct {
-	*Table
+	*LiveTable
 	engine       *engine
 	random       *rand.Rand
 	layouts      *layouts
@@ -83,17 +83,17 @@ type tableState struct {
 	lock *activityLock
 }
 
-func newTableState(e *engine, t *Table, index int) *tableState {
+func newTableState(e *engine, t *LiveTable, index int) *tableState {
 	// A resumed table must not repeat the orders of its first rounds.
 	stream := uint64(t.Record.Rounds)<<32 + uint64(index)
-	s := &tableState{Table: t, engine: e, random: rand.New(rand.NewPCG(e.run.Seed, stream))}
+	s := &tableState{LiveTable: t, engine: e, random: rand.New(rand.NewPCG(e.run.Seed, stream))}
 	s.reset()
 	return s
 }
 
 // reset makes the state continue from the rounds in the table's record.
 func (s *tableState) reset() {
-	s.layouts = newLayouts(s.Table, s.engine.sink)
+	s.layouts = newLayouts(s.LiveTable, s.engine.sink)
 	s.disturbances = disturbances{}
 	s.exhausted = false
 	s.usedLane = false

@@ -33,7 +33,7 @@ func (v *visitor) open(ctx context.Context) {
 	v.Executor.Open(ctx)
 	if v.isRevisit {
 		v.Record.Done = false
-		v.engine.sink.Workload(v.Record)
+		v.engine.sink.Table(v.Record)
 	}
 }
 
@@ -84,5 +84,5 @@ func (v *visitor) close(ctx context.Context) {
 	}
 	v.exhausted = v.stop != Finished || v.Record.Rounds == v.earlierRounds
 	v.Record.Done = v.engine.err(ctx) == nil
-	v.engine.sink.Workload(v.Record)
+	v.engine.sink.Table(v.Record)
 }

@@ -122,7 +122,7 @@ type world struct {
 	t        *testing.T
 	recorder *results.Recorder
 	*results.Run
-	tables   []*race.Table
+	tables   []*race.LiveTable
 	programs map[*race.Contender]*program
 	random   *rand.Rand
 	host     host
@@ -161,10 +161,10 @@ func newWorld(t *testing.T, seed int) *world {
 }
 
 // table adds one, whose first program is the baseline.
-func (w *world) table(programs ...program) *race.Table {
-	record := &results.Workload{Name: fmt.Sprint("w", w.firstTable+len(w.tables)), Plan: w.Plan, StartUp: 0.001}
-	w.recorder.Workload(record)
-	t := &race.Table{Record: record, Executor: w, Linker: w, Budget: 10 * time.Minute}
+func (w *world) table(programs ...program) *race.LiveTable {
+	record := &results.Table{Name: fmt.Sprint("w", w.firstTable+len(w.tables)), Plan: w.Plan, StartUp: 0.001}
+	w.recorder.Table(record)
+	t := &race.LiveTable{Record: record, Executor: w, Linker: w, Budget: 10 * time.Minute}
 	w.tables = append(w.tables, t)
 	for _, p := range programs {
 		w.join(t, p)
@@ -172,7 +172,7 @@ func (w *world) table(programs ...program) *race.Table {
 	return t
 }
 
-func (w *world) join(t *race.Table, p program) *race.Contender {
+func (w *world) join(t *race.LiveTable, p program) *race.Contender {
 	usual := fmt.Sprint("v", len(t.Contenders))
 	if len(t.Contenders) < 2 {
 		usual = []string{"old", "new"}[len(t.Contenders)]
@@ -194,7 +194,7 @@ func (w *world) join(t *race.Table, p program) *race.Contender {
 }
 
 // pair adds a table of two programs that cannot be linked again.
-func (w *world) pair(ratio float64) *race.Table {
+func (w *world) pair(ratio float64) *race.LiveTable {
 	return w.table(program{ratio: 1}, program{ratio: ratio})
 }
 
@@ -282,12 +282,12 @@ func (w *world) change() *compare.Change {
 }
 
 // gate measures as `gate` does.
-func (w *world) gate(policy results.Gate) *check.Gate {
+func (w *world) gate(policy results.Gate) *check.GateResult {
 	w.Gate = &policy
 	w.race(new(check.Judge))
 	return check.JudgeGate(w.Run, nil)
 }
 
-func (w *world) headline(g *check.Gate) string {
-	return reporters.Gate{View: reporters.View{Report: &compare.Report{Run: w.Run}}, Gate: g}.Headline()
+func (w *world) headline(g *check.GateResult) string {
+	return reporters.GateReport{View: reporters.View{Report: &compare.Report{Run: w.Run}}, GateResult: g}.Headline()
 }

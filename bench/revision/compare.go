@@ -19,7 +19,7 @@ import (
 )
 
 // Compare finds what differs between two commits or, if the second is empty, a commit and the working tree.
-func (s *Source) Compare(ctx context.Context, from, to string) (*matrix.Comparison, error) {
+func (s *Source) Compare(ctx context.Context, from, to string) (*matrix.RevisionDiff, error) {
 	if err := s.checkTracked(); err != nil {
 		return nil, err
 	}
@@ -27,7 +27,7 @@ func (s *Source) Compare(ctx context.Context, from, to string) (*matrix.Comparis
 	if err != nil {
 		return nil, err
 	}
-	c := &matrix.Comparison{Root: s.Root, Changed: matrix.NewPaths(changed), Ignored: s.ignored, Listed: s.listed()}
+	c := &matrix.RevisionDiff{Root: s.Root, Changed: matrix.NewPaths(changed), Ignored: s.ignored, Listed: s.listed()}
 	for path := range s.untracked {
 		if to == "" && isEdit(path) {
 			c.Changed[path] = true

@@ -52,7 +52,7 @@ func (s *Source) Against(ctx context.Context, commit, slot string, filters []str
 
 // Pair makes each old cell the baseline of the new cell at the same index.
 // A side that lacks a cell has one with a nil Workload there. A new cell with no old one stays its own baseline.
-func Pair(old, now []matrix.Cell, c *matrix.Comparison) (cells []matrix.Cell) {
+func Pair(old, now []matrix.Cell, c *matrix.RevisionDiff) (cells []matrix.Cell) {
 	for _, cell := range slices.Concat(old, now) {
 		if w := cell.Workload; w != nil && w.Comparison != c {
 			w.Compare(c)

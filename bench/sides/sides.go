@@ -37,14 +37,14 @@ func (s Side) all() []workload.Observation {
 // blind says why some part of the side was not traced. It is empty if all of it was.
 func (s Side) blind() string { return cmp.Or(s.Product.Evidence.Blind(), s.WarmUp.Blind) }
 
-// A Pair is a side and its baseline, which share a [matrix.Comparison].
+// A Pair is a side and its baseline, which share a [matrix.RevisionDiff].
 type Pair struct {
 	Old, New Side
 	// SameCode says that the two built to the same code and data.
 	SameCode bool
 }
 
-func (p Pair) comparison() *matrix.Comparison { return p.New.Workload.Comparison }
+func (p Pair) comparison() *matrix.RevisionDiff { return p.New.Workload.Comparison }
 
 // NoteRead adds to the set read every file whose content the observations used.
 func NoteRead(read matrix.Paths, observations ...workload.Observation) {

@@ -65,7 +65,7 @@ type costPolicy struct {
 }
 
 func (s *costPolicy) Needs(run *results.Run) (needs []compare.Need) {
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		if w.Parent != "" || w.Done || w.Rounds == 0 {
 			continue
 		}
@@ -93,7 +93,7 @@ func (t *tuner) timeRows(ctx context.Context, cells []matrix.Cell) (*results.Run
 		return nil, 0, err
 	}
 	setUp := time.Since(start)
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		setUp -= time.Duration(w.Rounds) * t.rowCosts[w.Name].round
 	}
 	return run, max(setUp, 0), nil
@@ -160,7 +160,7 @@ func isRowOf(cell matrix.Cell, command cmdline.Command) bool {
 // checkMetric makes sure that a run of the baseline has a value to improve on.
 func checkMetric(run *results.Run, metric results.Metric) error {
 	found := false
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		unit := metric.In(w)
 		values := compare.Values(w.Cells[0], unit)
 		if len(values) > 0 && values[0] <= 0 {

@@ -224,7 +224,7 @@ func (l *hostLab) screen(ctx context.Context, anchor space.Build, rivals []space
 
 // failureIn returns how a variant failed in a run, or nil. A run that was cut off skips what it never reached.
 func failureIn(run *results.Run, variant string) *failure {
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		if w.Parent != "" {
 			continue
 		}

@@ -35,7 +35,7 @@ type visit struct {
 }
 
 func (k *deadlinePolicy) Needs(run *results.Run) (needs []compare.Need) {
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		process := w.Process()
 		if process.Done || process.Rounds == 0 || slices.Contains(k.untimed, process.Name) || !k.hasTime(run, process) {
 			continue
@@ -57,13 +57,13 @@ func (k *deadlinePolicy) Needs(run *results.Run) (needs []compare.Need) {
 }
 
 // hasTime reports whether a table's next rounds fit in its share of the time.
-func (k *deadlinePolicy) hasTime(run *results.Run, w *results.Workload) bool {
+func (k *deadlinePolicy) hasTime(run *results.Run, w *results.Table) bool {
 	now := time.Now()
 	rounds := w.Planned()
 	v, known := k.visits[w.Name]
 	if !known {
 		var waiting time.Duration
-		for _, other := range run.Workloads {
+		for _, other := range run.Tables {
 			if !other.Done && !slices.Contains(k.untimed, other.Name) {
 				waiting += k.costs[other.Name].round
 			}
@@ -114,7 +114,7 @@ func (t *tuner) measureShares(ctx context.Context, choice space.Build, allowed t
 	}
 	add := func(flags []string, with, without space.Build) {
 		name := func(b space.Build) string { return t.lab.built[b.Key()].variant.String() }
-		if d := check.Duel(run.Plan, run.Workloads, t.Metric, name(with), name(without)); d != nil {
+		if d := check.Duel(run.Plan, run.Tables, t.Metric, name(with), name(without)); d != nil {
 			t.out.Shares = append(t.out.Shares, results.FlagShare{Flags: flags, Ratio: d.Ratio})
 		}
 	}

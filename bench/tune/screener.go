@@ -26,7 +26,7 @@ type screener struct {
 }
 
 func (s *screener) Needs(run *results.Run) (needs []compare.Need) {
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		if w.Parent != "" || w.Done || w.Rounds == 0 || w.Cell(s.anchor).Status != results.OK {
 			continue
 		}
@@ -50,7 +50,7 @@ func (s *screener) Needs(run *results.Run) (needs []compare.Need) {
 }
 
 // ranLast reports whether a cell took part in a table's last planned round.
-func ranLast(w *results.Workload, cell *results.Cell) bool {
+func ranLast(w *results.Table, cell *results.Cell) bool {
 	for i := w.Rounds - 1; i >= 0 && w.PlannedRound(i) == w.Planned()-1; i-- {
 		if cell.Ran(i) {
 			return true
@@ -64,7 +64,7 @@ func (s *screener) conclude(run *results.Run) screening {
 	out := screening{anchorFailure: failureIn(run, s.anchor), readings: make([]reading, len(s.rivals))}
 	var costs, times []row
 	processes := 0
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		if w.Parent != "" {
 			continue
 		}
@@ -112,7 +112,7 @@ func mean(rows []row, rival, anchor string) (r reading) {
 
 // A row is what one command has measured of a metric, in its own table or in the tables that it reports.
 type row struct {
-	table  *results.Workload
+	table  *results.Table
 	tables int
 	// costs holds each variant's mean logarithm over the tables, in each planned round.
 	costs map[string][]float64
@@ -128,10 +128,10 @@ const (
 	priorRounds = 4
 )
 
-func (s *screener) read(run *results.Run, process *results.Workload, metric results.Metric) row {
+func (s *screener) read(run *results.Run, process *results.Table, metric results.Metric) row {
 	r := row{table: process, costs: map[string][]float64{}}
 	sums := map[string]map[int]float64{}
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		unit := metric.In(w)
 		if w.Process() != process || unit == "" {
 			continue
@@ -162,7 +162,7 @@ func (s *screener) read(run *results.Run, process *results.Workload, metric resu
 }
 
 // logCosts returns the logarithms of a cell's values, by planned round. A repeated round counts with its best value.
-func logCosts(w *results.Workload, cell *results.Cell, unit results.Unit) map[int]float64 {
+func logCosts(w *results.Table, cell *results.Cell, unit results.Unit) map[int]float64 {
 	costs := map[int]float64{}
 	for i, value := range cell.Samples[unit] {
 		if math.IsNaN(value) {

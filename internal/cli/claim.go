@@ -84,7 +84,7 @@ func (flags *claimFlags) run(cmd *cobra.Command, args []string) error {
 		if err != nil {
 			return err
 		}
-		claims = []matrix.Claim{claim}
+		claims = []matrix.DeclaredClaim{claim}
 	} else if claims == nil {
 		return fmt.Errorf("%s has no claims; add some, or give one, as in `--of lto --vs O2 --speedup 30%%`", m.Path)
 	}

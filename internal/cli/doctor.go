@@ -57,7 +57,7 @@ func examine(cmd *cobra.Command, budget time.Duration) error {
 	return err
 }
 
-func measureResolution(cmd *cobra.Command, budget time.Duration) (finding host.Finding, err error) {
+func measureResolution(cmd *cobra.Command, budget time.Duration) (finding host.Check, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return finding, err

@@ -72,7 +72,7 @@ func (flags *gateFlags) judgeFiles(cmd *cobra.Command, args []string) error {
 	gate, measure, errMatrix := loadGate(matrixArgs)
 	errMeasure := measure.Override(measureOverrides(cmd))
 	errPolicy := flags.policy.Apply(&gate)
-	if err := errors.Join(errMatrix, errMeasure, errPolicy, flags.check(reporters.Gate{})); err != nil {
+	if err := errors.Join(errMatrix, errMeasure, errPolicy, flags.check(reporters.GateReport{})); err != nil {
 		return err
 	}
 	groups, err := stored.FilesOf(fileArgs)
@@ -99,7 +99,7 @@ func (flags *gateFlags) judgeFiles(cmd *cobra.Command, args []string) error {
 	if err != nil && flags.history != "" {
 		return fmt.Errorf("--history: %w", err)
 	}
-	flags.noise = func(w *results.Workload, unit results.Unit) changepoint.Past {
+	flags.noise = func(w *results.Table, unit results.Unit) changepoint.Past {
 		return noise.Past(w.Name, unit, cmp.Or(w.Models...))
 	}
 	return flags.show(cmd, run, nil)

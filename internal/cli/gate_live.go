@@ -31,7 +31,7 @@ func (flags *liveGate) register(cmd *cobra.Command) {
 
 func (flags *liveGate) measureGate(cmd *cobra.Command, args []string, policy matrix.GateFlags) error {
 	m, err := flags.loadMatrix(cmd, args)
-	if err := errors.Join(err, flags.check(reporters.Gate{})); err != nil {
+	if err := errors.Join(err, flags.check(reporters.GateReport{})); err != nil {
 		return err
 	}
 	if err := cmp.Or(policy.Apply(&m.Gate), m.CheckGate()); err != nil {

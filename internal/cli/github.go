@@ -9,7 +9,7 @@ import (
 )
 
 // tellGitHub adds a verdict to the job's summary and annotations, under GitHub Actions.
-func tellGitHub(stderr io.Writer, d reporters.Verdict) error {
+func tellGitHub(stderr io.Writer, d reporters.Judged) error {
 	var err error
 	if os.Getenv("GITHUB_ACTIONS") == "true" {
 		// The runner reads both streams, and stdout may be JSON.

@@ -167,7 +167,7 @@ func loadOnly(t *testing.T, dir string) (*results.Run, []byte) {
 func expectComplete(t *testing.T, run *results.Run) {
 	t.Helper()
 	var got []string
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		for _, c := range w.Cells {
 			facts := w.Facts(c)
 			got = append(

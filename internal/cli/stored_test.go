@@ -72,7 +72,7 @@ func TestAStoredRunOfFormat1KeepsItsLayouts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := run.Workload("timed")
+	w := run.Table("timed")
 	c := compare.Against(w, w.Cell("gcc/slow"), "gcc/O2", results.Time)
 	if c.Layouts != w.Layouts || c.N != w.Rounds || c.Verdict != stats.Worse || math.Abs(c.Ratio.Center-1.76) > 0.02 {
 		t.Errorf("of %d rounds over %d layouts: %+v", w.Rounds, w.Layouts, c.Comparison)

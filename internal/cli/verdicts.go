@@ -16,14 +16,14 @@ var (
 	gateCodes = map[check.Outcome]int{
 		check.Regressed: exitRegressed, check.Unmeasured: exitFailed, check.Undecided: exitUndecided,
 	}
-	claimCodes = map[check.Verdict]int{
+	claimCodes = map[check.ClaimVerdict]int{
 		check.Refuted: exitRegressed, check.Unmeasurable: exitFailed, check.Unresolved: exitUndecided,
 	}
 )
 
 // showGate writes a run's gate, and ends as its verdict says.
 func (o *viewFlags) showGate(cmd *cobra.Command, view reporters.View) error {
-	d := reporters.Gate{View: view, Gate: check.JudgeGate(view.Run, o.noise)}
+	d := reporters.GateReport{View: view, GateResult: check.JudgeGate(view.Run, o.noise)}
 	err := errors.Join(o.write(cmd.OutOrStdout(), d), failed(tellGitHub(cmd.ErrOrStderr(), d)))
 	return verdictError(gateCodes[d.Verdict], "gate: "+string(d.Verdict), err)
 }

@@ -69,7 +69,7 @@ func (o *viewFlags) show(cmd *cobra.Command, run *results.Run, stored []byte) (e
 	}
 	view := reporters.View{Report: compare.New(run), Stored: stored, Details: o.details}
 	units := slices.Concat(results.StandardUnits, view.Units)
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		for _, c := range w.Counters {
 			units = append(units, c.Unit)
 		}
@@ -87,7 +87,7 @@ func (o *viewFlags) show(cmd *cobra.Command, run *results.Run, stored []byte) (e
 	}
 	var document reporters.Document = view
 	if run.Sides != nil {
-		document = reporters.Effect{View: view, Effect: check.JudgeEffect(view.Report)}
+		document = reporters.EffectReport{View: view, Effect: check.JudgeEffect(view.Report)}
 	}
 	errs := []error{o.write(cmd.OutOrStdout(), document)}
 	if gap := run.Partial(); gap != "" && run.Shard == nil {

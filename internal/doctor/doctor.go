@@ -20,7 +20,7 @@ import (
 )
 
 // Section lays out findings under a title. A finding that has a remedy is marked.
-func Section(title string, findings []host.Finding) string {
+func Section(title string, findings []host.Check) string {
 	var text strings.Builder
 	text.WriteString(title + "\n")
 	for _, f := range findings {
@@ -37,12 +37,12 @@ func Section(title string, findings []host.Finding) string {
 }
 
 // Counters says which hardware and software events can be counted on a CPU.
-func Counters(cpu int) []host.Finding {
+func Counters(cpu int) []host.Check {
 	return append(probeCounters("hardware", matrix.AutoCounters, cpu), probeCounters("software", "task-clock", cpu)...)
 }
 
 // probeCounters returns one finding for each group of events that had the same outcome.
-func probeCounters(subject, events string, cpu int) (findings []host.Finding) {
+func probeCounters(subject, events string, cpu int) (findings []host.Check) {
 	records, _ := bench.ProbeCounters([]string{events}, cpu)
 	var outcomes []string
 	names := map[string][]string{}
@@ -85,10 +85,10 @@ func Spin() uint32 {
 }
 
 // Resolution times a program against itself until the budget ends, and says how small a change would have shown.
-func Resolution(ctx context.Context, s *bench.Session, program []string, budget time.Duration) (host.Finding, error) {
+func Resolution(ctx context.Context, s *bench.Session, program []string, budget time.Duration) (host.Check, error) {
 	line, err := cmdline.Parse(cmdline.Join(program))
 	if err != nil {
-		return host.Finding{}, err
+		return host.Check{}, err
 	}
 	measure := matrix.DefaultMeasure
 	measure.Rounds = math.MaxInt32
@@ -98,9 +98,9 @@ func Resolution(ctx context.Context, s *bench.Session, program []string, budget 
 	twice := &bench.Commands{Measure: measure, List: []bench.Command{{Name: "a", Line: line}, {Name: "b", Line: line}}}
 	run, err := s.Measure(ctx, twice, bench.Memory{})
 	if err != nil {
-		return host.Finding{}, err
+		return host.Check{}, err
 	}
-	f := host.Finding{Subject: "resolution", Remedy: "allow a larger budget or a wider margin, or quieten the host"}
+	f := host.Check{Subject: "resolution", Remedy: "allow a larger budget or a wider margin, or quieten the host"}
 	timing := compare.New(run).Tables[0].Rows[1].Metric(results.Time)
 	if timing.Change == nil || !timing.Change.Ratio.Bounded() {
 		f.State = fmt.Sprintf("no change can be resolved in %v, which held too few rounds", budget)

@@ -151,12 +151,17 @@ func removeEntry(root *os.Root, name string) error {
 			return err
 		}
 	}
-	for dir := filepath.Dir(name); dir != "." && isFolder(root, dir); dir = filepath.Dir(dir) {
+	removeEmptyFolders(root, filepath.Dir(name))
+	return nil
+}
+
+// removeEmptyFolders removes a folder and those above it, until one is not empty.
+func removeEmptyFolders(root *os.Root, dir string) {
+	for ; dir != "." && isFolder(root, dir); dir = filepath.Dir(dir) {
 		if root.Remove(dir) != nil {
-			break
+			return
 		}
 	}
-	return nil
 }
 
 func isFolder(root *os.Root, name string) bool {

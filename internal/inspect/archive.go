@@ -78,12 +78,12 @@ func mergeLists(all *results.Inspection, units []*unit) {
 }
 
 func mergeFindings(all *results.Inspection, units []*unit) {
-	all.Stripped = ofAny(units, func(u *unit) results.Finding { return u.Stripped })
-	all.DebugInfo = ofAny(units, func(u *unit) results.Finding { return u.DebugInfo })
-	all.LTO = ofAny(units, func(u *unit) results.Finding { return u.LTO })
-	all.PGO = ofAny(units, func(u *unit) results.Finding { return u.PGO })
-	all.BOLT = ofAny(units, func(u *unit) results.Finding { return u.BOLT })
-	all.Instrumented = ofAny(units, func(u *unit) results.Finding { return u.Instrumented })
+	all.Stripped = ofAny(units, func(u *unit) results.Fact { return u.Stripped })
+	all.DebugInfo = ofAny(units, func(u *unit) results.Fact { return u.DebugInfo })
+	all.LTO = ofAny(units, func(u *unit) results.Fact { return u.LTO })
+	all.PGO = ofAny(units, func(u *unit) results.Fact { return u.PGO })
+	all.BOLT = ofAny(units, func(u *unit) results.Fact { return u.BOLT })
+	all.Instrumented = ofAny(units, func(u *unit) results.Fact { return u.Instrumented })
 	// An object that defines nothing has no symbols, so one such object does not make the archive stripped.
 	if slices.ContainsFunc(units, func(u *unit) bool { return u.Stripped.Answer == results.No }) {
 		all.Stripped = no(results.ByObjectSymbols)
@@ -113,7 +113,7 @@ func readMember(e elfinfo.Entry, dir string) (*unit, error) {
 }
 
 // ofAny answers yes if any object does, and no only if all do.
-func ofAny(units []*unit, finding func(*unit) results.Finding) results.Finding {
+func ofAny(units []*unit, finding func(*unit) results.Fact) results.Fact {
 	for _, answer := range []results.Answer{results.Yes, results.CannotTell, results.No} {
 		agreeing := slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return finding(u).Answer != answer })
 		if len(agreeing) > 0 {

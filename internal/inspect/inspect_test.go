@@ -52,7 +52,7 @@ func facts(found results.Inspection) []string {
 		"exports=" + strings.Join(found.Exports, ","),
 		"libraries=" + strings.Join(found.Libraries, ","),
 	}
-	for name, f := range map[string]results.Finding{
+	for name, f := range map[string]results.Fact{
 		"static": found.Static, "pie": found.PIE, "stripped": found.Stripped, "debug": found.DebugInfo,
 		"lto": found.LTO, "pgo": found.PGO, "bolt": found.BOLT, "instrumented": found.Instrumented,
 	} {
@@ -264,7 +264,7 @@ func FuzzInspect(f *testing.F) {
 		if err != nil && strings.Contains(err.Error(), "runtime error") {
 			t.Fatal(err)
 		}
-		for _, f := range []results.Finding{found.Stripped, found.DebugInfo, found.LTO, found.PGO, found.BOLT, found.Instrumented} {
+		for _, f := range []results.Fact{found.Stripped, found.DebugInfo, found.LTO, found.PGO, found.BOLT, found.Instrumented} {
 			if err == nil && (f.Answer == "" || f.Evidence.Kind == 0) {
 				t.Fatalf("a question is unanswered in %+v", found)
 			}

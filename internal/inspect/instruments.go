@@ -81,7 +81,7 @@ func isUsersHook(name string) bool {
 		strings.HasPrefix(name, "__sanitizer_cov_trace_")
 }
 
-func (u *unit) instrumented() results.Finding {
+func (u *unit) instrumented() results.Fact {
 	hooks := map[string]bool{}
 	others := map[string]bool{}
 	for name := range u.defined {

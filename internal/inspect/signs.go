@@ -9,20 +9,20 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-func yes(why results.EvidenceKind) results.Finding {
-	return results.Finding{Answer: results.Yes, Evidence: results.Evidence{Kind: why}}
+func yes(why results.EvidenceKind) results.Fact {
+	return results.Fact{Answer: results.Yes, Evidence: results.Evidence{Kind: why}}
 }
 
-func no(why results.EvidenceKind) results.Finding {
-	return results.Finding{Answer: results.No, Evidence: results.Evidence{Kind: why}}
+func no(why results.EvidenceKind) results.Fact {
+	return results.Fact{Answer: results.No, Evidence: results.Evidence{Kind: why}}
 }
 
-func unknown(why results.EvidenceKind) results.Finding {
-	return results.Finding{Answer: results.CannotTell, Evidence: results.Evidence{Kind: why}}
+func unknown(why results.EvidenceKind) results.Fact {
+	return results.Fact{Answer: results.CannotTell, Evidence: results.Evidence{Kind: why}}
 }
 
 // naming adds the name of a flag, section, symbol or file to a finding's evidence.
-func naming(f results.Finding, name string) results.Finding {
+func naming(f results.Fact, name string) results.Fact {
 	f.Evidence.Name = name
 	return f
 }
@@ -35,7 +35,7 @@ const (
 )
 
 // unrecorded returns a finding that cannot tell, with the reason why the flags do not settle the question.
-func (u *unit) unrecorded(why results.EvidenceKind) results.Finding {
+func (u *unit) unrecorded(why results.EvidenceKind) results.Fact {
 	f := unknown(why)
 	switch {
 	case u.isRust():
@@ -137,7 +137,7 @@ func (use optionUse) byClang() bool {
 	return strings.Contains(use.command, "clang") && !strings.HasPrefix(use.command, "GNU ")
 }
 
-func (u *unit) lto() results.Finding {
+func (u *unit) lto() results.Fact {
 	if u.isObject() && u.ir != "" {
 		return naming(yes(results.ByIR), u.ir)
 	}
@@ -164,7 +164,7 @@ func (u *unit) lto() results.Finding {
 }
 
 // ltoOutput looks for something that only the output of link-time optimisation has.
-func (u *unit) ltoOutput() (f results.Finding, found bool) {
+func (u *unit) ltoOutput() (f results.Fact, found bool) {
 	if slices.ContainsFunc(u.Flags, func(line string) bool { return strings.HasPrefix(line, "GNU GIMPLE ") }) {
 		return yes(results.ByGIMPLE), true
 	}
@@ -187,7 +187,7 @@ func (u *unit) ltoOutput() (f results.Finding, found bool) {
 	if nameless > 1 && u.Linker == "" && !u.isObject() {
 		return yes(results.ByNamelessFile), true
 	}
-	return results.Finding{}, false
+	return results.Fact{}, false
 }
 
 func renamedByLTO(symbols map[string]bool) (renamed []string) {
@@ -202,7 +202,7 @@ func renamedByLTO(symbols map[string]bool) (renamed []string) {
 	return renamed
 }
 
-func (u *unit) pgo() results.Finding {
+func (u *unit) pgo() results.Fact {
 	if u.hasProfileSummary {
 		return yes(results.ByProfileSummary)
 	}
@@ -226,7 +226,7 @@ func (u *unit) pgo() results.Finding {
 	return u.unrecorded(results.ByNoProfileSign)
 }
 
-func (u *unit) bolt() results.Finding {
+func (u *unit) bolt() results.Fact {
 	if name := u.section(".note.bolt_info", ".bolt."); name != "" {
 		return naming(yes(results.ByBOLTSection), name)
 	}

@@ -64,11 +64,11 @@ type Cluster struct {
 	Reordered, Split bool
 }
 
-// A Layout lists the functions that ran, in the order to link them.
-type Layout []Cluster
+// A BlockOrder lists the functions that ran, in the order to link them.
+type BlockOrder []Cluster
 
 // NewLayout lays out one binary from counts of its edges.
-func NewLayout(edges []Edge, blocks BlockMap, code CodeMap) (layout Layout) {
+func NewLayout(edges []Edge, blocks BlockMap, code CodeMap) (layout BlockOrder) {
 	symbols := code.byName()
 	flows := map[uint64]*flow{}
 	flowOf := func(name string) *flow {
@@ -113,7 +113,7 @@ func NewLayout(edges []Edge, blocks BlockMap, code CodeMap) (layout Layout) {
 
 // ClusterFile returns the layout for -fbasic-block-sections=list=. It is in the
 // first version of the format, which every LLVM since 16 reads.
-func (l Layout) ClusterFile() string {
+func (l BlockOrder) ClusterFile() string {
 	var b strings.Builder
 	for _, c := range l {
 		if len(c.Blocks) > 0 {
@@ -126,7 +126,7 @@ func (l Layout) ClusterFile() string {
 // Merge appends the functions of another binary's layout. One cluster file
 // serves all of a build's binaries and may name a function only once, so the
 // first layout of a name wins.
-func (l Layout) Merge(other Layout) Layout {
+func (l BlockOrder) Merge(other BlockOrder) BlockOrder {
 	taken := map[string]bool{}
 	for _, name := range l.Order() {
 		taken[name] = true
@@ -137,7 +137,7 @@ func (l Layout) Merge(other Layout) Layout {
 }
 
 // Order lists the hot parts. The linker puts all else after them.
-func (l Layout) Order() (order Order) {
+func (l BlockOrder) Order() (order Order) {
 	for _, c := range l {
 		order = append(order, c.Names...)
 	}
@@ -145,7 +145,7 @@ func (l Layout) Order() (order Order) {
 }
 
 // ColdParts lists the symbols that splitting may create. A function with aliases gets only one of those listed for it.
-func (l Layout) ColdParts() (names []string) {
+func (l BlockOrder) ColdParts() (names []string) {
 	for _, c := range l {
 		for _, name := range c.Names {
 			if c.Split {

@@ -13,7 +13,7 @@ func evenBlocks(n int) (blocks []Block) {
 	return blocks
 }
 
-func layOut(t *testing.T, fdata string, blocks BlockMap, code CodeMap) Layout {
+func layOut(t *testing.T, fdata string, blocks BlockMap, code CodeMap) BlockOrder {
 	t.Helper()
 	edges, err := ParseFdata(fdata)
 	if err != nil {
@@ -76,7 +76,7 @@ func TestFunctionsFollowTheirCallers(t *testing.T) {
 	if got := layout.ClusterFile(); got != "" {
 		t.Errorf("functions with no counts inside were split:\n%s", got)
 	}
-	if merged := layout.Merge(Layout{{Names: []string{"leaf"}}, {Names: []string{"new"}}}); len(merged) != 4 {
+	if merged := layout.Merge(BlockOrder{{Names: []string{"leaf"}}, {Names: []string{"new"}}}); len(merged) != 4 {
 		t.Errorf("merged into %+v; want each name once", merged)
 	}
 }

@@ -14,7 +14,7 @@ const maxSuites = 3
 
 // workloads returns the project's likeliest program, and its benchmark suites. If there are suites, a program that is
 // only a tool, an example or a test is left out.
-func (p *project) workloads() (workloads []Workload) {
+func (p *project) workloads() (workloads []DraftWorkload) {
 	var programs, suites []string
 	for _, t := range p.targets {
 		if t.isSuite {
@@ -26,12 +26,15 @@ func (p *project) workloads() (workloads []Workload) {
 	names := results.Names{}
 	switch {
 	case len(programs) > 0 && (suites == nil || p.rank(programs[0]) < auxiliary):
-		workloads = []Workload{{Name: names.Unique(p.name), binary: programs[0], others: programs[1:]}}
+		workloads = []DraftWorkload{{Name: names.Unique(p.name), binary: programs[0], others: programs[1:]}}
 	case suites == nil:
-		workloads = []Workload{{Name: names.Unique(p.name), binary: p.name}}
+		workloads = []DraftWorkload{{Name: names.Unique(p.name), binary: p.name}}
 	}
 	for _, binary := range suites[:min(len(suites), maxSuites)] {
-		workloads = append(workloads, Workload{Name: names.Unique(path.Base(binary)), binary: binary, isSuite: true})
+		workloads = append(
+			workloads,
+			DraftWorkload{Name: names.Unique(path.Base(binary)), binary: binary, isSuite: true},
+		)
 	}
 	return workloads
 }

@@ -51,7 +51,7 @@ var libraries = map[string]string{
 }
 
 // discover returns a workload for each main function, and one for any benchmarks that have no main function.
-func discover(dir string, files []*file) (programs []Workload) {
+func discover(dir string, files []*file) (programs []DraftWorkload) {
 	var mains, shared, benchmarks []*file
 	for _, f := range files {
 		switch {
@@ -89,7 +89,7 @@ func discover(dir string, files []*file) (programs []Workload) {
 		p.Name = strings.ReplaceAll(strings.TrimSuffix(main.path, path.Ext(main.path)), "/", "-")
 		if len(mains) == 1 && dir != "/" {
 			p.Name = filepath.Base(dir)
-		} else if slices.ContainsFunc(programs, func(other Workload) bool { return other.Name == p.Name }) {
+		} else if slices.ContainsFunc(programs, func(other DraftWorkload) bool { return other.Name == p.Name }) {
 			p.Name += path.Ext(main.path)
 		}
 		programs = append(programs, p)
@@ -156,7 +156,7 @@ func (f *file) scan(text []byte) {
 }
 
 // describe follows the sources' includes to find their flags.
-func describe(sources, all []*file) (p Workload) {
+func describe(sources, all []*file) (p DraftWorkload) {
 	byName := map[string][]*file{}
 	for _, f := range all {
 		byName[path.Base(f.path)] = append(byName[path.Base(f.path)], f)

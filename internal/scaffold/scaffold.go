@@ -52,7 +52,7 @@ const suiteCommands = `    # Many short executions tell more than a few long one
 // A Draft is a first matrix.
 type Draft struct {
 	// Workloads is empty if the folder has no program.
-	Workloads []Workload
+	Workloads []DraftWorkload
 
 	compilers []string
 	// flagSets is as in a [Starter].
@@ -61,8 +61,8 @@ type Draft struct {
 	project *project
 }
 
-// A Workload is a program of a draft.
-type Workload struct {
+// A DraftWorkload is a program of a draft.
+type DraftWorkload struct {
 	Name string
 	// binary is a project's chosen program. others holds the rest of its programs.
 	binary string
@@ -145,7 +145,7 @@ func (d *Draft) Text() string {
 	return out.String()
 }
 
-func (w Workload) alternatives() string {
+func (w DraftWorkload) alternatives() string {
 	const most = 4
 	if len(w.others) == 0 {
 		return ""
@@ -155,7 +155,7 @@ func (w Workload) alternatives() string {
 	return " # or " + strings.Join(strings.Fields(list), " ")
 }
 
-func (w Workload) sourceKeys() string {
+func (w DraftWorkload) sourceKeys() string {
 	var sources []string
 	for _, source := range w.sources {
 		sources = append(sources, scalar(source))
@@ -187,7 +187,7 @@ func (d *Draft) Summary() string {
 	if d.project != nil {
 		text += " of this " + d.project.system + " project"
 	}
-	if slices.ContainsFunc(d.Workloads, func(w Workload) bool { return !w.isSuite }) {
+	if slices.ContainsFunc(d.Workloads, func(w DraftWorkload) bool { return !w.isSuite }) {
 		text += "; put the program's arguments after $BIN"
 	}
 	return text

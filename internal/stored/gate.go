@@ -19,8 +19,8 @@ func LoadForGate(oldPath, newPath string, gate results.Gate, ignore string, plan
 		return nil, err
 	}
 	for _, t := range gate.Thresholds {
-		isCovered := func(w *results.Workload) bool { return t.Covers(results.CellName{Workload: w.Name}) }
-		if !slices.ContainsFunc(run.Workloads, isCovered) {
+		isCovered := func(w *results.Table) bool { return t.Covers(results.CellName{Workload: w.Name}) }
+		if !slices.ContainsFunc(run.Tables, isCovered) {
 			gate.Notes = append(gate.Notes, fmt.Sprintf("no benchmark matches %q, which has a threshold", t.Workload))
 		}
 	}

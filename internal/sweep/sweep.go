@@ -119,14 +119,14 @@ func (o Options) name(in instance, templates int) string {
 	if in.index < len(o.Names) || len(o.Names) == templates {
 		return in.pick(o.Names)
 	}
-	name := in.line()
+	words := []string{in.line()}
 	for _, b := range in.combination {
 		// A parameter that only a hook uses must still tell the commands apart.
 		if len(o.Names) == 0 && !strings.Contains(in.template, b.placeholder()) {
-			name += fmt.Sprintf(" (%s=%s)", b.name, b.value)
+			words = append(words, fmt.Sprintf("(%s=%s)", b.name, b.value))
 		}
 	}
-	return name
+	return strings.Join(words, " ")
 }
 
 // A hook is an option, with the field of a command that it sets.

@@ -11,7 +11,7 @@ import (
 )
 
 // Noise returns the earlier runs of a benchmark.
-type Noise func(w *results.Workload, unit results.Unit) changepoint.Past
+type Noise func(w *results.Table, unit results.Unit) changepoint.Past
 
 // baselines allows for the noise between two files that were measured separately. Such files differ by more than their
 // own samples show. Earlier runs say by how much, and whether the old file is an outlier.
@@ -63,7 +63,9 @@ func (b baselines) outlier(p pair) (changepoint.Outlier, bool) {
 	if !isNoisy || past.Runs == nil {
 		return changepoint.Outlier{}, false
 	}
-	summarise := func(c *results.Cell) changepoint.Summary { return changepoint.Summarise(slices.Clone(c.Samples[p.unit])) }
+	summarise := func(c *results.Cell) changepoint.Summary {
+		return changepoint.Summarise(slices.Clone(c.Samples[p.unit]))
+	}
 	return past.Outlier(summarise(p.other()), summarise(p.cell), p.table.Plan.Margin/2)
 }
 

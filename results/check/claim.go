@@ -10,28 +10,28 @@ import (
 	"github.com/optbench/optbench/stats"
 )
 
-// A Verdict is what the evidence makes of a claim.
-type Verdict string
+// A ClaimVerdict is what the evidence makes of a claim.
+type ClaimVerdict string
 
 // The verdicts, in the order in which one contest's overrules another's.
 const (
-	Refuted      Verdict = "refuted"
-	Unmeasurable Verdict = "unmeasurable"
-	Unresolved   Verdict = "unresolved"
-	Confirmed    Verdict = "confirmed"
+	Refuted      ClaimVerdict = "refuted"
+	Unmeasurable ClaimVerdict = "unmeasurable"
+	Unresolved   ClaimVerdict = "unresolved"
+	Confirmed    ClaimVerdict = "confirmed"
 )
 
-var precedence = []Verdict{Refuted, Unmeasurable, Unresolved, Confirmed}
+var precedence = []ClaimVerdict{Refuted, Unmeasurable, Unresolved, Confirmed}
 
-// A Claim is a judged [results.Claim].
-type Claim struct {
+// A ClaimResult is a judged [results.Claim].
+type ClaimResult struct {
 	results.Claim
-	Verdict Verdict
+	Verdict ClaimVerdict
 	// Unfinished says that the claim is unmeasurable because its run was interrupted, or lacks shards.
 	Unfinished bool
 	// OtherReading is the verdict if "30% faster" is read as "30% less time", or the reverse.
 	// It is "" if that makes no difference.
-	OtherReading Verdict
+	OtherReading ClaimVerdict
 	Contests     []Contest
 	Notes        []ClaimNote
 	// Inverted says that a higher value of its metric is better, so its ratios are of the reciprocal.
@@ -62,7 +62,7 @@ type ClaimRow struct {
 }
 
 // JudgeClaims decides a run's claims, and also returns the verdict on all of them together.
-func JudgeClaims(run *results.Run) (claims []Claim, all Verdict) {
+func JudgeClaims(run *results.Run) (claims []ClaimResult, all ClaimVerdict) {
 	var j Judge
 	j.open(run)
 	all = Confirmed
@@ -80,15 +80,17 @@ func JudgeClaims(run *results.Run) (claims []Claim, all Verdict) {
 }
 
 // Compare is negative if v overrules other, and positive if other overrules v.
-func (v Verdict) Compare(other Verdict) int {
+func (v ClaimVerdict) Compare(other ClaimVerdict) int {
 	return slices.Index(precedence, v) - slices.Index(precedence, other)
 }
 
 // overruling returns whichever of two verdicts overrules the other.
-func overruling(a, b Verdict) Verdict { return slices.MinFunc([]Verdict{a, b}, Verdict.Compare) }
+func overruling(a, b ClaimVerdict) ClaimVerdict {
+	return slices.MinFunc([]ClaimVerdict{a, b}, ClaimVerdict.Compare)
+}
 
-func (j *Judge) claim(stated results.Claim) Claim {
-	c := Claim{Claim: stated, Verdict: Confirmed}
+func (j *Judge) claim(stated results.Claim) ClaimResult {
+	c := ClaimResult{Claim: stated, Verdict: Confirmed}
 	for _, sides := range stated.Contests {
 		contest := j.contest(&c, sides)
 		c.Contests = append(c.Contests, contest)
@@ -98,7 +100,7 @@ func (j *Judge) claim(stated results.Claim) Claim {
 }
 
 // pairsOf returns the pairs of a contest, and an unmeasurable row for each workload that has no pair.
-func (j *Judge) pairsOf(c *Claim, sides results.Contest) (pairs []pair, lacking []ClaimRow) {
+func (j *Judge) pairsOf(c *ClaimResult, sides results.Contest) (pairs []pair, lacking []ClaimRow) {
 	for _, name := range sides.Workloads {
 		before := len(pairs)
 		gap := &Gap{Kind: RowMissing}
@@ -119,7 +121,7 @@ func (j *Judge) pairsOf(c *Claim, sides results.Contest) (pairs []pair, lacking 
 	return pairs, lacking
 }
 
-func (j *Judge) contest(c *Claim, sides results.Contest) Contest {
+func (j *Judge) contest(c *ClaimResult, sides results.Contest) Contest {
 	pairs, lacking := j.pairsOf(c, sides)
 	contest := Contest{Of: sides.Of, Vs: sides.Vs, Rows: lacking}
 	changes := make([]*compare.Change, len(pairs))
@@ -177,7 +179,7 @@ func (j *Judge) measureForJoining(pairs []pair, changes []*compare.Change) {
 	}
 }
 
-func (j *Judge) claimRow(c *Claim, p pair, change *compare.Change, margin float64) ClaimRow {
+func (j *Judge) claimRow(c *ClaimResult, p pair, change *compare.Change, margin float64) ClaimRow {
 	row := ClaimRow{Workload: p.table.Name, Unit: p.unit, Ruling: unmeasurable()}
 	awaitsTurn := change == nil && p.mayAwaitItsTurn()
 	if p.problem() == nil && (awaitsTurn || change != nil && !change.Ratio.Bounded()) {
@@ -201,7 +203,7 @@ func (j *Judge) claimRow(c *Claim, p pair, change *compare.Change, margin float6
 	return row
 }
 
-func (j *Judge) noteClaimRow(c *Claim, p pair, change *compare.Change, margin float64) {
+func (j *Judge) noteClaimRow(c *ClaimResult, p pair, change *compare.Change, margin float64) {
 	if change.Identical {
 		c.Notes = append(c.Notes, ClaimNote{Kind: SameBuild, CellName: p.name(), Vs: p.against})
 	} else if change.Unchecked && p.unit == p.table.Primary() {

@@ -10,7 +10,7 @@ import (
 
 // A Ruling is a verdict on a claim, with the figures on which it rests.
 type Ruling struct {
-	Verdict Verdict
+	Verdict ClaimVerdict
 	// Ratio is Of divided by Vs, turned so that lower is better. Gain is the same figure on the claim's scale.
 	// Both are NaN if the verdict is Unmeasurable.
 	Ratio, Gain stats.Interval
@@ -103,7 +103,7 @@ func GainOf(scale results.Scale, r stats.Interval) stats.Interval {
 }
 
 // Claimed gives the gains within which a contest's interval must lie to confirm the claim.
-func (c *Claim) Claimed(contest Contest) (least, most float64) {
+func (c *ClaimResult) Claimed(contest Contest) (least, most float64) {
 	switch {
 	case c.Scale == results.Same:
 		most = cmp.Or(c.Least, contest.Margin)
@@ -115,10 +115,10 @@ func (c *Claim) Claimed(contest Contest) (least, most float64) {
 }
 
 // AnyGain reports whether the claim gives no figure, as in "speedup: 0%".
-func (c *Claim) AnyGain() bool { return c.Scale != results.Same && c.Least == 0 && c.Most == 0 }
+func (c *ClaimResult) AnyGain() bool { return c.Scale != results.Same && c.Least == 0 && c.Most == 0 }
 
-// otherReading returns the value of [Claim.OtherReading].
-func (c *Claim) otherReading() Verdict {
+// otherReading returns the value of [ClaimResult.OtherReading].
+func (c *ClaimResult) otherReading() ClaimVerdict {
 	other := c.Claim
 	switch {
 	case c.Verdict == Unmeasurable, c.AnyGain():

@@ -10,7 +10,7 @@ func TestAClaimIsJudgedOnItsScale(t *testing.T) {
 	for _, test := range []struct {
 		scale              results.Scale
 		least, most, ratio float64
-		want, otherReading Verdict
+		want, otherReading ClaimVerdict
 	}{
 		// A ratio of 0.75 is 33% faster, and 25% less time.
 		{results.Speedup, 0.3, 0, 0.75, Confirmed, Refuted},

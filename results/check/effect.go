@@ -101,8 +101,8 @@ func (e *Effect) hasRowsOf(mean compare.Geomean) bool {
 }
 
 // add sorts a row of the new side into the list where it belongs.
-func (e *Effect) add(t compare.Table, row compare.Row) {
-	p := pair{t.Workload, t.Cell(row.Variant), row.Baseline, t.Primary()}
+func (e *Effect) add(t compare.JudgedTable, row compare.Row) {
+	p := pair{t.Table, t.Cell(row.Variant), row.Baseline, t.Primary()}
 	problem := p.problem()
 	switch {
 	case p.reportedByNeither():
@@ -120,7 +120,7 @@ func (e *Effect) add(t compare.Table, row compare.Row) {
 	}
 }
 
-func (e *Effect) addShifts(t compare.Table, row compare.Row) {
+func (e *Effect) addShifts(t compare.JudgedTable, row compare.Row) {
 	shift := func(unit results.Unit) Shift {
 		place := results.CellName{Workload: t.Name, Variant: row.Variant}
 		return Shift{place, unit, row.Role, row.Metric(unit).Change}

@@ -23,9 +23,9 @@ func newRecording(h results.Header) recording {
 }
 
 // addTable declares a table that has no rounds yet.
-func (r recording) addTable(name string) *results.Workload {
-	w := &results.Workload{Name: name, Plan: testPlan}
-	r.Workload(w)
+func (r recording) addTable(name string) *results.Table {
+	w := &results.Table{Name: name, Plan: testPlan}
+	r.Table(w)
 	for _, variant := range []string{"old", "new"} {
 		r.Cell(&results.Cell{Workload: name, Variant: variant, Baseline: "old", Status: results.OK})
 	}
@@ -33,7 +33,7 @@ func (r recording) addTable(name string) *results.Workload {
 }
 
 // addRounds adds rounds in which "new" takes ratio times as long as "old", with 0.1% of noise.
-func (r recording) addRounds(w *results.Workload, count int, ratio float64) {
+func (r recording) addRounds(w *results.Table, count int, ratio float64) {
 	sample := func(variant string, seconds float64) results.Sample {
 		seconds *= 1 + 0.001*r.noise.NormFloat64()
 		return results.Sample{Cell: w.Cell(variant), Values: []results.Value{{Unit: results.Time, Value: seconds}}}
@@ -44,11 +44,11 @@ func (r recording) addRounds(w *results.Workload, count int, ratio float64) {
 }
 
 // suspect marks "new" as suspected from the present round on, as the round loop does.
-func suspect(w *results.Workload) {
+func suspect(w *results.Table) {
 	w.Cell("new").Suspected = map[results.Unit]int{results.Time: w.Rounds}
 }
 
-func (r recording) addCodeSizes(w *results.Workload, before, after float64) {
+func (r recording) addCodeSizes(w *results.Table, before, after float64) {
 	r.Build(results.Sample{Cell: w.Cell("old"), Values: []results.Value{{Unit: results.TextSize, Value: before}}})
 	r.Build(results.Sample{Cell: w.Cell("new"), Values: []results.Value{{Unit: results.TextSize, Value: after}}})
 }

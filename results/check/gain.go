@@ -81,7 +81,7 @@ func (g *gating) noteGain(f *Finding) {
 
 // countPrograms counts the tables that have executions of their own.
 func countPrograms(run *results.Run) (n int) {
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		if w.Parent == "" {
 			n++
 		}

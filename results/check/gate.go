@@ -20,8 +20,8 @@ const (
 
 var bySeverity = []Outcome{Regressed, Unmeasured, Undecided, Accepted, New, Passed}
 
-// A Gate is a judged [results.Gate].
-type Gate struct {
+// A GateResult is a judged [results.Gate].
+type GateResult struct {
 	*results.Gate
 	Verdict Outcome
 	Ground  Ground
@@ -62,7 +62,7 @@ func newFinding(p pair) Finding {
 }
 
 // JudgeGate decides a run's gate. The noise is used for unpaired samples, and may be nil.
-func JudgeGate(run *results.Run, noise Noise) *Gate {
+func JudgeGate(run *results.Run, noise Noise) *GateResult {
 	var j Judge
 	j.open(run)
 	g := newGating(&j, noise)

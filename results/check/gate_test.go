@@ -13,7 +13,7 @@ func threshold(workload string, metric results.Metric, limit float64) results.Th
 }
 
 // judgeOne judges a finished gate of one table, "app", whose time has changed by a ratio that fresh rounds repeat.
-func judgeOne(gate results.Gate, ratio float64) *Gate {
+func judgeOne(gate results.Gate, ratio float64) *GateResult {
 	r := newRecording(results.Header{Gate: &gate})
 	w := r.addTable("app")
 	r.addCodeSizes(w, 1000, 1030)
@@ -46,7 +46,7 @@ func TestThresholdsAndAcceptancesDecideTheVerdict(t *testing.T) {
 		{"a limit that the base lacks", loosened, 1.05, Regressed},
 		{"code beyond its limit", thresholds(threshold("", "code", 0.02)), 1, Regressed},
 		{"code within its limit", thresholds(threshold("", "code", 0.04)), 1, Passed},
-		{"a limit on a metric that nothing has", thresholds(threshold("", "tiem", 0.04)), 1, Unmeasured},
+		{"a limit on a metric that nothing has", thresholds(threshold("", "latency", 0.04)), 1, Unmeasured},
 		{"accepted until today", accepting("", 0, "2030-01-15"), 1.05, Passed},
 		{"accepted until yesterday", accepting("", 0, "2030-01-14"), 1.05, Regressed},
 		{"accepted up to less", accepting("", 0.03, "2030-01-15"), 1.05, Regressed},

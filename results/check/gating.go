@@ -14,7 +14,7 @@ const maxMargin = 0.5
 // gating is the work of making one gate's findings.
 type gating struct {
 	judge       *Judge
-	result      *Gate
+	result      *GateResult
 	rules       ruleSets
 	baselines   baselines
 	acceptances acceptances
@@ -26,7 +26,7 @@ func newGating(j *Judge, noise Noise) *gating {
 	gate := j.run.Gate
 	return &gating{
 		judge:       j,
-		result:      &Gate{Gate: gate, Named: slices.Clone(gate.Edits)},
+		result:      &GateResult{Gate: gate, Named: slices.Clone(gate.Edits)},
 		rules:       rulesOf(gate),
 		baselines:   baselines{j, noise},
 		acceptances: acceptancesOf(j.run),
@@ -45,7 +45,7 @@ func (g *gating) judgeAll() {
 	}
 	// Until every table has begun there is no geomean, and only a table in progress can need more rounds.
 	early := g.live && g.judge.awaitsTables()
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		inProgress := !w.Process().Done && w.Process().Rounds > 0
 		if inProgress || !early {
 			g.judgeTable(w)
@@ -63,7 +63,7 @@ func (g *gating) judgeAll() {
 }
 
 // judgeTable judges each cell of a table that is not the baseline of another.
-func (g *gating) judgeTable(w *results.Workload) {
+func (g *gating) judgeTable(w *results.Table) {
 	isBaseline := map[string]bool{}
 	for _, cell := range w.Cells {
 		if baseline := w.Facts(cell).Baseline; baseline != cell.Variant {

@@ -12,7 +12,7 @@ import (
 // geomeans gates each variant's geometric mean over its findings, in which small regressions add up.
 type geomeans struct {
 	judge     *Judge
-	result    *Gate
+	result    *GateResult
 	rules     ruleSets
 	baselines baselines
 }

@@ -17,7 +17,7 @@ type ChangedInputs struct {
 
 // InputsOf returns the changed inputs of a run.
 func InputsOf(run *results.Run) (inputs ChangedInputs) {
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		for _, c := range w.Cells {
 			inputs.Files = append(inputs.Files, c.ChangedInputs...)
 			inputs.Unobserved = inputs.Unobserved || c.Unobserved != "" && c.ChangedInputs != nil
@@ -38,7 +38,7 @@ func (f Finding) Role() results.Role {
 }
 
 // OnlyInputsRegressed reports whether every regressed cell read a changed input, and passed on equal inputs.
-func (g *Gate) OnlyInputsRegressed() bool {
+func (g *GateResult) OnlyInputsRegressed() bool {
 	found := false
 	for _, f := range g.Findings {
 		if f.Outcome != Regressed || f.Rows > 0 {

@@ -16,7 +16,7 @@ type Judge struct {
 	changes map[changeKey]*compare.Change
 	// tables maps a workload's name to its own table, followed by those of the benchmarks that it reports.
 	// It is filled only for claims.
-	tables map[string][]*results.Workload
+	tables map[string][]*results.Table
 	needs  []compare.Need
 }
 
@@ -52,11 +52,11 @@ func (j *Judge) open(run *results.Run) {
 		j.changes = map[changeKey]*compare.Change{}
 	}
 	j.needs = nil
-	j.tables = map[string][]*results.Workload{}
+	j.tables = map[string][]*results.Table{}
 	if run.Claims == nil {
 		return
 	}
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		if w.Parent == "" {
 			j.tables[w.Name] = slices.Insert(j.tables[w.Name], 0, w)
 		} else {
@@ -125,7 +125,7 @@ func (j *Judge) narrowMean(pairs []pair, changes []*compare.Change) {
 // awaitsTables reports whether a live run has not yet begun to measure some of its tables.
 func (j *Judge) awaitsTables() bool {
 	isOK := func(c *results.Cell) bool { return c.Status == results.OK }
-	return slices.ContainsFunc(j.run.Workloads, func(w *results.Workload) bool {
+	return slices.ContainsFunc(j.run.Tables, func(w *results.Table) bool {
 		return w.Parent == "" && !w.Unpaired && w.Rounds == 0 && slices.ContainsFunc(w.Cells, isOK)
 	})
 }

@@ -11,8 +11,8 @@ import (
 // leaderNeeds asks for more rounds of the variants that may tie with the fastest, until it is known whether they do.
 // A ranking covers all tables, so nothing is asked for until the last table has begun.
 func leaderNeeds(run *results.Run) (needs []compare.Need) {
-	waiting := func(w *results.Workload) bool { return w.Process().Rounds == 0 && !w.Process().Done }
-	if slices.ContainsFunc(run.Workloads, waiting) {
+	waiting := func(w *results.Table) bool { return w.Process().Rounds == 0 && !w.Process().Done }
+	if slices.ContainsFunc(run.Tables, waiting) {
 		return nil
 	}
 	for _, ranking := range compare.Rank(run) {

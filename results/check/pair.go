@@ -8,7 +8,7 @@ import (
 
 // A pair is a cell, the variant with which it is compared, and the unit of the comparison.
 type pair struct {
-	table   *results.Workload
+	table   *results.Table
 	cell    *results.Cell
 	against string
 	unit    results.Unit

@@ -27,7 +27,7 @@ const (
 )
 
 // Count gives the number of findings with an outcome.
-func (g *Gate) Count(o Outcome) (n int) {
+func (g *GateResult) Count(o Outcome) (n int) {
 	for _, f := range g.Findings {
 		if f.Outcome == o {
 			n++
@@ -45,7 +45,7 @@ func (f Finding) Cost() float64 {
 }
 
 // conclude sorts the findings, and gives the gate its verdict.
-func (g *Gate) conclude(run *results.Run) {
+func (g *GateResult) conclude(run *results.Run) {
 	slices.SortStableFunc(g.Findings, func(a, b Finding) int {
 		severity := slices.Index(bySeverity, a.Outcome) - slices.Index(bySeverity, b.Outcome)
 		return cmp.Or(severity, cmp.Compare(b.Cost(), a.Cost()))
@@ -56,7 +56,7 @@ func (g *Gate) conclude(run *results.Run) {
 // IsLoneShard reports whether a run is one of several shards, by itself.
 func IsLoneShard(run *results.Run) bool { return run.Shard != nil && run.Shard.Count > 1 }
 
-func (g *Gate) verdict(run *results.Run) (Outcome, Ground) {
+func (g *GateResult) verdict(run *results.Run) (Outcome, Ground) {
 	lone := IsLoneShard(run)
 	compared := slices.ContainsFunc(g.Findings, func(f Finding) bool { return f.Change != nil })
 	// A row with no interval has not been judged at all, so a warning will not do for it.

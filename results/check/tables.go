@@ -17,17 +17,17 @@ const slowPair = 1
 
 // Needs lists the comparisons of the tables in progress that need more rounds, and then those of the ranking.
 func (Tables) Needs(run *results.Run) []compare.Need {
-	inProgress := func(process *results.Workload) bool { return !process.Done && process.Rounds > 0 }
+	inProgress := func(process *results.Table) bool { return !process.Done && process.Rounds > 0 }
 	return append(tableNeeds(run, inProgress), leaderNeeds(run)...)
 }
 
 // NeedsOf lists the comparisons of one table that need more rounds, whatever the ranking may ask of it later.
-func (Tables) NeedsOf(run *results.Run, table *results.Workload) []compare.Need {
-	return tableNeeds(run, func(process *results.Workload) bool { return process == table })
+func (Tables) NeedsOf(run *results.Run, table *results.Table) []compare.Need {
+	return tableNeeds(run, func(process *results.Table) bool { return process == table })
 }
 
-func tableNeeds(run *results.Run, wanted func(process *results.Workload) bool) (needs []compare.Need) {
-	for _, w := range run.Workloads {
+func tableNeeds(run *results.Run, wanted func(process *results.Table) bool) (needs []compare.Need) {
+	for _, w := range run.Tables {
 		if !wanted(w.Process()) || w.SelfTimed {
 			continue
 		}
@@ -40,7 +40,7 @@ func tableNeeds(run *results.Run, wanted func(process *results.Workload) bool) (
 	return needs
 }
 
-func cellNeeds(w *results.Workload, cell *results.Cell) (needs []compare.Need) {
+func cellNeeds(w *results.Table, cell *results.Cell) (needs []compare.Need) {
 	facts := w.Facts(cell)
 	compared := false
 	for _, against := range []string{facts.Baseline, facts.Control} {
@@ -70,7 +70,7 @@ func cellNeeds(w *results.Workload, cell *results.Cell) (needs []compare.Need) {
 	return needs
 }
 
-func servesAsBaseline(w *results.Workload, cell *results.Cell) bool {
+func servesAsBaseline(w *results.Table, cell *results.Cell) bool {
 	return slices.ContainsFunc(w.Cells, func(other *results.Cell) bool {
 		facts := w.Facts(other)
 		return other != cell && facts.Baseline == cell.Variant && facts.Status == results.OK
@@ -78,7 +78,7 @@ func servesAsBaseline(w *results.Workload, cell *results.Cell) bool {
 }
 
 // medianIsKnown is the stopping rule for a cell that has nothing to be compared with.
-func medianIsKnown(w *results.Workload, cell *results.Cell) bool {
+func medianIsKnown(w *results.Table, cell *results.Cell) bool {
 	median := stats.Median(compare.Values(cell, w.Primary()), w.Plan.Confidence)
 	return w.Planned() >= stats.MostTailRounds || median.Spread() <= w.Plan.Margin
 }

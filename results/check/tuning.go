@@ -34,8 +34,8 @@ func ProveTuning(t *results.Tuning) (p TuningProof) {
 	if t.Proof == nil || t.Best == nil {
 		return p
 	}
-	var searched, other []*results.Workload
-	for _, w := range t.Proof.Workloads {
+	var searched, other []*results.Table
+	for _, w := range t.Proof.Tables {
 		ours, theirs := w.Facts(w.Cell(t.Best.Variant)), w.Facts(w.Cell(t.Baseline.Variant))
 		isOther := slices.Contains(t.OtherInputs, w.Process().Name)
 		isUntimed := slices.Contains(t.UntimedInputs, w.Process().Name)
@@ -58,7 +58,7 @@ func ProveTuning(t *results.Tuning) (p TuningProof) {
 			searched = append(searched, w)
 		}
 	}
-	duel := func(tables []*results.Workload, metric results.Metric) *compare.Duel {
+	duel := func(tables []*results.Table, metric results.Metric) *compare.Duel {
 		return Duel(t.Proof.Plan, tables, metric, t.Best.Variant, t.Baseline.Variant)
 	}
 	p.Searched, p.Other = duel(searched, t.Metric), duel(other, t.Metric)
@@ -86,9 +86,9 @@ func (p *TuningProof) addLosses(d *compare.Duel, metric results.Metric) {
 }
 
 // Duel compares two variants in a metric, over the tables that have the metric. It returns nil if none does.
-func Duel(plan stats.Plan, tables []*results.Workload, metric results.Metric, variant, against string) *compare.Duel {
-	unitOf := func(w *results.Workload) results.Unit { return metric.In(w) }
-	tables = slices.DeleteFunc(slices.Clone(tables), func(w *results.Workload) bool { return unitOf(w) == "" })
+func Duel(plan stats.Plan, tables []*results.Table, metric results.Metric, variant, against string) *compare.Duel {
+	unitOf := func(w *results.Table) results.Unit { return metric.In(w) }
+	tables = slices.DeleteFunc(slices.Clone(tables), func(w *results.Table) bool { return unitOf(w) == "" })
 	if len(tables) == 0 {
 		return nil
 	}

@@ -43,10 +43,10 @@ func namesNoMetric(findings []Finding, scope results.Scope) bool {
 // but none of those benchmarks.
 func namesNoBenchmark(run *results.Run, scope results.Scope) bool {
 	program, _, namesBenchmark := strings.Cut(scope.Workload, "/")
-	isOfProgram := func(w *results.Workload) bool {
+	isOfProgram := func(w *results.Table) bool {
 		return w.Parent != "" && !w.Unpaired && results.MatchesName(program, w.Parent)
 	}
-	isCovered := func(w *results.Workload) bool { return scope.Covers(results.CellName{Workload: w.Name}) }
-	return namesBenchmark && slices.ContainsFunc(run.Workloads, isOfProgram) &&
-		!slices.ContainsFunc(run.Workloads, isCovered)
+	isCovered := func(w *results.Table) bool { return scope.Covers(results.CellName{Workload: w.Name}) }
+	return namesBenchmark && slices.ContainsFunc(run.Tables, isOfProgram) &&
+		!slices.ContainsFunc(run.Tables, isCovered)
 }

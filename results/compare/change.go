@@ -35,7 +35,7 @@ type Change struct {
 
 	// suite is the program that reported the unit, if any did. costRounds then holds the rounds, with rates turned
 	// into times.
-	suite      *results.Workload
+	suite      *results.Table
 	costRounds []stats.Round
 }
 
@@ -83,12 +83,12 @@ const layoutEffect = 0.02
 // Against compares a cell with a variant, over the rounds that they share, or
 // returns nil if there is nothing to compare. A live run stops on this same
 // judgement, so a stored run gives the verdict that the live one reached.
-func Against(w *results.Workload, cell *results.Cell, variant string, unit results.Unit) *Change {
+func Against(w *results.Table, cell *results.Cell, variant string, unit results.Unit) *Change {
 	return Since(0, w, cell, variant, unit)
 }
 
 // Since is [Against] without the first skipped rounds, and without the rounds that repeat them.
-func Since(skipped int, w *results.Workload, cell *results.Cell, variant string, unit results.Unit) *Change {
+func Since(skipped int, w *results.Table, cell *results.Cell, variant string, unit results.Unit) *Change {
 	if cell == nil {
 		return nil
 	}

@@ -19,7 +19,7 @@ import (
 // A Report is all that can be said of a run.
 type Report struct {
 	Run    *results.Run
-	Tables []Table
+	Tables []JudgedTable
 	// Units holds every unit that was measured: the standard ones, then counters.
 	Units    []results.Unit
 	Geomeans []Geomean
@@ -27,9 +27,9 @@ type Report struct {
 	Rankings []*Ranking
 }
 
-// A Table compares the variants of one workload.
-type Table struct {
-	*results.Workload
+// A JudgedTable compares the variants of one workload.
+type JudgedTable struct {
+	*results.Table
 	Rows []Row
 	// StartUp says that the workload is so short that starting a process is most of it.
 	StartUp bool
@@ -38,7 +38,7 @@ type Table struct {
 }
 
 // Row returns the row of a variant. If the table has none, it returns an empty row and false.
-func (t Table) Row(variant string) (Row, bool) {
+func (t JudgedTable) Row(variant string) (Row, bool) {
 	// A table has a row for each cell, in the same order.
 	if i := t.Index(variant); i >= 0 {
 		return t.Rows[i], true
@@ -119,8 +119,8 @@ const (
 
 // New analyses a run. It does not change the run.
 func New(run *results.Run) *Report {
-	r := &Report{Run: run, Tables: make([]Table, len(run.Workloads))}
-	inParallel(len(run.Workloads), func(i int) { r.Tables[i] = newTable(run.Workloads[i]) })
+	r := &Report{Run: run, Tables: make([]JudgedTable, len(run.Tables))}
+	inParallel(len(run.Tables), func(i int) { r.Tables[i] = newTable(run.Tables[i]) })
 	r.addInterference()
 	r.Tables = withReportedInPlace(r.Tables)
 	measured := map[results.Unit]bool{}
@@ -166,11 +166,11 @@ func inParallel(count int, do func(i int)) {
 }
 
 // withReportedInPlace puts the tables of reported metrics after their program's.
-func withReportedInPlace(tables []Table) (ordered []Table) {
-	if !slices.ContainsFunc(tables, func(t Table) bool { return t.Parent != "" }) {
+func withReportedInPlace(tables []JudgedTable) (ordered []JudgedTable) {
+	if !slices.ContainsFunc(tables, func(t JudgedTable) bool { return t.Parent != "" }) {
 		return tables
 	}
-	byParent := map[string][]Table{}
+	byParent := map[string][]JudgedTable{}
 	for _, t := range tables {
 		byParent[t.Parent] = append(byParent[t.Parent], t)
 	}
@@ -181,8 +181,8 @@ func withReportedInPlace(tables []Table) (ordered []Table) {
 	return ordered
 }
 
-func newTable(w *results.Workload) Table {
-	t := Table{Workload: w, Rows: make([]Row, 0, len(w.Cells))}
+func newTable(w *results.Table) JudgedTable {
+	t := JudgedTable{Table: w, Rows: make([]Row, 0, len(w.Cells))}
 	for _, cell := range w.Cells {
 		row := newRow(w, cell)
 		if row.Status == results.OK && row.IsBaseline() && Swamped(w, cell) {
@@ -195,13 +195,13 @@ func newTable(w *results.Workload) Table {
 
 // Swamped reports whether starting a process is most of a cell's time. It
 // goes by the fastest execution, since waiting for a busy CPU is not work.
-func Swamped(w *results.Workload, cell *results.Cell) bool {
+func Swamped(w *results.Table, cell *results.Cell) bool {
 	isShort := func(seconds float64) bool { return seconds < swamped*w.StartUp }
 	return slices.ContainsFunc(cell.Samples[results.Time], isShort)
 }
 
 // recordOf returns the record of a cell as its row shows it. It copies the stored record only if the two differ.
-func recordOf(w *results.Workload, cell *results.Cell) *results.Cell {
+func recordOf(w *results.Table, cell *results.Cell) *results.Cell {
 	facts := w.Facts(cell)
 	isUnmeasured := facts.Status == results.OK && !usable(w, cell)
 	if !isUnmeasured && facts.Workload == w.Name && facts.Role != results.ControlRole {
@@ -217,7 +217,7 @@ func recordOf(w *results.Workload, cell *results.Cell) *results.Cell {
 	return &shown
 }
 
-func newRow(w *results.Workload, cell *results.Cell) Row {
+func newRow(w *results.Table, cell *results.Cell) Row {
 	row := Row{Cell: recordOf(w, cell), Drift: 1, LayoutSpread: math.NaN()}
 	if row.Status != results.OK {
 		return row
@@ -246,7 +246,7 @@ func newRow(w *results.Workload, cell *results.Cell) Row {
 }
 
 // summarise returns a metric without its comparisons.
-func summarise(w *results.Workload, unit results.Unit, samples []float64) Metric {
+func summarise(w *results.Table, unit results.Unit, samples []float64) Metric {
 	// Imported samples come sorted and without gaps, so they need no copy.
 	if !w.Unpaired || !slices.IsSorted(samples) {
 		samples = slices.DeleteFunc(slices.Clone(samples), math.IsNaN)
@@ -265,7 +265,7 @@ func Values(cell *results.Cell, unit results.Unit) []float64 {
 	return slices.DeleteFunc(slices.Clone(cell.Samples[unit]), math.IsNaN)
 }
 
-func usable(w *results.Workload, cell *results.Cell) bool {
+func usable(w *results.Table, cell *results.Cell) bool {
 	return cell != nil && w.Facts(cell).Status == results.OK && (w.Unpaired || len(cell.Samples[w.Primary()]) > 0)
 }
 

@@ -14,8 +14,8 @@ var plan = stats.Plan{Margin: 0.02, Confidence: 0.95, Comparisons: 4}
 
 // table has a baseline, "base", and variants whose times are multiples of its.
 // The host slows by a tenth each round.
-func table(name string, ratios ...float64) *results.Workload {
-	w := &results.Workload{Name: name, Plan: plan}
+func table(name string, ratios ...float64) *results.Table {
+	w := &results.Table{Name: name, Plan: plan}
 	for i, ratio := range append([]float64{1}, ratios...) {
 		variant := []string{"base", "a", "b"}[i]
 		c := &results.Cell{
@@ -35,8 +35,8 @@ func table(name string, ratios ...float64) *results.Workload {
 	return w
 }
 
-func report(tables ...*results.Workload) *Report {
-	return New(&results.Run{Header: results.Header{Plan: plan}, Workloads: tables})
+func report(tables ...*results.Table) *Report {
+	return New(&results.Run{Header: results.Header{Plan: plan}, Tables: tables})
 }
 
 func TestAGeomeanUsesPairedRatiosOfSharedWorkloads(t *testing.T) {

@@ -17,7 +17,7 @@ type Duel struct {
 
 // A DuelRow is a duel on one table.
 type DuelRow struct {
-	Table *results.Workload
+	Table *results.Table
 	*Change
 }
 
@@ -49,7 +49,7 @@ func (d *Duel) Reversed() *Duel {
 
 // A pair is two cells of a table, in a unit.
 type pair struct {
-	table            *results.Workload
+	table            *results.Table
 	variant, against string
 	unit             results.Unit
 }
@@ -59,16 +59,16 @@ type referee struct {
 	plan  stats.Plan
 	known map[pair]*Change
 	// shown holds the tables of a report, whose comparisons are known too.
-	shown map[*results.Workload]*Table
+	shown map[*results.Table]*JudgedTable
 }
 
 func newReferee(plan stats.Plan) *referee { return &referee{plan: plan, known: map[pair]*Change{}} }
 
 // learn lets the referee reuse the comparisons that a report's tables already hold.
-func (r *referee) learn(tables []Table) {
-	r.shown = make(map[*results.Workload]*Table, len(tables))
+func (r *referee) learn(tables []JudgedTable) {
+	r.shown = make(map[*results.Table]*JudgedTable, len(tables))
 	for i, t := range tables {
-		r.shown[t.Workload] = &tables[i]
+		r.shown[t.Table] = &tables[i]
 	}
 }
 
@@ -115,13 +115,13 @@ func (r *referee) throughBaseline(p pair) *Change {
 
 // duel compares two variants in what each table is judged on. Where a table shows
 // the pair the other way round, the duel mirrors that, so that the two agree.
-func (r *referee) duel(tables []*results.Workload, variant, against string) *Duel {
+func (r *referee) duel(tables []*results.Table, variant, against string) *Duel {
 	other := tables[0].Facts(tables[0].Cell(against))
 	isShownReversed := other != nil && (other.Baseline == variant || other.Control == variant)
 	if !isShownReversed {
-		return r.duelIn((*results.Workload).Primary, tables, variant, against)
+		return r.duelIn((*results.Table).Primary, tables, variant, against)
 	}
-	if d := r.duelIn((*results.Workload).Primary, tables, against, variant); d != nil {
+	if d := r.duelIn((*results.Table).Primary, tables, against, variant); d != nil {
 		return d.Reversed()
 	}
 	return nil
@@ -129,7 +129,7 @@ func (r *referee) duel(tables []*results.Workload, variant, against string) *Due
 
 // duelIn returns nil if any table lacks the pair, or a zero leaves no mean.
 func (r *referee) duelIn(
-	unitOf func(*results.Workload) results.Unit, tables []*results.Workload, variant, against string,
+	unitOf func(*results.Table) results.Unit, tables []*results.Table, variant, against string,
 ) *Duel {
 	d := &Duel{Variant: variant, Against: against, Rows: make([]DuelRow, 0, len(tables))}
 	changes := make([]*Change, 0, len(tables))
@@ -151,7 +151,7 @@ func (r *referee) duelIn(
 // DuelIn compares two variants in a unit of each table. It returns nil if any
 // table lacks the pair, or a zero leaves no mean.
 func DuelIn(
-	plan stats.Plan, unitOf func(*results.Workload) results.Unit, tables []*results.Workload, variant, against string,
+	plan stats.Plan, unitOf func(*results.Table) results.Unit, tables []*results.Table, variant, against string,
 ) *Duel {
 	return newReferee(plan).duelIn(unitOf, tables, variant, against)
 }

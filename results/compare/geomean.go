@@ -95,13 +95,13 @@ func combine(plan stats.Plan, s Subject, changes []*Change) Change {
 // Otherwise the mean is over their costs.
 func Mean(plan stats.Plan, changes []*Change) *Change {
 	// The benchmarks of one program share its executions, and with them its noise.
-	suites := map[*results.Workload][][]stats.Round{}
+	suites := map[*results.Table][][]stats.Round{}
 	for _, c := range changes {
 		if c.suite != nil {
 			suites[c.suite] = append(suites[c.suite], c.costRounds)
 		}
 	}
-	widening := map[*results.Workload]float64{}
+	widening := map[*results.Table]float64{}
 	for suite, rows := range suites {
 		widening[suite] = math.Sqrt(stats.DesignEffect(rows))
 	}

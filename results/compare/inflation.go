@@ -25,14 +25,14 @@ type Inflation struct {
 
 // Inflations returns the inflations of a table and of the metrics that it reports. Each interval has the error
 // rate alpha.
-func Inflations(run *results.Run, w *results.Workload, alpha float64) (found []Inflation) {
+func Inflations(run *results.Run, w *results.Table, alpha float64) (found []Inflation) {
 	all := soloSeriesOf(run, w.Company.Solos)
 	bySeries := map[Series]soloSeries{}
 	for _, s := range all {
 		bySeries[s.Series] = s
 	}
 	for _, ours := range all {
-		table := run.Workload(ours.Table)
+		table := run.Table(ours.Table)
 		cell := table.Cell(ours.Variant)
 		for _, against := range opponents(run, table.Facts(cell)) {
 			theirs := bySeries[Series{ours.Table, against, ours.Unit}]

@@ -54,7 +54,7 @@ func (i Interference) Exceeds(share float64) bool {
 
 // InterferenceOf analyses the solo rounds of a program's table. The intervals of its series have a joint error
 // rate of alpha.
-func InterferenceOf(run *results.Run, w *results.Workload, alpha float64) Interference {
+func InterferenceOf(run *results.Run, w *results.Table, alpha float64) Interference {
 	solos := w.Company.Solos
 	out := Interference{Shared: len(w.Company.Rounds), Solos: len(solos), Bound: math.NaN()}
 	out.Clearest.Ratio = stats.Interval{Center: math.NaN(), Lo: math.NaN(), Hi: math.NaN()}
@@ -84,7 +84,7 @@ func InterferenceOf(run *results.Run, w *results.Workload, alpha float64) Interf
 func (r *Report) addInterference() {
 	for i, t := range r.Tables {
 		if len(t.Company.Rounds) > 0 {
-			r.Tables[i].Interference = new(InterferenceOf(r.Run, t.Workload, 1-t.Plan.Confidence))
+			r.Tables[i].Interference = new(InterferenceOf(r.Run, t.Table, 1-t.Plan.Confidence))
 		}
 	}
 }
@@ -160,7 +160,7 @@ func soloSeriesOf(run *results.Run, solos []results.Solo) (all []soloSeries) {
 }
 
 func roundsOf(run *results.Run, s Series, withDisturbed bool) track {
-	w := run.Workload(s.Table).Together(s.Variant, s.Variant)
+	w := run.Table(s.Table).Together(s.Variant, s.Variant)
 	cell := w.Cell(s.Variant)
 	rounds := track{}
 	facts := w.Facts(cell)

@@ -5,7 +5,7 @@ import "github.com/optbench/optbench/results"
 // A Need is a comparison that more rounds must go to.
 type Need struct {
 	// Cell is a cell of Table, which may be the table of a reported metric.
-	Table *results.Workload
+	Table *results.Table
 	Cell  *results.Cell
 	// Against names the other side. It is empty for a cell that is measured by itself.
 	Against string

@@ -16,7 +16,7 @@ type Ranking struct {
 	// Plan judges its duels.
 	Plan stats.Plan
 	// Tables holds the tables that the ranking is over. LeftOut names the reference's other tables.
-	Tables  []*results.Workload
+	Tables  []*results.Table
 	LeftOut []string
 	// Challengers sets each other variant against the reference, the fastest first.
 	// It is empty if none was measured beside it, or zeros leave no mean.
@@ -112,9 +112,9 @@ func (r *referee) rank(run *results.Run) (rankings []*Ranking) {
 }
 
 // judgedTables leaves out the tables in which nothing says which way is good, unless that is all of them.
-func judgedTables(run *results.Run) []*results.Workload {
-	tables := slices.DeleteFunc(slices.Clone(run.Workloads), func(w *results.Workload) bool { return w.SelfTimed })
-	directed := slices.DeleteFunc(slices.Clone(tables), func(w *results.Workload) bool {
+func judgedTables(run *results.Run) []*results.Table {
+	tables := slices.DeleteFunc(slices.Clone(run.Tables), func(w *results.Table) bool { return w.SelfTimed })
+	directed := slices.DeleteFunc(slices.Clone(tables), func(w *results.Table) bool {
 		return w.Meaning(w.Primary()).Better == results.Unknown
 	})
 	if len(directed) == 0 {
@@ -125,7 +125,7 @@ func judgedTables(run *results.Run) []*results.Workload {
 
 // areComparable reports whether the other baselines are of the run's own revision, shared rounds with the first
 // baseline, and printed the same output as it did.
-func (r *referee) areComparable(tables []*results.Workload, baselines []string) bool {
+func (r *referee) areComparable(tables []*results.Table, baselines []string) bool {
 	for _, baseline := range baselines[1:] {
 		met := false
 		for _, w := range tables {
@@ -146,13 +146,13 @@ func (r *referee) areComparable(tables []*results.Workload, baselines []string) 
 	return true
 }
 
-func (r *referee) rankAgainst(reference string, variants []*results.Cell, tables []*results.Workload) *Ranking {
+func (r *referee) rankAgainst(reference string, variants []*results.Cell, tables []*results.Table) *Ranking {
 	ranking := &Ranking{Reference: reference, Plan: r.plan}
-	tables = slices.DeleteFunc(slices.Clone(tables), func(w *results.Workload) bool {
+	tables = slices.DeleteFunc(slices.Clone(tables), func(w *results.Table) bool {
 		return !usable(w, w.Cell(reference))
 	})
 	ranked := r.admit(ranking, variants, tables)
-	isRankedTable := map[*results.Workload]bool{}
+	isRankedTable := map[*results.Table]bool{}
 	for _, w := range ranking.Tables {
 		isRankedTable[w] = true
 	}
@@ -182,16 +182,16 @@ func byCost(a, b *Duel) int { return cmp.Compare(a.Cost().Ratio.Center, b.Cost()
 
 // admit chooses the ranking's tables, and returns the variants that were measured on all of them. Means over
 // different tables cannot be ranked, so it chooses the largest set of tables that any variant has.
-func (r *referee) admit(ranking *Ranking, variants []*results.Cell, tables []*results.Workload) (ranked []string) {
-	measuredOn := map[string][]*results.Workload{}
+func (r *referee) admit(ranking *Ranking, variants []*results.Cell, tables []*results.Table) (ranked []string) {
+	measuredOn := map[string][]*results.Table{}
 	for _, v := range variants {
 		switch {
 		case v.Variant == ranking.Reference:
 			continue
-		case slices.ContainsFunc(tables, func(w *results.Workload) bool { return wentWrong(w, v.Variant) }):
+		case slices.ContainsFunc(tables, func(w *results.Table) bool { return wentWrong(w, v.Variant) }):
 			ranking.Failed = append(ranking.Failed, v.Variant)
 		default:
-			measuredOn[v.Variant] = slices.DeleteFunc(slices.Clone(tables), func(w *results.Workload) bool {
+			measuredOn[v.Variant] = slices.DeleteFunc(slices.Clone(tables), func(w *results.Table) bool {
 				// Without its own baseline, a variant's output was not checked.
 				checked := usable(w, w.Cell(v.Baseline))
 				return !checked || r.change(pair{w, v.Variant, ranking.Reference, w.Primary()}) == nil
@@ -213,7 +213,7 @@ func (r *referee) admit(ranking *Ranking, variants []*results.Cell, tables []*re
 	}
 	// A single table with too few rounds for an interval would leave the geomean without one. Such tables are left
 	// out, unless they are over a quarter of all: the geomean would then describe a different set of workloads.
-	bounded := slices.DeleteFunc(slices.Clone(ranking.Tables), func(w *results.Workload) bool {
+	bounded := slices.DeleteFunc(slices.Clone(ranking.Tables), func(w *results.Table) bool {
 		return slices.ContainsFunc(ranked, func(variant string) bool {
 			c := r.change(pair{w, variant, ranking.Reference, w.Primary()})
 			return c.Sampled && c.N < w.Plan.MinRounds()
@@ -226,7 +226,7 @@ func (r *referee) admit(ranking *Ranking, variants []*results.Cell, tables []*re
 	return ranked
 }
 
-func wentWrong(w *results.Workload, variant string) bool {
+func wentWrong(w *results.Table, variant string) bool {
 	cell := w.Facts(w.Cell(variant))
 	return cell != nil && slices.Contains(failures, cell.Status)
 }
@@ -317,7 +317,7 @@ func (r *Ranking) Recipe(variant string) Recipe {
 
 // flagsOf returns a cell's flag set. A control has the flags of its original, in which each stage that it lacks is
 // replaced by the flags that the stage added.
-func flagsOf(w *results.Workload, cell *results.Cell) []string {
+func flagsOf(w *results.Table, cell *results.Cell) []string {
 	if cell.Role != results.ControlRole || cell.Flags == nil {
 		return cell.Flags
 	}
@@ -338,14 +338,14 @@ func flagsOf(w *results.Workload, cell *results.Cell) []string {
 
 // Price sets a variant against another in a unit of their builds or processes. It returns nil if they lack it.
 func (r *Ranking) Price(variant, against string, unit results.Unit) *Duel {
-	var processes []*results.Workload
-	seen := map[*results.Workload]bool{}
+	var processes []*results.Table
+	seen := map[*results.Table]bool{}
 	for _, w := range r.Tables {
 		if !seen[w.Process()] {
 			seen[w.Process()] = true
 			processes = append(processes, w.Process())
 		}
 	}
-	unitOf := func(*results.Workload) results.Unit { return unit }
+	unitOf := func(*results.Table) results.Unit { return unit }
 	return newReferee(r.Plan).duelIn(unitOf, processes, variant, against)
 }

@@ -11,7 +11,7 @@ import (
 
 // sides are two cells of a table, to be compared in a unit.
 type sides struct {
-	table          *results.Workload
+	table          *results.Table
 	cell, baseline *results.Cell
 	unit           results.Unit
 }

@@ -9,7 +9,7 @@ import (
 
 // LayoutSpread returns how far its link layout moves a cell in the table's primary
 // unit, as [stats.LayoutSpread] does. It is NaN for a cell with one layout.
-func LayoutSpread(w *results.Workload, cell *results.Cell) float64 {
+func LayoutSpread(w *results.Table, cell *results.Cell) float64 {
 	if part := w.Together(cell.Variant, cell.Variant); part != nil {
 		w = part
 		cell = part.Cell(cell.Variant)

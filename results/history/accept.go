@@ -22,10 +22,10 @@ type Acceptance struct {
 }
 
 // Accepted reports whether the change is known, and within what was accepted.
-func (c Change) Accepted() bool { return c.Acceptance != nil && !c.Acceptance.Exceeded }
+func (c LevelChange) Accepted() bool { return c.Acceptance != nil && !c.Acceptance.Exceeded }
 
 // IsRegression reports whether the change fails a nightly job.
-func (c Change) IsRegression() bool { return c.New && c.Verdict == stats.Worse && !c.Accepted() }
+func (c LevelChange) IsRegression() bool { return c.New && c.Verdict == stats.Worse && !c.Accepted() }
 
 // An IdleEntry is a known change that fits none of those that were found.
 type IdleEntry struct {
@@ -85,7 +85,7 @@ func (r *Report) AcceptGated(accepted []results.Acceptance, today time.Time) {
 	}
 }
 
-func (c *Change) accept(reason string, upTo float64) {
+func (c *LevelChange) accept(reason string, upTo float64) {
 	if c.Accepted() {
 		return
 	}
@@ -104,7 +104,7 @@ func (s *Series) isIn(scope results.Scope) bool {
 }
 
 // changeWith returns the change that may have come with one of the runs, or nil. Of two, it returns the nearer.
-func (t *Trend) changeWith(runs []int) (found *Change) {
+func (t *Trend) changeWith(runs []int) (found *LevelChange) {
 	nearest := math.MaxInt
 	for i, c := range t.Changes {
 		for _, run := range runs {
@@ -128,7 +128,7 @@ func (h *History) runsNamed(name string) (runs []int) {
 			runs = append(runs, i)
 		}
 	}
-	first := slices.IndexFunc(h.Runs, func(run *Run) bool {
+	first := slices.IndexFunc(h.Runs, func(run *RunInfo) bool {
 		shared := min(len(name), len(run.Commit))
 		return run.Commit == name || shared >= shortestCommit && strings.EqualFold(run.Commit[:shared], name[:shared])
 	})

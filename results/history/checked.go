@@ -27,7 +27,11 @@ func (h *History) Checked() int {
 	var b bookmark
 	if text, err := os.ReadFile(filepath.Join(h.Dir, bookmarkName)); err == nil && json.Unmarshal(text, &b) == nil {
 		for _, file := range []string{b.Latest, b.Previous} {
-			if i := slices.IndexFunc(h.Runs, func(r *Run) bool { return r.File == file }); i >= 0 && i < len(h.Runs)-1 {
+			if i := slices.IndexFunc(
+				h.Runs,
+				func(r *RunInfo) bool { return r.File == file },
+			); i >= 0 &&
+				i < len(h.Runs)-1 {
 				return i + 1
 			}
 		}
@@ -55,7 +59,7 @@ func (h *History) Blind() error {
 		return fmt.Errorf("the last run, %s, measured nothing", last.File)
 	}
 	// A damaged file has no date, so only names that follow the dates can place it.
-	if slices.ContainsFunc(h.Runs, func(r *Run) bool { return natural.Less(last.File, r.File) }) {
+	if slices.ContainsFunc(h.Runs, func(r *RunInfo) bool { return natural.Less(last.File, r.File) }) {
 		return nil
 	}
 	for _, d := range h.Damaged {

@@ -16,7 +16,7 @@ import (
 type History struct {
 	Dir string
 	// Runs is oldest first.
-	Runs   []*Run
+	Runs   []*RunInfo
 	Series []*Series
 	// Damaged holds the errors of files that look like results and cannot be
 	// read, and Ignored the names of files that are no results.
@@ -32,8 +32,8 @@ type Damage struct {
 	Err  error
 }
 
-// A Run describes one run of a history: a file, or the shards of one stored run.
-type Run struct {
+// A RunInfo describes one run of a history: a file, or the shards of one stored run.
+type RunInfo struct {
 	// File is relative to the folder.
 	File string
 	// Started and Commit are zero where the file does not say.

@@ -36,8 +36,8 @@ func store(t *testing.T, dir string, day int, h results.Header, cells map[*resul
 		h.Commit = "unchanged"
 	}
 	r := must(results.Create(dir, h))
-	w := &results.Workload{Name: "w", Plan: usual}
-	r.Workload(w)
+	w := &results.Table{Name: "w", Plan: usual}
+	r.Table(w)
 	var samples []results.Sample
 	for cell, seconds := range cells {
 		cell.Workload, cell.Baseline = "w", cell.Variant
@@ -292,7 +292,7 @@ func TestTigerBeetlesStepsAreFoundAndItsDipIsNot(t *testing.T) {
 	at := func(run int, verdict stats.Verdict) bool {
 		return slices.ContainsFunc(
 			changes,
-			func(c Change) bool { return c.Kind == changepoint.Step && c.Run == run && c.Verdict == verdict },
+			func(c LevelChange) bool { return c.Kind == changepoint.Step && c.Run == run && c.Verdict == verdict },
 		)
 	}
 	if t.Logf("%+v", changes); !at(15, stats.Worse) || !at(71, stats.Better) || changes[0].Run < 15 {
@@ -304,7 +304,7 @@ func TestTigerBeetlesStepsAreFoundAndItsDipIsNot(t *testing.T) {
 func folderOf(all [][]float64, nights int) *History {
 	h := new(History)
 	for night := range nights {
-		h.Runs = append(h.Runs, &Run{File: fmt.Sprint(night)})
+		h.Runs = append(h.Runs, &RunInfo{File: fmt.Sprint(night)})
 	}
 	for i, values := range all {
 		s := &Series{
@@ -342,7 +342,7 @@ func planted(all [][]float64, factor float64, within, every int) (found, trials 
 				h.Series[i].Points[night].Value *= factor
 			}
 			trials++
-			isPlanted := func(c Change) bool { return c.Verdict == stats.Worse && c.From < at && at <= c.To }
+			isPlanted := func(c LevelChange) bool { return c.Verdict == stats.Worse && c.From < at && at <= c.To }
 			r, trend := &Report{History: h, Plan: usual}, &Trend{Series: h.Series[i]}
 			r.Plan.Comparisons = len(all)
 			r.follow(trend, len(h.Runs), h.noiseModels(r.Plan))

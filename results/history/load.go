@@ -141,12 +141,12 @@ func (h *History) add(n loadedRun) {
 		o.series.Points = append(o.series.Points, o.Point)
 		o.series.Meaning = o.meaning
 	}
-	h.Runs = append(h.Runs, n.Run)
+	h.Runs = append(h.Runs, n.RunInfo)
 }
 
 // A loadedRun is a run, or one shard of it, with the points that it adds to the series.
 type loadedRun struct {
-	*Run
+	*RunInfo
 	observations []observation
 	err          error
 	// header is nil for other tools' files.
@@ -170,7 +170,7 @@ type loader struct {
 
 // read returns the run in a file. For joined shards it returns one for each, since each has its own host.
 func (l *loader) read(dir, name string) []loadedRun {
-	n := loadedRun{Run: &Run{File: name}}
+	n := loadedRun{RunInfo: &RunInfo{File: name}}
 	if importers.IsProse(name) {
 		n.err = importers.ErrNoResults
 		return []loadedRun{n}
@@ -185,7 +185,7 @@ func (l *loader) read(dir, name string) []loadedRun {
 	if file.Runs != nil {
 		loaded := make([]loadedRun, len(file.Runs))
 		for i, run := range file.Runs {
-			loaded[i].Run = &Run{File: name}
+			loaded[i].RunInfo = &RunInfo{File: name}
 			l.observeStored(&loaded[i], run)
 		}
 		return loaded
@@ -229,7 +229,7 @@ func (l *loader) observeStored(n *loadedRun, run *results.Run) {
 		n.setup[part{c.Name, true, host}] = version{c.Version, c.Digest}
 	}
 	var units []results.Unit
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		for _, cell := range w.Cells {
 			facts := w.Facts(cell)
 			isOfBase := cmp.Or(cell.Revision, facts.Revision) != ""

@@ -77,11 +77,11 @@ func TestMarginsPassUnchangedNightsAndCatchTenPercent(t *testing.T) {
 		judge := func() check.Outcome {
 			return check.JudgeGate(
 				run,
-				func(w *results.Workload, unit results.Unit) changepoint.Past { return noise.Past(w.Name, unit, "") },
+				func(w *results.Table, unit results.Unit) changepoint.Past { return noise.Past(w.Name, unit, "") },
 			).Verdict
 		}
 		nights[judge()]++
-		for _, w := range run.Workloads {
+		for _, w := range run.Tables {
 			samples := w.Cells[1].Samples
 			unchanged := slices.Clone(samples[results.Time])
 			floats.Scale(1.1, samples[results.Time])
@@ -156,11 +156,11 @@ func gateNights(dir string, paths []string, night int, oldFactor, newFactor floa
 	noise := must(LoadNoise(dir, paths[night:]))
 	run := must(importers.Load(paths[night-1:night+1], importers.Arrangement{}, usual))
 	run.Gate = new(results.Gate)
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		floats.Scale(oldFactor, w.Cells[0].Samples[results.Time])
 		floats.Scale(newFactor, w.Cells[1].Samples[results.Time])
 	}
-	return check.JudgeGate(run, func(w *results.Workload, unit results.Unit) changepoint.Past {
+	return check.JudgeGate(run, func(w *results.Table, unit results.Unit) changepoint.Past {
 		past := noise.Past(w.Name, unit, "")
 		past.Runs[len(past.Runs)-1] = changepoint.Summarise(slices.Clone(w.Cells[0].Samples[unit]))
 		return past

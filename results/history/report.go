@@ -34,7 +34,7 @@ type Report struct {
 // A Trend is a series with the changes that were found in it.
 type Trend struct {
 	*Series
-	Changes []Change
+	Changes []LevelChange
 	// Departure is the ratio of the folder's last run to those before it, if that
 	// is out of the ordinary and not yet a change. Otherwise it is 0.
 	Departure float64
@@ -42,8 +42,8 @@ type Trend struct {
 	Flat bool
 }
 
-// A Change is a confirmed move of a series.
-type Change struct {
+// A LevelChange is a confirmed move of a series.
+type LevelChange struct {
 	Kind changepoint.Kind
 	// Run is the first after a step, or the first of creep. All of the change
 	// came after the run From, and by the run To. They index [History.Runs].
@@ -124,7 +124,7 @@ func (r *Report) follow(t *Trend, checked int, models []*changepoint.NoiseModel)
 	changes := course.Moves
 	news := changepoint.NewMoves(courseOf, changes, t.pointsBefore(checked), len(values))
 	for i, c := range changes {
-		change := Change{
+		change := LevelChange{
 			Kind: c.Kind, Run: t.Points[c.Index].Run, From: t.Points[c.First-1].Run, To: t.Points[c.Last].Run,
 			Before: c.Before, After: c.After, Ratio: c.Ratio, Verdict: c.Verdict, New: slices.Contains(news, i),
 		}

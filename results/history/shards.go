@@ -19,7 +19,7 @@ func dropCopies(loaded []loadedRun) []loadedRun {
 	}
 	return slices.DeleteFunc(
 		loaded,
-		func(n loadedRun) bool { return n.header != nil && best[n.header.ID].Run != n.Run },
+		func(n loadedRun) bool { return n.header != nil && best[n.header.ID].RunInfo != n.RunInfo },
 	)
 }
 

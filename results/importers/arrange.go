@@ -74,16 +74,16 @@ func tabulate(sheets []*sheet, rows []*heading, plan stats.Plan) *results.Run {
 		maps.Copy(meanings, s.meanings)
 	}
 	baseline, extra := firstColumn(rows).label, distinguishing(rows)
-	workloads := make(map[string]*results.Workload, len(rows))
+	workloads := make(map[string]*results.Table, len(rows))
 	for _, row := range rows {
 		var filled []filledCell
 		for _, p := range row.placed {
 			name := qualified(row.label, extra, func(key string) string { return p.rest.values[key] })
 			w := workloads[name]
 			if w == nil {
-				w = &results.Workload{Name: name, Unpaired: true, Meanings: meanings}
+				w = &results.Table{Name: name, Unpaired: true, Meanings: meanings}
 				workloads[name] = w
-				run.Workloads = append(run.Workloads, w)
+				run.Tables = append(run.Tables, w)
 			}
 			addModel(w, p.rest.cpu)
 			cell := w.Cell(p.column.label)
@@ -108,17 +108,17 @@ func tabulate(sheets []*sheet, rows []*heading, plan stats.Plan) *results.Run {
 		// Its series can be collected while the other rows are made.
 		row.placed = nil
 	}
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		w.Plan = plan
 	}
 	run.Plan = plan
-	sortSamples(run.Workloads)
+	sortSamples(run.Tables)
 	return run
 }
 
 // sortSamples sorts the samples of all cells. The order of unpaired samples means nothing,
 // and analysis would otherwise sort a copy of them for each comparison.
-func sortSamples(workloads []*results.Workload) {
+func sortSamples(workloads []*results.Table) {
 	var group sync.WaitGroup
 	for some := range slices.Chunk(workloads, len(workloads)/runtime.GOMAXPROCS(0)+1) {
 		group.Go(func() {
@@ -137,7 +137,7 @@ func sortSamples(workloads []*results.Workload) {
 // A filledCell is a placement with the table and the cell that it went to.
 type filledCell struct {
 	placement
-	table *results.Workload
+	table *results.Table
 	cell  *results.Cell
 }
 
@@ -165,7 +165,7 @@ func noteOtherPackages(row []filledCell) {
 }
 
 // addModel records a CPU that measured some of a table, and makes a note if there are two.
-func addModel(w *results.Workload, cpu string) {
+func addModel(w *results.Table, cpu string) {
 	if cpu == "" || slices.Contains(w.Models, cpu) {
 		return
 	}
@@ -190,7 +190,7 @@ func outranks(unit, best results.Unit) bool {
 	return best == "" || unit == results.Time || unit == results.CPUTime && best != results.Time
 }
 
-func (p placement) addTo(w *results.Workload, cell *results.Cell) {
+func (p placement) addTo(w *results.Table, cell *results.Cell) {
 	for i, v := range p.key.Values {
 		if unit := results.Unit(v.Unit); p.match.Test(i) {
 			if cell.Samples[unit] == nil {

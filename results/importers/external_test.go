@@ -62,8 +62,8 @@ func TestOtherProjectsFilesAreReadOrRefused(t *testing.T) {
 		if err != nil && !strings.HasPrefix(err.Error(), path) {
 			t.Errorf("the error does not name the file: %v", err)
 		}
-		for i := 0; err == nil && i < len(run.Workloads); i++ {
-			for _, c := range run.Workloads[i].Cells {
+		for i := 0; err == nil && i < len(run.Tables); i++ {
+			for _, c := range run.Tables[i].Cells {
 				if got[0], got[2] = got[0]+1, got[2]+len(c.Samples[results.Time]); c.Status != results.OK {
 					got[1]++
 				}
@@ -85,7 +85,7 @@ func TestUnitsOfTimeAreNormalised(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cells := run.Workloads[0].Cells
+	cells := run.Tables[0].Cells
 	if got := slices.Concat(
 		cells[0].Samples[results.Time],
 		cells[1].Samples[results.Time],

@@ -139,7 +139,7 @@ func (s *sheet) benchmarks() []Benchmark {
 	slices.Sort(plain)
 	plain = slices.Compact(plain)
 	withPackage := slices.Sorted(slices.Values(append(slices.Clone(plain), "pkg")))
-	meanings := results.Workload{Unpaired: true, Meanings: s.meanings}
+	meanings := results.Table{Unpaired: true, Meanings: s.meanings}
 	all := make([]Benchmark, 0, len(s.series))
 	for _, one := range s.series {
 		name, value := string(one.key.Name), func(key string) string { return one.setting(key) }

@@ -18,7 +18,7 @@ func Narrow(run *results.Run, query string) error {
 		return fmt.Errorf("--filter: %w", err)
 	}
 	keep := map[*results.Cell]bool{}
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		for _, cell := range w.Cells {
 			result := record(results.BenchmarkName(cell), results.Value{Unit: w.Primary()})
 			for _, unit := range slices.Sorted(maps.Keys(cell.Samples)) {
@@ -37,11 +37,11 @@ func Narrow(run *results.Run, query string) error {
 			}
 		}
 	}
-	run.Workloads = slices.DeleteFunc(run.Workloads, func(w *results.Workload) bool {
+	run.Tables = slices.DeleteFunc(run.Tables, func(w *results.Table) bool {
 		w.Cells = slices.DeleteFunc(w.Cells, func(c *results.Cell) bool { return !keep[c] })
 		return len(w.Cells) == 0
 	})
-	if len(run.Workloads) == 0 {
+	if len(run.Tables) == 0 {
 		return fmt.Errorf(
 			"nothing matches %q; keys are .name, .fullname, .unit, /compiler, /flags and those of params",
 			query,

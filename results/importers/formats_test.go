@@ -20,7 +20,7 @@ func samplesOf(t *testing.T, text string) string {
 		return err.Error()
 	}
 	var cells []string
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		c := w.Cells[0]
 		text := fmt.Sprintf("%s %v %s", w.Name, c.Samples, c.Reason)
 		for _, n := range c.Notes {

@@ -24,7 +24,7 @@ func summaryOf(t *testing.T, path string, files map[string]string) string {
 		return err.Error()
 	}
 	var rows []string
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		cell := w.Cells[0]
 		row := w.Name + ":"
 		for _, unit := range slices.Sorted(maps.Keys(cell.Samples)) {

@@ -37,7 +37,7 @@ func readStored(r io.Reader, s *sheet) error {
 		return placedError{fmt.Errorf("%s is a part of a run, and cannot be set beside other results: %s", s.file, gap)}
 	}
 	s.cutShort = !run.Finished
-	for _, w := range run.Workloads {
+	for _, w := range run.Tables {
 		for _, cell := range w.Cells {
 			if err := s.addStored(w, cell, run.HostOf(cell)); err != nil {
 				return err
@@ -49,7 +49,7 @@ func readStored(r io.Reader, s *sheet) error {
 	return nil
 }
 
-func (s *sheet) addStored(w *results.Workload, cell *results.Cell, host results.Host) error {
+func (s *sheet) addStored(w *results.Table, cell *results.Cell, host results.Host) error {
 	result := record(results.BenchmarkName(cell))
 	result.Config = []benchfmt.Config{{Key: "cpu", Value: []byte(host.CPU), File: true}}
 	switch facts := w.Facts(cell); {

@@ -90,7 +90,7 @@ func compilersOfC() []string {
 	return names
 }
 
-func toolsOfC(ctx context.Context, t *toolchain.Toolchain) (tools []string, problems []host.Finding) {
+func toolsOfC(ctx context.Context, t *toolchain.Toolchain) (tools []string, problems []host.Check) {
 	if _, err := t.CXXCompiler(); err != nil {
 		problems = append(problems, host.NewFinding(t.Name+" C++", err.Error()))
 	}

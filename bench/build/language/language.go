@@ -84,7 +84,7 @@ type Doctor struct {
 	// Compilers names the compilers to report on.
 	Compilers func() []string
 	// Tools, unless nil, names the tools that go with a compiler, and reports any that are missing.
-	Tools func(ctx context.Context, t *toolchain.Toolchain) (tools []string, problems []host.Finding)
+	Tools func(ctx context.Context, t *toolchain.Toolchain) (tools []string, problems []host.Check)
 	// Workload is planned with each stage, and never built.
 	Workload *matrix.Workload
 }

@@ -72,9 +72,9 @@ func compilersOfRust() []string {
 	return []string{"rustc"}
 }
 
-func toolsOfRust(ctx context.Context, t *toolchain.Toolchain) (tools []string, problems []host.Finding) {
+func toolsOfRust(ctx context.Context, t *toolchain.Toolchain) (tools []string, problems []host.Check) {
 	if _, err := cargo.Find(ctx, t); err != nil {
-		return nil, []host.Finding{host.NewFinding(t.Name+" cargo", err.Error())}
+		return nil, []host.Check{host.NewFinding(t.Name+" cargo", err.Error())}
 	}
 	return []string{"cargo"}, nil
 }

@@ -35,7 +35,7 @@ func init() {
 type propeller struct {
 	bolt    boltTools
 	readobj string
-	layout  profiles.Layout
+	layout  profiles.BlockOrder
 }
 
 func (s *propeller) require(ctx context.Context, c *cell, r *draft) (err error) {
@@ -125,7 +125,7 @@ func (s *propeller) addImage(ctx context.Context, c *cell, im driver.Image, fdat
 			return err
 		}
 		in := step.Inputs{Words: args, Files: append(c.WithLibraries(ctx, s.readobj), copied, fdata)}
-		part, err := step.Derive(c.Folder, in, nil, func() (profiles.Layout, error) {
+		part, err := step.Derive(c.Folder, in, nil, func() (profiles.BlockOrder, error) {
 			return layOut(ctx, c, args, im.Path, fdata)
 		})
 		s.layout = s.layout.Merge(part)
@@ -150,7 +150,7 @@ func withBlockMap(r driver.Recipe, major int) driver.Recipe {
 }
 
 // layOut computes the layout of one binary, from its map of blocks and its counted edges.
-func layOut(ctx context.Context, c *cell, readobj []string, binary, fdata string) (profiles.Layout, error) {
+func layOut(ctx context.Context, c *cell, readobj []string, binary, fdata string) (profiles.BlockOrder, error) {
 	// The folder's Run would mix the tool's warnings into its JSON.
 	cmd := exec.CommandContext(ctx, readobj[0], readobj[1:]...)
 	cmd.Dir = c.Tree.Dir

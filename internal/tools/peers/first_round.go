@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,7 +41,7 @@ func untilFirstRound(dir, cache, stored string) (wall, cpu time.Duration) {
 	check(cmd.Start())
 	for !hasRound(stored) {
 		if ctx.Err() != nil {
-			log.Fatalf("the run in %s stored no round", dir)
+			check(fmt.Errorf("the run in %s stored no round", dir))
 		}
 		time.Sleep(10 * time.Millisecond)
 	}

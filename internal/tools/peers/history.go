@@ -74,8 +74,8 @@ func storeNight(dir string, random *rand.Rand, night, cells, followed int) {
 	}
 	r := must(results.Create(dir, header))
 	for first := 0; first < cells; first += variants {
-		w := &results.Workload{Name: fmt.Sprint("w", first), Plan: plan}
-		r.Workload(w)
+		w := &results.Table{Name: fmt.Sprint("w", first), Plan: plan}
+		r.Table(w)
 		var levels [variants][]float64
 		for j := range variants {
 			r.Cell(simulatedCell(w, "gcc", j))

@@ -25,7 +25,7 @@ func paddedTables(l lab) {
 }
 
 // usualPrograms gives the programs of corpus:all.
-func usualPrograms() (list []corpus.Workload) {
+func usualPrograms() (list []corpus.Program) {
 	for _, w := range corpus.All() {
 		if !w.ByName {
 			list = append(list, w)

@@ -13,7 +13,7 @@ import (
 )
 
 // copyProgram puts the files of a corpus program in dir.
-func copyProgram(name, dir string) corpus.Workload {
+func copyProgram(name, dir string) corpus.Program {
 	w, ok := corpus.Find(name)
 	if !ok {
 		log.Fatalf("the corpus has no %s", name)
@@ -24,7 +24,7 @@ func copyProgram(name, dir string) corpus.Workload {
 
 // shortened gives a corpus program's command with its size divided, and another
 // seed. A command that takes no size stays as it is.
-func shortened(w corpus.Workload, divisor, seed int) string {
+func shortened(w corpus.Program, divisor, seed int) string {
 	size, err := strconv.Atoi(strings.Fields(w.Run)[1])
 	if err != nil {
 		return w.Run
@@ -34,7 +34,7 @@ func shortened(w corpus.Workload, divisor, seed int) string {
 
 // addDeadFunctions puts a function that is never called after each function of
 // a program in dir. They exist only if DEAD_BYTES is defined, and have that size.
-func addDeadFunctions(w corpus.Workload, dir string) {
+func addDeadFunctions(w corpus.Program, dir string) {
 	for _, source := range w.Sources {
 		var text strings.Builder
 		for line := range strings.Lines(read(dir, source)) {

@@ -93,8 +93,8 @@ func (s runShape) store(dir string) string {
 	r := must(results.Create(dir, results.Header{ID: results.NewID(time.Now()), Plan: plan}))
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range s.workloads {
-		w := &results.Workload{Name: fmt.Sprint("w", i), Plan: plan, Layouts: s.layouts}
-		r.Workload(w)
+		w := &results.Table{Name: fmt.Sprint("w", i), Plan: plan, Layouts: s.layouts}
+		r.Table(w)
 		for j := range s.variants {
 			cell := simulatedCell(w, "gcc", j)
 			cell.Layouts = s.layouts
@@ -126,7 +126,7 @@ func binarySize(lab) {
 }
 
 // simulatedCell gives the cell of a numbered flag set. Number 0 is the baseline.
-func simulatedCell(w *results.Workload, compiler string, flagSet int) *results.Cell {
+func simulatedCell(w *results.Table, compiler string, flagSet int) *results.Cell {
 	return &results.Cell{
 		Workload: w.Name,
 		Variant:  fmt.Sprint(compiler, "/f", flagSet),
@@ -146,7 +146,7 @@ var simulatedUnits = []results.Unit{
 	results.Time, results.UserTime, results.SysTime, results.PeakRSS, results.PageFaults, results.Switches,
 }
 
-func simulateRounds(r *results.Recorder, w *results.Workload, rounds int, random *rand.Rand) {
+func simulateRounds(r *results.Recorder, w *results.Table, rounds int, random *rand.Rand) {
 	for range rounds {
 		var samples []results.Sample
 		for _, cell := range w.Cells {

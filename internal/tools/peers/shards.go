@@ -71,9 +71,9 @@ func simulateShards(dir string) {
 		header := results.Header{ID: results.NewID(time.Now()), Started: time.Now(), Plan: plan, Shard: shard}
 		r := must(results.Create(dir, header))
 		for group := index; group < groups; group += nightlyShards {
-			w := &results.Workload{Name: fmt.Sprint("w", group/nightlyCompilers), Plan: plan}
+			w := &results.Table{Name: fmt.Sprint("w", group/nightlyCompilers), Plan: plan}
 			compiler := fmt.Sprint("cc", group%nightlyCompilers)
-			r.Workload(w)
+			r.Table(w)
 			for i := range nightlyFlagSets {
 				cell := simulatedCell(w, compiler, i)
 				r.Cell(cell)

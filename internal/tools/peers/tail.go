@@ -116,7 +116,7 @@ func (p *passTotals) gate(l lab, dir string, repeats int) int {
 func storedTotalRatio(path string) float64 {
 	stored, _, err := results.Load(path)
 	check(err)
-	w := stored.Workload("app/work")
+	w := stored.Table("app/work")
 	steady := w.Cell("gcc/steady").Samples[results.Time]
 	tail := w.Cell("gcc/tail").Samples[results.Time]
 	var steadyTotal, tailTotal float64

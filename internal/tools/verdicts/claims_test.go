@@ -64,7 +64,7 @@ func TestEveryExampleLoadsAndPlans(t *testing.T) {
 
 // shrunk is a run in which gcc/lto's file has the given size, against 1000 bytes.
 func shrunk(cpu string, size float64) *results.Run {
-	w := &results.Workload{Name: "app"}
+	w := &results.Table{Name: "app"}
 	for variant, bytes := range map[string]float64{"gcc/O2": 1000, "gcc/lto": size} {
 		w.Cells = append(w.Cells, &results.Cell{
 			Variant:  variant,
@@ -77,7 +77,7 @@ func shrunk(cpu string, size float64) *results.Run {
 		Says: "a|b", Scale: results.Smaller, Least: 0.1, Metric: "file",
 		Contests: []results.Contest{{Of: "gcc/lto", Vs: "gcc/O2", Workloads: []string{"app"}}},
 	}
-	return &results.Run{Finished: true, Workloads: []*results.Workload{w}, Header: results.Header{
+	return &results.Run{Finished: true, Tables: []*results.Table{w}, Header: results.Header{
 		Host: results.Host{
 			CPU: cpu,
 		},

@@ -63,7 +63,7 @@ func newEntry(e example, run *results.Run, options []string) entry {
 	fmt.Fprintf(&section, "%s%s\n\n%s\n\n", e.headingStart(), e.title, e.setting)
 	claims, _ := check.JudgeClaims(run)
 	for _, judged := range claims {
-		c := reporters.Claim{Claim: judged, Run: run}
+		c := reporters.ClaimReport{ClaimResult: judged, Run: run}
 		fmt.Fprintf(&rows, "%s %s | %s | %s |\n", e.rowStart(), plain(c.Says), plain(measured(c)), c.Verdict)
 		fmt.Fprintf(&section, "- **%s.** %s\n", plain(c.Says), plain(c.Answer()))
 		for _, detail := range append(byWorkload(c), c.NoteLines()...) {
@@ -92,7 +92,7 @@ func newEntry(e example, run *results.Run, options []string) entry {
 }
 
 // measured gives each contest's figure, and names the contests if there are several.
-func measured(c reporters.Claim) string {
+func measured(c reporters.ClaimReport) string {
 	var figures []string
 	for _, contest := range c.Contests {
 		figure := "–"
@@ -108,7 +108,7 @@ func measured(c reporters.Claim) string {
 }
 
 // byWorkload gives the figures behind a geomean.
-func byWorkload(c reporters.Claim) (lines []string) {
+func byWorkload(c reporters.ClaimReport) (lines []string) {
 	for _, contest := range c.Contests {
 		for _, row := range contest.Rows {
 			if len(contest.Rows) > 1 && row.Verdict != check.Unmeasurable {
