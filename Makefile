@@ -5,7 +5,7 @@ LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 ACTIONLINT_VERSION := v1.7.7
 
-.PHONY: dist build run test lint format tools bench calibrate prior claims clean
+.PHONY: dist build run test test-full lint format tools bench calibrate prior claims clean
 
 build:
 	go build -trimpath -ldflags='-s -w' -o bin/optbench ./cmd/optbench
@@ -16,6 +16,10 @@ run: build
 
 test:
 	go test -timeout 15m ./...
+
+# Also try every case of the long lists, of which `make test` takes a sample.
+test-full:
+	OPTBENCH_FULL_TESTS=1 go test -timeout 1h ./...
 
 lint: $(LINT)
 	go vet ./...

@@ -38,7 +38,7 @@ func inferenceText(e *results.Explanation, i results.Inference) string {
 			"of times, or gets other data.", culpritName(e))
 	case results.FromUseOrAddress:
 		return fmt.Sprintf("With the same instructions, %s is likely called a different number of times, "+
-			"gets other data, or lies at a luckier address in one build.", culpritName(e))
+			"gets other data, or lies at a better address in one build.", culpritName(e))
 	case results.FromOptimisation:
 		return fmt.Sprintf("%s is likely why %s is faster there.", optimisingAt(i.Decision), i.Decision.Only)
 	case results.FromHarmfulOptimisation:

@@ -174,7 +174,7 @@ func whatChangedIn(c *results.Culprit) string {
 	case results.OptimisedDifferently:
 		return decisionSentence(c.Decision)
 	case results.SameCode:
-		return "Its instructions are the same in both builds, but for registers and addresses."
+		return "Its instructions are the same in both builds, except for registers and addresses."
 	case results.CallerDiffers:
 		return "Its own instructions are the same, and those of the code that it is inlined into differ."
 	case results.CodeDiffers:

@@ -76,6 +76,9 @@ func andMore(n int) string {
 func (g gateHeadline) tally() string {
 	checks := phrase.Plural(g.Count(check.Passed), "check")
 	parts := []string{fmt.Sprintf("%s of %s against %s found no regression", checks, g.New, g.Old)}
+	if g.Count(check.Passed) == 0 && g.Count(check.Accepted) > 0 {
+		parts[0] = fmt.Sprintf("%s has no regression against %s that was not accepted", g.New, g.Old)
+	}
 	for _, o := range []check.Outcome{check.Accepted, check.New} {
 		if n := g.Count(o); n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, o))

@@ -16,7 +16,7 @@ var plainNotes = map[check.NoteKind]string{
 		"the interval shown is wider, as it holds for all rows at once",
 	check.TotalsWithin: "its total time is within the limit, though the typical execution's is not",
 	check.InTheTail:    "that is the total: some executions are much slower, and the typical one is not",
-	check.Unconfirmed:  "it looks regressed, but fresh rounds have not confirmed that",
+	check.Unconfirmed:  "it looks regressed, but fresh rounds have not confirmed that; a larger budget would decide it",
 	check.FewBuilds:    "too few builds for an interval; raise builds",
 	check.FewRounds:    "too few rounds for an interval; raise the budget, or rounds if that is set",
 	check.FewSamples:   "too few samples for an interval",
@@ -41,7 +41,7 @@ func noteText(n check.Note, f check.Finding) string {
 		return "the old file fits no level of the history" + offLevel(n) + doubt
 	case check.LuckyOrLost:
 		return "both files are better than the usual level, " +
-			"so the old one was either lucky, or a gain that is partly lost"
+			"so the old one was either a fast outlier, or a gain that is partly lost"
 	case check.RateLimit:
 		return fmt.Sprintf("a rate cannot fall by %s, so it may fall to 1/%.3g", limitText(f.Limit), 1+f.Limit)
 	case check.AcceptedUntil:

@@ -51,6 +51,21 @@ func forEachCompiler(t *testing.T, test func(t *testing.T, cc string)) {
 	})
 }
 
+// withCompiler runs a slow test with one compiler, gcc or clang. The full tests run it with both.
+func withCompiler(t *testing.T, usual string, test func(t *testing.T, cc string)) {
+	if testenv.Full() {
+		forEachCompiler(t, test)
+		return
+	}
+	t.Run(usual, func(t *testing.T) {
+		t.Parallel()
+		if usual == "clang" {
+			usual = needClang(t).Driver
+		}
+		test(t, usual)
+	})
+}
+
 func needClang(t *testing.T) *toolchain.Toolchain {
 	tc, err := toolchain.Find(t.Context(), &matrix.Compiler{CC: "clang"})
 	if err != nil || tc.Linker == "" || tc.ProfileRuntime(t.Context()) != nil {

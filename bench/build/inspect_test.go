@@ -76,7 +76,7 @@ var removals = []string{
 // then inspected again with less and less left in it.
 func TestInspectIsNeverWrongAboutAStage(t *testing.T) {
 	testenv.Need(t, "llvm-bolt-19", "perf", "mold")
-	forEachCompiler(t, func(t *testing.T, cc string) {
+	withCompiler(t, "gcc", func(t *testing.T, cc string) {
 		p := newProject(t, cc, twoFiles)
 		p.write(map[string]string{
 			"main.c": strings.Replace(twoFiles["main.c"], "1000 * argc", "100000 * argc", 1), "exports": "main\n",

@@ -531,7 +531,7 @@ executable('app', 'main.c', 'aligned.c', link_with: [static_library('ab', 'a.c',
 
 func TestAProjectAndItsLibrariesAreRelinked(t *testing.T) {
 	testenv.Need(t, "make", "cmake", "meson")
-	forEachCompiler(t, func(t *testing.T, cc string) {
+	withCompiler(t, "gcc", func(t *testing.T, cc string) {
 		for _, test := range []struct{ origin, flags, library string }{
 			{"build: make, binary: app", "-O2", "libc1.so"},
 			{"build: make, binary: app", "-O2 -ffunction-sections +lto", "libc1.so"},

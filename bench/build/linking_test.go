@@ -20,7 +20,7 @@ var twins = map[string]string{
 
 func TestSizeStagesShrinkTheProgramAndSaySo(t *testing.T) {
 	testenv.Need(t, "ld.gold", "llvm-bolt-19")
-	forEachCompiler(t, func(t *testing.T, cc string) {
+	withCompiler(t, "gcc", func(t *testing.T, cc string) {
 		p := newProject(t, cc, twins)
 		plain := p.build("-O2").Info
 		if got := p.expectEvidence("-O2 +gc-sections", "removed: ").Info; got.TextSize >= plain.TextSize {

@@ -45,7 +45,7 @@ func checkNotes(t *testing.T, product Product, want ...string) {
 }
 
 func TestTheFlagSetBeatsAMakefilesOwnCompilerAndFlags(t *testing.T) {
-	forEachCompiler(t, func(t *testing.T, cc string) {
+	withCompiler(t, "gcc", func(t *testing.T, cc string) {
 		p := makeProject(t, cc, "gcc")
 		// What the user has built already must not be reused.
 		p.sh("make")
@@ -190,6 +190,7 @@ func TestWhatCannotBeRebuiltIsRefusedOrNamed(t *testing.T) {
 }
 
 func TestEachBuildSystemGoesThroughLTOAndPGO(t *testing.T) {
+	usual := map[string]string{"CMake": "clang", "Meson": "gcc", "autotools": "gcc"}
 	for name, test := range map[string]struct {
 		tools  []string
 		origin string
@@ -215,7 +216,7 @@ func TestEachBuildSystemGoesThroughLTOAndPGO(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			testenv.Need(t, test.tools...)
-			forEachCompiler(t, func(t *testing.T, cc string) {
+			withCompiler(t, usual[name], func(t *testing.T, cc string) {
 				p := newProject(t, cc, twoFiles)
 				if p.write(test.files); name == "autotools" {
 					p.sh("autoreconf -fi")

@@ -215,7 +215,7 @@ func TestBuildErrorsNameTheirCause(t *testing.T) {
 
 func TestAPlanListsTheCommandsThatTheBuildRuns(t *testing.T) {
 	needClang(t)
-	forEachCompiler(t, func(t *testing.T, cc string) {
+	withCompiler(t, "gcc", func(t *testing.T, cc string) {
 		for _, flags := range []string{"-O1 +lto +pgo +strip", "-O1 +order", "-O1 +bolt", "-O1 +pgo +training"} {
 			b, cell, end := newProject(t, cc, twoFiles).startRun(flags)
 			t.Cleanup(end)

@@ -4,7 +4,6 @@ package export
 
 import (
 	"errors"
-	"flag"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,8 +13,6 @@ import (
 
 	"github.com/optbench/optbench/internal/testenv"
 )
-
-var full = flag.Bool("full", false, "export every stage with every build system and compiler")
 
 // internals matches what has no place in a script: the flags that give evidence, and the cache.
 var internals = regexp.MustCompile(`-fdump-|-print-(after|before)|--trace|--print-(gc|icf)|staleness|/cache/`)
@@ -48,12 +45,12 @@ func checkElsewhere(t *testing.T, s system, compiler, flags string) *shipment {
 }
 
 func TestEachBuildSystemAndStageIsReproducedElsewhere(t *testing.T) {
-	// Each system, stage and compiler is here, and so are the pairs that depend on paths.
-	usual := []string{"sources/gcc/autofdo", "Make/clang/bolt", "CMake/gcc/pgo", "Meson/clang/pgo", "autotools/gcc/lto"}
+	// These have both compilers, and the stages that depend on paths.
+	usual := []string{"sources/gcc/autofdo", "Make/clang/bolt", "CMake/gcc/pgo"}
 	for _, s := range []system{sources, withMake, withCMake, withMeson, withAutotools} {
 		for _, compiler := range []string{"gcc", "clang"} {
 			for _, stage := range []string{"lto", "pgo", "autofdo", "bolt"} {
-				if name := s.name + "/" + compiler + "/" + stage; *full || slices.Contains(usual, name) {
+				if name := s.name + "/" + compiler + "/" + stage; testenv.Full() || slices.Contains(usual, name) {
 					t.Run(name, func(t *testing.T) {
 						t.Parallel()
 						checkElsewhere(t, s, compiler, "-O2 +"+stage)
@@ -85,7 +82,7 @@ func TestTheOtherStagesAreReproducedAndTrained(t *testing.T) {
 		{withCMake, "clang", "-O2 +thinlto +pgo +bolt=19", true, false},
 		{withCMake, "gcc", "-O2 +lto +pgo +bolt=sample", true, false},
 	} {
-		if !test.usual && !*full {
+		if !test.usual && !testenv.Full() {
 			continue
 		}
 		t.Run(test.system.name+"/"+test.compiler+"/"+test.flags, func(t *testing.T) {
@@ -208,8 +205,8 @@ func TestOnlyAnExportsOwnFilesAreReplaced(t *testing.T) {
 }
 
 func TestALibraryThatIsFoundByItsPathIsComparedAndTrained(t *testing.T) {
-	if !*full {
-		t.Skip("it needs -full")
+	if !testenv.Full() {
+		t.Skip("it needs make test-full")
 	}
 	t.Parallel()
 	f := newFixture(t, withCMake, "gcc")

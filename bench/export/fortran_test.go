@@ -60,7 +60,7 @@ func TestFortranProjectsAreReproducedElsewhere(t *testing.T) {
 	}
 	for i, s := range systems {
 		for j, flags := range []string{"-O2 +lto", "-O2 +lto +pgo"} {
-			if *full || i+j == 0 {
+			if testenv.Full() || i+j == 0 {
 				t.Run(s.name+"/"+flags, func(t *testing.T) {
 					t.Parallel()
 					checkElsewhere(t, s, "gfortran", flags)

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -65,12 +66,21 @@ func (s *Store) hashOnce(path string, signature Key) (Key, error) {
 	if e, ok := Get[Key](s, signature); ok {
 		return e.Facts, nil
 	}
-	digest, err := hashFile(path)
-	if err == nil {
-		_, err = Put(s, signature, digest, nil)
+	known, ok := largeDigests.Load(signature)
+	if !ok {
+		digest, err := hashFile(path)
+		if err != nil {
+			return digest, err
+		}
+		known, _ = largeDigests.LoadOrStore(signature, digest)
 	}
-	return digest, err
+	_, err := Put(s, signature, known.(Key), nil)
+	return known.(Key), err
 }
+
+// largeDigests maps a large file's signature to its digest, for every store that this process opens.
+// A compiler with its libraries is hundreds of megabytes.
+var largeDigests sync.Map
 
 func hashFile(path string) (Key, error) {
 	f, err := os.Open(path)

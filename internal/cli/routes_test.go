@@ -44,6 +44,9 @@ type routeCase struct {
 func TestNoRouteGetsARegressionPastTheGate(t *testing.T) {
 	testenv.Need(t, "git", "make", "cmake")
 	for i := range cmp.Or(*routeCases, len(routes)) {
+		if *routeCases == 0 && !testenv.Full() && i%3 != 0 {
+			continue
+		}
 		t.Run(fmt.Sprint(i, "-", routes[i%len(routes)].name), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(uint64(i), 13))

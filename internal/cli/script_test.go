@@ -5,7 +5,6 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,8 +21,6 @@ import (
 	"github.com/optbench/optbench/bench/launch"
 	"github.com/optbench/optbench/internal/testenv"
 )
-
-var full = flag.Bool("full", false, "also run the scripts that take long")
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"optbench": func() { os.Exit(Main(os.Args[1:], os.Stdout, os.Stderr)) }})
@@ -60,7 +57,7 @@ func TestScripts(t *testing.T) {
 		Condition: func(name string) (bool, error) {
 			switch name {
 			case "full":
-				return *full, nil
+				return testenv.Full(), nil
 			case "multicore":
 				return runtime.NumCPU() > 1, nil
 			case "cores":

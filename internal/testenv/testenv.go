@@ -8,6 +8,9 @@ import (
 	"testing"
 )
 
+// Full reports whether tests should try every case of a long list, as `make test-full` asks, and not only a sample.
+func Full() bool { return os.Getenv("OPTBENCH_FULL_TESTS") != "" }
+
 // Lacks skips the test for want of something that CI installs, so there it fails.
 func Lacks(t testing.TB, what string) {
 	t.Helper()

@@ -1,7 +1,6 @@
 package importers
 
 import (
-	"flag"
 	"math"
 	"os"
 	"os/exec"
@@ -14,8 +13,6 @@ import (
 	"github.com/optbench/optbench/internal/testenv"
 	"github.com/optbench/optbench/results"
 )
-
-var full = flag.Bool("full", false, "also build and read suites of Catch2 and criterion")
 
 // readReal runs a harness, and gives its readings once they have the names that are wanted. Each
 // benchmark sleeps for 2 ms, so on any machine a wrong scale gives too little, or far too much.
@@ -59,7 +56,7 @@ func TestARealGoBenchmarkIsRead(t *testing.T) {
 }
 
 func TestARealCatch2SuiteIsReadAlikeFromEachReporter(t *testing.T) {
-	if !*full {
+	if !testenv.Full() {
 		t.Skip("Catch2 is slow to compile")
 	}
 	testenv.Need(t, "g++")
@@ -85,7 +82,7 @@ TEST_CASE("T") {
 
 func TestARealCriterionSuitesFolderGivesTheTimesThatItPrints(t *testing.T) {
 	const crates = "/usr/share/cargo/registry"
-	if !*full {
+	if !testenv.Full() {
 		t.Skip("criterion is slow to compile")
 	}
 	testenv.Need(t, "cargo")

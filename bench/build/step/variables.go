@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/bench/build/memo"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/elfinfo"
 	"github.com/optbench/optbench/internal/secret"
@@ -120,6 +121,9 @@ const (
 	largestText = 16 << 20
 )
 
+// largeSearches holds the words that were found in large files, for every store that this process opens.
+var largeSearches memo.Map[cache.Key, []string]
+
 // inFileCached returns the words of the vocabulary that a file holds. It searches each content only once.
 func (v vocabulary) inFileCached(pool *Pool, path string) []string {
 	info, err := os.Stat(path)
@@ -139,8 +143,9 @@ func (v vocabulary) inFileCached(pool *Pool, path string) []string {
 		if entry, ok := cache.Get[[]string](store, key); ok {
 			return entry.Facts, nil
 		}
+		words, _ := largeSearches.Get(key, func() ([]string, error) { return v.inFile(path), nil })
 		// If the result cannot be stored, the next run searches again.
-		entry, err := cache.Put(store, key, v.inFile(path), nil)
+		entry, err := cache.Put(store, key, words, nil)
 		return entry.Facts, err
 	})
 	return words
