@@ -220,7 +220,8 @@ func summariseContests(all []*contest) {
 
 // tuningOnPadding gives tune a space whose flags only move code about.
 func tuningOnPadding(l lab) {
-	wins, trials := 0, l.repeats(100)
+	trials := l.repeats(100)
+	var wins, builds int
 	for n := range trials {
 		dir := must(os.MkdirTemp(l.dir, "padded"))
 		w := copyProgram(tunedCorpus[n%len(tunedCorpus)], filepath.Join(dir, "source"))
@@ -230,9 +231,12 @@ func tuningOnPadding(l lab) {
 		for _, bytes := range []int{16, 32, 48, 80, 176, 320} {
 			options = append(options, "--try", paddingFlag(dir, bytes))
 		}
-		if l.tune(dir, 3*time.Second, l.firstSeed+n, options...).Verdict == stats.Better {
+		answer := l.tune(dir, 3*time.Second, l.firstSeed+n, options...)
+		builds += answer.Candidates
+		if answer.Verdict == stats.Better {
 			wins++
 		}
 	}
 	fmt.Printf("wins claimed among flags that only move code: %d of %d; target 1 in 100\n", wins, trials)
+	fmt.Printf("  those searches tried %d builds\n", builds)
 }
