@@ -44,6 +44,7 @@ linters:
           list-mode: lax
           deny: &ours [{pkg: github.com/optbench/optbench, desc: it belongs to a later layer}]
           allow:
+            - github.com/optbench/optbench/internal/fspath
             - github.com/optbench/optbench/stats
             - github.com/optbench/optbench/corpus
             - github.com/optbench/optbench/internal/cmdline
@@ -63,6 +64,7 @@ linters:
           list-mode: lax
           deny: *ours
           allow:
+            - github.com/optbench/optbench/internal/fspath
             - github.com/optbench/optbench/stats
             - github.com/optbench/optbench/results$
             - github.com/optbench/optbench/results/importers
@@ -80,6 +82,7 @@ linters:
           list-mode: lax
           deny: *ours
           allow:
+            - github.com/optbench/optbench/internal/fspath
             - github.com/optbench/optbench/stats
             - github.com/optbench/optbench/results$
             - github.com/optbench/optbench/results/compare
@@ -132,6 +135,7 @@ linters:
           list-mode: lax
           deny: *ours
           allow:
+            - github.com/optbench/optbench/internal/fspath
             - github.com/optbench/optbench/internal/cmdline
             - github.com/optbench/optbench/internal/elfinfo
             - github.com/optbench/optbench/internal/profile

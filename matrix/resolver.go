@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/optbench/optbench/internal/fspath"
 )
 
 // A resolver turns the paths that a matrix file names into absolute paths. If the matrix is read for a revision,
@@ -42,7 +44,7 @@ func (r resolver) program(n node) string {
 
 // words splits a node's flags as a shell in dir would, and resolves the paths of the working tree among them.
 func (r resolver) words(n node, dir string) []string {
-	if located := r.revision.Locate(dir); isDir(located) {
+	if located := r.revision.Locate(dir); fspath.IsDir(located) {
 		dir = located
 	}
 	words := n.words(dir)
@@ -96,9 +98,4 @@ func (r resolver) sources(dir string, patterns ...string) (sources []string, err
 		}
 	}
 	return sources, nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

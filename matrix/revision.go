@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/optbench/optbench/internal/fspath"
 )
 
 // A Revision is a commit whose files have been copied out of a repository. The
@@ -25,7 +27,7 @@ type Revision struct {
 
 // moved replaces the folder from at the start of a path by the folder to.
 func moved(path, from, to string) string {
-	if strings.HasPrefix(path+"/", from+"/") {
+	if fspath.Holds(from, path) {
 		return to + path[len(from):]
 	}
 	return path
@@ -42,7 +44,7 @@ func (r *Revision) Locate(path string) string {
 
 // Beside reports whether a folder is neither within the working tree nor above it.
 func (r *Revision) Beside(dir string) bool {
-	return !strings.HasPrefix(dir+"/", r.Root+"/") && !strings.HasPrefix(r.Root, strings.TrimSuffix(dir, "/")+"/")
+	return !fspath.Holds(r.Root, dir) && !strings.HasPrefix(r.Root, strings.TrimSuffix(dir, "/")+"/")
 }
 
 // Original undoes Locate.

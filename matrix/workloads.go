@@ -9,6 +9,7 @@ import (
 
 	"github.com/optbench/optbench/corpus"
 	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/internal/fspath"
 	"github.com/optbench/optbench/internal/suggest"
 )
 
@@ -107,7 +108,7 @@ func (r *workloadReader) readFiles(w *Workload, n node, f map[string]node) {
 	named := r.paths.path(f["dir"].text())
 	dir, err := filepath.EvalSymlinks(named)
 	dir = r.paths.revision.Locate(dir)
-	if err != nil || !isDir(dir) {
+	if err != nil || !fspath.IsDir(dir) {
 		r.checkExists(f["dir"], fmt.Errorf("%s is not a folder", named))
 		w.missing = true
 		return

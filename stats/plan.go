@@ -32,9 +32,6 @@ type Plan struct {
 	Sequential bool `json:"sequential"`
 }
 
-// IsLook reports whether a sequential run may stop after n rounds.
-func IsLook(n int) bool { return slices.Contains(looks, n) }
-
 // NextLook is the first round count above n at which a sequential run may stop.
 func NextLook(n int) int {
 	k, _ := slices.BinarySearch(looks, n+1)

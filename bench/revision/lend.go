@@ -12,6 +12,7 @@ import (
 
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/filekind"
+	"github.com/optbench/optbench/internal/fspath"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 )
@@ -71,7 +72,7 @@ func (l lender) mayLend(path string) bool {
 func (l lender) give(path string, d fs.DirEntry) error {
 	to := l.revision.Locate(path)
 	inWorkload := withinAny(path, l.folders) && !slices.Contains(l.folders, path)
-	holdsWorkload := slices.ContainsFunc(l.folders, func(folder string) bool { return within(folder, path) })
+	holdsWorkload := slices.ContainsFunc(l.folders, func(folder string) bool { return fspath.Holds(path, folder) })
 	if target, err := os.Readlink(to); err == nil && target == path {
 		// The slot lent it to an earlier commit.
 		l.revision.Lent[path] = true

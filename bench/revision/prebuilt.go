@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/optbench/optbench/internal/fspath"
 	"github.com/optbench/optbench/matrix"
 )
 
@@ -29,7 +30,7 @@ func (s *Source) checkPrebuilt() error {
 // checkTracked refuses cells that use nothing which git tracks, unless bisect's --build will make what they use.
 func (s *Source) checkTracked() error {
 	used := s.used()
-	inRepository := func(c matrix.Cell) bool { return c.Workload.Dir != "" && within(c.Workload.Dir, s.Root) }
+	inRepository := func(c matrix.Cell) bool { return c.Workload.Dir != "" && fspath.Holds(s.Root, c.Workload.Dir) }
 	tracked := func(path string) bool { return !s.Borrows(path) }
 	if s.Builds || slices.ContainsFunc(s.cells, inRepository) || slices.ContainsFunc(used, tracked) {
 		return nil

@@ -11,9 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/optbench/optbench/bench/build/driver"
+	"github.com/optbench/optbench/internal/fspath"
 	"github.com/optbench/optbench/internal/git"
 	"github.com/optbench/optbench/matrix"
 )
@@ -93,13 +93,11 @@ func (s *Source) used() []string {
 			}
 		}
 	}
-	return slices.DeleteFunc(paths, func(path string) bool { return !within(path, s.Root) })
+	return slices.DeleteFunc(paths, func(path string) bool { return !fspath.Holds(s.Root, path) })
 }
 
-func within(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
-
 func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return fspath.Holds(dir, path) })
 }
 
 // Borrows reports whether git does not track a path, so that every revision gets today's.
@@ -110,7 +108,8 @@ func (s *Source) Borrows(path string) bool {
 // checkEnclosing refuses a workload whose copy would hold today's working tree whatever the revision.
 func (s *Source) checkEnclosing() error {
 	for _, c := range s.cells {
-		if w := c.Workload; w.Dir != "" && w.Dir != s.Root && within(s.Root, w.Dir) && !within(c.Compiler.CC, s.Root) {
+		if w := c.Workload; w.Dir != "" && w.Dir != s.Root && fspath.Holds(w.Dir, s.Root) &&
+			!fspath.Holds(s.Root, c.Compiler.CC) {
 			return fmt.Errorf(
 				"workload %q: its folder holds the repository %s, which cannot be swapped for a revision there; "+
 					"point dir within or beside it, or leave the workload out with --only",
@@ -152,7 +151,7 @@ func (s *Source) Inputs() (paths []string) {
 			path := filepath.Join(w.Dir, word)
 			info, err := os.Stat(path)
 			isProgram := word == w.Binary || slices.Contains(w.Sources, word)
-			if err == nil && info.Mode().IsRegular() && within(path, s.Root) && !isProgram {
+			if err == nil && info.Mode().IsRegular() && fspath.Holds(s.Root, path) && !isProgram {
 				paths = append(paths, path)
 			}
 		}

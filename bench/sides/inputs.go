@@ -13,6 +13,7 @@ import (
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
 	"github.com/optbench/optbench/internal/filekind"
+	"github.com/optbench/optbench/internal/fspath"
 )
 
 // Inputs says how the input files of two sides differ.
@@ -82,7 +83,7 @@ func (s Side) nameOf(path string) string { return strings.TrimPrefix(path, s.Wor
 // state returns the state of the side's own version of a path that either side used.
 func (s Side) state(store *cache.Store, in workload.Input) workload.State {
 	in.Place = workload.InRevision
-	if strings.HasPrefix(in.Path+"/", s.Workload.Dir+"/") {
+	if fspath.Holds(s.Workload.Dir, in.Path) {
 		in.Place = workload.InTree
 	}
 	return s.Tree.State(store, in, nil)

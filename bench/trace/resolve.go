@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/optbench/optbench/internal/fspath"
 )
 
 // A request is one use of a path that a process is about to make.
@@ -167,7 +169,7 @@ func (o *Observer) enter(folder string) {
 
 // isKernelPath reports whether a path is a device, or a view of the kernel's state.
 func isKernelPath(path string) bool {
-	under := func(dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
+	under := func(dir string) bool { return fspath.Holds(dir, path) }
 	return under("/proc") || under("/sys") || under("/dev") && !under("/dev/shm")
 }
 

@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/optbench/optbench/internal/fspath"
 )
 
 // CopyOptions say how a [Copy] is made.
@@ -142,7 +144,7 @@ func (t *Tree) nameOfTarget(path string) (name string, inside bool) {
 		return "", false
 	}
 	for _, dir := range []string{t.Dir, t.revision.Locate(t.origin), t.origin} {
-		if dir != "" && isWithin(dir, target) {
+		if dir != "" && fspath.Holds(dir, target) {
 			return "." + target[len(dir):], true
 		}
 	}

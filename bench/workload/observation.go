@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/optbench/optbench/bench/trace"
+	"github.com/optbench/optbench/internal/fspath"
 	"github.com/optbench/optbench/matrix"
 )
 
@@ -60,7 +61,7 @@ type Observation struct {
 // Withheld reports whether a path of the tree, if the workload borrows it, was kept from the processes.
 func (o Observation) Withheld(path string) bool {
 	return o.OwnOnly && !slices.ContainsFunc(o.Lent, func(lent string) bool {
-		return isWithin(lent, path) || isWithin(path, lent)
+		return fspath.Holds(lent, path) || fspath.Holds(path, lent)
 	})
 }
 
@@ -72,7 +73,7 @@ func (t *Tree) Observation(r trace.Report, c *Copy, scratch func(path string) bo
 	for path, use := range r.Uses {
 		in := t.inputAt(path, c)
 		in.Use = use
-		isOurs := in.Place == OnHost && scratch(path) || isWithin(products, path)
+		isOurs := in.Place == OnHost && scratch(path) || fspath.Holds(products, path)
 		if isOurs || t.isTransient(in, path) {
 			continue
 		}
@@ -93,13 +94,13 @@ func compareInputs(a, b Input) int {
 // inputAt returns the input that a path stands for, without its use. The copy may be nil.
 func (t *Tree) inputAt(path string, c *Copy) Input {
 	switch {
-	case c != nil && isWithin(c.Dir, path):
+	case c != nil && fspath.Holds(c.Dir, path):
 		return Input{Path: t.Original() + path[len(c.Dir):], Place: InTree}
 	case c != nil && c.root != "" && strings.HasPrefix(path, c.root+"/"):
 		return Input{Path: path[len(c.root):], Place: InTree}
 	case strings.HasPrefix(path, t.Root+"/"):
 		return Input{Path: path[len(t.Root):], Place: InTree}
-	case t.revision != nil && isWithin(t.revision.Copy, path):
+	case t.revision != nil && fspath.Holds(t.revision.Copy, path):
 		return Input{Path: t.revision.Original(path), Place: InRevision}
 	}
 	return Input{Path: path}
@@ -147,7 +148,7 @@ func (t *Tree) Wanted(w *matrix.Workload, o Observation) (paths []string) {
 		if in.Place != InTree || in.Changed() || !o.Withheld(in.Path) || !w.Borrows(in.Path) {
 			continue
 		}
-		if _, err := os.Lstat(t.Locate(in)); err == nil && isWithin(w.Dir, in.Path) {
+		if _, err := os.Lstat(t.Locate(in)); err == nil && fspath.Holds(w.Dir, in.Path) {
 			paths = append(paths, in.Path)
 		}
 	}
@@ -161,7 +162,7 @@ func (t *Tree) withheldBuildFiles(w *matrix.Workload, o Observation, folder Inpu
 	entries, _ := os.ReadDir(t.Locate(folder))
 	for _, e := range entries {
 		path := folder.Path + "/" + e.Name()
-		if included.MatchString(path) && o.Withheld(path) && w.Borrows(path) && isWithin(w.Dir, path) {
+		if included.MatchString(path) && o.Withheld(path) && w.Borrows(path) && fspath.Holds(w.Dir, path) {
 			paths = append(paths, path)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/optbench/optbench/bench/trace"
+	"github.com/optbench/optbench/internal/fspath"
 )
 
 // The bulk of a large folder is copied only when something uses it. Until then the copy has
@@ -126,7 +127,7 @@ func (c *Copy) completeWithin(dir string) error {
 	c.options.OnDemand = false
 	defer func() { c.options.OnDemand = onDemand }()
 	for path := range c.pending {
-		if isWithin(dir, path) {
+		if fspath.Holds(dir, path) {
 			if err := c.complete(path); err != nil {
 				return err
 			}
@@ -137,7 +138,7 @@ func (c *Copy) completeWithin(dir string) error {
 
 // reach replaces the placeholders on the way to a path in the copy, so that optbench itself can use the path.
 func (c *Copy) reach(path string) error {
-	if !isWithin(c.Dir, path) || path == c.Dir {
+	if !fspath.Holds(c.Dir, path) || path == c.Dir {
 		return nil
 	}
 	if err := c.reach(filepath.Dir(path)); err != nil {

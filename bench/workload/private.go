@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/optbench/optbench/internal/fspath"
 )
 
 // A copy keeps the links of the workload's folder, and some lead to the
@@ -32,7 +34,7 @@ func (c *Copy) privatePath(name string) (string, error) {
 			return "", err
 		}
 		path = filepath.Join(folder, element)
-		if !isWithin(root, path) {
+		if !fspath.Holds(root, path) {
 			return "", fmt.Errorf("%s leads out of the workload's folder; name it without \"..\"", name)
 		}
 		if err := c.reach(path); err != nil {
@@ -52,7 +54,7 @@ func privateFolder(root, path string) (string, error) {
 	if err != nil {
 		return path, nil //nolint:nilerr // Nothing can be reached through a dangling link.
 	}
-	if isWithin(root, target) {
+	if fspath.Holds(root, target) {
 		return target, nil
 	}
 	if err := os.Remove(path); err != nil {
@@ -85,7 +87,7 @@ func (c *Copy) detach(name string) error {
 		return err
 	}
 	target, err := filepath.EvalSymlinks(link)
-	if err == nil && isWithin(root, target) {
+	if err == nil && fspath.Holds(root, target) {
 		return nil
 	}
 	info, err := os.Stat(link)
@@ -103,6 +105,3 @@ func isLink(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.Mode().Type() == os.ModeSymlink
 }
-
-// isWithin reports whether path is dir or lies beneath it. It follows no links.
-func isWithin(dir, path string) bool { return strings.HasPrefix(path+"/", dir+"/") }

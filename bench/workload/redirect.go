@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/optbench/optbench/internal/fspath"
 )
 
 // These two match what stands around a whole path, in a syntax that sed reads too. The path may
@@ -32,7 +34,10 @@ func Redirect(from, to string, spared ...string) Redirection {
 	if from == "" || from == "/" {
 		return Redirection{}
 	}
-	spared = slices.DeleteFunc(append(slices.Clip(spared), to), func(dir string) bool { return !isWithin(from, dir) })
+	spared = slices.DeleteFunc(
+		append(slices.Clip(spared), to),
+		func(dir string) bool { return !fspath.Holds(from, dir) },
+	)
 	return Redirection{from, to, regexp.MustCompile(beforePath + regexp.QuoteMeta(from)), spared}
 }
 

@@ -20,6 +20,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/optbench/optbench/internal/fspath"
 )
 
 // A Key is a SHA-256 digest in hex.
@@ -117,7 +119,7 @@ func (s *Store) Owns(path string) bool {
 	if !strings.Contains(path, "/"+folderPrefix) {
 		return false
 	}
-	return slices.ContainsFunc(s.Folders(), func(folder string) bool { return strings.HasPrefix(path+"/", folder+"/") })
+	return slices.ContainsFunc(s.Folders(), func(folder string) bool { return fspath.Holds(folder, path) })
 }
 
 const folderPrefix = "optbench-"

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/optbench/optbench/internal/cmdline"
+	"github.com/optbench/optbench/internal/fspath"
 	"github.com/optbench/optbench/matrix"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/importers"
@@ -93,7 +94,7 @@ func StoredRuns(dir string) []string {
 
 // filesBeneath lists the files and links in a folder and its subfolders, as far as they can be read.
 func filesBeneath(dir string) (paths []string) {
-	if !isDir(dir) {
+	if !fspath.IsDir(dir) {
 		return nil
 	}
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -112,9 +113,4 @@ func holdsResults(path string) bool {
 	}
 	_, err := importers.Load([]string{path}, importers.Arrangement{}, stats.Plan{})
 	return err == nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

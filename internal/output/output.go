@@ -19,6 +19,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/internal/fspath"
 	"github.com/optbench/optbench/reporters"
 	"github.com/optbench/optbench/reporters/chart"
 )
@@ -37,7 +38,7 @@ func (t *Targets) Check(kind reporters.Document) error {
 	errs := []error{cmp.Or(err, format.Check(kind))}
 	for _, file := range t.Files {
 		format, err := reporters.ForFile(file)
-		if isDir(file) {
+		if fspath.IsDir(file) {
 			err = fmt.Errorf("%s is a folder", file)
 		}
 		errs = append(errs, cmp.Or(err, format.Check(kind), CheckWritable(filepath.Dir(file))))

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/optbench/optbench/internal/fspath"
 	"github.com/optbench/optbench/results"
 	"github.com/optbench/optbench/results/importers"
 )
@@ -41,7 +42,7 @@ func isShard(path string) bool {
 func FilesOf(args []string) (groups [][]string, err error) {
 	for _, arg := range args {
 		paths := []string{arg}
-		if isDir(arg) {
+		if fspath.IsDir(arg) {
 			last, err := LastRun(arg)
 			if err == nil {
 				paths = last
@@ -82,15 +83,10 @@ func OneFileEach(groups [][]string) ([]string, error) {
 	return slices.Concat(groups...), nil
 }
 
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 // LoadFinished loads the run in a file, or the newest finished run in a folder, with its text.
 // It returns nil for a folder that has no finished run.
 func LoadFinished(path string) (*results.Run, []byte, error) {
-	if !isDir(path) {
+	if !fspath.IsDir(path) {
 		return results.Load(path)
 	}
 	files, err := results.Files(path)

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 
+	"github.com/optbench/optbench/internal/fspath"
 	"github.com/optbench/optbench/results"
 )
 
@@ -42,7 +43,7 @@ type Benchmark struct {
 // Read reads a file of any known format, or a folder of executions.
 func Read(path string) (*File, error) {
 	s := newSheet(path)
-	if isFolder(path) {
+	if fspath.IsDir(path) {
 		return s.asFile(s.readFolder())
 	}
 	r, head, file, err := open(path)

@@ -15,11 +15,6 @@ import (
 	"github.com/optbench/optbench/results"
 )
 
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 // IsProse reports whether a file is a page for people, which may quote results.
 func IsProse(name string) bool {
 	base := strings.ToLower(filepath.Base(name))

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optbench/optbench/internal/fspath"
 	"github.com/optbench/optbench/results"
 )
 
@@ -83,7 +84,7 @@ func register(t *tool) {
 
 // read fills s from the file or the folder at its path.
 func (s *sheet) read() error {
-	if isFolder(s.path) {
+	if fspath.IsDir(s.path) {
 		return s.readFolder()
 	}
 	return s.readFile(s.path)

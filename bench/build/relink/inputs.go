@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/internal/fspath"
 )
 
 // An argument is a word of the linker's command, or an input that can be padded.
@@ -64,7 +65,7 @@ func readArguments(r Record, m mirror) (args []argument, err error) {
 // readInput reads an object, or an archive that the build made. It returns nil for any other file. If the link used
 // link-time optimisation, it leaves out the members that hold IR.
 func readInput(path string, m mirror, optimised bool) (*input, error) {
-	in := &input{name: filepath.Base(path), archive: beneath(m.dir, path) && isArchive(path)}
+	in := &input{name: filepath.Base(path), archive: fspath.Holds(m.dir, path) && isArchive(path)}
 	var members []member
 	var err error
 	switch {

@@ -22,6 +22,7 @@ import (
 	"sync"
 
 	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/internal/fspath"
 )
 
 // A Record is all that is needed to repeat a link. It is cached as JSON.
@@ -112,7 +113,7 @@ func (k *Keeper) record(l Link) (r Record, err error) {
 	queue := slices.Concat(l.Inputs, filesNamed(l.Dir, r.Command[1:]))
 	for ; len(queue) > 0; queue = queue[1:] {
 		path := filepath.Clean(queue[0])
-		if !beneath(k.root, path) || r.Files[path] != "" || path == l.Output || !isFile(path) {
+		if !fspath.Holds(k.root, path) || r.Files[path] != "" || path == l.Output || !isFile(path) {
 			continue
 		}
 		if r.Files[path], err = k.copy(path); err != nil {
@@ -205,8 +206,6 @@ func generatedObjects(dir string) (paths []string) {
 	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(number(a), number(b)) })
 	return paths
 }
-
-func beneath(root, path string) bool { return strings.HasPrefix(path+"/", root+"/") }
 
 func isFile(path string) bool {
 	info, err := os.Stat(path)

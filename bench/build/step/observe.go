@@ -7,11 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/optbench/optbench/bench/trace"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/cache"
+	"github.com/optbench/optbench/internal/fspath"
 	"github.com/optbench/optbench/matrix"
 )
 
@@ -36,13 +36,11 @@ func (t Tracing) Observer() *trace.Observer {
 
 // Protects reports whether a path is in the user's checkout, which no step may change.
 func (t Tracing) Protects(path string) bool {
-	if t.revision != nil && within(t.revision.Copy, path) {
+	if t.revision != nil && fspath.Holds(t.revision.Copy, path) {
 		return true
 	}
-	return t.checkout != "" && within(t.checkout, path) && !t.store.Owns(path)
+	return t.checkout != "" && fspath.Holds(t.checkout, path) && !t.store.Owns(path)
 }
-
-func within(dir, path string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
 
 // checkoutOf returns the top of the git working tree that holds dir. Outside git it returns dir.
 func checkoutOf(dir string) string {
@@ -79,7 +77,7 @@ func (t Tracing) Observation(o *trace.Observer, c *workload.Copy, own ...string)
 		return workload.Observation{Blind: "the build was timed"}
 	}
 	return t.tree.Observation(o.Report(), c, func(path string) bool {
-		return t.store.Owns(path) || slices.ContainsFunc(own, func(dir string) bool { return within(dir, path) })
+		return t.store.Owns(path) || slices.ContainsFunc(own, func(dir string) bool { return fspath.Holds(dir, path) })
 	})
 }
 

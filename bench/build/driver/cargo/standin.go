@@ -21,6 +21,7 @@ import (
 	"github.com/optbench/optbench/bench/build/relink"
 	"github.com/optbench/optbench/bench/workload"
 	"github.com/optbench/optbench/internal/elfinfo"
+	"github.com/optbench/optbench/internal/fspath"
 	"github.com/optbench/optbench/internal/wrapper"
 )
 
@@ -80,7 +81,7 @@ func (s *standIn) Env(env []string, server *wrapper.Server) []string {
 	})
 }
 
-func (s *standIn) isInHome(path string) bool { return strings.HasPrefix(path+"/", s.cell.Home()+"/") }
+func (s *standIn) isInHome(path string) bool { return fspath.Holds(s.cell.Home(), path) }
 
 // Scratch implements [project.StandIn]. cargo notes in these files when each download was last used, and locks them.
 func (s *standIn) Scratch() (paths []string) {
