@@ -46,8 +46,6 @@ type Store struct {
 	Local string
 	// host identifies this host. It is equal among the processes that can see each other's locks in Local.
 	host string
-	// digests maps a file's signature to its Key.
-	digests sync.Map
 
 	// mu guards leases and grown.
 	mu     sync.Mutex

@@ -28,6 +28,10 @@ const (
 	largeFile = 1 << 20
 )
 
+// digests maps a file's signature to its Key. Every store of the process shares it, because a compiler with its
+// libraries is hundreds of megabytes.
+var digests sync.Map
+
 // Digest returns the digest of a file's content. It remembers digests, and reads a file again if its inode or its
 // change time differs. Tools can restore a file's modification time, but not its change time.
 func (s *Store) Digest(path string) (Key, error) {
@@ -46,7 +50,7 @@ func (s *Store) Digest(path string) (Key, error) {
 	}
 	// The host is part of the signature, because hosts that were made from one image may agree in all the rest.
 	signature := fmt.Sprint(s.host, path, stat.Dev, stat.Ino, stat.Size, stat.Mtim, stat.Ctim)
-	if known, ok := s.digests.Load(signature); ok {
+	if known, ok := digests.Load(signature); ok {
 		return known.(Key), nil
 	}
 	var digest Key
@@ -56,7 +60,7 @@ func (s *Store) Digest(path string) (Key, error) {
 		digest, err = s.hashOnce(path, NewKey("digest", signature))
 	}
 	if err == nil {
-		s.digests.Store(signature, digest)
+		digests.Store(signature, digest)
 	}
 	return digest, err
 }
@@ -66,21 +70,12 @@ func (s *Store) hashOnce(path string, signature Key) (Key, error) {
 	if e, ok := Get[Key](s, signature); ok {
 		return e.Facts, nil
 	}
-	known, ok := largeDigests.Load(signature)
-	if !ok {
-		digest, err := hashFile(path)
-		if err != nil {
-			return digest, err
-		}
-		known, _ = largeDigests.LoadOrStore(signature, digest)
+	digest, err := hashFile(path)
+	if err == nil {
+		_, err = Put(s, signature, digest, nil)
 	}
-	_, err := Put(s, signature, known.(Key), nil)
-	return known.(Key), err
+	return digest, err
 }
-
-// largeDigests maps a large file's signature to its digest, for every store that this process opens.
-// A compiler with its libraries is hundreds of megabytes.
-var largeDigests sync.Map
 
 func hashFile(path string) (Key, error) {
 	f, err := os.Open(path)
